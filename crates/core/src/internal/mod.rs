@@ -1,0 +1,33 @@
+//! What only pulsarscope's other crates need. It may change in any release.
+
+pub mod balance;
+pub mod brokers;
+pub mod http;
+pub mod isolation;
+pub mod load;
+pub mod secrets;
+pub mod split;
+pub mod text;
+pub mod treemap;
+pub mod units;
+pub mod version;
+
+pub use crate::bundles::{parse_hash, topic_hash};
+pub use crate::names::{check_part, is_internal_topic, split_partition};
+
+pub mod policy {
+    pub mod applied {
+        pub use crate::policy::applied::*;
+    }
+    pub mod catalogue {
+        pub use crate::policy::catalogue::*;
+    }
+    pub use crate::policy::catalogue::CATALOGUE;
+    pub use crate::policy::explanation::{Finding, LevelReport, Severity, Standing};
+    pub use crate::policy::markdown::markdown;
+    pub use crate::policy::settings::{Reading, Subject, TopicLevels};
+    pub use crate::policy::spec::*;
+    pub use crate::policy::story::{StoryPart, story, story_text};
+    pub use crate::policy::validate::{Invalid, validate};
+    pub use crate::policy::wording::describe;
+}

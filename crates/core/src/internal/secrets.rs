@@ -1,0 +1,58 @@
+//! Finds and masks the secrets that Pulsar returns in plain text.
+
+use serde_json::Value;
+
+pub const MASK: &str = "<redacted>";
+
+const SECRET_WORDS: [&str; 13] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "credential",
+    "token",
+    "authenticationparameters",
+    "authparams",
+    "pluginparams",
+    "privatekey",
+    "accesskey",
+    "accountkey",
+    "apikey",
+];
+
+/// Whether a setting of this name may hold a secret. It errs towards yes.
+pub fn is_secret(name: &str) -> bool {
+    let letters: String =
+        name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    // Some brokers list their whole configuration file again under `properties`.
+    letters == "properties" || SECRET_WORDS.iter().any(|word| letters.contains(word))
+}
+
+/// Masks every secret in a JSON document. Blank ones stay blank, which says that they are unset.
+pub fn redact(document: &mut Value) {
+    match document {
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                match value {
+                    Value::String(text) if !text.is_empty() && is_secret(name) => {
+                        MASK.clone_into(text)
+                    }
+                    _ => redact(value),
+                }
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(redact),
+        Value::String(text) if holds_secret(text) => MASK.clone_into(text),
+        _ => {}
+    }
+}
+
+/// A password in a URL, or a secret among `name=value` pairs.
+fn holds_secret(text: &str) -> bool {
+    let url_with_password = text.split("://").skip(1).any(|rest| {
+        let authority = rest.split('/').next().unwrap_or_default();
+        authority.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
+    });
+    let mut pairs = text.split(['?', '&', ';', ',', ' ']).filter_map(|pair| pair.split_once('='));
+    url_with_password || pairs.any(|(name, value)| !value.is_empty() && is_secret(name))
+}

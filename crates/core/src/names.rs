@@ -1,0 +1,247 @@
+//! Namespace and topic names, read by Pulsar's own rules.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+
+const PARTITION_MARK: &str = "-partition-";
+
+/// A namespace, topic or bundle name that Pulsar would not accept.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{input}` is not a {kind}: {problem}")]
+pub struct NameError {
+    input: String,
+    kind: &'static str,
+    problem: String,
+}
+
+impl NameError {
+    pub(crate) fn new(kind: &'static str, input: &str, problem: impl Into<String>) -> Self {
+        Self { input: input.to_owned(), kind, problem: problem.into() }
+    }
+}
+
+/// Checks a tenant, cluster or namespace part, which Pulsar limits to `[-=:.\w]`.
+pub fn check_part(what: &str, part: &str) -> Result<(), String> {
+    let allowed = |c: &char| c.is_ascii_alphanumeric() || "-=:._".contains(*c);
+    match part.chars().find(|c| !allowed(c)) {
+        Some(c) => Err(format!(
+            "the {what} contains {c:?}, but only ASCII letters, digits and - = : . _ are allowed"
+        )),
+        None if part.is_empty() => Err(format!("the {what} is empty")),
+        None => Ok(()),
+    }
+}
+
+/// `tenant/namespace`, or the older (v1) `tenant/cluster/namespace`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct NamespaceName(String);
+
+impl NamespaceName {
+    fn checked(name: &str) -> Result<Self, String> {
+        let parts: Vec<&str> = name.split('/').collect();
+        let labels: &[&str] = match parts.len() {
+            2 => &["tenant", "namespace"],
+            3 => &["tenant", "cluster", "namespace"],
+            _ => return Err("write it as tenant/namespace".to_owned()),
+        };
+        labels.iter().zip(parts).try_for_each(|(label, part)| check_part(label, part))?;
+        Ok(Self(name.to_owned()))
+    }
+
+    /// The whole name.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The first part of the name.
+    pub fn tenant(&self) -> &str {
+        self.0.split('/').next().unwrap_or_default()
+    }
+
+    /// Whether Pulsar keeps this namespace for itself.
+    pub fn is_system(&self) -> bool {
+        self.0 == "pulsar/system" || self.is_heartbeat()
+    }
+
+    #[doc(hidden)]
+    pub fn is_v1(&self) -> bool {
+        self.0.matches('/').count() == 2
+    }
+
+    /// A namespace named after a broker, which that broker always owns.
+    #[doc(hidden)]
+    pub fn is_heartbeat(&self) -> bool {
+        let ends_in_port =
+            self.0.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        ends_in_port && matches!(self.tenant(), "pulsar" | "sla-monitor")
+    }
+}
+
+impl FromStr for NamespaceName {
+    type Err = NameError;
+
+    fn from_str(name: &str) -> Result<Self, NameError> {
+        Self::checked(name).map_err(|problem| NameError::new("namespace name", name, problem))
+    }
+}
+
+impl TryFrom<String> for NamespaceName {
+    type Error = NameError;
+
+    fn try_from(name: String) -> Result<Self, NameError> {
+        name.parse()
+    }
+}
+
+impl fmt::Display for NamespaceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A topic, or one partition of it.
+///
+/// Like Pulsar, it reads `orders` as `persistent://public/default/orders`, and `shop/eu/orders`
+/// as `persistent://shop/eu/orders`. It displays as the full name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct TopicName {
+    namespace: NamespaceName,
+    local: String,
+    persistent: bool,
+}
+
+impl TopicName {
+    /// For a local name that came from a broker, and so needs no check.
+    #[doc(hidden)]
+    pub fn from_parts(
+        persistent: bool,
+        namespace: &NamespaceName,
+        local: impl Into<String>,
+    ) -> Self {
+        Self { namespace: namespace.clone(), local: local.into(), persistent }
+    }
+
+    fn checked(name: &str) -> Result<Self, String> {
+        const FORMS: &str =
+            "write it as topic, tenant/namespace/topic or persistent://tenant/namespace/topic";
+        let (persistent, path) = match name.split_once("://") {
+            Some(("persistent", path)) => (true, path.to_owned()),
+            Some(("non-persistent", path)) => (false, path.to_owned()),
+            Some((domain, _)) => {
+                return Err(format!(
+                    "it begins with `{domain}://`, not persistent:// or non-persistent://"
+                ));
+            }
+            None => match name.matches('/').count() {
+                0 => (true, format!("public/default/{name}")),
+                2 => (true, name.to_owned()),
+                _ => return Err(FORMS.to_owned()),
+            },
+        };
+        // A third slash makes it a v1 name, whose local part may hold further slashes.
+        let (split, _) = path.match_indices('/').take(3).skip(1).last().ok_or(FORMS)?;
+        let (namespace, local) = path.split_at(split);
+        let local = local.strip_prefix('/').unwrap_or(local);
+        if local.trim().is_empty() {
+            return Err("the topic's own name is blank".to_owned());
+        }
+        Ok(Self::from_parts(persistent, &NamespaceName::checked(namespace)?, local))
+    }
+
+    /// The namespace that holds the topic.
+    pub fn namespace(&self) -> &NamespaceName {
+        &self.namespace
+    }
+
+    /// The name within the namespace, with any partition suffix.
+    pub fn local_name(&self) -> &str {
+        &self.local
+    }
+
+    /// Whether messages are stored.
+    pub fn is_persistent(&self) -> bool {
+        self.persistent
+    }
+
+    #[doc(hidden)]
+    pub fn domain(&self) -> &'static str {
+        if self.persistent { "persistent" } else { "non-persistent" }
+    }
+
+    /// Which partition this is, if the name ends in `-partition-N`.
+    pub fn partition_index(&self) -> Option<u32> {
+        split_partition(&self.local).1
+    }
+
+    /// The topic that this partition belongs to, or the same name if it is no partition.
+    pub fn base(&self) -> Self {
+        Self::from_parts(self.persistent, &self.namespace, split_partition(&self.local).0)
+    }
+
+    /// One partition of this topic.
+    pub fn partition(&self, index: u32) -> Self {
+        let local = format!("{}{PARTITION_MARK}{index}", split_partition(&self.local).0);
+        Self::from_parts(self.persistent, &self.namespace, local)
+    }
+
+    /// Whether Pulsar keeps this topic for itself, and so exempts it from many policies.
+    pub fn is_system(&self) -> bool {
+        self.namespace.is_system() || is_internal_topic(split_partition(&self.local).0)
+    }
+}
+
+/// Whether a local name, without partition suffix, is that of an event or transaction topic.
+pub fn is_internal_topic(base: &str) -> bool {
+    base.ends_with("__transaction_pending_ack")
+        || matches!(
+            base,
+            "__change_events"
+                | "__transaction_buffer_snapshot"
+                | "__transaction_buffer_snapshot_segments"
+                | "__transaction_buffer_snapshot_indexes"
+        )
+}
+
+/// Splits `orders-partition-3` into `orders` and 3. To Pulsar, `-partition-03` is no partition.
+pub fn split_partition(local: &str) -> (&str, Option<u32>) {
+    let before = local.trim_end_matches(|c: char| c.is_ascii_digit());
+    let digits = local.get(before.len()..).unwrap_or_default();
+    let canonical = digits == "0" || !digits.starts_with('0');
+    match (before.strip_suffix(PARTITION_MARK), digits.parse::<i32>()) {
+        (Some(base), Ok(index)) if canonical && !base.is_empty() => {
+            (base, u32::try_from(index).ok())
+        }
+        _ => (local, None),
+    }
+}
+
+impl FromStr for TopicName {
+    type Err = NameError;
+
+    fn from_str(name: &str) -> Result<Self, NameError> {
+        Self::checked(name).map_err(|problem| NameError::new("topic name", name, problem))
+    }
+}
+
+impl TryFrom<String> for TopicName {
+    type Error = NameError;
+
+    fn try_from(name: String) -> Result<Self, NameError> {
+        name.parse()
+    }
+}
+
+impl From<TopicName> for String {
+    fn from(name: TopicName) -> Self {
+        name.to_string()
+    }
+}
+
+impl fmt::Display for TopicName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}/{}", self.domain(), self.namespace, self.local)
+    }
+}

@@ -1,0 +1,34 @@
+//! Token authentication for the test cluster, with a new key for every start.
+
+use super::java::Jars;
+use crate::shell;
+use anyhow::Result;
+use std::fs;
+use std::path::Path;
+
+const TOKEN_TOOL: &str = "org.apache.pulsar.utils.auth.tokens.TokensCliUtils";
+
+/// The role `admin` is a superuser. `tenant-admin` has only the rights that a test gives it.
+const ROLES: [&str; 2] = ["admin", "tenant-admin"];
+
+/// Writes `<role>.token` for each role into `folder`, and returns the broker settings to match.
+pub fn set_up(jars: &Jars, folder: &Path) -> Result<String> {
+    let key = folder.join("secret.key");
+    let key_url = format!("file://{}", key.display());
+    shell::output(jars.java(folder, TOKEN_TOOL).args(["create-secret-key", "--output"]).arg(&key))?;
+    for role in ROLES {
+        let mut create = jars.java(folder, TOKEN_TOOL);
+        create.args(["create", "--secret-key", &key_url, "--subject", role]);
+        fs::write(folder.join(format!("{role}.token")), shell::output(&mut create)?)?;
+    }
+    let admin_token = fs::read_to_string(folder.join("admin.token"))?;
+    Ok(format!(
+        "authenticationEnabled=true\n\
+         authorizationEnabled=true\n\
+         authenticationProviders=org.apache.pulsar.broker.authentication.AuthenticationProviderToken\n\
+         tokenSecretKey={key_url}\n\
+         superUserRoles=admin\n\
+         brokerClientAuthenticationPlugin=org.apache.pulsar.client.impl.auth.AuthenticationToken\n\
+         brokerClientAuthenticationParameters=token:{admin_token}\n"
+    ))
+}
