@@ -1,0 +1,291 @@
+//! Reaches a cluster directly: finds its brokers, and follows redirects among them and nowhere else.
+
+use super::call::Call;
+use super::directory::{Directory, Reach, origin_of};
+use super::transport::{BoxFuture, Shared, Transport, lock};
+use super::{routes, wire};
+use crate::client::{Courier, Target, checked, parse};
+use crate::{Error, ErrorKind};
+use pulsarscope_core::internal::http::{Request, Response};
+use serde_json::Value;
+use std::sync::Mutex;
+
+const MAX_REDIRECTS: usize = 8;
+/// How long to trust that the service URL, or a broker's own address, does not answer.
+const RETRY_AFTER_MS: u64 = 30_000;
+
+pub struct Connection {
+    transport: Shared<dyn Transport>,
+    service: String,
+    directory: Mutex<Directory>,
+}
+
+/// A URL without its final slash, or what is wrong with it.
+fn base_url(url: &str) -> Result<String, Error> {
+    let url = url.trim().trim_end_matches('/');
+    let problem = match url.split_once("://") {
+        // The URL is left out of this message, since it holds a password.
+        _ if url.contains('@') => {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                "the URL must not hold a user name or password",
+            ));
+        }
+        Some(("pulsar" | "pulsar+ssl", _)) => {
+            "that is the binary protocol; the admin API is usually at http://HOST:8080"
+        }
+        None => "it must begin with http:// or https://",
+        _ if origin_of(url).is_none() || url.contains(['?', '#', ' ']) => {
+            "write it like http://localhost:8080"
+        }
+        _ => return Ok(url.strip_suffix("/admin/v2").unwrap_or(url).to_owned()),
+    };
+    Err(Error::new(ErrorKind::InvalidInput, format!("`{url}` is not an admin URL: {problem}")))
+}
+
+impl Connection {
+    pub fn new(url: &str, transport: Shared<dyn Transport>) -> Result<Self, Error> {
+        let service = base_url(url)?;
+        let directory =
+            Directory { service: origin_of(&service).unwrap_or_default(), ..Directory::default() };
+        Ok(Self { transport, service, directory: Mutex::new(directory) })
+    }
+
+    /// Names the cluster, for a token that cannot find out.
+    pub fn with_cluster(self, name: Option<&str>) -> Self {
+        lock(&self.directory).cluster = name.map(str::to_owned);
+        self
+    }
+
+    /// Makes a broker known: `ID=URL`, or just its URL if that matches its id.
+    pub fn with_broker_url(self, entry: &str) -> Result<Self, Error> {
+        let (id, url) = entry
+            .split_once('=')
+            .filter(|(id, _)| !id.contains('/'))
+            .map_or((None, entry), |(id, url)| (Some(id), url));
+        let url = base_url(url)?;
+        let own = origin_of(&url).and_then(|origin| Some(origin.split_once("://")?.1.to_owned()));
+        lock(&self.directory)
+            .configured
+            .insert(id.map(str::to_owned).or(own).unwrap_or_default(), url);
+        Ok(self)
+    }
+
+    async fn deliver_to(&self, target: &Target, call: &Call) -> Result<Response, Error> {
+        let response = match target {
+            Target::Service => self.ask_service(call).await?,
+            Target::Broker(id) => self.ask_broker(id, call).await?,
+        };
+        self.learn_from(call, &response);
+        Ok(response)
+    }
+
+    fn learn_from(&self, call: &Call, response: &Response) {
+        let mut directory = lock(&self.directory);
+        let own_brokers =
+            call.route == routes::BROKERS && call.arguments.first() == directory.cluster.as_ref();
+        if let Some(Ok(ids)) = (own_brokers && response.is_success()).then(|| parse(response, call))
+        {
+            directory.set_listed(ids);
+        }
+        if let Some(Ok(owner)) = (call.route == routes::LOOKUP && response.is_success())
+            .then(|| parse::<wire::Lookup>(response, call))
+        {
+            directory.owners.extend(owner.admin_urls().filter_map(origin_of));
+        }
+    }
+
+    /// While the service URL is silent, as when it names a broker that is down, another answers.
+    async fn ask_service(&self, call: &Call) -> Result<Response, Error> {
+        let now = self.transport.now();
+        let stand_in = lock(&self.directory).stand_in.clone().filter(|(_, until)| now < *until);
+        let first = stand_in.map_or_else(|| self.service.clone(), |(url, _)| url);
+        let error = match self.transport.send(call.request(&first)?).await {
+            Ok(response) => return self.follow(call, &first, response).await,
+            Err(error) if error.is_silence() && !call.effects().writes => error,
+            Err(error) => return Err(error),
+        };
+        lock(&self.directory).stand_in = None;
+        let others = lock(&self.directory).proven_urls();
+        for url in others.into_iter().filter(|url| origin_of(url) != origin_of(&first)).take(2) {
+            if let Ok(response) = self.transport.send(call.request(&url)?).await {
+                lock(&self.directory).stand_in = Some((url.clone(), now + RETRY_AFTER_MS));
+                return self.follow(call, &url, response).await;
+            }
+        }
+        Err(error)
+    }
+
+    async fn ask_broker(&self, id: &str, call: &Call) -> Result<Response, Error> {
+        let is_listed = || lock(&self.directory).listed.iter().any(|listed| listed == id);
+        if !is_listed() {
+            self.list_brokers().await?;
+        }
+        let (url, reach, alone) = {
+            let directory = lock(&self.directory);
+            let alone = directory.listed.len() == 1 && !directory.configured.contains_key(id);
+            (directory.url_of(id), directory.reach.get(id).cloned(), alone)
+        };
+        let not_listed =
+            || Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"));
+        let url = url.filter(|_| is_listed()).ok_or_else(not_listed)?;
+        match reach {
+            // A lone broker often advertises an address that only its own container knows.
+            _ if alone => self.ask_service(call).await,
+            Some(Reach::Direct(_)) => self.ask_at(id, &url, call).await,
+            Some(Reach::ServiceOnly { until }) if self.transport.now() < until => {
+                Err(no_direct_route(id))
+            }
+            _ => match self.ask_at(id, &url, call).await {
+                // After a timeout the broker may have acted, so a write is not sent again.
+                Err(error)
+                    if error.is_silence()
+                        && !(error.kind() == ErrorKind::Timeout && call.effects().writes) =>
+                {
+                    let better =
+                        self.locate(id).await?.filter(|better| *better != url).ok_or(error)?;
+                    self.ask_at(id, &better, call).await
+                }
+                result => result,
+            },
+        }
+    }
+
+    async fn ask_at(&self, id: &str, url: &str, call: &Call) -> Result<Response, Error> {
+        let response = self.transport.send(call.request(url)?).await?;
+        lock(&self.directory).reach.insert(id.to_owned(), Reach::Direct(url.to_owned()));
+        self.follow(call, url, response).await
+    }
+
+    /// Asks others for a silent broker's bundles. A broker redirects, which tells the address. A
+    /// proxy answers itself, which tells that the broker is up but out of our reach.
+    async fn locate(&self, id: &str) -> Result<Option<String>, Error> {
+        let call = super::api::owned_bundles_call(&self.find_cluster().await?, id);
+        let other = lock(&self.directory).proven_urls().into_iter().next();
+        let Ok(response) =
+            self.transport.send(call.request(other.as_ref().unwrap_or(&self.service))?).await
+        else {
+            return Ok(None);
+        };
+        let mut directory = lock(&self.directory);
+        if response.is_success() {
+            directory.reach.insert(
+                id.to_owned(),
+                Reach::ServiceOnly { until: self.transport.now() + RETRY_AFTER_MS },
+            );
+            return Err(no_direct_route(id));
+        }
+        let admitted = response.location.and_then(|location| directory.admit(&location));
+        Ok(admitted
+            .filter(|_| !directory.configured.contains_key(id))
+            .and_then(|url| origin_of(&url)))
+    }
+
+    async fn follow(
+        &self,
+        call: &Call,
+        base: &str,
+        mut response: Response,
+    ) -> Result<Response, Error> {
+        let mut request = call.request(base)?;
+        let mut visited = vec![request.url.clone()];
+        let failed = |problem: String| {
+            Error::new(ErrorKind::Redirect, format!("cannot {}: {problem}", call.purpose()))
+        };
+        while (300..400).contains(&response.status) {
+            let location = response.location.take().unwrap_or_default();
+            // Brokers redirect with 307 and a whole URL. Anything else is some other server.
+            let Some(origin) = origin_of(&location).filter(|_| response.status == 307) else {
+                let problem = format!(
+                    "the server redirects ({}) as no broker does, perhaps to a sign-in page or to https://; check the URL",
+                    response.status
+                );
+                return Err(failed(problem));
+            };
+            let admit = || lock(&self.directory).admit(&location);
+            let listing = if admit().is_none() { self.list_brokers().await } else { Ok(()) };
+            let url = admit().ok_or_else(|| {
+                let why = listing.err().map(|error| format!(" ({error})")).unwrap_or_default();
+                failed(format!("Pulsar redirects to {origin}, which is not a known broker{why}, so the credentials were not sent there; if it is one, add --broker-url {origin}"))
+            })?;
+            if visited.contains(&url) || visited.len() > MAX_REDIRECTS {
+                let path: Vec<String> =
+                    visited.iter().chain([&url]).filter_map(|url| origin_of(url)).collect();
+                return Err(failed(format!(
+                    "the brokers redirect in a loop ({})",
+                    path.join(" → ")
+                )));
+            }
+            visited.push(url.clone());
+            request = Request { url, ..request };
+            response = self.transport.send(request.clone()).await?;
+        }
+        Ok(response)
+    }
+
+    /// For the directory's own needs. It follows no redirect, which could need the directory.
+    async fn read_directly<T: serde::de::DeserializeOwned>(&self, call: Call) -> Result<T, Error> {
+        let response = self.transport.send(call.request(&self.service)?).await?;
+        parse(&checked(response, &call)?, &call)
+    }
+
+    async fn list_brokers(&self) -> Result<(), Error> {
+        let ids = self
+            .read_directly(Call::new(routes::BROKERS).argument(self.find_cluster().await?))
+            .await?;
+        lock(&self.directory).set_listed(ids);
+        Ok(())
+    }
+
+    async fn find_cluster(&self) -> Result<String, Error> {
+        if let Some(known) = lock(&self.directory).cluster.clone() {
+            return Ok(known);
+        }
+        let mut names: Vec<String> = self.read_directly(Call::new(routes::CLUSTERS)).await?;
+        names.retain(|name| name != "global");
+        let name = match names.as_slice() {
+            [only] => only.clone(),
+            _ => {
+                let configuration: Result<Value, Error> =
+                    self.read_directly(Call::new(routes::RUNTIME_CONFIGURATION)).await;
+                let named = configuration
+                    .ok()
+                    .and_then(|settings| Some(settings.get("clusterName")?.as_str()?.to_owned()));
+                let message = format!(
+                    "this token cannot tell which of the clusters [{}] answers; name it with --cluster",
+                    names.join(", ")
+                );
+                named.ok_or_else(|| Error::new(ErrorKind::Forbidden, message))?
+            }
+        };
+        lock(&self.directory).cluster = Some(name.clone());
+        Ok(name)
+    }
+}
+
+fn no_direct_route(id: &str) -> Error {
+    Error::new(
+        ErrorKind::NoDirectRoute,
+        format!(
+            "{id} can be reached only through the proxy, which cannot direct this call to one broker"
+        ),
+    )
+}
+
+impl Courier for Connection {
+    fn deliver<'a>(
+        &'a self,
+        target: &'a Target,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<Response, Error>> {
+        Box::pin(self.deliver_to(target, call))
+    }
+
+    fn transport(&self) -> &dyn Transport {
+        &*self.transport
+    }
+
+    fn cluster(&self) -> BoxFuture<'_, Result<String, Error>> {
+        Box::pin(self.find_cluster())
+    }
+}

@@ -1,0 +1,100 @@
+//! The ownership map.
+
+use super::status::broker_names;
+use super::views::{Broker, Bundle, Map, Strip};
+use crate::BundleState;
+use crate::internal::survey::Survey;
+use crate::internal::wire::Usage;
+use pulsarscope_core::internal::balance::{self, Share};
+use pulsarscope_core::internal::brokers::natural_key;
+use pulsarscope_core::internal::load::Load;
+
+/// Counts and balance cover the namespaces shown.
+pub fn map(survey: &Survey, with_system: bool) -> Map {
+    let mut brokers: Vec<Broker> = Vec::new();
+    for (slot, name) in broker_names(survey) {
+        let Some(record) = survey.brokers.get(slot) else { continue };
+        let share = |usage: Option<Usage>| usage.and_then(Usage::share).map(|share| share as f32);
+        brokers.push(Broker {
+            leader: survey.leader.as_ref() == Some(&name.id),
+            name,
+            silence: record.silence.as_ref().map(ToString::to_string),
+            bundles: 0,
+            load: record.figures_at.map(|_| Load::default()),
+            cpu: share(record.resources.as_ref().map(|resources| resources.cpu)),
+            memory: share(record.resources.as_ref().map(|resources| resources.memory)),
+        });
+    }
+    brokers.sort_by_cached_key(|broker| natural_key(&broker.name.id));
+    let index_of_slot: Vec<Option<usize>> = (0..survey.brokers.len())
+        .map(|slot| brokers.iter().position(|broker| broker.name.slot == slot))
+        .collect();
+
+    let mut namespaces = Vec::new();
+    for (name, record) in
+        survey.namespaces.iter().filter(|(name, _)| with_system || !name.is_system())
+    {
+        let placements = survey.placements(record);
+        let mut bundles = Vec::new();
+        for (placement, load) in placements.iter().zip(survey.bundle_loads(record, &placements)) {
+            let index = placement.slot.and_then(|slot| *index_of_slot.get(slot)?);
+            if let Some(broker) = index.and_then(|index| brokers.get_mut(index)) {
+                broker.bundles += 1;
+                if let Some((sum, load)) = broker.load.as_mut().zip(load) {
+                    *sum += load;
+                }
+            }
+            bundles.push(Bundle {
+                range: placement.range,
+                state: placement.state,
+                broker: index,
+                load,
+            });
+        }
+        namespaces.push(Strip {
+            name: name.clone(),
+            problem: record.problem.as_ref().map(ToString::to_string),
+            bundles,
+        });
+    }
+    let mut map = Map {
+        hidden_namespaces: survey.namespaces.len() - namespaces.len(),
+        brokers,
+        namespaces,
+        balance: None,
+    };
+    map.balance = map.assess();
+    map
+}
+
+impl Map {
+    /// The balance among the brokers that answered.
+    pub fn assess(&self) -> Option<balance::Balance> {
+        let mut busiest = vec![Vec::new(); self.brokers.len()];
+        for strip in &self.namespaces {
+            for bundle in strip.bundles.iter().filter(|bundle| bundle.state == BundleState::Owned) {
+                if let Some((list, load)) =
+                    bundle.broker.and_then(|index| busiest.get_mut(index)).zip(bundle.load)
+                {
+                    list.push((&strip.name, bundle.range, load.throughput()));
+                }
+            }
+        }
+        let answering =
+            self.brokers.iter().zip(busiest).filter(|(broker, _)| broker.silence.is_none());
+        let shares = answering.map(|(broker, mut bundles)| {
+            bundles.sort_by(|a, b| b.2.total_cmp(&a.2));
+            Share {
+                broker: &broker.name.label,
+                bundles: broker.bundles,
+                throughput: broker.load.map(|load| load.throughput()),
+                busiest: bundles
+                    .iter()
+                    .take(3)
+                    .map(|(namespace, range, load)| (format!("{namespace} {range}"), *load))
+                    .collect(),
+            }
+        });
+        balance::assess(&shares.collect::<Vec<_>>())
+    }
+}

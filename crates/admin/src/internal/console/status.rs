@@ -1,0 +1,124 @@
+//! How fresh and how complete the survey is, in words.
+
+use super::views::{BrokerName, Gap, Session, Status};
+use crate::internal::survey::Survey;
+use crate::{Error, ErrorKind};
+use pulsarscope_core::internal::brokers;
+use pulsarscope_core::internal::units::{age, capitalised, plural, short_list};
+use std::collections::BTreeMap;
+
+/// The names of the brokers in the cluster, by slot.
+pub fn broker_names(survey: &Survey) -> BTreeMap<usize, BrokerName> {
+    let (slots, ids): (Vec<usize>, Vec<&str>) =
+        survey.live_brokers().map(|(slot, broker)| (slot, broker.id.as_str())).unzip();
+    let labels = brokers::labels(&ids);
+    let marks = brokers::own_numbers(&labels)
+        .unwrap_or_else(|| slots.iter().map(|slot| slot + 1).collect());
+    let named = slots.into_iter().zip(ids).zip(labels).zip(marks);
+    named
+        .map(|(((slot, id), label), mark)| {
+            (slot, BrokerName { id: id.to_owned(), label: label.to_owned(), mark, slot })
+        })
+        .collect()
+}
+
+pub fn status(survey: &Survey, session: Session, now: u64) -> Status {
+    let forbidden = |error: &Error| error.kind() == ErrorKind::Forbidden;
+    let failure = survey.brokers_problem.as_ref().filter(|error| !forbidden(error));
+    let age_of = |at: Option<u64>| at.map(|at| now.saturating_sub(at));
+    Status {
+        session,
+        cluster: survey.facts.cluster.clone(),
+        version: survey.facts.version.clone(),
+        brokers: survey.live_brokers().count(),
+        brokers_answered: survey
+            .live_brokers()
+            .filter(|(_, broker)| broker.silence.is_none())
+            .count(),
+        age_ms: age_of(survey.ownership_at.or(survey.catalogue_at)),
+        figures_age_ms: age_of(
+            survey.live_brokers().filter_map(|(_, broker)| broker.figures_at).min(),
+        ),
+        failure: failure.map(ToString::to_string),
+        gaps: if failure.is_some() { Vec::new() } else { gaps(survey, now) },
+        needs_tenant: !survey.tenants_listed
+            && survey.listing_problems.first().is_some_and(forbidden),
+    }
+}
+
+/// One gap for all that failed in one way, with the first one's error.
+fn shared_gap<'a>(
+    failures: impl Iterator<Item = (String, &'a Error)>,
+    what: impl Fn(&[String]) -> String,
+) -> Option<Gap> {
+    let (names, errors): (Vec<String>, Vec<&Error>) = failures.unzip();
+    let why = match errors.first()? {
+        error if error.kind() == ErrorKind::NoDirectRoute => {
+            "Only a proxy can be reached, and it cannot direct that call to one broker. Give the brokers' addresses with --broker-url.".to_owned()
+        }
+        error => format!("{}.", capitalised(&error.to_string())),
+    };
+    Some(Gap { what: what(&names), why })
+}
+
+fn gaps(survey: &Survey, now: u64) -> Vec<Gap> {
+    let names = broker_names(survey);
+    let label = |slot: usize| names.get(&slot).map(|name| name.label.clone()).unwrap_or_default();
+    let silent = survey
+        .live_brokers()
+        .filter_map(|(slot, broker)| Some((label(slot), broker.silence.as_ref()?)));
+    let answering = survey.live_brokers().filter(|(_, broker)| broker.silence.is_none());
+    let unreported = answering
+        .filter_map(|(slot, broker)| Some((label(slot), broker.figures_problem.as_ref()?)));
+    let unread = survey
+        .namespaces
+        .iter()
+        .filter_map(|(name, record)| Some((name.to_string(), record.problem.as_ref()?)));
+    let unlisted = survey.namespaces.iter().filter(|(_, record)| record.problem.is_none());
+    let unlisted = unlisted
+        .filter_map(|(name, record)| Some((name.to_string(), record.topics_problem.as_ref()?)));
+    let listing = survey.listing_problems.iter().map(|error| (String::new(), error));
+
+    let no_brokers = survey.brokers_problem.as_ref().map(|error| Gap {
+        what: "Owners and traffic are unknown.".to_owned(),
+        why: format!("{}. Pulsar shows them only to a superuser.", capitalised(&error.to_string())),
+    });
+    let departed = survey.departed(now).map(|broker| Gap {
+        what: format!(
+            "{} left the cluster {} ago.",
+            broker.id,
+            age(now.saturating_sub(broker.left_at.unwrap_or(now)))
+        ),
+        why: "Each of its bundles gets a new owner when a client next looks it up.".to_owned(),
+    });
+    let shared = [
+        shared_gap(silent, |names| {
+            format!(
+                "{} did not answer, so bundles that no other broker has are unknown.",
+                short_list(names)
+            )
+        }),
+        shared_gap(unreported, |names| {
+            format!("Traffic figures of {} are missing or old.", short_list(names))
+        }),
+        shared_gap(listing, |_| {
+            if survey.tenants_listed {
+                "Some namespaces are missing."
+            } else {
+                "Only tenants that were named are shown."
+            }
+            .to_owned()
+        }),
+        shared_gap(unread, |names| {
+            format!(
+                "{} could not be read: {}.",
+                capitalised(&plural(names.len(), "namespace")),
+                short_list(names)
+            )
+        }),
+        shared_gap(unlisted, |names| {
+            format!("The topics of {} could not be listed.", short_list(names))
+        }),
+    ];
+    no_brokers.into_iter().chain(shared.into_iter().flatten()).chain(departed).collect()
+}

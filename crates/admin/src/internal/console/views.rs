@@ -1,0 +1,160 @@
+//! The console service's answers, as JSON under `/api/v1`.
+
+use crate::BundleState;
+use pulsarscope_core::internal::balance::Balance;
+use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use serde::{Deserialize, Serialize};
+
+macro_rules! views {
+    ($($item:item)*) => {
+        $(
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            #[serde(rename_all = "camelCase")]
+            $item
+        )*
+    };
+}
+
+views! {
+    /// Every answer says how fresh and how complete it is.
+    pub struct Answer<T> {
+        pub status: Status,
+        pub data: T,
+    }
+
+    #[derive(Copy, Default)]
+    pub struct Session {
+        pub read_only: bool,
+        pub demo: bool,
+    }
+
+    #[derive(Default)]
+    pub struct Status {
+        pub session: Session,
+        pub cluster: Option<String>,
+        pub version: Option<String>,
+        pub brokers: usize,
+        pub brokers_answered: usize,
+        /// `None` if nothing has been read yet.
+        pub age_ms: Option<u64>,
+        pub figures_age_ms: Option<u64>,
+        /// Why the cluster cannot be read at all. Any data is from before.
+        pub failure: Option<String>,
+        pub gaps: Vec<Gap>,
+        /// The token may not list tenants, so it must be told which to show.
+        pub needs_tenant: bool,
+    }
+
+    /// Something that is missing from the picture.
+    pub struct Gap {
+        pub what: String,
+        pub why: String,
+    }
+
+    #[derive(Default)]
+    pub struct Map {
+        pub brokers: Vec<Broker>,
+        pub namespaces: Vec<Strip>,
+        pub hidden_namespaces: usize,
+        pub balance: Option<Balance>,
+    }
+
+    pub struct BrokerName {
+        pub id: String,
+        pub label: String,
+        /// The number that stands for it on the map.
+        pub mark: usize,
+        /// Stable while the broker is in the cluster; it picks the colour.
+        pub slot: usize,
+    }
+
+    pub struct Broker {
+        pub name: BrokerName,
+        pub leader: bool,
+        /// Why it did not answer.
+        pub silence: Option<String>,
+        pub bundles: usize,
+        pub load: Option<Load>,
+        /// From 0 to 1.
+        pub cpu: Option<f32>,
+        pub memory: Option<f32>,
+    }
+
+    /// One namespace's bundles, in hash order.
+    pub struct Strip {
+        pub name: NamespaceName,
+        pub problem: Option<String>,
+        pub bundles: Vec<Bundle>,
+    }
+
+    #[derive(Copy)]
+    pub struct Bundle {
+        pub range: BundleRange,
+        pub state: BundleState,
+        /// An index into the map's brokers: the owner or, for an unknown bundle, the last one.
+        pub broker: Option<usize>,
+        pub load: Option<Load>,
+    }
+
+    #[derive(Copy)]
+    pub enum Loaded {
+        Yes,
+        /// Some of its partitions.
+        Partly,
+        No,
+        Unknown,
+    }
+
+    /// A topic with all its partitions, or one partition.
+    pub struct TopicRow {
+        pub name: TopicName,
+        /// 0 if it is not partitioned, or is itself a partition.
+        pub partitions: usize,
+        pub loaded: Loaded,
+        pub load: Option<Load>,
+        pub brokers: Vec<BrokerName>,
+    }
+
+    pub struct Page<T> {
+        pub rows: Vec<T>,
+        pub offset: usize,
+        /// How many match, on all pages.
+        pub total: usize,
+        /// How many more would, but are Pulsar's own.
+        pub hidden: usize,
+    }
+
+    pub struct NamespaceRow {
+        pub name: NamespaceName,
+        /// `None` if they could not be listed.
+        pub topics: Option<usize>,
+        pub bundles: usize,
+        /// `None` if that is not known for every bundle.
+        pub owned: Option<usize>,
+        pub load: Option<Load>,
+        /// The titles of the policies that it sets.
+        pub overrides: Vec<String>,
+        pub problem: Option<String>,
+    }
+
+    /// Where a topic, or each of its partitions, lies.
+    pub struct Location {
+        pub topic: TopicName,
+        pub exists: bool,
+        pub partitions: usize,
+        /// The first thousand at most.
+        pub places: Vec<Place>,
+    }
+
+    pub struct Place {
+        pub name: TopicName,
+        /// `None` under an assigner that does not hash as core does.
+        pub hash: Option<u32>,
+        pub range: BundleRange,
+        pub state: BundleState,
+        pub broker: Option<BrokerName>,
+        pub loaded: Loaded,
+        pub load: Option<Load>,
+    }
+}

@@ -1,0 +1,399 @@
+//! Reads every level of a topic's policies, for core to resolve.
+
+use super::Target;
+use super::api::Api;
+use super::call::Call;
+use super::policy_calls::{TopicScope, value_in};
+use super::transport::{bounded, job};
+use crate::{Client, Error, ErrorKind};
+use futures_util::future::{join, join3};
+use pulsarscope_core::internal::policy::{
+    Applied, CATALOGUE, Merge, Policy, Reading, Subject, catalogue,
+};
+use pulsarscope_core::internal::version::Version;
+use pulsarscope_core::internal::{secrets, units};
+use pulsarscope_core::policy::{BrokerConfig, Level, NamespacePolicies, Settings};
+use pulsarscope_core::{NamespaceName, TopicName};
+use serde_json::Value;
+
+/// As many as a browser opens to one server.
+const CONCURRENCY: usize = 6;
+/// Each costs two calls.
+const MAX_SUBSCRIPTIONS: usize = 50;
+const SCOPES: [Level; 2] = [Level::TopicLocal, Level::TopicGlobal];
+
+/// Whether a read may give an unowned bundle an owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wake {
+    /// Leave the cluster as it is, and report what that leaves unread.
+    Never,
+    /// Let Pulsar assign the topic's bundle if it must. The topic itself is not loaded.
+    IfNeeded,
+}
+
+/// What was read, and how.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Readout {
+    pub settings: Settings,
+    /// Who answers for the topic.
+    pub target: Target,
+    /// The broker that gave the broker level, if it is the topic's owner.
+    pub owner: Option<String>,
+    /// Whether the topic's own levels were left unread, because reading would assign its bundle.
+    pub asleep: bool,
+    pub notes: Vec<String>,
+}
+
+/// What to read.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// Only this policy of the topic's own, to save calls.
+    pub policy: Option<&'static Policy>,
+    /// The broker level, for a token that may not read it.
+    pub broker_fallback: Option<BrokerConfig>,
+}
+
+impl Client {
+    /// Reads what is set for a topic at each level. A level that cannot be read is no error: it
+    /// makes the policies that depend on it unknown.
+    pub async fn settings(&self, topic: &TopicName, wake: Wake) -> Result<Settings, Error> {
+        Ok(read_topic(self, topic, wake, &Selection::default()).await?.settings)
+    }
+}
+
+pub async fn read_namespace(
+    client: &Client,
+    namespace: &NamespaceName,
+    selection: &Selection,
+) -> Result<Readout, Error> {
+    let mut readout = Readout::of(Subject::Namespace(namespace.clone()));
+    let (policies, cluster) =
+        join(Api(client).namespace_policies(namespace), client.cluster()).await;
+    readout.take_namespace(Ok(policies?), cluster)?;
+    readout.read_broker(client, selection).await;
+    Ok(readout)
+}
+
+pub async fn read_topic(
+    client: &Client,
+    topic: &TopicName,
+    wake: Wake,
+    selection: &Selection,
+) -> Result<Readout, Error> {
+    let (api, topic) = (Api(client), &topic.base());
+    let mut readout = Readout::of(Subject::Topic(topic.clone()));
+    let (policies, cluster, partitioned) = join3(
+        api.namespace_policies(topic.namespace()),
+        client.cluster(),
+        api.is_partitioned(topic),
+    )
+    .await;
+    readout.take_namespace(policies, cluster)?;
+    readout.settings.partitioned = partitioned?;
+    // The owner of the first partition answers for a partitioned topic.
+    let anchor = if readout.settings.partitioned { topic.partition(0) } else { topic.clone() };
+
+    let unread = readout.find_owner(client, &anchor, wake).await.err();
+    let subscriptions = async {
+        let wanted = unread.is_none()
+            && topic.is_persistent()
+            && selection.policy.is_none_or(is_by_subscription);
+        if wanted { api.stored_subscriptions(&anchor).await } else { Ok(Vec::new()) }
+    };
+    let (subscriptions, ()) = join(subscriptions, readout.read_broker(client, selection)).await;
+    match (readout.settings.no_topic_policies(), unread) {
+        (Some(_), _) => readout.asleep = false,
+        (None, Some(why)) => {
+            readout.notes.push(format!("The topic's own policies were not read: {why}."));
+            readout.settings.topic.otherwise = Reading::Unreadable(why);
+        }
+        (None, None) => {
+            readout.read_own_levels(client, topic, selection, subscriptions).await?;
+            readout.infer_from_applied(client, topic).await;
+        }
+    }
+    Ok(readout)
+}
+
+pub(super) fn is_by_subscription(policy: &Policy) -> bool {
+    matches!(policy.merge, Merge::Subscription(_))
+}
+
+impl Readout {
+    pub fn of(subject: Subject) -> Self {
+        Self {
+            settings: Settings::of(subject),
+            target: Target::Service,
+            owner: None,
+            asleep: false,
+            notes: Vec::new(),
+        }
+    }
+
+    fn take_namespace(
+        &mut self,
+        policies: Result<Value, Error>,
+        cluster: Result<String, Error>,
+    ) -> Result<(), Error> {
+        self.settings.cluster = cluster.ok();
+        self.settings.namespace = match policies {
+            Ok(policies) => Ok(NamespacePolicies::from_json(policies)),
+            Err(error) if error.kind() == ErrorKind::Forbidden => {
+                self.notes.push(format!("The namespace's policies were not read: {error}."));
+                Err(error.to_string())
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(())
+    }
+
+    /// The error says why the topic's own levels cannot be read.
+    async fn find_owner(
+        &mut self,
+        client: &Client,
+        anchor: &TopicName,
+        wake: Wake,
+    ) -> Result<(), String> {
+        let api = Api(client);
+        if wake == Wake::Never {
+            let owned =
+                async { api.is_owned(anchor.namespace(), api.bundle_of(anchor).await?).await }
+                    .await;
+            self.asleep = owned != Ok(true);
+            match owned {
+                Ok(true) => {}
+                Ok(false) => {
+                    return Err(
+                        "no broker owns its bundle, and asking would give it an owner".to_owned()
+                    );
+                }
+                Err(error) => {
+                    return Err(format!(
+                        "asking could give its bundle an owner, and it is not known whether it has one ({error})"
+                    ));
+                }
+            }
+        }
+        let (lookup, brokers) = join(api.lookup(anchor), api.brokers()).await;
+        let owner = lookup.ok().and_then(|lookup| lookup.broker_id().map(str::to_owned));
+        self.owner = owner.filter(|owner| brokers.is_ok_and(|brokers| brokers.contains(owner)));
+        self.target = self.owner.clone().map_or(Target::Service, Target::Broker);
+        Ok(())
+    }
+
+    async fn read_broker(&mut self, client: &Client, selection: &Selection) {
+        let api = Api(client);
+        let (mut configuration, mut version) =
+            join(api.configuration(&self.target), api.version(&self.target)).await;
+        if let (Some(owner), Err(error)) = (&self.owner, &configuration)
+            && (error.kind() == ErrorKind::NoDirectRoute || error.is_silence())
+        {
+            self.notes.push(format!("The broker level is from whichever broker answered, not from the owner {owner}: {error}."));
+            (self.target, self.owner) = (Target::Service, None);
+            (configuration, version) =
+                join(api.configuration(&self.target), api.version(&self.target)).await;
+        }
+        self.settings.version = version.ok().as_deref().and_then(Version::parse);
+        self.settings.broker = match (configuration, &selection.broker_fallback) {
+            (Ok(settings), _) => Ok(BrokerConfig::from_runtime(settings)),
+            (Err(error), Some(file)) => {
+                self.notes.push(format!(
+                    "The broker level is from the given file, without dynamic overrides: {error}."
+                ));
+                Ok(file.clone())
+            }
+            (Err(error), None) => {
+                self.notes.push(format!("The broker level was not read: {error}. Its defaults are taken from Pulsar's applied answers where those reveal them."));
+                Err(error.to_string())
+            }
+        };
+        if let (None, Ok(broker)) = (&self.settings.cluster, &self.settings.broker) {
+            self.settings.cluster = broker.get("clusterName").as_str().map(str::to_owned);
+        }
+    }
+
+    async fn read_own_levels(
+        &mut self,
+        client: &Client,
+        topic: &TopicName,
+        selection: &Selection,
+        subscriptions: Result<Vec<String>, Error>,
+    ) -> Result<(), Error> {
+        let mut names = subscriptions.unwrap_or_else(|error| {
+            self.settings.topic.unchecked_subscriptions = Some(error.to_string());
+            Vec::new()
+        });
+        if names.len() > MAX_SUBSCRIPTIONS {
+            let checked = format!(
+                "only {MAX_SUBSCRIPTIONS} of {} were checked",
+                units::plural(names.len(), "subscription")
+            );
+            self.settings.topic.unchecked_subscriptions = Some(checked);
+            names.truncate(MAX_SUBSCRIPTIONS);
+        }
+        let inherited = selection.policy.and_then(|policy| match policy.merge {
+            Merge::Subscription(key) => catalogue::find(key).ok(),
+            _ => None,
+        });
+        let mut wanted = Vec::new();
+        for policy in CATALOGUE {
+            if selection.policy.is_some_and(|only| only != policy && inherited != Some(policy)) {
+                let unread = SCOPES.map(|level| {
+                    ((policy.key, level), Reading::Unreadable("it was not asked for".to_owned()))
+                });
+                self.settings.topic.values.extend(unread);
+                continue;
+            }
+            let subscriptions = if is_by_subscription(policy) {
+                names.iter().map(|name| Some(name.as_str())).collect()
+            } else {
+                vec![None]
+            };
+            for level in SCOPES
+                .into_iter()
+                .filter(|level| self.settings.reading(policy, *level) == Some(Reading::Unset))
+            {
+                wanted.extend(
+                    subscriptions
+                        .iter()
+                        .map(|&subscription| (policy, TopicScope { topic, level, subscription })),
+                );
+            }
+        }
+        let replies = read_all(
+            client,
+            &self.target,
+            wanted.iter().map(|(policy, scope)| scope.read(policy)).collect(),
+        )
+        .await;
+        for ((policy, scope), reply) in wanted.into_iter().zip(replies) {
+            let reading = self.reading_of(policy, reply)?;
+            match (scope.subscription, reading) {
+                (Some(_), Reading::Unreadable(why)) => {
+                    self.settings.topic.unchecked_subscriptions = Some(why)
+                }
+                (Some(name), reading) => {
+                    let [local, global] =
+                        self.settings.topic.subscriptions.entry(name.to_owned()).or_default();
+                    *(if scope.level == Level::TopicLocal { local } else { global }) = reading;
+                }
+                (None, reading) => {
+                    drop(self.settings.topic.values.insert((policy.key, scope.level), reading))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reading_of(
+        &mut self,
+        policy: &Policy,
+        reply: Result<Value, Error>,
+    ) -> Result<Reading, Error> {
+        Ok(match reply {
+            Ok(Value::Bool(false)) if policy.topic.unset_reads_false => Reading::FalseOrUnset,
+            Ok(reply) => match Reading::of(value_in(policy, &reply)) {
+                Reading::Set(value) if policy.shape.check(&value).is_err() => {
+                    Reading::Unreadable("the broker's answer has an unknown form".to_owned())
+                }
+                reading => reading,
+            },
+            Err(error) => match (error.kind(), error.status()) {
+                (ErrorKind::NotFound, _) => return Err(error),
+                (ErrorKind::Unsupported, _) => {
+                    Reading::Absent("this version of Pulsar cannot set it on this topic".to_owned())
+                }
+                (ErrorKind::Refused, Some(405)) => {
+                    Reading::Absent("topic policies are switched off".to_owned())
+                }
+                _ => {
+                    if !self.notes.iter().any(|note| note.starts_with(PARTLY_UNREAD)) {
+                        self.notes.push(format!("{PARTLY_UNREAD}: {error}."));
+                    }
+                    Reading::Unreadable(error.to_string())
+                }
+            },
+        })
+    }
+
+    /// `applied` gives away two things that cannot be read directly: a broker's default that
+    /// nothing hides, and whether a topic's `false` is really set.
+    async fn infer_from_applied(&mut self, client: &Client, topic: &TopicName) {
+        let settings = &self.settings;
+        let local = |policy| settings.reading(policy, Level::TopicLocal);
+        let reveals = |policy: &&'static Policy| {
+            let bare = matches!(local(policy), Some(Reading::Unset | Reading::FalseOrUnset))
+                && settings.reading(policy, Level::Namespace) == Some(Reading::Unset);
+            let hidden_default = bare
+                && settings.broker.is_err()
+                && !policy.broker.is_empty()
+                && policy.merge != Merge::Fields;
+            policy.topic.applied == Applied::OneScope
+                && (hidden_default || local(policy) == Some(Reading::FalseOrUnset))
+        };
+        let policies: Vec<&'static Policy> = CATALOGUE.iter().filter(reveals).collect();
+        let scope = TopicScope { topic, level: Level::TopicLocal, subscription: None };
+        let replies = read_all(
+            client,
+            &self.target,
+            policies.iter().map(|policy| scope.read(policy).flag("applied", true)).collect(),
+        )
+        .await;
+        for (policy, answer) in policies.into_iter().zip(replies) {
+            let Some(answer) = answer
+                .ok()
+                .filter(|answer| !answer.is_null() && policy.shape.check(answer).is_ok())
+            else {
+                continue;
+            };
+            let inherits_true = [Level::Namespace, Level::Broker].iter().any(|level| {
+                self.settings.reading(policy, *level) == Some(Reading::Set(true.into()))
+            });
+            let doubtful =
+                self.settings.reading(policy, Level::TopicLocal) == Some(Reading::FalseOrUnset);
+            if doubtful && (answer == true || inherits_true) {
+                let local =
+                    if answer == true { Reading::Unset } else { Reading::Set(answer.clone()) };
+                self.settings.topic.values.insert((policy.key, Level::TopicLocal), local);
+            }
+            if self.settings.broker.is_err() && !inherits_true && (!doubtful || answer == true) {
+                self.settings.inferred_defaults.insert(policy.key, answer);
+            }
+        }
+    }
+}
+
+const PARTLY_UNREAD: &str = "Not all of the topic's own policies were read";
+
+/// One reply per call, in order and without secrets. Equal calls are sent once, and none after
+/// the broker has fallen silent.
+pub(super) async fn read_all(
+    client: &Client,
+    target: &Target,
+    calls: Vec<Call>,
+) -> Vec<Result<Value, Error>> {
+    let silence = &std::sync::OnceLock::<Error>::new();
+    let mut distinct: Vec<&Call> = Vec::new();
+    for call in &calls {
+        if !distinct.contains(&call) {
+            distinct.push(call);
+        }
+    }
+    let read = |call| {
+        job(async move {
+            silence.get().cloned().map_or(Ok(()), Err)?;
+            let reply = client.value(target, call).await;
+            let mut value = reply.inspect_err(|error| {
+                drop(error.is_silence().then(|| silence.set(error.clone())))
+            })?;
+            secrets::redact(&mut value);
+            Ok(value)
+        })
+    };
+    let replies = bounded(CONCURRENCY, distinct.iter().map(|call| read(*call)).collect()).await;
+    calls
+        .iter()
+        .filter_map(|call| replies.get(distinct.iter().position(|sent| *sent == call)?).cloned())
+        .collect()
+}

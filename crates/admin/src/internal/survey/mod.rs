@@ -1,0 +1,296 @@
+//! A compact picture of one cluster, from passive bulk calls.
+
+mod refresh;
+mod topics;
+
+pub use refresh::{Scope, Surveyor};
+pub use topics::{TopicRecord, TopicTable};
+
+use super::api::OwnedBundle;
+use super::wire::LoadReport;
+use crate::{BundleOwnership, BundleState, Error};
+use pulsarscope_core::internal::brokers::natural_key;
+use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::{BundleRange, Bundles, NamespaceName};
+use std::collections::BTreeMap;
+
+/// How long a broker that left the cluster is still mentioned.
+const DEPARTURE_MS: u64 = 5 * 60_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadManager {
+    Modular,
+    Extensible,
+    /// A standalone broker, or a load manager of someone's own.
+    Other,
+}
+
+impl LoadManager {
+    pub fn of(configuration: &BTreeMap<String, String>) -> Self {
+        match configuration.get("loadManagerClassName").map(String::as_str).unwrap_or_default() {
+            class if class.ends_with("ExtensibleLoadManagerImpl") => Self::Extensible,
+            class if class.ends_with("ModularLoadManagerImpl") => Self::Modular,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// What rarely changes. `None` where the token may not read it.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub cluster: Option<String>,
+    pub version: Option<String>,
+    pub load_manager: Option<LoadManager>,
+    pub default_assigner: Option<bool>,
+    /// How often brokers renew their topic figures.
+    pub figures_period_ms: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub struct BrokerRecord {
+    pub id: String,
+    /// When it dropped out of the cluster's list.
+    pub left_at: Option<u64>,
+    /// Why it did not say what it owns. `owned` is then its last answer.
+    pub silence: Option<Error>,
+    owned: Vec<OwnedBundle>,
+    /// The number of its current report of topic figures; 0 before the first.
+    report: u32,
+    pub figures_at: Option<u64>,
+    figures_tried_at: Option<u64>,
+    pub figures_problem: Option<Error>,
+    pub resources: Option<LoadReport>,
+}
+
+#[derive(Debug, Default)]
+pub struct NamespaceRecord {
+    /// `None` until its policies or a broker's claim tell them.
+    bundles: Option<Bundles>,
+    claims: Vec<Claim>,
+    /// Whether its tenant lists it. A heartbeat namespace is known only from claims.
+    pub listed: bool,
+    pub problem: Option<Error>,
+    pub topics_problem: Option<Error>,
+    /// The titles of the policies that it sets.
+    pub overrides: Vec<&'static str>,
+    pub topics: TopicTable,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Claim {
+    range: BundleRange,
+    slot: usize,
+    state: BundleState,
+}
+
+/// A bundle as the brokers report it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Placement {
+    pub range: BundleRange,
+    pub state: BundleState,
+    /// The owner; for an unknown bundle, the silent broker that had it last.
+    pub slot: Option<usize>,
+}
+
+impl Placement {
+    pub fn owner(&self) -> Option<usize> {
+        self.slot.filter(|_| self.state != BundleState::Unknown)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub facts: Facts,
+    /// A broker keeps its slot, and so its colour, while it is in the cluster.
+    pub brokers: Vec<BrokerRecord>,
+    pub leader: Option<String>,
+    pub brokers_problem: Option<Error>,
+    /// Why tenants, or some tenant's namespaces, could not be listed.
+    pub listing_problems: Vec<Error>,
+    pub tenants_listed: bool,
+    pub namespaces: BTreeMap<NamespaceName, NamespaceRecord>,
+    /// When a broker last said what it owns.
+    pub ownership_at: Option<u64>,
+    /// When a namespace was last read.
+    pub catalogue_at: Option<u64>,
+    reports: u32,
+}
+
+impl Survey {
+    /// The brokers now in the cluster, with their slots.
+    pub fn live_brokers(&self) -> impl Iterator<Item = (usize, &BrokerRecord)> {
+        self.brokers.iter().enumerate().filter(|(_, broker)| broker.left_at.is_none())
+    }
+
+    pub fn departed(&self, now: u64) -> impl Iterator<Item = &BrokerRecord> {
+        self.brokers
+            .iter()
+            .filter(move |broker| broker.left_at.is_some_and(|at| now < at + DEPARTURE_MS))
+    }
+
+    fn set_brokers(&mut self, mut ids: Vec<String>, now: u64) {
+        ids.sort_by_cached_key(|id| natural_key(id));
+        for broker in &mut self.brokers {
+            match ids.contains(&broker.id) {
+                true => broker.left_at = None,
+                false => {
+                    *broker = BrokerRecord {
+                        id: broker.id.clone(),
+                        left_at: broker.left_at.or(Some(now)),
+                        ..BrokerRecord::default()
+                    }
+                }
+            }
+        }
+        ids.retain(|id| self.brokers.iter().all(|broker| broker.id != *id));
+        for id in ids {
+            let record = BrokerRecord { id, ..BrokerRecord::default() };
+            match self
+                .brokers
+                .iter_mut()
+                .find(|broker| broker.left_at.is_some_and(|at| now >= at + DEPARTURE_MS))
+            {
+                Some(long_gone) => *long_gone = record,
+                None => self.brokers.push(record),
+            }
+        }
+    }
+
+    /// Sorts the brokers' answers by namespace. A claim also shows a split before the next
+    /// reading of the namespace does.
+    fn gather_claims(&mut self, in_scope: impl Fn(&NamespaceName) -> bool) {
+        self.namespaces.values_mut().for_each(|record| record.claims.clear());
+        for (slot, broker) in self.brokers.iter().enumerate() {
+            for owned in broker.owned.iter().filter(|owned| in_scope(&owned.namespace)) {
+                let state = match (&broker.silence, owned.active) {
+                    (Some(_), _) => BundleState::Unknown,
+                    (None, true) => BundleState::Owned,
+                    (None, false) => BundleState::Unloading,
+                };
+                let record = self.namespaces.entry(owned.namespace.clone()).or_default();
+                record.claims.push(Claim { range: owned.range, slot, state });
+            }
+        }
+        self.namespaces.retain(|_, record| record.listed || !record.claims.is_empty());
+        self.namespaces.values_mut().for_each(NamespaceRecord::order_claims);
+    }
+
+    /// Whether a bundle that nobody claims is known to be unowned.
+    pub fn is_complete(&self) -> bool {
+        self.ownership_at.is_some()
+            && self.brokers_problem.is_none()
+            && self.live_brokers().all(|(_, broker)| broker.silence.is_none())
+    }
+
+    pub fn placements(&self, record: &NamespaceRecord) -> Vec<Placement> {
+        let unclaimed =
+            if self.is_complete() { BundleState::Unowned } else { BundleState::Unknown };
+        let place = |range: BundleRange| {
+            let exact = record
+                .claims
+                .get(record.claims.partition_point(|claim| claim.range < range))
+                .filter(|claim| claim.range == range);
+            // Just after a split, the old owner still claims the whole of the old range.
+            let stale = || record.claims.iter().find(|claim| claim.range.overlaps(range));
+            match exact.or_else(stale) {
+                Some(claim) if claim.range == range || claim.state == BundleState::Unknown => {
+                    Placement { range, state: claim.state, slot: Some(claim.slot) }
+                }
+                Some(claim) => {
+                    Placement { range, state: BundleState::Unloading, slot: Some(claim.slot) }
+                }
+                None => Placement { range, state: unclaimed, slot: None },
+            }
+        };
+        record.bundles.iter().flat_map(Bundles::ranges).map(place).collect()
+    }
+
+    /// A topic's figures, if they are from its broker's latest report and its bundle is served.
+    pub fn load_of(&self, topic: &TopicRecord, placement: Option<&Placement>) -> Option<Load> {
+        let figures = topic.figures.as_ref().filter(|_| {
+            placement.is_none_or(|placement| placement.state != BundleState::Unowned)
+        })?;
+        self.brokers
+            .get(figures.slot)
+            .filter(|broker| broker.report == figures.report)
+            .map(|_| figures.load)
+    }
+
+    /// Whether a topic without figures is known to be idle, rather than just unreported.
+    pub fn is_reported(&self, placement: Option<&Placement>) -> bool {
+        let reports = |broker: &BrokerRecord| broker.figures_at.is_some();
+        match placement {
+            Some(placement) if placement.state == BundleState::Unowned => true,
+            Some(placement) => {
+                placement.slot.and_then(|slot| self.brokers.get(slot)).is_some_and(reports)
+            }
+            None => self.is_complete() && self.live_brokers().all(|(_, broker)| reports(broker)),
+        }
+    }
+
+    /// The load of each placement. `None` for an unowned bundle, and where its broker gave no figures.
+    pub fn bundle_loads(
+        &self,
+        record: &NamespaceRecord,
+        placements: &[Placement],
+    ) -> Vec<Option<Load>> {
+        let known =
+            |placement: &Placement| placement.slot.is_some() && self.is_reported(Some(placement));
+        let mut loads: Vec<Option<Load>> =
+            placements.iter().map(|placement| known(placement).then(Load::default)).collect();
+        for topic in record.topics.records() {
+            let index = record.index_of(topic);
+            if let (Some(load), Some(Some(sum))) =
+                (self.load_of(topic, None), index.and_then(|index| loads.get_mut(index)))
+            {
+                *sum += load;
+            }
+        }
+        loads
+    }
+
+    /// Every bundle, as the library and the command line give them.
+    pub fn ownership(&self, with_system: bool) -> Vec<BundleOwnership> {
+        let shown = self.namespaces.iter().filter(|(name, _)| with_system || !name.is_system());
+        let rows = shown.flat_map(|(name, record)| {
+            self.placements(record).into_iter().map(|placement| BundleOwnership {
+                namespace: name.clone(),
+                range: placement.range,
+                owner: placement
+                    .owner()
+                    .and_then(|slot| self.brokers.get(slot))
+                    .map(|broker| broker.id.clone()),
+                state: placement.state,
+            })
+        });
+        rows.collect()
+    }
+}
+
+impl NamespaceRecord {
+    pub fn bundles(&self) -> Option<&Bundles> {
+        self.bundles.as_ref()
+    }
+
+    /// Which of the namespace's placements holds a topic.
+    pub fn index_of(&self, topic: &TopicRecord) -> Option<usize> {
+        Some(self.bundles.as_ref()?.index_at(topic.position?))
+    }
+
+    /// The brokers are not asked at one instant, so a bundle on the move can have two claims.
+    /// The liveliest comes first.
+    fn order_claims(&mut self) {
+        let rank = |state| {
+            [BundleState::Owned, BundleState::Unloading]
+                .iter()
+                .position(|first| *first == state)
+                .unwrap_or(2)
+        };
+        self.claims.sort_by_key(|claim| (claim.range, rank(claim.state)));
+        for claim in self.claims.iter().filter(|claim| claim.state != BundleState::Unknown) {
+            let bundles = self.bundles.get_or_insert_with(|| Bundles::even(1));
+            bundles.split_at(claim.range.lower());
+            bundles.split_at(claim.range.upper());
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! The calls that fill the survey. Their number grows with brokers and namespaces, never with topics.
+
+use super::topics::Figures;
+use super::{Facts, LoadManager, Survey};
+use crate::internal::Target;
+use crate::internal::api::{Api, bundles_in, uses_default_assigner};
+use crate::internal::figures::Report;
+use crate::internal::transport::{bounded, job, lock};
+use crate::internal::wire::LoadReport;
+use crate::{Client, Error, ErrorKind};
+use futures_util::future::{join, join3};
+use pulsarscope_core::NamespaceName;
+use pulsarscope_core::internal::policy::{CATALOGUE, Policy};
+use pulsarscope_core::policy::NamespacePolicies;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard};
+
+const BROKERS_AT_ONCE: usize = 32;
+const NAMESPACES_AT_ONCE: usize = 8;
+/// Each reply is held whole while it is parsed.
+const REPORTS_AT_ONCE: usize = 3;
+
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// Every tenant; if the token may not list them, these.
+    Cluster(Vec<String>),
+    Namespaces(Vec<NamespaceName>),
+}
+
+pub struct Surveyor {
+    pub client: Client,
+    scope: Mutex<Scope>,
+    survey: Mutex<Survey>,
+}
+
+impl Surveyor {
+    pub fn new(client: Client, scope: Scope) -> Self {
+        Self { client, scope: Mutex::new(scope), survey: Mutex::default() }
+    }
+
+    /// Reads bundles and their owners once. It fails only if it learns nothing.
+    pub async fn once(client: &Client, scope: Scope) -> Result<Survey, Error> {
+        let surveyor = Self::new(client.clone(), scope);
+        surveyor.read_map().await?;
+        Ok(surveyor.into_survey())
+    }
+
+    pub async fn read_map(&self) -> Result<(), Error> {
+        // The first call tells a wrong URL or token from a partial failure.
+        if let Some(error) =
+            self.client.cluster().await.err().filter(|error| error.kind() != ErrorKind::Forbidden)
+        {
+            return Err(error);
+        }
+        self.refresh_namespaces().await;
+        self.refresh_ownership().await;
+        let survey = self.survey();
+        let named_problem = survey
+            .namespaces
+            .values()
+            .find_map(|record| record.problem.as_ref().filter(|_| record.bundles.is_none()));
+        match (&*lock(&self.scope), named_problem, survey.listing_problems.first()) {
+            (Scope::Namespaces(_), Some(error), _) => Err(error.clone()),
+            (_, _, Some(error)) if survey.namespaces.is_empty() => Err(error.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn survey(&self) -> MutexGuard<'_, Survey> {
+        lock(&self.survey)
+    }
+
+    pub fn into_survey(self) -> Survey {
+        std::mem::take(&mut self.survey())
+    }
+
+    fn api(&self) -> Api<'_> {
+        Api(&self.client)
+    }
+
+    fn now(&self) -> u64 {
+        self.client.transport().now()
+    }
+
+    /// Surveys a tenant from now on, if the token may list its namespaces.
+    pub async fn add_tenant(&self, tenant: &str) -> Result<(), Error> {
+        let namespaces = self.api().namespaces(tenant).await?;
+        if let Scope::Cluster(tenants) = &mut *lock(&self.scope)
+            && !tenants.iter().any(|known| known == tenant)
+        {
+            tenants.push(tenant.to_owned());
+        }
+        self.read_namespaces(&namespaces).await;
+        self.read_topic_lists(&namespaces).await;
+        Ok(())
+    }
+
+    pub async fn refresh_facts(&self) {
+        let api = self.api();
+        let (cluster, version, configuration) = join3(
+            self.client.cluster(),
+            api.version(&Target::Service),
+            api.configuration(&Target::Service),
+        )
+        .await;
+        let facts = &mut self.survey().facts;
+        facts.cluster = cluster.ok().or(facts.cluster.take());
+        facts.version = version.ok().or(facts.version.take());
+        if let Ok(configuration) = configuration {
+            let seconds = configuration
+                .get("statsUpdateFrequencyInSecs")
+                .and_then(|seconds| seconds.parse::<u32>().ok());
+            *facts = Facts {
+                load_manager: Some(LoadManager::of(&configuration)),
+                default_assigner: Some(uses_default_assigner(&configuration)),
+                figures_period_ms: seconds.map(|seconds| u64::from(seconds) * 1000),
+                ..facts.clone()
+            };
+        }
+    }
+
+    pub async fn refresh_ownership(&self) {
+        let api = self.api();
+        let listed = api.brokers().await;
+        let cluster = if listed.is_ok() {
+            self.client.cluster().await.unwrap_or_default()
+        } else {
+            String::new()
+        };
+        let ids = listed.as_deref().unwrap_or_default();
+        let asking = bounded(
+            BROKERS_AT_ONCE,
+            ids.iter().map(|id| job(api.owned_by(&cluster, id))).collect(),
+        );
+        let leading =
+            async { if ids.len() > 1 { api.leader().await.ok().flatten() } else { None } };
+        let (answers, leader) = join(asking, leading).await;
+
+        let scope = lock(&self.scope).clone();
+        let now = self.now();
+        let unread: Vec<NamespaceName> = {
+            let mut survey = self.survey();
+            survey.brokers_problem = listed.as_ref().err().cloned();
+            // Without a list nobody was asked: the last picture stays, and ages.
+            let Ok(ids) = &listed else { return };
+            survey.set_brokers(ids.clone(), now);
+            survey.leader = leader;
+            survey.ownership_at = Some(now);
+            for (id, answer) in ids.iter().zip(answers) {
+                let Some(broker) = survey.brokers.iter_mut().find(|broker| broker.id == *id) else {
+                    continue;
+                };
+                broker.silence = answer.map(|owned| broker.owned = owned).err();
+            }
+            survey.gather_claims(
+                |name| !matches!(&scope, Scope::Namespaces(only) if !only.contains(name)),
+            );
+            let new = survey.namespaces.iter().filter(|(name, record)| {
+                !record.listed && record.problem.is_none() && !name.is_heartbeat()
+            });
+            new.filter(|_| survey.catalogue_at.is_some()).map(|(name, _)| name.clone()).collect()
+        };
+        self.read_namespaces(&unread).await;
+        self.read_topic_lists(&unread).await;
+    }
+
+    /// Lists the namespaces and reads their bundles.
+    pub async fn refresh_namespaces(&self) {
+        let scope = lock(&self.scope).clone();
+        let names = match scope {
+            Scope::Namespaces(names) => names,
+            Scope::Cluster(tenants) => self.list_namespaces(tenants).await,
+        };
+        self.read_namespaces(&names).await;
+    }
+
+    async fn list_namespaces(&self, named_tenants: Vec<String>) -> Vec<NamespaceName> {
+        let api = self.api();
+        let listed = api.tenants().await;
+        let tenants = listed.clone().unwrap_or(named_tenants);
+        let lists = bounded(
+            NAMESPACES_AT_ONCE,
+            tenants.iter().map(|tenant| job(api.namespaces(tenant))).collect(),
+        )
+        .await;
+        let mut survey = self.survey();
+        survey.tenants_listed = listed.is_ok();
+        survey.listing_problems = listed.as_ref().err().cloned().into_iter().collect();
+        survey.listing_problems.extend(lists.iter().filter_map(|list| list.clone().err()));
+        // A namespace is gone only if its tenant's list, or the list of tenants, says so.
+        let lists: BTreeMap<&str, _> = tenants.iter().map(String::as_str).zip(&lists).collect();
+        for (name, record) in &mut survey.namespaces {
+            record.listed &= match lists.get(name.tenant()) {
+                Some(list) => list.as_ref().map_or(true, |names| names.contains(name)),
+                None => listed.is_err(),
+            };
+        }
+        survey.namespaces.retain(|_, record| record.listed || !record.claims.is_empty());
+        if survey.listing_problems.is_empty() {
+            survey.catalogue_at = Some(self.now());
+        }
+        lists.into_values().flatten().flatten().cloned().collect()
+    }
+
+    pub async fn read_namespaces(&self, names: &[NamespaceName]) {
+        bounded(
+            NAMESPACES_AT_ONCE,
+            names.iter().map(|name| job(self.read_namespace(name))).collect(),
+        )
+        .await;
+    }
+
+    async fn read_namespace(&self, name: &NamespaceName) {
+        let policies = self.api().namespace_policies(name).await;
+        let bundles = match &policies {
+            Ok(policies) => bundles_in(name, policies),
+            Err(error) if error.kind() == ErrorKind::Forbidden => self.api().bundles(name).await,
+            Err(error) => Err(error.clone()),
+        };
+        let cluster = if policies.is_ok() { self.client.cluster().await.ok() } else { None };
+        let mut survey = self.survey();
+        if bundles.is_ok() {
+            survey.catalogue_at = Some(self.now());
+        }
+        let record = survey.namespaces.entry(name.clone()).or_default();
+        record.listed = true;
+        record.problem = bundles.map(|bundles| record.bundles = Some(bundles)).err();
+        record.order_claims();
+        if let Ok(policies) = policies.map(NamespacePolicies::from_json) {
+            let is_set = |policy: &&Policy| {
+                policy.key != "replication-clusters"
+                    && policies.reading(policy, cluster.as_deref()).value().is_some()
+            };
+            record.overrides = CATALOGUE.iter().filter(is_set).map(|policy| policy.title).collect();
+        }
+    }
+
+    pub async fn refresh_topic_lists(&self) {
+        let names: Vec<NamespaceName> = self
+            .survey()
+            .namespaces
+            .iter()
+            .filter(|(_, record)| record.listed)
+            .map(|(name, _)| name.clone())
+            .collect();
+        self.read_topic_lists(&names).await;
+    }
+
+    pub async fn read_topic_lists(&self, names: &[NamespaceName]) {
+        bounded(
+            NAMESPACES_AT_ONCE,
+            names.iter().map(|name| job(self.read_topic_list(name))).collect(),
+        )
+        .await;
+    }
+
+    async fn read_topic_list(&self, name: &NamespaceName) {
+        let listed = self.api().persistent_topics(name, None).await;
+        let survey = &mut *self.survey();
+        let Some(record) = survey.namespaces.get_mut(name) else { return };
+        let is_current = |figures: &Figures| {
+            survey.brokers.get(figures.slot).is_some_and(|broker| broker.report == figures.report)
+        };
+        let hashed = survey.facts.default_assigner != Some(false);
+        record.topics_problem =
+            listed.map(|names| record.topics.set_listed(name, &names, hashed, is_current)).err();
+    }
+
+    /// Reads the figures of the brokers that answer, where ours are older than `max_age_ms`.
+    pub async fn refresh_figures(&self, max_age_ms: u64) {
+        let now = self.now();
+        let due: Vec<String> = {
+            let survey = self.survey();
+            let due = survey.live_brokers().filter(|(_, broker)| {
+                broker.silence.is_none()
+                    && broker.figures_tried_at.is_none_or(|at| now >= at + max_age_ms)
+            });
+            due.map(|(_, broker)| broker.id.clone()).collect()
+        };
+        bounded(REPORTS_AT_ONCE, due.iter().map(|id| job(self.read_figures(id))).collect()).await;
+    }
+
+    async fn read_figures(&self, id: &str) {
+        let api = self.api();
+        // Only the modular load manager has a load report.
+        let modular = self.survey().facts.load_manager == Some(LoadManager::Modular);
+        let resources = async { if modular { api.load_report(id).await.ok() } else { None } };
+        let (report, resources) = join(api.topic_figures(id), resources).await;
+        let not_yet = || {
+            Error::new(
+                ErrorKind::NotFound,
+                "a broker makes its first report about a minute after it starts",
+            )
+        };
+        self.survey().take_report(
+            id,
+            report.and_then(|report| report.ok_or_else(not_yet)),
+            resources,
+            self.now(),
+        );
+    }
+}
+
+impl Survey {
+    fn take_report(
+        &mut self,
+        id: &str,
+        report: Result<Report, Error>,
+        resources: Option<LoadReport>,
+        now: u64,
+    ) {
+        let Some((slot, broker)) = self
+            .brokers
+            .iter_mut()
+            .enumerate()
+            .find(|(_, broker)| broker.id == id && broker.left_at.is_none())
+        else {
+            return;
+        };
+        broker.resources = resources;
+        broker.figures_tried_at = Some(now);
+        broker.figures_problem = report.as_ref().err().cloned();
+        let Ok(report) = report else { return };
+        self.reports += 1;
+        (broker.report, broker.figures_at) = (self.reports, Some(now));
+        for (name, bundles) in &report {
+            let Ok(name) = name.parse::<NamespaceName>() else { continue };
+            if let Some(record) = self.namespaces.get_mut(&name) {
+                record.topics.take_figures(&name, bundles, slot, self.reports);
+            }
+        }
+    }
+}

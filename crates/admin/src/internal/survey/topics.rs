@@ -1,0 +1,159 @@
+//! One namespace's topics: the listed names joined with the brokers' figures.
+
+use crate::internal::figures::BundleReport;
+use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::internal::{split_partition, topic_hash};
+use pulsarscope_core::{NamespaceName, TopicName};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Figures {
+    pub slot: usize,
+    /// Figures lapse when their broker's next report lacks them, with no need to find them.
+    pub report: u32,
+    pub load: Load,
+}
+
+/// A topic that is not partitioned, or one partition.
+#[derive(Debug)]
+pub struct TopicRecord {
+    /// The local name without its partition suffix.
+    pub base: Box<str>,
+    pub persistent: bool,
+    pub partition: Option<u32>,
+    /// A point within its bundle: its hash, or under another assigner what a broker reported.
+    pub position: Option<u32>,
+    listed: bool,
+    pub figures: Option<Figures>,
+}
+
+type Key<'a> = (&'a str, bool, Option<u32>);
+
+impl TopicRecord {
+    fn new((base, persistent, partition): Key<'_>, position: Option<u32>) -> Self {
+        Self { base: base.into(), persistent, partition, position, listed: false, figures: None }
+    }
+
+    fn key(&self) -> Key<'_> {
+        (&self.base, self.persistent, self.partition)
+    }
+
+    pub fn name(&self, namespace: &NamespaceName) -> TopicName {
+        let base = TopicName::from_parts(self.persistent, namespace, &*self.base);
+        self.partition.map_or_else(|| base.clone(), |index| base.partition(index))
+    }
+}
+
+fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> {
+    let (domain, path) = full_name.split_once("://")?;
+    let (base, partition) =
+        split_partition(path.strip_prefix(namespace.as_str())?.strip_prefix('/')?);
+    Some((base, domain == "persistent", partition))
+}
+
+/// Sorted, so that a topic's partitions stand together.
+#[derive(Debug, Default)]
+pub struct TopicTable {
+    records: Vec<TopicRecord>,
+    /// Whether the namespace's list of topics has been read.
+    pub is_listed: bool,
+}
+
+impl TopicTable {
+    pub fn records(&self) -> &[TopicRecord] {
+        &self.records
+    }
+
+    /// Each topic with its partitions.
+    pub fn topics(&self) -> impl Iterator<Item = &[TopicRecord]> {
+        self.records.chunk_by(|a, b| a.base == b.base && a.persistent == b.persistent)
+    }
+
+    /// The records of a topic's partitions, or the one record of a partition or plain topic.
+    pub fn find(&self, topic: &TopicName) -> &[TopicRecord] {
+        let (base, partition) = split_partition(topic.local_name());
+        let order = |record: &TopicRecord| {
+            let by_topic = (&*record.base, record.persistent).cmp(&(base, topic.is_persistent()));
+            by_topic.then(if partition.is_some() {
+                record.partition.cmp(&partition)
+            } else {
+                by_topic
+            })
+        };
+        let found = self.records.partition_point(|r| order(r).is_lt())
+            ..self.records.partition_point(|r| order(r).is_le());
+        self.records.get(found).unwrap_or_default()
+    }
+
+    /// Changes the records with these keys, adding those that are missing.
+    fn update<'a, T>(
+        &mut self,
+        items: impl Iterator<Item = (Key<'a>, T)>,
+        mut change: impl FnMut(&mut TopicRecord, T),
+    ) {
+        let known = self.records.len();
+        for (key, item) in items {
+            let found = self
+                .records
+                .get(..known)
+                .unwrap_or_default()
+                .binary_search_by(|record| record.key().cmp(&key));
+            let index = found.unwrap_or_else(|_| {
+                self.records.push(TopicRecord::new(key, None));
+                self.records.len() - 1
+            });
+            if let Some(record) = self.records.get_mut(index) {
+                change(record, item);
+            }
+        }
+        if self.records.len() > known {
+            self.records.sort_by(|a, b| a.key().cmp(&b.key()));
+            self.records.dedup_by(|a, b| a.key() == b.key());
+        }
+    }
+
+    /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
+    pub(super) fn set_listed(
+        &mut self,
+        namespace: &NamespaceName,
+        names: &[String],
+        hashed: bool,
+        is_current: impl Fn(&Figures) -> bool,
+    ) {
+        self.records.iter_mut().for_each(|record| record.listed = false);
+        self.update(
+            names.iter().filter_map(|name| Some((key_of(namespace, name)?, name))),
+            |record, name| {
+                record.listed = true;
+                if hashed {
+                    record.position = Some(topic_hash(name));
+                }
+            },
+        );
+        self.records
+            .retain(|record| record.listed || record.figures.as_ref().is_some_and(&is_current));
+        self.records.shrink_to_fit();
+        self.is_listed = true;
+    }
+
+    pub(super) fn take_figures(
+        &mut self,
+        namespace: &NamespaceName,
+        bundles: &[BundleReport],
+        slot: usize,
+        report: u32,
+    ) {
+        let topics = bundles
+            .iter()
+            .flat_map(|(range, topics)| topics.iter().map(move |(name, load)| (range, name, load)));
+        self.update(
+            topics.filter_map(|item| Some((key_of(namespace, item.1)?, item))),
+            |record, (range, name, load)| {
+                record.figures = Some(Figures { slot, report, load: *load });
+                if !record.position.is_some_and(|position| range.contains(position)) {
+                    let hash = topic_hash(name);
+                    record.position = Some(if range.contains(hash) { hash } else { range.lower() });
+                }
+            },
+        );
+    }
+}

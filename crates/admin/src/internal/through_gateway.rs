@@ -1,0 +1,52 @@
+//! Reaches a cluster through pulsarscope's gateway, which finds brokers and follows redirects.
+
+use super::call::Call;
+use super::transport::{BoxFuture, Shared, Transport};
+use crate::Error;
+use crate::client::{Courier, Target};
+use pulsarscope_core::internal::http::{Method, Request, Response, encode};
+
+/// The name under which a gateway always serves its default cluster.
+pub const DEFAULT_CLUSTER: &str = "default";
+
+pub struct ThroughGateway {
+    /// The gateway's URL; `.` for the page's own.
+    pub base: String,
+    pub transport: Shared<dyn Transport>,
+}
+
+impl Courier for ThroughGateway {
+    fn deliver<'a>(
+        &'a self,
+        target: &'a Target,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<Response, Error>> {
+        let base = match target {
+            Target::Service => self.base.clone(),
+            Target::Broker(id) => {
+                format!("{}/clusters/{DEFAULT_CLUSTER}/brokers/{}", self.base, encode(id))
+            }
+        };
+        Box::pin(async move {
+            let request = call.request(&base)?;
+            // The gateway's own timeout comes first, since it knows which broker was silent.
+            self.transport.send(Request { timeout: request.timeout * 2, ..request }).await
+        })
+    }
+
+    fn transport(&self) -> &dyn Transport {
+        &*self.transport
+    }
+
+    fn cluster(&self) -> BoxFuture<'_, Result<String, Error>> {
+        Box::pin(async move {
+            let response = self
+                .transport
+                .send(Request::new(Method::Get, format!("{}/api/v1/cluster", self.base)))
+                .await?;
+            let name =
+                serde_json::from_slice(&response.body).ok().filter(|_| response.is_success());
+            name.ok_or_else(|| Error::from_response(&response, "find the cluster's name"))
+        })
+    }
+}
