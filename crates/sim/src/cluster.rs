@@ -1,0 +1,166 @@
+//! The whole cluster's state.
+
+use crate::namespace::Namespace;
+use crate::reply::refusal;
+use crate::{Config, Dialect, Health, LoadManager};
+use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::policy::{Kind, catalogue};
+use pulsarscope_core::policy::BrokerConfig;
+use pulsarscope_core::{BundleRange, NamespaceName};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+pub const VERSION: &str = "4.2.4";
+
+pub struct Broker {
+    pub id: String,
+    pub health: Health,
+}
+
+pub struct Cluster {
+    pub name: String,
+    pub dialect: Dialect,
+    pub load_manager: LoadManager,
+    pub brokers: Vec<Broker>,
+    pub tenants: BTreeMap<String, Value>,
+    pub namespaces: BTreeMap<NamespaceName, Namespace>,
+    pub isolation: BTreeMap<String, Value>,
+    /// The configuration file, and the overrides on top of it.
+    file: BTreeMap<String, String>,
+    pub dynamic: BTreeMap<String, String>,
+    /// Where the next lookup of a bundle puts it.
+    pub hints: BTreeMap<(NamespaceName, BundleRange), usize>,
+    /// Unloaded bundles, and when their clients look them up again.
+    pub reconnects: Vec<(u64, NamespaceName, BundleRange)>,
+    pub started: u64,
+    pub now: u64,
+    pub chance: u32,
+}
+
+impl Cluster {
+    pub fn new(config: Config, now: u64) -> Self {
+        let manager = match config.load_manager {
+            LoadManager::Modular => "impl.ModularLoadManagerImpl",
+            LoadManager::Extensible => "extensions.ExtensibleLoadManagerImpl",
+            LoadManager::Standalone => "NoopLoadManager",
+        };
+        let defaults = catalogue::settings().map(|setting| match setting.kind {
+            Kind::List(_) => (setting.key, format!("[{}]", setting.default.replace(',', ", "))),
+            _ => (setting.key, setting.default.to_owned()),
+        });
+        let own = [
+            ("clusterName", "us-east".to_owned()),
+            ("loadManagerClassName", format!("org.apache.pulsar.broker.loadbalance.{manager}")),
+            (
+                "topicBundleAssignmentStrategy",
+                "org.apache.pulsar.common.naming.ConsistentHashingTopicBundleAssigner".to_owned(),
+            ),
+            ("statsUpdateFrequencyInSecs", "2".to_owned()),
+            ("allowAutoTopicCreation", "false".to_owned()),
+            ("brokerClientAuthenticationParameters", "token:simulated-secret".to_owned()),
+        ];
+        let file: BTreeMap<String, String> = defaults
+            .chain(own)
+            .map(|(key, value)| (key.to_owned(), value))
+            .chain(config.settings)
+            .collect();
+        let mut cluster = Self {
+            name: file.get("clusterName").cloned().unwrap_or_default(),
+            dialect: config.dialect,
+            load_manager: config.load_manager,
+            brokers: config
+                .brokers
+                .into_iter()
+                .map(|id| Broker { id, health: Health::Up })
+                .collect(),
+            tenants: BTreeMap::new(),
+            namespaces: BTreeMap::new(),
+            isolation: BTreeMap::new(),
+            file,
+            dynamic: BTreeMap::new(),
+            hints: BTreeMap::new(),
+            reconnects: Vec::new(),
+            started: now,
+            now,
+            chance: config.seed,
+        };
+        cluster.add_namespace("public/default", 4);
+        cluster.add_namespace("pulsar/system", 16);
+        cluster
+    }
+
+    /// Adds the namespace, and its tenant if that is new. `None` for a malformed name.
+    pub fn add_namespace(&mut self, name: &str, bundles: u32) -> Option<&mut Namespace> {
+        let name: NamespaceName = name.parse().ok()?;
+        self.tenants
+            .entry(name.tenant().to_owned())
+            .or_insert_with(|| json!({"adminRoles": [], "allowedClusters": [self.name]}));
+        let namespace = Namespace::new(name.clone(), bundles, &self.name);
+        Some(self.namespaces.entry(name).or_insert(namespace))
+    }
+
+    pub fn namespace(&self, name: &NamespaceName) -> Result<&Namespace, Response> {
+        self.namespaces.get(name).ok_or_else(|| refusal(404, "Namespace does not exist"))
+    }
+
+    pub fn namespace_mut(&mut self, name: &NamespaceName) -> Result<&mut Namespace, Response> {
+        self.namespaces.get_mut(name).ok_or_else(|| refusal(404, "Namespace does not exist"))
+    }
+
+    pub fn runtime(&self) -> BTreeMap<String, String> {
+        self.file.clone().into_iter().chain(self.dynamic.clone()).collect()
+    }
+
+    pub fn broker_config(&self) -> BrokerConfig {
+        BrokerConfig::from_runtime(self.runtime())
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.dynamic.get(key).or(self.file.get(key)).is_some_and(|value| value == "true")
+    }
+
+    pub fn find_broker(&self, id: &str) -> Option<usize> {
+        self.brokers.iter().position(|broker| broker.id == id)
+    }
+
+    pub fn id(&self, broker: usize) -> &str {
+        self.brokers.get(broker).map_or("", |broker| &broker.id)
+    }
+
+    pub fn url(&self, broker: usize) -> String {
+        format!("http://{}", self.id(broker))
+    }
+
+    pub fn health(&self, broker: usize) -> Health {
+        self.brokers.get(broker).map_or(Health::Gone, |broker| broker.health)
+    }
+
+    pub fn registered(&self) -> impl Iterator<Item = usize> {
+        (0..self.brokers.len()).filter(|broker| self.health(*broker) != Health::Gone)
+    }
+
+    pub fn leader(&self) -> usize {
+        self.registered().next().unwrap_or(0)
+    }
+
+    /// A broker's bundles, without its heartbeat.
+    pub fn owned_by(&self, broker: usize) -> impl Iterator<Item = (&Namespace, BundleRange, bool)> {
+        self.namespaces.values().flat_map(move |namespace| {
+            let own = namespace.owners.iter().filter(move |(_, tenure)| tenure.broker == broker);
+            own.map(move |(range, tenure)| (namespace, *range, tenure.active))
+        })
+    }
+
+    pub fn set_health(&mut self, broker: usize, health: Health) {
+        if let Some(broker) = self.brokers.get_mut(broker) {
+            broker.health = health;
+        }
+        if health == Health::Gone {
+            let lost: Vec<_> = self
+                .owned_by(broker)
+                .map(|(namespace, range, _)| (namespace.name.clone(), range))
+                .collect();
+            lost.iter().for_each(|(namespace, range)| self.release(namespace, *range));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A simulated Pulsar cluster: an HTTP request in, a response out. It serves the demo and fast
+//! tests, and is never evidence of what Pulsar does.
+//!
+//! This crate is internal to pulsarscope, and may change in any release.
+
+mod cluster;
+mod demo;
+mod namespace;
+mod placement;
+mod reply;
+mod routes;
+mod stats;
+mod topic;
+
+use cluster::Cluster;
+use pulsarscope_core::internal::http::{Request, Response, split_origin};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// A released broker.
+    Stock,
+    /// A broker with the proposed routes.
+    Proposals,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadManager {
+    Modular,
+    Extensible,
+    Standalone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Up,
+    /// It answers nobody, but is still registered and still owns its bundles.
+    Silent,
+    /// Its registration has lapsed, and its bundles are free.
+    Gone,
+}
+
+/// Who a request comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Superuser,
+    Role(String),
+    /// A missing or wrong token.
+    Stranger,
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Broker ids, `host:port`. The first is also the service address.
+    pub brokers: Vec<String>,
+    /// About how many topics and partitions the demo has. `None` gives a new, empty cluster.
+    pub topics: Option<u32>,
+    pub dialect: Dialect,
+    pub load_manager: LoadManager,
+    /// Broker settings that differ from Pulsar's defaults.
+    pub settings: Vec<(String, String)>,
+    pub seed: u32,
+}
+
+impl Config {
+    pub const DEMO_BROKERS: usize = 6;
+    pub const DEMO_TOPICS: u32 = 600;
+
+    pub fn demo(brokers: usize, topics: u32) -> Self {
+        let settings =
+            demo::SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())).to_vec();
+        Self { topics: Some(topics), dialect: Dialect::Proposals, settings, ..Self::empty(brokers) }
+    }
+
+    pub fn empty(brokers: usize) -> Self {
+        Self {
+            brokers: (1..=brokers.max(1))
+                .map(|number| format!("broker-{number}.us-east.example:8080"))
+                .collect(),
+            topics: None,
+            dialect: Dialect::Stock,
+            load_manager: LoadManager::Modular,
+            settings: Vec::new(),
+            seed: 1,
+        }
+    }
+}
+
+pub struct Simulator {
+    cluster: Mutex<Cluster>,
+}
+
+impl Simulator {
+    /// `now` is in milliseconds, here and below.
+    pub fn new(config: Config, now: u64) -> Self {
+        let topics = config.topics;
+        let mut cluster = Cluster::new(config, now);
+        if let Some(topics) = topics {
+            demo::populate(&mut cluster, topics);
+        }
+        Self { cluster: Mutex::new(cluster) }
+    }
+
+    fn cluster(&self) -> MutexGuard<'_, Cluster> {
+        self.cluster.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn service_url(&self) -> String {
+        self.cluster().url(0)
+    }
+
+    /// Answers as the broker in the request's URL. `None` if no running broker has that address.
+    pub fn handle(&self, request: &Request, now: u64) -> Option<Response> {
+        self.handle_as(&Caller::Superuser, request, now)
+    }
+
+    pub fn handle_as(&self, caller: &Caller, request: &Request, now: u64) -> Option<Response> {
+        let (origin, target) = split_origin(&request.url)?;
+        let mut cluster = self.cluster();
+        let broker = cluster
+            .find_broker(origin.strip_prefix("http://")?)
+            .filter(|broker| cluster.health(*broker) == Health::Up)?;
+        cluster.advance(now);
+        Some(routes::handle(&mut cluster, broker, caller, request, target))
+    }
+
+    pub fn set_health(&self, broker: usize, health: Health) {
+        self.cluster().set_health(broker, health);
+    }
+}

@@ -1,0 +1,110 @@
+//! Clusters, brokers and their statistics.
+
+use super::Exchange;
+use crate::cluster::VERSION;
+use crate::reply::{Reply, bare, done, ok, refusal, require};
+use crate::{Health, LoadManager, stats};
+use pulsarscope_core::BundleRange;
+use pulsarscope_core::internal::http::Method::{Delete, Get, Post};
+use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::policy::catalogue;
+use serde_json::{Map, json};
+
+pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
+    match (exchange.method, segments) {
+        (Get, ["clusters"]) => return ok(json!([exchange.cluster.name])),
+        (Get, ["brokers", "version"]) => return bare(VERSION),
+        (Get, ["brokers", "ready"]) => return bare("ok"),
+        (_, ["clusters" | "brokers" | "broker-stats", ..]) => exchange.require_superuser()?,
+        _ => return exchange.no_route(),
+    }
+    let cluster = &mut *exchange.cluster;
+    let is_here = |name: &str| {
+        require(name == cluster.name, 404, format!("Cluster does not exist: cluster={name}"))
+    };
+    match (exchange.method, segments) {
+        (Get, ["clusters", name]) => {
+            is_here(name)?;
+            ok(
+                json!({"serviceUrl": cluster.url(0), "authenticationParameters": "token:simulated-secret"}),
+            )
+        }
+        (Get, ["clusters", name, "namespaceIsolationPolicies"]) => {
+            require(
+                !cluster.isolation.is_empty(),
+                404,
+                format!("NamespaceIsolationPolicies for cluster {name} does not exist"),
+            )?;
+            ok(json!(cluster.isolation))
+        }
+        (Post, ["clusters", _, "namespaceIsolationPolicies", name]) => {
+            cluster.isolation.insert((*name).to_owned(), exchange.body.clone());
+            done()
+        }
+        (Delete, ["clusters", _, "namespaceIsolationPolicies", name]) => {
+            cluster.isolation.remove(*name);
+            done()
+        }
+        (Get, ["brokers", "health"]) => bare("ok"),
+        (Get, ["brokers", "leaderBroker"]) => ok(
+            json!({"serviceUrl": cluster.url(cluster.leader()), "brokerId": cluster.id(cluster.leader())}),
+        ),
+        (_, ["brokers", "configuration", rest @ ..]) => configuration(exchange, rest),
+        (Get, ["brokers"] | ["brokers", _]) => {
+            segments.iter().skip(1).try_for_each(|name| is_here(name))?;
+            ok(cluster.registered().map(|broker| cluster.id(broker)).collect::<Vec<_>>())
+        }
+        (Get, ["brokers", _, id, "ownedNamespaces"]) => owned(exchange, id),
+        (Get, ["broker-stats", "topics"]) => bare(stats::broker_topics(cluster, exchange.broker)),
+        (Get, ["broker-stats", "load-report"]) => match cluster.load_manager {
+            LoadManager::Modular => ok(stats::load_report(cluster, exchange.broker)),
+            LoadManager::Extensible => Err(refusal(500, "java.lang.UnsupportedOperationException")),
+            LoadManager::Standalone => done(),
+        },
+        _ => exchange.no_route(),
+    }
+}
+
+fn owned(exchange: &Exchange<'_>, id: &str) -> Reply {
+    let cluster = &exchange.cluster;
+    let broker = cluster.find_broker(id).filter(|broker| cluster.health(*broker) != Health::Gone);
+    exchange.at(
+        broker.ok_or_else(|| {
+            refusal(404, format!("Broker id '{id}' not found in available brokers."))
+        })?,
+        None,
+    )?;
+    let bundles = cluster
+        .owned_by(exchange.broker)
+        .map(|(namespace, range, active)| (format!("{}/{range}", namespace.name), active));
+    let entries = bundles.chain([(format!("pulsar/{id}/{}", BundleRange::FULL), true)]).map(
+        |(key, active)| {
+            (
+                key,
+                json!({"broker_assignment": "shared", "is_controlled": false, "is_active": active}),
+            )
+        },
+    );
+    ok(entries.collect::<Map<_, _>>())
+}
+
+fn configuration(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
+    let dynamic = || catalogue::settings().filter(|setting| setting.dynamic);
+    let find = |key: &str| {
+        dynamic()
+            .find(|setting| setting.key == key)
+            .ok_or_else(|| refusal(412, "Can't update non-dynamic configuration"))
+    };
+    match (exchange.method, segments) {
+        (Get, []) => return ok(dynamic().map(|setting| setting.key).collect::<Vec<_>>()),
+        (Get, ["values"]) => return ok(json!(exchange.cluster.dynamic)),
+        (Get, ["runtime"]) => return ok(json!(exchange.cluster.runtime())),
+        (Post, [key, value]) => {
+            require(find(key)?.read(value).is_some(), 412, "Invalid dynamic-config value")?;
+            exchange.cluster.dynamic.insert((*key).to_owned(), (*value).to_owned());
+        }
+        (Delete, [key]) => drop(exchange.cluster.dynamic.remove(find(key)?.key)),
+        _ => return exchange.no_route(),
+    }
+    Ok(Response::empty(200))
+}

@@ -1,0 +1,195 @@
+//! Topics: listing, lookup, creation and statistics.
+
+use super::{Exchange, policies};
+use crate::cluster::Cluster;
+use crate::namespace::{Namespace, Part, hash_of};
+use crate::reply::{Reply, bare, done, ok, refusal, require};
+use crate::stats;
+use crate::topic::{Subscription, Topic};
+use pulsarscope_core::internal::http::Method::{Get, Put};
+use pulsarscope_core::internal::http::{Response, encode};
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use serde_json::{Map, Value, json};
+
+pub fn list(
+    exchange: &Exchange<'_>,
+    persistent: bool,
+    name: &NamespaceName,
+    which: Option<&str>,
+) -> Reply {
+    let namespace = exchange.cluster.namespace(name)?;
+    let shown = |topic: &TopicName| {
+        topic.is_persistent() == persistent
+            && (exchange.query.flag("includeSystemTopic") || !topic.is_system())
+    };
+    let range = |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|range| namespace.bundles.has(*range))
+            .ok_or_else(|| refusal(412, "Invalid bundle range"))
+    };
+    let names: Vec<TopicName> = match (which, persistent) {
+        (Some("partitioned"), _) => namespace
+            .topics
+            .iter()
+            .filter(|(_, topic)| topic.partitions > 0)
+            .map(|(name, _)| name.clone())
+            .collect(),
+        (None, true) => namespace
+            .parts(exchange.query.get("bundle").map_or(Ok(BundleRange::FULL), range)?)
+            .map(|part| part.name)
+            .collect(),
+        (None, false) => namespace
+            .owners
+            .keys()
+            .flat_map(|range| namespace.loaded(*range))
+            .map(|part| part.name)
+            .collect(),
+        (Some(text), false) => {
+            let Some(owner) = namespace.owner(range(text)?) else { return done() };
+            exchange.at(owner, Some(false))?;
+            namespace.loaded(range(text)?).map(|part| part.name).collect()
+        }
+        (Some(_), true) => return exchange.no_route(),
+    };
+    ok(names.iter().filter(|topic| shown(topic)).map(TopicName::to_string).collect::<Vec<_>>())
+}
+
+pub fn lookup_data(cluster: &Cluster, owner: usize) -> Value {
+    let native =
+        format!("pulsar://{}:6650", pulsarscope_core::internal::brokers::host(cluster.id(owner)));
+    json!({"brokerUrl": native, "httpUrl": cluster.url(owner), "nativeUrl": native, "brokerUrlSsl": ""})
+}
+
+pub fn lookup(exchange: &mut Exchange<'_>, topic: &TopicName, segments: &[&str]) -> Reply {
+    let namespace = exchange.cluster.namespace(topic.namespace())?;
+    let range = namespace.bundles.range_of(topic);
+    match (exchange.method, segments) {
+        (Get, ["bundle"]) => bare(range),
+        (Get, []) => {
+            let plausible = !topic.is_persistent()
+                || namespace.topic(topic).is_some()
+                || exchange.cluster.is_on("allowAutoTopicCreation");
+            require(plausible, 404, format!("Topic not found {topic}"))?;
+            let owner = exchange.find_owner(topic.namespace(), range)?;
+            ok(lookup_data(exchange.cluster, owner))
+        }
+        _ => exchange.no_route(),
+    }
+}
+
+pub fn existing(exchange: &Exchange<'_>, name: &TopicName) -> Result<Topic, Response> {
+    let topic = exchange.cluster.namespace(name.namespace())?.topic(name);
+    Ok(topic.ok_or_else(|| refusal(404, format!("Topic {name} not found")))?.into_owned())
+}
+
+pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -> Reply {
+    match (exchange.method, segments) {
+        (Put, []) => {
+            exchange.at_owner(name)?;
+            create(exchange, name, 0)?;
+            wake(exchange, name).and(done())
+        }
+        (Put, ["partitions"]) => {
+            let count = exchange
+                .body
+                .as_u64()
+                .and_then(|count| u32::try_from(count).ok())
+                .filter(|count| *count > 0);
+            create(
+                exchange,
+                name,
+                count.ok_or_else(|| refusal(406, "Number of partitions should be more than 0"))?,
+            )
+        }
+        (Get, ["partitions"]) => {
+            if !name.is_persistent() {
+                exchange.at_owner(name)?;
+            }
+            let topic = existing(exchange, name)?;
+            ok(
+                json!({"partitions": if name.partition_index().is_some() { 0 } else { topic.partitions }, "deleted": false}),
+            )
+        }
+        (Get, ["internal-info"]) => {
+            let cursors = existing(exchange, name)?
+                .subscriptions
+                .into_iter()
+                .map(|subscription| (encode(&subscription.name), json!({})));
+            ok(json!({"version": 1, "ledgers": [], "cursors": cursors.collect::<Map<_, _>>()}))
+        }
+        (Get, ["stats"]) => {
+            exchange.at_owner(name)?;
+            let is_parent =
+                existing(exchange, name)?.partitions > 0 && name.partition_index().is_none();
+            require(!is_parent, 404, format!("Topic {name} not found"))?;
+            ok(wake(exchange, name)?)
+        }
+        (Get, ["partitioned-stats"]) => {
+            let topic = existing(exchange, name)?;
+            require(topic.partitions > 0, 404, format!("Partitioned Topic not found: {name}"))?;
+            let parts = Namespace::names_of(name, &topic)
+                .into_iter()
+                .map(|part| Ok((part.to_string(), wake(exchange, &part)?)));
+            let partitions = parts.collect::<Result<Map<_, _>, Response>>()?;
+            ok(json!({"metadata": {"partitions": topic.partitions}, "partitions": partitions}))
+        }
+        (Get, ["subscriptions"]) => ok(wake_all(exchange, name)?
+            .subscriptions
+            .into_iter()
+            .map(|subscription| subscription.name)
+            .collect::<Vec<_>>()),
+        (Put, ["unload"]) => {
+            let parts = Namespace::names_of(name, &existing(exchange, name)?);
+            exchange
+                .cluster
+                .namespace_mut(name.namespace())?
+                .woken
+                .retain(|topic| !parts.contains(topic));
+            done()
+        }
+        (Put, ["subscription", subscription]) => {
+            let taken = wake_all(exchange, name)?
+                .subscriptions
+                .iter()
+                .any(|known| known.name == *subscription);
+            require(!taken, 409, "Subscription already exists for topic")?;
+            if let Some(topic) = exchange.cluster.namespace_mut(name.namespace())?.topic_mut(name) {
+                topic.subscriptions.push(Subscription::new(subscription, "Exclusive", 0));
+            }
+            done()
+        }
+        (_, [suffix]) => policies::on_topic(exchange, name, suffix, None),
+        (_, [subscription, "dispatchRate"]) => {
+            policies::on_topic(exchange, name, "{subscription}/dispatchRate", Some(subscription))
+        }
+        _ => exchange.no_route(),
+    }
+}
+
+fn create(exchange: &mut Exchange<'_>, name: &TopicName, partitions: u32) -> Reply {
+    require(name.partition_index().is_none(), 412, "Can't create a topic with a partition's name")?;
+    let namespace = exchange.cluster.namespace_mut(name.namespace())?;
+    require(namespace.topic(name).is_none(), 409, "This topic already exists")?;
+    namespace.topics.insert(name.clone(), Topic { partitions, ..Topic::default() });
+    done()
+}
+
+/// Loads a topic or partition wherever its bundle is, or is put, and gives its stats.
+fn wake(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Value, Response> {
+    let topic = existing(exchange, name)?;
+    let namespace = exchange.cluster.namespace_mut(name.namespace())?;
+    let range = namespace.bundles.range_of(name);
+    namespace.woken.insert(name.clone());
+    exchange.cluster.assign(name.namespace(), range, None);
+    Ok(stats::topic(
+        exchange.cluster,
+        &Part { hash: hash_of(name), name: name.clone(), topic: std::borrow::Cow::Owned(topic) },
+    ))
+}
+
+fn wake_all(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Topic, Response> {
+    let topic = existing(exchange, name)?;
+    Namespace::names_of(name, &topic).iter().try_for_each(|part| wake(exchange, part).map(drop))?;
+    Ok(topic)
+}
