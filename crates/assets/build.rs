@@ -1,0 +1,131 @@
+//! Builds the app with a nested Cargo and binds it, so that `cargo install` needs no other tool.
+
+use anyhow::{Context, Result, bail};
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const APP: &str = "pulsarscope-app";
+/// Set this to embed the optimised app in an unoptimised binary, as the tests do.
+const OPTIMISE: &str = "PULSARSCOPE_OPTIMISE_APP";
+const SOURCES: [&str; 9] = [
+    "Cargo.toml",
+    "Cargo.lock",
+    "index.html",
+    "src",
+    "style",
+    "public",
+    "crates/core/src",
+    "crates/admin/src",
+    ".cargo",
+];
+
+fn main() -> Result<()> {
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("../..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed=../../{source}");
+    }
+    println!("cargo::rerun-if-env-changed={OPTIMISE}");
+    println!("cargo::rerun-if-env-changed=CLIPPY_ARGS");
+    // Linting the crates that embed the app does not need the app.
+    if env::var_os("CLIPPY_ARGS").is_some() {
+        return Ok(fs::write(out.join("files.rs"), "&[]")?);
+    }
+    let optimised = env::var("PROFILE")? == "release" || env::var_os(OPTIMISE).is_some();
+    let bound = out.join("bound");
+    if bound.exists() {
+        fs::remove_dir_all(&bound)?;
+    }
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(compile(&root, &out, optimised)?)
+        .web(true)?
+        .omit_default_module_path(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(&bound)?;
+
+    // Trunk's lines only tell Trunk to copy what is gathered here.
+    let page = fs::read_to_string(root.join("index.html"))?;
+    let page: Vec<&str> = page.lines().filter(|line| !line.contains("data-trunk")).collect();
+    let mut files = vec![("index.html".to_owned(), page.join("\n").into_bytes())];
+    for (folder, prefix) in
+        [(bound, ""), (root.join("style"), "style/"), (root.join("public"), "public/")]
+    {
+        gather(&folder, prefix, &mut files)?;
+    }
+    write_table(&out, &files, if optimised { 11 } else { 1 })
+}
+
+fn compile(root: &Path, out: &Path, optimised: bool) -> Result<PathBuf> {
+    let libraries = Command::new(env::var("RUSTC")?)
+        .args(["--print", "target-libdir", "--target", TARGET])
+        .output()?;
+    if !Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).exists() {
+        bail!("the app needs Rust's WebAssembly target: run `rustup target add {TARGET}`");
+    }
+    // OUT_DIR is <target>/<profile>/build/<crate>/out. Every profile shares one folder, which
+    // is not the outer build's, since that is locked.
+    let target_dir = out
+        .ancestors()
+        .nth(4)
+        .context("OUT_DIR is not inside a target folder")?
+        .join("embedded-app");
+    let (profile, folder) =
+        if optimised { ("wasm-release", "wasm-release") } else { ("dev", "debug") };
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.current_dir(root).args([
+        "build",
+        "--locked",
+        "--package",
+        APP,
+        "--target",
+        TARGET,
+        "--profile",
+        profile,
+    ]);
+    // These are meant for the native build.
+    for name in
+        ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_BUILD_DIR"]
+    {
+        cargo.env_remove(name);
+    }
+    if !cargo.arg("--target-dir").arg(&target_dir).status()?.success() {
+        bail!("the app did not compile");
+    }
+    Ok(target_dir.join(TARGET).join(folder).join(format!("{APP}.wasm")))
+}
+
+fn gather(folder: &Path, prefix: &str, files: &mut Vec<(String, Vec<u8>)>) -> Result<()> {
+    for entry in
+        fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?
+    {
+        let entry = entry?;
+        let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        match entry.file_type()?.is_dir() {
+            true => gather(&entry.path(), &format!("{path}/"), files)?,
+            false => files.push((path, fs::read(entry.path())?)),
+        }
+    }
+    Ok(())
+}
+
+fn write_table(out: &Path, files: &[(String, Vec<u8>)], quality: u32) -> Result<()> {
+    let mut table = String::from("&[");
+    for (index, (path, bytes)) in files.iter().enumerate() {
+        let (plain, packed) = (out.join(format!("{index}.plain")), out.join(format!("{index}.br")));
+        let mut compressor = brotli::CompressorWriter::new(Vec::new(), 1 << 16, quality, 22);
+        compressor.write_all(bytes)?;
+        fs::write(&packed, compressor.into_inner())?;
+        fs::write(&plain, bytes)?;
+        let etag = format!("W/\"{:08x}-{:x}\"", crc32fast::hash(bytes), bytes.len());
+        writeln!(
+            table,
+            "({path:?}, {etag:?}, include_bytes!({plain:?}), include_bytes!({packed:?})),"
+        )?;
+    }
+    Ok(fs::write(out.join("files.rs"), table + "]")?)
+}

@@ -1,0 +1,107 @@
+//! The command line's shape.
+
+use crate::commands::{explain, ownership, serve, simulate};
+use crate::usage;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::native::HttpTransport;
+use pulsarscope_core::TopicName;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A console for Apache Pulsar: who owns each bundle, and why each policy has its value.
+#[derive(Parser)]
+#[command(
+    name = "pulsarscope",
+    version,
+    after_help = "Exit status: 0 done, 1 failed or partly done, 2 wrong usage."
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Pulsar's admin API: a broker, load balancer or proxy, such as http://localhost:8080
+    #[arg(long, global = true, value_name = "URL")]
+    pub admin_url: Option<String>,
+    /// A file that holds the token for Pulsar
+    #[arg(long, global = true, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// The cluster's name, where the token cannot find it out
+    #[arg(long, global = true, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// A broker's admin URL, where it differs from its id or the token cannot list brokers; repeatable
+    #[arg(long, global = true, value_name = "[ID=]URL")]
+    pub broker_url: Vec<String>,
+    /// A tenant to show, where the token cannot list tenants; repeatable
+    #[arg(long, global = true, value_name = "NAME")]
+    pub tenant: Vec<String>,
+    #[arg(long, global = true, value_enum, default_value = "table")]
+    pub output: Format,
+    /// Do not ask before a disruptive change
+    #[arg(long, global = true)]
+    pub yes: bool,
+    /// Show what would change, and change nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the console on a simulated cluster
+    Demo(serve::DemoOptions),
+    /// Run simulated brokers alone, each on its own port
+    Simulate(simulate::Options),
+    /// Serve the console for a real cluster
+    Serve(serve::Options),
+    /// List bundles and their owners
+    Ownership(ownership::Options),
+    /// Show each policy that a topic enforces, and which level set it
+    Explain(explain::Options),
+    /// Commands on a topic
+    #[command(subcommand)]
+    Topics(TopicsCommand),
+    /// Commands on a namespace and its bundles
+    #[command(subcommand)]
+    Namespaces(NamespacesCommand),
+}
+
+#[derive(Subcommand)]
+pub enum TopicsCommand {
+    /// Print the bundle of a topic, or of each of its partitions
+    BundleRange { topic: TopicName },
+}
+
+#[derive(Subcommand)]
+pub enum NamespacesCommand {
+    /// Show each policy that the namespace's topics inherit, and which level set it
+    Explain(explain::NamespaceOptions),
+}
+
+impl Global {
+    pub fn client(&self) -> anyhow::Result<Client> {
+        let url = self.admin_url.as_deref().ok_or_else(|| {
+            usage("this command needs --admin-url, such as --admin-url http://localhost:8080")
+        })?;
+        let transport = HttpTransport::new(self.token_file.as_deref())?;
+        let connection =
+            Connection::new(url, Arc::new(transport))?.with_cluster(self.cluster.as_deref());
+        Ok(Client::over(
+            self.broker_url
+                .iter()
+                .try_fold(connection, |connection, entry| connection.with_broker_url(entry))?,
+        ))
+    }
+}

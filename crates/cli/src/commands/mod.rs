@@ -1,0 +1,32 @@
+//! One module for each command.
+
+pub mod bundle_range;
+pub mod explain;
+pub mod ownership;
+pub mod serve;
+pub mod simulate;
+
+/// Resolves on Ctrl-C, or when a service manager asks the process to stop.
+async fn stop_requested() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) =
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+    {
+        return tokio::select! {
+            _ = terminate.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+async fn bind(address: &str) -> anyhow::Result<tokio::net::TcpListener> {
+    tokio::net::TcpListener::bind(address).await.map_err(|error| match error.kind() {
+        std::io::ErrorKind::InvalidInput => crate::usage(format!(
+            "`{address}` is not an address to listen on; write it like 127.0.0.1:8650"
+        )),
+        _ => anyhow::anyhow!(
+            "cannot listen on {address}: {error}; choose another address with --listen"
+        ),
+    })
+}

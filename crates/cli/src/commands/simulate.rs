@@ -1,0 +1,109 @@
+//! `simulate`: simulated brokers over HTTP.
+
+use super::{bind, stop_requested};
+use crate::output;
+use anyhow::Context;
+use axum::body::{Body, Bytes};
+use axum::http::{Method as HttpMethod, Response, Uri, header};
+use clap::{Args, ValueEnum, value_parser};
+use pulsarscope_admin::internal::native::HttpTransport;
+use pulsarscope_admin::internal::transport::Transport;
+use pulsarscope_core::internal::http::{self, Method, Request};
+use pulsarscope_sim::{Config, Simulator};
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Dialect {
+    /// With the routes of the Pulsar proposals
+    Proposals,
+    /// As a released broker
+    Stock,
+}
+
+#[derive(Args)]
+pub struct ClusterOptions {
+    #[arg(long, value_enum, default_value = "proposals")]
+    dialect: Dialect,
+    #[arg(long, value_name = "N", default_value_t = Config::DEMO_BROKERS as u16, value_parser = value_parser!(u16).range(1..=500))]
+    brokers: u16,
+    /// Topics and partitions; the demo's named ones, about 130, are always there
+    #[arg(long, value_name = "N", default_value_t = Config::DEMO_TOPICS, value_parser = value_parser!(u32).range(..=5_000_000))]
+    topics: u32,
+}
+
+impl ClusterOptions {
+    pub fn config(&self) -> Config {
+        let dialect = match self.dialect {
+            Dialect::Proposals => pulsarscope_sim::Dialect::Proposals,
+            Dialect::Stock => pulsarscope_sim::Dialect::Stock,
+        };
+        Config { dialect, ..Config::demo(self.brokers.into(), self.topics) }
+    }
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// The first broker's address; the others take the next ports, or any free ones
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+}
+
+pub async fn run(options: Options) -> anyhow::Result<()> {
+    let mut listeners = vec![bind(&options.listen).await?];
+    let first = listeners.first().context("no broker is listening")?.local_addr()?;
+    for offset in 1..options.cluster.brokers {
+        let at = |port| SocketAddr::new(first.ip(), port).to_string();
+        let next = first
+            .port()
+            .checked_add(offset)
+            .filter(|_| !options.listen.ends_with(":0"))
+            .unwrap_or(0);
+        listeners.push(match bind(&at(next)).await {
+            Ok(listener) => listener,
+            Err(_) => bind(&at(0)).await?,
+        });
+    }
+    let ids: Vec<String> = listeners
+        .iter()
+        .map(|listener| Ok(listener.local_addr()?.to_string()))
+        .collect::<anyhow::Result<_>>()?;
+    let clock = Arc::new(HttpTransport::new(None)?);
+    let simulator = Arc::new(Simulator::new(
+        Config { brokers: ids.clone(), ..options.cluster.config() },
+        clock.now(),
+    ));
+    for (listener, id) in listeners.into_iter().zip(ids) {
+        output::print(&format!("A simulated broker is at http://{id}"))?;
+        let (simulator, clock) = (Arc::clone(&simulator), Arc::clone(&clock));
+        let broker = move |method: HttpMethod, uri: Uri, body: Bytes| async move {
+            let url = format!(
+                "http://{id}{}",
+                uri.path_and_query().map_or("/", |target| target.as_str())
+            );
+            let request = Method::parse(method.as_str())
+                .map(|method| Request { body: body.into(), ..Request::new(method, url) });
+            let answer = request.and_then(|request| simulator.handle(&request, clock.now()));
+            over_http(answer.unwrap_or_else(|| http::Response::empty(405)))
+        };
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(broker)).into_future());
+    }
+    stop_requested().await;
+    Ok(())
+}
+
+fn over_http(answer: http::Response) -> Response<Body> {
+    let headers = [
+        (header::CONTENT_TYPE, answer.content_type),
+        (header::LOCATION, answer.location),
+        (header::ALLOW, answer.allow),
+    ];
+    let present = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let builder = present
+        .fold(Response::builder().status(answer.status), |builder, (name, value)| {
+            builder.header(name, value)
+        });
+    builder.body(answer.body.into()).unwrap_or_default()
+}

@@ -1,0 +1,46 @@
+//! The `pulsarscope` command.
+
+mod args;
+mod commands;
+mod output;
+
+use args::{Cli, Command, NamespacesCommand, TopicsCommand};
+use clap::Parser;
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::text::printable;
+use std::process::ExitCode;
+
+/// A command line that cannot be carried out as it stands.
+pub fn usage(message: impl Into<String>) -> anyhow::Error {
+    Error::new(ErrorKind::InvalidInput, message).into()
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match run(Cli::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+            let wrong_usage = error
+                .downcast_ref::<Error>()
+                .is_some_and(|error| error.kind() == ErrorKind::InvalidInput);
+            ExitCode::from(if wrong_usage { 2 } else { 1 })
+        }
+    }
+}
+
+async fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
+    match command {
+        Command::Demo(options) => commands::serve::demo(options).await,
+        Command::Simulate(options) => commands::simulate::run(options).await,
+        Command::Serve(options) => commands::serve::serve(&global, options).await,
+        Command::Ownership(options) => commands::ownership::run(&global, options).await,
+        Command::Explain(options) => commands::explain::run(&global, options).await,
+        Command::Topics(TopicsCommand::BundleRange { topic }) => {
+            commands::bundle_range::run(&global, &topic).await
+        }
+        Command::Namespaces(NamespacesCommand::Explain(options)) => {
+            commands::explain::run_for_namespace(&global, options).await
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The app's files.
+
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
+
+pub struct Asset {
+    /// Relative to the app's root.
+    pub path: &'static str,
+    pub etag: &'static str,
+    pub plain: &'static [u8],
+    pub brotli: &'static [u8],
+}
+
+fn content_type(path: &str) -> &'static str {
+    match path.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("wasm") => "application/wasm",
+        Some("svg") => "image/svg+xml",
+        _ => "application/octet-stream",
+    }
+}
+
+pub fn serve(assets: &[Asset], uri: &Uri, headers: &HeaderMap) -> Response {
+    let path = uri.path().strip_prefix('/').filter(|path| !path.is_empty()).unwrap_or("index.html");
+    let Some(asset) = assets.iter().find(|asset| asset.path == path) else {
+        if path.contains('.') {
+            return (StatusCode::NOT_FOUND, "no such file\n").into_response();
+        }
+        // The app's links are relative, so it works only at its root, wherever a proxy puts that.
+        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        return Redirect::temporary(&format!(
+            "./{}{query}",
+            "../".repeat(path.matches('/').count())
+        ))
+        .into_response();
+    };
+    let lists = |name, wanted: &str| {
+        let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        values.flat_map(|value| value.split(',')).any(|item| item.trim() == wanted)
+    };
+    let common = [
+        (header::ETAG, asset.etag),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::VARY, "accept-encoding"),
+        (header::CONTENT_TYPE, content_type(path)),
+    ];
+    if lists(header::IF_NONE_MATCH, asset.etag) {
+        (StatusCode::NOT_MODIFIED, common).into_response()
+    } else if lists(header::ACCEPT_ENCODING, "br") {
+        (common, [(header::CONTENT_ENCODING, "br")], asset.brotli).into_response()
+    } else {
+        (common, asset.plain).into_response()
+    }
+}
