@@ -12,12 +12,12 @@ use std::marker::PhantomData;
 pub type Report = Vec<(String, Vec<BundleReport>)>;
 pub type BundleReport = (BundleRange, Vec<(String, Load)>);
 
+/// A bundle's persistent and non-persistent topics.
+type Domains = Entries<IgnoredAny, Entries<String, TopicLoad>>;
+
 pub fn parse(body: &[u8]) -> Result<Report, serde_json::Error> {
-    let namespaces: Entries<
-        String,
-        Entries<BundleRange, Entries<IgnoredAny, Entries<String, TopicLoad>>>,
-    > = serde_json::from_slice(body)?;
-    let topics = |domains: Entries<IgnoredAny, Entries<String, TopicLoad>>| {
+    let namespaces: Entries<String, Entries<BundleRange, Domains>> = serde_json::from_slice(body)?;
+    let topics = |domains: Domains| {
         domains
             .0
             .into_iter()

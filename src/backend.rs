@@ -1,0 +1,73 @@
+//! How the app reaches its gateway.
+
+use gloo_net::http::RequestBuilder;
+use pulsarscope_admin::internal::through_gateway::ThroughGateway;
+use pulsarscope_admin::internal::transport::{BoxFuture, Shared, Transport};
+use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_core::internal::http::{Method, Request, Response};
+use std::time::Duration;
+
+struct Browser;
+
+async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
+    let timeout = web_sys::AbortSignal::timeout_with_u32(request.timeout.as_millis() as u32);
+    let builder = RequestBuilder::new(&request.url)
+        .method(request.method.as_str().parse().unwrap_or_default())
+        .abort_signal(Some(&timeout));
+    let reply = match request.body.is_empty() {
+        true => builder.send().await?,
+        false => {
+            builder
+                .header("content-type", "application/json")
+                .body(js_sys::Uint8Array::from(&*request.body))?
+                .send()
+                .await?
+        }
+    };
+    let (content_type, allow) = (reply.headers().get("content-type"), reply.headers().get("allow"));
+    Ok(Response {
+        status: reply.status(),
+        content_type,
+        allow,
+        location: None,
+        body: reply.binary().await?,
+    })
+}
+
+impl Transport for Browser {
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
+        let lost = |_| {
+            Error::new(
+                ErrorKind::Unreachable,
+                "the pulsarscope gateway does not answer; check that it is still running",
+            )
+        };
+        Box::pin(async move { fetch(&request).await.map_err(lost) })
+    }
+
+    fn now(&self) -> u64 {
+        js_sys::Date::now() as u64
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(gloo_timers::future::sleep(duration))
+    }
+}
+
+pub fn connect() -> Client {
+    let transport: Shared<dyn Transport> = Shared::new(Browser);
+    #[cfg(feature = "sim")]
+    let transport = crate::demo::in_page(transport);
+    Client::over(ThroughGateway { base: ".".to_owned(), transport })
+}
+
+/// The console service's JSON for `question`, such as `map?system=true`.
+pub async fn ask(client: &Client, question: &str) -> Result<Vec<u8>, Error> {
+    let response =
+        client.transport().send(Request::new(Method::Get, format!("./api/v1/{question}"))).await?;
+    if response.is_success() {
+        Ok(response.body)
+    } else {
+        Err(Error::from_response(&response, "ask the gateway"))
+    }
+}

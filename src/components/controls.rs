@@ -1,0 +1,138 @@
+//! Controls that edit one parameter of the view.
+
+use crate::state::app;
+use leptos::prelude::*;
+use pulsarscope_core::internal::units::count;
+
+/// The page's title, in the page and on the tab.
+pub fn title(text: &str) -> AnyView {
+    document().set_title(&format!("{text} · pulsarscope"));
+    view! { <h1>{text.to_owned()}</h1> }.into_any()
+}
+
+pub fn link(href: String, text: impl Into<String>, class: &'static str) -> AnyView {
+    view! { <a href=href class=class>{text.into()}</a> }.into_any()
+}
+
+pub fn paragraph(text: impl Into<String>, class: &'static str) -> AnyView {
+    view! { <p class=class>{text.into()}</p> }.into_any()
+}
+
+pub fn button(
+    text: impl Into<String>,
+    class: &'static str,
+    action: impl Fn() + 'static,
+) -> AnyView {
+    fn inner(text: String, class: &'static str, action: Box<dyn Fn()>) -> AnyView {
+        view! { <button type="button" class=class on:click=move |_| action()>{text}</button> }
+            .into_any()
+    }
+    inner(text.into(), class, Box::new(action))
+}
+
+/// A part of the page that is drawn again when what it reads changes.
+pub fn dynamic(draw: impl Fn() -> Option<AnyView> + Send + Sync + 'static) -> AnyView {
+    let draw: Box<dyn Fn() -> Option<AnyView> + Send + Sync> = Box::new(draw);
+    draw.into_any()
+}
+
+/// Text that follows signals, with one code path for all such text.
+pub fn text(read: impl Fn() -> String + Send + Sync + 'static) -> Signal<String> {
+    let read: Box<dyn Fn() -> String + Send + Sync> = Box::new(read);
+    Signal::derive(read)
+}
+
+/// Links to the choices of a parameter, as values and labels. The first is the default.
+pub fn switcher(
+    class: &'static str,
+    label: &'static str,
+    parameter: &'static str,
+    choices: Vec<(&'static str, String)>,
+) -> AnyView {
+    let app = app();
+    let chosen = app.parameter(parameter);
+    let values: Vec<&str> = choices.iter().map(|(value, _)| *value).collect();
+    let current =
+        Memo::new(move |_| values.iter().position(|value| *value == chosen.get()).unwrap_or(0));
+    let choice = |(index, (value, title)): (usize, (&'static str, String))| {
+        let href = text(move || app.link_with(&[(parameter, value), ("offset", "")]));
+        view! { <a href=href aria-current=move || (current.get() == index).then_some("true")>{title}</a> }
+    };
+    view! { <nav class=class aria-label=label>{choices.into_iter().enumerate().map(choice).collect_view()}</nav> }.into_any()
+}
+
+/// Filters by the parameter `q`. The `/` key focuses it.
+pub fn filter(label: &'static str) -> AnyView {
+    let app = app();
+    let typed = move |event| app.adjust(&[("q", &event_target_value(&event)), ("offset", "")]);
+    view! { <input type="search" id="filter" class="filter" placeholder=label aria-label=label spellcheck="false" prop:value=app.parameter("q") on:input=typed /> }.into_any()
+}
+
+/// Shows Pulsar's own namespaces or topics, and says how many are hidden.
+pub fn system_toggle(label: &'static str, hidden: Signal<usize>) -> AnyView {
+    let app = app();
+    let shown = app.parameter("system");
+    let toggled = move |event| {
+        app.adjust(&[
+            ("system", if event_target_checked(&event) { "true" } else { "" }),
+            ("offset", ""),
+        ])
+    };
+    let remark = text(move || {
+        Some(hidden.get())
+            .filter(|hidden| *hidden > 0)
+            .map(|hidden| format!("({} hidden)", count(hidden as u64)))
+            .unwrap_or_default()
+    });
+    view! {
+        <label class="check">
+            <input type="checkbox" prop:checked=move || shown.get() == "true" on:change=toggled />
+            {label}<span class="quiet">{remark}</span>
+        </label>
+    }
+    .into_any()
+}
+
+/// The part of a list that is shown.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Window {
+    pub offset: usize,
+    pub size: usize,
+    pub total: usize,
+}
+
+impl Window {
+    /// The window that the parameter `offset` asks for, within the list.
+    pub fn at(offset: &str, size: usize, total: usize) -> Self {
+        Self {
+            offset: offset.parse().unwrap_or(0).min(total.saturating_sub(1) / size * size),
+            size,
+            total,
+        }
+    }
+}
+
+pub fn pager(window: Memo<Window>) -> AnyView {
+    let app = app();
+    dynamic(move || {
+        let Window { offset, size, total } =
+            Some(window.get()).filter(|window| window.total > window.size)?;
+        let step = |label: &'static str, to: Option<usize>| {
+            let href = to.map(|to| {
+                app.link_with(&[("offset", &if to == 0 { String::new() } else { to.to_string() })])
+            });
+            view! { <a class="button" aria-disabled=href.is_none().then_some("true") href=href>{label}</a> }
+        };
+        let range = format!(
+            "{}–{} of {}",
+            count(offset as u64 + 1),
+            count((offset + size).min(total) as u64),
+            count(total as u64)
+        );
+        let (back, on) = (
+            (offset > 0).then(|| offset.saturating_sub(size)),
+            Some(offset + size).filter(|next| *next < total),
+        );
+        Some(view! { <nav class="pager" aria-label="Pages"><span>{range}</span>{step("Previous", back)}{step("Next", on)}</nav> }.into_any())
+    })
+}

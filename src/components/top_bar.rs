@@ -1,0 +1,111 @@
+//! The cluster's name, search, the age of the data, pause and the theme.
+
+use super::controls::{dynamic, text};
+use super::finder::{finder, focus};
+use super::tags::{Tag, tags};
+use crate::links;
+use crate::state::app;
+use leptos::ev::{self, KeyboardEvent};
+use leptos::prelude::*;
+use pulsarscope_core::internal::units::{age, plural};
+use wasm_bindgen::JsCast;
+
+const THEME_KEY: &str = "pulsarscope.theme";
+/// Data older than this is marked as stale.
+const STALE_MS: u64 = 15_000;
+
+#[component]
+pub fn TopBar() -> impl IntoView {
+    let app = app();
+    window_event_listener(ev::keydown, shortcuts);
+    let cluster = text(move || {
+        app.status.with(|status| status.as_ref()?.0.cluster.clone()).unwrap_or_default()
+    });
+    let version = text(move || {
+        app.status
+            .with(|status| Some(format!("Pulsar {}", status.as_ref()?.0.version.as_ref()?)))
+            .unwrap_or_default()
+    });
+    let session = Memo::new(move |_| {
+        app.status.with(|status| status.as_ref().map(|(status, _)| status.session))
+    });
+    let labels = dynamic(move || {
+        let session = session.get()?;
+        let labels = [(session.demo, "Demo data"), (session.read_only, "Read-only")];
+        Some(
+            tags(
+                labels
+                    .into_iter()
+                    .filter(|(shown, _)| *shown)
+                    .map(|(_, label)| Tag::new(label, ""))
+                    .collect(),
+            )
+            .into_any(),
+        )
+    });
+    let freshness = Memo::new(move |_| {
+        let (status, received) = app.status.get()?;
+        let old = status.age_ms? + app.clock.get().saturating_sub(received);
+        let answered = match status.brokers {
+            0 => "Read".to_owned(),
+            all => format!("{} of {} answered ·", status.brokers_answered, plural(all, "broker")),
+        };
+        // Without the brokers, only the slow reading of namespaces renews anything.
+        let stale = (old > STALE_MS && status.brokers > 0)
+            || status.brokers_answered < status.brokers
+            || status.failure.is_some();
+        Some((format!("{answered} {} ago", age(old)), stale))
+    });
+    let toggle = move |_| {
+        app.paused.update(|paused| *paused = !*paused);
+        if !app.paused.get_untracked() {
+            app.refresh.notify();
+        }
+    };
+    view! {
+        <header class="top">
+            <a class="brand" href=links::page("ownership")><img src="public/icon.svg" alt="" />"pulsarscope"</a>
+            <span class="cluster"><strong>{cluster}</strong><span class="quiet">{version}</span></span>
+            {finder("search", "Find a topic or namespace", true, links::topic)}
+            <span id="freshness" class=text(move || if freshness.get().is_some_and(|(_, stale)| stale) { "freshness stale" } else { "freshness" }.to_owned())>
+                {text(move || freshness.get().map(|(words, _)| words).unwrap_or_default())}
+            </span>
+            <button type="button" class=text(move || if app.paused.get() { "pause primary" } else { "pause" }.to_owned()) on:click=toggle>
+                {text(move || if app.paused.get() { "Resume" } else { "Pause" }.to_owned())}
+            </button>
+            {labels}
+            {theme_picker()}
+        </header>
+    }
+}
+
+fn shortcuts(key: KeyboardEvent) {
+    let typing = key
+        .target()
+        .and_then(|target| target.dyn_into::<web_sys::Element>().ok())
+        .is_some_and(|element| element.matches("input, textarea, select").unwrap_or(false));
+    let focused = match key.key().as_str() {
+        "k" if key.ctrl_key() || key.meta_key() => focus("search"),
+        "/" if !typing => focus("filter").or_else(|| focus("search")),
+        _ => None,
+    };
+    if focused.is_some() {
+        key.prevent_default();
+    }
+}
+
+fn theme_picker() -> AnyView {
+    let current = document()
+        .document_element()
+        .and_then(|root| root.get_attribute("data-theme"))
+        .unwrap_or_default();
+    let chosen = |event| {
+        let theme = event_target_value(&event);
+        let _ = document().document_element().map(|root| root.set_attribute("data-theme", &theme));
+        let _ = window()
+            .local_storage()
+            .map(|storage| storage.map(|storage| storage.set_item(THEME_KEY, &theme)));
+    };
+    let option = |(value, label): (&'static str, &'static str)| view! { <option value=value selected=current == value>{label}</option> };
+    view! { <select aria-label="Theme" on:change=chosen>{[("system", "Auto"), ("light", "Light"), ("dark", "Dark")].map(option)}</select> }.into_any()
+}

@@ -1,0 +1,58 @@
+//! The address of each page.
+
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+
+pub fn href(query: Query) -> String {
+    Some(query.suffix()).filter(|suffix| !suffix.is_empty()).unwrap_or_else(|| "?".to_owned())
+}
+
+/// A query string from pairs. Those with an empty value are left out.
+pub fn query(pairs: &[(&str, &str)]) -> String {
+    href(pairs.iter().fold(Query::default(), |query, (name, value)| query.with(name, value)))
+}
+
+pub fn page(name: &str) -> String {
+    query(&[("page", name)])
+}
+
+pub fn topic(topic: &TopicName) -> String {
+    query(&[("page", "topic"), ("topic", &topic.base().to_string())])
+}
+
+pub fn namespace(namespace: &NamespaceName) -> String {
+    query(&[("page", "namespace"), ("namespace", namespace.as_str())])
+}
+
+fn system_flag(namespace: &NamespaceName) -> (&'static str, &'static str) {
+    ("system", if namespace.is_system() { "true" } else { "" })
+}
+
+pub fn topics_of(namespace: &NamespaceName) -> String {
+    query(&[("page", "topics"), ("namespace", namespace.as_str()), system_flag(namespace)])
+}
+
+pub fn strip(namespace: &NamespaceName) -> String {
+    query(&[("page", "ownership"), ("q", namespace.as_str()), system_flag(namespace)])
+}
+
+pub fn pinned(topic: &TopicName) -> String {
+    query(&[("page", "ownership"), ("pin", &topic.to_string()), system_flag(topic.namespace())])
+}
+
+pub fn bundle_key(namespace: &NamespaceName, range: BundleRange) -> String {
+    format!("{namespace}/{range}")
+}
+
+pub fn parse_bundle_key(key: &str) -> Option<(NamespaceName, BundleRange)> {
+    let (namespace, range) = key.rsplit_once('/')?;
+    namespace.parse().ok().zip(range.parse().ok())
+}
+
+pub fn bundle(namespace: &NamespaceName, range: BundleRange) -> String {
+    query(&[
+        ("page", "ownership"),
+        ("bundle", &bundle_key(namespace, range)),
+        system_flag(namespace),
+    ])
+}

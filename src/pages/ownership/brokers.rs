@@ -1,0 +1,139 @@
+//! The broker panel: what each carries, and whether that is even.
+
+use super::Scene;
+use super::tiles::percent;
+use crate::components::controls::{dynamic, paragraph, text};
+use crate::components::table::keyed;
+use crate::components::tags::{Tag, colour_class, tags};
+use crate::state::app;
+use leptos::prelude::*;
+use pulsarscope_admin::internal::console::views::Broker;
+use pulsarscope_core::internal::units::{age, plural};
+
+pub fn panel(scene: Scene) -> AnyView {
+    let app = app();
+    let ids = move || {
+        scene
+            .map
+            .data
+            .get()
+            .iter()
+            .flat_map(|map| &map.brokers)
+            .map(|broker| broker.name.id.clone())
+            .collect()
+    };
+    let largest = Memo::new(move |_| {
+        let metric = scene.metric.get();
+        scene
+            .map
+            .data
+            .get()
+            .iter()
+            .flat_map(|map| &map.brokers)
+            .filter_map(|broker| broker.load)
+            .map(|load| metric.of(&load))
+            .fold(f64::EPSILON, f64::max)
+    });
+    // Imbalance is in the warnings above the map; this says when there is none.
+    let calm = text(move || {
+        let Some(map) = scene.map.data.get() else { return String::new() };
+        let statements = map
+            .balance
+            .iter()
+            .flat_map(|balance| [&balance.by_count, &balance.by_load])
+            .filter(|statement| statement.uneven != Some(true));
+        let figures = app
+            .status
+            .with(|status| status.as_ref()?.0.figures_age_ms)
+            .filter(|old| *old >= 10_000);
+        let mut sentences: Vec<String> = statements
+            .map(|statement| format!("{} {}", statement.headline, statement.detail))
+            .collect();
+        sentences.extend(figures.map(|old| format!("Traffic was read {} ago.", age(old))));
+        sentences
+            .extend(map.brokers.is_empty().then(|| "The brokers could not be listed.".to_owned()));
+        sentences.join(" ")
+    });
+    view! {
+        <section class="card" aria-label="Brokers">
+            <header><h2>"Brokers"</h2><span class="quiet">{text(move || format!("{} · bundles", scene.metric.get().label()))}</span></header>
+            <ul class="brokers">{keyed(Box::new(ids), Box::new(move |id| row(scene, id, largest)))}</ul>
+            <p class="quiet remark">{calm}</p>
+        </section>
+    }
+    .into_any()
+}
+
+fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
+    let app = app();
+    let id = StoredValue::new(id);
+    let broker = Memo::new(move |_| {
+        scene
+            .map
+            .data
+            .get()?
+            .brokers
+            .iter()
+            .find(|broker| id.with_value(|id| broker.name.id == *id))
+            .cloned()
+    });
+    let part = move |read: Box<dyn Fn(&Broker) -> String + Send + Sync>| {
+        text(move || broker.with(|broker| broker.as_ref().map(&read).unwrap_or_default()))
+    };
+    let selected = Memo::new(move |_| scene.broker.get() == id.get_value());
+    let href = text(move || {
+        app.link_with(&[
+            ("broker", &if selected.get() { String::new() } else { id.get_value() }),
+            ("offset", ""),
+        ])
+    });
+    let share = move |broker: &Broker| {
+        percent(
+            broker.load.map_or(0.0, |load| scene.metric.get().of(&load) / largest.get() * 100.0),
+        )
+    };
+    let figure = move |broker: &Broker| {
+        broker.load.map_or_else(|| "—".to_owned(), |load| scene.metric.get().show(&load))
+    };
+    let flag = Memo::new(move |_| {
+        let broker = broker.get()?;
+        let idle = (broker.bundles == 0).then(|| Tag::new("empty", "warning"));
+        broker.silence.map(|_| Tag::new("no answer", "danger")).or(idle)
+    });
+    let facts = dynamic(move || {
+        let broker = broker.get().filter(|_| selected.get())?;
+        let usage = |name: &str, share: Option<f32>| {
+            share.map(|share| format!("{name} {}%", (share * 100.0).round() as u32))
+        };
+        let clients = broker.load.map(|load| {
+            format!(
+                "{} · {}",
+                plural(load.topics as usize, "loaded topic"),
+                plural(load.clients() as usize, "client")
+            )
+        });
+        let facts = [
+            Some(broker.name.id),
+            broker.leader.then(|| "leader".to_owned()),
+            usage("CPU", broker.cpu),
+            usage("heap", broker.memory),
+            clients,
+            broker.silence,
+        ];
+        Some(paragraph(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), "quiet remark"))
+    });
+    view! {
+        <li class=part(Box::new(|broker| colour_class(&broker.name)))>
+            <a href=href title=id.get_value() aria-current=move || selected.get().then_some("true")
+                on:pointerenter=move |_| scene.pointed_broker.set(id.get_value()) on:pointerleave=move |_| scene.pointed_broker.set(String::new())>
+                <span class="mark">{part(Box::new(|broker| broker.name.mark.to_string()))}</span>
+                <span class="name">{part(Box::new(|broker| broker.name.label.clone()))}</span>
+                <span class="bar" style=("--share", part(Box::new(share)))>{dynamic(move || Some(tags(vec![flag.get()?]).into_any()))}</span>
+                <span class="figure">{part(Box::new(figure))}</span>
+                <span class="figure quiet">{part(Box::new(|broker| broker.bundles.to_string()))}</span>
+            </a>
+            {facts}
+        </li>
+    }
+    .into_any()
+}

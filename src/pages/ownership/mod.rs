@@ -1,0 +1,173 @@
+//! The ownership map: by namespace, by broker, or as a table.
+
+mod brokers;
+mod details;
+mod listing;
+mod strips;
+mod tiles;
+mod treemap;
+
+use crate::components::controls::{
+    dynamic, filter, paragraph, switcher, system_toggle, text, title,
+};
+use crate::components::finder::finder;
+use crate::components::notices::{Tone, notice};
+use crate::links;
+use crate::live::{Live, Role, live};
+use crate::state::app;
+use leptos::prelude::*;
+use pulsarscope_admin::internal::console::views::{Location, Map, Strip};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::load::Metric;
+use pulsarscope_core::internal::units::plural;
+
+/// What the page's parts share.
+#[derive(Clone, Copy)]
+struct Scene {
+    map: Live<Map>,
+    pinned: Live<Location>,
+    metric: Memo<Metric>,
+    /// The selected bundle, as `namespace/range`.
+    bundle: Memo<String>,
+    /// The id of the selected broker.
+    broker: Memo<String>,
+    /// The id of the broker under the pointer.
+    pointed_broker: RwSignal<String>,
+    filter: Memo<String>,
+}
+
+impl Scene {
+    /// The namespaces that pass the filter.
+    fn strips(self, map: &Map) -> Vec<&Strip> {
+        let filter = self.filter.get().to_lowercase();
+        map.namespaces
+            .iter()
+            .filter(|strip| {
+                filter
+                    .split_whitespace()
+                    .all(|word| strip.name.as_str().to_lowercase().contains(word))
+            })
+            .collect()
+    }
+
+    fn why_empty(self) -> String {
+        match self.filter.get() {
+            filter if filter.is_empty() => "There is no namespace to show.".to_owned(),
+            filter => format!("No namespace matches “{filter}”."),
+        }
+    }
+}
+
+pub fn page() -> AnyView {
+    let app = app();
+    let (system, pin, fill, view) = (
+        app.parameter("system"),
+        app.parameter("pin"),
+        app.parameter("fill"),
+        app.parameter("view"),
+    );
+    let pin_question = move || {
+        Some(pin.get())
+            .filter(|pin| !pin.is_empty())
+            .map(|pin| format!("location{}", links::query(&[("topic", &pin)])))
+            .unwrap_or_default()
+    };
+    let scene = Scene {
+        map: live(Role::Page, move || format!("map{}", links::query(&[("system", &system.get())]))),
+        pinned: live(Role::Detail, pin_question),
+        metric: Memo::new(move |_| Metric::parse(&fill.get()).unwrap_or_default()),
+        bundle: app.parameter("bundle"),
+        broker: app.parameter("broker"),
+        pointed_broker: RwSignal::default(),
+        filter: app.parameter("q"),
+    };
+    let escape = window_event_listener(leptos::ev::keydown, move |key| {
+        if key.key() == "Escape"
+            && !key.default_prevented()
+            && document().query_selector("dialog[open]").ok().flatten().is_none()
+        {
+            app.adjust(&[("bundle", ""), ("broker", "")]);
+        }
+    });
+    on_cleanup(move || escape.remove());
+
+    let loaded = Memo::new(move |_| scene.map.data.with(Option::is_some));
+    let drawing = dynamic(move || {
+        let (loaded, view) = (loaded.get(), view.get());
+        Some(untrack(|| match view.as_str() {
+            _ if !loaded => paragraph("Reading the cluster…", "skeleton tall"),
+            "brokers" => treemap::view(scene),
+            "table" => listing::view(scene),
+            _ => strips::view(scene),
+        }))
+    });
+    let totals = text(move || {
+        let Some(map) = scene.map.data.get() else { return String::new() };
+        format!(
+            "{} in {}",
+            plural(map.namespaces.iter().map(|strip| strip.bundles.len()).sum(), "bundle"),
+            plural(map.namespaces.len(), "namespace")
+        )
+    });
+    let hidden =
+        Signal::derive(move || scene.map.data.get().map_or(0, |map| map.hidden_namespaces));
+    let views = vec![
+        ("", "By namespace".to_owned()),
+        ("brokers", "By broker".to_owned()),
+        ("table", "Table".to_owned()),
+    ];
+    view! {
+        <header class="page-head">
+            {title("Bundle ownership")}<span class="quiet grow">{totals}</span>
+            {switcher("segments", "View", "view", views)}
+            {metric_picker(scene)}
+        </header>
+        {imbalance(scene)}
+        <div class="ownership">
+            <section class="card flush" aria-label="Map">
+                <div class="toolbar">
+                    {finder("pin", "Pin a topic on the map", false, pin_link)}
+                    {filter("Filter namespaces")}
+                    {system_toggle("System namespaces", hidden)}
+                </div>
+                {drawing}
+            </section>
+            <aside>{brokers::panel(scene)}{details::bundle(scene)}{details::pinned(scene, pin)}</aside>
+        </div>
+    }
+    .into_any()
+}
+
+fn pin_link(topic: &TopicName) -> String {
+    let here = crate::state::address_bar().with("pin", &topic.to_string()).with("bundle", "");
+    links::href(if topic.namespace().is_system() { here.with("system", "true") } else { here })
+}
+
+fn metric_picker(scene: Scene) -> AnyView {
+    let app = app();
+    let value = |metric: Metric| if metric == Metric::default() { "" } else { metric.key() };
+    let option = |metric: Metric| view! { <option value=value(metric) prop:selected=move || scene.metric.get() == metric>{format!("Fill: {}", metric.label())}</option> };
+    view! { <select aria-label="Fill" on:change=move |event| app.adjust(&[("fill", &event_target_value(&event))])>{Metric::ALL.map(option)}</select> }.into_any()
+}
+
+/// A warning for each way in which the brokers are out of balance.
+fn imbalance(scene: Scene) -> AnyView {
+    let uneven = Memo::new(move |_| {
+        let balance = scene.map.data.get().and_then(|map| map.balance.clone());
+        balance
+            .into_iter()
+            .flat_map(|balance| [balance.by_load, balance.by_count])
+            .filter(|statement| statement.uneven == Some(true))
+            .collect::<Vec<_>>()
+    });
+    dynamic(move || {
+        Some(
+            uneven
+                .get()
+                .into_iter()
+                .map(|statement| notice(Tone::Warning, statement.headline, statement.detail, None))
+                .collect::<Vec<_>>()
+                .into_any(),
+        )
+    })
+}

@@ -1,0 +1,123 @@
+//! What all pages share. The view lives in the query string, so that every view has a link.
+
+use crate::backend;
+use leptos::ev;
+use leptos::prelude::*;
+use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::console::views::Status;
+use pulsarscope_core::internal::http::Query;
+use std::time::Duration;
+use wasm_bindgen::{JsCast, JsValue};
+
+const REFRESH: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub struct App {
+    pub location: RwSignal<Query>,
+    /// The status that came with the page's data, and when it came.
+    pub status: RwSignal<Option<(Status, u64)>>,
+    /// Why the page's data could not be renewed.
+    pub trouble: RwSignal<Option<String>>,
+    pub paused: RwSignal<bool>,
+    /// Fires when live data is due.
+    pub refresh: Trigger,
+    /// The time in milliseconds, renewed every second.
+    pub clock: RwSignal<u64>,
+    client: StoredValue<Client, LocalStorage>,
+}
+
+pub fn app() -> App {
+    expect_context()
+}
+
+pub fn now() -> u64 {
+    js_sys::Date::now() as u64
+}
+
+pub fn address_bar() -> Query {
+    Query::parse(location().search().unwrap_or_default().trim_start_matches('?'))
+}
+
+impl App {
+    pub fn provide() -> Self {
+        let app = Self {
+            location: RwSignal::new(address_bar()),
+            status: RwSignal::new(None),
+            trouble: RwSignal::new(None),
+            paused: RwSignal::new(false),
+            refresh: Trigger::new(),
+            clock: RwSignal::new(now()),
+            client: StoredValue::new_local(backend::connect()),
+        };
+        provide_context(app);
+        set_interval(move || app.clock.set(now()), Duration::from_secs(1));
+        // A hidden tab asks nothing, which lets the gateway leave the brokers alone.
+        let refresh = move || {
+            if !app.paused.get_untracked() && !document().hidden() {
+                app.refresh.notify();
+            }
+        };
+        set_interval(refresh, REFRESH);
+        window_event_listener_untyped("visibilitychange", move |_| refresh());
+        window_event_listener(ev::popstate, move |_| app.location.set(address_bar()));
+        window_event_listener(ev::click, move |click| app.follow_link(&click).unwrap_or_default());
+        app
+    }
+
+    pub fn client(self) -> Client {
+        self.client.get_value()
+    }
+
+    /// A parameter of the view; empty if it is not given.
+    pub fn parameter(self, name: &'static str) -> Memo<String> {
+        Memo::new(move |_| {
+            self.location.with(|query| query.get(name).unwrap_or_default().to_owned())
+        })
+    }
+
+    /// The link to this view with some parameters changed. An empty value removes one.
+    pub fn link_with(self, changes: &[(&str, &str)]) -> String {
+        crate::links::href(
+            changes
+                .iter()
+                .fold(self.location.get(), |query, (name, value)| query.with(name, value)),
+        )
+    }
+
+    pub fn go(self, href: &str) {
+        let before = self.location.get_untracked();
+        self.show(href, false);
+        if self.location.with_untracked(|query| query.get("page") != before.get("page")) {
+            window().scroll_to_with_x_and_y(0.0, 0.0);
+        }
+    }
+
+    /// Changes the view without a new history entry, as while typing.
+    pub fn adjust(self, changes: &[(&str, &str)]) {
+        self.show(&untrack(|| self.link_with(changes)), true);
+    }
+
+    fn show(self, href: &str, replace: bool) {
+        let query = Query::split(href).1;
+        if let Ok(history) = window().history() {
+            let _ = match replace || query == address_bar() {
+                true => history.replace_state_with_url(&JsValue::NULL, "", Some(href)),
+                false => history.push_state_with_url(&JsValue::NULL, "", Some(href)),
+            };
+        }
+        self.location.set(query);
+    }
+
+    /// Links are real links, so that they open in a new tab too. A plain click stays in the page.
+    fn follow_link(self, click: &ev::MouseEvent) -> Option<()> {
+        let link =
+            click.target()?.dyn_into::<web_sys::Element>().ok()?.closest("a[href^='?']").ok()??;
+        let plain = click.button() == 0
+            && !(click.ctrl_key() || click.meta_key() || click.shift_key() || click.alt_key());
+        if plain && !click.default_prevented() {
+            click.prevent_default();
+            self.go(&link.get_attribute("href")?);
+        }
+        Some(())
+    }
+}
