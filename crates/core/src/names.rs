@@ -70,6 +70,12 @@ impl NamespaceName {
         self.0.matches('/').count() == 2
     }
 
+    /// The topic that carries the policies of the namespace's topics.
+    #[doc(hidden)]
+    pub fn policy_events(&self) -> TopicName {
+        TopicName::from_parts(true, self, "__change_events")
+    }
+
     /// A namespace named after a broker, which that broker always owns.
     #[doc(hidden)]
     pub fn is_heartbeat(&self) -> bool {

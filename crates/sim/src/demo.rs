@@ -137,6 +137,15 @@ const NAMESPACES: [(&str, u32, [&str; 2], &[Entry]); 13] = [
     ),
 ];
 
+/// Numbered topics that fill these namespaces out.
+const SERIES: [(&str, &str); 5] = [
+    ("shop/orders", "store"),
+    ("shop/payments", "merchant"),
+    ("shop/carts", "session-shard"),
+    ("iot/commands", "gateway"),
+    ("data/clicks", "site"),
+];
+
 /// A large cluster gets one more namespace, of this many bundles, for each so many topics.
 const TOPICS_PER_REGION: u32 = 2000;
 const BUNDLES_PER_REGION: u32 = 20;
@@ -178,8 +187,13 @@ pub fn populate(cluster: &mut Cluster, topics: u32) {
             namespace.series = Series::new("vehicle", each, scale);
         }
     }
+    let rest = left - regions * each;
+    for (name, stem) in SERIES {
+        edit(cluster, name, |namespace| namespace.series = Series::new(stem, rest / 12, scale));
+    }
+    let sensors = rest - rest / 12 * SERIES.len() as u32;
     edit(cluster, "iot/telemetry", |namespace| {
-        namespace.series = Series::new("sensor", left - regions * each, scale)
+        namespace.series = Series::new("sensor", sensors, scale)
     });
     set_policies(cluster);
     place_bundles(cluster);
@@ -298,7 +312,7 @@ fn place_bundles(cluster: &mut Cluster) {
     let serving = if brokers > 3 { brokers - 1 } else { brokers };
     let mut turn = cluster.chance;
     for namespace in cluster.namespaces.values_mut() {
-        let events = namespace.persistent("__change_events");
+        let events = namespace.name.policy_events();
         let mut used: Vec<BundleRange> =
             namespace.bundles.ranges().filter(|range| namespace.has_clients(*range)).collect();
         if !used.is_empty() {

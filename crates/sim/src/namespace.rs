@@ -148,6 +148,13 @@ impl Namespace {
         self.parts(range).filter(|part| part.topic.has_clients() || self.woken.contains(&part.name))
     }
 
+    pub fn load_all(&mut self, range: BundleRange) {
+        let idle =
+            self.parts(range).filter(|part| part.name.is_persistent() && !part.topic.has_clients());
+        let names: Vec<TopicName> = idle.map(|part| part.name).collect();
+        self.woken.extend(names);
+    }
+
     pub fn has_clients(&self, range: BundleRange) -> bool {
         self.parts(range).any(|part| part.topic.has_clients())
     }

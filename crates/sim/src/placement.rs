@@ -40,13 +40,25 @@ impl Cluster {
         namespace.owners.insert(range, Tenure { broker, active: true });
         // A broker that serves a namespace reads its policy events, which need an owner too.
         if keeps_events {
-            let events = namespace.persistent("__change_events");
-            let range = namespace.bundles.range_of(&events);
-            namespace.topics.entry(events.clone()).or_default();
-            namespace.woken.insert(events);
-            self.assign(name, range, None);
+            self.open_policy_events(name);
         }
         Some(broker)
+    }
+
+    /// The broker does this as a client, whose lookup under the modular manager loads every topic
+    /// of a bundle that it assigns.
+    pub fn open_policy_events(&mut self, name: &NamespaceName) {
+        let Some(namespace) = self.namespaces.get_mut(name) else { return };
+        let events = name.policy_events();
+        let range = namespace.bundles.range_of(&events);
+        namespace.topics.entry(events.clone()).or_default();
+        namespace.woken.insert(events);
+        if namespace.owner(range).is_none() {
+            if self.load_manager != LoadManager::Extensible {
+                namespace.load_all(range);
+            }
+            self.assign(name, range, None);
+        }
     }
 
     fn choose(&mut self, name: &NamespaceName, range: BundleRange) -> Option<usize> {
@@ -83,8 +95,8 @@ impl Cluster {
         let Some(namespace) = self.namespaces.get_mut(name) else { return };
         namespace.owners.remove(&range);
         namespace.woken.retain(|topic| !range.contains(hash_of(topic)));
-        let has_readers = !namespace.owners.is_empty()
-            && range.contains(hash_of(&namespace.persistent("__change_events")));
+        let has_readers =
+            !namespace.owners.is_empty() && range.contains(hash_of(&name.policy_events()));
         if namespace.has_clients(range) || has_readers {
             self.reconnects.push((self.now + RECONNECT_MS, name.clone(), range));
         }

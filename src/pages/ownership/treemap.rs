@@ -14,6 +14,7 @@ use pulsarscope_core::internal::units::plural;
 /// The size that the layout assumes, in pixels; the drawing scales from it.
 const CANVAS: Rect = Rect { x: 0.0, y: 0.0, width: 860.0, height: 540.0 };
 const HEADER: f64 = 22.0;
+const CHARACTER_WIDTH: f64 = 7.0;
 const MARGIN: f64 = 2.0;
 /// Smaller tiles cannot be hit, so they merge into one.
 const SMALLEST_TILE: f64 = 150.0;
@@ -137,10 +138,18 @@ fn arrange(map: &Map, strips: &[&Strip], metric: Metric) -> Tiles {
             let (key, tile) = Tile::of(map, &strip.name, bundle, metric);
             let cue = tile.label.trim_start_matches(|c: char| c.is_ascii_digit());
             let figure = bundle.load.map(|load| metric.show(&load)).unwrap_or_default();
-            let label = if place.width > 70.0 && place.height > 20.0 {
-                format!("{cue}{}\n{figure}", strip.name)
+            let name = strip.name.as_str();
+            let label = match place.width / CHARACTER_WIDTH {
+                room if room < 6.0 || place.height < 20.0 => cue.to_owned(),
+                room if room < (name.len() + 1) as f64 => {
+                    format!("{cue}{}", name.rsplit('/').next().unwrap_or(name))
+                }
+                _ => format!("{cue}{name}"),
+            };
+            let label = if place.width > 9.0 * CHARACTER_WIDTH && place.height > 36.0 {
+                format!("{label}\n{figure}")
             } else {
-                cue.to_owned()
+                label
             };
             tiles.insert(key, Tile { area: scaled(place), label, ..tile });
         }

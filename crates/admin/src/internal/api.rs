@@ -1,4 +1,4 @@
-//! Typed reads of the admin API. All are passive, except `lookup`.
+//! Typed reads of the admin API. All are passive, unless they say otherwise.
 
 use super::call::Call;
 use super::transport::{bounded, job};
@@ -252,9 +252,13 @@ impl Api<'_> {
     }
 
     /// The durable subscriptions of a topic or partition, from metadata, so without loading it.
-    pub async fn stored_subscriptions(self, topic: &TopicName) -> Result<Vec<String>, Error> {
-        let state =
-            self.0.value(&Target::Service, &Call::on_topic(routes::STORED_STATE, topic)).await?;
+    /// In a namespace with no owned bundle, this assigns one.
+    pub async fn stored_subscriptions(
+        self,
+        target: &Target,
+        topic: &TopicName,
+    ) -> Result<Vec<String>, Error> {
+        let state = self.0.value(target, &Call::on_topic(routes::STORED_STATE, topic)).await?;
         let cursors = state
             .get("cursors")
             .and_then(Value::as_object)

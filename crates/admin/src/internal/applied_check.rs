@@ -58,11 +58,7 @@ impl Readout {
             answer: None,
             verdict: Verdict::NotCompared(why.to_owned()),
         };
-        let topic = self
-            .settings
-            .subject
-            .topic()
-            .filter(|_| !self.asleep && self.settings.no_topic_policies().is_none());
+        let topic = self.settings.subject.topic().filter(|_| self.may_ask);
         let call = |explanation: &Explanation| {
             let subscription = explanation.subscription.as_deref();
             match topic {

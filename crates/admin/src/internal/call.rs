@@ -133,7 +133,11 @@ impl Call {
                         format!("cannot {}: `{part}` cannot be a name in a URL", self.purpose()),
                     ));
                 }
-                path = format!("{path}/{}", encode(part));
+                let encoded = encode(part);
+                path = format!(
+                    "{path}/{}",
+                    if segment == "{cursor}" { encode(&encoded) } else { encoded }
+                );
             }
         }
         Ok(path + &self.query.suffix())
@@ -221,6 +225,7 @@ impl Call {
                         rest.next().filter(|name| v1 || !name.contains('/'))?,
                     ));
                 }
+                "{cursor}" => call.arguments.push(decode(rest.next()?)?),
                 _ if segment.starts_with('{') => call.arguments.push(rest.next()?.to_owned()),
                 _ if rest.next()? == segment => {}
                 _ => return None,

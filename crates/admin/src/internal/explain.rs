@@ -28,7 +28,8 @@ const SCOPES: [Level; 2] = [Level::TopicLocal, Level::TopicGlobal];
 pub enum Wake {
     /// Leave the cluster as it is, and report what that leaves unread.
     Never,
-    /// Let Pulsar assign the topic's bundle if it must. The topic itself is not loaded.
+    /// Let Pulsar assign the topic's bundle if it must, and with it the bundle of the namespace's
+    /// `__change_events`. The topic is not loaded.
     IfNeeded,
 }
 
@@ -42,6 +43,8 @@ pub struct Readout {
     pub owner: Option<String>,
     /// Whether the topic's own levels were left unread, because reading would assign its bundle.
     pub asleep: bool,
+    /// Whether its bundle has an owner, so that asking about the topic changes nothing.
+    pub(super) may_ask: bool,
     pub notes: Vec<String>,
 }
 
@@ -95,20 +98,23 @@ pub async fn read_topic(
     let anchor = if readout.settings.partitioned { topic.partition(0) } else { topic.clone() };
 
     let unread = readout.find_owner(client, &anchor, wake).await.err();
-    let subscriptions = async {
-        let wanted = unread.is_none()
-            && topic.is_persistent()
-            && selection.policy.is_none_or(is_by_subscription);
-        if wanted { api.stored_subscriptions(&anchor).await } else { Ok(Vec::new()) }
-    };
-    let (subscriptions, ()) = join(subscriptions, readout.read_broker(client, selection)).await;
+    readout.read_broker(client, selection).await;
     match (readout.settings.no_topic_policies(), unread) {
-        (Some(_), _) => readout.asleep = false,
+        (Some(_), unread) => {
+            readout.asleep = false;
+            readout.may_ask = unread.is_none();
+        }
         (None, Some(why)) => {
             readout.notes.push(format!("The topic's own policies were not read: {why}."));
             readout.settings.topic.otherwise = Reading::Unreadable(why);
         }
         (None, None) => {
+            readout.may_ask = true;
+            let subscriptions =
+                match topic.is_persistent() && selection.policy.is_none_or(is_by_subscription) {
+                    true => api.stored_subscriptions(&readout.target, &anchor).await,
+                    false => Ok(Vec::new()),
+                };
             readout.read_own_levels(client, topic, selection, subscriptions).await?;
             readout.infer_from_applied(client, topic).await;
         }
@@ -127,6 +133,7 @@ impl Readout {
             target: Target::Service,
             owner: None,
             asleep: false,
+            may_ask: false,
             notes: Vec::new(),
         }
     }
@@ -156,23 +163,23 @@ impl Readout {
         wake: Wake,
     ) -> Result<(), String> {
         let api = Api(client);
-        if wake == Wake::Never {
-            let owned =
-                async { api.is_owned(anchor.namespace(), api.bundle_of(anchor).await?).await }
-                    .await;
-            self.asleep = owned != Ok(true);
-            match owned {
-                Ok(true) => {}
-                Ok(false) => {
-                    return Err(
-                        "no broker owns its bundle, and asking would give it an owner".to_owned()
-                    );
-                }
-                Err(error) => {
-                    return Err(format!(
-                        "asking could give its bundle an owner, and it is not known whether it has one ({error})"
-                    ));
-                }
+        let owned =
+            async { api.is_owned(anchor.namespace(), api.bundle_of(anchor).await?).await }.await;
+        self.asleep = owned != Ok(true) && wake == Wake::Never;
+        match (owned, wake) {
+            (Ok(true), _) => {}
+            // The owner will open the policy events with a client's lookup, which loads every
+            // topic in their bundle unless that has an owner already. Ours loads none.
+            (_, Wake::IfNeeded) => drop(api.lookup(&anchor.namespace().policy_events()).await),
+            (Ok(false), _) => {
+                return Err(
+                    "no broker owns its bundle, and asking would give it an owner".to_owned()
+                );
+            }
+            (Err(error), _) => {
+                return Err(format!(
+                    "asking could give its bundle an owner, and it is not known whether it has one ({error})"
+                ));
             }
         }
         let (lookup, brokers) = join(api.lookup(anchor), api.brokers()).await;

@@ -28,7 +28,8 @@ const WAKES_AND_WRITES: Effects = Effects { writes: true, ..LOADS };
 pub struct Route {
     pub method: Method,
     /// Under `/admin/v2/`, or under the lookup service if it begins with `lookup`. `{namespace}`
-    /// and `{topic}` stand for whole names, and any other `{name}` for one segment.
+    /// and `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` is
+    /// a subscription's name where Pulsar decodes it twice.
     pub pattern: &'static str,
     /// A policy's part of the path, after the pattern.
     pub suffix: &'static str,
@@ -124,7 +125,8 @@ routes! {
     LOOKUP = route(Get, "lookup/{topic}", ASSIGNS, "look up").taking(&["listenerName"]);
     TOPIC_BUNDLE = route(Get, "lookup/{topic}/bundle", PASSIVE, "find the bundle of");
     PARTITIONS = route(Get, "{topic}/partitions", PASSIVE, "find").taking(&["checkAllowAutoCreation"]);
-    STORED_STATE = route(Get, "{topic}/internal-info", PASSIVE, "read the stored state of");
+    // It reads the topic's policies, which assigns the bundle of the namespace's policy events.
+    STORED_STATE = route(Get, "{topic}/internal-info", ASSIGNS, "read the stored state of");
     STATS = route(Get, "{topic}/stats", LOADS, "read the stats of").taking(STATS_PARAMETERS);
     PARTITIONED_STATS = route(Get, "{topic}/partitioned-stats", LOADS, "read the stats of").taking(STATS_PARAMETERS);
     INTERNAL_STATS = route(Get, "{topic}/internalStats", LOADS, "read the internal stats of").taking(&["metadata"]);
@@ -132,7 +134,7 @@ routes! {
     CREATE_TOPIC = route(Put, "{topic}", WAKES_AND_WRITES, "create");
     CREATE_PARTITIONED = route(Put, "{topic}/partitions", WRITES, "create").taking(&["createLocalTopicOnly"]);
     UNLOAD_TOPIC = route(Put, "{topic}/unload", WAKES_AND_WRITES, "unload");
-    CREATE_SUBSCRIPTION = route(Put, "{topic}/subscription/{subscription}", WAKES_AND_WRITES, "create a subscription on").taking(&["replicated"]);
+    CREATE_SUBSCRIPTION = route(Put, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "create a subscription on").taking(&["replicated"]);
 }
 
 const STATS_PARAMETERS: &[&str] = &[

@@ -1,6 +1,6 @@
 //! The result of resolution.
 
-use super::spec::Policy;
+use super::spec::{Policy, Shape};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -254,8 +254,8 @@ impl Explanation {
     #[doc(hidden)]
     pub fn level_text(&self, report: &LevelReport) -> Option<String> {
         let value = report.value.as_ref()?;
-        let literal =
-            super::wording::literal(self.policy, value).filter(|_| report.level != Level::Broker);
+        let literal = super::wording::literal(self.policy, value)
+            .filter(|_| report.level != Level::Broker || self.policy.shape == Shape::Retention);
         Some(literal.unwrap_or_else(|| super::wording::describe(self.policy, value)))
     }
 

@@ -254,6 +254,17 @@ pub fn scope(policy: &Policy, value: &Value, per_partition: bool) -> &'static st
 
 /// The numbers as they were typed, for a value that does not do what it seems to say.
 pub fn literal(policy: &Policy, value: &Value) -> Option<String> {
+    if policy.shape == Shape::Retention {
+        return match (number(value, "retentionTimeInMinutes"), number(value, "retentionSizeInMB")) {
+            (minutes @ 1.., 0) => {
+                Some(format!("{}, but size 0", seconds(minutes.saturating_mul(60))))
+            }
+            (0, megabytes @ 1..) => {
+                Some(format!("{}, but time 0", exact_size(megabytes.saturating_mul(1 << 20))))
+            }
+            _ => None,
+        };
+    }
     let numbers = || {
         policy.shape.fields().into_iter().take(2).map(|(name, _)| units::count(number(value, name)))
     };

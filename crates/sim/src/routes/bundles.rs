@@ -64,13 +64,7 @@ fn load_topics(
     range: BundleRange,
 ) -> Result<(), Response> {
     if exchange.query.flag("loadTopicInBundle") {
-        let namespace = exchange.cluster.namespace_mut(name)?;
-        let idle: Vec<_> = namespace
-            .parts(range)
-            .filter(|part| part.name.is_persistent() && !part.topic.has_clients())
-            .map(|part| part.name)
-            .collect();
-        namespace.woken.extend(idle);
+        exchange.cluster.namespace_mut(name)?.load_all(range);
     }
     Ok(())
 }

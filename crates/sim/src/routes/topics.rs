@@ -7,7 +7,7 @@ use crate::reply::{Reply, bare, done, ok, refusal, require};
 use crate::stats;
 use crate::topic::{Subscription, Topic};
 use pulsarscope_core::internal::http::Method::{Get, Put};
-use pulsarscope_core::internal::http::{Response, encode};
+use pulsarscope_core::internal::http::{Response, decode, encode};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Map, Value, json};
 
@@ -68,6 +68,7 @@ pub fn lookup(exchange: &mut Exchange<'_>, topic: &TopicName, segments: &[&str])
         (Get, ["bundle"]) => bare(range),
         (Get, []) => {
             let plausible = !topic.is_persistent()
+                || topic.is_system()
                 || namespace.topic(topic).is_some()
                 || exchange.cluster.is_on("allowAutoTopicCreation");
             require(plausible, 404, format!("Topic not found {topic}"))?;
@@ -112,6 +113,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             )
         }
         (Get, ["internal-info"]) => {
+            exchange.cluster.open_policy_events(name.namespace());
             let cursors = existing(exchange, name)?
                 .subscriptions
                 .into_iter()
@@ -148,7 +150,9 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
                 .retain(|topic| !parts.contains(topic));
             done()
         }
-        (Put, ["subscription", subscription]) => {
+        (Put, ["subscription", encoded]) => {
+            let subscription =
+                &decode(encoded).ok_or_else(|| refusal(400, "Invalid subscription name"))?;
             let taken = wake_all(exchange, name)?
                 .subscriptions
                 .iter()

@@ -1,0 +1,102 @@
+//! A simulated cluster whose traffic is recorded, and can be tampered with.
+
+use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::views::{Answer, Session};
+use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
+use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_sim::{Caller, Config, Simulator};
+use serde::de::DeserializeOwned;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// Gives the reply in the simulator's place; `None` is a refused connection.
+type Network =
+    dyn Fn(&Request, &dyn Fn(&Request) -> Option<Response>) -> Option<Response> + Send + Sync;
+
+pub struct Lab {
+    pub simulator: Simulator,
+    pub caller: Mutex<Caller>,
+    pub requests: Mutex<Vec<Request>>,
+    network: Box<Network>,
+    start: Instant,
+}
+
+impl Transport for Lab {
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
+        self.requests.lock().unwrap().push(request.clone());
+        let caller = self.caller.lock().unwrap().clone();
+        let reply = (self.network)(&request, &|request| {
+            self.simulator.handle_as(&caller, request, self.now())
+        });
+        Box::pin(async {
+            reply.ok_or_else(|| Error::new(ErrorKind::Unreachable, "connection refused"))
+        })
+    }
+
+    fn now(&self) -> u64 {
+        self.start.elapsed().as_millis() as u64
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(tokio::time::sleep(duration))
+    }
+}
+
+pub fn demo() -> Config {
+    Config::demo(Config::DEMO_BROKERS, Config::DEMO_TOPICS)
+}
+
+impl Lab {
+    pub fn new(config: Config) -> Arc<Self> {
+        Self::behind(config, |request, cluster| cluster(request))
+    }
+
+    pub fn behind(
+        config: Config,
+        network: impl Fn(&Request, &dyn Fn(&Request) -> Option<Response>) -> Option<Response>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Arc<Self> {
+        let (simulator, caller) = (Simulator::new(config, 0), Mutex::new(Caller::Superuser));
+        Arc::new(Self {
+            simulator,
+            caller,
+            requests: Mutex::default(),
+            network: Box::new(network),
+            start: Instant::now(),
+        })
+    }
+
+    pub fn client_at(self: &Arc<Self>, url: &str) -> Client {
+        Client::over(Connection::new(url, self.clone()).unwrap())
+    }
+
+    pub fn client(self: &Arc<Self>) -> Client {
+        self.client_at(&self.simulator.service_url())
+    }
+
+    /// The requests since the last call.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.requests.lock().unwrap())
+    }
+}
+
+pub fn serve(client: Client) -> Arc<Console> {
+    let console = Arc::new(Console::new(client, Session::default(), Vec::new()));
+    let running = console.clone();
+    tokio::spawn(async move { running.run().await });
+    console
+}
+
+/// The answer that a viewer has after keeping the page open for a few seconds.
+pub async fn watch<T: DeserializeOwned>(console: &Console, question: &str) -> Answer<T> {
+    for _ in 0..4 {
+        console.answer(question).await.unwrap();
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+    serde_json::from_slice(&console.answer(question).await.unwrap()).unwrap()
+}

@@ -1,0 +1,8 @@
+//! The client and the console service, against the simulator and against servers that misbehave.
+#![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
+
+mod console;
+mod explain;
+mod failures;
+mod lab;
+mod routes;

@@ -1,0 +1,208 @@
+//! The binary, against `pulsarscope simulate` and against files.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+
+struct Brokers {
+    child: Child,
+    url: String,
+}
+
+struct Ran {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+fn run(arguments: &[&str]) -> Ran {
+    let output = Command::new(env!("CARGO_BIN_EXE_pulsarscope"))
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran {
+        status: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
+}
+
+impl Brokers {
+    fn start(dialect: &str) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pulsarscope"));
+        let mut child = command
+            .args(["simulate", "--listen", "127.0.0.1:0", "--dialect", dialect])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self { child, url: line.rsplit(' ').next().unwrap().to_owned() }
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        run(&line.split(' ').chain(["--admin-url", &self.url]).collect::<Vec<_>>())
+    }
+
+    fn json(&self, line: &str) -> Value {
+        let ran = self.run(&format!("--output json {line}"));
+        assert_eq!(ran.status, 0, "{}", ran.err);
+        serde_json::from_str(&ran.out).unwrap()
+    }
+
+    fn states(&self, namespace: &str) -> Vec<Value> {
+        self.json(&format!("ownership {namespace}"))["bundles"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|bundle| bundle["state"].clone())
+            .collect()
+    }
+}
+
+impl Drop for Brokers {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+fn file(content: &[u8]) -> tempfile::NamedTempFile {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(content).unwrap();
+    file
+}
+
+#[test]
+fn ownership_lists_bundles_and_flags_the_empty_broker() {
+    let brokers = Brokers::start("stock");
+    let first = &brokers.json("ownership shop/launch")["bundles"][0];
+    assert_eq!(
+        *first,
+        json!({"namespace": "shop/launch", "range": "0x00000000_0x10000000", "owner": null, "state": "unowned"})
+    );
+    let table = brokers.run("ownership").out;
+    assert!(
+        table.contains("owns nothing")
+            && table.contains("unloading")
+            && !table.contains("pulsar/system"),
+        "{table}"
+    );
+    assert!(brokers.run("ownership --system").out.contains("pulsar/system"));
+}
+
+#[test]
+fn bundle_range_prints_one_range_or_one_for_each_partition() {
+    let brokers = Brokers::start("stock");
+    assert_eq!(brokers.run("topics bundle-range my-topic").out, "0x00000000_0x40000000\n");
+    assert_eq!(
+        brokers.json("topics bundle-range shop/orders/paid")["partitions"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+    let missing = brokers.run("topics bundle-range test-get-topic-bundle-range");
+    assert!(missing.out == "0xc0000000_0xffffffff\n" && missing.err.contains("does not exist"));
+}
+
+#[test]
+fn explain_gives_value_source_and_sentence() {
+    let brokers = Brokers::start("stock");
+    let all = brokers.json("explain shop/orders/created-partition-3");
+    assert_eq!(
+        (&all["topic"], all["policies"].as_array().unwrap().len()),
+        (&json!("persistent://shop/orders/created"), 33)
+    );
+    let ttl = &brokers
+        .json("explain shop/payments/captured --policy message-ttl --compare-applied")["policies"]
+        [0];
+    assert_eq!(
+        [&ttl["key"], &ttl["value"], &ttl["source"]],
+        [&json!("message-ttl"), &json!(600), &json!("topic-global")]
+    );
+    assert_eq!(
+        ttl["explanation"],
+        "Unacknowledged messages expire after 10 minutes, as set on the topic for all clusters."
+    );
+    assert_eq!(
+        (&ttl["applied"]["value"], &ttl["applied"]["verdict"]),
+        (&json!(0), &json!("known-difference"))
+    );
+    assert!(
+        brokers
+            .run("namespaces explain shop/orders --markdown")
+            .out
+            .contains("| Retention | 7 days or 50 GiB | Namespace |")
+    );
+    assert!(
+        !brokers.json("explain data/audit/access-log").to_string().contains("simulated-secret")
+    );
+}
+
+#[test]
+fn explain_assigns_a_bundle_only_with_wake() {
+    let brokers = Brokers::start("stock");
+    assert!(brokers.run("explain shop/launch/waitlist").err.contains("add --wake"));
+    assert_eq!(
+        brokers.json("explain shop/launch/waitlist --wake --dry-run")["policies"][0]["source"],
+        "unknown"
+    );
+    assert!(brokers.states("shop/launch").iter().all(|state| state == "unowned"));
+    assert_eq!(
+        brokers.json("explain shop/launch/waitlist --wake")["policies"][0]["source"],
+        "broker"
+    );
+}
+
+#[test]
+fn explain_works_from_files_alone() {
+    let (conf, policies) = (
+        file(b"\xef\xbb\xbfmaxConsumersPerTopic = 40\r\n"),
+        file(br#"{"message_ttl_in_seconds": 60}"#),
+    );
+    let (conf, policies) = (conf.path().to_str().unwrap(), policies.path().to_str().unwrap());
+    let ran = run(&["explain", "t", "--broker-conf", conf, "--namespace-policies", policies]);
+    let rows: Vec<String> =
+        ran.out.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert!(
+        rows.contains(&"max-consumers broker 40".to_owned())
+            && ran.out.contains("1 minute (namespace)"),
+        "{}",
+        ran.out
+    );
+    assert!(ran.err.contains("taken to set no policy of its own"));
+    let swapped = run(&["explain", "t", "--namespace-policies", conf]);
+    assert!(
+        swapped.status == 1 && swapped.err.contains(&format!("{conf}: line 1: not valid JSON")),
+        "{}",
+        swapped.err
+    );
+}
+
+#[test]
+fn wrong_usage_is_2_and_failure_is_1() {
+    let brokers = Brokers::start("stock");
+    let token = file(b"two words");
+    for (line, status, cause) in [
+        ("explain shop/orders", 2, "is not a topic name"),
+        ("explain t --policy ttl", 2, "did you mean message-ttl"),
+        ("ownership shop", 2, "tenant/namespace"),
+        ("ownership --token-file /no/such/file", 2, "cannot use the token file"),
+        (&format!("ownership --token-file {}", token.path().display()), 2, "one token"),
+        ("serve --listen 0.0.0.0:0", 2, "--allow-anonymous"),
+        ("ownership shop/missing", 1, "Namespace does not exist"),
+        ("explain shop/orders/missing", 1, "not found"),
+    ] {
+        let ran = brokers.run(line);
+        assert!(
+            ran.status == status && ran.err.contains(cause) && ran.out.is_empty(),
+            "{line}: {} {}",
+            ran.status,
+            ran.err
+        );
+    }
+    assert!(run(&["ownership"]).err.contains("needs --admin-url"));
+}

@@ -1,0 +1,300 @@
+//! The cluster under test, and ways to set things up on it.
+
+use pulsarscope_admin::internal::api::Api;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::native::HttpTransport;
+use pulsarscope_admin::internal::policy_calls::{TopicScope, set_on_namespace, value_in};
+use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
+use pulsarscope_admin::internal::{Target, routes};
+use pulsarscope_admin::{BundleOwnership, Client, Error, ErrorKind, Wake};
+use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_core::internal::policy::{applied, catalogue};
+use pulsarscope_core::internal::version::Version;
+use pulsarscope_core::policy::{Explanation, Level, Settings};
+use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_sim::{Caller, Config, Health, LoadManager, Simulator};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub const BROKER_CONF: &str = include_str!("../../../../xtask/pulsar/broker.conf");
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Description {
+    pub version: String,
+    pub load_manager: String,
+    pub brokers: Vec<DescribedBroker>,
+    pub proxy_url: Option<String>,
+    pub admin_token_file: Option<PathBuf>,
+    pub tenant_admin_token_file: Option<PathBuf>,
+    pub class_path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DescribedBroker {
+    pub id: String,
+    pub service_url: String,
+    pub pid: u32,
+}
+
+/// The simulator, on Tokio's clock, which these tests pause.
+struct Simulated(Arc<Simulator>, Caller, Instant);
+
+impl Transport for Simulated {
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
+        Box::pin(async move {
+            self.0
+                .handle_as(&self.1, &request, self.now())
+                .ok_or_else(|| Error::new(ErrorKind::Unreachable, "connection refused"))
+        })
+    }
+
+    fn now(&self) -> u64 {
+        self.2.elapsed().as_millis() as u64
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(tokio::time::sleep(duration))
+    }
+}
+
+pub struct Cluster {
+    pub client: Client,
+    pub transport: Arc<dyn Transport>,
+    tenant_admin: Option<Arc<dyn Transport>>,
+    pub brokers: Vec<String>,
+    pub load_manager: LoadManager,
+    pub version: Version,
+    pub real: Option<Description>,
+    simulator: Option<Arc<Simulator>>,
+    pub tenant: String,
+    created: RefCell<Vec<NamespaceName>>,
+}
+
+fn connect(broker: &str, transport: &Arc<dyn Transport>) -> Client {
+    Client::over(Connection::new(&format!("http://{broker}"), transport.clone()).unwrap())
+}
+
+/// Asks again until there is an answer. Pulsar applies most changes a moment after it confirms them.
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    loop {
+        if let Some(found) = check().await {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+}
+
+impl Cluster {
+    pub fn simulated(load_manager: LoadManager) -> Self {
+        let settings = BROKER_CONF
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.split_once('='));
+        let config = Config {
+            load_manager,
+            settings: settings.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            ..Config::empty(3)
+        };
+        let (brokers, simulator, start) =
+            (config.brokers.clone(), Arc::new(Simulator::new(config, 0)), Instant::now());
+        let as_caller =
+            |caller| Arc::new(Simulated(simulator.clone(), caller, start)) as Arc<dyn Transport>;
+        let transport = as_caller(Caller::Superuser);
+        Self {
+            client: connect(&brokers[0], &transport),
+            transport,
+            tenant_admin: Some(as_caller(Caller::Role("tenant-admin".to_owned()))),
+            brokers,
+            load_manager,
+            version: Version(4, 2, 4),
+            real: None,
+            simulator: Some(simulator),
+            tenant: "suite".to_owned(),
+            created: RefCell::default(),
+        }
+    }
+
+    pub fn real(description: &str) -> Self {
+        let real: Description =
+            serde_json::from_slice(&std::fs::read(description).unwrap()).unwrap();
+        let with_token = |file: Option<&PathBuf>| {
+            Arc::new(HttpTransport::new(file.map(PathBuf::as_path)).unwrap()) as Arc<dyn Transport>
+        };
+        let transport = with_token(real.admin_token_file.as_ref());
+        let brokers: Vec<String> = real.brokers.iter().map(|broker| broker.id.clone()).collect();
+        Self {
+            client: connect(&brokers[0], &transport),
+            tenant: format!("suite-{}", transport.now()),
+            transport,
+            tenant_admin: real.tenant_admin_token_file.as_ref().map(|file| with_token(Some(file))),
+            brokers,
+            load_manager: match real.load_manager.as_str() {
+                "modular" => LoadManager::Modular,
+                "extensible" => LoadManager::Extensible,
+                _ => LoadManager::Standalone,
+            },
+            version: Version::parse(&real.version).unwrap(),
+            real: Some(real),
+            simulator: None,
+            created: RefCell::default(),
+        }
+    }
+
+    pub fn api(&self) -> Api<'_> {
+        Api(&self.client)
+    }
+
+    pub fn as_tenant_admin(&self) -> Result<Client, &'static str> {
+        Ok(connect(
+            &self.brokers[0],
+            self.tenant_admin.as_ref().ok_or("this cluster has no authentication")?,
+        ))
+    }
+
+    pub fn several_brokers(&self) -> Result<(), &'static str> {
+        if self.brokers.len() > 1 { Ok(()) } else { Err("this cluster has one broker") }
+    }
+
+    /// Stops a broker from answering, without its leaving the cluster, until the guard is dropped.
+    pub fn silence(&self, broker: usize) -> impl Drop + '_ {
+        struct Guard<'a>(&'a Cluster, usize);
+        impl Drop for Guard<'_> {
+            fn drop(&mut self) {
+                self.0.signal(self.1, "CONT", Health::Up);
+            }
+        }
+        self.signal(broker, "STOP", Health::Silent);
+        Guard(self, broker)
+    }
+
+    pub fn signal(&self, broker: usize, signal: &str, simulated: Health) {
+        if let Some(real) = &self.real {
+            let pid = real.brokers[broker].pid.to_string();
+            assert!(
+                std::process::Command::new("sh")
+                    .args(["-c", "kill -s \"$0\" \"$1\"", signal, &pid])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+        self.simulator.iter().for_each(|simulator| simulator.set_health(broker, simulated));
+    }
+
+    pub async fn try_send(&self, call: Call) -> Result<Value, Error> {
+        self.client.value(&Target::Service, &call).await
+    }
+
+    pub async fn send(&self, call: Call) -> Value {
+        self.try_send(call).await.unwrap()
+    }
+
+    pub async fn namespace(&self, bundles: u32) -> NamespaceName {
+        let name = format!("n{}", self.created.borrow().len());
+        self.namespace_with(&name, json!({"bundles": {"numBundles": bundles}})).await
+    }
+
+    pub async fn namespace_with(&self, local: &str, mut policies: Value) -> NamespaceName {
+        if self.created.borrow().is_empty() {
+            let tenant = json!({"adminRoles": ["tenant-admin"], "allowedClusters": ["test"]});
+            self.send(Call::new(routes::CREATE_TENANT).argument(&self.tenant).json(&tenant)).await;
+        }
+        let name: NamespaceName = format!("{}/{local}", self.tenant).parse().unwrap();
+        policies["replication_clusters"] = json!(["test"]);
+        // A v1 namespace is created from its bundles alone.
+        let body = if name.is_v1() { Vec::new() } else { policies.to_string().into_bytes() };
+        self.send(Call { body, ..Call::on_namespace(routes::CREATE_NAMESPACE, &name) }).await;
+        self.created.borrow_mut().push(name.clone());
+        name
+    }
+
+    /// A topic without partitions is loaded by its creation. A partitioned one is not.
+    pub async fn topic(
+        &self,
+        namespace: &NamespaceName,
+        local: &str,
+        partitions: u32,
+    ) -> TopicName {
+        let topic = TopicName::from_parts(true, namespace, local);
+        self.send(match partitions {
+            0 => Call::on_topic(routes::CREATE_TOPIC, &topic),
+            count => Call::on_topic(routes::CREATE_PARTITIONED, &topic).json(&json!(count)),
+        })
+        .await;
+        topic
+    }
+
+    pub async fn try_set(
+        &self,
+        topic: &TopicName,
+        level: Level,
+        key: &str,
+        value: &Value,
+    ) -> Result<Value, Error> {
+        let policy = catalogue::find(key).unwrap();
+        self.try_send(match level {
+            Level::Namespace => set_on_namespace(topic.namespace(), policy, value).unwrap(),
+            _ => TopicScope { topic, level, subscription: None }.set(policy, value),
+        })
+        .await
+    }
+
+    /// Sets a policy and waits until it reads back, since older brokers lose quick successive writes.
+    pub async fn set(&self, topic: &TopicName, level: Level, key: &str, value: Value) {
+        self.try_set(topic, level, key, &value).await.unwrap();
+        let policy = catalogue::find(key).unwrap();
+        if level.is_topic() {
+            let read = TopicScope { topic, level, subscription: None }.read(policy);
+            eventually(key, async || {
+                let stored = value_in(policy, &self.send(read.clone()).await);
+                applied::same(&Settings::new(topic.clone()), policy, &value, &stored).then_some(())
+            })
+            .await;
+        }
+    }
+
+    pub async fn explain(&self, topic: &TopicName, key: &str) -> Explanation {
+        self.client.settings(topic, Wake::IfNeeded).await.unwrap().explain(key).unwrap()
+    }
+
+    pub async fn ownership(&self, namespace: &NamespaceName) -> Vec<BundleOwnership> {
+        self.client.ownership(Some(namespace)).await.unwrap()
+    }
+
+    /// The namespace's loaded topics, once the brokers have renewed their figures.
+    pub async fn loaded(&self, namespace: &NamespaceName) -> BTreeSet<String> {
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        let mut names = BTreeSet::new();
+        for broker in self.api().brokers().await.unwrap() {
+            let report = self.api().topic_figures(&broker).await.unwrap().unwrap();
+            let own = report.into_iter().filter(|(name, _)| name == namespace.as_str());
+            names.extend(
+                own.flat_map(|(_, bundles)| bundles)
+                    .flat_map(|(_, topics)| topics)
+                    .map(|(name, _)| name),
+            );
+        }
+        names.retain(|name| !name.ends_with("/__change_events"));
+        names
+    }
+
+    pub async fn clean_up(&self) {
+        for namespace in self.created.take() {
+            let delete =
+                Call::on_namespace(routes::DELETE_NAMESPACE, &namespace).flag("force", true);
+            // What is left behind only slows later cases down.
+            let _ = self.try_send(delete.within(Duration::from_secs(15))).await;
+        }
+    }
+}

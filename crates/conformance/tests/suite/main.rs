@@ -1,0 +1,66 @@
+//! Runs every case against the simulator, or, if `PULSARSCOPE_TEST_CLUSTER` names the description
+//! that `cargo xtask pulsar` writes, against those real brokers.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+
+mod applied;
+mod bundles;
+mod cluster;
+mod driver;
+mod enforcement;
+mod policies;
+mod requests;
+
+use cluster::Cluster;
+use futures_util::future::LocalBoxFuture;
+use libtest_mimic::{Arguments, Completion, Trial};
+use pulsarscope_sim::LoadManager;
+
+/// The error says why the case does not apply to this cluster. A failure is a panic.
+pub type Outcome = Result<(), &'static str>;
+type Case = (&'static str, for<'a> fn(&'a Cluster) -> LocalBoxFuture<'a, Outcome>);
+
+#[macro_export]
+macro_rules! cases {
+    ($($name:ident),* $(,)?) => {
+        pub const CASES: &[$crate::Case] = &[$((stringify!($name), |cluster| Box::pin($name(cluster)))),*];
+    };
+}
+
+fn main() {
+    let real = std::env::var("PULSARSCOPE_TEST_CLUSTER").ok();
+    let targets = match real {
+        Some(_) => vec![("real", None)],
+        None => vec![
+            ("simulated-modular", Some(LoadManager::Modular)),
+            ("simulated-extensible", Some(LoadManager::Extensible)),
+        ],
+    };
+    let cases =
+        [bundles::CASES, requests::CASES, policies::CASES, applied::CASES, enforcement::CASES]
+            .concat();
+    let trials = targets.iter().flat_map(|&(label, simulated)| {
+        let real = real.clone();
+        cases.iter().map(move |&(name, case)| {
+            let real = real.clone();
+            Trial::ignorable_test(format!("{label}::{name}"), move || {
+                let runtime = tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .start_paused(simulated.is_some())
+                    .build()?;
+                Ok(runtime.block_on(async {
+                    let cluster =
+                        simulated.map_or_else(|| Cluster::real(&real.unwrap()), Cluster::simulated);
+                    let outcome = case(&cluster).await;
+                    cluster.clean_up().await;
+                    outcome.map_or_else(Completion::ignored_with, |()| Completion::Completed)
+                }))
+            })
+        })
+    });
+    // Cases share the real cluster, and some change its settings.
+    libtest_mimic::run(
+        &Arguments { test_threads: Some(1), ..Arguments::from_args() },
+        trials.collect(),
+    )
+    .exit();
+}
