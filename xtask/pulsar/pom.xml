@@ -8,6 +8,7 @@
   <packaging>pom</packaging>
 
   <properties>
+    <pulsar.artifact>pulsar-broker</pulsar.artifact>
     <pulsar.version>4.2.4</pulsar.version>
   </properties>
 
@@ -27,7 +28,7 @@
   <dependencies>
     <dependency>
       <groupId>org.apache.pulsar</groupId>
-      <artifactId>pulsar-broker</artifactId>
+      <artifactId>${pulsar.artifact}</artifactId>
       <version>${pulsar.version}</version>
     </dependency>
   </dependencies>

@@ -1,16 +1,75 @@
+//! The project's chores: `cargo xtask --help` lists them.
+
+mod dist;
 mod interrupt;
 mod pulsar;
 mod shell;
+mod test;
+mod tools;
+
+use anyhow::Result;
 use clap::Parser;
+use std::process::ExitCode;
+
 #[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Builds, runs and tests pulsarscope")]
 enum Task {
+    /// Open the console on a simulated cluster
+    Demo {
+        /// Options of `pulsarscope demo`, such as --no-open
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
+    /// Run a real Pulsar cluster on loopback until Ctrl-C
     Pulsar(pulsar::Options),
+    /// Run the linters and the tests
+    Test(test::Options),
+    /// Build an archive with the release binary
+    Dist,
+    /// Take the screenshots of the manual again
+    Screenshots,
 }
-fn main() -> anyhow::Result<()> {
-    interrupt::install()?;
-    let Task::Pulsar(o) = Task::parse();
-    let c = pulsar::Cluster::start(&o)?;
-    println!("{:?} {}", c.admin_urls(), c.description().display());
+
+fn main() -> ExitCode {
+    match interrupt::install().and_then(|()| run(Task::parse())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Demo { options } => {
+            tools::wasm_target()?;
+            shell::run(
+                shell::command("cargo run --locked --package pulsarscope -- demo").args(options),
+            )
+        }
+        Task::Pulsar(options) => serve_pulsar(&options),
+        Task::Test(options) => test::run(&options),
+        Task::Dist => dist::build(),
+        Task::Screenshots => test::screenshots(),
+    }
+}
+
+fn serve_pulsar(options: &pulsar::Options) -> Result<()> {
+    tools::java()?;
+    let cluster = pulsar::Cluster::start(options)?;
+    let urls = cluster.admin_urls();
+    let token = match options.auth {
+        true => format!(" --token-file {}", cluster.folder.join("admin.token").display()),
+        false => String::new(),
+    };
+    println!("Brokers:     {}", urls.join(" "));
+    println!(
+        "The console: pulsarscope serve --admin-url {}{token}",
+        urls.first().map_or("", String::as_str)
+    );
+    println!("The tests:   PULSARSCOPE_TEST_CLUSTER={}", cluster.description().display());
+    println!("Ctrl-C stops the cluster and deletes its data.");
     interrupt::wait();
     Ok(())
 }

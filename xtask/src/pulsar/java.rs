@@ -25,9 +25,9 @@ pub struct Jars {
 
 impl Jars {
     /// Has Maven download the release, unless it did before.
-    pub fn fetch(version: &str) -> Result<Self> {
+    pub fn fetch(artifact: &str, version: &str) -> Result<Self> {
         let pom = shell::root().join("xtask/pulsar/pom.xml");
-        let listing = shell::cache_dir().join(format!("pulsar-{version}.classpath"));
+        let listing = shell::cache_dir().join(format!("{artifact}-{version}.classpath"));
         let complete = |list: &String| std::env::split_paths(list).all(|jar| jar.exists());
         if let Some(class_path) = fs::read_to_string(&listing).ok().filter(complete) {
             return Ok(Self { class_path });
@@ -36,10 +36,11 @@ impl Jars {
         shell::run(
             shell::command("mvn --batch-mode --quiet dependency:build-classpath --file")
                 .arg(pom)
+                .arg(format!("-Dpulsar.artifact={artifact}"))
                 .arg(format!("-Dpulsar.version={version}"))
                 .arg(format!("-Dmdep.outputFile={}", listing.display())),
         )
-        .with_context(|| format!("could not download Pulsar {version}"))?;
+        .with_context(|| format!("could not download {artifact} {version}"))?;
         Ok(Self { class_path: fs::read_to_string(listing)? })
     }
 

@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub const DEFAULT_VERSION: &str = "4.2.4";
+pub const BROKER: &str = "pulsar-broker";
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum LoadManager {
@@ -38,6 +39,21 @@ pub struct Options {
     /// The first broker's admin port; the others follow it [default: free ports]
     #[arg(long)]
     pub port: Option<u16>,
+    /// Also start a Pulsar proxy
+    #[arg(long, conflicts_with = "auth")]
+    pub proxy: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            load_manager: LoadManager::Modular,
+            auth: false,
+            version: DEFAULT_VERSION.to_owned(),
+            port: None,
+            proxy: false,
+        }
+    }
 }
 
 struct Broker {
@@ -51,12 +67,14 @@ pub struct Cluster {
     jars: Jars,
     brokers: Vec<Broker>,
     broker_servers: Vec<Server>,
-    storage: Vec<Server>,
+    /// Storage and the proxy, in the order in which they started.
+    support: Vec<Server>,
+    proxy: Option<SocketAddr>,
 }
 
 impl Cluster {
     pub fn start(options: &Options) -> Result<Self> {
-        let jars = Jars::fetch(&options.version)?;
+        let jars = Jars::fetch(BROKER, &options.version)?;
         let folder = shell::target_dir().join(format!("pulsar-{}", std::process::id()));
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
@@ -64,8 +82,14 @@ impl Cluster {
         fs::create_dir_all(&folder)?;
         eprintln!("Starting Pulsar {} ({:?})", options.version, options.load_manager);
         let brokers = broker_addresses(options)?;
-        let mut cluster =
-            Self { folder, jars, brokers, broker_servers: Vec::new(), storage: Vec::new() };
+        let mut cluster = Self {
+            folder,
+            jars,
+            brokers,
+            broker_servers: Vec::new(),
+            support: Vec::new(),
+            proxy: None,
+        };
 
         let mut settings = read_settings("broker.conf")?;
         if options.auth {
@@ -78,6 +102,9 @@ impl Cluster {
         }
         for (server, broker) in cluster.broker_servers.iter_mut().zip(&cluster.brokers) {
             server.wait_until(|| is_ready(broker.web, &cluster.folder))?;
+        }
+        if options.proxy {
+            cluster.start_proxy(&options.version)?;
         }
         cluster.check_sockets()?;
         cluster.write_description(options)?;
@@ -153,7 +180,7 @@ impl Cluster {
         let mut java = self.jars.java(&self.folder, class);
         let mut server = Server::start(name, &self.folder, java.args(args))?;
         server.wait_until(|| TcpStream::connect(at).is_ok())?;
-        self.storage.push(server);
+        self.support.push(server);
         Ok(())
     }
 
@@ -171,11 +198,32 @@ impl Cluster {
         Ok(())
     }
 
+    fn start_proxy(&mut self, version: &str) -> Result<()> {
+        let first = self.brokers.first().context("a cluster needs a broker")?;
+        let (web, binary) =
+            (free_address(Ipv4Addr::LOCALHOST)?, free_address(Ipv4Addr::LOCALHOST)?);
+        let settings = format!(
+            "{}brokerWebServiceURL=http://{}\nbrokerServiceURL=pulsar://{}\nclusterName=test\n",
+            Broker { web, binary }.settings().replace("brokerServicePort", "servicePort"),
+            first.web,
+            first.binary,
+        );
+        fs::write(self.folder.join("proxy.conf"), settings)?;
+        let mut java = Jars::fetch("pulsar-proxy", version)?
+            .java(&self.folder, "org.apache.pulsar.proxy.server.ProxyServiceStarter");
+        let mut server =
+            Server::start("proxy", &self.folder, java.args(["--config", "proxy.conf"]))?;
+        server.wait_until(|| is_ready(web, &self.folder))?;
+        self.support.push(server);
+        self.proxy = Some(web);
+        Ok(())
+    }
+
     /// Fails unless every server listens somewhere, and only on loopback.
     fn check_sockets(&self) -> Result<()> {
         let sockets =
             listeners::get_all().map_err(|error| anyhow!("cannot list sockets: {error}"))?;
-        for server in self.broker_servers.iter().chain(&self.storage) {
+        for server in self.broker_servers.iter().chain(&self.support) {
             let own: Vec<SocketAddr> = sockets
                 .iter()
                 .filter(|socket| socket.process.pid == server.pid())
@@ -208,6 +256,7 @@ impl Cluster {
             "version": options.version,
             "loadManager": format!("{:?}", options.load_manager).to_lowercase(),
             "brokers": brokers.collect::<Vec<_>>(),
+            "proxyUrl": self.proxy.map(|web| format!("http://{web}")),
             "brokerConf": self.folder.join("broker-1.conf"),
             "adminTokenFile": token("admin"),
             "tenantAdminTokenFile": token("tenant-admin"),
@@ -222,7 +271,7 @@ impl Drop for Cluster {
         eprintln!("Stopping Pulsar");
         self.broker_servers.iter_mut().for_each(Server::terminate);
         self.broker_servers.clear();
-        while self.storage.pop().is_some() {}
+        while self.support.pop().is_some() {}
         // The logs stay for whoever has a failure to look into.
         let logs = shell::target_dir().join("pulsar-logs");
         let _ = fs::create_dir_all(&logs);
@@ -253,11 +302,13 @@ impl Broker {
 
 fn broker_addresses(options: &Options) -> Result<Vec<Broker>> {
     let count = if options.load_manager == LoadManager::Standalone { 1 } else { 3 };
-    let host = Ipv4Addr::LOCALHOST;
     (0..count)
-        .map(|index: u16| {
+        .map(|index: u8| {
+            // Isolation policies tell brokers apart by host. Only Linux has several on loopback.
+            let host =
+                Ipv4Addr::new(127, 0, 0, if cfg!(target_os = "linux") { 1 + index } else { 1 });
             let web = match options.port {
-                Some(first) => SocketAddr::from((host, first.saturating_add(index))),
+                Some(first) => SocketAddr::from((host, first.saturating_add(index.into()))),
                 None => free_address(host)?,
             };
             TcpListener::bind(web).with_context(|| format!("{web} is already in use"))?;

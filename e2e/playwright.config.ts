@@ -1,0 +1,20 @@
+import { defineConfig } from "@playwright/test";
+
+export default defineConfig({
+  workers: 1,
+  reporter: "list",
+  forbidOnly: Boolean(process.env.CI),
+  timeout: 60_000,
+  expect: { timeout: 20_000 },
+  use: {
+    viewport: { width: 1360, height: 860 },
+    permissions: ["clipboard-read", "clipboard-write"],
+    screenshot: "only-on-failure",
+    launchOptions: { executablePath: process.env.PULSARSCOPE_BROWSER },
+  },
+  projects: [
+    { name: "simulated", testDir: "tests/simulated" },
+    { name: "real", testDir: "tests/real", timeout: 300_000, expect: { timeout: 60_000 } },
+    { name: "screenshots", testDir: "tests/screenshots" },
+  ],
+});

@@ -1,0 +1,50 @@
+import { readFile } from "node:fs/promises";
+import { extname, join } from "node:path";
+import { required } from "../../support/binary.ts";
+import { expect, policy, test } from "../../support/fixtures.ts";
+
+const BUDGET = 450_000;
+
+test("the embedded app is within its size budget", async ({ page, openDemo }) => {
+  const files = [];
+  page.on("response", (response) => response.url().includes("/api/") || files.push(response));
+  await openDemo();
+  await expect(page.locator(".strip").first()).toBeVisible();
+  expect(files.map((file) => extname(file.url()))).toEqual(expect.arrayContaining([".wasm", ".js", ".css"]));
+  expect(new Set(files.map((file) => file.headers()["content-encoding"]))).toEqual(new Set(["br"]));
+  const size = files.reduce((sum, file) => sum + Number(file.headers()["content-length"]), 0);
+  console.log(`The app is ${Math.round(size / 1000)} KB after Brotli, of ${BUDGET / 1000} KB.`);
+  expect(size).toBeLessThanOrEqual(BUDGET);
+});
+
+test("the static demo runs under a sub-path and a strict policy, with no server of its own", async ({ page, host }) => {
+  const types = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
+  const missing = [];
+  const url = await host(async (request, response) => {
+    const file = /^\/some\/folder\/([^?]*)/.exec(request.url)?.[1].replace(/^$/, "index.html");
+    const body = file && (await readFile(join(required("PULSARSCOPE_STATIC_DEMO"), file)).catch(() => undefined));
+    if (!body) missing.push(request.url);
+    const headers = { "content-type": types[extname(file ?? "")] ?? "text/plain", "content-security-policy": "default-src 'self' 'wasm-unsafe-eval'" };
+    response.writeHead(body ? 200 : 404, headers).end(body);
+  });
+  await page.goto(`${url}/some/folder/`);
+  await expect(page.locator(".tile[data-state=owned]").first()).toBeVisible();
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("orders shipped");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("shipped");
+  await page.reload();
+  await expect(policy(page, "retention").locator(".value")).toContainText("50 GiB");
+  expect(missing).toEqual([]);
+});
+
+test("the theme follows the system until one is chosen, which is then kept", async ({ page, openDemo }) => {
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  await openDemo();
+  const light = await background();
+  await page.emulateMedia({ colorScheme: "dark" });
+  expect(await background()).not.toBe(light);
+  await page.getByLabel("Theme").selectOption("light");
+  await page.reload();
+  expect(await background()).toBe(light);
+});

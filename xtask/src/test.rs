@@ -1,0 +1,149 @@
+//! `cargo xtask test`: linters, Rust tests, browser tests, and real Pulsar.
+
+use crate::pulsar::{self, Cluster, Jars, LoadManager};
+use crate::{shell, tools};
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+use std::process::Command;
+use std::time::Instant;
+
+/// A release that still has v1 namespaces. It is tested behind a proxy too.
+const OLDER_VERSION: &str = "4.0.8";
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Stage {
+    Lint,
+    Rust,
+    Browser,
+    Pulsar,
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// Test every Pulsar configuration, and 1,000 combinations of each policy
+    #[arg(long)]
+    full: bool,
+    /// Run only these stages
+    #[arg(value_enum)]
+    stages: Vec<Stage>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    tools::wasm_target()?;
+    let without_java = tools::java().err();
+    if let Some(missing) = without_java.as_ref().filter(|_| std::env::var_os("CI").is_some()) {
+        bail!("{missing}, and CI never skips it");
+    }
+    let mut report = Vec::new();
+    for stage in Stage::value_variants() {
+        if !options.stages.is_empty() && !options.stages.contains(stage) {
+            continue;
+        }
+        let start = Instant::now();
+        match stage {
+            Stage::Lint => lint(without_java.is_none())?,
+            Stage::Rust => shell::run(&mut cargo_test())?,
+            Stage::Browser => browser()?,
+            Stage::Pulsar if without_java.is_some() => continue,
+            Stage::Pulsar => real_pulsar(options.full)?,
+        }
+        report.push(format!("{stage:?} passed in {} s", start.elapsed().as_secs()));
+    }
+    report.extend(
+        without_java.map(|missing| format!("SKIPPED real Pulsar and the Java linter: {missing}")),
+    );
+    println!("\n{}", report.join("\n"));
+    Ok(())
+}
+
+fn lint(with_java: bool) -> Result<()> {
+    tools::rust_linters()?;
+    tools::node_packages()?;
+    let app = format!("cargo clippy --locked --package pulsarscope-app --target {}", tools::WASM);
+    for line in [
+        "cargo fmt --all --check",
+        "cargo clippy --locked --workspace --exclude pulsarscope-app --all-targets -- -D warnings",
+        &format!("{app} -- -D warnings"),
+        &format!("{app} --features sim -- -D warnings"),
+    ] {
+        shell::run(&mut shell::command(line))?;
+    }
+    let library =
+        "cargo doc --locked --no-deps --package pulsarscope-core --package pulsarscope-admin";
+    shell::run(shell::command(library).env("RUSTDOCFLAGS", "-D warnings"))?;
+    shell::run(&mut tools::in_e2e("npm run --silent lint"))?;
+    shell::run(&mut tools::in_e2e("npm run --silent types"))?;
+    if with_java {
+        // Pulsar's jars name others that they do not need, and carry annotation processors.
+        shell::run(
+            shell::command(
+                "javac -Xlint:all,-path -proc:none -Werror crates/conformance/java/Driver.java -d",
+            )
+            .arg(shell::target_dir().join("java"))
+            .env("CLASSPATH", Jars::fetch(pulsar::BROKER, pulsar::DEFAULT_VERSION)?.class_path),
+        )?;
+    }
+    Ok(())
+}
+
+/// Every stage selects the same packages, so that they share one build. It embeds the app as
+/// released, so that the browser tests see what users get.
+fn cargo_test() -> Command {
+    let mut cargo = shell::command("cargo test --locked --workspace --exclude pulsarscope-app");
+    cargo.env("PULSARSCOPE_OPTIMISE_APP", "1");
+    cargo
+}
+
+fn playwright(project: &str) -> Result<Command> {
+    tools::node_packages()?;
+    shell::run(cargo_test().args(["--no-run", "--quiet"]))?;
+    let mut command = tools::in_e2e("npx playwright test --project");
+    command.arg(project).env("PULSARSCOPE_BINARY", shell::target_dir().join("debug/pulsarscope"));
+    command.envs(tools::browser()?.map(|path| ("PULSARSCOPE_BROWSER", path)));
+    Ok(command)
+}
+
+fn browser() -> Result<()> {
+    let site = shell::target_dir().join("static-demo");
+    // The embedded app's folder has the dependencies built already.
+    shell::run(
+        tools::trunk("build --release --locked")?
+            .arg("--dist")
+            .arg(&site)
+            .env("CARGO_TARGET_DIR", shell::target_dir().join("embedded-app")),
+    )?;
+    shell::run(playwright("simulated")?.env("PULSARSCOPE_STATIC_DEMO", site))
+}
+
+pub fn screenshots() -> Result<()> {
+    tools::wasm_target()?;
+    shell::run(&mut playwright("screenshots")?)
+}
+
+fn real_pulsar(full: bool) -> Result<()> {
+    let usual = pulsar::Options { auth: true, ..pulsar::Options::default() };
+    let others = [
+        pulsar::Options { load_manager: LoadManager::Extensible, ..pulsar::Options::default() },
+        pulsar::Options { load_manager: LoadManager::Standalone, ..pulsar::Options::default() },
+        pulsar::Options {
+            version: OLDER_VERSION.to_owned(),
+            proxy: true,
+            ..pulsar::Options::default()
+        },
+    ];
+    test_on(&usual, full.then_some("1000"))?;
+    others.iter().filter(|_| full).try_for_each(|options| test_on(options, None))
+}
+
+fn test_on(options: &pulsar::Options, combinations: Option<&str>) -> Result<()> {
+    let mut in_browser = playwright("real")?;
+    let cluster = Cluster::start(options)?;
+    let described = ("PULSARSCOPE_TEST_CLUSTER", cluster.description());
+    shell::run(in_browser.envs([described.clone()]))?;
+    shell::run(
+        cargo_test()
+            .args(["--test", "suite"])
+            .envs([described])
+            .envs(combinations.map(|count| ("PULSARSCOPE_COMBINATIONS", count))),
+    )
+}

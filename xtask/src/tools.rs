@@ -1,0 +1,107 @@
+//! Finds each tool that the chores need, or installs it.
+
+use crate::shell;
+use anyhow::{Context, Result, bail};
+use std::path::PathBuf;
+use std::process::Command;
+
+pub const WASM: &str = "wasm32-unknown-unknown";
+/// Newer releases need a newer Rust.
+const TRUNK: &str = "0.21.14";
+const BROWSERS: [&str; 4] =
+    ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+
+/// Installs the WebAssembly target. Rustup does not do that for a toolchain file.
+pub fn wasm_target() -> Result<()> {
+    let libraries =
+        shell::output(shell::command("rustc --print target-libdir --target").arg(WASM))?;
+    if PathBuf::from(libraries).exists() {
+        return Ok(());
+    }
+    shell::run(shell::command("rustup target add").arg(WASM))
+}
+
+pub fn rust_linters() -> Result<()> {
+    let present = |line| shell::output(&mut shell::command(line)).is_ok();
+    if present("cargo clippy --version") && present("cargo fmt --version") {
+        return Ok(());
+    }
+    shell::run(&mut shell::command("rustup component add clippy rustfmt"))
+}
+
+/// Fails, naming what is missing, unless a real Pulsar can be started.
+pub fn java() -> Result<()> {
+    match ["java", "javac", "mvn"].into_iter().find(|tool| which::which(tool).is_err()) {
+        Some(tool) => {
+            bail!("`{tool}` is not installed; real Pulsar needs a JDK (17 or later) and Maven")
+        }
+        None => Ok(()),
+    }
+}
+
+/// A command for Trunk, which finds the matching wasm-bindgen without downloading it.
+pub fn trunk(arguments: &str) -> Result<Command> {
+    let installed = [shell::cache_dir().join("tools/bin"), shell::cache_dir().join("conda/bin")];
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let path =
+        std::env::join_paths(installed.into_iter().chain(std::env::split_paths(&inherited)))?;
+    let has = |tool: &str, version: &str| {
+        shell::output(Command::new(tool).env("PATH", &path).arg("--version"))
+            .is_ok_and(|printed| printed.ends_with(version))
+    };
+    let install = |package: &str| {
+        shell::run(
+            shell::command(&format!("cargo install --debug --force {package} --root"))
+                .arg(shell::cache_dir().join("tools")),
+        )
+    };
+    let bindgen = locked_version("wasm-bindgen")?;
+    if !has("wasm-bindgen", &bindgen) {
+        install(&format!("wasm-bindgen-cli --bin wasm-bindgen --version {bindgen}"))?;
+    }
+    if !has("trunk", TRUNK) {
+        // A prebuilt Trunk saves several minutes.
+        let mut conda =
+            shell::command("micromamba create --yes --quiet --channel conda-forge --prefix");
+        conda.arg(shell::cache_dir().join("conda")).arg(format!("trunk={TRUNK}"));
+        if which::which("micromamba").is_err() || shell::run(&mut conda).is_err() {
+            install(&format!("--locked trunk --version {TRUNK}"))?;
+        }
+    }
+    let mut trunk = shell::command(&format!("trunk {arguments} --offline"));
+    trunk.env("PATH", path);
+    Ok(trunk)
+}
+
+fn locked_version(package: &str) -> Result<String> {
+    let id = shell::output(shell::command("cargo pkgid").arg(package))?;
+    Ok(id.rsplit('@').next().context("Cargo named no version")?.to_owned())
+}
+
+/// A command in the folder of the browser tests.
+pub fn in_e2e(line: &str) -> Command {
+    let mut command = shell::command(line);
+    command.current_dir(shell::root().join("e2e"));
+    command
+}
+
+pub fn node_packages() -> Result<()> {
+    which::which("npm")
+        .context("`npm` is not installed; the browser tests need Node.js 20 or later")?;
+    let changed = |file: &str| shell::root().join("e2e").join(file).metadata()?.modified();
+    match (changed("node_modules/.package-lock.json"), changed("package-lock.json")) {
+        (Ok(installed), Ok(wanted)) if installed >= wanted => Ok(()),
+        _ => shell::run(&mut in_e2e("npm ci --no-audit --no-fund")),
+    }
+}
+
+/// The system's Chromium, or `None` once Playwright has installed its own.
+pub fn browser() -> Result<Option<PathBuf>> {
+    let chosen = std::env::var_os("PULSARSCOPE_BROWSER").map(PathBuf::from);
+    let found = chosen.or_else(|| BROWSERS.into_iter().find_map(|name| which::which(name).ok()));
+    if found.is_none() {
+        shell::run(&mut in_e2e("npx playwright install chromium"))
+            .context("found no browser; install Chromium, or name one in PULSARSCOPE_BROWSER")?;
+    }
+    Ok(found)
+}
