@@ -23,7 +23,7 @@ test("values set at each level are explained in the browser and by explain", asy
     await page.waitForTimeout(500);
   }
   const expected = [
-    ["message-ttl", 60, "topic-global", "1 min", /global/i],
+    ["message-ttl", 60, "topic-global", "1 minute", /global/i],
     ["retention", { retentionTimeInMinutes: 10080, retentionSizeInMB: 51200 }, "namespace", /7 d.*50 GiB/, /namespace/i],
     ["dispatch-rate", expect.objectContaining(rate(5000)), "namespace", /5,000/, /namespace/i],
     ["backlog-quota-size", expect.objectContaining({ limitSize: 2 ** 30 }), "topic-local", /1 GiB/, /topic/i],

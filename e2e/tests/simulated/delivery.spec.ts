@@ -39,7 +39,7 @@ test("the static demo runs under a sub-path and a strict policy, with no server 
 });
 
 test("the theme follows the system until one is chosen, which is then kept", async ({ page, openDemo }) => {
-  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const background = () => page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
   await openDemo();
   const light = await background();
   await page.emulateMedia({ colorScheme: "dark" });

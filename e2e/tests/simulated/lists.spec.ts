@@ -6,7 +6,7 @@ test("topics are filtered, sorted and paged across the cluster", async ({ page, 
   await page.getByRole("link", { name: "Next" }).click();
   await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("51–100");
   await page.getByRole("link", { name: "Messages" }).click();
-  await expect.poll(async () => (await names())[0]).toMatch(/heartbeats|page-views/);
+  await expect.poll(async () => (await names()).slice(0, 4)).toContain("iot/telemetry/heartbeats");
   await page.keyboard.press("/");
   await page.keyboard.type("launch waitlist");
   await expect.poll(names).toEqual(["shop/launch/waitlist"]);

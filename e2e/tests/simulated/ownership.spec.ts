@@ -40,7 +40,7 @@ test("the three views agree on a bundle's owner", async ({ page, openDemo }) => 
   await openDemo({ q: "shop/payments" });
   await expect(page.locator(".strip .tile")).toHaveCount(8);
   const [key, owner] = Object.entries(await drawnOwners(page))[0];
-  await page.getByRole("link", { name: "By broker" }).click();
+  await page.getByRole("link", { name: "By broker", exact: true }).click();
   await expect(page.locator(".treemap").locator(tile(page, key))).toHaveAttribute("data-broker", owner);
   await page.getByRole("link", { name: "Table" }).click();
   const table = page.getByRole("table", { name: "Bundles" });

@@ -5,7 +5,7 @@ const topic = (name, more = {}) => ({ page: "topic", topic: `persistent://${name
 test("one link tells read-only staff where their messages went", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open", "--read-only"), topic("shop/search/queries", { open: "retention" }));
   await expect(page.getByRole("banner")).toContainText("Read-only");
-  await expect(page.getByRole("region", { name: "What happens to a message" })).toContainText("2 h");
+  await expect(page.getByRole("region", { name: "What happens to a message" })).toContainText("2 hours");
   await expect(policy(page, "retention")).toContainText("-1");
   await expect(policy(page, "retention").locator(".flagged")).toHaveText(/keeps nothing/i);
   await expect(page.locator(".policy")).toHaveCount(33);
@@ -45,9 +45,9 @@ test("the broker's applied answer is compared on request, without the call that 
 
 test("an unowned topic says what it presumes, and wakes only on request", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open"), topic("shop/launch/waitlist"));
-  await expect(policy(page, "message-ttl").locator(".value")).toHaveText("2 h ?");
+  await expect(policy(page, "message-ttl").locator(".value")).toHaveText("2 hours ?");
   await page.getByRole("button", { name: "Give the bundle an owner and read them" }).click();
-  await expect(policy(page, "message-ttl").locator(".value")).toHaveText("2 h");
+  await expect(policy(page, "message-ttl").locator(".value")).toHaveText("2 hours");
 });
 
 test("two topics compare side by side", async ({ page, openDemo }) => {
