@@ -54,6 +54,14 @@ impl BundleRange {
     pub fn middle(self) -> u32 {
         self.lower + (self.upper - self.lower) / 2
     }
+
+    /// The pieces between these ascending points.
+    #[doc(hidden)]
+    pub fn cut(self, points: &[u32]) -> Vec<Self> {
+        let lowers = [&self.lower].into_iter().chain(points);
+        let bounds = lowers.zip(points.iter().chain([&self.upper]));
+        bounds.map(|(&lower, &upper)| Self { lower, upper }).collect()
+    }
 }
 
 impl FromStr for BundleRange {

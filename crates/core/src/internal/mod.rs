@@ -5,6 +5,8 @@ pub mod brokers;
 pub mod http;
 pub mod isolation;
 pub mod load;
+pub mod planner;
+pub mod probe;
 pub mod secrets;
 pub mod split;
 pub mod text;

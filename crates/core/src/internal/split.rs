@@ -110,3 +110,34 @@ fn by_flow(members: &[Member], limits: Thresholds) -> Vec<u32> {
     }
     points
 }
+
+/// With this share of a bundle's throughput, a topic stays hot on whichever side it falls.
+const DOMINANT: f64 = 0.7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Advice {
+    /// `None` if no position parts two members.
+    pub point: Option<u32>,
+    /// The index of a member that carries most of the throughput.
+    pub dominant: Option<usize>,
+}
+
+/// Finds the cut that halves the throughput, and among equals the number of topics.
+pub fn advise(members: &[Member]) -> Advice {
+    let bytes = |member: &Member| member.traffic.map_or(0.0, |(_, bytes)| bytes);
+    let total: f64 = members.iter().map(bytes).sum();
+    let mut sorted = members.to_vec();
+    sorted.sort_by_key(|member| member.hash);
+    let mut left = 0.0;
+    let cuts = (1..).zip(sorted.iter().zip(sorted.iter().skip(1))).filter_map(|(count, (a, b))| {
+        left += bytes(a);
+        let unevenness = ((total - 2.0 * left).abs() as u64, members.len().abs_diff(2 * count));
+        (a.hash < b.hash).then(|| (unevenness, between(a.hash, b.hash)))
+    });
+    Advice {
+        point: cuts.min().map(|(_, point)| point),
+        dominant: members
+            .iter()
+            .position(|member| total > 0.0 && bytes(member) >= DOMINANT * total),
+    }
+}

@@ -4,6 +4,7 @@
 mod files;
 mod names;
 mod ownership;
+mod planning;
 mod policies;
 mod policy_properties;
 mod text;

@@ -13,7 +13,7 @@ fn value(policy: &Policy, seed: u8) -> Value {
             Kind::Int => [-1, 0, 1, 500, i32::MAX][choice % 5].into(),
             Kind::Long => [-1, 0, 4096, 9_000_000, i64::MAX][choice % 5].into(),
             Kind::Float => [-1.0, 0.0, 2.5][choice % 3].into(),
-            Kind::Flag => json!(choice % 2 == 0),
+            Kind::Flag => json!(choice.is_multiple_of(2)),
             Kind::Text => ["aws-s3", "b"][choice % 2].into(),
             Kind::Choice(words) => json!(words[words.len() - 1 - choice % 2]),
             Kind::List(_) => vec![["Shared", "Failover"][choice % 2]].into(),
