@@ -1,7 +1,7 @@
 //! A client for Apache Pulsar's admin API that knows the side effects of each call.
 //!
 //! Many of Pulsar's GET requests give a bundle an owner or load a topic. Nothing here does either,
-//! unless its name or an argument says so.
+//! unless its name or an argument says so. To change ownership, see [`Operation`].
 //!
 //! ```no_run
 //! use pulsarscope_admin::{Client, Wake};
@@ -22,9 +22,11 @@ mod client;
 mod error;
 #[doc(hidden)]
 pub mod internal;
+mod operation;
 mod ownership;
 
 pub use client::Client;
 pub use error::{Error, ErrorKind};
 pub use internal::explain::Wake;
+pub use operation::{Cut, Operation, Plan, Report, Strategy};
 pub use ownership::{BundleOwnership, BundleState};

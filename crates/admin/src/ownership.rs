@@ -33,7 +33,7 @@ impl BundleState {
 }
 
 /// One bundle and its owner.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct BundleOwnership {
     /// The namespace that the bundle divides.

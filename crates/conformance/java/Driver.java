@@ -7,8 +7,14 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.pulsar.client.api.AuthenticationFactory;
 import org.apache.pulsar.client.api.ClientBuilder;
 import org.apache.pulsar.client.api.Consumer;
@@ -30,6 +36,7 @@ import org.apache.pulsar.client.api.SubscriptionType;
  */
 public final class Driver {
     private final PulsarClient client;
+    private Traffic traffic;
 
     private Driver(PulsarClient client) {
         this.client = client;
@@ -69,6 +76,13 @@ public final class Driver {
             case "receive" -> receive(topic, words[2], Integer.parseInt(words[3]), Boolean.parseBoolean(words[4]));
             case "stored" -> stored(topic);
             case "with-schema" -> open(1, () -> client.newProducer(Schema.STRING).topic(topic).create());
+            case "first-publish" -> firstPublish(topic);
+            case "start-traffic" -> {
+                traffic = new Traffic(producer(topic).sendTimeout(0, TimeUnit.SECONDS).create(),
+                        consumer(topic, "traffic").subscribe());
+                yield "started";
+            }
+            case "stop-traffic" -> traffic.stop();
             default -> throw new IllegalArgumentException("no such command: " + words[0]);
         };
     }
@@ -138,6 +152,53 @@ public final class Driver {
             }
         }
         return received;
+    }
+
+    /** Milliseconds from creating a producer to the acknowledgement of its first message. */
+    private long firstPublish(String topic) throws Exception {
+        long start = System.nanoTime();
+        try (Producer<byte[]> producer = producer(topic).create()) {
+            producer.send(new byte[1]);
+            return TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
+        }
+    }
+
+    /** Numbered messages that flow from a producer to a consumer until they are stopped. */
+    private static final class Traffic {
+        private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(2);
+        private final AtomicInteger sent = new AtomicInteger();
+        private final Set<String> received = ConcurrentHashMap.newKeySet();
+        private final Producer<byte[]> producer;
+        private final Consumer<byte[]> consumer;
+        private final Future<?> sending;
+
+        Traffic(Producer<byte[]> producer, Consumer<byte[]> consumer) {
+            this.producer = producer;
+            this.consumer = consumer;
+            sending = threads.scheduleWithFixedDelay(
+                    () -> producer.sendAsync(Integer.toString(sent.getAndIncrement()).getBytes(StandardCharsets.UTF_8)),
+                    0, 20, TimeUnit.MILLISECONDS);
+            threads.submit(() -> {
+                while (true) {
+                    Message<byte[]> message = consumer.receive();
+                    received.add(new String(message.getValue(), StandardCharsets.UTF_8));
+                    consumer.acknowledgeAsync(message);
+                }
+            });
+        }
+
+        /** How many were sent, and how many of those arrived. */
+        String stop() throws Exception {
+            sending.cancel(false);
+            long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(90);
+            do {
+                Thread.sleep(200);
+            } while (received.size() < sent.get() && System.nanoTime() < end);
+            threads.shutdownNow();
+            producer.close();
+            consumer.close();
+            return sent + " " + received.size();
+        }
     }
 
     private int stored(String topic) throws Exception {

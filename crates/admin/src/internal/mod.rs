@@ -11,8 +11,11 @@ pub mod figures;
 pub mod guard;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
+pub mod plan;
+pub mod planning;
 pub mod policy_calls;
 pub mod routes;
+pub mod running;
 pub mod survey;
 pub mod through_gateway;
 pub mod transport;

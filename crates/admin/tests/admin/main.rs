@@ -5,4 +5,5 @@ mod console;
 mod explain;
 mod failures;
 mod lab;
+mod operations;
 mod routes;

@@ -171,25 +171,34 @@ impl Cluster {
         struct Guard<'a>(&'a Cluster, usize);
         impl Drop for Guard<'_> {
             fn drop(&mut self) {
-                self.0.signal(self.1, "CONT", Health::Up);
+                self.0.signaller(self.1, "CONT", Health::Up)();
             }
         }
-        self.signal(broker, "STOP", Health::Silent);
+        self.signaller(broker, "STOP", Health::Silent)();
         Guard(self, broker)
     }
 
-    pub fn signal(&self, broker: usize, signal: &str, simulated: Health) {
-        if let Some(real) = &self.real {
-            let pid = real.brokers[broker].pid.to_string();
-            assert!(
-                std::process::Command::new("sh")
-                    .args(["-c", "kill -s \"$0\" \"$1\"", signal, &pid])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+    /// A function that signals a real broker's process, or sets a simulated one's health.
+    pub fn signaller(
+        &self,
+        broker: usize,
+        signal: &'static str,
+        simulated: Health,
+    ) -> impl Fn() + Send + Sync + use<> {
+        let pid = self.real.as_ref().map(|real| real.brokers[broker].pid.to_string());
+        let simulator = self.simulator.clone();
+        move || {
+            if let Some(pid) = &pid {
+                let mut kill = std::process::Command::new("sh");
+                assert!(
+                    kill.args(["-c", "kill -s \"$0\" \"$1\"", signal, pid])
+                        .status()
+                        .unwrap()
+                        .success()
+                );
+            }
+            simulator.iter().for_each(|simulator| simulator.set_health(broker, simulated));
         }
-        self.simulator.iter().for_each(|simulator| simulator.set_health(broker, simulated));
     }
 
     pub async fn try_send(&self, call: Call) -> Result<Value, Error> {

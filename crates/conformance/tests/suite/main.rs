@@ -7,6 +7,7 @@ mod bundles;
 mod cluster;
 mod driver;
 mod enforcement;
+mod operations;
 mod policies;
 mod requests;
 
@@ -35,9 +36,15 @@ fn main() {
             ("simulated-extensible", Some(LoadManager::Extensible)),
         ],
     };
-    let cases =
-        [bundles::CASES, requests::CASES, policies::CASES, applied::CASES, enforcement::CASES]
-            .concat();
+    let cases = [
+        bundles::CASES,
+        requests::CASES,
+        policies::CASES,
+        applied::CASES,
+        enforcement::CASES,
+        operations::CASES,
+    ]
+    .concat();
     let trials = targets.iter().flat_map(|&(label, simulated)| {
         let real = real.clone();
         cases.iter().map(move |&(name, case)| {

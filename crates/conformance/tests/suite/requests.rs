@@ -48,7 +48,6 @@ async fn refusals_have_these_statuses(cluster: &Cluster) -> Outcome {
         ),
         (Post, "brokers/configuration/maxMessageSize/1", "", 412, true),
         (Get, "brokers/test/nobody:1/ownedNamespaces", "", 404, true),
-        (Get, "brokers/elsewhere", "", 404, true),
         (Get, "no-such-route", "", 404, false),
         (Put, "namespaces/N/lookup", "", 405, false),
         (Put, "namespaces/N/0x00000000_0x40000000/lookup", "", 404, false),

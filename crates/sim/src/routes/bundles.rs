@@ -3,7 +3,7 @@
 use super::Exchange;
 use super::topics::lookup_data;
 use crate::reply::{Reply, done, ok, refusal, require};
-use crate::{Dialect, Health, LoadManager, stats};
+use crate::{Dialect, Health, LoadManager};
 use pulsarscope_core::internal::http::Method::{Options, Put};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::split::{self, Algorithm, Member};
@@ -120,19 +120,18 @@ fn split(exchange: &mut Exchange<'_>, name: &NamespaceName, range: BundleRange) 
         412,
         "With specified_positions_divide split algorithm, splitBoundaries must not be empty",
     )?;
+    require(
+        algorithm != Algorithm::Flow,
+        500,
+        "java.lang.ClassCastException: the flow algorithm is not this broker's default",
+    )?;
     let cluster = &*exchange.cluster;
     let namespace = cluster.namespace(name)?;
-    let member = |part: crate::namespace::Part<'_>| {
-        let loaded = part.topic.has_clients() || namespace.woken.contains(&part.name);
-        let copies: f64 =
-            part.topic.subscriptions.iter().map(|subscription| subscription.pace).sum();
-        let traffic = loaded.then(|| {
-            (stats::rate(cluster, &part) * (1.0 + copies), stats::throughput(cluster, &part))
-        });
-        Member { hash: part.hash, traffic }
-    };
-    let members: Vec<Member> = namespace.parts(range).map(member).collect();
+    let members: Vec<Member> =
+        namespace.parts(range).map(|part| Member { hash: part.hash, traffic: None }).collect();
     let points = split::points(algorithm, range, &members, &given, split::Thresholds::default());
+    let in_two = cluster.load_manager != LoadManager::Extensible || points.len() == 1;
+    require(in_two, 500, "Split service unit should be split into 2 service units.")?;
     if !points.is_empty() {
         let pieces = exchange.cluster.split(name, range, &points);
         pieces

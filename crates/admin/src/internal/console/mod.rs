@@ -10,9 +10,11 @@ pub mod views;
 
 pub use locate::locate;
 pub use map::map;
-pub use status::status;
+pub use status::{broker_names, status};
 
 use super::api::Api;
+use super::planning::{self, Intent};
+use super::running::{Direct, Lookout};
 use super::survey::{Scope, Survey, Surveyor};
 use crate::{BundleState, Client, Error, ErrorKind};
 use lists::{ListQuery, Located, TopicFilter};
@@ -109,6 +111,17 @@ impl Console {
                 self.schedule.demand(&self.surveyor, Need::TopicNames).await;
                 let location = locate(&self.surveyor, &topic).await?;
                 self.surveyed(Need::Bundles, |_| location).await
+            }
+            "plan" => {
+                let intent = Intent::from_query(&query)?;
+                self.schedule.demand(&self.surveyor, Need::TopicNames).await;
+                self.schedule.demand(&self.surveyor, Need::Figures).await;
+                json(&planning::plan(&self.surveyor, &intent).await?)
+            }
+            "ownership" => {
+                let only: Option<NamespaceName> =
+                    query.get("namespace").map(str::parse).transpose()?;
+                json(&Direct(self.client()).ownership(only.as_ref()).await?)
             }
             "tenant" => {
                 let tenant = query.get("name").unwrap_or_default().trim();

@@ -15,6 +15,7 @@ macro_rules! views {
         )*
     };
 }
+pub(crate) use views;
 
 views! {
     /// Every answer says how fresh and how complete it is.

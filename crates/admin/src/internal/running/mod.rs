@@ -1,0 +1,187 @@
+//! Carries a plan out with ordinary admin calls, then checks the result with the brokers.
+
+mod steps;
+mod verify;
+
+use super::plan::{Outcome, Proposal, Step};
+use super::planning::{self, Intent, Kind};
+use super::survey::{Scope, Surveyor};
+use super::transport::{BoxFuture, Portable, bounded, job, lock};
+use crate::{BundleOwnership, Client, Error};
+use pulsarscope_core::NamespaceName;
+use serde::Serialize;
+use std::sync::Mutex;
+use std::time::Duration;
+use steps::Hands;
+pub use steps::lookup_call;
+
+/// For steps that disconnect nobody.
+const AT_ONCE: usize = 6;
+/// How often a drain starts over for bundles that came back.
+const DRAIN_ROUNDS: usize = 3;
+/// How often the result is read before a difference counts. Brokers learn of a change a moment apart.
+const READINGS: usize = 4;
+const TICK: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase", tag = "state")]
+pub enum State {
+    Waiting,
+    Running,
+    /// With the owner that Pulsar named, and whether the bundle had it already.
+    Done {
+        owner: Option<String>,
+        untouched: bool,
+    },
+    Failed {
+        reason: String,
+    },
+}
+
+impl State {
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Done { .. } | Self::Failed { .. })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Item {
+    #[serde(flatten)]
+    pub step: Step,
+    #[serde(flatten)]
+    pub state: State,
+}
+
+/// Follows a run, and can stop it. Steps that have begun are finished first.
+pub trait Watcher: Portable {
+    /// An index that was not seen before is a new step.
+    fn changed(&self, index: usize, item: &Item);
+    fn stopped(&self) -> bool;
+}
+
+/// Reads the cluster afresh. In the app the gateway does this.
+pub trait Lookout: Portable {
+    /// The bundles of one namespace, or of all.
+    fn ownership<'a>(
+        &'a self,
+        only: Option<&'a NamespaceName>,
+    ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>>;
+    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>>;
+}
+
+pub struct Direct<'a>(pub &'a Client);
+
+impl Lookout for Direct<'_> {
+    fn ownership<'a>(
+        &'a self,
+        only: Option<&'a NamespaceName>,
+    ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>> {
+        let scope = only
+            .map_or_else(|| Scope::Cluster(Vec::new()), |one| Scope::Namespaces(vec![one.clone()]));
+        Box::pin(async move { Ok(Surveyor::once(self.0, scope).await?.ownership(true)) })
+    }
+
+    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>> {
+        Box::pin(async move {
+            planning::from_scratch(
+                self.0,
+                &Intent { broker: broker.to_owned(), ..Intent::new(Kind::Drain) },
+            )
+            .await
+        })
+    }
+}
+
+struct Run<'a> {
+    hands: Hands<'a>,
+    watcher: &'a dyn Watcher,
+    items: Mutex<Vec<Item>>,
+}
+
+pub async fn run(
+    client: &Client,
+    plan: &Proposal,
+    lookout: &dyn Lookout,
+    watcher: &dyn Watcher,
+) -> Outcome {
+    let run =
+        Run { hands: Hands::new(client, plan.way, watcher), watcher, items: Mutex::default() };
+    run.carry_out(&plan.steps).await;
+    for _ in 1..DRAIN_ROUNDS {
+        let all_done = lock(&run.items).iter().all(|item| matches!(item.state, State::Done { .. }));
+        let Some(broker) = plan
+            .drained
+            .as_ref()
+            .filter(|_| all_done && !plan.steps.is_empty() && !watcher.stopped())
+        else {
+            break;
+        };
+        run.pause(1000).await;
+        match lookout.drain_plan(broker).await {
+            Ok(again) if !again.steps.is_empty() => run.carry_out(&again.steps).await,
+            _ => break,
+        }
+    }
+    let items = std::mem::take(&mut *lock(&run.items));
+    let all_done = items.iter().all(|item| matches!(item.state, State::Done { .. }));
+    let mut readings = if all_done && !plan.falls_short { READINGS } else { 1 };
+    loop {
+        let outcome = verify::outcome(plan, &items, verify::read(plan, lookout).await);
+        readings -= 1;
+        if outcome.complete || readings == 0 {
+            return outcome;
+        }
+        client.transport().sleep(5 * TICK).await;
+    }
+}
+
+impl Run<'_> {
+    fn set(&self, index: usize, step: &Step, state: State) {
+        let item = Item { step: step.clone(), state };
+        self.watcher.changed(index, &item);
+        let mut items = lock(&self.items);
+        match items.get_mut(index) {
+            Some(known) => *known = item,
+            None => items.push(item),
+        }
+    }
+
+    async fn carry_out(&self, steps: &[Step]) {
+        let known = lock(&self.items).len();
+        let numbered = || (known..).zip(steps);
+        numbered().for_each(|(index, step)| self.set(index, step, State::Waiting));
+        for first in [true, false] {
+            let gentle = numbered().filter(|(_, step)| !step.disrupts() && step.first == first);
+            bounded(AT_ONCE, gentle.map(|(index, step)| job(self.take(index, step))).collect())
+                .await;
+        }
+        for (position, (index, step)) in numbered().filter(|(_, step)| step.disrupts()).enumerate()
+        {
+            if position > 0 && step.load.is_none_or(|load| load.clients() > 0) {
+                self.pause(self.hands.way.pace_ms).await;
+            }
+            self.take(index, step).await;
+        }
+    }
+
+    async fn take(&self, index: usize, step: &Step) {
+        if self.watcher.stopped() {
+            return;
+        }
+        self.set(index, step, State::Running);
+        let state = self
+            .hands
+            .take(step)
+            .await
+            .unwrap_or_else(|error| State::Failed { reason: error.to_string() });
+        self.set(index, step, state);
+    }
+
+    async fn pause(&self, milliseconds: u64) {
+        let transport = self.hands.client.transport();
+        let end = transport.now() + milliseconds;
+        while transport.now() < end && !self.watcher.stopped() {
+            transport.sleep(TICK).await;
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Changes of ownership: what to do, its plan, and its report.
+
+use crate::internal::plan::{Outcome, Proposal};
+use crate::internal::planning::{self, Intent, Kind, Measure};
+use crate::internal::running::{self, Direct, Item, Watcher};
+use crate::internal::transport::{Portable, lock};
+use crate::{BundleOwnership, Client, Error};
+use pulsarscope_core::{BundleRange, NamespaceName};
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+use std::time::Duration;
+
+/// Who decides where a preloaded bundle goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// pulsarscope evens out each namespace's bundles, then the brokers' totals.
+    #[default]
+    Spread,
+    /// Pulsar's load manager.
+    LoadManager,
+    /// The broker that is asked takes every unowned bundle itself.
+    Authoritative,
+}
+
+/// Where a bundle is split.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cut {
+    /// Where the load, or without load the topics, divide most evenly.
+    #[default]
+    Best,
+    /// Pulsar's `range_equally_divide`.
+    Range,
+    /// Pulsar's `topic_count_equally_divide`.
+    TopicCount,
+    /// Pulsar's `flow_or_qps_equally_divide`.
+    Flow,
+    /// Pulsar's `specified_positions_divide`, at these hashes.
+    Positions(Vec<u32>),
+}
+
+/// A change of ownership, to give to [`Client::plan`].
+///
+/// ```no_run
+/// use pulsarscope_admin::{Client, Operation, Strategy};
+/// use std::ops::ControlFlow;
+///
+/// # async fn example(client: Client) -> Result<(), Box<dyn std::error::Error>> {
+/// let preload = Operation::preload(["shop/launch".parse()?], Strategy::Spread).loading_topics();
+/// let plan = client.plan(&preload).await?;
+/// println!("{}", plan.summary());
+/// let report = client.run(&plan, |_done, _total| ControlFlow::Continue(())).await;
+/// assert!(report.is_complete(), "{:?}", report.departures());
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Operation(Intent);
+
+impl Operation {
+    /// Gives every bundle of these namespaces an owner. Owned bundles stay where they are.
+    pub fn preload(
+        namespaces: impl IntoIterator<Item = NamespaceName>,
+        strategy: Strategy,
+    ) -> Self {
+        Self(Intent {
+            namespaces: namespaces.into_iter().collect(),
+            strategy,
+            ..Intent::new(Kind::Preload)
+        })
+    }
+
+    /// Gives one bundle an owner.
+    pub fn preload_bundle(
+        namespace: NamespaceName,
+        range: BundleRange,
+        strategy: Strategy,
+    ) -> Self {
+        Self(Intent { strategy, ..Intent::on(Kind::Preload, namespace, Some(range)) })
+    }
+
+    /// Moves a bundle to the broker with this id.
+    pub fn move_bundle(namespace: NamespaceName, range: BundleRange, broker: &str) -> Self {
+        Self(Intent { broker: broker.to_owned(), ..Intent::on(Kind::Move, namespace, Some(range)) })
+    }
+
+    /// Unloads one bundle, or all of the namespace's.
+    pub fn unload(namespace: NamespaceName, range: Option<BundleRange>) -> Self {
+        Self(Intent::on(Kind::Unload, namespace, range))
+    }
+
+    /// Splits a bundle. Its owner keeps the pieces.
+    pub fn split(namespace: NamespaceName, range: BundleRange, cut: Cut) -> Self {
+        Self(Intent { cut, ..Intent::on(Kind::Split, namespace, Some(range)) })
+    }
+
+    /// Moves every bundle off a broker, and any that come back meanwhile.
+    pub fn drain(broker: &str) -> Self {
+        Self(Intent { broker: broker.to_owned(), ..Intent::new(Kind::Drain) })
+    }
+
+    /// Evens out the brokers' throughput with at most `moves` moves.
+    pub fn rebalance_load(moves: usize) -> Self {
+        Self(Intent { max_moves: moves, ..Intent::new(Kind::Rebalance) })
+    }
+
+    /// Evens out the brokers' numbers of bundles with at most `moves` moves.
+    pub fn rebalance_count(moves: usize) -> Self {
+        Self(Intent { measure: Measure::Count, ..Self::rebalance_load(moves).0 })
+    }
+
+    /// Makes a preload load the persistent topics too.
+    #[must_use]
+    pub fn loading_topics(self) -> Self {
+        Self(Intent { load_topics: true, ..self.0 })
+    }
+
+    /// Sets the pause after each bundle whose clients must reconnect. It is one second otherwise.
+    #[must_use]
+    pub fn paced(self, pace: Duration) -> Self {
+        Self(Intent { pace, ..self.0 })
+    }
+
+    #[doc(hidden)]
+    pub fn intent(&self) -> &Intent {
+        &self.0
+    }
+}
+
+/// What an [`Operation`] would do to the cluster as it was when planned.
+#[derive(Clone, Debug)]
+pub struct Plan(Proposal);
+
+impl Plan {
+    /// What will happen, with any warnings, in words that may change between releases.
+    pub fn summary(&self) -> String {
+        let plan = &self.0;
+        [&plan.summary].into_iter().chain(&plan.warnings).cloned().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The bundles of the namespaces concerned, as they should be afterwards. An owned bundle has
+    /// no owner here if the choice is Pulsar's.
+    pub fn bundles(&self) -> Vec<BundleOwnership> {
+        self.0.expected()
+    }
+}
+
+/// How a [`Plan`] turned out.
+#[derive(Clone, Debug)]
+pub struct Report(Outcome);
+
+impl Report {
+    /// Whether the brokers confirm that the aim was reached. If not, plan and run it again.
+    pub fn is_complete(&self) -> bool {
+        self.0.complete
+    }
+
+    /// The bundles of the namespaces concerned, as the brokers reported them afterwards.
+    pub fn bundles(&self) -> &[BundleOwnership] {
+        &self.0.bundles
+    }
+
+    /// One sentence for each way in which the result differs from the plan.
+    pub fn departures(&self) -> &[String] {
+        &self.0.departures
+    }
+}
+
+struct Counter<F> {
+    progress: F,
+    /// Steps done, steps in all, and whether to stop.
+    state: Mutex<(usize, usize, bool)>,
+}
+
+impl<F: Fn(usize, usize) -> ControlFlow<()> + Portable> Watcher for Counter<F> {
+    fn changed(&self, index: usize, item: &Item) {
+        let (done, total, stop) = &mut *lock(&self.state);
+        *total = (*total).max(index + 1);
+        if item.state.is_final() {
+            *done += 1;
+            *stop |= (self.progress)(*done, *total).is_break();
+        }
+    }
+
+    fn stopped(&self) -> bool {
+        lock(&self.state).2
+    }
+}
+
+impl Client {
+    /// Works out what an operation would do, and changes nothing. It fails for an unknown
+    /// namespace, range or broker.
+    pub async fn plan(&self, operation: &Operation) -> Result<Plan, Error> {
+        planning::from_scratch(self, &operation.0).await.map(Plan)
+    }
+
+    /// Carries a plan out, then reads the result from the brokers. After each bundle, `progress`
+    /// gets the numbers done and in all, and can stop the run.
+    pub async fn run(
+        &self,
+        plan: &Plan,
+        progress: impl Fn(usize, usize) -> ControlFlow<()> + Portable,
+    ) -> Report {
+        let counter = Counter { progress, state: Mutex::default() };
+        Report(running::run(self, &plan.0, &Direct(self), &counter).await)
+    }
+}

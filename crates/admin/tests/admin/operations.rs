@@ -1,0 +1,214 @@
+use crate::lab::{Lab, demo};
+use pulsarscope_admin::{BundleState, Client, Cut, Operation, Report, Strategy};
+use pulsarscope_core::internal::http::{Method, Request};
+use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_sim::{Config, Dialect, Health};
+use serde_json::json;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+fn name(text: &str) -> NamespaceName {
+    text.parse().unwrap()
+}
+
+fn broker(number: usize) -> String {
+    demo().brokers[number - 1].clone()
+}
+
+async fn run(client: &Client, operation: &Operation) -> Report {
+    client.run(&client.plan(operation).await.unwrap(), |_, _| ControlFlow::Continue(())).await
+}
+
+fn send(lab: &Lab, method: Method, url: String, body: &str) {
+    let request = Request { body: body.into(), ..Request::new(method, url) };
+    assert!(lab.simulator.handle(&request, 0).unwrap().is_success());
+}
+
+#[tokio::test(start_paused = true)]
+async fn planning_changes_nothing() {
+    let lab = Lab::new(demo());
+    let (client, range) = (lab.client(), "0x00000000_0x10000000".parse::<BundleRange>().unwrap());
+    let before = client.ownership(None).await.unwrap();
+    for operation in [
+        Operation::preload([name("shop/launch"), name("public/default")], Strategy::Spread)
+            .loading_topics(),
+        Operation::move_bundle(name("shop/orders"), range, &broker(6)),
+        Operation::split(name("shop/orders"), range, Cut::Best),
+        Operation::unload(name("shop/orders"), None),
+        Operation::drain(&broker(2)),
+        Operation::rebalance_load(9),
+    ] {
+        assert!(
+            !client.plan(&operation).await.unwrap().summary().starts_with("Nothing"),
+            "{operation:?}"
+        );
+    }
+    assert!(
+        lab.take_requests()
+            .iter()
+            .all(|request| matches!(request.method, Method::Get | Method::Options))
+    );
+    assert_eq!(client.ownership(None).await.unwrap(), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_proposed_routes_are_used_where_they_exist_for_both_kinds_of_name() {
+    for (dialect, namespace, prefix) in [
+        (Dialect::Proposals, "shop/cold", Some("/admin/v2/namespaces/shop/cold")),
+        (Dialect::Proposals, "shop/us-east/cold", Some("/admin/namespaces/shop/us-east/cold")),
+        (Dialect::Stock, "shop/us-east/cold", None),
+    ] {
+        for (strategy, expected) in [
+            (Strategy::Spread, "/0x00000000_0x40000000/lookup?authoritative=true"),
+            (Strategy::Spread, "/0x00000000_0x40000000/lookup?loadTopicInBundle=true"),
+            (Strategy::Authoritative, "/lookup?loadTopicInBundle=true&authoritative=true"),
+        ] {
+            let lab = Lab::new(Config { dialect, ..demo() });
+            let version = if name(namespace).is_v1() { "" } else { "/v2" };
+            send(
+                &lab,
+                Method::Put,
+                format!("http://{}/admin{version}/namespaces/{namespace}", broker(1)),
+                "",
+            );
+            let report = run(
+                &lab.client(),
+                &Operation::preload([name(namespace)], strategy).loading_topics(),
+            )
+            .await;
+            assert!(report.is_complete() && report.bundles().len() == 4, "{report:?}");
+            let puts: Vec<String> = lab
+                .take_requests()
+                .into_iter()
+                .filter(|request| request.method == Method::Put)
+                .map(|request| request.url)
+                .collect();
+            match prefix {
+                Some(prefix) => assert!(
+                    puts.iter().any(|url| url.ends_with(&format!("{prefix}{expected}"))),
+                    "{puts:?}"
+                ),
+                None => assert_eq!(puts, [""; 0]),
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn idle_topics_that_could_be_deleted_are_counted_unless_deletion_is_off() {
+    let lab = Lab::new(demo());
+    let base = format!("http://{}/admin/v2", broker(1));
+    send(&lab, Method::Put, format!("{base}/persistent/public/default/forgotten/partitions"), "3");
+    let operation = Operation::preload([name("public/default")], Strategy::Spread).loading_topics();
+    // my-topic is idle too, but has subscriptions.
+    let summary = lab.client().plan(&operation).await.unwrap().summary();
+    assert!(summary.contains("could let Pulsar delete 3 idle topics"), "{summary}");
+    let off = json!({"deleteWhileInactive": false, "inactiveTopicDeleteMode": "delete_when_no_subscriptions"});
+    send(
+        &lab,
+        Method::Post,
+        format!("{base}/namespaces/public/default/inactiveTopicPolicies"),
+        &off.to_string(),
+    );
+    assert!(!lab.client().plan(&operation).await.unwrap().summary().contains("delete"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stopped_drain_says_what_is_left_and_a_second_run_does_it() {
+    let client = Lab::new(demo()).client();
+    let drain = Operation::drain(&broker(2));
+    let plan = client.plan(&drain).await.unwrap();
+    let start = tokio::time::Instant::now();
+    let stopped = client
+        .run(
+            &plan,
+            |done, _| if done < 4 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) },
+        )
+        .await;
+    assert_eq!(
+        start.elapsed().as_secs(),
+        3,
+        "one pause between each two moves, on the paused clock"
+    );
+    assert!(
+        !stopped.is_complete()
+            && stopped.departures()[0].ends_with("not tried, since the run was stopped.")
+    );
+    assert!(run(&client, &drain).await.is_complete());
+    assert!(
+        client.ownership(None).await.unwrap().iter().all(|bundle| bundle.owner != Some(broker(2)))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_drain_also_moves_what_arrives_meanwhile() {
+    let lab = Lab::new(demo());
+    let client = lab.client();
+    let plan = client.plan(&Operation::drain(&broker(2))).await.unwrap();
+    send(
+        &lab,
+        Method::Put,
+        format!("http://{}/admin/v2/namespaces/shop/launch/lookup?authoritative=true", broker(2)),
+        "",
+    );
+    let report = client.run(&plan, |_, _| ControlFlow::Continue(())).await;
+    assert!(report.is_complete(), "{report:?}");
+    let launch: Vec<_> =
+        report.bundles().iter().filter(|bundle| bundle.namespace == name("shop/launch")).collect();
+    assert!(launch.len() == 16 && launch.iter().all(|bundle| bundle.state == BundleState::Owned && bundle.owner != Some(broker(2))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broker_that_falls_silent_is_not_called_drained() {
+    let lab = Lab::new(demo());
+    let client = lab.client();
+    let plan = client.plan(&Operation::drain(&broker(6))).await.unwrap();
+    lab.simulator.set_health(5, Health::Silent);
+    assert!(!client.run(&plan, |_, _| ControlFlow::Continue(())).await.is_complete());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_that_lands_elsewhere_is_tried_again_and_then_reported() {
+    for (always, complete) in [(false, true), (true, false)] {
+        let misdirected = AtomicBool::new(false);
+        let lab = Lab::behind(demo(), move |request, cluster| {
+            let hinted = request.url.contains("destinationBroker=broker-6")
+                && (always || !misdirected.swap(true, Ordering::SeqCst));
+            let url = if hinted {
+                request.url.replace("=broker-6", "=broker-5")
+            } else {
+                request.url.clone()
+            };
+            cluster(&Request { url, ..request.clone() })
+        });
+        let client = lab.client();
+        let bundles = client.ownership(Some(&name("shop/orders"))).await.unwrap();
+        let range = bundles.iter().find(|bundle| bundle.owner == Some(broker(1))).unwrap().range;
+        let report =
+            run(&client, &Operation::move_bundle(name("shop/orders"), range, &broker(6))).await;
+        assert_eq!(report.is_complete(), complete);
+        assert_eq!(
+            report.departures().iter().any(|departure| departure.contains("it is on broker-5")),
+            !complete,
+            "{report:?}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_split_that_pulsar_accepts_but_does_not_make_is_a_failure() {
+    let lab = Lab::behind(demo(), |request, cluster| match request.url.contains("/split") {
+        true => Some(pulsarscope_core::internal::http::Response::empty(204)),
+        false => cluster(request),
+    });
+    let report = run(
+        &lab.client(),
+        &Operation::split(
+            name("shop/orders"),
+            "0x00000000_0x10000000".parse().unwrap(),
+            Cut::Range,
+        ),
+    )
+    .await;
+    assert!(!report.is_complete() && report.departures()[0].contains("left the bundle whole"));
+}
