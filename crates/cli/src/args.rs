@@ -1,6 +1,6 @@
 //! The command line's shape.
 
-use crate::commands::{explain, ownership, serve, simulate};
+use crate::commands::{bundles, explain, ownership, serve, simulate};
 use crate::usage;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_admin::Client;
@@ -76,6 +76,9 @@ pub enum Command {
     /// Commands on a namespace and its bundles
     #[command(subcommand)]
     Namespaces(NamespacesCommand),
+    /// Empty a broker, or even the brokers out
+    #[command(subcommand)]
+    Brokers(bundles::BrokersCommand),
 }
 
 #[derive(Subcommand)]
@@ -88,6 +91,8 @@ pub enum TopicsCommand {
 pub enum NamespacesCommand {
     /// Show each policy that the namespace's topics inherit, and which level set it
     Explain(explain::NamespaceOptions),
+    #[command(flatten)]
+    Bundles(bundles::BundlesCommand),
 }
 
 impl Global {

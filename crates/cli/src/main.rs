@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod consent;
 mod output;
 
 use args::{Cli, Command, NamespacesCommand, TopicsCommand};
@@ -42,5 +43,9 @@ async fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::Namespaces(NamespacesCommand::Explain(options)) => {
             commands::explain::run_for_namespace(&global, options).await
         }
+        Command::Namespaces(NamespacesCommand::Bundles(command)) => {
+            commands::bundles::in_namespace(&global, command).await
+        }
+        Command::Brokers(command) => commands::bundles::among_brokers(&global, command).await,
     }
 }

@@ -206,3 +206,107 @@ fn wrong_usage_is_2_and_failure_is_1() {
     }
     assert!(run(&["ownership"]).err.contains("needs --admin-url"));
 }
+
+#[test]
+fn a_preload_prints_the_mapping_and_a_dry_run_changes_nothing() {
+    for dialect in ["stock", "proposals"] {
+        let brokers = Brokers::start(dialect);
+        let planned = brokers.json("namespaces lookup shop/launch --dry-run");
+        assert_eq!(brokers.states("shop/launch"), vec![json!("unowned"); 16]);
+        let done = brokers.json("namespaces lookup shop/launch --load-topics");
+        assert_eq!(done["bundles"], planned["bundles"]);
+        assert_eq!(done["bundles"], brokers.json("ownership shop/launch")["bundles"]);
+        let lookup =
+            brokers.json("namespaces lookup-bundle shop/launch --bundle 0x00000000_0x10000000");
+        assert_eq!(
+            lookup["httpUrl"],
+            format!("http://{}", done["bundles"][0]["owner"].as_str().unwrap())
+        );
+    }
+}
+
+#[test]
+fn a_disruptive_command_needs_yes_and_wrong_names_are_refused() {
+    let brokers = Brokers::start("stock");
+    let id = brokers.url.trim_start_matches("http://");
+    let before = brokers.json("ownership shop/orders");
+    let bundle = "shop/orders --bundle 0x00000000_0x10000000";
+    for (line, status, message) in [
+        (format!("brokers drain {id}"), 2, "add --yes"),
+        (format!("namespaces unload {bundle}"), 2, "add --yes"),
+        (
+            format!("namespaces unload {bundle} --destination-broker nobody:1 --yes"),
+            1,
+            "not a broker",
+        ),
+        (
+            "namespaces unload shop/orders --bundle 0x00000000_0x20000000 --yes".to_owned(),
+            1,
+            "has no bundle",
+        ),
+        (
+            format!("namespaces split-bundle {bundle} --split-boundaries 0x20000000 --yes"),
+            2,
+            "is not inside",
+        ),
+        (
+            format!("namespaces split-bundle {bundle} --split-algorithm-name halve --yes"),
+            2,
+            "range_equally_divide",
+        ),
+        (
+            format!(
+                "namespaces split-bundle {bundle} --split-algorithm-name flow_or_qps_equally_divide --yes"
+            ),
+            1,
+            "would leave this bundle whole",
+        ),
+        (
+            "namespaces lookup shop/orders --authoritative --strategy spread".to_owned(),
+            2,
+            "cannot go with",
+        ),
+    ] {
+        let ran = brokers.run(&line);
+        assert!(
+            ran.status == status && ran.err.contains(message),
+            "{line}: {} {}",
+            ran.status,
+            ran.err
+        );
+    }
+    assert_eq!(brokers.json("ownership shop/orders"), before);
+    let drained = brokers.run(&format!("brokers drain {id} --pace 0 --yes"));
+    assert!(
+        drained.status == 0 && drained.err.contains("safe to restart") && !drained.out.contains(id),
+        "{}",
+        drained.err
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_reports_what_is_left_and_fails() {
+    let brokers = Brokers::start("stock");
+    let mut child = Command::new(env!("CARGO_BIN_EXE_pulsarscope"))
+        .args([
+            "brokers",
+            "rebalance",
+            "--by",
+            "count",
+            "--pace",
+            "600",
+            "--yes",
+            "--admin-url",
+            &brokers.url,
+        ])
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    lines.find(|line| line.starts_with("[1/")).unwrap();
+    Command::new("sh").args(["-c", "kill -INT \"$0\"", &child.id().to_string()]).status().unwrap();
+    assert!(lines.last().unwrap().starts_with("error: Partly done"));
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}

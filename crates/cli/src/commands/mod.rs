@@ -1,7 +1,9 @@
 //! One module for each command.
 
 pub mod bundle_range;
+pub mod bundles;
 pub mod explain;
+mod operation;
 pub mod ownership;
 pub mod serve;
 pub mod simulate;

@@ -1,0 +1,213 @@
+//! Plan, confirm, run and report, for every command that changes ownership.
+
+use super::{ownership, stop_requested};
+use crate::args::{Format, Global};
+use crate::{consent, output};
+use anyhow::bail;
+use indicatif::{ProgressBar, ProgressStyle};
+use pulsarscope_admin::internal::plan::{Outcome, Proposal};
+use pulsarscope_admin::internal::running::{self, Direct, Item, State, Watcher};
+use pulsarscope_admin::internal::{Target, planning};
+use pulsarscope_admin::{Client, Operation};
+use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::internal::text::printable;
+use pulsarscope_core::internal::units::{short_list, throughput};
+use pulsarscope_core::{BundleRange, NamespaceName};
+use serde_json::json;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// `--dry-run --output json` has them all.
+const ENDANGERED_SHOWN: usize = 50;
+
+pub async fn run(global: &Global, operation: &Operation) -> anyhow::Result<()> {
+    let client = global.client()?;
+    let Some((_, outcome)) = carry_out(global, &client, operation).await? else { return Ok(()) };
+    match global.output {
+        Format::Json => output::json(&json!(outcome))?,
+        Format::Table if outcome.bundles.is_empty() => {}
+        Format::Table => output::print(&ownership::table(&outcome.bundles))?,
+    }
+    conclude(&outcome)
+}
+
+/// As `run`, but the result is Pulsar's answer to a lookup of the bundle.
+pub async fn look_up(
+    global: &Global,
+    operation: &Operation,
+    namespace: &NamespaceName,
+    range: BundleRange,
+) -> anyhow::Result<()> {
+    let client = global.client()?;
+    let Some((plan, outcome)) = carry_out(global, &client, operation).await? else { return Ok(()) };
+    conclude(&outcome)?;
+    let lookup = running::lookup_call(&client, plan.way, namespace, range).await?;
+    output::json(&client.value(&Target::Service, &lookup).await?)
+}
+
+fn conclude(outcome: &Outcome) -> anyhow::Result<()> {
+    outcome.departures.iter().for_each(|departure| output::note(departure));
+    if !outcome.complete {
+        bail!("{}", outcome.summary);
+    }
+    eprintln!("{}", printable(&outcome.summary));
+    Ok(())
+}
+
+/// `None` after a dry run.
+async fn carry_out(
+    global: &Global,
+    client: &Client,
+    operation: &Operation,
+) -> anyhow::Result<Option<(Proposal, Outcome)>> {
+    let plan = planning::from_scratch(client, operation.intent()).await?;
+    if global.dry_run {
+        match global.output {
+            Format::Json => output::json(&json!({
+                "bundles": plan.expected(),
+                "summary": plan.summary,
+                "warnings": plan.warnings,
+                "notes": plan.notes,
+                "steps": plan.steps,
+                "pieces": plan.pieces,
+                "endangered": plan.endangered,
+            }))?,
+            Format::Table => output::print(&described(&plan, true))?,
+        }
+        return Ok(None);
+    }
+    let asks = plan.is_disruptive() || (!plan.endangered.is_empty() && consent::can_ask());
+    eprintln!("{}", described(&plan, asks && !global.yes));
+    if asks {
+        consent::confirm(global, &plan.title)?;
+    }
+    let style = ProgressStyle::with_template("{bar:32} {pos}/{len} {wide_msg}")?;
+    let progress =
+        Progress { bar: ProgressBar::new(0).with_style(style), stopped: AtomicBool::new(false) };
+    let lookout = Direct(client);
+    let mut running = std::pin::pin!(running::run(client, &plan, &lookout, &progress));
+    let outcome = loop {
+        tokio::select! {
+            // The signal is caught from before the first step.
+            biased;
+            () = stop_requested() => progress.stop()?,
+            outcome = &mut running => break outcome,
+        }
+    };
+    progress.bar.finish_and_clear();
+    Ok(Some((plan.clone(), outcome)))
+}
+
+struct Progress {
+    bar: ProgressBar,
+    stopped: AtomicBool,
+}
+
+impl Progress {
+    fn stop(&self) -> anyhow::Result<()> {
+        if self.stopped.swap(true, Ordering::SeqCst) {
+            self.bar.abandon();
+            bail!("stopped without reading the result; `ownership` shows it");
+        }
+        self.bar.suspend(|| {
+            output::note(
+                "stopping after the steps that have begun; interrupt again to leave at once",
+            )
+        });
+        Ok(())
+    }
+}
+
+impl Watcher for Progress {
+    fn changed(&self, _: usize, item: &Item) {
+        let doing = || printable(&format!("{} {}", item.step.verb(), item.step.bundle()));
+        match &item.state {
+            State::Waiting => self.bar.inc_length(1),
+            State::Running => self.bar.set_message(doing()),
+            finished => {
+                self.bar.inc(1);
+                // A log gets a line in place of the bar.
+                if self.bar.is_hidden() {
+                    let result =
+                        if matches!(finished, State::Failed { .. }) { "failed" } else { "done" };
+                    eprintln!(
+                        "[{}/{}] {}: {result}",
+                        self.bar.position(),
+                        self.bar.length().unwrap_or(0),
+                        doing()
+                    );
+                }
+            }
+        }
+    }
+
+    fn stopped(&self) -> bool {
+        self.stopped.load(Ordering::SeqCst)
+    }
+}
+
+fn described(plan: &Proposal, with_tables: bool) -> String {
+    let mut parts = vec![output::wrapped(&format!("{}. {}", plan.title, plan.summary), "")];
+    if with_tables && !plan.steps.is_empty() {
+        parts.extend(
+            tables(plan)
+                .iter()
+                .filter(|rows| rows.len() > 1)
+                .map(|rows| format!("\n{}\n", output::table(rows))),
+        );
+    }
+    parts.extend(
+        plan.warnings.iter().map(|warning| output::wrapped(&format!("warning: {warning}"), "")),
+    );
+    parts.extend(
+        plan.endangered
+            .iter()
+            .take(ENDANGERED_SHOWN)
+            .map(|topic| format!("  {}", printable(&topic.to_string()))),
+    );
+    let more = plan.endangered.len().saturating_sub(ENDANGERED_SHOWN);
+    parts.extend(
+        (more > 0).then(|| format!("  and {more} more, which --dry-run --output json lists")),
+    );
+    parts.extend(plan.notes.iter().map(|note| output::wrapped(&format!("note: {note}"), "")));
+    parts.join("\n").replace("\n\n\n", "\n\n")
+}
+
+fn tables(plan: &Proposal) -> [Vec<Vec<String>>; 3] {
+    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
+    let carried = |load: Option<Load>| or_dash(load.map(|load| throughput(load.throughput())));
+    let steps = plan.steps.iter().map(|step| {
+        let clients = or_dash(step.load.map(|load| load.clients().to_string()));
+        vec![
+            step.verb().to_owned(),
+            step.bundle(),
+            or_dash(step.from.clone()),
+            or_dash(step.to.clone()),
+            clients,
+            carried(step.load),
+        ]
+    });
+    let pieces = plan.pieces.iter().map(|piece| {
+        let busiest: Vec<String> =
+            piece.busiest.iter().map(|(topic, _)| topic.local_name().to_owned()).collect();
+        vec![
+            piece.range.to_string(),
+            piece.topics.to_string(),
+            carried(piece.load),
+            short_list(&busiest),
+        ]
+    });
+    let brokers = plan.brokers.iter().map(|share| {
+        let [before, after] = share.bundles;
+        let load = share
+            .throughput
+            .map(|[before, after]| format!("{} -> {}", throughput(before), throughput(after)));
+        vec![share.name.id.clone(), format!("{before} -> {after}"), or_dash(load)]
+    });
+    let headed =
+        |titles: &[&str], rows: Vec<Vec<String>>| [vec![output::heading(titles)], rows].concat();
+    [
+        headed(&["STEP", "BUNDLE", "FROM", "TO", "CLIENTS", "THROUGHPUT"], steps.collect()),
+        headed(&["PIECE", "TOPICS", "THROUGHPUT", "BUSIEST"], pieces.collect()),
+        headed(&["BROKER", "BUNDLES", "THROUGHPUT"], brokers.collect()),
+    ]
+}
