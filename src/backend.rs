@@ -7,6 +7,9 @@ use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Request, Response};
 use std::time::Duration;
 
+/// A first answer waits for the survey, and a plan for every broker.
+const PATIENCE: Duration = Duration::from_secs(90);
+
 struct Browser;
 
 async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
@@ -63,11 +66,20 @@ pub fn connect() -> Client {
 
 /// The console service's JSON for `question`, such as `map?system=true`.
 pub async fn ask(client: &Client, question: &str) -> Result<Vec<u8>, Error> {
-    let response =
-        client.transport().send(Request::new(Method::Get, format!("./api/v1/{question}"))).await?;
+    let request = Request::new(Method::Get, format!("./api/v1/{question}"));
+    let response = client.transport().send(Request { timeout: PATIENCE, ..request }).await?;
     if response.is_success() {
         Ok(response.body)
     } else {
         Err(Error::from_response(&response, "ask the gateway"))
     }
+}
+
+pub async fn read<T: serde::de::DeserializeOwned>(
+    client: &Client,
+    question: String,
+) -> Result<T, Error> {
+    serde_json::from_slice(&ask(client, &question).await?).map_err(|_| {
+        Error::new(ErrorKind::BadReply, "the gateway's answer cannot be read; reload the page")
+    })
 }

@@ -56,3 +56,8 @@ pub fn bundle(namespace: &NamespaceName, range: BundleRange) -> String {
         system_flag(namespace),
     ])
 }
+
+/// The plan for an action on the cluster or, with `more`, on a part of it.
+pub fn plan(action: &str, more: &[(&str, &str)]) -> String {
+    query(&[&[("page", "plan"), ("action", action)], more].concat())
+}

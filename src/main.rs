@@ -4,6 +4,7 @@ mod backend;
 mod components;
 #[cfg(feature = "sim")]
 mod demo;
+mod job;
 mod links;
 mod live;
 mod pages;

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 
 /// Each section's page and title, and the page of one of its items.
 const SECTIONS: [(&str, &str, &str); 3] = [
-    ("ownership", "Ownership", ""),
+    ("ownership", "Ownership", "plan"),
     ("topics", "Topics", "topic"),
     ("namespaces", "Namespaces", "namespace"),
 ];
@@ -16,9 +16,15 @@ const SECTIONS: [(&str, &str, &str); 3] = [
 #[component]
 pub fn Shell() -> impl IntoView {
     let app = App::provide();
+    crate::job::Job::provide();
     let page = app.parameter("page");
     let section = move |(name, title, item): (&'static str, &'static str, &'static str)| {
-        let current = move || page.with(|page| page == name || page == item).then_some("page");
+        let current = move || {
+            page.with(|page| {
+                page == name || page == item || (page.is_empty() && name == "ownership")
+            })
+            .then_some("page")
+        };
         view! { <a href=links::page(name) aria-current=current>{title}</a> }
     };
     let content = move || {

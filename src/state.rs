@@ -68,6 +68,11 @@ impl App {
         self.client.get_value()
     }
 
+    pub fn is_read_only(self) -> bool {
+        self.status
+            .with(|status| status.as_ref().is_none_or(|(status, _)| status.session.read_only))
+    }
+
     /// A parameter of the view; empty if it is not given.
     pub fn parameter(self, name: &'static str) -> Memo<String> {
         Memo::new(move |_| {

@@ -1,4 +1,4 @@
-//! Controls that edit one parameter of the view.
+//! Small building blocks, and controls that edit one parameter of the view.
 
 use crate::state::app;
 use leptos::prelude::*;
@@ -70,27 +70,13 @@ pub fn filter(label: &'static str) -> AnyView {
 
 /// Shows Pulsar's own namespaces or topics, and says how many are hidden.
 pub fn system_toggle(label: &'static str, hidden: Signal<usize>) -> AnyView {
-    let app = app();
-    let shown = app.parameter("system");
-    let toggled = move |event| {
-        app.adjust(&[
-            ("system", if event_target_checked(&event) { "true" } else { "" }),
-            ("offset", ""),
-        ])
-    };
     let remark = text(move || {
         Some(hidden.get())
             .filter(|hidden| *hidden > 0)
             .map(|hidden| format!("({} hidden)", count(hidden as u64)))
             .unwrap_or_default()
     });
-    view! {
-        <label class="check">
-            <input type="checkbox" prop:checked=move || shown.get() == "true" on:change=toggled />
-            {label}<span class="quiet">{remark}</span>
-        </label>
-    }
-    .into_any()
+    remarked_checkbox(label, "system", remark)
 }
 
 /// The part of a list that is shown.
@@ -135,4 +121,72 @@ pub fn pager(window: Memo<Window>) -> AnyView {
         );
         Some(view! { <nav class="pager" aria-label="Pages"><span>{range}</span>{step("Previous", back)}{step("Next", on)}</nav> }.into_any())
     })
+}
+
+pub fn percent(share: f64) -> String {
+    let thousandths = (share.max(0.0) * 1000.0).round() as u32;
+    format!("{}.{:03}%", thousandths / 1000, thousandths % 1000)
+}
+
+/// Chooses a parameter's value from a list of values and labels.
+pub fn picker(
+    label: &'static str,
+    parameter: &'static str,
+    choices: Vec<(String, String)>,
+) -> AnyView {
+    let app = app();
+    let chosen = app.parameter(parameter);
+    select(label, choices, chosen.into(), Box::new(move |value| app.adjust(&[(parameter, &value)])))
+}
+
+pub fn select(
+    label: &'static str,
+    choices: Vec<(String, String)>,
+    chosen: Signal<String>,
+    choose: Box<dyn Fn(String)>,
+) -> AnyView {
+    let option = |(value, title): (String, String)| {
+        let own = value.clone();
+        view! { <option value=value prop:selected=move || chosen.get() == own>{title}</option> }
+            .into_any()
+    };
+    let options: Vec<AnyView> = choices.into_iter().map(option).collect();
+    view! { <label class="field">{label}<select on:change=move |event| choose(event_target_value(&event))>{options}</select></label> }.into_any()
+}
+
+/// Sets a parameter when the user has finished typing it.
+pub fn entry(label: &'static str, parameter: &'static str, example: &'static str) -> AnyView {
+    let app = app();
+    let entered = move |event| app.adjust(&[(parameter, &event_target_value(&event))]);
+    view! { <label class="field">{label}<input placeholder=example spellcheck="false" prop:value=app.parameter(parameter) on:change=entered /></label> }.into_any()
+}
+
+pub fn checkbox(label: &'static str, parameter: &'static str) -> AnyView {
+    remarked_checkbox(label, parameter, text(String::new))
+}
+
+fn remarked_checkbox(
+    label: &'static str,
+    parameter: &'static str,
+    remark: Signal<String>,
+) -> AnyView {
+    let app = app();
+    let on = app.parameter(parameter);
+    let toggled = move |event| {
+        app.adjust(&[
+            (parameter, if event_target_checked(&event) { "true" } else { "" }),
+            ("offset", ""),
+        ])
+    };
+    view! {
+        <label class="check">
+            <input type="checkbox" prop:checked=move || on.get() == "true" on:change=toggled />
+            {label}<span class="quiet">{remark}</span>
+        </label>
+    }
+    .into_any()
+}
+
+pub fn actions(views: Vec<AnyView>) -> AnyView {
+    view! { <div class="actions">{views}</div> }.into_any()
 }

@@ -11,6 +11,7 @@ pub enum Tone {
     Danger,
     Warning,
     Info,
+    Good,
 }
 
 pub fn notice(
@@ -24,6 +25,7 @@ pub fn notice(
             Tone::Danger => ("notice danger", "alert"),
             Tone::Warning => ("notice warning", "note"),
             Tone::Info => ("notice info", "note"),
+            Tone::Good => ("notice good", "status"),
         };
         view! { <div class=class role=role><p><strong>{headline}</strong>" "{detail}</p>{action}</div> }.into_any()
     }

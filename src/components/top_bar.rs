@@ -1,6 +1,6 @@
 //! The cluster's name, search, the age of the data, pause and the theme.
 
-use super::controls::{dynamic, text};
+use super::controls::{dynamic, link, text};
 use super::finder::{finder, focus};
 use super::tags::{Tag, tags};
 use crate::links;
@@ -56,6 +56,21 @@ pub fn TopBar() -> impl IntoView {
             || status.failure.is_some();
         Some((format!("{answered} {} ago", age(old)), stale))
     });
+    let job = crate::job::job();
+    let running = dynamic(move || {
+        let (href, plan) =
+            job.started.get().filter(|(href, _)| *href != app.link_with(&[("offset", "")]))?;
+        let (done, all) = job.progress();
+        let state = job.outcome.get().map_or_else(
+            || format!("{done} of {all}"),
+            |outcome| if outcome.complete { "done" } else { "partly done" }.to_owned(),
+        );
+        Some(link(
+            href,
+            format!("{}: {state}", plan.title.split(' ').next().unwrap_or_default()),
+            "tag from-topic-local",
+        ))
+    });
     let toggle = move |_| {
         app.paused.update(|paused| *paused = !*paused);
         if !app.paused.get_untracked() {
@@ -73,7 +88,7 @@ pub fn TopBar() -> impl IntoView {
             <button type="button" class=text(move || if app.paused.get() { "pause primary" } else { "pause" }.to_owned()) on:click=toggle>
                 {text(move || if app.paused.get() { "Resume" } else { "Pause" }.to_owned())}
             </button>
-            {labels}
+            {running}{labels}
             {theme_picker()}
         </header>
     }

@@ -3,6 +3,7 @@
 mod lists;
 mod namespace;
 mod ownership;
+mod plan;
 mod policies;
 mod topic;
 
@@ -18,6 +19,7 @@ use std::str::FromStr;
 pub fn page(name: &str) -> AnyView {
     match name {
         "" | "ownership" => ownership::page(),
+        "plan" => plan::page(),
         "topics" => lists::topics(),
         "namespaces" => lists::namespaces(),
         "topic" => named("topic", topic::page),

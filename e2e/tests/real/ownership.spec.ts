@@ -89,7 +89,7 @@ test("a tenant's administrator sees its bundles and policies, and is told what i
   await page.keyboard.press("Enter");
   await expect(page.locator(".strip .tile[data-state=unknown]")).toHaveCount(4);
   await expect(page.getByRole("note").first()).toContainText(/superuser/);
-  await page.getByRole("link", { name: namespace }).click();
+  await page.getByRole("link", { name: namespace, exact: true }).click();
   await expect(policy(page, "message-ttl").locator(".value")).toHaveText("5 min");
 });
 

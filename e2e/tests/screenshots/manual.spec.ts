@@ -3,6 +3,7 @@ import { expect, test } from "../../support/fixtures.ts";
 const shots = [
   ["ownership", "light", { pin: "persistent://shop/orders/created" }, ".pin"],
   ["treemap", "dark", { view: "brokers" }, ".treemap .tile"],
+  ["drain", "light", { page: "plan", action: "drain", broker: "broker-2.us-east.example:8080" }, ".pair"],
   ["policies", "light", { page: "topic", topic: "persistent://shop/orders/created", show: "overridden", open: "dispatch-rate" }, ".levels"],
 ];
 

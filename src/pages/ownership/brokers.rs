@@ -1,8 +1,7 @@
 //! The broker panel: what each carries, and whether that is even.
 
 use super::Scene;
-use super::tiles::percent;
-use crate::components::controls::{dynamic, paragraph, text};
+use crate::components::controls::{actions, dynamic, link, paragraph, percent, text};
 use crate::components::table::keyed;
 use crate::components::tags::{Tag, colour_class, tags};
 use crate::state::app;
@@ -122,6 +121,10 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
         ];
         Some(paragraph(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), "quiet remark"))
     });
+    let drain = dynamic(move || {
+        let href = crate::links::plan("drain", &[("broker", &id.get_value())]);
+        selected.get().then(|| actions(vec![link(href, "Drain…", "button")]))
+    });
     view! {
         <li class=part(Box::new(|broker| colour_class(&broker.name)))>
             <a href=href title=id.get_value() aria-current=move || selected.get().then_some("true")
@@ -132,7 +135,7 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
                 <span class="figure">{part(Box::new(figure))}</span>
                 <span class="figure quiet">{part(Box::new(|broker| broker.bundles.to_string()))}</span>
             </a>
-            {facts}
+            {facts}{drain}
         </li>
     }
     .into_any()

@@ -2,7 +2,7 @@
 
 use super::Scene;
 use super::tiles::state_words;
-use crate::components::controls::{dynamic, link, paragraph, text};
+use crate::components::controls::{actions, dynamic, link, paragraph, text};
 use crate::components::notices::sentence;
 use crate::components::table::{Cell, Column, Row, table};
 use crate::links;
@@ -45,7 +45,10 @@ pub fn bundle(scene: Scene) -> AnyView {
         let selected = links::parse_bundle_key(&scene.bundle.get());
         Some(untrack(|| match selected {
             Some((namespace, range)) => bundle_card(scene, namespace, range),
-            None => paragraph("Select a bundle to see its topics and load.", "hint"),
+            None => paragraph(
+                "Select a bundle to see its topics and load, or to move it. Select a broker to drain it.",
+                "hint",
+            ),
         }))
     })
 }
@@ -130,11 +133,40 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
         topics.answered.into(),
         empty,
     );
+    let unowned = Memo::new(move |_| {
+        let map = scene.map.data.get()?;
+        let strip = map
+            .namespaces
+            .iter()
+            .find(|strip| strip.name == namespace.get_value() && !strip.name.is_heartbeat())?;
+        Some(
+            strip.bundles.iter().find(|bundle| bundle.range == range)?.state
+                == BundleState::Unowned,
+        )
+    });
+    let offers = dynamic(move || {
+        let namespace = namespace.get_value();
+        let (of, range) = (("namespace", namespace.as_str()), range.to_string());
+        let offer =
+            |action, label| link(links::plan(action, &[of, ("range", &range)]), label, "button");
+        Some(actions(match unowned.get()? {
+            true => vec![
+                offer("preload", "Preload…"),
+                link(links::plan("preload", &[of]), "Preload the namespace…", "button"),
+            ],
+            false => vec![
+                offer("move", "Move…"),
+                offer("split", "Split…"),
+                offer("unload", "Unload…"),
+                offer("preload", "Preload…"),
+            ],
+        }))
+    });
     card(
         "Selected bundle",
         heading,
         "bundle",
-        vec![paragraph(range.to_string(), "name"), line("quiet", summary), listed, more],
+        vec![paragraph(range.to_string(), "name"), line("quiet", summary), offers, listed, more],
     )
 }
 

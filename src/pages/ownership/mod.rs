@@ -8,7 +8,7 @@ mod tiles;
 mod treemap;
 
 use crate::components::controls::{
-    dynamic, filter, paragraph, switcher, system_toggle, text, title,
+    dynamic, filter, link, paragraph, switcher, system_toggle, text, title,
 };
 use crate::components::finder::finder;
 use crate::components::notices::{Tone, notice};
@@ -20,6 +20,9 @@ use pulsarscope_admin::internal::console::views::{Location, Map, Strip};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::plural;
+
+/// More namespaces would make too long a link. The filter narrows them down.
+const PRELOADS_OFFERED: usize = 20;
 
 /// What the page's parts share.
 #[derive(Clone, Copy)]
@@ -111,6 +114,16 @@ pub fn page() -> AnyView {
     });
     let hidden =
         Signal::derive(move || scene.map.data.get().map_or(0, |map| map.hidden_namespaces));
+    let preload = text(move || {
+        let map = scene.map.data.get().unwrap_or_default();
+        let cold = scene
+            .strips(&map)
+            .into_iter()
+            .filter(|strip| strip.bundles.iter().any(|bundle| bundle.broker.is_none()));
+        let names: Vec<&str> =
+            cold.take(PRELOADS_OFFERED).map(|strip| strip.name.as_str()).collect();
+        links::plan("preload", &[("namespace", &names.join(", "))])
+    });
     let views = vec![
         ("", "By namespace".to_owned()),
         ("brokers", "By broker".to_owned()),
@@ -121,6 +134,8 @@ pub fn page() -> AnyView {
             {title("Bundle ownership")}<span class="quiet grow">{totals}</span>
             {switcher("segments", "View", "view", views)}
             {metric_picker(scene)}
+            <a class="button" href=preload>"Preload…"</a>
+            {link(links::plan("rebalance", &[]), "Rebalance…", "button")}
         </header>
         {imbalance(scene)}
         <div class="ownership">

@@ -1,8 +1,8 @@
 //! One strip for each namespace, along the hash range.
 
 use super::Scene;
-use super::tiles::{self, Tile, Tiles, percent};
-use crate::components::controls::{Window, dynamic, link, pager, paragraph, text};
+use super::tiles::{self, Tile, Tiles};
+use crate::components::controls::{Window, dynamic, link, pager, paragraph, percent, text};
 use crate::components::table::keyed;
 use crate::links;
 use crate::state::app;

@@ -1,7 +1,7 @@
 //! A bundle as a tile, for both the strips and the treemap.
 
 use super::Scene;
-use crate::components::controls::text;
+use crate::components::controls::{percent, text};
 use crate::components::table::keyed;
 use crate::components::tags::colour_class;
 use crate::links;
@@ -93,11 +93,6 @@ impl Tile {
         };
         (key, tile)
     }
-}
-
-pub fn percent(share: f64) -> String {
-    let thousandths = (share.max(0.0) * 1000.0).round() as u32;
-    format!("{}.{:03}%", thousandths / 1000, thousandths % 1000)
 }
 
 pub fn view(scene: Scene, class: &'static str, tiles: Memo<Tiles>) -> AnyView {

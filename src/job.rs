@@ -1,0 +1,105 @@
+//! The operation that this tab is running. It goes on while the user looks at other pages.
+
+use crate::{backend, links};
+use leptos::ev;
+use leptos::prelude::*;
+use pulsarscope_admin::internal::plan::{Outcome, Proposal};
+use pulsarscope_admin::internal::running::{self, Item, Lookout, Watcher};
+use pulsarscope_admin::internal::transport::BoxFuture;
+use pulsarscope_admin::{BundleOwnership, Client, Error};
+use pulsarscope_core::NamespaceName;
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+pub struct Job {
+    /// The link to its page, and its plan.
+    pub started: RwSignal<Option<(String, Arc<Proposal>)>>,
+    pub items: RwSignal<Vec<Item>>,
+    pub outcome: RwSignal<Option<Arc<Outcome>>>,
+    pub stopping: RwSignal<bool>,
+}
+
+pub fn job() -> Job {
+    expect_context()
+}
+
+impl Job {
+    pub fn provide() {
+        let job = Self {
+            started: RwSignal::new(None),
+            items: RwSignal::default(),
+            outcome: RwSignal::new(None),
+            stopping: RwSignal::new(false),
+        };
+        provide_context(job);
+        window_event_listener(ev::beforeunload, move |closing| {
+            if untrack(|| job.is_running()) {
+                closing.prevent_default();
+            }
+        });
+    }
+
+    pub fn is_running(self) -> bool {
+        self.started.with(Option::is_some) && self.outcome.with(Option::is_none)
+    }
+
+    /// Steps that have ended, and all steps.
+    pub fn progress(self) -> (usize, usize) {
+        self.items
+            .with(|items| (items.iter().filter(|item| item.state.is_final()).count(), items.len()))
+    }
+
+    pub fn start(self, client: Client, link: String, plan: Arc<Proposal>) {
+        if untrack(|| self.is_running()) {
+            return;
+        }
+        self.forget();
+        self.started.set(Some((link, plan.clone())));
+        leptos::task::spawn_local(async move {
+            let outcome = running::run(&client, &plan, &Gateway(&client), &self).await;
+            self.outcome.set(Some(Arc::new(outcome)));
+        });
+    }
+
+    /// Drops a run that has ended.
+    pub fn forget(self) {
+        if !untrack(|| self.is_running()) {
+            self.started.set(None);
+            self.items.set(Vec::new());
+            self.outcome.set(None);
+            self.stopping.set(false);
+        }
+    }
+}
+
+impl Watcher for Job {
+    fn changed(&self, index: usize, item: &Item) {
+        self.items.update(|items| match items.get_mut(index) {
+            Some(known) => known.clone_from(item),
+            None => items.push(item.clone()),
+        });
+    }
+
+    fn stopped(&self) -> bool {
+        self.stopping.get_untracked()
+    }
+}
+
+struct Gateway<'a>(&'a Client);
+
+impl Lookout for Gateway<'_> {
+    fn ownership<'a>(
+        &'a self,
+        only: Option<&'a NamespaceName>,
+    ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>> {
+        let query = links::query(&[("namespace", only.map_or("", NamespaceName::as_str))]);
+        Box::pin(backend::read(self.0, format!("ownership{query}")))
+    }
+
+    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>> {
+        Box::pin(backend::read(
+            self.0,
+            format!("plan{}", links::query(&[("action", "drain"), ("broker", broker)])),
+        ))
+    }
+}
