@@ -73,32 +73,56 @@ impl Board {
         let pieces = self.namespaces.iter().flat_map(|group| &group.bundles);
         Tally::of(self.brokers, pieces, |piece| piece.weight)
     }
+
+    /// Each namespace's bundles per broker.
+    fn counts(&self) -> Vec<Tally> {
+        self.namespaces
+            .iter()
+            .map(|group| Tally::of(self.brokers, group.bundles.iter(), |_| 1.0))
+            .collect()
+    }
 }
 
 /// Places the selected bundles that have no owner, and moves none. Each goes to a broker with the
 /// fewest of its namespace's bundles, and among those to the lightest.
 pub fn spread(board: &Board) -> Vec<Choice> {
-    let mut totals = board.totals();
-    let mut choices = Vec::new();
+    place(board, |count, _| count)
+}
+
+/// `crowding` ranks a broker by its count of a namespace's bundles and the even count. Among the
+/// least crowded, the lightest broker is chosen.
+fn place(board: &Board, crowding: impl Fn(f64, f64) -> f64) -> Vec<Choice> {
+    let (mut totals, mut counts) = (board.totals(), board.counts());
+    let mut waiting = Vec::new();
     for (namespace, group) in board.namespaces.iter().enumerate() {
-        let mut counts = Tally::of(board.brokers, group.bundles.iter(), |_| 1.0);
-        let mut waiting: Vec<(usize, &Piece)> = group.bundles.iter().enumerate().collect();
-        waiting.retain(|(_, piece)| piece.selected && piece.owner.is_none());
-        // The light ones come last, to fill the gaps that the heavy ones leave.
-        waiting.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight));
-        for (bundle, piece) in waiting {
-            let allowed = group.allowed.iter().copied();
-            let to =
-                allowed.min_by(|&a, &b| counts.compare(a, b).then_with(|| totals.compare(a, b)));
-            counts.add(to, 1.0);
-            totals.add(to, piece.weight);
-            choices.push(Choice { namespace, bundle, to });
-        }
+        let free = group
+            .bundles
+            .iter()
+            .enumerate()
+            .filter(|(_, piece)| piece.selected && piece.owner.is_none());
+        waiting.extend(free.map(|(bundle, piece)| (namespace, bundle, group, piece.weight)));
     }
+    // The light ones come last, to fill the gaps that the heavy ones leave.
+    waiting.sort_by(|a, b| b.3.total_cmp(&a.3));
+    let choose = |(namespace, bundle, group, weight): (usize, usize, &Group, f64)| {
+        let counts = counts.get_mut(namespace)?;
+        let even = group.bundles.len().div_ceil(group.allowed.len().max(1)) as f64;
+        let crowding = |broker| crowding(counts.get(broker), even);
+        let allowed = group.allowed.iter().copied();
+        let to = allowed.min_by(|&a, &b| {
+            crowding(a).total_cmp(&crowding(b)).then_with(|| totals.compare(a, b))
+        });
+        counts.add(to, 1.0);
+        totals.add(to, weight);
+        Some(Choice { namespace, bundle, to })
+    };
+    let mut choices: Vec<Choice> = waiting.into_iter().filter_map(choose).collect();
+    choices.sort_by_key(|choice| (choice.namespace, choice.bundle));
     choices
 }
 
-/// New places for the selected bundles of one broker.
+/// New places for the selected bundles of one broker. These carry load, so the totals come first,
+/// as long as no broker gets more than its even count of a namespace.
 pub fn drain(board: &Board, broker: usize) -> Vec<Choice> {
     let mut board = board.clone();
     for group in &mut board.namespaces {
@@ -108,7 +132,7 @@ pub fn drain(board: &Board, broker: usize) -> Vec<Choice> {
             piece.owner = piece.owner.filter(|_| !piece.selected);
         }
     }
-    spread(&board)
+    place(&board, |count, even| count.max(even - 1.0))
 }
 
 /// At most `limit` moves that even out the brokers' totals, the most useful first. No bundle moves
@@ -121,7 +145,6 @@ pub fn rebalance(board: &Board, limit: usize) -> Vec<Choice> {
 struct Rebalancing<'a> {
     board: &'a Board,
     totals: Tally,
-    /// Each namespace's bundles per broker.
     counts: Vec<Tally>,
     /// What each broker may still give away: namespace, bundle and weight.
     movable: Vec<Vec<(usize, usize, f64)>>,
@@ -151,11 +174,7 @@ impl<'a> Rebalancing<'a> {
         weights.sort_by(f64::total_cmp);
         Self {
             board,
-            counts: board
-                .namespaces
-                .iter()
-                .map(|group| Tally::of(board.brokers, group.bundles.iter(), |_| 1.0))
-                .collect(),
+            counts: board.counts(),
             has_given: vec![false; board.brokers],
             least_gap: if all_alike { 0.0 } else { TOLERANCE * sum / board.brokers as f64 },
             least_weight: weights.get(weights.len() / 2).map_or(0.0, |median| median / 2.0),
