@@ -22,6 +22,12 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <!-- A few metrics helpers, which not every mirror has in every version. -->
+      <dependency>
+        <groupId>org.apache.pulsar</groupId>
+        <artifactId>pulsar-opentelemetry</artifactId>
+        <version>4.2.4</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -30,6 +36,13 @@
       <groupId>org.apache.pulsar</groupId>
       <artifactId>${pulsar.artifact}</artifactId>
       <version>${pulsar.version}</version>
+      <exclusions>
+        <!-- Only the etcd metadata store needs it, and not every mirror has it. -->
+        <exclusion>
+          <groupId>org.apache.pulsar</groupId>
+          <artifactId>jetcd-core-shaded</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 </project>
