@@ -35,6 +35,7 @@ pub trait Courier: Portable {
 #[derive(Clone)]
 pub struct Client {
     courier: Shared<dyn Courier>,
+    by_bundle: bool,
 }
 
 impl Client {
@@ -50,7 +51,19 @@ impl Client {
 
     #[doc(hidden)]
     pub fn over(courier: impl Courier + 'static) -> Self {
-        Self { courier: Shared::new(courier) }
+        Self { courier: Shared::new(courier), by_bundle: false }
+    }
+
+    /// Finds owners with one call for each bundle, and never asks a broker for all that it owns.
+    ///
+    /// That bulk call can deadlock a broker that is taking several bundles at that instant, except
+    /// under the extensible load manager. This way needs a direct route to the brokers.
+    pub fn with_owners_by_bundle(self) -> Self {
+        Self { by_bundle: true, ..self }
+    }
+
+    pub(crate) fn asks_by_bundle(&self) -> bool {
+        self.by_bundle
     }
 
     #[doc(hidden)]

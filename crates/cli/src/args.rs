@@ -42,6 +42,9 @@ pub struct Global {
     /// A tenant to show, where the token cannot list tenants; repeatable
     #[arg(long, global = true, value_name = "NAME")]
     pub tenant: Vec<String>,
+    /// Find owners with one call per bundle, never with the bulk call that can hang a busy broker
+    #[arg(long, global = true)]
+    pub owners_by_bundle: bool,
     #[arg(long, global = true, value_enum, default_value = "table")]
     pub output: Format,
     /// Do not ask before a disruptive change
@@ -103,10 +106,11 @@ impl Global {
         let transport = HttpTransport::new(self.token_file.as_deref())?;
         let connection =
             Connection::new(url, Arc::new(transport))?.with_cluster(self.cluster.as_deref());
-        Ok(Client::over(
+        let client = Client::over(
             self.broker_url
                 .iter()
                 .try_fold(connection, |connection, entry| connection.with_broker_url(entry))?,
-        ))
+        );
+        Ok(if self.owners_by_bundle { client.with_owners_by_bundle() } else { client })
     }
 }

@@ -1,10 +1,12 @@
 //! Typed reads of the admin API. All are passive, unless they say otherwise.
 
 use super::call::Call;
+use super::directory::origin_of;
 use super::transport::{bounded, job};
 use super::{Target, figures, routes, wire};
-use crate::client::unparsed;
-use crate::{Client, Error, ErrorKind};
+use crate::client::{checked, unparsed};
+use crate::{BundleState, Client, Error, ErrorKind};
+use pulsarscope_core::internal::brokers::host;
 use pulsarscope_core::internal::http::decode;
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName, TopicName};
 use serde::Deserialize;
@@ -26,6 +28,13 @@ pub struct OwnedBundle {
     pub active: bool,
 }
 
+/// What one broker says about one bundle.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sighting {
+    pub owner: Option<String>,
+    pub state: BundleState,
+}
+
 /// Keys are `namespace/range`, with a namespace of two or three parts.
 pub fn owned_bundles(reply: BTreeMap<String, wire::OwnedStatus>) -> Vec<OwnedBundle> {
     let bundle = |(key, status): (String, wire::OwnedStatus)| {
@@ -41,6 +50,19 @@ pub fn owned_bundles(reply: BTreeMap<String, wire::OwnedStatus>) -> Vec<OwnedBun
 
 pub(super) fn owned_bundles_call(cluster: &str, broker: &str) -> Call {
     Call::new(routes::OWNED_BUNDLES).argument(cluster).argument(broker).within(OWNERSHIP_TIMEOUT)
+}
+
+fn is_unloading(error: &Error) -> bool {
+    error.kind() == ErrorKind::Server && error.to_string().contains("is being unloaded")
+}
+
+/// The broker that a redirect leads to. Its id lacks the TLS port, so its host may have to do.
+fn broker_at<'a>(location: &str, ids: &'a [String]) -> Option<&'a String> {
+    let origin = origin_of(location)?;
+    let authority = origin.split_once("://")?.1;
+    let mut on_host = ids.iter().filter(|id| host(id).eq_ignore_ascii_case(host(authority)));
+    let only = on_host.next().filter(|_| on_host.next().is_none() && origin.starts_with("https:"));
+    ids.iter().find(|id| id.eq_ignore_ascii_case(authority)).or(only)
 }
 
 /// Whether a broker with this configuration hashes topics as core does.
@@ -119,6 +141,41 @@ impl Api<'_> {
             direct => direct,
         }
         .map(owned_bundles)
+    }
+
+    pub async fn ping(self, broker: &str) -> Result<(), Error> {
+        let call = Call::new(routes::READY).within(OWNERSHIP_TIMEOUT);
+        self.0.send(&Target::Broker(broker.to_owned()), &call).await.map(drop)
+    }
+
+    /// Asks a broker to look into a bundle. The owner does, and any other redirects to the owner.
+    pub async fn sight(
+        self,
+        asked: &str,
+        brokers: &[String],
+        namespace: &NamespaceName,
+        range: BundleRange,
+    ) -> Result<Sighting, Error> {
+        let call = Call::on_namespace(routes::BUNDLE_TOPICS, namespace).argument(range);
+        let call = Call { follows_redirects: false, ..call.within(OWNERSHIP_TIMEOUT) };
+        let response = self.0.exchange(&Target::Broker(asked.to_owned()), &call).await?;
+        let (owner, state) = match response.location.clone().filter(|_| response.status == 307) {
+            Some(location) => {
+                let stranger =
+                    || Error::new(ErrorKind::Redirect, "the owner is not a listed broker");
+                (
+                    Some(broker_at(&location, brokers).ok_or_else(stranger)?.as_str()),
+                    BundleState::Owned,
+                )
+            }
+            None => match checked(response, &call) {
+                Ok(response) if response.status == 204 => (None, BundleState::Unowned),
+                Ok(_) => (Some(asked), BundleState::Owned),
+                Err(error) if is_unloading(&error) => (Some(asked), BundleState::Unloading),
+                Err(error) => return Err(error),
+            },
+        };
+        Ok(Sighting { owner: owner.map(str::to_owned), state })
     }
 
     pub async fn load_report(self, broker: &str) -> Result<wire::LoadReport, Error> {
@@ -241,7 +298,7 @@ impl Api<'_> {
         {
             Ok(response) => Ok(response.status != 204),
             // Only an owner is redirected to, whether or not we may follow.
-            Err(error) if error.kind() == ErrorKind::Redirect => Ok(true),
+            Err(error) if error.kind() == ErrorKind::Redirect || is_unloading(&error) => Ok(true),
             Err(error) => Err(error),
         }
     }

@@ -17,6 +17,8 @@ pub struct Call {
     pub query: Query,
     pub body: Vec<u8>,
     pub timeout: Duration,
+    /// If not, a redirect is the answer.
+    pub follows_redirects: bool,
 }
 
 impl Call {
@@ -34,6 +36,7 @@ impl Call {
             query: Query::default(),
             body: Vec::new(),
             timeout,
+            follows_redirects: true,
         }
     }
 
@@ -104,6 +107,20 @@ impl Call {
             assigns: effects.assigns || asks_owner,
             ..effects
         }
+    }
+
+    /// Whether brokers may take several bundles at once because of it.
+    pub fn stirs_ownership(&self) -> bool {
+        [
+            routes::UNLOAD_NAMESPACE,
+            routes::UNLOAD_BUNDLE,
+            routes::SPLIT_BUNDLE,
+            routes::PRELOAD_NAMESPACE,
+            routes::DELETE_NAMESPACE,
+            routes::CREATE_PARTITIONED,
+            routes::SET_ISOLATION_POLICY,
+        ]
+        .contains(&self.route)
     }
 
     /// The path and query.

@@ -192,7 +192,7 @@ impl Connection {
         let failed = |problem: String| {
             Error::new(ErrorKind::Redirect, format!("cannot {}: {problem}", call.purpose()))
         };
-        while (300..400).contains(&response.status) {
+        while call.follows_redirects && (300..400).contains(&response.status) {
             let location = response.location.take().unwrap_or_default();
             // Brokers redirect with 307 and a whole URL. Anything else is some other server.
             let Some(origin) = origin_of(&location).filter(|_| response.status == 307) else {

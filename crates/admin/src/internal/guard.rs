@@ -53,6 +53,9 @@ async fn forward(console: &Console, target: &Target, call: &Call) -> Result<Resp
         );
         return Err(Error::new(ErrorKind::InvalidInput, message));
     }
+    if call.stirs_ownership() {
+        console.expect_assignments(call.namespace.as_ref());
+    }
     let response = console.client().exchange(target, call).await?;
     if call.effects().writes {
         console.notice_change(call.namespace.as_ref());

@@ -7,3 +7,4 @@ mod failures;
 mod lab;
 mod operations;
 mod routes;
+mod settling;

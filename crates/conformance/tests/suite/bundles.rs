@@ -17,6 +17,7 @@ use serde_json::json;
 crate::cases![
     core_hashes_names_as_the_broker_does,
     a_lookup_assigns_and_an_unload_frees,
+    asking_by_bundle_gives_the_same_owners,
     passive_routes_assign_nothing,
     assigning_routes_load_nothing_and_loading_routes_do,
     a_first_lookup_can_load_the_neighbours_of_the_policy_events,
@@ -230,6 +231,20 @@ async fn a_tenant_admin_sees_bundles_but_no_owners(cluster: &Cluster) -> Outcome
     assert!(
         limited.ownership(None).await.unwrap_err().to_string().contains("may not list tenants")
     );
+    Ok(())
+}
+
+async fn asking_by_bundle_gives_the_same_owners(cluster: &Cluster) -> Outcome {
+    let namespace = cluster.namespace(16).await;
+    cluster.api().lookup(&namespace.policy_events()).await.unwrap();
+    for name in ["a", "b", "c", "d", "e", "f"] {
+        cluster.topic(&namespace, name, 0).await;
+    }
+    let before = cluster.ownership(&namespace).await;
+    assert!(before.iter().any(|bundle| bundle.state == BundleState::Unowned));
+    let careful = cluster.client.clone().with_owners_by_bundle();
+    assert_eq!(careful.ownership(Some(&namespace)).await.unwrap(), before);
+    assert_eq!(cluster.ownership(&namespace).await, before);
     Ok(())
 }
 

@@ -43,6 +43,10 @@ pub fn short_list(items: &[String]) -> String {
 
 /// The text with a capital first letter.
 pub fn capitalised(text: &str) -> String {
+    // An address keeps its spelling.
+    if text.split(' ').next().is_some_and(|word| word.contains(':')) {
+        return text.to_owned();
+    }
     let mut chars = text.chars();
     chars.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(chars).collect()
 }

@@ -48,6 +48,8 @@ pub fn list(
         (Some(text), false) => {
             let Some(owner) = namespace.owner(range(text)?) else { return done() };
             exchange.at(owner, Some(false))?;
+            let active = namespace.owners.get(&range(text)?).is_some_and(|tenure| tenure.active);
+            require(active, 500, format!("Namespace bundle {name}/{text} is being unloaded"))?;
             namespace.loaded(range(text)?).map(|part| part.name).collect()
         }
         (Some(_), true) => return exchange.no_route(),

@@ -59,6 +59,11 @@ impl Console {
         }
     }
 
+    /// Stops the bulk calls for owners for a while, before a change that could make them unsafe.
+    pub fn expect_assignments(&self, namespace: Option<&NamespaceName>) {
+        self.surveyor.survey().expect_assignments(namespace, self.client().transport().now());
+    }
+
     /// Whether the topic, with all its partitions, was in its present owner's last report.
     pub async fn is_loaded(&self, topic: &TopicName) -> bool {
         self.schedule.demand(&self.surveyor, Need::TopicNames).await;

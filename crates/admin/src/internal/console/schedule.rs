@@ -101,7 +101,12 @@ impl Schedule {
         let rest = |milliseconds| transport.sleep(Duration::from_millis(milliseconds));
         let ownership = async {
             loop {
-                self.until(in_use).await;
+                // Single bundles cannot be asked about before they are known.
+                let by_bundle = surveyor.client.asks_by_bundle();
+                self.until(|progress| {
+                    in_use(progress) && (!by_bundle || progress.bundles.is_some())
+                })
+                .await;
                 let changed: Vec<NamespaceName> =
                     std::mem::take(&mut lock(&self.progress).changed).into_iter().collect();
                 surveyor.read_namespaces(&changed).await;

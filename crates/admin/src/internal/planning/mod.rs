@@ -71,6 +71,7 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
     }
     surveyor.read_namespaces(names).await;
     surveyor.read_topic_lists(names).await;
+    names.iter().for_each(|name| surveyor.survey().read_first(name, client.transport().now()));
     surveyor.refresh_ownership().await;
     let (configuration, isolation, proposed) = join3(
         Api(client).configuration(&Target::Service),

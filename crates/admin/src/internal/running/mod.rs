@@ -10,6 +10,7 @@ use super::transport::{BoxFuture, Portable, bounded, job, lock};
 use crate::{BundleOwnership, Client, Error};
 use pulsarscope_core::NamespaceName;
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 use steps::Hands;
@@ -21,6 +22,8 @@ const AT_ONCE: usize = 6;
 const DRAIN_ROUNDS: usize = 3;
 /// How often the result is read before a difference counts. Brokers learn of a change a moment apart.
 const READINGS: usize = 4;
+/// Clients look their bundles up again at once, and brokers are best left alone meanwhile.
+const RECONNECTING: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -104,8 +107,7 @@ pub async fn run(
     lookout: &dyn Lookout,
     watcher: &dyn Watcher,
 ) -> Outcome {
-    let run =
-        Run { hands: Hands::new(client, plan.way, watcher), watcher, items: Mutex::default() };
+    let run = Run { hands: Hands::new(client, plan, watcher), watcher, items: Mutex::default() };
     run.carry_out(&plan.steps).await;
     for _ in 1..DRAIN_ROUNDS {
         let all_done = lock(&run.items).iter().all(|item| matches!(item.state, State::Done { .. }));
@@ -121,6 +123,9 @@ pub async fn run(
             Ok(again) if !again.steps.is_empty() => run.carry_out(&again.steps).await,
             _ => break,
         }
+    }
+    if plan.kind == Kind::Unload && !plan.steps.is_empty() {
+        client.transport().sleep(RECONNECTING).await;
     }
     let items = std::mem::take(&mut *lock(&run.items));
     let all_done = items.iter().all(|item| matches!(item.state, State::Done { .. }));
@@ -152,8 +157,18 @@ impl Run<'_> {
         numbered().for_each(|(index, step)| self.set(index, step, State::Waiting));
         for first in [true, false] {
             let gentle = numbered().filter(|(_, step)| !step.disrupts() && step.first == first);
-            bounded(AT_ONCE, gentle.map(|(index, step)| job(self.take(index, step))).collect())
-                .await;
+            let mut lanes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for (index, step) in gentle {
+                // A broker that takes two bundles at once can hang (see `survey::owners`).
+                let lane = (&step.to, self.hands.way.extensible.then_some(index));
+                lanes.entry(lane).or_default().push((index, step));
+            }
+            let in_turn = async |lane: Vec<(usize, &Step)>| {
+                for (index, step) in lane {
+                    self.take(index, step).await;
+                }
+            };
+            bounded(AT_ONCE, lanes.into_values().map(|lane| job(in_turn(lane))).collect()).await;
         }
         for (position, (index, step)) in numbered().filter(|(_, step)| step.disrupts()).enumerate()
         {

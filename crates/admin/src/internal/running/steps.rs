@@ -3,7 +3,7 @@
 use super::{State, Watcher};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
-use crate::internal::plan::{Action, Step, Way};
+use crate::internal::plan::{Action, Proposal, Step, Way};
 use crate::internal::transport::{bounded, job, lock};
 use crate::internal::{Target, routes, wire};
 use crate::{Client, Error, ErrorKind};
@@ -26,6 +26,7 @@ const PROBE_ATTEMPTS: u32 = 500;
 pub(super) struct Hands<'a> {
     pub client: &'a Client,
     pub way: Way,
+    plan: &'a Proposal,
     watcher: &'a dyn Watcher,
     /// Destinations that have stopped answering, which would cost each further step a timeout.
     silent: Mutex<BTreeMap<String, Error>>,
@@ -38,8 +39,15 @@ fn done(owner: Option<String>) -> State {
 }
 
 impl<'a> Hands<'a> {
-    pub fn new(client: &'a Client, way: Way, watcher: &'a dyn Watcher) -> Self {
-        Self { client, way, watcher, silent: Mutex::default(), preloaded: Mutex::default() }
+    pub fn new(client: &'a Client, plan: &'a Proposal, watcher: &'a dyn Watcher) -> Self {
+        Self {
+            client,
+            way: plan.way,
+            plan,
+            watcher,
+            silent: Mutex::default(),
+            preloaded: Mutex::default(),
+        }
     }
 
     fn api(&self) -> Api<'_> {
@@ -115,49 +123,52 @@ impl<'a> Hands<'a> {
         self.owner(&Target::Service, lookup).await
     }
 
-    /// A lookup can name an address that is not the broker's id, so its own word decides.
-    async fn holds(&self, broker: &str, step: &Step) -> Result<bool, Error> {
+    /// Spares the clients an unload towards a broker that is gone.
+    async fn require_answer(&self, broker: &str) -> Result<(), Error> {
         let known = lock(&self.silent).get(broker).cloned();
         known.map_or(Ok(()), Err)?;
-        let owned =
-            self.api().owned_by(&self.client.cluster().await?, broker).await.map_err(|error| {
+        match self.api().ping(broker).await {
+            Err(error) if error.kind() != ErrorKind::NoDirectRoute => {
                 let error = Error::new(error.kind(), format!("{broker} does not answer: {error}"));
                 lock(&self.silent).insert(broker.to_owned(), error.clone());
-                error
-            })?;
+                Err(error)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A lookup can name an address that is no broker's id. Then the broker's own word decides.
+    async fn is_on(&self, broker: &str, owner: Option<&str>, step: &Step) -> Result<bool, Error> {
+        let is_id = |address| self.plan.brokers.iter().any(|share| share.name.id == address);
+        if owner.is_none_or(is_id) {
+            return Ok(owner == Some(broker));
+        }
+        let owned = self.api().owned_by(&self.client.cluster().await?, broker).await?;
         Ok(owned.iter().any(|bundle| {
             bundle.active && bundle.range == step.range && bundle.namespace == step.namespace
         }))
     }
 
-    async fn place(&self, step: &Step, to: &String) -> Result<State, Error> {
-        // This also spares the clients an unload towards a broker that is gone.
-        if self.holds(to, step).await? {
-            return Ok(done(Some(to.clone())));
-        }
+    async fn place(&self, step: &Step, to: &str) -> Result<State, Error> {
+        self.require_answer(to).await?;
         let lookup = lookup_call(self.client, self.way, &step.namespace, step.range).await?;
         let owned = self.api().is_owned(&step.namespace, step.range).await?;
         let mut owner = match (owned, self.way.extensible) {
             (false, false) => self.claim(&lookup, to).await?,
             // A bundle that is stuck in unloading fails every lookup, and needs the unload below.
             (true, _) if step.from.is_some() => {
-                self.owner(&Target::Service, &lookup).await.unwrap_or_else(|_| step.from.clone())
+                self.owner(&Target::Service, &lookup).await.unwrap_or_default()
             }
             _ => self.next_owner(&lookup, None).await?,
         };
-        // Someone else gave it an owner first, and a preload disconnects nobody.
         let taken = owned || (!self.way.extensible && owner.is_some());
-        if step.action == Action::Assign
-            && step.from.is_none()
-            && taken
-            && owner.as_ref() != Some(to)
-        {
-            return Ok(State::Done { owner, untouched: true });
-        }
         for attempt in 0..=PLACING_ATTEMPTS {
-            let arrived = owner.as_ref() == Some(to) && (attempt > 0 || !owned);
-            if arrived || self.holds(to, step).await? {
-                return Ok(done(Some(to.clone())));
+            if self.is_on(to, owner.as_deref(), step).await? {
+                return Ok(done(Some(to.to_owned())));
+            }
+            // Someone else gave it an owner first, and a preload disconnects nobody.
+            if step.action == Action::Assign && step.from.is_none() && taken {
+                return Ok(State::Done { owner, untouched: true });
             }
             if attempt < PLACING_ATTEMPTS {
                 let unload =
@@ -167,7 +178,7 @@ impl<'a> Hands<'a> {
                     self.claim(&lookup, to).await?;
                 }
                 // An ordinary lookup uses the hint up. One that is left over would misdirect a later unload.
-                owner = self.next_owner(&lookup, owner.as_ref().filter(|old| *old != to)).await?;
+                owner = self.next_owner(&lookup, owner.as_ref()).await?;
             }
         }
         let elsewhere = owner.unwrap_or_else(|| "another broker".to_owned());

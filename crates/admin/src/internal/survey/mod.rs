@@ -1,5 +1,6 @@
 //! A compact picture of one cluster, from passive bulk calls.
 
+mod owners;
 mod refresh;
 mod topics;
 
@@ -12,7 +13,7 @@ use crate::{BundleOwnership, BundleState, Error};
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How long a broker that left the cluster is still mentioned.
 const DEPARTURE_MS: u64 = 5 * 60_000;
@@ -67,6 +68,11 @@ pub struct NamespaceRecord {
     /// `None` until its policies or a broker's claim tell them.
     bundles: Option<Bundles>,
     claims: Vec<Claim>,
+    /// When single bundles were asked about, since the last bulk reading.
+    seen: BTreeMap<BundleRange, u64>,
+    /// Bundles whose owner has left, and that nobody was asked about since.
+    orphans: BTreeSet<BundleRange>,
+    urgent_until: u64,
     /// Whether its tenant lists it. A heartbeat namespace is known only from claims.
     pub listed: bool,
     pub problem: Option<Error>,
@@ -109,8 +115,11 @@ pub struct Survey {
     pub listing_problems: Vec<Error>,
     pub tenants_listed: bool,
     pub namespaces: BTreeMap<NamespaceName, NamespaceRecord>,
-    /// When a broker last said what it owns.
+    /// When the oldest of the owners was read.
     pub ownership_at: Option<u64>,
+    /// When brokers last listed all that they own.
+    bulk_at: Option<u64>,
+    unsettled_until: u64,
     /// When a namespace was last read.
     pub catalogue_at: Option<u64>,
     reports: u32,
@@ -182,9 +191,16 @@ impl Survey {
             && self.live_brokers().all(|(_, broker)| broker.silence.is_none())
     }
 
+    fn seen_at(&self, record: &NamespaceRecord, range: BundleRange) -> Option<u64> {
+        record.seen.get(&range).copied().or(self.bulk_at)
+    }
+
     pub fn placements(&self, record: &NamespaceRecord) -> Vec<Placement> {
-        let unclaimed =
-            if self.is_complete() { BundleState::Unowned } else { BundleState::Unknown };
+        let complete = self.is_complete();
+        let unclaimed = |range| {
+            let seen = self.seen_at(record, range).is_some() && !record.orphans.contains(&range);
+            if complete && seen { BundleState::Unowned } else { BundleState::Unknown }
+        };
         let place = |range: BundleRange| {
             let exact = record
                 .claims
@@ -199,7 +215,7 @@ impl Survey {
                 Some(claim) => {
                     Placement { range, state: BundleState::Unloading, slot: Some(claim.slot) }
                 }
-                None => Placement { range, state: unclaimed, slot: None },
+                None => Placement { range, state: unclaimed(range), slot: None },
             }
         };
         record.bundles.iter().flat_map(Bundles::ranges).map(place).collect()

@@ -15,7 +15,6 @@ use pulsarscope_core::policy::NamespacePolicies;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
-const BROKERS_AT_ONCE: usize = 32;
 const NAMESPACES_AT_ONCE: usize = 8;
 /// Each reply is held whole while it is parsed.
 const REPORTS_AT_ONCE: usize = 3;
@@ -29,7 +28,7 @@ pub enum Scope {
 
 pub struct Surveyor {
     pub client: Client,
-    scope: Mutex<Scope>,
+    pub(super) scope: Mutex<Scope>,
     survey: Mutex<Survey>,
 }
 
@@ -78,7 +77,7 @@ impl Surveyor {
         Api(&self.client)
     }
 
-    fn now(&self) -> u64 {
+    pub(super) fn now(&self) -> u64 {
         self.client.transport().now()
     }
 
@@ -117,51 +116,6 @@ impl Surveyor {
                 ..facts.clone()
             };
         }
-    }
-
-    pub async fn refresh_ownership(&self) {
-        let api = self.api();
-        let listed = api.brokers().await;
-        let cluster = if listed.is_ok() {
-            self.client.cluster().await.unwrap_or_default()
-        } else {
-            String::new()
-        };
-        let ids = listed.as_deref().unwrap_or_default();
-        let asking = bounded(
-            BROKERS_AT_ONCE,
-            ids.iter().map(|id| job(api.owned_by(&cluster, id))).collect(),
-        );
-        let leading =
-            async { if ids.len() > 1 { api.leader().await.ok().flatten() } else { None } };
-        let (answers, leader) = join(asking, leading).await;
-
-        let scope = lock(&self.scope).clone();
-        let now = self.now();
-        let unread: Vec<NamespaceName> = {
-            let mut survey = self.survey();
-            survey.brokers_problem = listed.as_ref().err().cloned();
-            // Without a list nobody was asked: the last picture stays, and ages.
-            let Ok(ids) = &listed else { return };
-            survey.set_brokers(ids.clone(), now);
-            survey.leader = leader;
-            survey.ownership_at = Some(now);
-            for (id, answer) in ids.iter().zip(answers) {
-                let Some(broker) = survey.brokers.iter_mut().find(|broker| broker.id == *id) else {
-                    continue;
-                };
-                broker.silence = answer.map(|owned| broker.owned = owned).err();
-            }
-            survey.gather_claims(
-                |name| !matches!(&scope, Scope::Namespaces(only) if !only.contains(name)),
-            );
-            let new = survey.namespaces.iter().filter(|(name, record)| {
-                !record.listed && record.problem.is_none() && !name.is_heartbeat()
-            });
-            new.filter(|_| survey.catalogue_at.is_some()).map(|(name, _)| name.clone()).collect()
-        };
-        self.read_namespaces(&unread).await;
-        self.read_topic_lists(&unread).await;
     }
 
     /// Lists the namespaces and reads their bundles.
