@@ -78,11 +78,17 @@ impl Surveyor {
         let answering: Vec<&String> =
             ids.iter().zip(&alive).filter(|(_, alive)| alive.is_ok()).map(|(id, _)| id).collect();
         let due = self.survey().due_bundles(ids.len(), self.now());
+        let reachable =
+            |id: Option<&String>| answering.iter().copied().find(|one| Some(*one) == id);
         // Any broker knows the owner, but only the owner knows of an unload under way.
         let calls = due.into_iter().zip(answering.iter().cycle()).map(|((key, owner), any)| {
-            let asked = answering.iter().find(|id| Some(**id) == owner.as_ref()).unwrap_or(any);
+            let asked = reachable(owner.as_ref()).unwrap_or(any);
             job(async move {
-                let sighting = api.sight(asked, ids, &key.0, key.1).await;
+                let mut sighting = api.sight(asked, ids, &key.0, key.1).await;
+                let named = sighting.as_ref().ok().and_then(|seen| reachable(seen.owner.as_ref()));
+                if let Some(owner) = named.filter(|owner| *owner != asked) {
+                    sighting = api.sight(owner, ids, &key.0, key.1).await;
+                }
                 (key, sighting)
             })
         });
