@@ -24,6 +24,8 @@ super::console::views::views! {
         pub brokers: Vec<Share>,
         /// The broker that a drain empties.
         pub drained: Option<String>,
+        /// Deleted namespaces of which the drained broker still lists a bundle.
+        pub leftovers: Vec<NamespaceName>,
         /// The bundles that a split leaves.
         pub pieces: Vec<Piece>,
         /// Those that inactive-topic deletion could remove once they are loaded.

@@ -212,3 +212,41 @@ async fn a_split_that_pulsar_accepts_but_does_not_make_is_a_failure() {
     .await;
     assert!(!report.is_complete() && report.departures()[0].contains("left the bundle whole"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_bundle_of_a_deleted_namespace_holds_no_drain_up() {
+    let lab = Lab::behind(demo(), |request, cluster| {
+        let mut reply = cluster(request)?;
+        if request.url.ends_with("/ownedNamespaces") && request.url.contains(&broker(2)) {
+            let mut owned: serde_json::Value = serde_json::from_slice(&reply.body).unwrap();
+            owned["shop/gone/0x00000000_0xffffffff"] = json!({"is_active": true});
+            reply.body = owned.to_string().into_bytes();
+        }
+        Some(reply)
+    });
+    let client = lab.client();
+    let plan = client.plan(&Operation::drain(&broker(2))).await.unwrap();
+    let report = client.run(&plan, |_, _| ControlFlow::Continue(())).await;
+    assert!(report.is_complete() && report.departures().is_empty(), "{:?}", report.departures());
+    assert!(format!("{plan:?}").contains("shop/gone, which was deleted"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_half_deleted_namespace_is_refused_and_never_moved() {
+    let lab = Lab::behind(demo(), |request, cluster| {
+        let mut reply = cluster(request)?;
+        if request.url.ends_with("/namespaces/shop/orders") {
+            let mut policies: serde_json::Value = serde_json::from_slice(&reply.body).unwrap();
+            policies["deleted"] = json!(true);
+            reply.body = policies.to_string().into_bytes();
+        }
+        Some(reply)
+    });
+    let (client, orders) = (lab.client(), name("shop/orders"));
+    let preload = Operation::preload([orders.clone()], Strategy::Spread);
+    let refusal = client.plan(&preload).await.unwrap_err().to_string();
+    assert!(refusal.contains("shop/orders is being deleted"), "{refusal}");
+    let before = client.ownership(Some(&orders)).await.unwrap();
+    assert!(run(&client, &Operation::drain(&broker(2))).await.is_complete());
+    assert_eq!(client.ownership(Some(&orders)).await.unwrap(), before);
+}

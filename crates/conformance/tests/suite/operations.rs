@@ -54,6 +54,14 @@ fn preload(namespace: &NamespaceName, strategy: Strategy) -> Operation {
     Operation::preload([namespace.clone()], strategy)
 }
 
+/// Brokers also list their heartbeats, and bundles that deleted namespaces left behind.
+async fn exists(cluster: &Cluster, namespace: &NamespaceName) -> bool {
+    match cluster.api().namespace_policies(namespace).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => false,
+        policies => policies.unwrap()["deleted"] != true,
+    }
+}
+
 /// Bundles per broker, from the fewest.
 fn counts(cluster: &Cluster, bundles: &[BundleOwnership]) -> Vec<usize> {
     let count =
@@ -216,8 +224,9 @@ async fn moves_splits_and_drains_lose_no_message(cluster: &Cluster) -> Outcome {
     // One of these is the leader.
     for broker in &cluster.brokers {
         complete(cluster, Operation::drain(broker)).await;
-        let owned = cluster.api().owned_by("test", broker).await.unwrap();
-        assert!(owned.iter().all(|bundle| bundle.namespace.is_heartbeat()), "{owned:?}");
+        for bundle in cluster.api().owned_by("test", broker).await.unwrap() {
+            assert!(!exists(cluster, &bundle.namespace).await, "{bundle:?}");
+        }
     }
 
     if let Some(client) = &mut client {
@@ -237,7 +246,13 @@ async fn a_rebalance_evens_out_the_counts(cluster: &Cluster) -> Outcome {
     complete(cluster, preload(&cluster.namespace(12).await, Strategy::Spread)).await;
     complete(cluster, Operation::drain(&cluster.brokers[1])).await;
     complete(cluster, Operation::rebalance_count(500)).await;
-    let counts = counts(cluster, &cluster.client.ownership(None).await.unwrap());
+    let mut bundles = Vec::new();
+    for bundle in cluster.client.ownership(None).await.unwrap() {
+        if exists(cluster, &bundle.namespace).await {
+            bundles.push(bundle);
+        }
+    }
+    let counts = counts(cluster, &bundles);
     assert!(counts[2] - counts[0] <= 1, "{counts:?}");
     Ok(())
 }

@@ -66,7 +66,8 @@ impl<'a> Ground<'a> {
         isolation: Result<Isolation, Error>,
     ) -> Self {
         // A heartbeat belongs to its broker, and goes where that goes.
-        let rows = survey.namespaces.iter().filter(|(name, _)| !name.is_heartbeat());
+        let rows = survey.namespaces.iter();
+        let rows = rows.filter(|(name, record)| !name.is_heartbeat() && !record.is_deleted());
         let proposal = Proposal {
             kind: intent.kind,
             title: String::new(),
@@ -78,6 +79,7 @@ impl<'a> Ground<'a> {
             before: Vec::new(),
             brokers: Vec::new(),
             drained: None,
+            leftovers: Vec::new(),
             pieces: Vec::new(),
             endangered: Vec::new(),
             way,

@@ -70,6 +70,11 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
         }
     }
     surveyor.read_namespaces(names).await;
+    let deleted = |name| {
+        let survey = surveyor.survey();
+        survey.namespaces.get(name).filter(|record| record.is_deleted())?.problem.clone()
+    };
+    names.iter().find_map(deleted).map_or(Ok(()), Err)?;
     surveyor.read_topic_lists(names).await;
     names.iter().for_each(|name| surveyor.survey().read_first(name, client.transport().now()));
     surveyor.refresh_ownership().await;

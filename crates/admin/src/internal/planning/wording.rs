@@ -46,7 +46,7 @@ impl Ground<'_> {
                 Kind::Preload => "it is preloaded already",
                 Kind::Move => "the bundle is there already",
                 Kind::Unload | Kind::Split => "no broker serves it",
-                Kind::Drain => "the broker owns no bundle, and is safe to restart",
+                Kind::Drain => "the broker serves no bundle, and is safe to restart",
                 Kind::Rebalance => "no move would make the brokers notably more even",
             };
             return format!("Nothing to do: {why}.");

@@ -90,7 +90,9 @@ pub(super) fn outcome(
         }
     }
     let left = bundles.iter().filter(|bundle| {
-        bundle.owner.is_some() && bundle.owner == plan.drained && !bundle.namespace.is_heartbeat()
+        let is_served =
+            !bundle.namespace.is_heartbeat() && !plan.leftovers.contains(&bundle.namespace);
+        bundle.owner.is_some() && bundle.owner == plan.drained && is_served
     });
     let left: Vec<&BundleOwnership> = left.collect();
     for bundle in left.iter().filter(|bundle| !seen.contains(&(&bundle.namespace, bundle.range))) {
@@ -114,7 +116,7 @@ pub(super) fn outcome(
     let summary = match (&reported, plan.kind) {
         (Err(error), _) => format!("The result could not be read: {error}."),
         (_, Kind::Drain) if complete => {
-            format!("{drained} owns no bundle, and is safe to restart.")
+            format!("{drained} serves no bundle, and is safe to restart.")
         }
         (_, Kind::Drain) if left > 0 => format!(
             "{drained} still owns {}, and is not yet safe to restart.",

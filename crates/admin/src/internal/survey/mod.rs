@@ -9,7 +9,7 @@ pub use topics::{TopicRecord, TopicTable};
 
 use super::api::OwnedBundle;
 use super::wire::LoadReport;
-use crate::{BundleOwnership, BundleState, Error};
+use crate::{BundleOwnership, BundleState, Error, ErrorKind};
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName};
@@ -286,6 +286,11 @@ impl Survey {
 impl NamespaceRecord {
     pub fn bundles(&self) -> Option<&Bundles> {
         self.bundles.as_ref()
+    }
+
+    /// A broker can go on listing a bundle of a deleted namespace, which no other can take.
+    pub fn is_deleted(&self) -> bool {
+        self.problem.as_ref().is_some_and(|error| error.kind() == ErrorKind::NotFound)
     }
 
     /// Which of the namespace's placements holds a topic.

@@ -10,7 +10,7 @@ use crate::internal::wire::LoadReport;
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3};
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::policy::{CATALOGUE, Policy};
+use pulsarscope_core::internal::policy::{CATALOGUE, Policy, is_true};
 use pulsarscope_core::policy::NamespacePolicies;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
@@ -179,6 +179,11 @@ impl Surveyor {
         let record = survey.namespaces.entry(name.clone()).or_default();
         record.listed = true;
         record.problem = bundles.map(|bundles| record.bundles = Some(bundles)).err();
+        // A deletion that fails midway leaves this mark, and Pulsar then refuses every lookup.
+        if policies.as_ref().is_ok_and(|policies| is_true(policies, "deleted")) {
+            let problem = format!("{name} is being deleted, or its deletion failed midway");
+            record.problem = Some(Error::new(ErrorKind::NotFound, problem));
+        }
         record.order_claims();
         if let Ok(policies) = policies.map(NamespacePolicies::from_json) {
             let is_set = |policy: &&Policy| {
