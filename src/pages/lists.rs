@@ -11,7 +11,7 @@ use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::console::views::{NamespaceRow, Page, TopicRow};
 use pulsarscope_core::internal::load::Metric;
-use pulsarscope_core::internal::units::{count, plural, short_list};
+use pulsarscope_core::internal::units::{count, plural};
 use serde::de::DeserializeOwned;
 
 const PAGE_SIZE: usize = 50;
@@ -109,11 +109,19 @@ fn namespace_row(row: &NamespaceRow) -> Row {
         Cell::metric(Metric::Backlog, row.load),
         Cell::metric(Metric::Storage, row.load),
         row.problem.as_ref().map_or_else(
-            || Cell::plain(short_list(&row.overrides), "quiet"),
+            || Cell::plain(some_titles(&row.overrides), "quiet"),
             |problem| Cell::plain(problem, "problem"),
         ),
     ];
     Row { key: row.name.to_string(), cells }
+}
+
+/// Not parted by commas, since some titles have one.
+fn some_titles(titles: &[String]) -> String {
+    match titles.split_at_checked(3) {
+        Some((first, rest @ [_, _, ..])) => format!("{} · {} more", first.join(" · "), rest.len()),
+        _ => titles.join(" · "),
+    }
 }
 
 fn list<T: DeserializeOwned + Send + Sync + 'static>(
