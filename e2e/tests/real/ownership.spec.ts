@@ -90,7 +90,7 @@ test("a tenant's administrator sees its bundles and policies, and is told what i
   await expect(page.locator(".strip .tile[data-state=unknown]")).toHaveCount(4);
   await expect(page.getByRole("note").first()).toContainText(/superuser/);
   await page.getByRole("link", { name: namespace, exact: true }).click();
-  await expect(policy(page, "message-ttl").locator(".value")).toHaveText("5 min");
+  await expect(policy(page, "message-ttl").locator(".value")).toHaveText("5 minutes");
 });
 
 test("a wrong token is named", async ({ page, launch, pulsar }) => {
