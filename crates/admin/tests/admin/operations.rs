@@ -1,11 +1,11 @@
 use crate::lab::{Lab, demo};
 use pulsarscope_admin::{BundleState, Client, Cut, Operation, Report, Strategy};
-use pulsarscope_core::internal::http::{Method, Request};
+use pulsarscope_core::internal::http::{Method, Request, Response};
 use pulsarscope_core::{BundleRange, NamespaceName};
-use pulsarscope_sim::{Config, Dialect, Health};
+use pulsarscope_sim::{Config, Dialect, Health, LoadManager};
 use serde_json::json;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 fn name(text: &str) -> NamespaceName {
     text.parse().unwrap()
@@ -249,4 +249,38 @@ async fn a_half_deleted_namespace_is_refused_and_never_moved() {
     let before = client.ownership(Some(&orders)).await.unwrap();
     assert!(run(&client, &Operation::drain(&broker(2))).await.is_complete());
     assert_eq!(client.ownership(Some(&orders)).await.unwrap(), before);
+}
+
+fn extensible() -> Config {
+    Config { load_manager: LoadManager::Extensible, ..demo() }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_preload_waits_for_a_stranded_bundle_but_not_for_ever() {
+    for (failures, complete) in [(60, true), (usize::MAX, false)] {
+        let asked = AtomicUsize::new(0);
+        let lab = Lab::behind(extensible(), move |request, cluster| {
+            let stranded = request.url.ends_with("shop/launch/0x00000000_0x10000000")
+                && asked.fetch_add(1, Ordering::SeqCst) < failures;
+            if stranded { Some(Response::empty(500)) } else { cluster(request) }
+        });
+        let preload = Operation::preload([name("shop/launch")], Strategy::Spread);
+        let report = run(&lab.client(), &preload).await;
+        assert_eq!(report.is_complete(), complete, "{:?}", report.departures());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_extensible_manager_is_given_no_bundle_once_a_broker_is_silent() {
+    let lab = Lab::new(extensible());
+    let client = lab.client();
+    let preload = Operation::preload([name("shop/launch")], Strategy::Spread);
+    let plan = client.plan(&preload).await.unwrap();
+    lab.simulator.set_health(5, Health::Silent);
+    lab.take_requests();
+    assert!(!client.run(&plan, |_, _| ControlFlow::Continue(())).await.is_complete());
+    let requests = lab.take_requests();
+    let noticed = requests.iter().position(|request| request.url.contains(&broker(6))).unwrap();
+    let changes = |requests: &[Request]| requests.iter().any(|one| one.method == Method::Put);
+    assert!(changes(&requests[..noticed]) && !changes(&requests[noticed..]));
 }

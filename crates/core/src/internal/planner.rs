@@ -191,8 +191,19 @@ impl<'a> Rebalancing<'a> {
             .copied()
             .filter(|broker| self.has_given.get(*broker) == Some(&false))
             .collect();
+        let mut turns = vec![None; self.board.brokers];
+        for (turn, &taker) in takers.iter().enumerate() {
+            *turns.get_mut(taker)? = Some(turn);
+        }
+        let lightest = |allowed: &[usize]| {
+            let turn = match allowed.len() == self.board.brokers {
+                true => 0,
+                false => allowed.iter().filter_map(|broker| *turns.get(*broker)?).min()?,
+            };
+            takers.get(turn).copied()
+        };
         let (from, index, to) = by_weight.iter().rev().find_map(|&from| {
-            let (index, to) = self.best_gift(from, &takers)?;
+            let (index, to) = self.best_gift(from, lightest)?;
             Some((from, index, to))
         })?;
         let (namespace, bundle, weight) = self.movable.get_mut(from)?.swap_remove(index);
@@ -206,14 +217,16 @@ impl<'a> Rebalancing<'a> {
     }
 
     /// The index among the broker's movable bundles of the one that helps most, and its taker.
-    /// `takers` are ordered from the lightest.
-    fn best_gift(&self, from: usize, takers: &[usize]) -> Option<(usize, usize)> {
+    /// `lightest` picks the taker among the brokers that are allowed.
+    fn best_gift(
+        &self,
+        from: usize,
+        lightest: impl Fn(&[usize]) -> Option<usize>,
+    ) -> Option<(usize, usize)> {
         let (own, total) = (self.movable.get(from)?, self.totals.get(from));
         let dominated = own.iter().any(|(.., weight)| *weight >= DOMINANT * total);
         let gift = |(index, &(namespace, _, weight)): (usize, &(usize, usize, f64))| {
-            let allowed = &self.board.namespaces.get(namespace)?.allowed;
-            let anywhere = allowed.len() == self.board.brokers;
-            let to = *takers.iter().find(|to| anywhere || allowed.contains(to))?;
+            let to = lightest(&self.board.namespaces.get(namespace)?.allowed)?;
             let gap = total - self.totals.get(to);
             let counts = self.counts.get(namespace)?;
             let worth = gap > weight.max(self.least_gap) && weight >= self.least_weight;

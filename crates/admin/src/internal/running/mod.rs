@@ -160,7 +160,7 @@ impl Run<'_> {
             let mut lanes: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for (index, step) in gentle {
                 // A broker that takes two bundles at once can hang (see `survey::owners`).
-                let lane = (&step.to, self.hands.way.extensible.then_some(index));
+                let lane = (self.hands.way.extensible.then_some(index), &step.to);
                 lanes.entry(lane).or_default().push((index, step));
             }
             let in_turn = async |lane: Vec<(usize, &Step)>| {

@@ -12,7 +12,7 @@ use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 /// A client's own lookup can beat the modular manager's hint, and take the bundle elsewhere.
@@ -20,6 +20,9 @@ const PLACING_ATTEMPTS: usize = 3;
 /// Just after an unload, a lookup can fail or still name the old owner.
 const LOOKUP_ATTEMPTS: usize = 12;
 const LOOKUP_PAUSE: Duration = Duration::from_millis(250);
+/// The extensible manager can assign a bundle to a broker that has just died. It notices after 30 s,
+/// in a check that runs every 60 s, and until then calls about the bundle time out.
+const REASSIGNMENT_MS: u64 = 120_000;
 /// Under an assigner that core cannot predict, this many names are tried for a bundle.
 const PROBE_ATTEMPTS: u32 = 500;
 
@@ -30,6 +33,8 @@ pub(super) struct Hands<'a> {
     watcher: &'a dyn Watcher,
     /// Destinations that have stopped answering, which would cost each further step a timeout.
     silent: Mutex<BTreeMap<String, Error>>,
+    /// When the run first waited for a bundle's reassignment.
+    waiting_since: OnceLock<u64>,
     /// Namespaces that one call has preloaded whole.
     preloaded: Mutex<BTreeSet<NamespaceName>>,
 }
@@ -46,6 +51,7 @@ impl<'a> Hands<'a> {
             plan,
             watcher,
             silent: Mutex::default(),
+            waiting_since: OnceLock::new(),
             preloaded: Mutex::default(),
         }
     }
@@ -72,13 +78,39 @@ impl<'a> Hands<'a> {
             }
             (Action::Split { algorithm, points }, _) => self.split(step, algorithm, points).await?,
             (Action::Load, owner) => done(owner.clone()),
-            (_, Some(to)) => self.place(step, to).await?,
-            (_, None) => self.leave_to_pulsar(step).await?,
+            (Action::Assign, _) if self.way.extensible => self.assign_patiently(step).await?,
+            _ => self.give_owner(step).await?,
         };
         if self.way.load_topics && !lock(&self.preloaded).contains(&step.namespace) {
             self.load_topics(step).await?;
         }
         Ok(state)
+    }
+
+    async fn give_owner(&self, step: &Step) -> Result<State, Error> {
+        match &step.to {
+            Some(to) => self.place(step, to).await,
+            None => self.leave_to_pulsar(step).await,
+        }
+    }
+
+    async fn assign_patiently(&self, step: &Step) -> Result<State, Error> {
+        let transport = self.client.transport();
+        loop {
+            // Another lookup could strand this bundle on the silent broker too.
+            let silence = lock(&self.silent).values().next().cloned();
+            silence.map_or(Ok(()), Err)?;
+            match self.give_owner(step).await {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Server)
+                        && !self.watcher.stopped()
+                        && transport.now()
+                            < self.waiting_since.get_or_init(|| transport.now())
+                                + REASSIGNMENT_MS => {}
+                result => return result,
+            }
+            transport.sleep(4 * LOOKUP_PAUSE).await;
+        }
     }
 
     async fn leave_to_pulsar(&self, step: &Step) -> Result<State, Error> {

@@ -175,9 +175,8 @@ fn check(
             _ if *action == Action::Unload => {}
             (_, None) => departures.miss(name, "it has no owner"),
             (_, Some(owner)) if step.to.as_ref().is_none_or(|to| to == owner) => {}
-            (_, Some(owner)) if untouched => {
-                departures.note(name, format!("a client took it to {owner} first, where it stays"))
-            }
+            (_, Some(owner)) if untouched => departures
+                .note(name, format!("a client or Pulsar took it to {owner} first, where it stays")),
             (_, Some(owner)) => departures.miss(
                 name,
                 format!("it is on {owner}, not on {}", step.to.as_deref().unwrap_or_default()),
