@@ -276,11 +276,12 @@ async fn the_extensible_manager_is_given_no_bundle_once_a_broker_is_silent() {
     let client = lab.client();
     let preload = Operation::preload([name("shop/launch")], Strategy::Spread);
     let plan = client.plan(&preload).await.unwrap();
-    lab.simulator.set_health(5, Health::Silent);
+    lab.simulator.set_health(2, Health::Silent);
     lab.take_requests();
     assert!(!client.run(&plan, |_, _| ControlFlow::Continue(())).await.is_complete());
     let requests = lab.take_requests();
-    let noticed = requests.iter().position(|request| request.url.contains(&broker(6))).unwrap();
+    let ping = format!("{}/admin/v2/brokers/ready", broker(3));
+    let noticed = requests.iter().position(|request| request.url.ends_with(&ping)).unwrap();
     let changes = |requests: &[Request]| requests.iter().any(|one| one.method == Method::Put);
     assert!(changes(&requests[..noticed]) && !changes(&requests[noticed..]));
 }
