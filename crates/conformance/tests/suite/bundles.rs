@@ -61,13 +61,7 @@ async fn core_hashes_names_as_the_broker_does(cluster: &Cluster) -> Outcome {
 
 async fn a_lookup_assigns_and_an_unload_frees(cluster: &Cluster) -> Outcome {
     let namespace = cluster.namespace(8).await;
-    assert!(
-        cluster
-            .ownership(&namespace)
-            .await
-            .iter()
-            .all(|bundle| bundle.state == BundleState::Unowned)
-    );
+    assert!(cluster.is_unowned(&namespace).await);
     let topic = cluster.topic(&namespace, "orders", 8).await;
     let bundles = cluster.api().bundles(&namespace).await.unwrap();
     // The bundle of the policy events comes back by itself.
@@ -132,13 +126,7 @@ async fn passive_routes_assign_nothing(cluster: &Cluster) -> Outcome {
     let settings = cluster.client.settings(&topic, Wake::Never).await.unwrap();
     assert_eq!(settings.explain("retention").unwrap().value(), None);
     assert!(cluster.loaded(&namespace).await.is_empty());
-    assert!(
-        cluster
-            .ownership(&namespace)
-            .await
-            .iter()
-            .all(|bundle| bundle.state == BundleState::Unowned)
-    );
+    assert!(cluster.is_unowned(&namespace).await);
     Ok(())
 }
 

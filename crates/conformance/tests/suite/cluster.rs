@@ -7,7 +7,7 @@ use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_admin::internal::policy_calls::{TopicScope, set_on_namespace, value_in};
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{BundleOwnership, Client, Error, ErrorKind, Wake};
+use pulsarscope_admin::{BundleOwnership, BundleState, Client, Error, ErrorKind, Wake};
 use pulsarscope_core::internal::http::{Request, Response};
 use pulsarscope_core::internal::policy::{applied, catalogue};
 use pulsarscope_core::internal::version::Version;
@@ -279,6 +279,10 @@ impl Cluster {
 
     pub async fn ownership(&self, namespace: &NamespaceName) -> Vec<BundleOwnership> {
         self.client.ownership(Some(namespace)).await.unwrap()
+    }
+
+    pub async fn is_unowned(&self, namespace: &NamespaceName) -> bool {
+        self.ownership(namespace).await.iter().all(|bundle| bundle.state == BundleState::Unowned)
     }
 
     /// The namespace's loaded topics, once the brokers have renewed their figures.

@@ -5,9 +5,7 @@ use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::{
-    BundleOwnership, BundleState, Cut, ErrorKind, Operation, Report, Strategy,
-};
+use pulsarscope_admin::{BundleOwnership, Cut, ErrorKind, Operation, Report, Strategy};
 use pulsarscope_core::internal::brokers::host;
 use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_sim::{Health, LoadManager};
@@ -285,13 +283,7 @@ async fn unknown_names_are_refused_before_anything_changes(cluster: &Cluster) ->
             "{error}"
         );
     }
-    assert!(
-        cluster
-            .ownership(&namespace)
-            .await
-            .iter()
-            .all(|bundle| bundle.state == BundleState::Unowned)
-    );
+    assert!(cluster.is_unowned(&namespace).await);
     Ok(())
 }
 

@@ -95,22 +95,24 @@ impl<'a> Hands<'a> {
     }
 
     async fn assign_patiently(&self, step: &Step) -> Result<State, Error> {
-        let transport = self.client.transport();
         loop {
             // Another lookup could strand this bundle on the silent broker too.
             let silence = lock(&self.silent).values().next().cloned();
             silence.map_or(Ok(()), Err)?;
             match self.give_owner(step).await {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Server)
-                        && !self.watcher.stopped()
-                        && transport.now()
-                            < self.waiting_since.get_or_init(|| transport.now())
-                                + REASSIGNMENT_MS => {}
+                Err(error) if self.is_worth_waiting(&error) => {}
                 result => return result,
             }
-            transport.sleep(4 * LOOKUP_PAUSE).await;
+            self.client.transport().sleep(4 * LOOKUP_PAUSE).await;
         }
+    }
+
+    /// All steps share one wait, which the first such error starts.
+    fn is_worth_waiting(&self, error: &Error) -> bool {
+        let now = self.client.transport().now();
+        matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Server)
+            && !self.watcher.stopped()
+            && now < self.waiting_since.get_or_init(|| now) + REASSIGNMENT_MS
     }
 
     async fn leave_to_pulsar(&self, step: &Step) -> Result<State, Error> {
