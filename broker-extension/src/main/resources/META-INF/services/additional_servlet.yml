@@ -1,0 +1,3 @@
+name: pulsarscope
+description: Unloads one subscription
+additionalServletClass: pulsarscope.extension.Extension
