@@ -6,8 +6,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
@@ -21,6 +27,7 @@ import org.apache.pulsar.client.api.Consumer;
 import org.apache.pulsar.client.api.ConsumerBuilder;
 import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.MessageId;
+import org.apache.pulsar.client.api.MessageRouter;
 import org.apache.pulsar.client.api.Producer;
 import org.apache.pulsar.client.api.ProducerBuilder;
 import org.apache.pulsar.client.api.PulsarClient;
@@ -29,16 +36,20 @@ import org.apache.pulsar.client.api.Reader;
 import org.apache.pulsar.client.api.Schema;
 import org.apache.pulsar.client.api.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.SubscriptionType;
+import org.apache.pulsar.client.api.TopicMetadata;
 
 /**
  * Pulsar's own client, driven by the tests. Each line of input is a command and its URL-encoded
  * arguments. Each answer is a line that begins with "= ", usually a count of what the broker allowed.
  */
 public final class Driver {
+    private final ClientBuilder clients;
     private final PulsarClient client;
+    private final Map<String, Held> held = new HashMap<>();
     private Traffic traffic;
 
-    private Driver(PulsarClient client) {
+    private Driver(ClientBuilder clients, PulsarClient client) {
+        this.clients = clients;
         this.client = client;
     }
 
@@ -51,14 +62,19 @@ public final class Driver {
         }
         try (PulsarClient client = builder.build();
                 BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8))) {
-            Driver driver = new Driver(client);
+            Driver driver = new Driver(builder, client);
             for (String line = input.readLine(); line != null; line = input.readLine()) {
                 String[] words = Arrays.stream(line.split(" "))
                         .map(word -> URLDecoder.decode(word, StandardCharsets.UTF_8))
                         .toArray(String[]::new);
                 System.out.println("= " + driver.run(words));
             }
+        } catch (Exception failure) {
+            failure.printStackTrace();
+            System.exit(1);
         }
+        // The threads of clients that are still open would keep the process alive.
+        System.exit(0);
     }
 
     private Object run(String[] words) throws Exception {
@@ -83,8 +99,35 @@ public final class Driver {
                 yield "started";
             }
             case "stop-traffic" -> traffic.stop();
+            case "send-delayed" -> sendDelayed(topic, Integer.parseInt(words[2]), Integer.parseInt(words[3]));
+            case "start-producer" -> hold(words[2], new HeldProducer(topic, words[2], Integer.parseInt(words[3])));
+            case "start-consumer" -> hold(words[2], new HeldConsumer(
+                    topic, words[2], words[3], SubscriptionType.valueOf(words[4]), Mode.named(words[5])));
+            case "start-reader" -> hold(words[2], new HeldReader(topic, words[2]));
+            case "report" -> held(words[2]).report();
+            case "stop" -> {
+                held(words[2]).stop();
+                yield "stopped";
+            }
             default -> throw new IllegalArgumentException("no such command: " + words[0]);
         };
+    }
+
+    private String hold(String id, Held next) throws Exception {
+        Held earlier = held.put(id, next);
+        if (earlier != null && earlier.isOpen()) {
+            throw new IllegalArgumentException("a client with this id is still open: " + id);
+        }
+        next.start(clients.build());
+        return "started";
+    }
+
+    private Held held(String id) {
+        Held found = held.get(id);
+        if (found == null) {
+            throw new IllegalArgumentException("no client has this id: " + id);
+        }
+        return found;
     }
 
     private ProducerBuilder<byte[]> producer(String topic) {
@@ -124,6 +167,19 @@ public final class Driver {
             // The count says it.
         }
         return sent;
+    }
+
+    private int sendDelayed(String topic, int count, int seconds) throws Exception {
+        try (Producer<byte[]> producer = producer(topic).create()) {
+            for (int number = 0; number < count; number++) {
+                producer.newMessage().value(payload(number)).deliverAfter(seconds, TimeUnit.SECONDS).send();
+            }
+        }
+        return count;
+    }
+
+    private static byte[] payload(int number) {
+        return Integer.toString(number).getBytes(StandardCharsets.UTF_8);
     }
 
     /** How many messages are stored after one is sent again, as after a lost acknowledgement. */
@@ -176,7 +232,7 @@ public final class Driver {
             this.producer = producer;
             this.consumer = consumer;
             sending = threads.scheduleWithFixedDelay(
-                    () -> producer.sendAsync(Integer.toString(sent.getAndIncrement()).getBytes(StandardCharsets.UTF_8)),
+                    () -> producer.sendAsync(payload(sent.getAndIncrement())),
                     0, 20, TimeUnit.MILLISECONDS);
             threads.submit(() -> {
                 while (true) {
@@ -209,5 +265,221 @@ public final class Driver {
             }
         }
         return count;
+    }
+
+    /** A client that stays open between commands, on its own connection so that stats tell it apart. */
+    private abstract static class Held {
+        private PulsarClient client;
+
+        abstract void open(PulsarClient client) throws Exception;
+
+        /** One line of JSON. */
+        abstract String report();
+
+        void finish() throws Exception {
+            // Only a producer has work in hand.
+        }
+
+        final void start(PulsarClient own) throws Exception {
+            client = own;
+            open(own);
+        }
+
+        final boolean isOpen() {
+            return !client.isClosed();
+        }
+
+        final void stop() throws Exception {
+            if (isOpen()) {
+                finish();
+                client.close();
+            }
+        }
+    }
+
+    /** Sends the numbers from 0 upwards. */
+    private static final class HeldProducer extends Held {
+        private static final int KEYS = 13;
+        private static final int FLUSH_SECONDS = 30;
+
+        private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+        private final AtomicInteger next = new AtomicInteger();
+        private final AtomicInteger confirmed = new AtomicInteger();
+        private final AtomicInteger unanswered = new AtomicInteger();
+        private final String topic;
+        private final String name;
+        private final int perSecond;
+
+        HeldProducer(String topic, String name, int perSecond) {
+            if (perSecond < 1) {
+                throw new IllegalArgumentException("the rate must be at least 1 a second, not " + perSecond);
+            }
+            this.topic = topic;
+            this.name = name;
+            this.perSecond = perSecond;
+        }
+
+        @Override
+        void open(PulsarClient client) throws Exception {
+            Producer<byte[]> producer = client.newProducer().topic(topic).producerName(name).enableBatching(false)
+                    .sendTimeout(0, TimeUnit.SECONDS).messageRouter(new ByNumber()).create();
+            timer.scheduleAtFixedRate(
+                    () -> sendNext(producer), 0, TimeUnit.SECONDS.toNanos(1) / perSecond, TimeUnit.NANOSECONDS);
+        }
+
+        private void sendNext(Producer<byte[]> producer) {
+            int number = next.getAndIncrement();
+            unanswered.incrementAndGet();
+            producer.newMessage().key("key-" + number % KEYS).value(payload(number)).sendAsync()
+                    .thenRun(confirmed::incrementAndGet)
+                    .whenComplete((done, failure) -> unanswered.decrementAndGet());
+        }
+
+        /** Gives up in the end, because a full backlog quota can hold messages back for ever. */
+        @Override
+        void finish() throws Exception {
+            timer.shutdown();
+            timer.awaitTermination(FLUSH_SECONDS, TimeUnit.SECONDS);
+            long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(FLUSH_SECONDS);
+            while (unanswered.get() > 0 && System.nanoTime() < end) {
+                Thread.sleep(10);
+            }
+        }
+
+        @Override
+        String report() {
+            return "{\"sent\":" + confirmed + "}";
+        }
+    }
+
+    /** Routing by so few keys could leave a partition empty. */
+    private static final class ByNumber implements MessageRouter {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        public int choosePartition(Message<?> message, TopicMetadata topic) {
+            return number(message) % topic.numPartitions();
+        }
+    }
+
+    private enum Mode {
+        ACK, ACK_MOST, NOACK, STALL;
+
+        static Mode named(String name) {
+            return valueOf(name.toUpperCase(Locale.ROOT).replace('-', '_'));
+        }
+
+        boolean acknowledges(int number) {
+            return this == ACK || this == ACK_MOST && number % 10 != 0;
+        }
+    }
+
+    private static final class HeldConsumer extends Held {
+        private final Tally tally = new Tally();
+        private final String topic;
+        private final String name;
+        private final String subscription;
+        private final SubscriptionType type;
+        private final Mode mode;
+
+        HeldConsumer(String topic, String name, String subscription, SubscriptionType type, Mode mode) {
+            this.topic = topic;
+            this.name = name;
+            this.subscription = subscription;
+            this.type = type;
+            this.mode = mode;
+        }
+
+        @Override
+        void open(PulsarClient client) throws Exception {
+            // While acknowledgements wait in a group, the client hides their messages' return.
+            ConsumerBuilder<byte[]> builder = client.newConsumer().topic(topic).consumerName(name)
+                    .subscriptionName(subscription).subscriptionType(type)
+                    .subscriptionInitialPosition(SubscriptionInitialPosition.Earliest)
+                    .isAckReceiptEnabled(true).acknowledgmentGroupTime(0, TimeUnit.SECONDS);
+            if (mode == Mode.STALL) {
+                builder.receiverQueueSize(10).subscribe();
+            } else {
+                builder.messageListener(this::handle).subscribe();
+            }
+        }
+
+        private void handle(Consumer<byte[]> consumer, Message<byte[]> message) {
+            int number = number(message);
+            tally.received(number);
+            if (mode.acknowledges(number)) {
+                consumer.acknowledgeAsync(message).thenRun(() -> tally.confirmed(number));
+            }
+        }
+
+        @Override
+        String report() {
+            return tally.json();
+        }
+    }
+
+    private static final class HeldReader extends Held {
+        private final Tally tally = new Tally();
+        private final String topic;
+        private final String name;
+
+        HeldReader(String topic, String name) {
+            this.topic = topic;
+            this.name = name;
+        }
+
+        @Override
+        void open(PulsarClient client) throws Exception {
+            client.newReader().topic(topic).readerName(name).startMessageId(MessageId.earliest)
+                    .readerListener((reader, message) -> tally.received(number(message))).create();
+        }
+
+        @Override
+        String report() {
+            return tally.json();
+        }
+    }
+
+    /** Which numbers arrived, and which came again. */
+    private static final class Tally {
+        private static final int MOST_LISTED = 2000;
+
+        private final Set<Integer> distinct = new HashSet<>();
+        private final Set<Integer> withReceipt = new HashSet<>();
+        private final SortedSet<Integer> again = new TreeSet<>();
+        private int received;
+        private int returnedAfterReceipt;
+        private int first = -1;
+
+        synchronized void received(int number) {
+            if (received++ == 0) {
+                first = number;
+            }
+            if (!distinct.add(number)) {
+                again.add(number);
+            }
+            if (withReceipt.contains(number)) {
+                returnedAfterReceipt++;
+            }
+        }
+
+        synchronized void confirmed(int number) {
+            withReceipt.add(number);
+        }
+
+        synchronized String json() {
+            return "{\"received\":" + received + ",\"distinct\":" + distinct.size()
+                    + ",\"returnedAfterReceipt\":" + returnedAfterReceipt + ",\"first\":" + first
+                    + ",\"again\":" + again.stream().limit(MOST_LISTED).toList() + "}";
+        }
+    }
+
+    /** The number in a message, or -1 for one from `send`, which has none. */
+    private static int number(Message<?> message) {
+        try {
+            return Integer.parseInt(new String(message.getData(), StandardCharsets.UTF_8));
+        } catch (NumberFormatException unnumbered) {
+            return -1;
+        }
     }
 }
