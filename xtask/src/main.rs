@@ -64,6 +64,9 @@ fn serve_pulsar(options: &pulsar::Options) -> Result<()> {
         false => String::new(),
     };
     println!("Brokers:     {}", urls.join(" "));
+    if let Some(url) = cluster.remote_admin_url() {
+        println!("Remote:      {url}");
+    }
     println!(
         "The console: pulsarscope serve --admin-url {}{token}",
         urls.first().map_or("", String::as_str)

@@ -10,6 +10,9 @@ use std::time::Instant;
 /// A release that still has v1 namespaces. It is tested behind a proxy too.
 const OLDER_VERSION: &str = "4.0.8";
 
+const JAVA_FOLDERS: [&str; 2] =
+    ["broker-extension/src/main/java/pulsarscope/extension", "crates/conformance/java"];
+
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Stage {
     Lint,
@@ -74,16 +77,25 @@ fn lint(with_java: bool) -> Result<()> {
     shell::run(&mut tools::in_e2e("npm run --silent lint"))?;
     shell::run(&mut tools::in_e2e("npm run --silent types"))?;
     if with_java {
-        // Pulsar's jars name others that they do not need, and carry annotation processors.
-        shell::run(
-            shell::command(
-                "javac -Xlint:all,-path -proc:none -Werror crates/conformance/java/Driver.java -d",
-            )
-            .arg(shell::target_dir().join("java"))
-            .env("CLASSPATH", Jars::fetch(pulsar::BROKER, pulsar::DEFAULT_VERSION)?.class_path),
-        )?;
+        lint_java()?;
     }
     Ok(())
+}
+
+fn lint_java() -> Result<()> {
+    // Pulsar's jars name jars and annotations that they do not need, and carry annotation processors.
+    let mut javac = shell::command("javac -Xlint:all,-path,-classfile -proc:none -Werror -d");
+    javac.arg(shell::target_dir().join("java"));
+    for folder in JAVA_FOLDERS {
+        for file in std::fs::read_dir(shell::root().join(folder))? {
+            let path = file?.path();
+            if path.extension().is_some_and(|extension| extension == "java") {
+                javac.arg(path);
+            }
+        }
+    }
+    let jars = Jars::fetch(pulsar::BROKER, pulsar::DEFAULT_VERSION)?;
+    shell::run(javac.env("CLASSPATH", jars.class_path))
 }
 
 /// Every stage selects the same packages, so that they share one build. It embeds the app as
@@ -121,10 +133,18 @@ pub fn screenshots() -> Result<()> {
 }
 
 fn real_pulsar(full: bool) -> Result<()> {
-    let usual = pulsar::Options { auth: true, ..pulsar::Options::default() };
+    let usual = pulsar::Options { auth: true, extension: true, ..pulsar::Options::default() };
     let others = [
-        pulsar::Options { load_manager: LoadManager::Extensible, ..pulsar::Options::default() },
-        pulsar::Options { load_manager: LoadManager::Standalone, ..pulsar::Options::default() },
+        pulsar::Options {
+            load_manager: LoadManager::Extensible,
+            extension: true,
+            ..pulsar::Options::default()
+        },
+        pulsar::Options {
+            load_manager: LoadManager::Standalone,
+            remote: true,
+            ..pulsar::Options::default()
+        },
         pulsar::Options {
             version: OLDER_VERSION.to_owned(),
             proxy: true,

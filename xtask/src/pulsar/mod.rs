@@ -1,65 +1,28 @@
 //! A real Pulsar cluster on loopback, from the jars on Maven Central.
 
+mod addresses;
+mod admin;
 mod auth;
+mod extension;
 mod java;
+mod options;
 
 use crate::shell;
-use anyhow::{Context, Result, anyhow, bail};
-use clap::{Args, ValueEnum};
+use addresses::{Broker, broker_addresses, check_sockets, free_address};
+use admin::is_ready;
+use anyhow::{Context, Result};
 pub use java::Jars;
 use java::Server;
+pub use options::{LoadManager, Options};
 use serde_json::json;
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::PathBuf;
-use std::time::Duration;
 
 pub const DEFAULT_VERSION: &str = "4.2.4";
 pub const BROKER: &str = "pulsar-broker";
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum LoadManager {
-    Modular,
-    Extensible,
-    /// One standalone broker, which has no load manager
-    Standalone,
-}
-
-#[derive(Args, Clone, Debug)]
-pub struct Options {
-    #[arg(long, value_enum, default_value = "modular")]
-    pub load_manager: LoadManager,
-    /// Require tokens, and check permissions
-    #[arg(long)]
-    pub auth: bool,
-    /// The Pulsar release
-    #[arg(long, default_value = DEFAULT_VERSION)]
-    pub version: String,
-    /// The first broker's admin port; the others follow it [default: free ports]
-    #[arg(long)]
-    pub port: Option<u16>,
-    /// Also start a Pulsar proxy
-    #[arg(long, conflicts_with = "auth")]
-    pub proxy: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            load_manager: LoadManager::Modular,
-            auth: false,
-            version: DEFAULT_VERSION.to_owned(),
-            port: None,
-            proxy: false,
-        }
-    }
-}
-
-struct Broker {
-    web: SocketAddr,
-    binary: SocketAddr,
-}
+const CLUSTER: &str = "test";
+const REMOTE_CLUSTER: &str = "remote";
 
 /// The running cluster. Dropping it stops the brokers, then their storage.
 pub struct Cluster {
@@ -70,10 +33,15 @@ pub struct Cluster {
     /// Storage and the proxy, in the order in which they started.
     support: Vec<Server>,
     proxy: Option<SocketAddr>,
+    remote: Option<(Broker, Server)>,
 }
 
 impl Cluster {
     pub fn start(options: &Options) -> Result<Self> {
+        let mut settings = read_settings("broker.conf")?;
+        if options.extension {
+            settings += &extension::set_up(&options.version)?;
+        }
         let jars = Jars::fetch(BROKER, &options.version)?;
         let folder = shell::target_dir().join(format!("pulsar-{}", std::process::id()));
         if folder.exists() {
@@ -89,11 +57,14 @@ impl Cluster {
             broker_servers: Vec::new(),
             support: Vec::new(),
             proxy: None,
+            remote: None,
         };
 
-        let mut settings = read_settings("broker.conf")?;
         if options.auth {
             settings += &auth::set_up(&cluster.jars, &cluster.folder)?;
+        }
+        if options.remote {
+            cluster.start_remote(&settings)?;
         }
         match options.load_manager {
             LoadManager::Standalone => cluster.start_standalone(&settings)?,
@@ -103,10 +74,12 @@ impl Cluster {
         for (server, broker) in cluster.broker_servers.iter_mut().zip(&cluster.brokers) {
             server.wait_until(|| is_ready(broker.web, &cluster.folder))?;
         }
+        cluster.connect_remote()?;
         if options.proxy {
             cluster.start_proxy(&options.version)?;
         }
-        cluster.check_sockets()?;
+        let remote = cluster.remote.iter().map(|(_, server)| server);
+        check_sockets(cluster.broker_servers.iter().chain(&cluster.support).chain(remote))?;
         cluster.write_description(options)?;
         Ok(cluster)
     }
@@ -117,7 +90,11 @@ impl Cluster {
     }
 
     pub fn admin_urls(&self) -> Vec<String> {
-        self.brokers.iter().map(|broker| format!("http://{}", broker.web)).collect()
+        self.brokers.iter().map(Broker::admin_url).collect()
+    }
+
+    pub fn remote_admin_url(&self) -> Option<String> {
+        self.remote.as_ref().map(|(broker, _)| broker.admin_url())
     }
 
     fn start_brokers(&mut self, settings: &str) -> Result<()> {
@@ -152,10 +129,10 @@ impl Cluster {
         shell::output(
             self.jars
                 .java(&self.folder, "org.apache.pulsar.PulsarClusterMetadataSetup")
-                .args(["--cluster", "test", "--metadata-store", &store])
+                .args(["--cluster", CLUSTER, "--metadata-store", &store])
                 .args(["--configuration-metadata-store", &store])
-                .args(["--web-service-url", &format!("http://{}", first.web)])
-                .args(["--broker-service-url", &format!("pulsar://{}", first.binary)]),
+                .args(["--web-service-url", &first.admin_url()])
+                .args(["--broker-service-url", &first.service_url()]),
         )?;
 
         let bookie = free_address(Ipv4Addr::LOCALHOST)?;
@@ -186,25 +163,50 @@ impl Cluster {
 
     fn start_standalone(&mut self, settings: &str) -> Result<()> {
         let broker = self.brokers.first().context("a cluster needs a broker")?;
+        self.broker_servers.push(self.standalone("broker-1", broker, settings)?);
+        Ok(())
+    }
+
+    fn start_remote(&mut self, settings: &str) -> Result<()> {
+        let broker = Broker::on_free_ports()?;
+        let settings = format!("{settings}clusterName={REMOTE_CLUSTER}\n");
+        self.remote = Some((broker, self.standalone(REMOTE_CLUSTER, &broker, &settings)?));
+        Ok(())
+    }
+
+    /// Waits for the remote cluster, if there is one, and registers each cluster in the other.
+    fn connect_remote(&mut self) -> Result<()> {
+        let Some((remote, server)) = &mut self.remote else { return Ok(()) };
+        let first = self.brokers.first().context("a cluster needs a broker")?;
+        server.wait_until(|| is_ready(remote.web, &self.folder))?;
+        admin::register_cluster(first, REMOTE_CLUSTER, remote)?;
+        admin::register_cluster(remote, CLUSTER, first)
+    }
+
+    /// Starts a broker with its own storage, which it keeps in a folder of its name.
+    fn standalone(&self, name: &str, broker: &Broker, settings: &str) -> Result<Server> {
         let settings = format!(
             "{settings}{}{}loadManagerClassName=org.apache.pulsar.broker.loadbalance.NoopLoadManager\n",
             bookie_settings()?.replace("advertisedAddress=127.0.0.1\n", ""),
             broker.settings()
         );
-        fs::write(self.folder.join("broker-1.conf"), settings)?;
-        let mut java = self.jars.java(&self.folder, "org.apache.pulsar.PulsarStandaloneStarter");
-        java.args(["--config", "broker-1.conf", "--no-functions-worker", "--no-stream-storage"]);
-        self.broker_servers.push(Server::start("broker-1", &self.folder, &mut java)?);
-        Ok(())
+        let file = self.folder.join(format!("{name}.conf"));
+        fs::write(&file, settings)?;
+        let data = self.folder.join(name);
+        fs::create_dir(&data)?;
+        let bookie_port = free_address(Ipv4Addr::LOCALHOST)?.port().to_string();
+        let mut java = self.jars.java(&data, "org.apache.pulsar.PulsarStandaloneStarter");
+        java.arg("--config").arg(file).args(["--bookkeeper-port", &bookie_port]);
+        java.args(["--no-functions-worker", "--no-stream-storage"]);
+        Server::start(name, &self.folder, &mut java)
     }
 
     fn start_proxy(&mut self, version: &str) -> Result<()> {
         let first = self.brokers.first().context("a cluster needs a broker")?;
-        let (web, binary) =
-            (free_address(Ipv4Addr::LOCALHOST)?, free_address(Ipv4Addr::LOCALHOST)?);
+        let proxy = Broker::on_free_ports()?;
         let settings = format!(
-            "{}brokerWebServiceURL=http://{}\nbrokerServiceURL=pulsar://{}\nclusterName=test\n",
-            Broker { web, binary }.settings().replace("brokerServicePort", "servicePort"),
+            "{}brokerWebServiceURL=http://{}\nbrokerServiceURL=pulsar://{}\nclusterName={CLUSTER}\n",
+            proxy.settings().replace("brokerServicePort", "servicePort"),
             first.web,
             first.binary,
         );
@@ -213,31 +215,9 @@ impl Cluster {
             .java(&self.folder, "org.apache.pulsar.proxy.server.ProxyServiceStarter");
         let mut server =
             Server::start("proxy", &self.folder, java.args(["--config", "proxy.conf"]))?;
-        server.wait_until(|| is_ready(web, &self.folder))?;
+        server.wait_until(|| is_ready(proxy.web, &self.folder))?;
         self.support.push(server);
-        self.proxy = Some(web);
-        Ok(())
-    }
-
-    /// Fails unless every server listens somewhere, and only on loopback.
-    fn check_sockets(&self) -> Result<()> {
-        let sockets =
-            listeners::get_all().map_err(|error| anyhow!("cannot list sockets: {error}"))?;
-        for server in self.broker_servers.iter().chain(&self.support) {
-            let own: Vec<SocketAddr> = sockets
-                .iter()
-                .filter(|socket| socket.process.pid == server.pid())
-                .filter(|socket| socket.protocol == listeners::Protocol::TCP)
-                .map(|socket| socket.socket)
-                .collect();
-            if own.is_empty() {
-                bail!("found no socket of {}, so cannot tell where it listens", server.name);
-            }
-            if let Some(open) = own.iter().find(|socket| !socket.ip().to_canonical().is_loopback())
-            {
-                bail!("{} listens on {open}, which is not loopback", server.name);
-            }
-        }
+        self.proxy = Some(proxy.web);
         Ok(())
     }
 
@@ -245,18 +225,28 @@ impl Cluster {
         let brokers = self.brokers.iter().zip(&self.broker_servers).map(|(broker, server)| {
             json!({
                 "id": broker.web.to_string(),
-                "adminUrl": format!("http://{}", broker.web),
-                "serviceUrl": format!("pulsar://{}", broker.binary),
+                "adminUrl": broker.admin_url(),
+                "serviceUrl": broker.service_url(),
+                "pid": server.pid(),
+            })
+        });
+        let remote = self.remote.as_ref().map(|(broker, server)| {
+            json!({
+                "name": REMOTE_CLUSTER,
+                "adminUrl": broker.admin_url(),
+                "serviceUrl": broker.service_url(),
                 "pid": server.pid(),
             })
         });
         let token = |role: &str| options.auth.then(|| self.folder.join(format!("{role}.token")));
         let description = json!({
-            "cluster": "test",
+            "cluster": CLUSTER,
             "version": options.version,
             "loadManager": format!("{:?}", options.load_manager).to_lowercase(),
             "brokers": brokers.collect::<Vec<_>>(),
             "proxyUrl": self.proxy.map(|web| format!("http://{web}")),
+            "extension": options.extension,
+            "remote": remote,
             "brokerConf": self.folder.join("broker-1.conf"),
             "adminTokenFile": token("admin"),
             "tenantAdminTokenFile": token("tenant-admin"),
@@ -270,6 +260,7 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         eprintln!("Stopping Pulsar");
         self.broker_servers.iter_mut().for_each(Server::terminate);
+        self.remote = None;
         self.broker_servers.clear();
         while self.support.pop().is_some() {}
         // The logs stay for whoever has a failure to look into.
@@ -289,48 +280,6 @@ loadManagerClassName=org.apache.pulsar.broker.loadbalance.extensions.ExtensibleL
 loadBalancerLoadSheddingStrategy=org.apache.pulsar.broker.loadbalance.extensions.scheduler.TransferShedder
 ";
 
-impl Broker {
-    fn settings(&self) -> String {
-        format!(
-            "bindAddress={host}\nadvertisedAddress={host}\nwebServicePort={}\nbrokerServicePort={}\n",
-            self.web.port(),
-            self.binary.port(),
-            host = self.web.ip(),
-        )
-    }
-}
-
-fn broker_addresses(options: &Options) -> Result<Vec<Broker>> {
-    let count = if options.load_manager == LoadManager::Standalone { 1 } else { 3 };
-    (0..count)
-        .map(|index: u8| {
-            // Isolation policies tell brokers apart by host. Only Linux has several on loopback.
-            let host =
-                Ipv4Addr::new(127, 0, 0, if cfg!(target_os = "linux") { 1 + index } else { 1 });
-            let web = match options.port {
-                Some(first) => SocketAddr::from((host, first.saturating_add(index.into()))),
-                None => free_address(host)?,
-            };
-            TcpListener::bind(web).with_context(|| format!("{web} is already in use"))?;
-            Ok(Broker { web, binary: free_address(host)? })
-        })
-        .collect()
-}
-
-/// A free port below the range for outgoing connections, where one could take it before the
-/// JVM has started.
-fn free_address(host: Ipv4Addr) -> Result<SocketAddr> {
-    use std::sync::atomic::{AtomicU32, Ordering};
-    static TRIED: AtomicU32 = AtomicU32::new(0);
-    (0..1000)
-        .map(|_| {
-            std::process::id().wrapping_mul(64).wrapping_add(TRIED.fetch_add(1, Ordering::SeqCst))
-        })
-        .map(|step| SocketAddr::from((host, 20_000 + (step % 10_000) as u16)))
-        .find(|address| TcpListener::bind(address).is_ok())
-        .context("found no free port")
-}
-
 fn read_settings(name: &str) -> Result<String> {
     Ok(fs::read_to_string(shell::root().join("xtask/pulsar").join(name))?)
 }
@@ -339,19 +288,4 @@ fn read_settings(name: &str) -> Result<String> {
 fn bookie_settings() -> Result<String> {
     let loopback = if cfg!(target_os = "linux") { "lo" } else { "lo0" };
     Ok(format!("{}listeningInterface={loopback}\n", read_settings("bookie.conf")?))
-}
-
-fn is_ready(web: SocketAddr, folder: &std::path::Path) -> bool {
-    let token = fs::read_to_string(folder.join("admin.token")).unwrap_or_default();
-    let succeeds = |path: &str| -> std::io::Result<bool> {
-        let mut stream = TcpStream::connect(web)?;
-        stream.set_read_timeout(Some(Duration::from_secs(30)))?;
-        write!(stream, "GET /admin/v2/{path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\r\n")?;
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply)?;
-        Ok(reply.split(' ').nth(1) == Some("200"))
-    };
-    ["brokers/ready", "namespaces/public/default", "brokers/health?topicVersion=V2"]
-        .iter()
-        .all(|path| succeeds(path).unwrap_or(false))
 }

@@ -1,0 +1,39 @@
+//! The few admin calls that starting a cluster takes.
+
+use super::addresses::Broker;
+use anyhow::{Result, ensure};
+use serde_json::json;
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::path::Path;
+use std::time::Duration;
+
+pub fn is_ready(web: SocketAddr, folder: &Path) -> bool {
+    let token = fs::read_to_string(folder.join("admin.token")).unwrap_or_default();
+    ["brokers/ready", "namespaces/public/default", "brokers/health?topicVersion=V2"]
+        .iter()
+        .all(|path| call(web, &token, "GET", path, "").is_ok())
+}
+
+/// Tells the cluster of `broker` that the cluster `name` is reached through `peer`.
+pub fn register_cluster(broker: &Broker, name: &str, peer: &Broker) -> Result<()> {
+    let urls = json!({ "serviceUrl": peer.admin_url(), "brokerServiceUrl": peer.service_url() });
+    call(broker.web, "", "PUT", &format!("clusters/{name}"), &urls.to_string())
+}
+
+fn call(web: SocketAddr, token: &str, method: &str, path: &str, body: &str) -> Result<()> {
+    let mut stream = TcpStream::connect(web)?;
+    stream.set_read_timeout(Some(Duration::from_secs(30)))?;
+    let request = format!(
+        "{method} /admin/v2/{path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    stream.write_all(request.as_bytes())?;
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply)?;
+    let succeeded = reply.split(' ').nth(1).is_some_and(|status| status.starts_with('2'));
+    ensure!(succeeded, "{method} {path} failed on {web}:\n{reply}");
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! What kind of cluster to start.
+
+use super::DEFAULT_VERSION;
+use clap::{Args, ValueEnum};
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum LoadManager {
+    Modular,
+    Extensible,
+    /// One standalone broker, which has no load manager
+    Standalone,
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct Options {
+    #[arg(long, value_enum, default_value = "modular")]
+    pub load_manager: LoadManager,
+    /// Require tokens, and check permissions
+    #[arg(long)]
+    pub auth: bool,
+    /// The Pulsar release
+    #[arg(long, default_value = DEFAULT_VERSION)]
+    pub version: String,
+    /// The first broker's admin port; the others follow it [default: free ports]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// Also start a Pulsar proxy
+    #[arg(long, conflicts_with = "auth")]
+    pub proxy: bool,
+    /// Build the broker extension, and install it in every broker
+    #[arg(long)]
+    pub extension: bool,
+    /// Also start a one-broker cluster named `remote`, for geo-replication
+    #[arg(long, conflicts_with = "auth")]
+    pub remote: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            load_manager: LoadManager::Modular,
+            auth: false,
+            version: DEFAULT_VERSION.to_owned(),
+            port: None,
+            proxy: false,
+            extension: false,
+            remote: false,
+        }
+    }
+}
