@@ -5,6 +5,7 @@ use pulsarscope_admin::internal::through_gateway::ThroughGateway;
 use pulsarscope_admin::internal::transport::{BoxFuture, Shared, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Request, Response};
+use serde::de::DeserializeOwned;
 use std::time::Duration;
 
 /// A first answer waits for the survey, and a plan for every broker.
@@ -66,7 +67,10 @@ pub fn connect() -> Client {
 
 /// The console service's JSON for `question`, such as `map?system=true`.
 pub async fn ask(client: &Client, question: &str) -> Result<Vec<u8>, Error> {
-    let request = Request::new(Method::Get, format!("./api/v1/{question}"));
+    send(client, Request::new(Method::Get, format!("./api/v1/{question}"))).await
+}
+
+async fn send(client: &Client, request: Request) -> Result<Vec<u8>, Error> {
     let response = client.transport().send(Request { timeout: PATIENCE, ..request }).await?;
     if response.is_success() {
         Ok(response.body)
@@ -75,11 +79,29 @@ pub async fn ask(client: &Client, question: &str) -> Result<Vec<u8>, Error> {
     }
 }
 
-pub async fn read<T: serde::de::DeserializeOwned>(
-    client: &Client,
-    question: String,
-) -> Result<T, Error> {
-    serde_json::from_slice(&ask(client, &question).await?).map_err(|_| {
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(json).map_err(|_| {
         Error::new(ErrorKind::BadReply, "the gateway's answer cannot be read; reload the page")
     })
+}
+
+pub async fn read<T: DeserializeOwned>(client: &Client, question: String) -> Result<T, Error> {
+    parse(&ask(client, &question).await?)
+}
+
+pub async fn post<T: DeserializeOwned>(
+    client: &Client,
+    target: &str,
+    body: String,
+) -> Result<T, Error> {
+    parse(
+        &send(
+            client,
+            Request {
+                body: body.into_bytes(),
+                ..Request::new(Method::Post, format!("./api/v1/{target}"))
+            },
+        )
+        .await?,
+    )
 }

@@ -6,11 +6,12 @@ use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard;
 use pulsarscope_admin::internal::transport::{BoxFuture, InProcess, Shared, Transport};
 use pulsarscope_admin::{Client, Error};
-use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_screens::Desk;
 use pulsarscope_sim::{Config, Simulator};
 use std::time::Duration;
 
-struct InPage(Shared<Console>);
+struct InPage(Shared<Desk>);
 
 pub fn in_page(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
     let simulator =
@@ -21,14 +22,14 @@ pub fn in_page(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
         clock: clock.clone(),
     };
     let Ok(connection) = Connection::new(&service, Shared::new(brokers)) else { return clock };
-    let console = Shared::new(Console::new(
+    let desk = Shared::new(Desk::new(Console::new(
         Client::over(connection),
         Session { read_only: false, demo: true },
         Vec::new(),
-    ));
-    let surveying = console.clone();
+    )));
+    let surveying = desk.clone();
     wasm_bindgen_futures::spawn_local(async move { surveying.run().await });
-    Shared::new(InPage(console))
+    Shared::new(InPage(desk))
 }
 
 impl Transport for InPage {
@@ -36,20 +37,23 @@ impl Transport for InPage {
         Box::pin(async move {
             let path = request.url.trim_start_matches('.');
             let answer = match path.strip_prefix("/api/v1/") {
+                Some(action) if request.method == Method::Post => {
+                    self.0.act(action, &request.body).await.map(|json| Response::json(200, json))
+                }
                 Some(question) => {
                     self.0.answer(question).await.map(|json| Response::json(200, json))
                 }
-                None => guard::relay(&self.0, request.method, path, request.body).await,
+                None => guard::relay(&self.0.console, request.method, path, request.body).await,
             };
             Ok(answer.unwrap_or_else(|error| error.to_response()))
         })
     }
 
     fn now(&self) -> u64 {
-        self.0.client().transport().now()
+        self.0.console.client().transport().now()
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
-        self.0.client().transport().sleep(duration)
+        self.0.console.client().transport().sleep(duration)
     }
 }

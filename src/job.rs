@@ -1,7 +1,8 @@
 //! The operation that this tab is running. It goes on while the user looks at other pages.
 
+use crate::state::App;
 use crate::{backend, links};
-use leptos::ev;
+
 use leptos::prelude::*;
 use pulsarscope_admin::internal::plan::{Outcome, Proposal};
 use pulsarscope_admin::internal::running::{self, Item, Lookout, Watcher};
@@ -32,11 +33,6 @@ impl Job {
             stopping: RwSignal::new(false),
         };
         provide_context(job);
-        window_event_listener(ev::beforeunload, move |closing| {
-            if untrack(|| job.is_running()) {
-                closing.prevent_default();
-            }
-        });
     }
 
     pub fn is_running(self) -> bool {
@@ -49,13 +45,15 @@ impl Job {
             .with(|items| (items.iter().filter(|item| item.state.is_final()).count(), items.len()))
     }
 
-    pub fn start(self, client: Client, link: String, plan: Arc<Proposal>) {
+    pub fn start(self, app: App, link: String, plan: Arc<Proposal>) {
         if untrack(|| self.is_running()) {
             return;
         }
         self.forget();
         self.started.set(Some((link, plan.clone())));
+        let (client, working) = (app.client(), app.working());
         leptos::task::spawn_local(async move {
+            let _working = working;
             let outcome = running::run(&client, &plan, &Gateway(&client), &self).await;
             self.outcome.set(Some(Arc::new(outcome)));
         });

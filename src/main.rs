@@ -5,11 +5,13 @@ mod components;
 #[cfg(feature = "sim")]
 mod demo;
 mod job;
-mod links;
 mod live;
 mod pages;
+mod screen;
 mod shell;
 mod state;
+
+use pulsarscope_admin::internal::screen::links;
 
 fn main() {
     console_error_panic_hook::set_once();

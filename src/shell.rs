@@ -7,10 +7,13 @@ use crate::{links, pages};
 use leptos::prelude::*;
 
 /// Each section's page and title, and the page of one of its items.
-const SECTIONS: [(&str, &str, &str); 3] = [
+const SECTIONS: [(&str, &str, &str); 6] = [
+    ("overview", "Overview", "overview"),
     ("ownership", "Ownership", "plan"),
     ("topics", "Topics", "topic"),
+    ("subscriptions", "Subscriptions", "subscription"),
     ("namespaces", "Namespaces", "namespace"),
+    ("failover", "Failover", "failover"),
 ];
 
 #[component]
@@ -34,7 +37,7 @@ pub fn Shell() -> impl IntoView {
     };
     view! {
         <TopBar />
-        <nav class="sections" aria-label="Sections">{SECTIONS.map(section)}</nav>
+        <nav class="sections" aria-label="Sections"><div>{SECTIONS.map(section)}</div></nav>
         <main><ClusterNotices />{content}</main>
     }
 }

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use pulsarscope_admin::Client;
 use pulsarscope_admin::internal::console::views::Status;
 use pulsarscope_core::internal::http::Query;
+use std::sync::Arc;
 use std::time::Duration;
 use wasm_bindgen::{JsCast, JsValue};
 
@@ -24,6 +25,8 @@ pub struct App {
     /// The time in milliseconds, renewed every second.
     pub clock: RwSignal<u64>,
     client: StoredValue<Client, LocalStorage>,
+    /// Each change under way holds a clone.
+    work: StoredValue<Arc<()>>,
 }
 
 pub fn app() -> App {
@@ -48,8 +51,14 @@ impl App {
             refresh: Trigger::new(),
             clock: RwSignal::new(now()),
             client: StoredValue::new_local(backend::connect()),
+            work: StoredValue::default(),
         };
         provide_context(app);
+        window_event_listener(ev::beforeunload, move |closing| {
+            if app.work.with_value(Arc::strong_count) > 1 {
+                closing.prevent_default();
+            }
+        });
         set_interval(move || app.clock.set(now()), Duration::from_secs(1));
         // A hidden tab asks nothing, which lets the gateway leave the brokers alone.
         let refresh = move || {
@@ -66,6 +75,11 @@ impl App {
 
     pub fn client(self) -> Client {
         self.client.get_value()
+    }
+
+    /// The tab warns before it closes, until the result is dropped.
+    pub fn working(self) -> Arc<()> {
+        self.work.get_value()
     }
 
     pub fn is_read_only(self) -> bool {
@@ -99,7 +113,11 @@ impl App {
 
     /// Changes the view without a new history entry, as while typing.
     pub fn adjust(self, changes: &[(&str, &str)]) {
-        self.show(&untrack(|| self.link_with(changes)), true);
+        self.replace(&untrack(|| self.link_with(changes)));
+    }
+
+    pub fn replace(self, href: &str) {
+        self.show(href, true);
     }
 
     fn show(self, href: &str, replace: bool) {

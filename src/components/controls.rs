@@ -62,10 +62,10 @@ pub fn switcher(
 }
 
 /// Filters by the parameter `q`. The `/` key focuses it.
-pub fn filter(label: &'static str) -> AnyView {
+pub fn filter(label: &str) -> AnyView {
     let app = app();
     let typed = move |event| app.adjust(&[("q", &event_target_value(&event)), ("offset", "")]);
-    view! { <input type="search" id="filter" class="filter" placeholder=label aria-label=label spellcheck="false" prop:value=app.parameter("q") on:input=typed /> }.into_any()
+    view! { <input type="search" id="filter" class="filter" placeholder=label.to_owned() aria-label=label.to_owned() spellcheck="false" prop:value=app.parameter("q") on:input=typed /> }.into_any()
 }
 
 /// Shows Pulsar's own namespaces or topics, and says how many are hidden.

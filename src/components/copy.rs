@@ -31,3 +31,10 @@ pub fn copy_button(label: &'static str, content: Box<dyn Fn() -> Option<String>>
     });
     view! { <button type="button" aria-live="polite" on:click=copy>{text(move || if copied.get() { "Copied" } else { label }.to_owned())}</button>{fallback} }.into_any()
 }
+
+/// A shell command that does the same as the page, to copy.
+pub fn command(line: String, note: Option<String>) -> AnyView {
+    let content = line.clone();
+    let copy = copy_button("Copy", Box::new(move || Some(content.clone())));
+    view! { <div class="by-command" role="group" aria-label="Command"><pre class="command">{line}</pre>{copy}<p class="quiet">{note}</p></div> }.into_any()
+}

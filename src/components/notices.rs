@@ -4,15 +4,8 @@ use super::controls::{dynamic, text};
 use crate::backend;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_core::internal::units::capitalised;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Tone {
-    Danger,
-    Warning,
-    Info,
-    Good,
-}
+pub use pulsarscope_admin::internal::screen::Tone;
+pub use pulsarscope_core::internal::units::sentence;
 
 pub fn notice(
     tone: Tone,
@@ -32,11 +25,6 @@ pub fn notice(
     inner(tone, headline.into(), detail.into(), action)
 }
 
-/// An error's message as a sentence.
-pub fn sentence(message: &str) -> String {
-    format!("{}.", capitalised(message).trim_end_matches('.'))
-}
-
 /// What holds for every page: the cluster or the gateway cannot be read, or only in part.
 #[component]
 pub fn ClusterNotices() -> impl IntoView {
@@ -54,7 +42,8 @@ pub fn ClusterNotices() -> impl IntoView {
     });
     let page = app.parameter("page");
     // A topic's page says for itself what it could not read.
-    let surveyed = Memo::new(move |_| !matches!(page.get().as_str(), "topic" | "namespace"));
+    let surveyed =
+        Memo::new(move |_| !matches!(page.get().as_str(), "topic" | "namespace" | "change"));
     vec![
         dynamic(move || {
             Some(notice(Tone::Danger, "Cannot get current data.", sentence(&failure.get()?), None))

@@ -24,11 +24,7 @@ pub fn page(name: &str) -> AnyView {
         "namespaces" => lists::namespaces(),
         "topic" => named("topic", topic::page),
         "namespace" => named("namespace", namespace::page),
-        _ => dead_end(
-            "No such page",
-            &format!("this console has no page called “{name}”"),
-            "ownership",
-        ),
+        _ => crate::screen::view(name),
     }
 }
 

@@ -18,6 +18,7 @@ pub fn page(namespace: NamespaceName) -> AnyView {
             <span class="grow"></span>
             {link(links::topics_of(&namespace), "Topics", "button")}
             {link(links::strip(&namespace), "Show on the map", "button")}
+            {link(links::query(&[("page", "failover"), ("namespace", namespace.as_str())]), "Failover readiness", "button")}
             {link(links::plan("preload", &[("namespace", namespace.as_str())]), "Preload…", "button")}
             {link(links::plan("unload", &[("namespace", namespace.as_str())]), "Unload…", "button")}
             {policies.copy_button()}

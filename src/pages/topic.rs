@@ -5,7 +5,7 @@ use crate::components::controls::{Window, dynamic, link, pager, switcher, text, 
 use crate::components::finder::finder;
 use crate::components::notices::{Tone, notice, sentence};
 use crate::components::table::{Cell, Column, Row, table};
-use crate::components::tags::{Tag, tags};
+use crate::components::tags::{Tag, tag, tags};
 use crate::links;
 use crate::live::{Live, Role, live};
 use crate::state::{address_bar, app};
@@ -38,11 +38,12 @@ pub fn page(topic: TopicName) -> AnyView {
     let count = dynamic(move || {
         Some(partitions.get())
             .filter(|count| *count > 0)
-            .map(|count| Tag::new(plural(count, "partition"), "").view())
+            .map(|count| tag(Tag::new(plural(count, "partition"), "")))
     });
     let content = dynamic(move || {
         let (tab, other) = (tab.get(), other.get());
         Some(untrack(|| match other.parse::<TopicName>() {
+            _ if tab == "subscriptions" => crate::screen::view("topic-subscriptions"),
             _ if tab == "partitions" => places(location),
             _ if other.is_empty() => policies.view(),
             Ok(other) => comparison(policies, other),
@@ -67,7 +68,7 @@ pub fn page(topic: TopicName) -> AnyView {
             {link(links::pinned(&topic), "Show on the map", "button")}
             {policies.copy_button()}
         </header>
-        {switcher("tabs", "Topic", "tab", vec![("", "Policies".to_owned()), ("partitions", "Partitions".to_owned())])}
+        {switcher("tabs", "Topic", "tab", vec![("", "Policies".to_owned()), ("subscriptions", "Subscriptions".to_owned()), ("partitions", "Partitions".to_owned())])}
         {content}
     }
     .into_any()

@@ -95,7 +95,10 @@ fn lint_java() -> Result<()> {
         }
     }
     let jars = Jars::fetch(pulsar::BROKER, pulsar::DEFAULT_VERSION)?;
-    shell::run(javac.env("CLASSPATH", jars.class_path))
+    let lists = [jars.class_path, Jars::pulsar_admin()?.class_path];
+    shell::run(
+        javac.env("CLASSPATH", std::env::join_paths(lists.iter().flat_map(std::env::split_paths))?),
+    )
 }
 
 /// Every stage selects the same packages, so that they share one build. It embeds the app as

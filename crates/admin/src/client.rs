@@ -17,6 +17,16 @@ pub enum Target {
     Broker(String),
 }
 
+/// What pulsarscope's own configuration says about a cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Setup {
+    /// The policy's broker level, for brokers that lack the policy.
+    pub replicate_subscription_state: Option<bool>,
+    /// Whether the gateway runs a reconciler; `None` outside one.
+    pub reconciles: Option<bool>,
+}
+
 /// Carries a call to its target and brings back the final reply.
 pub trait Courier: Portable {
     /// Follows redirects, and gives the reply whatever its status.
@@ -29,6 +39,9 @@ pub trait Courier: Portable {
     fn transport(&self) -> &dyn Transport;
     /// The name of the cluster that answers.
     fn cluster(&self) -> BoxFuture<'_, Result<String, Error>>;
+
+    /// What pulsarscope is configured with for it.
+    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>>;
 }
 
 /// A connection to one Pulsar cluster. Clones share it.
@@ -74,6 +87,11 @@ impl Client {
     #[doc(hidden)]
     pub async fn cluster(&self) -> Result<String, Error> {
         self.courier.cluster().await
+    }
+
+    #[doc(hidden)]
+    pub async fn setup(&self) -> Result<Setup, Error> {
+        self.courier.setup().await
     }
 
     /// The final reply, whatever its status.

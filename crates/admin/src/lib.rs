@@ -24,9 +24,14 @@ mod error;
 pub mod internal;
 mod operation;
 mod ownership;
+mod subscription_replication;
+mod subscription_unload;
 
 pub use client::Client;
 pub use error::{Error, ErrorKind};
 pub use internal::explain::Wake;
 pub use operation::{Cut, Operation, Plan, Report, Strategy};
 pub use ownership::{BundleOwnership, BundleState};
+pub use subscription_unload::{
+    Fallback, SubscriptionUnload, UnloadPlan, UnloadReport, UnloadResult,
+};

@@ -1,9 +1,12 @@
 //! The command line's shape.
 
-use crate::commands::{bundles, explain, ownership, serve, simulate};
+use crate::commands::{
+    bundles, doctor, explain, failover, ownership, policy, replication, serve, simulate, unload,
+};
 use crate::usage;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::Setup;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_core::TopicName;
@@ -45,6 +48,9 @@ pub struct Global {
     /// Find owners with one call per bundle, never with the bulk call that can hang a busy broker
     #[arg(long, global = true)]
     pub owners_by_bundle: bool,
+    /// The broker level of this policy, for brokers that lack the policy
+    #[arg(long, global = true, value_name = "BOOL")]
+    pub replicate_subscription_state: Option<bool>,
     #[arg(long, global = true, value_enum, default_value = "table")]
     pub output: Format,
     /// Do not ask before a disruptive change
@@ -69,13 +75,31 @@ pub enum Command {
     Simulate(simulate::Options),
     /// Serve the console for a real cluster
     Serve(serve::Options),
+    /// Say what needs attention, and why
+    Doctor(doctor::Options),
     /// List bundles and their owners
     Ownership(ownership::Options),
     /// Show each policy that a topic enforces, and which level set it
     Explain(explain::Options),
+    /// Set or remove a policy on a topic, a namespace or the brokers
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// List the subscriptions whose position a failover would lose
+    Failover(failover::Options),
+    /// Mark the subscriptions that replicate-subscription-state requires, once
+    Reconcile(replication::ReconcileOptions),
+    /// A topic's replicate-subscription-state
+    #[command(subcommand, name = "topicPolicies", alias = "topic-policies")]
+    TopicPolicies(replication::TopicCommand),
     /// Commands on a topic
     #[command(subcommand)]
     Topics(TopicsCommand),
+    /// As `topics unload`, for a persistent topic
+    #[command(subcommand)]
+    Persistent(unload::Command),
+    /// As `topics unload`, for a non-persistent topic
+    #[command(subcommand)]
+    NonPersistent(unload::Command),
     /// Commands on a namespace and its bundles
     #[command(subcommand)]
     Namespaces(NamespacesCommand),
@@ -88,6 +112,10 @@ pub enum Command {
 pub enum TopicsCommand {
     /// Print the bundle of a topic, or of each of its partitions
     BundleRange { topic: TopicName },
+    #[command(flatten)]
+    Replication(replication::SubscriptionCommand),
+    #[command(flatten)]
+    Unload(unload::Command),
 }
 
 #[derive(Subcommand)]
@@ -96,16 +124,26 @@ pub enum NamespacesCommand {
     Explain(explain::NamespaceOptions),
     #[command(flatten)]
     Bundles(bundles::BundlesCommand),
+    #[command(flatten)]
+    Replication(replication::NamespaceCommand),
 }
 
 impl Global {
     pub fn client(&self) -> anyhow::Result<Client> {
+        self.connect(None)
+    }
+
+    /// `reconciles` says whether a gateway runs a reconciler.
+    pub fn connect(&self, reconciles: Option<bool>) -> anyhow::Result<Client> {
+        let setup =
+            Setup { replicate_subscription_state: self.replicate_subscription_state, reconciles };
         let url = self.admin_url.as_deref().ok_or_else(|| {
             usage("this command needs --admin-url, such as --admin-url http://localhost:8080")
         })?;
         let transport = HttpTransport::new(self.token_file.as_deref())?;
-        let connection =
-            Connection::new(url, Arc::new(transport))?.with_cluster(self.cluster.as_deref());
+        let connection = Connection::new(url, Arc::new(transport))?
+            .with_cluster(self.cluster.as_deref())
+            .with_setup(setup);
         let client = Client::over(
             self.broker_url
                 .iter()

@@ -15,6 +15,11 @@ pub fn confirm(global: &Global, what: &str) -> anyhow::Result<()> {
     expect(global, what, &format!("{what}? [y/N]"), &["y", "yes", "Y"])
 }
 
+/// For what can delete data: the user must type its name.
+pub fn confirm_by_name(global: &Global, what: &str, name: &str) -> anyhow::Result<()> {
+    expect(global, what, &format!("{what}? Type {name} to confirm:"), &[name])
+}
+
 fn expect(global: &Global, what: &str, question: &str, answers: &[&str]) -> anyhow::Result<()> {
     if global.yes {
         return Ok(());

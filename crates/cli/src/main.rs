@@ -46,6 +46,26 @@ async fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::Namespaces(NamespacesCommand::Bundles(command)) => {
             commands::bundles::in_namespace(&global, command).await
         }
+        Command::Namespaces(NamespacesCommand::Replication(command)) => {
+            commands::replication::on_namespace(&global, command).await
+        }
+        Command::Topics(TopicsCommand::Replication(command)) => {
+            commands::replication::on_subscription(&global, command).await
+        }
+        Command::TopicPolicies(command) => commands::replication::on_topic(&global, command).await,
+        Command::Topics(TopicsCommand::Unload(command)) => {
+            commands::unload::run(&global, command, None).await
+        }
+        Command::Persistent(command) => {
+            commands::unload::run(&global, command, Some("persistent")).await
+        }
+        Command::NonPersistent(command) => {
+            commands::unload::run(&global, command, Some("non-persistent")).await
+        }
+        Command::Doctor(options) => commands::doctor::run(&global, options).await,
+        Command::Policy(command) => commands::policy::run(&global, command).await,
+        Command::Failover(options) => commands::failover::run(&global, options).await,
+        Command::Reconcile(options) => commands::replication::reconcile(&global, options).await,
         Command::Brokers(command) => commands::bundles::among_brokers(&global, command).await,
     }
 }

@@ -114,7 +114,7 @@ fn explain_gives_value_source_and_sentence() {
     let all = brokers.json("explain shop/orders/created-partition-3");
     assert_eq!(
         (&all["topic"], all["policies"].as_array().unwrap().len()),
-        (&json!("persistent://shop/orders/created"), 33)
+        (&json!("persistent://shop/orders/created"), 34)
     );
     let ttl = &brokers
         .json("explain shop/payments/captured --policy message-ttl --compare-applied")["policies"]
@@ -309,4 +309,244 @@ fn an_interrupted_run_reports_what_is_left_and_fails() {
     Command::new("sh").args(["-c", "kill -INT \"$0\"", &child.id().to_string()]).status().unwrap();
     assert!(lines.last().unwrap().starts_with("error: Partly done"));
     assert_eq!(child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn policy_set_shows_its_impact_and_needs_consent_to_delete() {
+    let brokers = Brokers::start("stock");
+    let ttl = || {
+        brokers.json("explain shop/carts/item-added --policy message-ttl")["policies"][0]["value"]
+            .clone()
+    };
+    let shorten = "policy set message-ttl 1h --namespace shop/carts";
+    let dry = brokers.run(&format!("{shorten} --dry-run")).out;
+    assert!(
+        dry.contains("shielded")
+            && dry.contains("DATA AT STAKE")
+            && dry.contains("set-message-ttl shop/carts --messageTTL 3600"),
+        "{dry}"
+    );
+    assert_eq!((brokers.run(shorten).status, ttl()), (2, json!(86_400)));
+    let undo = brokers.json(&format!("{shorten} --yes"))["undo"].clone();
+    assert_eq!(ttl(), 3600);
+    assert_eq!(
+        (brokers.run(undo.as_str().unwrap().strip_prefix("pulsarscope ").unwrap()).status, ttl()),
+        (0, json!(86_400))
+    );
+    assert_eq!(
+        (brokers.run("policy unset message-ttl --namespace shop/carts --yes").status, ttl()),
+        (0, json!(7200))
+    );
+}
+
+#[test]
+fn a_policy_that_cannot_be_sent_is_wrong_usage() {
+    let brokers = Brokers::start("stock");
+    for (line, cause) in [
+        ("set retention time=7 --namespace shop/carts", "needs a unit"),
+        ("set retention --namespace shop/carts", "size= a size"),
+        ("set retention 7d 50GiB --namespace shop/carts", "each field takes one value"),
+        ("set retention days=7 --namespace shop/carts", "no field `days`"),
+        ("set retention 7d --broker", "not dynamic"),
+        ("set max-message-size 1MiB --namespace shop/carts", "a namespace cannot set"),
+        (
+            "set backlog-quota-size 2GiB --topic data/exports/daily-orders",
+            "change `retention` first",
+        ),
+        ("unset schema-validation-enforced --topic shop/orders/paid", "no way to remove"),
+    ] {
+        let ran = brokers.run(&format!("policy {line}"));
+        assert!(ran.status == 2 && ran.err.contains(cause), "{line}: {}", ran.err);
+    }
+}
+
+#[test]
+fn the_replication_policy_has_the_proposals_commands_in_both_dialects() {
+    for dialect in ["stock", "proposals"] {
+        let brokers = Brokers::start(dialect);
+        let on_topic = |verb: &str, flags: &str| {
+            brokers.run(
+                format!(
+                    "topicPolicies {verb}-replicate-subscription-state shop/orders/paid {flags}"
+                )
+                .trim(),
+            )
+        };
+        let on_namespace = |verb: &str, flags: &str| {
+            brokers.run(
+                format!("namespaces {verb}-replicate-subscription-state shop/orders {flags}")
+                    .trim(),
+            )
+        };
+        assert_eq!(
+            [on_namespace("set", "").status, on_namespace("set", "--enable --disable").status],
+            [2, 2]
+        );
+        assert_eq!(
+            [on_namespace("get", "").out, on_topic("get", "--applied").out],
+            ["null\n", "null\n"]
+        );
+        assert_eq!(brokers.run("failover shop/orders").status, 1);
+        assert_eq!(on_namespace("set", "--enable").status, 0);
+        assert_eq!(brokers.run("failover shop/orders").status, 0);
+        assert_eq!(
+            [
+                on_namespace("get", "").out,
+                on_topic("get", "").out,
+                on_topic("get", "--applied").out
+            ],
+            ["true\n", "null\n", "true\n"]
+        );
+        let switch_off = || {
+            brokers.run(
+                "topics set-replicated-subscription-status shop/orders/paid -s analytics --disable",
+            )
+        };
+        assert!(switch_off().err.contains("the namespace sets"));
+        assert_eq!(
+            (
+                on_topic("set", "--enabled false").status,
+                on_topic("get", "--applied").out.as_str(),
+                switch_off().status
+            ),
+            (0, "false\n", 0)
+        );
+        assert_eq!(on_topic("remove", "").status, 0);
+        assert_eq!(
+            brokers.json("topics get-replicated-subscription-status shop/orders/paid -s analytics")
+                ["replicated"],
+            true
+        );
+    }
+}
+
+#[test]
+fn failover_fixes_what_a_policy_can_and_reconcile_follows_the_broker_level() {
+    let brokers = Brokers::start("stock");
+    assert_eq!(brokers.run("failover shop/payments --fix").status, 2);
+    let left = brokers.run("failover shop/payments --fix --yes");
+    assert!(
+        left.status == 1
+            && left.out.contains("replicator disconnected")
+            && !left.out.contains("not marked"),
+        "{}",
+        left.out
+    );
+    let marked = |flags: &str| {
+        brokers.json(&format!("reconcile shop/search {flags}"))["marked"].as_array().unwrap().len()
+    };
+    let forced = "--replicate-subscription-state true";
+    assert_eq!(
+        [marked("--yes"), marked(&format!("{forced} --dry-run")), marked(forced), marked(forced)],
+        [0, 6, 6, 0]
+    );
+}
+
+#[test]
+fn doctor_names_each_of_the_demos_troubles() {
+    let brokers = Brokers::start("stock");
+    let ran = brokers.run("doctor --output json");
+    let report: Value = serde_json::from_str(&ran.out).unwrap();
+    let seen = |finding: &Value| {
+        Some(format!(
+            "{} {}",
+            finding["topic"].as_str()?.rsplit('/').next()?,
+            finding["code"].as_str()?
+        ))
+    };
+    let mut found: Vec<String> =
+        report["findings"].as_array().unwrap().iter().filter_map(seen).collect();
+    found.sort();
+    let expected = [
+        "abandoned no-consumers",
+        "alarms unacked-limit",
+        "cancelled key-shared-waiting",
+        "conversions stalled-dispatcher",
+        "daily-orders no-consumers",
+        "daily-orders quota-reached",
+        "declined no-permits",
+        "index-updates throttled",
+        "page-views no-permits",
+        "paid stalled-partition",
+        "reboot only-delayed",
+        "smoke-test backlog-is-estimate",
+    ];
+    assert_eq!((ran.status, found), (1, expected.map(str::to_owned).to_vec()));
+    assert!(["uneven-load", "retention-keeps-nothing"].iter().all(|code| ran.out.contains(code)));
+    assert_eq!(
+        [
+            brokers.run("doctor data/audit").status,
+            brokers.run("doctor --topic data/audit/none").status
+        ],
+        [0, 1]
+    );
+}
+
+#[test]
+fn unload_takes_the_three_selectors_and_says_what_it_will_not_do() {
+    let brokers = Brokers::start("proposals");
+    let chosen = |line: &str| {
+        let results = brokers.json(line)["results"].as_array().unwrap().clone();
+        results
+            .iter()
+            .map(|result| {
+                format!(
+                    "{} {}",
+                    result["subscription"].as_str().unwrap(),
+                    result["state"].as_str().unwrap()
+                )
+            })
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        chosen("topics unload shop/search/queries-partition-1 -s reader-.* --dry-run"),
+        ["reader-3f9c1a waiting", "reader-b72e40 waiting"]
+    );
+    assert_eq!(
+        chosen("non-persistent unload iot/commands/live-status -s ** --yes"),
+        ["audit unloaded", "dispatcher unloaded"]
+    );
+    let cured =
+        brokers.json("persistent unload data/clicks/conversions -s acme/jobs/sessionise --yes");
+    assert!(
+        cured["results"].as_array().unwrap().iter().all(|result| result["cursorMoved"] == true)
+            && cured["complete"] == true
+    );
+    for (line, status, cause) in [
+        ("topics unload shop/orders/paid -s analytics", 2, "--yes"),
+        ("topics unload shop/orders/paid -s nobody --yes", 1, "matches no subscription"),
+        ("topics unload shop/orders/paid -s ana( --yes", 2, "valid pattern"),
+        ("topics unload shop/orders/paid -s __compaction --yes", 1, "never unloaded"),
+        ("topics unload shop/launch/waitlist -s ** --yes", 1, "not known to be loaded"),
+        (
+            "persistent unload non-persistent://iot/commands/live-status -s ** --yes",
+            2,
+            "not a persistent topic",
+        ),
+    ] {
+        let ran = brokers.run(line);
+        assert!(ran.status == status && ran.err.contains(cause), "{line}: {}", ran.err);
+    }
+    assert!(brokers.states("shop/launch").iter().all(|state| state == "unowned"));
+}
+
+#[test]
+fn a_released_broker_needs_a_fallback() {
+    let brokers = Brokers::start("stock");
+    let unload = "topics unload shop/orders/paid -s fulfilment --yes";
+    let refused = brokers.run(unload);
+    assert!(
+        refused.status == 1
+            && refused.err.contains("--fallback rewind")
+            && refused.err.contains("8 producer connections"),
+        "{}",
+        refused.err
+    );
+    for fallback in ["rewind", "topic"] {
+        assert_eq!(brokers.json(&format!("{unload} --fallback {fallback}"))["fallback"], fallback);
+    }
+    assert_eq!(
+        brokers.json("topics get-replicated-subscription-status shop/orders/paid -s fulfilment")["replicated"],
+        true
+    );
 }

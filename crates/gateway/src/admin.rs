@@ -17,12 +17,15 @@ pub async fn forward(console: &Console, target: &str, request: Request) -> Resul
         )
     };
     let method = Method::parse(request.method().as_str()).ok_or_else(unsupported)?;
+    guard::relay(console, method, target, body(request).await?).await
+}
+
+pub async fn body(request: Request) -> Result<Vec<u8>, Error> {
     let body = axum::body::to_bytes(request.into_body(), BODY_LIMIT).await;
-    let body = body.map_err(|_| {
+    body.map(Vec::from).map_err(|_| {
         Error::new(
             ErrorKind::InvalidInput,
             "the request's body is cut short, or over the limit of 1 MiB",
         )
-    })?;
-    guard::relay(console, method, target, body.into()).await
+    })
 }

@@ -14,9 +14,9 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use pulsarscope_admin::internal::console::Console;
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::http;
+use pulsarscope_screens::Desk;
 use std::sync::Arc;
 use tokio::net::TcpListener;
 use tower_http::CompressionLevel;
@@ -25,7 +25,7 @@ use tower_http::compression::CompressionLayer;
 const CONTENT_SECURITY_POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 pub struct Gateway {
-    pub console: Console,
+    pub desk: Desk,
     pub assets: Vec<Asset>,
     /// Whether to answer requests for a host name that is not loopback.
     pub any_host: bool,
@@ -41,7 +41,7 @@ impl Gateway {
         let gateway = Arc::new(self);
         let surveying = tokio::spawn({
             let gateway = Arc::clone(&gateway);
-            async move { gateway.console.run().await }
+            async move { gateway.desk.run().await }
         });
         let compression = CompressionLayer::new().quality(CompressionLevel::Fastest);
         let router = Router::new().fallback(handle).layer(compression).with_state(gateway);
@@ -73,12 +73,18 @@ async fn route(gateway: &Gateway, request: Request) -> Result<Response, Error> {
     }
     if let Some(question) = target.strip_prefix("/api/v1/") {
         origin::require_own_page(request.headers())?;
-        require_get(&request)?;
-        return Ok(reply(http::Response::json(200, gateway.console.answer(question).await?)));
+        let answer = match *request.method() {
+            Method::POST => gateway.desk.act(question, &admin::body(request).await?).await?,
+            _ => {
+                require_get(&request)?;
+                gateway.desk.answer(question).await?
+            }
+        };
+        return Ok(reply(http::Response::json(200, answer)));
     }
     if ["/admin/", "/lookup/", "/clusters/"].iter().any(|prefix| target.starts_with(prefix)) {
         origin::require_own_page(request.headers())?;
-        return admin::forward(&gateway.console, &target, request).await.map(reply);
+        return admin::forward(&gateway.desk.console, &target, request).await.map(reply);
     }
     require_get(&request)?;
     Ok(app::serve(&gateway.assets, request.uri(), request.headers()))

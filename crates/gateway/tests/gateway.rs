@@ -34,7 +34,11 @@ async fn start(read_only: bool) -> Running {
     let assets =
         vec![Asset { path: "index.html", etag: "\"1\"", plain: b"plain", brotli: b"packed" }];
     let gateway = Gateway {
-        console: Console::new(client, Session { read_only, demo: false }, Vec::new()),
+        desk: pulsarscope_screens::Desk::new(Console::new(
+            client,
+            Session { read_only, demo: false },
+            Vec::new(),
+        )),
         assets,
         any_host: false,
     };

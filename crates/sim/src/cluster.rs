@@ -2,11 +2,12 @@
 
 use crate::namespace::Namespace;
 use crate::reply::refusal;
+use crate::topic::Subscription;
 use crate::{Config, Dialect, Health, LoadManager};
 use pulsarscope_core::internal::http::Response;
-use pulsarscope_core::internal::policy::{Kind, catalogue};
+use pulsarscope_core::internal::policy::{Kind, Setting, Subject, catalogue, replication};
 use pulsarscope_core::policy::BrokerConfig;
-use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -44,7 +45,10 @@ impl Cluster {
             LoadManager::Extensible => "extensions.ExtensibleLoadManagerImpl",
             LoadManager::Standalone => "NoopLoadManager",
         };
-        let defaults = catalogue::settings().map(|setting| match setting.kind {
+        let released = |setting: &&Setting| {
+            config.dialect == Dialect::Proposals || setting.key != "replicateSubscriptionState"
+        };
+        let defaults = catalogue::settings().filter(released).map(|setting| match setting.kind {
             Kind::List(_) => (setting.key, format!("[{}]", setting.default.replace(',', ", "))),
             _ => (setting.key, setting.default.to_owned()),
         });
@@ -149,6 +153,31 @@ impl Cluster {
             let own = namespace.owners.iter().filter(move |(_, tenure)| tenure.broker == broker);
             own.map(move |(range, tenure)| (namespace, *range, tenure.active))
         })
+    }
+
+    /// Creates a subscription if it is new, and marks it as its consumer and the policy say.
+    pub fn subscribe(
+        &mut self,
+        name: &TopicName,
+        own: &str,
+        replicate: Option<bool>,
+    ) -> Option<()> {
+        let topic = self.namespaces.get(name.namespace())?.topic(name)?.into_owned();
+        let forced = self.forces_replication(Subject::Topic(name.base()), Some(&topic));
+        let replicate = replicate.filter(|_| self.is_on("enableReplicatedSubscriptions"));
+        let namespace = self.namespaces.get_mut(name.namespace())?;
+        namespace.woken.extend(Namespace::names_of(name, &topic));
+        let subscriptions = &mut namespace.topic_mut(name)?.subscriptions;
+        if subscriptions.iter().all(|known| known.name != own) {
+            subscriptions.push(Subscription::new(own, "Exclusive", 0));
+        }
+        let marked = &mut subscriptions.iter_mut().find(|known| known.name == own)?.marked;
+        for index in 0..topic.partitions.max(1) {
+            if replication::is_replicated(marked.contains(&index), forced, replicate) {
+                marked.insert(index);
+            }
+        }
+        Some(())
     }
 
     pub fn set_health(&mut self, broker: usize, health: Health) {

@@ -5,8 +5,10 @@
 
 mod cluster;
 mod demo;
+mod flow;
 mod namespace;
 mod placement;
+mod policies;
 mod reply;
 mod routes;
 mod stats;
@@ -122,6 +124,16 @@ impl Simulator {
             .filter(|broker| cluster.health(*broker) == Health::Up)?;
         cluster.advance(now);
         Some(routes::handle(&mut cluster, broker, caller, request, target))
+    }
+
+    /// Connects a consumer with this `replicateSubscriptionState`, and so loads the topic.
+    pub fn subscribe(
+        &self,
+        topic: &pulsarscope_core::TopicName,
+        subscription: &str,
+        replicate: Option<bool>,
+    ) {
+        self.cluster().subscribe(topic, subscription, replicate);
     }
 
     pub fn set_health(&self, broker: usize, health: Health) {

@@ -22,12 +22,14 @@ pub struct Series {
     pub count: u32,
     /// Their traffic, relative to the usual.
     pub scale: f64,
+    /// Whether a policy has marked their subscriptions as replicated.
+    pub marked: bool,
     by_hash: OnceCell<Vec<(u32, u32)>>,
 }
 
 impl Series {
     pub fn new(stem: &'static str, count: u32, scale: f64) -> Self {
-        Self { stem, count, scale, by_hash: OnceCell::new() }
+        Self { stem, count, scale, marked: false, by_hash: OnceCell::new() }
     }
 }
 
@@ -95,8 +97,9 @@ impl Namespace {
                 .then_some(Cow::Borrowed(topic));
         }
         let index = name.local_name().rsplit_once('-')?.1.parse().ok()?;
-        (index < self.series.count && self.series_name(index) == *name)
-            .then(|| Cow::Owned(topic::derived(hash_of(name), self.series.scale)))
+        (index < self.series.count && self.series_name(index) == *name).then(|| {
+            Cow::Owned(topic::derived(hash_of(name), self.series.scale, self.series.marked))
+        })
     }
 
     pub fn topic_mut(&mut self, name: &TopicName) -> Option<&mut Topic> {
@@ -136,7 +139,7 @@ impl Namespace {
         let derived = within.map(|&(hash, index)| Part {
             name: self.series_name(index),
             hash,
-            topic: Cow::Owned(topic::derived(hash, self.series.scale)),
+            topic: Cow::Owned(topic::derived(hash, self.series.scale, self.series.marked)),
         });
         stored
             .filter(move |part| range.contains(part.hash))

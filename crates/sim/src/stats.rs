@@ -1,111 +1,164 @@
-//! Traffic, as a function of the topic and the time.
+//! The statistics that brokers report.
 
 use crate::cluster::{Cluster, VERSION};
+use crate::flow::Flow;
 use crate::namespace::Part;
-use crate::topic::{Subscription, mix};
+use crate::topic::{Subscription, Trouble, mix};
+use pulsarscope_core::internal::http::encode;
+use pulsarscope_core::internal::policy::field;
 use serde_json::{Map, Value, json};
 
-/// How long a lagging subscription has lagged when the simulator starts.
-const LAG_HEAD_START_S: f64 = 1500.0;
-
-/// Messages a second, swinging gently about the mean.
-pub fn rate(cluster: &Cluster, part: &Part<'_>) -> f64 {
-    let chance = mix(part.hash);
-    let phase = (cluster.now - cluster.started) as f64 / f64::from(3000 + chance % 5000)
-        + f64::from(chance >> 20);
-    (part.topic.mean_rate(part.name.partition_index()) * (1.0 + 0.15 * phase.sin()) * 100.0).round()
-        / 100.0
-}
-
-fn backlog(cluster: &Cluster, part: &Part<'_>, subscription: &Subscription) -> u64 {
-    let seconds = LAG_HEAD_START_S + (cluster.now - cluster.started) as f64 / 1000.0;
-    let lag =
-        part.topic.mean_rate(part.name.partition_index()) * (1.0 - subscription.pace) * seconds;
-    if part.name.is_persistent() { (lag + rate(cluster, part) / 50.0) as u64 } else { 0 }
-}
-
 pub fn throughput(cluster: &Cluster, part: &Part<'_>) -> f64 {
-    let copies: f64 = part.topic.subscriptions.iter().map(|subscription| subscription.pace).sum();
-    rate(cluster, part) * part.topic.message_size * (1.0 + copies)
+    let flow = Flow::new(cluster, part);
+    let out: f64 =
+        part.topic.subscriptions.iter().map(|subscription| flow.rate_out(subscription)).sum();
+    (flow.rate_in() + out) * part.topic.message_size
 }
 
-fn client(part: &Part<'_>, index: u32, fields: Value) -> Value {
-    let chance = mix(part.hash ^ index);
-    let mut client = json!({
-        "address": format!("/192.0.2.{}:{}", 1 + chance % 250, 32_768 + (chance >> 8) % 28_000),
-        "connectedSince": "2026-01-05T08:00:00.000Z",
+fn joined(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+    }
+    object
+}
+
+/// `reconnected` is in milliseconds since the simulator started.
+fn client(part: &Part<'_>, index: u32, reconnected: Option<u64>, fields: Value) -> Value {
+    let chance = mix(part.hash ^ index ^ reconnected.unwrap_or(0) as u32);
+    let clock = 8 * 3_600_000 + reconnected.map_or(0, |at| 3_600_000 + at % (12 * 3_600_000));
+    let client = json!({
+        "address": format!("/192.0.2.{}:{}", 1 + mix(part.hash ^ index) % 250, 32_768 + (chance >> 8) % 28_000),
+        "connectedSince": format!("2026-01-05T{:02}:{:02}:{:02}.{:03}Z", clock / 3_600_000, clock / 60_000 % 60, clock / 1000 % 60, clock % 1000),
         "clientVersion": "Pulsar-Java-v4.0.8",
         "metadata": {},
     });
-    if let (Value::Object(client), Value::Object(fields)) = (&mut client, fields) {
-        client.extend(fields);
-    }
-    client
+    joined(client, fields)
 }
 
-/// A loaded topic's entry in `broker-stats/topics`, which also serves as its `stats`.
-pub fn topic(cluster: &Cluster, part: &Part<'_>) -> Value {
-    let (topic, rate) = (&part.topic, rate(cluster, part));
-    let size = topic.message_size;
+fn subscription(
+    cluster: &Cluster,
+    part: &Part<'_>,
+    flow: &Flow<'_>,
+    own: &Subscription,
+    detailed: bool,
+) -> Value {
+    let (out, size, trouble) = (flow.rate_out(own), part.topic.message_size, flow.trouble(own));
+    let held = |index: u32| match trouble {
+        Some(Trouble::UnackedLimit(held)) => held,
+        Some(Trouble::WaitingForKeys) if index == 0 => 75,
+        Some(Trouble::Slow) => 1000,
+        _ => 0,
+    };
+    let draining =
+        |index: u32| if trouble == Some(Trouble::WaitingForKeys) && index == 0 { 5 } else { 0 };
+    let delivered = flow.written() - flow.lag(own);
+    let consumer = |index: u32| {
+        let share = out / f64::from(own.consumers);
+        let fields = json!({
+            "consumerName": format!("{}-{index}", own.name),
+            "availablePermits": if matches!(trouble, Some(Trouble::NoPermits | Trouble::Slow)) { 0 } else { 1000 },
+            "unackedMessages": held(index),
+            "blockedConsumerOnUnackedMsgs": matches!(trouble, Some(Trouble::UnackedLimit(_))),
+            "msgRateOut": share, "msgThroughputOut": share * size, "msgRateRedeliver": 0.0,
+        });
+        let more =
+            if detailed { json!({"drainingHashesCount": draining(index)}) } else { Value::Null };
+        let reconnected = own.reconnected.get(&flow.index()).map(|at| at - cluster.started);
+        client(part, index + 100, reconnected, joined(fields, more))
+    };
+    let entry = json!({
+        "consumers": (0..own.consumers).map(consumer).collect::<Vec<_>>(),
+        "msgBacklog": flow.backlog(own),
+        "msgRateExpired": 0.0, "msgRateOut": out, "msgThroughputOut": out * size, "msgRateRedeliver": 0.0,
+        "type": if own.consumers == 0 { "None" } else { own.kind },
+        "blockedSubscriptionOnUnackedMsgs": false,
+        "unackedMessages": (0..own.consumers).map(held).sum::<u32>(),
+    });
+    if !detailed {
+        return entry;
+    }
+    joined(
+        entry,
+        json!({
+            "isDurable": own.durable && part.name.is_persistent(),
+            "isReplicated": own.marked.contains(&flow.index()),
+            "backlogSize": flow.lag(own) * size as u64,
+            "msgDelayed": if trouble == Some(Trouble::Delayed) { flow.lag(own) } else { 0 },
+            "msgOutCounter": delivered,
+            "drainingHashesCount": draining(0),
+            "activeConsumerName": (own.consumers > 0 && !own.kind.ends_with("Shared")).then(|| format!("{}-0", own.name)),
+        }),
+    )
+}
+
+fn replicators(cluster: &Cluster, part: &Part<'_>) -> Map<String, Value> {
+    let own =
+        part.topic.local.as_ref().and_then(|record| record.get(&("replication-clusters", None)));
+    let shared = cluster
+        .namespace(part.name.namespace())
+        .ok()
+        .map(|namespace| field(&namespace.policies, "replication_clusters"));
+    let names =
+        own.or(shared).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    let replicator = |name: &str| {
+        (name.to_owned(), json!({"connected": !part.topic.cut_off, "replicationBacklog": 0}))
+    };
+    names.filter(|name| *name != cluster.name).map(replicator).collect()
+}
+
+/// A loaded topic's entry in `broker-stats/topics` or, with more detail, its `stats`.
+pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
+    let (topic, flow) = (&part.topic, Flow::new(cluster, part));
+    let (rate, size) = (flow.rate_in(), topic.message_size);
+    let producers = if flow.held { 0 } else { topic.producers };
     let producer = |index: u32| {
-        let share = rate / f64::from(topic.producers);
+        let share = rate / f64::from(producers);
         let name = format!("{}-{}-{index}", cluster.name, part.hash % 97);
+        let fields = json!({"producerId": index, "producerName": name, "msgRateIn": share, "msgThroughputIn": share * size, "averageMsgSize": size});
         client(
             part,
             index,
-            json!({"producerId": index, "producerName": name, "msgRateIn": share, "msgThroughputIn": share * size, "averageMsgSize": size}),
+            topic.reloaded.get(&flow.index()).map(|at| at - cluster.started),
+            fields,
         )
     };
-    let mut subscriptions = Map::new();
-    for subscription in &topic.subscriptions {
-        let out = rate * subscription.pace;
-        let consumer = |index: u32| {
-            let share = out / f64::from(subscription.consumers);
-            let name = format!("{}-{index}", subscription.name);
-            client(
-                part,
-                index + 100,
-                json!({"consumerName": name, "availablePermits": 1000, "msgRateOut": share, "msgThroughputOut": share * size, "msgRateRedeliver": 0.0}),
-            )
-        };
-        let entry = json!({
-            "consumers": (0..subscription.consumers).map(consumer).collect::<Vec<_>>(),
-            "msgBacklog": backlog(cluster, part, subscription),
-            "msgRateExpired": 0.0,
-            "msgRateOut": out,
-            "msgThroughputOut": out * size,
-            "msgRateRedeliver": 0.0,
-            "type": if subscription.consumers == 0 { "None" } else { subscription.kind },
-        });
-        subscriptions.insert(subscription.name.clone(), entry);
-    }
-    let out: f64 = topic.subscriptions.iter().map(|subscription| rate * subscription.pace).sum();
-    let backlog_size = topic
-        .subscriptions
-        .iter()
-        .map(|subscription| backlog(cluster, part, subscription))
-        .max()
-        .unwrap_or(0)
-        * size as u64;
+    let all = || topic.subscriptions.iter();
+    let subscriptions: Map<_, _> = all()
+        .map(|own| (own.name.clone(), subscription(cluster, part, &flow, own, detailed)))
+        .collect();
+    let out: f64 = all().map(|own| flow.rate_out(own)).sum();
+    let backlog_size = all().map(|own| flow.backlog(own)).max().unwrap_or(0) * size as u64;
     let kept = if part.name.is_persistent() {
         topic.mean_rate(part.name.partition_index()) * size * 1200.0
     } else {
         0.0
     };
     json!({
-        "publishers": (0..topic.producers).map(producer).collect::<Vec<_>>(),
-        "replication": {},
+        "publishers": (0..producers).map(producer).collect::<Vec<_>>(),
+        "replication": replicators(cluster, part),
         "subscriptions": subscriptions,
-        "producerCount": topic.producers,
+        "producerCount": producers,
         "averageMsgSize": size,
-        "msgRateIn": rate,
-        "msgRateOut": out,
-        "msgThroughputIn": rate * size,
-        "msgThroughputOut": out * size,
+        "msgRateIn": rate, "msgRateOut": out, "msgThroughputIn": rate * size, "msgThroughputOut": out * size,
+        if detailed { "msgInCounter" } else { "msgInCount" }: flow.written(),
         "storageSize": kept as u64 + backlog_size,
         "backlogSize": backlog_size,
         "pendingAddEntriesCount": 0,
     })
+}
+
+/// `internalStats`, as if the topic had one ledger.
+pub fn internal(cluster: &Cluster, part: &Part<'_>) -> Value {
+    let flow = Flow::new(cluster, part);
+    let position = |entry: u64| format!("{}:{entry}", 100 + part.hash % 9000);
+    let cursor = |own: &Subscription| {
+        let acknowledged = flow.written() - flow.lag(own);
+        (
+            encode(&own.name),
+            json!({"markDeletePosition": position(acknowledged), "readPosition": position(acknowledged + 1)}),
+        )
+    };
+    json!({"lastConfirmedEntry": position(flow.written()), "cursors": part.topic.subscriptions.iter().map(cursor).collect::<Map<_, _>>()})
 }
 
 fn object(entries: impl Iterator<Item = (String, String)>) -> Option<String> {
@@ -124,9 +177,9 @@ pub fn broker_topics(cluster: &Cluster, broker: usize) -> String {
                 let own = parts.iter().filter(|part| part.name.domain() == domain);
                 Some((
                     domain.to_owned(),
-                    object(
-                        own.map(|part| (part.name.to_string(), topic(cluster, part).to_string())),
-                    )?,
+                    object(own.map(|part| {
+                        (part.name.to_string(), topic(cluster, part, false).to_string())
+                    }))?,
                 ))
             });
             Some((range.to_string(), object(domains)?))

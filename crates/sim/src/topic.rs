@@ -1,7 +1,7 @@
 //! A topic, its clients and its own policies.
 
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default)]
 pub struct Topic {
@@ -14,6 +14,10 @@ pub struct Topic {
     pub skew: Option<(u32, f64)>,
     pub producers: u32,
     pub subscriptions: Vec<Subscription>,
+    /// Whether its replicators have lost their connection.
+    pub cut_off: bool,
+    /// When a partition was last unloaded, and its producers reconnected.
+    pub reloaded: BTreeMap<u32, u64>,
     pub local: Option<Record>,
     pub global: Option<Record>,
 }
@@ -26,17 +30,53 @@ pub struct Subscription {
     pub name: String,
     pub kind: &'static str,
     pub consumers: u32,
-    /// The share of the incoming rate that it keeps up with.
-    pub pace: f64,
+    pub durable: bool,
+    pub trouble: Option<Trouble>,
+    /// The partitions on which it is replicated; 0 for a topic without partitions.
+    pub marked: BTreeSet<u32>,
+    /// When its consumers last reconnected, and when its trouble ended, by partition.
+    pub reconnected: BTreeMap<u32, u64>,
+    pub cured: BTreeMap<u32, u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trouble {
+    /// Its consumers take messages more slowly than they come.
+    Slow,
+    NoPermits,
+    /// Each consumer holds this many messages.
+    UnackedLimit(u32),
+    /// To this many messages a second.
+    Throttled(u32),
+    /// The first consumer holds messages of keys that have gone to the others.
+    WaitingForKeys,
+    Delayed,
+    /// On one partition, or on all.
+    Stalled(Option<u32>),
+    /// It has caught up, but the broker counts a backlog.
+    Estimate,
 }
 
 impl Subscription {
     pub fn new(name: &str, kind: &'static str, consumers: u32) -> Self {
+        let (marked, reconnected, cured) = Default::default();
         Self {
             name: name.to_owned(),
             kind,
             consumers,
-            pace: if consumers == 0 { 0.0 } else { 1.0 },
+            durable: true,
+            trouble: None,
+            marked,
+            reconnected,
+            cured,
+        }
+    }
+
+    /// Its consumers on one partition connect again, to a new dispatcher.
+    pub fn reconnect(&mut self, partition: u32, now: u64) {
+        self.reconnected.insert(partition, now);
+        if matches!(self.trouble, Some(Trouble::Stalled(_) | Trouble::WaitingForKeys)) {
+            self.cured.entry(partition).or_insert(now);
         }
     }
 }
@@ -68,16 +108,20 @@ pub fn mix(number: u32) -> u32 {
 }
 
 /// One of the topics that are derived from their name's hash and stored nowhere. One in ten is idle.
-pub fn derived(hash: u32, scale: f64) -> Topic {
+pub fn derived(hash: u32, scale: f64, marked: bool) -> Topic {
     let chance = mix(hash);
     let clients = u32::from(!chance.is_multiple_of(10));
+    let subscription = |name, kind, consumers| Subscription {
+        marked: marked.then_some(0).into_iter().collect(),
+        ..Subscription::new(name, kind, consumers)
+    };
     Topic {
         rate: f64::from(clients * (5 + chance % 90)) * scale,
         message_size: f64::from(200 + (chance >> 8) % 900),
         producers: clients,
         subscriptions: vec![
-            Subscription::new("processor", "Shared", clients * 2),
-            Subscription::new("archiver", "Failover", clients),
+            subscription("processor", "Shared", clients * 2),
+            subscription("archiver", "Failover", clients),
         ],
         ..Topic::default()
     }

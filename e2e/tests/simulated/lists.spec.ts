@@ -31,6 +31,6 @@ test("a name that looks like markup stays text", async ({ page, launch, request 
   await open(page, demo, { page: "topics", q: "onerror" });
   await page.getByRole("link", { name }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
-  await expect(page.locator(".policy")).toHaveCount(33);
+  await expect(page.locator(".policy")).toHaveCount(34);
   await expect(page.locator("main img")).toHaveCount(0);
 });

@@ -57,7 +57,7 @@ pub fn view(scene: Scene) -> AnyView {
                 let cells = [
                     Cell::link(namespace.as_str(), links::namespace(namespace)),
                     Cell {
-                        class: selected,
+                        class: selected.to_owned(),
                         ..Cell::link(bundle.range.to_string(), app.link_with(&[("bundle", &key)]))
                     },
                     Cell::tags(vec![Tag::state(bundle.state)]),

@@ -184,7 +184,7 @@ fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
                 vec![
                     again,
                     button(label, "primary", move || {
-                        job.start(app.client(), desk.link.get_untracked(), plan.clone())
+                        job.start(app, desk.link.get_untracked(), plan.clone())
                     }),
                 ]
             }

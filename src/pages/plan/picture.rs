@@ -2,7 +2,7 @@
 
 use super::Desk;
 use crate::components::controls::{dynamic, link, paragraph, percent};
-use crate::components::tags::{Tag, colour_class};
+use crate::components::tags::{Tag, colour_class, tag};
 use crate::links;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::plan::{Piece, Proposal, Share};
@@ -122,7 +122,7 @@ pub(super) fn brokers(plan: &Proposal) -> Option<AnyView> {
             }
             false => "no answer".to_owned(),
         };
-        view! { <li class=colour_class(&share.name)>{Tag::broker(&share.name).view()}<span class="figure quiet">{figures}</span>{bars}</li> }.into_any()
+        view! { <li class=colour_class(&share.name)>{tag(Tag::broker(&share.name))}<span class="figure quiet">{figures}</span>{bars}</li> }.into_any()
     };
     let rows: Vec<AnyView> = plan.brokers.iter().map(row).collect();
     (!rows.is_empty()).then(|| {

@@ -8,7 +8,7 @@ pub use compare::comparison;
 use crate::components::controls::{button, dynamic, filter, paragraph, switcher, text};
 use crate::components::copy::copy_button;
 use crate::components::notices::{Tone, notice, sentence};
-use crate::components::tags::Tag;
+use crate::components::tags::{Tag, tag};
 use crate::state::{App, app, now};
 use leptos::prelude::*;
 use pulsarscope_admin::Wake;
@@ -260,12 +260,12 @@ fn story_card(resolved: &Resolved) -> AnyView {
     let part = |part: StoryPart| match part {
         StoryPart::Text(words) => words.into_any(),
         StoryPart::Value { text, source, certain, .. } => {
-            let tag = if certain {
+            let label = if certain {
                 Tag::source(source)
             } else {
                 Tag::new(format!("{}, unless overridden", source.label()), "from-unknown")
             };
-            view! { <strong>{text}</strong>"\u{a0}"{tag.view()} }.into_any()
+            view! { <strong>{text}</strong>"\u{a0}"{tag(label)} }.into_any()
         }
     };
     let parts: Vec<AnyView> =

@@ -1,14 +1,15 @@
 //! One policy: its value and source, and when opened, every level.
 
 use super::Resolved;
-use crate::components::controls::{dynamic, paragraph};
+use crate::components::controls::{actions, dynamic, link, paragraph};
 use crate::components::notices::{Tone, notice, sentence};
-use crate::components::tags::{Tag, tags};
+use crate::components::tags::{Tag, tag, tags};
+use crate::links;
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::applied_check::AppliedCheck;
 use pulsarscope_core::internal::policy::applied::{self, Verdict};
-use pulsarscope_core::internal::policy::{LevelReport, Severity, Standing};
+use pulsarscope_core::internal::policy::{LevelReport, Merge, Removal, Severity, Standing};
 use pulsarscope_core::policy::{Explanation, Level};
 use std::sync::Arc;
 
@@ -66,7 +67,7 @@ pub fn view(
             <button type="button" class="policy-columns" aria-expanded=move || open.get().to_string() on:click=toggle>
                 <span class="title">{explanation.title()}</span>
                 <strong class="value">{value}</strong>
-                <span class="source">{source.view()}</span>
+                <span class="source">{tag(source)}</span>
                 <span class="remarks">{tags(flags)}<span class="quiet">{remark}</span></span>
             </button>
             {dynamic(move || open.get().then(|| details(&resolved, &shown, check.as_ref())))}
@@ -102,7 +103,50 @@ fn details(
     let applied = applied.or_else(|| check.map(|check| check.sentence(explanation)));
     let mut words = vec![paragraph(explanation.sentence(), "sentence")];
     words.extend(findings.chain(applied.map(|applied| paragraph(applied, "quiet"))));
+    words.push(actions(changes(resolved, explanation)));
     view! { <div class="explanation"><ol class="levels" aria-label="Levels, in order of precedence">{levels}</ol>{words}</div> }.into_any()
+}
+
+/// The way to the form, at the narrowest level that this page can change.
+fn changes(resolved: &Resolved, explanation: &Explanation) -> Vec<AnyView> {
+    let (subject, policy) = (&resolved.readout.settings.subject, explanation.policy);
+    let (kind, name) =
+        (if subject.topic().is_some() { "topic" } else { "namespace" }, subject.to_string());
+    let to = |level: Level, json| {
+        let subscription = explanation.subscription.as_deref().unwrap_or_default();
+        links::change(
+            policy.key,
+            &[
+                ("level", level.key()),
+                (kind, &name),
+                ("subscription", subscription),
+                ("json", json),
+            ],
+        )
+    };
+    let by_subscription = matches!(policy.merge, Merge::Subscription(_));
+    let own = || {
+        let levels = explanation.levels.iter().filter(move |report| {
+            report.level != Level::Broker && report.of_subscription == by_subscription
+        });
+        levels.filter(|report| report.standing != Standing::Absent)
+    };
+    let change = own().next().map(|first| link(to(first.level, ""), "Change…", "button primary"));
+    let removable = |level: Level| match policy.namespace.filter(|_| level == Level::Namespace) {
+        Some(route) => route.remove != Removal::Impossible,
+        None => policy.topic.remove != Removal::Impossible,
+    };
+    let removals = own().filter(|report| report.value.is_some() && removable(report.level));
+    change
+        .into_iter()
+        .chain(removals.map(|report| {
+            link(
+                to(report.level, "null"),
+                format!("Remove {}…", report.level.value_name()),
+                "button",
+            )
+        }))
+        .collect()
 }
 
 fn level(resolved: &Resolved, explanation: &Explanation, report: &LevelReport) -> AnyView {
@@ -128,7 +172,7 @@ fn level(resolved: &Resolved, explanation: &Explanation, report: &LevelReport) -
         <li class=report.standing.key() data-level=report.level.key() title=keys.join("\n")>
             <span class="quiet place">{format!("{} {place}", report.label())}</span>
             <strong>{explanation.level_text(report).unwrap_or_else(|| "—".to_owned())}</strong>
-            {Tag::new(report.standing.label(), kind).view()}
+            {tag(Tag::new(report.standing.label(), kind))}
             {report.reason.as_deref().map(|reason| paragraph(sentence(reason), "quiet"))}
         </li>
     }

@@ -44,6 +44,11 @@ impl Jars {
         Ok(Self { class_path: fs::read_to_string(listing)? })
     }
 
+    /// pulsar-admin. One release serves for all brokers.
+    pub fn pulsar_admin() -> Result<Self> {
+        Self::fetch("pulsar-client-tools", "4.0.8")
+    }
+
     /// A small JVM that favours a quick start, running `class` in `folder`.
     pub fn java(&self, folder: &Path, class: &str) -> Command {
         let logging = shell::root().join("xtask/pulsar/log4j2.properties");

@@ -251,6 +251,7 @@ impl Cluster {
             "adminTokenFile": token("admin"),
             "tenantAdminTokenFile": token("tenant-admin"),
             "classPath": self.jars.class_path,
+        "adminToolClassPath": Jars::pulsar_admin()?.class_path,
         });
         Ok(fs::write(self.description(), format!("{description:#}"))?)
     }

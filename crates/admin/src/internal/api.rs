@@ -8,6 +8,7 @@ use crate::client::{checked, unparsed};
 use crate::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::internal::brokers::host;
 use pulsarscope_core::internal::http::decode;
+use pulsarscope_core::internal::stats::is_internal_cursor;
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName, TopicName};
 use serde::Deserialize;
 use serde_json::Value;
@@ -321,9 +322,32 @@ impl Api<'_> {
             .and_then(Value::as_object)
             .into_iter()
             .flat_map(|cursors| cursors.keys());
-        let internal = |name: &str| {
-            name == "__compaction" || name == "pulsar.dedup" || name.starts_with("pulsar.repl.")
-        };
-        Ok(cursors.filter_map(|name| decode(name)).filter(|name| !internal(name)).collect())
+        Ok(cursors
+            .filter_map(|name| decode(name))
+            .filter(|name| !is_internal_cursor(name))
+            .collect())
+    }
+
+    /// Loads the topic or partition if it is idle.
+    pub async fn internal_stats(
+        self,
+        target: &Target,
+        topic: &TopicName,
+    ) -> Result<wire::InternalStats, Error> {
+        self.0.get(target, &Call::on_topic(routes::INTERNAL_STATS, topic)).await
+    }
+
+    /// Loads the topic or partition if it is idle.
+    pub async fn stats(
+        self,
+        target: &Target,
+        topic: &TopicName,
+    ) -> Result<wire::TopicStats, Error> {
+        self.0
+            .get(
+                target,
+                &Call::on_topic(routes::STATS, topic).flag("subscriptionBacklogSize", true),
+            )
+            .await
     }
 }

@@ -63,7 +63,7 @@ impl Readout {
             let subscription = explanation.subscription.as_deref();
             match topic {
                 None => Err("the topic's own policies cannot be asked for"),
-                Some(_) if !applied::is_safe_to_ask(explanation.policy) => {
+                Some(_) if !applied::is_safe_to_ask(&self.settings, explanation.policy) => {
                     Err(applied::why_not_asked(explanation.policy))
                 }
                 Some(_) if is_by_subscription(explanation.policy) && subscription.is_none() => {

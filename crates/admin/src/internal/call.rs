@@ -126,12 +126,19 @@ impl Call {
     /// The path and query.
     pub fn path(&self) -> Result<String, Error> {
         let v1 = self.namespace.as_ref().is_some_and(NamespaceName::is_v1);
-        let lookup = self.route.pattern.starts_with("lookup/");
-        let mut path = prefix(lookup, v1).to_owned();
+        let prefix = PREFIXES
+            .iter()
+            .find(|(service, old, _)| (*service, *old) == (self.route.service(), v1));
+        let mut path = prefix.map(|(.., prefix)| (*prefix).to_owned()).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("cannot {}: there is no route for three-part names", self.purpose()),
+            )
+        })?;
         let mut arguments = self.arguments.iter().map(String::as_str);
         let namespace =
             || self.namespace.iter().flat_map(|namespace| namespace.as_str().split('/'));
-        for segment in self.route.segments().skip(usize::from(lookup)) {
+        for segment in self.route.segments() {
             let parts: Vec<&str> = match (segment, &self.topic) {
                 ("{topic}", Some(topic)) => [topic.domain()]
                     .into_iter()
@@ -170,25 +177,22 @@ impl Call {
     /// Pulsar cannot read the request differently.
     pub fn parse(method: Method, target: &str) -> Result<Self, Error> {
         let (path, query) = Query::split(target);
-        let candidates = [(true, false), (true, true), (false, false), (false, true)]
-            .into_iter()
-            .find_map(|(lookup, v1)| {
-                let rest = path.strip_prefix(prefix(lookup, v1))?.strip_prefix('/')?;
-                let segments: Vec<String> = rest
-                    .strip_suffix('/')
-                    .unwrap_or(rest)
-                    .split('/')
-                    .map(decode)
-                    .collect::<Option<_>>()?;
-                let routes = TABLE.iter().filter(|route| {
-                    route.method == method && route.pattern.starts_with("lookup/") == lookup
-                });
-                Some(
-                    routes
-                        .filter_map(|route| Self::matching(*route, &segments, v1))
-                        .collect::<Vec<_>>(),
-                )
-            });
+        let candidates = PREFIXES.into_iter().find_map(|(service, v1, prefix)| {
+            let rest = path.strip_prefix(prefix)?.strip_prefix('/')?;
+            let segments: Vec<String> = rest
+                .strip_suffix('/')
+                .unwrap_or(rest)
+                .split('/')
+                .map(decode)
+                .collect::<Option<_>>()?;
+            let routes =
+                TABLE.iter().filter(|route| route.method == method && route.service() == service);
+            Some(
+                routes
+                    .filter_map(|route| Self::matching(*route, &segments, v1))
+                    .collect::<Vec<_>>(),
+            )
+        });
         // As in Pulsar, the route with the most literal text wins.
         let literal_length = |call: &Self| {
             call.route
@@ -227,7 +231,7 @@ impl Call {
             let parts: Vec<&str> = rest.take(length).filter(|part| !part.contains('/')).collect();
             parts.join("/").parse::<NamespaceName>().ok().filter(|_| parts.len() == length)
         };
-        for segment in route.segments().skip(usize::from(route.pattern.starts_with("lookup/"))) {
+        for segment in route.segments() {
             match segment {
                 "{namespace}" => call.namespace = Some(namespace(&mut rest)?),
                 "{topic}" => {
@@ -253,11 +257,11 @@ impl Call {
     }
 }
 
-fn prefix(lookup: bool, v1: bool) -> &'static str {
-    match (lookup, v1) {
-        (true, false) => "/lookup/v2/topic",
-        (true, true) => "/lookup/v2/destination",
-        (false, false) => "/admin/v2",
-        (false, true) => "/admin",
-    }
-}
+/// Where each service is, for two-part and for three-part (v1) names. The longest comes first.
+const PREFIXES: [(&str, bool, &str); 5] = [
+    ("lookup", false, "/lookup/v2/topic"),
+    ("lookup", true, "/lookup/v2/destination"),
+    ("extension", false, "/admin/pulsarscope/v1"),
+    ("", false, "/admin/v2"),
+    ("", true, "/admin"),
+];

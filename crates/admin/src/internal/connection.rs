@@ -4,7 +4,7 @@ use super::call::Call;
 use super::directory::{Directory, Reach, origin_of};
 use super::transport::{BoxFuture, Shared, Transport, lock};
 use super::{routes, wire};
-use crate::client::{Courier, Target, checked, parse};
+use crate::client::{Courier, Setup, Target, checked, parse};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
 use serde_json::Value;
@@ -18,6 +18,7 @@ pub struct Connection {
     transport: Shared<dyn Transport>,
     service: String,
     directory: Mutex<Directory>,
+    setup: Setup,
 }
 
 /// A URL without its final slash, or what is wrong with it.
@@ -48,13 +49,17 @@ impl Connection {
         let service = base_url(url)?;
         let directory =
             Directory { service: origin_of(&service).unwrap_or_default(), ..Directory::default() };
-        Ok(Self { transport, service, directory: Mutex::new(directory) })
+        Ok(Self { transport, service, directory: Mutex::new(directory), setup: Setup::default() })
     }
 
     /// Names the cluster, for a token that cannot find out.
     pub fn with_cluster(self, name: Option<&str>) -> Self {
         lock(&self.directory).cluster = name.map(str::to_owned);
         self
+    }
+
+    pub fn with_setup(self, setup: Setup) -> Self {
+        Self { setup, ..self }
     }
 
     /// Makes a broker known: `ID=URL`, or just its URL if that matches its id.
@@ -287,5 +292,9 @@ impl Courier for Connection {
 
     fn cluster(&self) -> BoxFuture<'_, Result<String, Error>> {
         Box::pin(self.find_cluster())
+    }
+
+    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+        Box::pin(async { Ok(self.setup) })
     }
 }

@@ -6,9 +6,10 @@ use super::call::Call;
 use super::policy_calls::{TopicScope, value_in};
 use super::transport::{bounded, job};
 use crate::{Client, Error, ErrorKind};
-use futures_util::future::{join, join3};
+use futures_util::future::{join, join3, join4};
+use pulsarscope_core::internal::policy::replication::{self, Enforcer};
 use pulsarscope_core::internal::policy::{
-    Applied, CATALOGUE, Merge, Policy, Reading, Subject, catalogue,
+    Applied, CATALOGUE, Merge, Policy, Reading, Shape, Subject, applied,
 };
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::internal::{secrets, units};
@@ -71,8 +72,13 @@ pub async fn read_namespace(
     selection: &Selection,
 ) -> Result<Readout, Error> {
     let mut readout = Readout::of(Subject::Namespace(namespace.clone()));
-    let (policies, cluster) =
-        join(Api(client).namespace_policies(namespace), client.cluster()).await;
+    let (policies, cluster, enforcer) = join3(
+        Api(client).namespace_policies(namespace),
+        client.cluster(),
+        enforcer(client, namespace, selection),
+    )
+    .await;
+    readout.settings.enforcer = enforcer;
     readout.take_namespace(Ok(policies?), cluster)?;
     readout.read_broker(client, selection).await;
     Ok(readout)
@@ -86,12 +92,14 @@ pub async fn read_topic(
 ) -> Result<Readout, Error> {
     let (api, topic) = (Api(client), &topic.base());
     let mut readout = Readout::of(Subject::Topic(topic.clone()));
-    let (policies, cluster, partitioned) = join3(
+    let (policies, cluster, partitioned, enforcer) = join4(
         api.namespace_policies(topic.namespace()),
         client.cluster(),
         api.is_partitioned(topic),
+        enforcer(client, topic.namespace(), selection),
     )
     .await;
+    readout.settings.enforcer = enforcer;
     readout.take_namespace(policies, cluster)?;
     readout.settings.partitioned = partitioned?;
     // The owner of the first partition answers for a partitioned topic.
@@ -122,6 +130,24 @@ pub async fn read_topic(
     Ok(readout)
 }
 
+async fn enforcer(client: &Client, namespace: &NamespaceName, selection: &Selection) -> Enforcer {
+    match selection.policy {
+        Some(only) if only.key != replication::KEY => {
+            Enforcer::Unknown("it was not asked for".to_owned())
+        }
+        _ => super::replication::enforcer(client, namespace).await,
+    }
+}
+
+/// Whether a policy's own levels bear on another's value or validity.
+fn bears_on(policy: &Policy, other: &Policy) -> bool {
+    let compared =
+        |policy: &Policy| policy.shape == Shape::Retention || policy.shape.quota_type().is_some();
+    policy == other
+        || other.merge == Merge::Subscription(policy.key)
+        || (compared(policy) && compared(other))
+}
+
 pub(super) fn is_by_subscription(policy: &Policy) -> bool {
     matches!(policy.merge, Merge::Subscription(_))
 }
@@ -136,6 +162,15 @@ impl Readout {
             may_ask: false,
             notes: Vec::new(),
         }
+    }
+
+    /// The broker level alone, under a namespace that sets nothing.
+    pub async fn of_brokers(client: &Client) -> Result<Self, Error> {
+        let mut readout = Self::of(Subject::Namespace("public/default".parse()?));
+        readout.take_namespace(Ok(Value::Object(Default::default())), client.cluster().await)?;
+        readout.settings.broker =
+            Ok(BrokerConfig::from_runtime(Api(client).configuration(&Target::Service).await?));
+        Ok(readout)
     }
 
     fn take_namespace(
@@ -239,13 +274,12 @@ impl Readout {
             self.settings.topic.unchecked_subscriptions = Some(checked);
             names.truncate(MAX_SUBSCRIPTIONS);
         }
-        let inherited = selection.policy.and_then(|policy| match policy.merge {
-            Merge::Subscription(key) => catalogue::find(key).ok(),
-            _ => None,
-        });
         let mut wanted = Vec::new();
         for policy in CATALOGUE {
-            if selection.policy.is_some_and(|only| only != policy && inherited != Some(policy)) {
+            if policy.key == replication::KEY && self.settings.enforcer != Enforcer::Broker {
+                continue;
+            }
+            if selection.policy.is_some_and(|only| !bears_on(policy, only)) {
                 let unread = SCOPES.map(|level| {
                     ((policy.key, level), Reading::Unreadable("it was not asked for".to_owned()))
                 });
@@ -298,29 +332,14 @@ impl Readout {
         policy: &Policy,
         reply: Result<Value, Error>,
     ) -> Result<Reading, Error> {
-        Ok(match reply {
-            Ok(Value::Bool(false)) if policy.topic.unset_reads_false => Reading::FalseOrUnset,
-            Ok(reply) => match Reading::of(value_in(policy, &reply)) {
-                Reading::Set(value) if policy.shape.check(&value).is_err() => {
-                    Reading::Unreadable("the broker's answer has an unknown form".to_owned())
-                }
-                reading => reading,
-            },
-            Err(error) => match (error.kind(), error.status()) {
-                (ErrorKind::NotFound, _) => return Err(error),
-                (ErrorKind::Unsupported, _) => {
-                    Reading::Absent("this version of Pulsar cannot set it on this topic".to_owned())
-                }
-                (ErrorKind::Refused, Some(405)) => {
-                    Reading::Absent("topic policies are switched off".to_owned())
-                }
-                _ => {
-                    if !self.notes.iter().any(|note| note.starts_with(PARTLY_UNREAD)) {
-                        self.notes.push(format!("{PARTLY_UNREAD}: {error}."));
-                    }
-                    Reading::Unreadable(error.to_string())
-                }
-            },
+        reading_of(policy, reply).or_else(|error| {
+            if error.kind() == ErrorKind::NotFound {
+                return Err(error);
+            }
+            if !self.notes.iter().any(|note| note.starts_with(PARTLY_UNREAD)) {
+                self.notes.push(format!("{PARTLY_UNREAD}: {error}."));
+            }
+            Ok(Reading::Unreadable(error.to_string()))
         })
     }
 
@@ -337,6 +356,7 @@ impl Readout {
                 && !policy.broker.is_empty()
                 && policy.merge != Merge::Fields;
             policy.topic.applied == Applied::OneScope
+                && applied::is_safe_to_ask(settings, policy)
                 && (hidden_default || local(policy) == Some(Reading::FalseOrUnset))
         };
         let policies: Vec<&'static Policy> = CATALOGUE.iter().filter(reveals).collect();
@@ -369,6 +389,28 @@ impl Readout {
             }
         }
     }
+}
+
+/// What a reply says about one of a topic's own levels.
+pub(super) fn reading_of(policy: &Policy, reply: Result<Value, Error>) -> Result<Reading, Error> {
+    Ok(match reply {
+        Ok(Value::Bool(false)) if policy.topic.unset_reads_false => Reading::FalseOrUnset,
+        Ok(reply) => match Reading::of(value_in(policy, &reply)) {
+            Reading::Set(value) if policy.shape.check(&value).is_err() => {
+                Reading::Unreadable("the broker's answer has an unknown form".to_owned())
+            }
+            reading => reading,
+        },
+        Err(error) => match (error.kind(), error.status()) {
+            (ErrorKind::Unsupported, _) => {
+                Reading::Absent("this version of Pulsar cannot set it on this topic".to_owned())
+            }
+            (ErrorKind::Refused, Some(405)) => {
+                Reading::Absent("topic policies are switched off".to_owned())
+            }
+            _ => return Err(error),
+        },
+    })
 }
 
 const PARTLY_UNREAD: &str = "Not all of the topic's own policies were read";

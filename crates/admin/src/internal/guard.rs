@@ -1,9 +1,9 @@
 //! What the gateway lets through, and what it takes out of the reply.
 
-use super::Target;
 use super::call::Call;
 use super::console::Console;
 use super::through_gateway::DEFAULT_CLUSTER;
+use super::{Target, replication, routes};
 use crate::client::{checked, parse};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Response, decode};
@@ -52,6 +52,14 @@ async fn forward(console: &Console, target: &Target, call: &Call) -> Result<Resp
             secrets::MASK
         );
         return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    // Whatever is not plainly true may be false to Pulsar.
+    if let (routes::SET_REPLICATED, Some(topic), [subscription]) =
+        (call.route, &call.topic, call.arguments.as_slice())
+        && call.body.trim_ascii() != b"true"
+    {
+        replication::check_unmarking(console.client(), topic, subscription, crate::Wake::IfNeeded)
+            .await?;
     }
     if call.stirs_ownership() {
         console.expect_assignments(call.namespace.as_ref());

@@ -3,22 +3,28 @@
 pub mod api;
 pub mod applied_check;
 pub mod call;
+pub mod change;
 pub mod connection;
 pub mod console;
 mod directory;
+pub mod doctor;
 pub mod explain;
 pub mod figures;
 pub mod guard;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
+mod one_policy;
 pub mod plan;
 pub mod planning;
 pub mod policy_calls;
+pub mod replication;
 pub mod routes;
 pub mod running;
+pub mod screen;
 pub mod survey;
 pub mod through_gateway;
 pub mod transport;
+pub mod unload;
 pub mod wire;
 
-pub use crate::client::{Courier, Target};
+pub use crate::client::{Courier, Setup, Target};

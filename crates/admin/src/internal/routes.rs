@@ -27,9 +27,9 @@ const WAKES_AND_WRITES: Effects = Effects { writes: true, ..LOADS };
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Route {
     pub method: Method,
-    /// Under `/admin/v2/`, or under the lookup service if it begins with `lookup`. `{namespace}`
-    /// and `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` is
-    /// a subscription's name where Pulsar decodes it twice.
+    /// Under `/admin/v2/`, unless it begins with `lookup` or `extension`. `{namespace}` and
+    /// `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` is a
+    /// subscription's name where Pulsar decodes it twice.
     pub pattern: &'static str,
     /// A policy's part of the path, after the pattern.
     pub suffix: &'static str,
@@ -61,8 +61,22 @@ impl Route {
         Self { redact: true, ..self }
     }
 
+    /// Which of a broker's services has it; empty for the admin API.
+    pub fn service(&self) -> &'static str {
+        self.pattern
+            .split('/')
+            .next()
+            .filter(|first| ["lookup", "extension"].contains(first))
+            .unwrap_or_default()
+    }
+
+    /// Those after the service's own.
     pub fn segments(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.pattern.split('/').chain(self.suffix.split('/')).filter(|segment| !segment.is_empty())
+        self.pattern
+            .split('/')
+            .chain(self.suffix.split('/'))
+            .filter(|segment| !segment.is_empty())
+            .skip(usize::from(!self.service().is_empty()))
     }
 }
 
@@ -108,6 +122,8 @@ routes! {
     CREATE_NAMESPACE = route(Put, "namespaces/{namespace}", WRITES, "create");
     DELETE_NAMESPACE = route(Delete, "namespaces/{namespace}", WAKES_AND_WRITES, "delete").taking(&["force"]);
     BUNDLES = route(Get, "namespaces/{namespace}/bundles", PASSIVE, "read the bundles of");
+    MERGE_PROPERTIES = route(Put, "namespaces/{namespace}/properties", WRITES, "change the properties of");
+    REMOVE_PROPERTY = route(Delete, "namespaces/{namespace}/property/{key}", WRITES, "remove a property of");
     ALL_TOPICS = route(Get, "namespaces/{namespace}/topics", PASSIVE, "list the topics of").taking(&["mode", "includeSystemTopic"]);
     UNLOAD_NAMESPACE = route(Put, "namespaces/{namespace}/unload", WRITES, "unload");
     UNLOAD_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/unload", WRITES, "unload a bundle of").taking(&["destinationBroker"]);
@@ -135,6 +151,12 @@ routes! {
     CREATE_PARTITIONED = route(Put, "{topic}/partitions", WRITES, "create").taking(&["createLocalTopicOnly"]);
     UNLOAD_TOPIC = route(Put, "{topic}/unload", WAKES_AND_WRITES, "unload");
     CREATE_SUBSCRIPTION = route(Put, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "create a subscription on").taking(&["replicated"]);
+    REPLICATED = route(Get, "{topic}/subscription/{cursor}/replicatedSubscriptionStatus", LOADS, "read whether a subscription is replicated on");
+    SET_REPLICATED = route(Post, "{topic}/subscription/{cursor}/replicatedSubscriptionStatus", WAKES_AND_WRITES, "switch a subscription's replication on");
+    RESET_CURSOR = route(Post, "{topic}/subscription/{cursor}/resetcursor", WAKES_AND_WRITES, "reset a cursor of");
+
+    CAPABILITIES = route(Get, "extension/capabilities", PASSIVE, "look for pulsarscope's broker extension");
+    UNLOAD_SUBSCRIPTION = route(Put, "extension/{topic}/subscription/{cursor}/unload", WRITES, "unload a subscription of");
 }
 
 const STATS_PARAMETERS: &[&str] = &[

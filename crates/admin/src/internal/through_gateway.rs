@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::transport::{BoxFuture, Shared, Transport};
 use crate::Error;
-use crate::client::{Courier, Target};
+use crate::client::{Courier, Setup, Target};
 use pulsarscope_core::internal::http::{Method, Request, Response, encode};
 
 /// The name under which a gateway always serves its default cluster.
@@ -39,14 +39,19 @@ impl Courier for ThroughGateway {
     }
 
     fn cluster(&self) -> BoxFuture<'_, Result<String, Error>> {
-        Box::pin(async move {
-            let response = self
-                .transport
-                .send(Request::new(Method::Get, format!("{}/api/v1/cluster", self.base)))
-                .await?;
-            let name =
-                serde_json::from_slice(&response.body).ok().filter(|_| response.is_success());
-            name.ok_or_else(|| Error::from_response(&response, "find the cluster's name"))
-        })
+        Box::pin(self.ask("cluster"))
+    }
+
+    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+        Box::pin(self.ask("setup"))
+    }
+}
+
+impl ThroughGateway {
+    async fn ask<T: serde::de::DeserializeOwned>(&self, question: &str) -> Result<T, Error> {
+        let request = Request::new(Method::Get, format!("{}/api/v1/{question}", self.base));
+        let response = self.transport.send(request).await?;
+        let answer = serde_json::from_slice(&response.body).ok().filter(|_| response.is_success());
+        answer.ok_or_else(|| Error::from_response(&response, "ask the gateway about the cluster"))
     }
 }

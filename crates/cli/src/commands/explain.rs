@@ -59,7 +59,7 @@ struct Common {
     markdown: bool,
 }
 
-fn find_policy(key: &str) -> Result<&'static Policy, PolicyError> {
+pub fn find_policy(key: &str) -> Result<&'static Policy, PolicyError> {
     catalogue::find(key)
 }
 

@@ -2,11 +2,17 @@
 
 pub mod bundle_range;
 pub mod bundles;
+pub mod doctor;
 pub mod explain;
+pub mod failover;
 mod operation;
 pub mod ownership;
+pub mod policy;
+pub mod replication;
+mod scan;
 pub mod serve;
 pub mod simulate;
+pub mod unload;
 
 /// Resolves on Ctrl-C, or when a service manager asks the process to stop.
 async fn stop_requested() {

@@ -1,10 +1,11 @@
 //! `serve` and `demo`: the console, on a real or a simulated cluster.
 
-use super::{bind, simulate, stop_requested};
+use super::{bind, replication, simulate, stop_requested};
 use crate::args::Global;
 use crate::{output, usage};
 use clap::Args;
 use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::Setup;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::console::Console;
 use pulsarscope_admin::internal::console::views::Session;
@@ -12,8 +13,10 @@ use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_admin::internal::transport::{InProcess, Transport};
 use pulsarscope_core::internal::http::Request;
 use pulsarscope_gateway::{Asset, Gateway};
+use pulsarscope_screens::Desk;
 use pulsarscope_sim::Simulator;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::net::TcpListener;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8650";
@@ -28,6 +31,9 @@ pub struct Options {
     /// Serve other machines and host names, although whoever connects acts with the token
     #[arg(long)]
     allow_anonymous: bool,
+    /// Keep marking the subscriptions that replicate-subscription-state requires, resting so long between passes
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "60", conflicts_with = "read_only", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    reconcile: Option<u64>,
 }
 
 #[derive(Args)]
@@ -45,7 +51,7 @@ pub struct DemoOptions {
 }
 
 pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
-    let client = global.client()?;
+    let client = global.connect(Some(options.reconcile.is_some()))?;
     let mut addresses = tokio::net::lookup_host(&options.listen).await.into_iter().flatten();
     if !options.allow_anonymous && addresses.any(|address| !address.ip().is_loopback()) {
         let risk = "there is no sign-in, so anyone who can reach it would act with your token";
@@ -56,6 +62,13 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
     }
     let listener = bind(&options.listen).await?;
     announce(&listener)?;
+    if let Some(seconds) = options.reconcile {
+        tokio::spawn(replication::keep_reconciling(
+            client.clone(),
+            global.tenant.clone(),
+            Duration::from_secs(seconds),
+        ));
+    }
     let probe = client.clone();
     tokio::spawn(async move {
         if let Err(error) = probe.cluster().await {
@@ -77,7 +90,8 @@ pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
     let service = simulator.service_url();
     let transport =
         InProcess { answer: move |request: &Request, now| simulator.handle(request, now), clock };
-    let client = Client::over(Connection::new(&service, Arc::new(transport))?);
+    let setup = Setup { reconciles: Some(false), ..Setup::default() };
+    let client = Client::over(Connection::new(&service, Arc::new(transport))?.with_setup(setup));
     let url = announce(&listener)?;
     if !options.no_open && open::that_detached(&url).is_err() {
         output::note("no browser could be started; open the address yourself");
@@ -102,5 +116,7 @@ async fn run(console: Console, listener: TcpListener, any_host: bool) -> anyhow:
         .iter()
         .map(|&(path, etag, plain, brotli)| Asset { path, etag, plain, brotli })
         .collect();
-    Ok(Gateway { console, assets, any_host }.serve(listener, stop_requested()).await?)
+    Ok(Gateway { desk: Desk::new(console), assets, any_host }
+        .serve(listener, stop_requested())
+        .await?)
 }

@@ -15,7 +15,7 @@ use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::policy::applied::{predict, same};
 use pulsarscope_core::internal::policy::{
     Applied, CATALOGUE, DELETE_MODES, Kind, Merge, Policy, QUOTA_ACTIONS, Reading,
-    SCHEMA_STRATEGIES, SUBSCRIPTION_TYPES, Shape, catalogue,
+    SCHEMA_STRATEGIES, SUBSCRIPTION_TYPES, Shape, catalogue, replication,
 };
 use pulsarscope_core::policy::Level::{self, Namespace, TopicGlobal, TopicLocal};
 use pulsarscope_core::policy::{BrokerConfig, Settings};
@@ -39,7 +39,7 @@ fn random_rate(random: &mut Rng) -> i64 {
 }
 
 /// `None` where every value would need a plug-in, another cluster or another topic.
-pub fn random_value(random: &mut Rng, policy: &Policy, level: Level) -> Option<Value> {
+fn random_value(random: &mut Rng, policy: &Policy, level: Level) -> Option<Value> {
     let some = random.i64(1000..100_000);
     Some(match policy.shape {
         _ if matches!(policy.merge, Merge::Subscription(_)) => return None,
@@ -97,7 +97,7 @@ pub fn random_value(random: &mut Rng, policy: &Policy, level: Level) -> Option<V
 }
 
 fn has_applied(policy: &&Policy) -> bool {
-    policy.topic.applied != Applied::Missing
+    policy.topic.applied != Applied::Missing && policy.key != replication::KEY
 }
 
 /// Sets about half the policies at a level, and returns those that Pulsar accepted.

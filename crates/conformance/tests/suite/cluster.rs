@@ -35,6 +35,17 @@ pub struct Description {
     pub admin_token_file: Option<PathBuf>,
     pub tenant_admin_token_file: Option<PathBuf>,
     pub class_path: String,
+    pub admin_tool_class_path: String,
+    pub extension: bool,
+    pub remote: Option<Remote>,
+}
+
+/// A second cluster, named `remote`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Remote {
+    pub admin_url: String,
+    pub service_url: String,
 }
 
 #[derive(Deserialize)]
@@ -224,8 +235,13 @@ impl Cluster {
         // A v1 namespace is created from its bundles alone.
         let body = if name.is_v1() { Vec::new() } else { policies.to_string().into_bytes() };
         self.send(Call { body, ..Call::on_namespace(routes::CREATE_NAMESPACE, &name) }).await;
-        self.created.borrow_mut().push(name.clone());
+        self.adopt(name.clone());
         name
+    }
+
+    /// Has a namespace deleted after the case.
+    pub fn adopt(&self, namespace: NamespaceName) {
+        self.created.borrow_mut().push(namespace);
     }
 
     /// A topic without partitions is loaded by its creation. A partitioned one is not.

@@ -1,8 +1,9 @@
-//! Pulsar's Java client, as a child process.
+//! Pulsar's Java client, and pulsar-admin, as child processes.
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Description};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::encode;
+use serde_json::Value;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -11,44 +12,73 @@ pub struct Driver {
     answers: Lines<BufReader<ChildStdout>>,
 }
 
+fn real(cluster: &Cluster) -> Result<&Description, &'static str> {
+    cluster.real.as_ref().ok_or("it needs real brokers, to connect a client to")
+}
+
 impl Driver {
     pub fn start(cluster: &Cluster) -> Result<Self, &'static str> {
-        let real = cluster.real.as_ref().ok_or("it needs real brokers, to connect a client to")?;
+        Self::at(cluster, &real(cluster)?.brokers[0].service_url)
+    }
+
+    pub fn at(cluster: &Cluster, service_url: &str) -> Result<Self, &'static str> {
+        let real = real(cluster)?;
+        Ok(Self::spawn(real, &real.class_path, "java/Driver.java", service_url))
+    }
+
+    pub fn pulsar_admin(cluster: &Cluster) -> Result<Self, &'static str> {
+        let (real, url) = (real(cluster)?, format!("http://{}", cluster.brokers[0]));
+        Ok(Self::spawn(real, &real.admin_tool_class_path, "java/AdminTool.java", &url))
+    }
+
+    fn spawn(real: &Description, class_path: &str, source: &str, url: &str) -> Self {
         let mut child = Command::new("java")
-            .env("CLASSPATH", &real.class_path)
+            .env("CLASSPATH", class_path)
             .args([
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-Djava.net.preferIPv4Stack=true",
                 "-Djava.util.logging.config.file=none",
-                "java/Driver.java",
             ])
-            .arg(&real.brokers[0].service_url)
+            .args([source, url])
             .args(&real.admin_token_file)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap()).lines();
-        Ok(Self { child, answers })
+        Self { child, answers }
     }
 
-    /// `arguments` are separated by spaces.
-    pub fn answer(&mut self, command: &str, topic: &TopicName, arguments: &str) -> String {
-        writeln!(
-            self.child.stdin.as_mut().unwrap(),
-            "{command} {} {arguments}",
-            encode(&topic.to_string())
-        )
-        .unwrap();
+    fn ask(&mut self, line: &str) -> String {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
         self.answers
             .by_ref()
             .find_map(|line| Some(line.unwrap().strip_prefix("= ")?.to_owned()))
             .expect("the Java client ended")
     }
 
+    /// `arguments` are separated by spaces.
+    pub fn answer(&mut self, command: &str, topic: &TopicName, arguments: &str) -> String {
+        self.ask(&format!("{command} {} {arguments}", encode(&topic.to_string())))
+    }
+
     pub fn count(&mut self, command: &str, topic: &TopicName, arguments: &str) -> u64 {
         self.answer(command, topic, arguments).parse().unwrap()
+    }
+
+    /// What a client that stays open has sent or received.
+    pub fn report(&mut self, topic: &TopicName, id: &str) -> Value {
+        serde_json::from_str(&self.answer("report", topic, id)).unwrap()
+    }
+
+    /// Whether a line that begins with `pulsar-admin` succeeds, once a real shell has split it.
+    pub fn run_in_shell(&mut self, line: &str) -> bool {
+        let script = format!("printf '%s\\0' {}", line.strip_prefix("pulsar-admin ").unwrap());
+        let words =
+            String::from_utf8(Command::new("sh").args(["-c", &script]).output().unwrap().stdout)
+                .unwrap();
+        self.ask(&words.split_terminator('\0').map(encode).collect::<Vec<_>>().join(" ")) == "true"
     }
 }
 

@@ -4,12 +4,16 @@
 
 mod applied;
 mod bundles;
+mod changes;
 mod cluster;
+mod diagnosis;
 mod driver;
 mod enforcement;
 mod operations;
 mod policies;
+mod replication;
 mod requests;
+mod unloading;
 
 use cluster::Cluster;
 use futures_util::future::LocalBoxFuture;
@@ -42,6 +46,10 @@ fn main() {
         policies::CASES,
         applied::CASES,
         enforcement::CASES,
+        changes::CASES,
+        replication::CASES,
+        diagnosis::CASES,
+        unloading::CASES,
         operations::CASES,
     ]
     .concat();

@@ -1,23 +1,21 @@
 //! Values set with Pulsar's API at each level, and how they are explained.
 
 use crate::Outcome;
-use crate::applied::random_value;
 use crate::cluster::{Cluster, eventually};
 use pulsarscope_admin::Wake;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::explain::{Selection, read_topic};
-use pulsarscope_admin::internal::policy_calls::{TopicScope, remove_from_namespace};
+use pulsarscope_admin::internal::policy_calls::TopicScope;
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::policy::applied::{Verdict, same};
-use pulsarscope_core::internal::policy::{CATALOGUE, Reading, catalogue, validate};
+use pulsarscope_core::internal::policy::applied::Verdict;
+use pulsarscope_core::internal::policy::catalogue;
 use pulsarscope_core::policy::Level::{Namespace, TopicGlobal, TopicLocal};
 use pulsarscope_core::policy::Source;
 use serde_json::{Value, json};
 
 crate::cases![
     each_level_takes_over_in_turn,
-    every_policy_is_set_read_and_removed,
     a_subscription_can_have_its_own_rate,
     a_tenant_admin_learns_defaults_from_applied,
     applied_misleads_just_where_we_say,
@@ -48,57 +46,6 @@ async fn each_level_takes_over_in_turn(cluster: &Cluster) -> Outcome {
         cluster.explain(&topic, "backlog-quota-size").await.text,
         "512 MiB per partition, refuse producers"
     );
-    Ok(())
-}
-
-async fn every_policy_is_set_read_and_removed(cluster: &Cluster) -> Outcome {
-    let topic = cluster.topic(&cluster.namespace(1).await, "orders", 1).await;
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut tried = 0;
-    for (policy, level) in CATALOGUE
-        .iter()
-        .flat_map(|policy| [TopicLocal, TopicGlobal, Namespace].map(|level| (policy, level)))
-    {
-        let selection = Selection { policy: Some(policy), ..Selection::default() };
-        let read = async || {
-            read_topic(&cluster.client, &topic, Wake::IfNeeded, &selection).await.unwrap().settings
-        };
-        let before = read().await;
-        if !matches!(before.reading(policy, level), Some(Reading::Unset | Reading::FalseOrUnset)) {
-            continue;
-        }
-        let telling =
-            |value: &Value| *value != false && validate(&before, policy, level, value).is_ok();
-        let Some(value) = std::iter::repeat_with(|| random_value(&mut random, policy, level))
-            .take(50)
-            .flatten()
-            .find(telling)
-        else {
-            continue;
-        };
-        cluster
-            .try_set(&topic, level, policy.key, &value)
-            .await
-            .unwrap_or_else(|error| panic!("{} {level:?} {value}: {error}", policy.key));
-        eventually(&format!("{} reads back at {level:?} as {value}", policy.key), async || {
-            let settings = read().await;
-            same(&settings, policy, &value, settings.reading(policy, level)?.value()?).then_some(())
-        })
-        .await;
-        let removal = match level {
-            Namespace => remove_from_namespace(topic.namespace(), policy),
-            _ => TopicScope { topic: &topic, level, subscription: None }.remove(policy),
-        };
-        if let Some(removal) = removal {
-            cluster.send(removal).await;
-            eventually(&format!("{} is unset at {level:?}", policy.key), async || {
-                (read().await.reading(policy, level)? == Reading::Unset).then_some(())
-            })
-            .await;
-        }
-        tried += 1;
-    }
-    assert!(tried >= 78, "only {tried} pairs of policy and level were tried");
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 pub mod balance;
 pub mod brokers;
+pub mod diagnosis;
 pub mod http;
 pub mod isolation;
 pub mod load;
@@ -9,9 +10,11 @@ pub mod planner;
 pub mod probe;
 pub mod secrets;
 pub mod split;
+pub mod stats;
 pub mod text;
 pub mod treemap;
 pub mod units;
+pub mod unloading;
 pub mod version;
 
 pub use crate::bundles::{parse_hash, topic_hash};
@@ -24,12 +27,21 @@ pub mod policy {
     pub mod catalogue {
         pub use crate::policy::catalogue::*;
     }
+    pub mod edit {
+        pub use crate::policy::edit::*;
+    }
+    pub mod failover {
+        pub use crate::policy::failover::*;
+    }
+    pub mod replication {
+        pub use crate::policy::replication::*;
+    }
     pub use crate::policy::catalogue::CATALOGUE;
     pub use crate::policy::explanation::{Finding, LevelReport, Severity, Standing};
     pub use crate::policy::markdown::markdown;
     pub use crate::policy::settings::{Reading, Subject, TopicLevels};
     pub use crate::policy::spec::*;
     pub use crate::policy::story::{StoryPart, story, story_text};
-    pub use crate::policy::validate::{Invalid, validate};
+    pub use crate::policy::validate::{Invalid, validate, validate_removal};
     pub use crate::policy::wording::describe;
 }

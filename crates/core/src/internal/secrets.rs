@@ -25,7 +25,9 @@ pub fn is_secret(name: &str) -> bool {
     let letters: String =
         name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
     // Some brokers list their whole configuration file again under `properties`.
-    letters == "properties" || SECRET_WORDS.iter().any(|word| letters.contains(word))
+    let telling = letters == "properties" || SECRET_WORDS.iter().any(|word| letters.contains(word));
+    // Our own keys hold a topic's name in base64, which can spell anything.
+    telling && !name.starts_with("pulsarscope.v1.")
 }
 
 /// Masks every secret in a JSON document. Blank ones stay blank, which says that they are unset.
@@ -44,6 +46,30 @@ pub fn redact(document: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(redact),
         Value::String(text) if holds_secret(text) => MASK.clone_into(text),
         _ => {}
+    }
+}
+
+pub fn masked(document: &Value) -> Value {
+    let mut copy = document.clone();
+    redact(&mut copy);
+    copy
+}
+
+pub fn has_secret(document: &Value) -> bool {
+    masked(document).to_string().contains(MASK)
+}
+
+/// Puts back, for each mask, what `stored` has in its place. False if a mask remains.
+pub fn unmask(document: &mut Value, stored: &Value) -> bool {
+    match document {
+        Value::Object(fields) => fields
+            .iter_mut()
+            .all(|(name, value)| unmask(value, stored.get(name).unwrap_or(&Value::Null))),
+        Value::String(text) if text == MASK && stored.is_string() => {
+            document.clone_from(stored);
+            true
+        }
+        other => !other.to_string().contains(MASK),
     }
 }
 

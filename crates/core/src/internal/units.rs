@@ -126,3 +126,8 @@ pub fn age(milliseconds: u64) -> String {
         seconds => format!("{} h", seconds / 3600),
     }
 }
+
+/// An error's message as a sentence.
+pub fn sentence(message: &str) -> String {
+    format!("{}.", capitalised(message).trim_end_matches('.'))
+}

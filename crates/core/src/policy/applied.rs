@@ -1,6 +1,7 @@
 //! The second resolver: what Pulsar answers to `?applied=true`, which is not always what it enforces.
 
 use super::catalogue::{self, CATALOGUE};
+use super::replication::{self, Enforcer};
 use super::settings::Reading;
 use super::spec::{Applied, Merge, Policy, Shape, field, is_true};
 use super::{Explanation, Level, Settings, Source, offload, wording};
@@ -11,8 +12,9 @@ use serde_json::{Map, Value};
 const SEES_OLDER_OFFLOAD_FIELDS: &[Version] = &[Version(4, 0, 9), Version(4, 1, 3)];
 
 /// Whether asking for `applied` tells anything, and changes nothing.
-pub fn is_safe_to_ask(policy: &Policy) -> bool {
-    matches!(policy.topic.applied, Applied::OneScope | Applied::BothScopes)
+pub fn is_safe_to_ask(settings: &Settings, policy: &Policy) -> bool {
+    let has_route = policy.key != replication::KEY || settings.enforcer == Enforcer::Broker;
+    has_route && matches!(policy.topic.applied, Applied::OneScope | Applied::BothScopes)
 }
 
 /// Pulsar's answer to `applied=true` for a topic `scope`; null for an empty answer. `None` if a
@@ -27,6 +29,7 @@ pub fn predict(
     let read = |level| stored(settings, policy, level);
     match (policy.topic.applied, policy.merge) {
         (Applied::Missing, _) => None,
+        _ if policy.key == replication::KEY && settings.enforcer != Enforcer::Broker => None,
         (Applied::WholeMap, _) => quota(settings, policy, scope),
         (Applied::BothScopes, _) => first(Level::ALL.map(read)),
         (_, Merge::Subscription(inherited)) => {

@@ -596,6 +596,21 @@ pub static CATALOGUE: &[Policy] = &[
         ..USUAL
     },
     Policy {
+        key: super::replication::KEY,
+        title: "Subscription replication",
+        group: Group::Replication,
+        topic: TopicRoute { global: None, ..topic("replicateSubscriptionState") },
+        namespace: Some(namespace("replicate_subscription_state", "replicateSubscriptionState")),
+        broker: &[setting("replicateSubscriptionState", Flag, "")],
+        on_system_topics: SystemRule::Off,
+        effect: "Every durable subscription keeps its position in step with the other clusters",
+        off: (
+            "off",
+            "A subscription is replicated only if a consumer or an administrator asks for it",
+        ),
+        ..USUAL
+    },
+    Policy {
         key: "replicator-dispatch-rate",
         title: "Replicator rate",
         group: Group::Replication,
@@ -652,6 +667,7 @@ const SWITCHES: &[Setting] = &[
     setting("systemTopicEnabled", Flag, "true"),
     setting("allowOverrideEntryFilters", Flag, "false").dynamic(),
     setting("backlogQuotaCheckEnabled", Flag, "true"),
+    setting("enableReplicatedSubscriptions", Flag, "true"),
     setting(
         "systemTopicSchemaCompatibilityStrategy",
         Choice(SCHEMA_STRATEGIES),

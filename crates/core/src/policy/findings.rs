@@ -1,6 +1,7 @@
 //! Settings that defeat their purpose. Each rule looks at one explanation.
 
 use super::explanation::{Finding, Severity, Standing};
+use super::replication::{self, Enforcer};
 use super::spec::{Merge, Shape, is_true, number, text};
 use super::{Explanation, Level, Settings, Source, catalogue, offload, resolve, wording};
 use crate::internal::units::{self, capitalised};
@@ -16,7 +17,7 @@ const LASTING_GLOBALS: &[Version] =
 
 type Rule = fn(&Settings, &Explanation) -> Option<Finding>;
 
-const RULES: [Rule; 12] = [
+const RULES: [Rule; 14] = [
     deleted_from_cluster,
     quota_always_exceeded,
     retention_keeps_nothing,
@@ -29,6 +30,8 @@ const RULES: [Rule; 12] = [
     deletion_never_runs,
     scopes_share_a_slot,
     global_value_forgotten,
+    replication_not_kept_up,
+    properties_left_behind,
 ];
 
 /// The worst first.
@@ -239,4 +242,25 @@ fn global_value_forgotten(settings: &Settings, explanation: &Explanation) -> Opt
         "Pulsar {version} can forget a global value when the topic is unloaded. Fixed in 3.0.13, 3.3.8, 4.0.6 and 4.1."
     );
     warning("global-value-forgotten", "This broker may forget the value", detail)
+}
+
+fn replication_not_kept_up(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
+    let idle = matches!(settings.enforcer, Enforcer::Pulsarscope { reconciles: Some(false), .. });
+    let detail = "This gateway runs no reconciler, so a subscription that is created or reset later stays unmarked unless one runs elsewhere. Start it with --reconcile, or run `pulsarscope reconcile` regularly.";
+    warning("no-reconciler", "Nothing here marks new subscriptions", detail.to_owned()).filter(
+        |_| idle && explanation.key() == replication::KEY && replication::forces(explanation),
+    )
+}
+
+fn properties_left_behind(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
+    let policies = settings.namespace.as_ref().ok().filter(|_| {
+        settings.enforcer == Enforcer::Broker && explanation.key() == replication::KEY
+    })?;
+    let topic = settings.subject.topic();
+    let kept = replication::property_reading(policies, topic).value()?.clone();
+    let detail = format!(
+        "The property {} says {kept}, but this broker has the policy itself and does not read it. Set the value again, and remove the property.",
+        replication::property(topic)
+    );
+    warning("property-left-behind", "A value that pulsarscope kept no longer counts", detail)
 }

@@ -38,8 +38,14 @@ pub(crate) mod applied;
 #[allow(missing_docs)]
 pub(crate) mod catalogue;
 #[allow(missing_docs)]
+pub(crate) mod edit;
+#[allow(missing_docs)]
 pub(crate) mod explanation;
+#[allow(missing_docs)]
+pub(crate) mod failover;
 pub(crate) mod markdown;
+#[allow(missing_docs)]
+pub(crate) mod replication;
 #[allow(missing_docs)]
 pub(crate) mod settings;
 #[allow(missing_docs)]

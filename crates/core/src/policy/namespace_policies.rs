@@ -54,7 +54,7 @@ impl NamespacePolicies {
         Self(document)
     }
 
-    /// For the simulator, which leaks secrets as a broker does.
+    /// For what must keep the secrets: a write, and the simulator.
     #[doc(hidden)]
     pub fn unmasked(document: Value) -> Self {
         Self(document)
@@ -63,6 +63,53 @@ impl NamespacePolicies {
     #[doc(hidden)]
     pub fn field(&self, name: &str) -> &Value {
         field(&self.0, name)
+    }
+
+    #[doc(hidden)]
+    pub fn into_json(self) -> Value {
+        self.0
+    }
+
+    /// The same after Pulsar has stored a policy's value, or removed it.
+    #[doc(hidden)]
+    pub fn with(mut self, policy: &Policy, cluster: &str, value: Option<Value>) -> Self {
+        let Some(route) = policy.namespace else { return self };
+        match route.place {
+            Place::Field => {
+                store(&mut self.0, route.field, value);
+                self
+            }
+            Place::Entry(key) => self.with_entry(route.field, key, value),
+            Place::ByCluster => self.with_entry(route.field, cluster, value),
+            Place::ByClusterOr(older) => self.with_entry(older, cluster, value.clone()).with_entry(
+                route.field,
+                cluster,
+                value,
+            ),
+        }
+    }
+
+    /// The same with one entry of a map set or removed.
+    #[doc(hidden)]
+    pub fn with_entry(mut self, name: &str, key: &str, value: Option<Value>) -> Self {
+        let mut entries =
+            self.0.get(name).filter(|map| map.is_object()).cloned().unwrap_or_else(|| json!({}));
+        store(&mut entries, key, value);
+        put(&mut self.0, name, entries);
+        self
+    }
+
+    /// What the policy's own route wrote, or null.
+    #[doc(hidden)]
+    pub fn stored(&self, policy: &Policy, cluster: Option<&str>) -> Value {
+        let reading = match policy.shape {
+            Shape::SchemaStrategy => {
+                Reading::of(self.field("schema_compatibility_strategy").clone())
+            }
+            Shape::Offload => self.current(policy, cluster),
+            _ => self.reading(policy, cluster),
+        };
+        reading.value().cloned().unwrap_or_default()
     }
 
     /// The value that topics inherit, with older fields taken into account.
@@ -126,6 +173,14 @@ impl NamespacePolicies {
                 "the namespace keeps this by cluster, and this cluster's name is not known; give it with --cluster".to_owned(),
             ),
         }
+    }
+}
+
+fn store(object: &mut Value, name: &str, value: Option<Value>) {
+    match (object.as_object_mut(), value) {
+        (Some(fields), Some(value)) => drop(fields.insert(name.to_owned(), value)),
+        (Some(fields), None) => drop(fields.remove(name)),
+        (None, _) => {}
     }
 }
 

@@ -127,3 +127,30 @@ pub fn agrees(
         }
     })
 }
+
+/// The names under which a driver keeps a field too, and which it prefers.
+fn drivers_names(name: &str) -> impl Iterator<Item = String> {
+    let rest = name
+        .strip_prefix("managedLedgerOffload")
+        .filter(|rest| ["Bucket", "Region", "ServiceEndpoint"].contains(rest));
+    rest.into_iter()
+        .flat_map(|rest| ["s3", "gcs"].map(|driver| format!("{driver}ManagedLedgerOffload{rest}")))
+}
+
+/// A field of any policy's value, or of an offload policy its twin for one driver.
+pub fn own_or_drivers<'a>(value: &'a Value, name: &str) -> &'a Value {
+    let mut twins = drivers_names(name).map(|twin| field(value, &twin));
+    twins.find(|twin| !twin.is_null()).unwrap_or_else(|| field(value, name))
+}
+
+/// Sets a field and its twins, or removes them for null.
+pub fn set(value: &mut Value, name: &str, part: &Value) {
+    let Value::Object(fields) = value else { return };
+    let twins: Vec<String> = drivers_names(name).filter(|twin| fields.contains_key(twin)).collect();
+    for name in twins.into_iter().chain([name.to_owned()]) {
+        match part {
+            Value::Null => fields.remove(&name),
+            _ => fields.insert(name, part.clone()),
+        };
+    }
+}

@@ -3,7 +3,7 @@
 use super::explanation::{LevelReport, Standing};
 use super::settings::Reading;
 use super::spec::{Merge, Policy, SystemRule, field, number, put};
-use super::{Explanation, Level, Settings, Source, catalogue, offload, wording};
+use super::{Explanation, Level, Settings, Source, catalogue, offload, replication, wording};
 use crate::internal::is_internal_topic;
 use serde_json::{Map, Value};
 
@@ -87,6 +87,13 @@ pub fn resolve(
     let rule_reason = rule.map(|rule| rule.reason);
     explanation.sentence =
         wording::sentence(&explanation, per_partition, doubt.as_deref(), rule_reason.as_deref());
+    if policy.key == replication::KEY
+        && replication::forces(&explanation)
+        && settings.enforcer.is_pulsarscope()
+    {
+        explanation.sentence.pop();
+        explanation.sentence += "; pulsarscope, not the broker, enforces this.";
+    }
     explanation
 }
 

@@ -1,6 +1,7 @@
 //! What is set at each level: the input of resolution.
 
 use super::catalogue::{self, CATALOGUE};
+use super::replication::{self, Enforcer};
 use super::spec::{Merge, Policy};
 use super::{BrokerConfig, Explanation, Level, NamespacePolicies, PolicyError, findings, resolve};
 use crate::internal::secrets;
@@ -105,6 +106,8 @@ pub struct Settings {
     pub version: Option<Version>,
     #[doc(hidden)]
     pub partitioned: bool,
+    #[doc(hidden)]
+    pub enforcer: Enforcer,
 }
 
 impl Settings {
@@ -128,6 +131,7 @@ impl Settings {
             cluster: None,
             version: None,
             partitioned: false,
+            enforcer: Enforcer::default(),
         }
     }
 
@@ -202,7 +206,8 @@ impl Settings {
         all
     }
 
-    fn explain_one(&self, policy: &'static Policy, subscription: Option<&str>) -> Explanation {
+    #[doc(hidden)]
+    pub fn explain_one(&self, policy: &'static Policy, subscription: Option<&str>) -> Explanation {
         let mut explanation = resolve::resolve(self, policy, subscription);
         explanation.findings = findings::about(self, &explanation);
         explanation
@@ -212,6 +217,9 @@ impl Settings {
     #[doc(hidden)]
     pub fn reading(&self, policy: &Policy, level: Level) -> Option<Reading> {
         match level {
+            _ if policy.key == replication::KEY && self.enforcer != Enforcer::Broker => {
+                replication::reading(self, policy, level)
+            }
             Level::TopicLocal | Level::TopicGlobal => self.topic_reading(policy, level),
             Level::Namespace => policy.namespace.map(|_| match &self.namespace {
                 Ok(namespace) => namespace.reading(policy, self.cluster.as_deref()),
@@ -219,7 +227,10 @@ impl Settings {
             }),
             Level::Broker if policy.broker.is_empty() => None,
             Level::Broker => match (&self.broker, self.inferred_defaults.get(policy.key)) {
-                (Ok(broker), _) => broker.value(policy).map(Reading::Set),
+                (Ok(broker), _) => broker.value(policy).map(|value| match value {
+                    Value::Null => Reading::Unset,
+                    value => Reading::Set(value),
+                }),
                 (Err(_), Some(value)) => Some(Reading::Set(value.clone())),
                 (Err(why), None) => Some(Reading::Unreadable(why.clone())),
             },

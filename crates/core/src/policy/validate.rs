@@ -13,10 +13,20 @@ const DRIVERS: [&str; 6] =
 pub struct Invalid {
     pub status: u16,
     pub reason: String,
+    /// The field of the value to blame, if it is not the first.
+    pub field: &'static str,
+    /// The policy that stands in the way.
+    pub conflicts_with: Option<&'static str>,
+}
+
+impl Invalid {
+    pub fn new(status: u16, reason: impl Into<String>) -> Self {
+        Self { status, reason: reason.into(), field: "", conflicts_with: None }
+    }
 }
 
 fn require(holds: bool, status: u16, reason: impl Into<String>) -> Result<(), Invalid> {
-    if holds { Ok(()) } else { Err(Invalid { status, reason: reason.into() }) }
+    if holds { Ok(()) } else { Err(Invalid::new(status, reason)) }
 }
 
 /// Checks a value for the topic or the namespace. A rule that needs an unread level passes.
@@ -54,11 +64,11 @@ pub fn validate(
             require(
                 (minutes == 0) == (megabytes == 0),
                 400,
-                "time and size must both be 0, or neither; for no limit use -1",
-            )?;
+                "time and size must both be “none”, or neither; for no limit on one, choose “unlimited”",
+            ).map_err(|invalid| Invalid { field: if minutes == 0 { "" } else { "retentionSizeInMB" }, ..invalid })?;
             quotas_checked_with_retention(settings, level)
                 .iter()
-                .try_for_each(|quota| below(quota, value))
+                .try_for_each(|quota| below(quota, value, policy))
         }
         Shape::SizeQuota | Shape::AgeQuota => {
             require(!text(value, "policy").is_empty(), 400, "a quota needs an action")?;
@@ -70,7 +80,9 @@ pub fn validate(
                 }
                 _ => Some(value.clone()),
             };
-            tested.zip(retention).map_or(Ok(()), |(quota, retention)| below(&quota, &retention))
+            tested
+                .zip(retention)
+                .map_or(Ok(()), |(quota, retention)| below(&quota, &retention, policy))
         }
         Shape::Persistence => {
             let [ensemble, write, ack] =
@@ -102,6 +114,7 @@ pub fn validate(
                 412,
                 "this driver needs a bucket",
             )
+            .map_err(|invalid| Invalid { field: "managedLedgerOffloadBucket", ..invalid })
         }
         Shape::EntryFilters => require(
             !text(value, "entryFilterNames").trim().is_empty(),
@@ -111,6 +124,24 @@ pub fn validate(
         Shape::Names => {
             let names = wording::names(value);
             require(!names.is_empty(), 412, "the list may not be empty")?;
+            if let (Level::TopicGlobal, Some(shared)) =
+                (level, stored(settings, policy.key, &[Level::Namespace]))
+            {
+                let shared = wording::names(&shared);
+                require(
+                    shared.len() > 1,
+                    412,
+                    "a global list needs a namespace with more than one cluster",
+                )?;
+                require(
+                    names.iter().all(|name| shared.contains(name)),
+                    412,
+                    format!(
+                        "a global list may name only the namespace's clusters: {}",
+                        shared.join(", ")
+                    ),
+                )?;
+            }
             let own_list = policy.namespace.is_some() && level == Level::TopicLocal;
             let here = settings.cluster.as_ref().filter(|_| own_list);
             here.map_or(Ok(()), |here| {
@@ -123,6 +154,14 @@ pub fn validate(
         }
         _ => Ok(()),
     }
+}
+
+/// When a topic's quota is removed, Pulsar tests the broker's default against retention.
+pub fn validate_removal(settings: &Settings, policy: &Policy, level: Level) -> Result<(), Invalid> {
+    let default = stored(settings, policy.key, &[Level::Broker])
+        .filter(|_| level.is_topic() && policy.shape.quota_type().is_some());
+    let retention = stored(settings, "retention", &[level, Level::Namespace]);
+    default.zip(retention).map_or(Ok(()), |(quota, retention)| below(&quota, &retention, policy))
 }
 
 /// The value at the first of these levels that has one.
@@ -144,12 +183,12 @@ fn quotas_checked_with_retention(settings: &Settings, level: Level) -> Vec<Value
         .collect()
 }
 
-fn below(quota: &Value, retention: &Value) -> Result<(), Invalid> {
-    for (key, limit, kept, scale) in [
+fn below(quota: &Value, retention: &Value, written: &Policy) -> Result<(), Invalid> {
+    for (key, limit, axis, scale) in [
         ("backlog-quota-size", "limitSize", "retentionSizeInMB", 1 << 20),
         ("backlog-quota-age", "limitTime", "retentionTimeInMinutes", 60),
     ] {
-        let kept = number(retention, kept).saturating_mul(scale);
+        let kept = number(retention, axis).saturating_mul(scale);
         let words = |key, value| {
             catalogue::find(key).map(|policy| wording::describe(policy, value)).unwrap_or_default()
         };
@@ -158,7 +197,9 @@ fn below(quota: &Value, retention: &Value) -> Result<(), Invalid> {
             words(key, quota),
             words("retention", retention)
         );
-        require(kept <= 0 || number(quota, limit) < kept, 412, reason)?;
+        let other = if written.shape == Shape::Retention { key } else { "retention" };
+        require(kept <= 0 || number(quota, limit) < kept, 412, reason)
+            .map_err(|invalid| Invalid { field: axis, conflicts_with: Some(other), ..invalid })?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Core's rules, as tables and as seeded properties.
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
+mod diagnosis;
+mod editing;
 mod files;
 mod names;
 mod ownership;

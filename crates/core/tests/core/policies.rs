@@ -17,7 +17,7 @@ fn named(topic: &str, conf: &str, namespace: Value, own: &[(Level, &str, Value)]
     })
 }
 
-fn settings(conf: &str, namespace: Value, own: &[(Level, &str, Value)]) -> Settings {
+pub fn settings(conf: &str, namespace: Value, own: &[(Level, &str, Value)]) -> Settings {
     named("shop/orders/created", conf, namespace, own)
 }
 
@@ -39,7 +39,7 @@ fn quota(size: i64, time: i64) -> Value {
 
 #[test]
 fn the_catalogue_has_every_policy_once() {
-    assert_eq!(keys().collect::<std::collections::BTreeSet<_>>().len(), 33);
+    assert_eq!(keys().collect::<std::collections::BTreeSet<_>>().len(), 34);
     assert!(catalogue::find("ttl").unwrap_err().to_string().ends_with("did you mean message-ttl?"));
     for setting in catalogue::settings().filter(|setting| !setting.default.is_empty()) {
         assert!(setting.read(setting.default).is_some(), "{}", setting.key);
@@ -528,7 +528,7 @@ fn a_namespace_is_explained_without_topic_levels() {
     let all = settings.explain_all();
     assert_eq!(
         (all.len(), all[0].levels.len(), brief(&all[0]).as_str()),
-        (31, 2, "1 minute (namespace)")
+        (32, 2, "1 minute (namespace)")
     );
 }
 

@@ -48,6 +48,7 @@ fn settings(
         .with_cluster("east")
         .with_broker(broker)
         .with_namespace(NamespacePolicies::from_json(namespace));
+    settings.enforcer = pulsarscope_core::internal::policy::replication::Enforcer::Broker;
     for (level, seed) in [(Level::TopicLocal, local), (Level::TopicGlobal, global)] {
         settings
             .topic

@@ -5,6 +5,7 @@ mod brokers;
 mod bundles;
 mod namespaces;
 mod policies;
+mod subscriptions;
 mod topics;
 mod validation;
 
@@ -55,6 +56,9 @@ pub fn handle(
 impl Exchange<'_> {
     fn route(&mut self, segments: &[&str]) -> Reply {
         let (lookup, name_length, rest) = match segments {
+            ["admin", "pulsarscope", "v1", rest @ ..] => {
+                return subscriptions::extension(self, rest);
+            }
             ["admin", "v2", rest @ ..] => (false, 2, rest),
             ["admin", rest @ ..] => (false, 3, rest),
             ["lookup", "v2", "topic", rest @ ..] => (true, 2, rest),

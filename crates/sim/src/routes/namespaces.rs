@@ -75,6 +75,17 @@ pub fn route(exchange: &mut Exchange<'_>, name: &NamespaceName, segments: &[&str
         (Put | Options, [.., "unload" | "split" | "lookup"]) => {
             bundles::route(exchange, name, segments)
         }
+        (Put, ["properties"]) | (Delete, ["property", _]) if !name.is_v1() => {
+            let document = &mut exchange.cluster.namespace_mut(name)?.policies;
+            let mut properties =
+                field(document, "properties").as_object().cloned().unwrap_or_default();
+            match segments {
+                [_, key] => drop(properties.remove(*key)),
+                _ => properties.extend(exchange.body.as_object().cloned().unwrap_or_default()),
+            }
+            put(document, "properties", properties.into());
+            done()
+        }
         (_, [suffix]) => policies::on_namespace(exchange, name, suffix),
         _ => exchange.no_route(),
     }

@@ -1,15 +1,15 @@
 //! Reading and writing policies, driven by the catalogue.
 
 use super::{Exchange, topics, validation};
-use crate::reply::{Reply, done, ok, require};
-use crate::topic::Topic;
+use crate::Dialect;
+use crate::reply::{Reply, done, error_page, ok, require};
 use pulsarscope_core::internal::http::Method::{self, Delete, Get};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::{
-    Applied, CATALOGUE, Kind, Payload, Place, Policy, Reading, Removal, Shape, Subject, applied,
-    field, put,
+    Applied, CATALOGUE, Kind, Payload, Policy, Reading, Removal, Shape, Subject, applied, field,
+    put, replication,
 };
-use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
+use pulsarscope_core::policy::{Level, NamespacePolicies};
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::{Map, Value, json};
 
@@ -19,7 +19,15 @@ fn addressed(exchange: &Exchange<'_>, at: impl Fn(&Policy) -> bool) -> Vec<&'sta
     let meant = |policy: &Policy| {
         exchange.method == Get || policy.shape.quota_type().is_none_or(|kind| kind == quota)
     };
-    CATALOGUE.iter().filter(|policy| at(policy) && meant(policy)).collect()
+    CATALOGUE
+        .iter()
+        .filter(|policy| {
+            at(policy)
+                && meant(policy)
+                && (exchange.cluster.dialect == Dialect::Proposals
+                    || policy.key != replication::KEY)
+        })
+        .collect()
 }
 
 /// The value that a write stores. `None` removes.
@@ -71,36 +79,6 @@ fn answer(policies: &[&Policy], value_of: impl Fn(&Policy) -> Option<Value>) -> 
     }
 }
 
-fn settings(
-    exchange: &Exchange<'_>,
-    subject: Subject,
-    topic: Option<&Topic>,
-) -> Result<Settings, Response> {
-    let policies = NamespacePolicies::unmasked(
-        exchange.cluster.namespace(subject.namespace())?.policies.clone(),
-    );
-    let mut settings = Settings::of(subject)
-        .with_broker(exchange.cluster.broker_config())
-        .with_namespace(policies);
-    let records = topic
-        .into_iter()
-        .flat_map(|topic| [(Level::TopicLocal, &topic.local), (Level::TopicGlobal, &topic.global)]);
-    for (level, record) in records {
-        for ((key, subscription), value) in record.iter().flatten() {
-            let reading = Reading::of(value.clone());
-            match subscription {
-                Some(name) => {
-                    let [local, global] =
-                        settings.topic.subscriptions.entry(name.clone()).or_default();
-                    *(if level == Level::TopicLocal { local } else { global }) = reading;
-                }
-                None => drop(settings.topic.values.insert((key, level), reading)),
-            }
-        }
-    }
-    Ok(settings)
-}
-
 pub fn on_namespace(exchange: &mut Exchange<'_>, name: &NamespaceName, suffix: &str) -> Reply {
     let method = exchange.method;
     let policies = addressed(exchange, |policy| {
@@ -117,10 +95,11 @@ pub fn on_namespace(exchange: &mut Exchange<'_>, name: &NamespaceName, suffix: &
     let Some((policy, route)) =
         policies.first().and_then(|policy| Some((*policy, policy.namespace?)))
     else {
-        return exchange.no_route();
+        // The path fits the route that deletes a bundle.
+        return if method == Delete { exchange.no_route() } else { Err(error_page(405)) };
     };
     let cluster = exchange.cluster.name.clone();
-    let settings = settings(exchange, Subject::Namespace(name.clone()), None)?;
+    let settings = exchange.cluster.settings(Subject::Namespace(name.clone()), None)?;
     if method == Get {
         return answer(&policies, |policy| {
             settings.reading(policy, Level::Namespace)?.value().cloned()
@@ -131,29 +110,10 @@ pub fn on_namespace(exchange: &mut Exchange<'_>, name: &NamespaceName, suffix: &
         .iter()
         .try_for_each(|value| validation::check(&settings, policy, Level::Namespace, value))?;
     let document = &mut exchange.cluster.namespace_mut(name)?.policies;
-    match route.place {
-        Place::Field => store(document, route.field, value),
-        Place::Entry(key) => store_within(document, route.field, key, value),
-        Place::ByCluster => store_within(document, route.field, &cluster, value),
-        Place::ByClusterOr(older) => [route.field, older]
-            .into_iter()
-            .for_each(|name| store_within(document, name, &cluster, value.clone())),
-    }
+    *document =
+        NamespacePolicies::unmasked(document.take()).with(policy, &cluster, value).into_json();
+    exchange.cluster.apply_policies(name);
     done()
-}
-
-fn store(object: &mut Value, name: &str, value: Option<Value>) {
-    match (object.as_object_mut(), value) {
-        (Some(fields), Some(value)) => drop(fields.insert(name.to_owned(), value)),
-        (Some(fields), None) => drop(fields.remove(name)),
-        (None, _) => {}
-    }
-}
-
-fn store_within(document: &mut Value, name: &str, key: &str, value: Option<Value>) {
-    let mut entries = document.get(name).cloned().unwrap_or_else(|| json!({}));
-    store(&mut entries, key, value);
-    put(document, name, entries);
 }
 
 fn takes(policy: &Policy, method: Method, suffix: &str) -> bool {
@@ -193,11 +153,14 @@ pub fn on_topic(
 
     let global = exchange.query.flag("isGlobal") && policy.topic.global.is_some();
     let level = if global { Level::TopicGlobal } else { Level::TopicLocal };
-    let settings = settings(exchange, Subject::Topic(name.clone()), Some(&topic))?;
+    let settings = exchange.cluster.settings(Subject::Topic(name.clone()), Some(&topic))?;
     let slot = |policy: &Policy| (policy.key, subscription.map(str::to_owned));
     if exchange.method != Get {
         let value = written(exchange, policy, policy.topic.send)?;
-        value.iter().try_for_each(|value| validation::check(&settings, policy, level, value))?;
+        value.as_ref().map_or_else(
+            || validation::check_removal(&settings, policy, level),
+            |value| validation::check(&settings, policy, level, value),
+        )?;
         if let Some(record) = exchange
             .cluster
             .namespace_mut(name.namespace())?
@@ -213,6 +176,7 @@ pub fn on_topic(
                 None => drop(record.as_mut().and_then(|record| record.remove(&slot(policy)))),
             }
         }
+        exchange.cluster.apply_policies_of(name);
         return done();
     }
     if !exchange.query.flag("applied") || policy.topic.applied == Applied::Missing {
@@ -233,10 +197,10 @@ pub fn on_topic(
     if policy.topic.applied == Applied::WholeMap && policies.iter().all(unset) {
         let defaults =
             reply.as_ref().ok().and_then(|reply| serde_json::from_slice(&reply.body).ok());
-        store(
+        put(
             &mut exchange.cluster.namespace_mut(name.namespace())?.policies,
             "backlog_quota_map",
-            defaults,
+            defaults.unwrap_or_default(),
         );
     }
     reply

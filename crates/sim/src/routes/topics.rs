@@ -1,13 +1,13 @@
 //! Topics: listing, lookup, creation and statistics.
 
-use super::{Exchange, policies};
+use super::{Exchange, policies, subscriptions};
 use crate::cluster::Cluster;
 use crate::namespace::{Namespace, Part, hash_of};
 use crate::reply::{Reply, bare, done, ok, refusal, require};
 use crate::stats;
-use crate::topic::{Subscription, Topic};
+use crate::topic::Topic;
 use pulsarscope_core::internal::http::Method::{Get, Put};
-use pulsarscope_core::internal::http::{Response, decode, encode};
+use pulsarscope_core::internal::http::{Response, encode};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Map, Value, json};
 
@@ -122,19 +122,25 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
                 .map(|subscription| (encode(&subscription.name), json!({})));
             ok(json!({"version": 1, "ledgers": [], "cursors": cursors.collect::<Map<_, _>>()}))
         }
-        (Get, ["stats"]) => {
+        (Get, [which @ ("stats" | "internalStats")]) => {
             exchange.at_owner(name)?;
             let is_parent =
                 existing(exchange, name)?.partitions > 0 && name.partition_index().is_none();
             require(!is_parent, 404, format!("Topic {name} not found"))?;
-            ok(wake(exchange, name)?)
+            let part = wake(exchange, name)?;
+            ok(if *which == "stats" {
+                stats::topic(exchange.cluster, &part, true)
+            } else {
+                stats::internal(exchange.cluster, &part)
+            })
         }
         (Get, ["partitioned-stats"]) => {
             let topic = existing(exchange, name)?;
             require(topic.partitions > 0, 404, format!("Partitioned Topic not found: {name}"))?;
-            let parts = Namespace::names_of(name, &topic)
-                .into_iter()
-                .map(|part| Ok((part.to_string(), wake(exchange, &part)?)));
+            let parts = Namespace::names_of(name, &topic).into_iter().map(|name| {
+                let part = wake(exchange, &name)?;
+                Ok((name.to_string(), stats::topic(exchange.cluster, &part, true)))
+            });
             let partitions = parts.collect::<Result<Map<_, _>, Response>>()?;
             ok(json!({"metadata": {"partitions": topic.partitions}, "partitions": partitions}))
         }
@@ -143,27 +149,11 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             .into_iter()
             .map(|subscription| subscription.name)
             .collect::<Vec<_>>()),
-        (Put, ["unload"]) => {
-            let parts = Namespace::names_of(name, &existing(exchange, name)?);
-            exchange
-                .cluster
-                .namespace_mut(name.namespace())?
-                .woken
-                .retain(|topic| !parts.contains(topic));
-            done()
-        }
-        (Put, ["subscription", encoded]) => {
-            let subscription =
-                &decode(encoded).ok_or_else(|| refusal(400, "Invalid subscription name"))?;
-            let taken = wake_all(exchange, name)?
-                .subscriptions
-                .iter()
-                .any(|known| known.name == *subscription);
-            require(!taken, 409, "Subscription already exists for topic")?;
-            if let Some(topic) = exchange.cluster.namespace_mut(name.namespace())?.topic_mut(name) {
-                topic.subscriptions.push(Subscription::new(subscription, "Exclusive", 0));
-            }
-            done()
+        (Put, ["unload"]) => unload(exchange, name),
+        (_, ["subscription", encoded, rest @ ..])
+            if rest != ["dispatchRate"] && *encoded != "dispatchRate" =>
+        {
+            subscriptions::route(exchange, name, encoded, rest)
         }
         (_, [suffix]) => policies::on_topic(exchange, name, suffix, None),
         (_, [subscription, "dispatchRate"]) => {
@@ -181,20 +171,41 @@ fn create(exchange: &mut Exchange<'_>, name: &TopicName, partitions: u32) -> Rep
     done()
 }
 
-/// Loads a topic or partition wherever its bundle is, or is put, and gives its stats.
-fn wake(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Value, Response> {
-    let topic = existing(exchange, name)?;
+fn unload(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
+    let (parts, now) =
+        (Namespace::names_of(name, &existing(exchange, name)?), exchange.cluster.now);
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
-    let range = namespace.bundles.range_of(name);
-    namespace.woken.insert(name.clone());
-    exchange.cluster.assign(name.namespace(), range, None);
-    Ok(stats::topic(
-        exchange.cluster,
-        &Part { hash: hash_of(name), name: name.clone(), topic: std::borrow::Cow::Owned(topic) },
-    ))
+    namespace.woken.retain(|topic| !parts.contains(topic));
+    if let Some(topic) = namespace.topic_mut(name) {
+        for index in parts.iter().map(|part| part.partition_index().unwrap_or(0)) {
+            topic.reloaded.insert(index, now);
+            topic
+                .subscriptions
+                .iter_mut()
+                .for_each(|subscription| subscription.reconnect(index, now));
+        }
+    }
+    done()
 }
 
-fn wake_all(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Topic, Response> {
+/// Loads a topic or partition wherever its bundle is, or is put.
+fn wake(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Part<'static>, Response> {
+    let was_idle = !existing(exchange, name)?.has_clients();
+    let namespace = exchange.cluster.namespace_mut(name.namespace())?;
+    let range = namespace.bundles.range_of(name);
+    let loads = namespace.woken.insert(name.clone()) && was_idle;
+    exchange.cluster.assign(name.namespace(), range, None);
+    if loads {
+        exchange.cluster.apply_policies_of(name);
+    }
+    Ok(Part {
+        hash: hash_of(name),
+        name: name.clone(),
+        topic: std::borrow::Cow::Owned(existing(exchange, name)?),
+    })
+}
+
+pub fn wake_all(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Topic, Response> {
     let topic = existing(exchange, name)?;
     Namespace::names_of(name, &topic).iter().try_for_each(|part| wake(exchange, part).map(drop))?;
     Ok(topic)

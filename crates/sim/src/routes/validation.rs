@@ -2,7 +2,7 @@
 
 use crate::reply::refusal;
 use pulsarscope_core::internal::http::Response;
-use pulsarscope_core::internal::policy::{Policy, number, validate};
+use pulsarscope_core::internal::policy::{Policy, number, validate, validate_removal};
 use pulsarscope_core::policy::{Level, Settings};
 use serde_json::Value;
 
@@ -13,6 +13,11 @@ pub fn check(
     value: &Value,
 ) -> Result<(), Response> {
     validate(settings, policy, level, value)
+        .map_err(|invalid| refusal(invalid.status, invalid.reason))
+}
+
+pub fn check_removal(settings: &Settings, policy: &Policy, level: Level) -> Result<(), Response> {
+    validate_removal(settings, policy, level)
         .map_err(|invalid| refusal(invalid.status, invalid.reason))
 }
 

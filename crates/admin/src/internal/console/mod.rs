@@ -13,11 +13,12 @@ pub use map::map;
 pub use status::{broker_names, status};
 
 use super::api::Api;
+use super::doctor::Inspector;
 use super::planning::{self, Intent};
 use super::running::{Direct, Lookout};
 use super::survey::{Scope, Survey, Surveyor};
-use crate::{BundleState, Client, Error, ErrorKind};
-use lists::{ListQuery, Located, TopicFilter};
+use crate::{Client, Error, ErrorKind};
+use lists::{ListQuery, TopicFilter};
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -27,6 +28,7 @@ use views::{Answer, Session};
 
 pub struct Console {
     pub session: Session,
+    pub inspector: Inspector,
     surveyor: Surveyor,
     schedule: Schedule,
 }
@@ -36,6 +38,7 @@ impl Console {
     pub fn new(client: Client, session: Session, tenants: Vec<String>) -> Self {
         Self {
             session,
+            inspector: Inspector::default(),
             surveyor: Surveyor::new(client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
         }
@@ -52,6 +55,7 @@ impl Console {
 
     /// Has a namespace read again soon, after a write to it.
     pub fn notice_change(&self, namespace: Option<&NamespaceName>) {
+        self.inspector.forget(namespace);
         if let Some(namespace) =
             namespace.filter(|name| self.surveyor.survey().namespaces.contains_key(*name))
         {
@@ -66,27 +70,28 @@ impl Console {
 
     /// Whether the topic, with all its partitions, was in its present owner's last report.
     pub async fn is_loaded(&self, topic: &TopicName) -> bool {
+        self.await_topics().await;
+        let parts = self.surveyor.survey().parts(topic);
+        !parts.is_empty() && parts.iter().all(|part| part.figures.is_some())
+    }
+
+    pub fn surveyor(&self) -> &Surveyor {
+        &self.surveyor
+    }
+
+    pub fn status(&self) -> views::Status {
+        status(&self.surveyor.survey(), self.session, self.client().transport().now())
+    }
+
+    /// Marks the survey as in use, and waits a while for its first picture.
+    pub async fn await_bundles(&self) {
+        self.schedule.demand(&self.surveyor, Need::Bundles).await;
+    }
+
+    /// The same for topics and their figures.
+    pub async fn await_topics(&self) {
         self.schedule.demand(&self.surveyor, Need::TopicNames).await;
         self.schedule.demand(&self.surveyor, Need::Figures).await;
-        let survey = self.surveyor.survey();
-        let Some(namespace) = survey
-            .namespaces
-            .get_key_value(topic.namespace())
-            .map(|entry| Located::new(&survey, entry))
-        else {
-            return false;
-        };
-        let parts = namespace.record.topics.find(topic);
-        !parts.is_empty()
-            && parts.iter().all(|part| {
-                let owner = namespace
-                    .placement(part)
-                    .filter(|placement| placement.state == BundleState::Owned)
-                    .and_then(|placement| placement.slot);
-                owner.is_some()
-                    && owner == part.figures.map(|figures| figures.slot)
-                    && survey.load_of(part, None).is_some()
-            })
     }
 
     /// The JSON for `/api/v1/{target}`.
@@ -95,6 +100,7 @@ impl Console {
         match question {
             "session" => json(&self.session),
             "cluster" => json(&self.client().cluster().await?),
+            "setup" => json(&self.client().setup().await?),
             "status" => self.surveyed(Need::Bundles, |_| ()).await,
             "map" => self.surveyed(Need::Bundles, |survey| map(survey, query.flag("system"))).await,
             "namespaces" => {
@@ -119,8 +125,7 @@ impl Console {
             }
             "plan" => {
                 let intent = Intent::from_query(&query)?;
-                self.schedule.demand(&self.surveyor, Need::TopicNames).await;
-                self.schedule.demand(&self.surveyor, Need::Figures).await;
+                self.await_topics().await;
                 json(&planning::plan(&self.surveyor, &intent).await?)
             }
             "ownership" => {

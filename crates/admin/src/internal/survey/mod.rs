@@ -1,17 +1,22 @@
 //! A compact picture of one cluster, from passive bulk calls.
 
+mod inventory;
 mod owners;
 mod refresh;
+mod subscriptions;
 mod topics;
 
+pub use inventory::{Area, Batch, Listed, Part};
 pub use refresh::{Scope, Surveyor};
-pub use topics::{TopicRecord, TopicTable};
+pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
+pub use topics::{Figures, TopicRecord, TopicTable};
 
 use super::api::OwnedBundle;
 use super::wire::LoadReport;
 use crate::{BundleOwnership, BundleState, Error, ErrorKind};
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,6 +50,7 @@ pub struct Facts {
     pub default_assigner: Option<bool>,
     /// How often brokers renew their topic figures.
     pub figures_period_ms: Option<u64>,
+    pub broker: Option<BrokerConfig>,
 }
 
 #[derive(Debug, Default)]
@@ -79,6 +85,7 @@ pub struct NamespaceRecord {
     pub topics_problem: Option<Error>,
     /// The titles of the policies that it sets.
     pub overrides: Vec<&'static str>,
+    pub policies: Option<NamespacePolicies>,
     pub topics: TopicTable,
 }
 
@@ -123,6 +130,7 @@ pub struct Survey {
     /// When a namespace was last read.
     pub catalogue_at: Option<u64>,
     reports: u32,
+    pub history: subscriptions::History,
 }
 
 impl Survey {
@@ -223,13 +231,15 @@ impl Survey {
 
     /// A topic's figures, if they are from its broker's latest report and its bundle is served.
     pub fn load_of(&self, topic: &TopicRecord, placement: Option<&Placement>) -> Option<Load> {
-        let figures = topic.figures.as_ref().filter(|_| {
-            placement.is_none_or(|placement| placement.state != BundleState::Unowned)
-        })?;
-        self.brokers
-            .get(figures.slot)
-            .filter(|broker| broker.report == figures.report)
-            .map(|_| figures.load)
+        let served = placement.is_none_or(|placement| placement.state != BundleState::Unowned);
+        self.figures_of(topic).filter(|_| served).map(|figures| figures.topic.load)
+    }
+
+    /// A topic's figures, if they are from its broker's latest report.
+    pub fn figures_of<'a>(&self, topic: &'a TopicRecord) -> Option<&'a Figures> {
+        topic.figures.as_ref().filter(|figures| {
+            self.brokers.get(figures.slot).is_some_and(|broker| broker.report == figures.report)
+        })
     }
 
     /// Whether a topic without figures is known to be idle, rather than just unreported.

@@ -10,8 +10,8 @@ use crate::internal::wire::LoadReport;
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3};
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::policy::{CATALOGUE, Policy, is_true};
-use pulsarscope_core::policy::NamespacePolicies;
+use pulsarscope_core::internal::policy::{CATALOGUE, Policy, is_true, replication};
+use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
@@ -113,6 +113,7 @@ impl Surveyor {
                 load_manager: Some(LoadManager::of(&configuration)),
                 default_assigner: Some(uses_default_assigner(&configuration)),
                 figures_period_ms: seconds.map(|seconds| u64::from(seconds) * 1000),
+                broker: Some(BrokerConfig::from_runtime(configuration)),
                 ..facts.clone()
             };
         }
@@ -188,9 +189,12 @@ impl Surveyor {
         if let Ok(policies) = policies.map(NamespacePolicies::from_json) {
             let is_set = |policy: &&Policy| {
                 policy.key != "replication-clusters"
-                    && policies.reading(policy, cluster.as_deref()).value().is_some()
+                    && (policies.reading(policy, cluster.as_deref()).value().is_some()
+                        || (policy.key == replication::KEY
+                            && replication::property_reading(&policies, None).value().is_some()))
             };
             record.overrides = CATALOGUE.iter().filter(is_set).map(|policy| policy.title).collect();
+            record.policies = Some(policies);
         }
     }
 
@@ -237,6 +241,7 @@ impl Surveyor {
             due.map(|(_, broker)| broker.id.clone()).collect()
         };
         bounded(REPORTS_AT_ONCE, due.iter().map(|id| job(self.read_figures(id))).collect()).await;
+        self.survey().record_history();
     }
 
     async fn read_figures(&self, id: &str) {
@@ -280,12 +285,16 @@ impl Survey {
         broker.figures_tried_at = Some(now);
         broker.figures_problem = report.as_ref().err().cloned();
         let Ok(report) = report else { return };
+        let earlier = broker
+            .figures_at
+            .filter(|at| now > *at)
+            .map(|at| (broker.report, (now - at) as f32 / 1000.0));
         self.reports += 1;
         (broker.report, broker.figures_at) = (self.reports, Some(now));
-        for (name, bundles) in &report {
+        for (name, bundles) in report {
             let Ok(name) = name.parse::<NamespaceName>() else { continue };
             if let Some(record) = self.namespaces.get_mut(&name) {
-                record.topics.take_figures(&name, bundles, slot, self.reports);
+                record.topics.take_figures(&name, bundles, slot, self.reports, earlier);
             }
         }
     }

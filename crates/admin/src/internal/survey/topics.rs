@@ -1,16 +1,15 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
-use crate::internal::figures::BundleReport;
-use pulsarscope_core::internal::load::Load;
+use crate::internal::figures::{BundleReport, TopicFigures};
 use pulsarscope_core::internal::{split_partition, topic_hash};
 use pulsarscope_core::{NamespaceName, TopicName};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Figures {
     pub slot: usize,
     /// Figures lapse when their broker's next report lacks them, with no need to find them.
     pub report: u32,
-    pub load: Load,
+    pub topic: TopicFigures,
 }
 
 /// A topic that is not partitioned, or one partition.
@@ -135,25 +134,50 @@ impl TopicTable {
         self.is_listed = true;
     }
 
+    /// `earlier` is the number of the broker's last report, and the seconds since.
     pub(super) fn take_figures(
         &mut self,
         namespace: &NamespaceName,
-        bundles: &[BundleReport],
+        bundles: Vec<BundleReport>,
         slot: usize,
         report: u32,
+        earlier: Option<(u32, f32)>,
     ) {
-        let topics = bundles
-            .iter()
-            .flat_map(|(range, topics)| topics.iter().map(move |(name, load)| (range, name, load)));
+        let all = bundles.into_iter().flat_map(|(range, topics)| {
+            topics.into_iter().map(move |(name, topic)| (name, (range, topic)))
+        });
+        let (names, topics): (Vec<String>, Vec<_>) = all.unzip();
         self.update(
-            topics.filter_map(|item| Some((key_of(namespace, item.1)?, item))),
-            |record, (range, name, load)| {
-                record.figures = Some(Figures { slot, report, load: *load });
+            names.iter().zip(topics).filter_map(|item| Some((key_of(namespace, item.0)?, item))),
+            |record, (name, (range, mut topic))| {
+                let before = record
+                    .figures
+                    .as_ref()
+                    .zip(earlier)
+                    .filter(|(before, (last, _))| before.report == *last);
+                if let Some((before, (_, seconds))) = before {
+                    measure_growth(&mut topic, &before.topic, seconds);
+                }
+                record.figures = Some(Figures { slot, report, topic });
                 if !record.position.is_some_and(|position| range.contains(position)) {
                     let hash = topic_hash(name);
                     record.position = Some(if range.contains(hash) { hash } else { range.lower() });
                 }
             },
         );
+    }
+}
+
+/// Our readings drift against the broker's, so one can repeat or skip a report. Averaging hides that.
+fn measure_growth(topic: &mut TopicFigures, before: &TopicFigures, seconds: f32) {
+    for (index, now) in topic.subscriptions.iter_mut().enumerate() {
+        let in_place = before.subscriptions.get(index).filter(|then| then.name == now.name);
+        let Some(then) =
+            in_place.or_else(|| before.subscriptions.iter().find(|then| then.name == now.name))
+        else {
+            continue;
+        };
+        let latest = (now.backlog as f64 - then.backlog as f64) as f32 / seconds;
+        now.growth = Some(then.growth.map_or(latest, |earlier| (earlier + latest) / 2.0));
     }
 }

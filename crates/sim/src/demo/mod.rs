@@ -1,5 +1,7 @@
 //! The demo cluster: a shop, its devices and its data team, with some troubles to find.
 
+mod subscriptions;
+
 use crate::cluster::Cluster;
 use crate::namespace::{Namespace, Series, Tenure};
 use crate::topic::{Subscription, Topic, mix};
@@ -198,6 +200,8 @@ pub fn populate(cluster: &mut Cluster, topics: u32) {
     set_policies(cluster);
     place_bundles(cluster);
     add_troubles(cluster);
+    subscriptions::add_troubles(cluster);
+    subscriptions::add_replication(cluster);
 }
 
 fn edit(cluster: &mut Cluster, name: &str, change: impl FnOnce(&mut Namespace)) {
@@ -362,10 +366,4 @@ fn add_troubles(cluster: &mut Cluster) {
             cluster.split(&name, range, &[range.middle()]);
         }
     }
-    edit_topic(cluster, "data/clicks/page-views", |topic| {
-        topic.subscriptions.iter_mut().take(1).for_each(|slow| slow.pace = 0.7)
-    });
-    edit_topic(cluster, "shop/carts/abandoned", |topic| {
-        topic.subscriptions.push(Subscription::new("newsletter-2024", "Shared", 0))
-    });
 }

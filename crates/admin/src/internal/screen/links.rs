@@ -61,3 +61,17 @@ pub fn bundle(namespace: &NamespaceName, range: BundleRange) -> String {
 pub fn plan(action: &str, more: &[(&str, &str)]) -> String {
     query(&[&[("page", "plan"), ("action", action)], more].concat())
 }
+
+/// The form for a policy, at the place that `more` names.
+pub fn change(policy: &str, more: &[(&str, &str)]) -> String {
+    query(&[&[("page", "change"), ("policy", policy)], more].concat())
+}
+
+pub fn subscription(topic: &TopicName, name: &str) -> String {
+    query(&[("page", "subscription"), ("topic", &topic.base().to_string()), ("subscription", name)])
+}
+
+/// `topic` can be one partition.
+pub fn unload(topic: &TopicName, selector: &str) -> String {
+    query(&[("page", "unload"), ("topic", &topic.to_string()), ("subscription", selector)])
+}

@@ -1,0 +1,92 @@
+//! What a change does to each topic below it. Only the policy being changed is read.
+
+use super::Draft;
+use super::ground::Ground;
+use super::views::{Affected, Fate};
+use crate::internal::api::Api;
+use crate::internal::one_policy::{inheriting, read_own};
+use crate::internal::survey::{Batch, Listed, Part, Surveyor};
+use crate::internal::transport::{bounded, job};
+use crate::{Client, Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::policy::edit::{self, Backlog, Slot};
+use pulsarscope_core::internal::policy::{Standing, Subject};
+use pulsarscope_core::internal::secrets;
+use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
+
+const AT_ONCE: usize = 6;
+
+pub async fn impact(
+    client: &Client,
+    surveyor: &Surveyor,
+    draft: &Draft,
+    from: Option<&str>,
+) -> Result<Batch<Affected>, Error> {
+    let ground = Ground::read(client, draft, false).await?;
+    let (value, _) = ground
+        .value()
+        .map_err(|_| Error::new(ErrorKind::InvalidInput, "the value is not valid"))?;
+    let (stored, value) = (&secrets::masked(&ground.stored), &secrets::masked(&value));
+    let (page, mut batch) = surveyor.turn(&draft.area, from).await?;
+    let Some(page) = page.filter(|page| !page.topics.is_empty()) else { return Ok(batch) };
+    let (slot, mut shared) = (&draft.slot, ground.settings);
+    if slot.level == Level::Broker {
+        let policies = Api(client).namespace_policies(&page.namespace).await;
+        shared.subject = Subject::Namespace(page.namespace.clone());
+        shared.namespace =
+            policies.map(NamespacePolicies::from_json).map_err(|error| error.to_string());
+    }
+    // Where the namespace shields its topics from the broker, their own values do not matter.
+    let shielded =
+        edit::effect(slot, &shared, &slot.changed(&shared, stored, value), Backlog::Unknown)
+            .shielded_by
+            .is_some();
+    let shared = &shared;
+    let judge = async |listed: &Listed| {
+        let mut before = inheriting(shared, listed);
+        if !shielded {
+            before = read_own(client, before, listed, slot.policy).await;
+        }
+        let after = slot.changed(&before, stored, value);
+        let row = affected(slot, &listed.topic, &before, &after, largest_backlog(&listed.parts));
+        let why = "the namespace's value, unless the topic has its own".to_owned();
+        if shielded { Affected { why: Some(why), ..row } } else { row }
+    };
+    batch.rows =
+        bounded(AT_ONCE, page.topics.iter().map(|listed| job(judge(listed))).collect()).await;
+    Ok(batch)
+}
+
+pub(super) fn affected(
+    slot: &Slot,
+    topic: &TopicName,
+    before: &Settings,
+    after: &Settings,
+    backlog: Backlog,
+) -> Affected {
+    let effect = edit::effect(slot, before, after, backlog);
+    let levels = slot.explain(before).levels;
+    let unread = levels
+        .into_iter()
+        .find(|report| report.level < slot.level && report.standing == Standing::Unreadable);
+    let (fate, why) = match (effect.shielded_by, unread) {
+        (Some(level), _) => (Fate::Shielded, Some(level.value_name().to_owned())),
+        (_, Some(unread)) if effect.changes => (Fate::Unread, unread.reason),
+        _ if effect.changes => (Fate::Changes, None),
+        _ => (Fate::Same, None),
+    };
+    Affected {
+        topic: topic.clone(),
+        fate,
+        from: effect.from,
+        to: effect.to,
+        why,
+        stake: effect.stake,
+    }
+}
+
+pub(super) fn largest_backlog(parts: &[Part]) -> Backlog {
+    let measured: Option<Vec<u64>> =
+        parts.iter().map(|part| Some(part.figures.as_ref()?.backlog_bytes)).collect();
+    measured.and_then(|sizes| sizes.into_iter().max()).map_or(Backlog::Unknown, Backlog::Known)
+}

@@ -1,0 +1,15 @@
+//! A change of one policy value: its preview, its impact on each topic, and the write.
+//!
+//! For the app the gateway does all three, since only it sees the secrets that a write must keep.
+
+mod draft;
+mod ground;
+mod impact;
+mod preview;
+mod save;
+pub mod views;
+
+pub use draft::{Draft, Wanted};
+pub use impact::impact;
+pub use preview::preview;
+pub use save::save;

@@ -1,0 +1,205 @@
+//! The form of a change, and what would follow from it. Nothing is sent.
+
+use super::Draft;
+use super::ground::Ground;
+use super::impact::{affected, largest_backlog};
+use super::views::{Field, Plan, Preview};
+use crate::internal::screen::Input;
+use crate::internal::survey::{Area, Part, Surveyor};
+use crate::{Client, Error};
+use pulsarscope_core::internal::policy::edit::{self, Assessment, Backlog, Slot, Unit};
+use pulsarscope_core::internal::policy::{Shape, catalogue, number, replication};
+use pulsarscope_core::internal::secrets;
+use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_core::internal::units::{capitalised, count, size};
+use pulsarscope_core::policy::{Level, Source};
+use serde_json::Value;
+
+pub async fn preview(
+    client: &Client,
+    surveyor: &Surveyor,
+    draft: &Draft,
+) -> Result<Preview, Error> {
+    let ground = Ground::read(client, draft, draft.wake).await?;
+    let slot = &draft.slot;
+    let mut preview = Preview {
+        title: slot.explain(&ground.settings).title(),
+        place: draft.place(),
+        levels: levels(draft),
+        stored: stored_text(&ground),
+        shown: ground.shown(),
+        asleep: ground.asleep,
+        ..Preview::default()
+    };
+    if ground.asleep {
+        return Ok(preview);
+    }
+    let parts = match &draft.area {
+        Area::Topic(topic) => surveyor.survey().parts(topic),
+        _ => Vec::new(),
+    };
+    preview.context.extend(usage(&ground, &parts));
+    if slot.policy.key == replication::KEY {
+        preview.context.push(ground.settings.enforcer.sentence());
+    }
+    let problems = match ground.value() {
+        Ok((value, assessment)) => {
+            preview.plan = Some(plan(&ground, &value, assessment, largest_backlog(&parts)));
+            Vec::new()
+        }
+        Err(problems) => problems,
+    };
+    let reason = |key: &str| {
+        problems.iter().find(|problem| problem.field == key).map(|problem| problem.reason.clone())
+    };
+    let start = ground.start();
+    let field = |field: edit::Field| Field {
+        key: field.key.to_owned(),
+        label: field.label.to_owned(),
+        input: match field.unit {
+            Unit::Choice => Input::One,
+            Unit::List if !field.words.is_empty() => Input::Many,
+            _ => Input::Text,
+        },
+        start: field.show(&start),
+        example: field.example().to_owned(),
+        words: field.words.iter().map(|(word, _)| (*word).to_owned()).collect(),
+        problem: reason(field.key),
+    };
+    preview.fields = edit::fields(slot.policy, slot.level).into_iter().map(field).collect();
+    preview.problem = reason("");
+    let rival = problems.iter().find_map(|problem| catalogue::find(problem.conflicts_with?).ok());
+    preview.conflict = rival.map(|policy| (policy.key.to_owned(), policy.title.to_owned()));
+    Ok(preview)
+}
+
+fn levels(draft: &Draft) -> Vec<(String, String)> {
+    let settable = |level: &Level| {
+        *level >= draft.widest_start
+            && Slot { level: *level, ..draft.slot.clone() }.why_absent().is_none()
+    };
+    let named = |level: Level| (level.key().to_owned(), Source::from(level).label().to_owned());
+    Level::ALL.into_iter().filter(settable).map(named).collect()
+}
+
+fn stored_text(ground: &Ground<'_>) -> String {
+    let slot = &ground.draft.slot;
+    match &ground.stored {
+        _ if ground.asleep => "not read".to_owned(),
+        Value::Bool(false) if slot.level.is_topic() && slot.policy.topic.unset_reads_false => {
+            "off, or not set".to_owned()
+        }
+        stored => slot.describe(&secrets::masked(stored)),
+    }
+}
+
+fn plan(ground: &Ground<'_>, value: &Value, assessment: Assessment, backlog: Backlog) -> Plan {
+    let (draft, slot, before) = (ground.draft, &ground.draft.slot, &ground.settings);
+    let (stored, masked) = (secrets::masked(&ground.stored), secrets::masked(value));
+    let after = slot.changed(before, &stored, &masked);
+    let effect = edit::effect(slot, before, &after, backlog);
+    let (whom, name) = match &draft.area {
+        Area::Topic(topic) => ("The topic", topic.local_name().to_owned()),
+        Area::Namespace(namespace) => ("A topic that sets nothing itself", namespace.to_string()),
+        Area::Cluster => (
+            "A topic that inherits from the broker",
+            before.cluster.clone().unwrap_or_else(|| "brokers".to_owned()),
+        ),
+    };
+    // What a quota deletes depends on each topic's backlog, which only the impact tells.
+    let by_topic = slot.policy.shape.quota_type().is_some() && !slot.level.is_topic();
+    let (command, command_note) = command(ground, &stored, &masked);
+    Plan {
+        unchanged: ground.holds(value),
+        summary: match effect.changes {
+            true => format!("{whom} goes from {} to {}.", quoted(&effect.from), quoted(&effect.to)),
+            false => format!("{whom} stays at {}.", quoted(&effect.from)),
+        },
+        warnings: assessment.warnings,
+        grave: assessment.grave,
+        stake: effect.stake.clone().filter(|_| !by_topic),
+        unchecked_stake: effect.stake.filter(|_| by_topic),
+        name,
+        command,
+        command_note,
+        own: before.subject.topic().map(|topic| affected(slot, topic, before, &after, backlog)),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("“{text}”")
+}
+
+fn command(ground: &Ground<'_>, stored: &Value, value: &Value) -> (Option<String>, Option<String>) {
+    let slot = &ground.draft.slot;
+    let note = match slot.policy.key {
+        replication::KEY if ground.is_property() => Some(
+            "This only stores the value. `pulsarscope reconcile` then marks the subscriptions.",
+        ),
+        replication::KEY => Some("This needs a pulsar-admin that has the policy."),
+        _ => edit::pulsar_admin_caveat(slot, value),
+    };
+    if let Some(command) =
+        edit::pulsar_admin(slot, &ground.settings.subject, ground.is_property(), stored, value)
+    {
+        return (Some(command).filter(|command| !command.is_empty()), note.map(str::to_owned));
+    }
+    let call = ground.writes(value).pop().filter(|_| !secrets::has_secret(value));
+    let curl = call.and_then(|call| {
+        let body = match String::from_utf8_lossy(&call.body).as_ref() {
+            "" => String::new(),
+            json => format!(" -d {}", shell_word(json)),
+        };
+        Some(format!(
+            "curl --location-trusted -X {} -H 'Content-Type: application/json' \"$ADMIN_URL\"{}{body}",
+            call.route.method.as_str(),
+            shell_word(&call.path().ok()?)
+        ))
+    });
+    (curl, Some("pulsar-admin has no command for this value.".to_owned()))
+}
+
+/// The backlog against the quota in force, and who is to blame for it.
+fn usage(ground: &Ground<'_>, parts: &[Part]) -> Option<String> {
+    let slot = &ground.draft.slot;
+    slot.policy.shape.quota_type()?;
+    let measured = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
+    let (part, figures) = measured.max_by_key(|(_, figures)| figures.backlog_bytes)?;
+    let quota = slot.explain(&ground.settings);
+    let limit = quota
+        .value()
+        .filter(|_| slot.policy.shape == Shape::SizeQuota)
+        .map(|quota| number(quota, "limitSize"));
+    let share = limit.filter(|limit| *limit > 0).map(|limit| {
+        format!(
+            ", {}% of the quota",
+            figures.backlog_bytes.saturating_mul(100) / limit.unsigned_abs()
+        )
+    });
+    let laggard = figures
+        .subscriptions
+        .iter()
+        .max_by_key(|subscription| subscription.backlog)
+        .filter(|laggard| laggard.backlog > 0);
+    let laggard = laggard.map(|laggard| {
+        let alone = if laggard.consumers == 0 { " and no consumer" } else { "" };
+        format!(
+            " Furthest behind is {}, with {} entries{alone}.",
+            laggard.name,
+            count(laggard.backlog)
+        )
+    });
+    let whose = if parts.len() > 1 {
+        format!("the largest backlog, of {},", part.name.local_name())
+    } else {
+        "the backlog".to_owned()
+    };
+    Some(format!(
+        "{} is {}{}. {}{}",
+        capitalised(&whose),
+        size(figures.backlog_bytes as f64),
+        share.unwrap_or_default(),
+        quota.sentence(),
+        laggard.unwrap_or_default()
+    ))
+}

@@ -1,0 +1,177 @@
+//! Looks at one topic's loaded partitions, and remembers enough to see them move.
+
+use crate::internal::api::Api;
+use crate::internal::explain::{Selection, read_namespace, read_topic};
+use crate::internal::one_policy::{inheriting, read_own};
+use crate::internal::survey::{Listed, Part, Surveyor, Suspicion};
+use crate::internal::transport::{Shared, bounded, job, lock};
+use crate::{Client, Error, Wake};
+use pulsarscope_core::internal::diagnosis::{self, Case, Finding, Look, MIN_GAP_MS};
+use pulsarscope_core::internal::policy::{Subject, catalogue};
+use pulsarscope_core::policy::Settings;
+use pulsarscope_core::{NamespaceName, TopicName};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+/// Viewers within this time share one look.
+const FRESH_MS: u64 = 1900;
+const POLICIES_FRESH_MS: u64 = 60_000;
+/// An older look says nothing about now.
+const FORGOTTEN_MS: u64 = 120_000;
+const SUSPECT_PARTITIONS: usize = 16;
+const ALL_PARTITIONS: usize = 64;
+const AT_ONCE: usize = 4;
+const POLICIES: [&str; 5] = [
+    "backlog-quota-size",
+    "backlog-quota-age",
+    "dispatch-rate",
+    "max-unacked-messages-per-consumer",
+    "max-unacked-messages-per-subscription",
+];
+
+#[derive(Debug)]
+pub struct Inspection {
+    pub at: u64,
+    /// Whether it covers the partitions that are not suspect too.
+    whole: bool,
+    pub parts: Vec<Part>,
+    pub looks: Vec<Look>,
+    pub findings: Vec<Finding>,
+    pub failure: Option<Error>,
+    pub settings: Settings,
+    settings_at: Option<u64>,
+    /// For each partition, the look to compare with, and the one that will take its place.
+    past: BTreeMap<TopicName, (Option<Look>, Look)>,
+}
+
+#[derive(Default)]
+pub struct Inspector(Mutex<BTreeMap<TopicName, Shared<Inspection>>>);
+
+impl Inspector {
+    /// After a change, neither the policies nor the earlier looks hold.
+    pub fn forget(&self, namespace: Option<&NamespaceName>) {
+        lock(&self.0)
+            .retain(|topic, _| namespace.is_some_and(|changed| changed != topic.namespace()));
+    }
+
+    /// Asks only about partitions that the survey shows as loaded.
+    pub async fn inspect(
+        &self,
+        client: &Client,
+        surveyor: &Surveyor,
+        topic: &TopicName,
+        whole: bool,
+    ) -> Shared<Inspection> {
+        let at = client.transport().now();
+        let last = lock(&self.0).get(topic).filter(|last| at < last.at + FORGOTTEN_MS).cloned();
+        if let Some(last) =
+            last.as_ref().filter(|last| at < last.at + FRESH_MS && (last.whole || !whole))
+        {
+            return last.clone();
+        }
+        let listed = Listed { topic: topic.clone(), parts: surveyor.survey().parts(topic) };
+        let (chosen, sampled) = choose(&listed.parts, whole);
+        let results =
+            bounded(AT_ONCE, chosen.into_iter().map(|part| job(look(client, part))).collect())
+                .await;
+        let failure = results.iter().find_map(|result| result.as_ref().err().cloned());
+        let looks: Vec<Look> = results.into_iter().flatten().collect();
+        let has_backlog = looks
+            .iter()
+            .flat_map(|look| look.stats.subscriptions.values())
+            .any(|own| own.msg_backlog > 0);
+        let (settings, settings_at) = match last
+            .as_ref()
+            .filter(|last| last.settings_at.is_some_and(|read| at < read + POLICIES_FRESH_MS))
+        {
+            Some(last) => (last.settings.clone(), last.settings_at),
+            None if has_backlog => (read_policies(client, &listed).await, Some(at)),
+            None => (Settings::of(Subject::Topic(topic.clone())), None),
+        };
+        let mut past = last.map(|last| last.past.clone()).unwrap_or_default();
+        past.retain(|_, (_, newer)| at < newer.at + FORGOTTEN_MS);
+        for look in &looks {
+            let (older, newer) =
+                past.entry(look.name.clone()).or_insert_with(|| (None, look.clone()));
+            if look.at >= newer.at + MIN_GAP_MS {
+                *older = Some(std::mem::replace(newer, look.clone()));
+            }
+        }
+        let pairs = looks
+            .iter()
+            .map(|look| (look, past.get(&look.name).and_then(|(older, _)| older.as_ref())))
+            .collect();
+        let findings = diagnosis::diagnose(&Case {
+            topic,
+            looks: pairs,
+            partitions: listed.parts.len(),
+            sampled,
+            settings: &settings,
+        });
+        let inspection = Shared::new(Inspection {
+            at,
+            whole,
+            parts: listed.parts,
+            looks,
+            findings,
+            failure,
+            settings,
+            settings_at,
+            past,
+        });
+        let mut all = lock(&self.0);
+        all.retain(|_, kept| at < kept.at + FORGOTTEN_MS);
+        all.insert(topic.clone(), inspection.clone());
+        inspection
+    }
+}
+
+/// The loaded partitions to look at, and whether suspect ones are left out.
+fn choose(parts: &[Part], whole: bool) -> (Vec<&Part>, bool) {
+    let is_suspect = |part: &&Part| {
+        part.figures
+            .iter()
+            .flat_map(|figures| &figures.subscriptions)
+            .any(|own| Suspicion::of(own).is_some())
+    };
+    let (mut chosen, calm): (Vec<&Part>, Vec<&Part>) =
+        parts.iter().filter(|part| part.figures.is_some()).partition(is_suspect);
+    let limit = if whole { ALL_PARTITIONS } else { SUSPECT_PARTITIONS };
+    let sampled = chosen.len() > limit;
+    chosen.extend(calm.into_iter().filter(|_| whole));
+    chosen.truncate(limit);
+    chosen.sort_by_key(|part| part.name.partition_index());
+    (chosen, sampled)
+}
+
+async fn look(client: &Client, part: &Part) -> Result<Look, Error> {
+    let (api, target) = (Api(client), part.target());
+    let stats = api.stats(&target, &part.name).await?;
+    let at = client.transport().now();
+    let internal = if part.name.is_persistent() {
+        api.internal_stats(&target, &part.name).await.ok()
+    } else {
+        None
+    };
+    Ok(Look { name: part.name.clone(), at, stats, internal })
+}
+
+/// The policies that can hold a subscription or a producer up. One that cannot be read stays unknown.
+async fn read_policies(client: &Client, listed: &Listed) -> Settings {
+    let rates = Selection {
+        policy: catalogue::find("subscription-level-dispatch-rate").ok(),
+        ..Selection::default()
+    };
+    let mut settings = match read_topic(client, &listed.topic, Wake::Never, &rates).await {
+        Ok(readout) => readout.settings,
+        Err(_) => match read_namespace(client, listed.topic.namespace(), &rates).await {
+            Ok(readout) => inheriting(&readout.settings, listed),
+            Err(_) => return Settings::of(Subject::Topic(listed.topic.clone())),
+        },
+    };
+    settings.topic.values.retain(|(key, _), _| !POLICIES.contains(key));
+    for policy in POLICIES.iter().filter_map(|key| catalogue::find(key).ok()) {
+        settings = read_own(client, settings, listed, policy).await;
+    }
+    settings
+}

@@ -1,0 +1,213 @@
+//! The survey's subscriptions, each with its partitions added up, and their recent past.
+
+use super::{Area, Survey, TopicRecord};
+use crate::internal::figures::{Kind, SubscriptionFigures};
+use pulsarscope_core::internal::is_internal_topic;
+use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::{NamespaceName, TopicName};
+use std::collections::{BTreeMap, VecDeque};
+
+/// A backlog below this may be messages on their way.
+const IN_FLIGHT: u64 = 100;
+const SAMPLES_KEPT: usize = 120;
+const SUBSCRIPTIONS_WATCHED: usize = 200;
+
+pub struct SubscriptionSummary<'a> {
+    pub namespace: &'a NamespaceName,
+    pub record: &'a TopicRecord,
+    pub name: &'a str,
+    pub kind: Kind,
+    pub backlog: u64,
+    pub growth: Option<f32>,
+    pub rate_out: f32,
+    /// On the partition that has most, since a consumer connects to each.
+    pub consumers: u32,
+    pub unacked: u64,
+    pub suspicion: Option<Suspicion>,
+}
+
+/// What bulk figures alone suggest, the most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suspicion {
+    NoOutput,
+    Blocked,
+    Behind,
+    NoConsumers,
+}
+
+impl Suspicion {
+    pub fn of(own: &SubscriptionFigures) -> Option<Self> {
+        let lasting = own.backlog as f32 > 5.0 * own.rate_out
+            || own.growth.is_some_and(|growth| growth > 0.1 * own.rate_out);
+        Some(match own.backlog {
+            0 => return None,
+            _ if own.consumers == 0 => Self::NoConsumers,
+            _ if own.blocked => Self::Blocked,
+            _ if own.rate_out == 0.0 => Self::NoOutput,
+            IN_FLIGHT.. if lasting => Self::Behind,
+            _ => return None,
+        })
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NoOutput => "no output",
+            Self::Blocked => "too many unacknowledged",
+            Self::Behind => "behind",
+            Self::NoConsumers => "no consumers",
+        }
+    }
+}
+
+impl SubscriptionSummary<'_> {
+    pub fn topic(&self) -> TopicName {
+        TopicName::from_parts(self.record.persistent, self.namespace, &*self.record.base)
+    }
+
+    fn add(&mut self, own: &SubscriptionFigures) {
+        self.backlog = self.backlog.saturating_add(own.backlog);
+        self.growth = [self.growth, own.growth].into_iter().flatten().reduce(|a, b| a + b);
+        self.rate_out += own.rate_out;
+        self.consumers = self.consumers.max(own.consumers);
+        self.unacked += u64::from(own.unacked);
+        self.suspicion = [self.suspicion, Suspicion::of(own)].into_iter().flatten().min();
+        if own.kind != Kind::Unknown {
+            self.kind = own.kind;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub at: u64,
+    pub rate_in: f32,
+    pub rate_out: f32,
+    pub backlog: u64,
+}
+
+/// Bounded rings, for the cluster and for the subscriptions that were suspect or opened.
+#[derive(Debug, Default)]
+pub struct History {
+    pub cluster: VecDeque<Sample>,
+    /// With when each was last wanted.
+    watched: BTreeMap<(TopicName, String), (u64, VecDeque<Sample>)>,
+}
+
+fn push(ring: &mut VecDeque<Sample>, sample: Sample) {
+    if ring.back().is_none_or(|last| last.at < sample.at) {
+        ring.push_back(sample);
+        ring.drain(..ring.len().saturating_sub(SAMPLES_KEPT));
+    }
+}
+
+impl Survey {
+    /// Visits the subscriptions of loaded topics, in order of topic. Pulsar's own topics count only by name.
+    pub fn each_subscription<'a>(
+        &'a self,
+        area: &Area,
+        mut visit: impl FnMut(SubscriptionSummary<'a>),
+    ) {
+        let mut own: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
+        for (namespace, record) in self
+            .namespaces
+            .iter()
+            .filter(|(name, _)| area.namespace().map_or(!name.is_system(), |only| only == *name))
+        {
+            let topics: Box<dyn Iterator<Item = &'a [TopicRecord]>> = match area {
+                Area::Topic(topic) => Box::new([record.topics.find(topic)].into_iter()),
+                _ => Box::new(record.topics.topics().filter(|parts| {
+                    parts.first().is_some_and(|first| !is_internal_topic(&first.base))
+                })),
+            };
+            for parts in topics {
+                for (record, figures) in
+                    parts.iter().filter_map(|part| Some((part, self.figures_of(part)?)))
+                {
+                    for figures in &figures.topic.subscriptions {
+                        let name = &*figures.name;
+                        let blank = SubscriptionSummary {
+                            namespace,
+                            record,
+                            name,
+                            kind: Kind::Unknown,
+                            backlog: 0,
+                            growth: None,
+                            rate_out: 0.0,
+                            consumers: 0,
+                            unacked: 0,
+                            suspicion: None,
+                        };
+                        own.entry(name).or_insert(blank).add(figures);
+                    }
+                }
+                while let Some((_, summary)) = own.pop_first() {
+                    visit(summary);
+                }
+            }
+        }
+    }
+
+    /// What all loaded topics carry.
+    pub fn total(&self) -> Option<Load> {
+        let records = self.namespaces.values().flat_map(|record| record.topics.records());
+        load::total(records.map(|topic| self.load_of(topic, None)))
+    }
+
+    fn reported_at(&self) -> Option<u64> {
+        self.live_brokers().filter_map(|(_, broker)| broker.figures_at).min()
+    }
+
+    fn sample_of(&self, topic: &TopicName, name: &str) -> Option<Sample> {
+        let (mut sample, at) = (None, self.reported_at()?);
+        self.each_subscription(&Area::Topic(topic.clone()), |own| {
+            if own.name == name {
+                sample =
+                    Some(Sample { at, rate_in: 0.0, rate_out: own.rate_out, backlog: own.backlog });
+            }
+        });
+        sample
+    }
+
+    /// A subscription's samples, which are kept from now on.
+    pub fn watch(&mut self, topic: &TopicName, name: &str, now: u64) -> Vec<Sample> {
+        let Some(sample) = self.sample_of(topic, name) else { return Vec::new() };
+        let watched = &mut self.history.watched;
+        let (wanted_at, ring) = watched.entry((topic.clone(), name.to_owned())).or_default();
+        *wanted_at = now;
+        push(ring, sample);
+        let samples = ring.iter().copied().collect();
+        if watched.len() > SUBSCRIPTIONS_WATCHED {
+            let stalest = watched
+                .iter()
+                .min_by_key(|(_, (wanted_at, _))| *wanted_at)
+                .map(|(key, _)| key.clone());
+            stalest.map(|key| watched.remove(&key));
+        }
+        samples
+    }
+
+    /// Adds a sample to each ring, once every broker has reported anew.
+    pub(super) fn record_history(&mut self) {
+        let Some(at) = self
+            .reported_at()
+            .filter(|at| self.history.cluster.back().is_none_or(|last| last.at < *at))
+        else {
+            return;
+        };
+        let total = self.total().unwrap_or_default();
+        push(
+            &mut self.history.cluster,
+            Sample {
+                at,
+                rate_in: total.messages_in,
+                rate_out: total.messages_out,
+                backlog: total.backlog,
+            },
+        );
+        let samples: Vec<Option<Sample>> =
+            self.history.watched.keys().map(|(topic, name)| self.sample_of(topic, name)).collect();
+        for ((_, ring), sample) in self.history.watched.values_mut().zip(samples) {
+            sample.into_iter().for_each(|sample| push(ring, sample));
+        }
+    }
+}

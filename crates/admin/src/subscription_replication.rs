@@ -1,0 +1,60 @@
+//! Setting the policy that replicates subscriptions.
+
+use crate::internal::change::views::Ending;
+use crate::internal::change::{self, Draft, Wanted};
+use crate::internal::replication::reconcile;
+use crate::internal::survey::Area;
+use crate::{Client, Error, ErrorKind};
+use pulsarscope_core::internal::policy::edit::Slot;
+use pulsarscope_core::internal::policy::{catalogue, replication};
+use pulsarscope_core::policy::Level;
+use pulsarscope_core::{NamespaceName, TopicName};
+
+impl Client {
+    /// Sets the namespace's `replicate-subscription-state`, or removes it for `None`. To read it,
+    /// see [`Client::settings`].
+    ///
+    /// A broker that has this policy enforces it itself. With a released broker the value goes
+    /// into the namespace's properties, and this call marks the subscriptions of loaded topics;
+    /// call it again to mark later ones. It never unmarks one.
+    pub async fn set_namespace_replicate_subscription_state(
+        &self,
+        namespace: &NamespaceName,
+        value: Option<bool>,
+    ) -> Result<(), Error> {
+        self.set_replication(Area::Namespace(namespace.clone()), Level::Namespace, value).await
+    }
+
+    /// The same for one topic, whose value comes before its namespace's.
+    pub async fn set_topic_replicate_subscription_state(
+        &self,
+        topic: &TopicName,
+        value: Option<bool>,
+    ) -> Result<(), Error> {
+        self.set_replication(Area::Topic(topic.clone()), Level::TopicLocal, value).await
+    }
+
+    async fn set_replication(
+        &self,
+        area: Area,
+        level: Level,
+        value: Option<bool>,
+    ) -> Result<(), Error> {
+        let slot = Slot { policy: catalogue::find(replication::KEY)?, level, subscription: None };
+        let draft = Draft::new(slot, area, Wanted::Json(value.into()))?;
+        let receipt = change::save(self, &draft, None).await?;
+        if receipt.ending == Ending::NotVisible {
+            return Err(Error::new(ErrorKind::Timeout, receipt.message));
+        }
+        if !receipt.marks {
+            return Ok(());
+        }
+        match reconcile(self, draft.area, &[], false).await?.failed.first() {
+            Some(failed) => Err(Error::new(
+                ErrorKind::Server,
+                format!("the value is set, but on {}: {}", failed.topic, failed.why),
+            )),
+            None => Ok(()),
+        }
+    }
+}

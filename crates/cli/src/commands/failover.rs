@@ -1,0 +1,108 @@
+//! `failover`: the subscriptions whose position a failover would lose.
+
+use super::scan;
+use crate::args::{Format, Global};
+use crate::{consent, output};
+use anyhow::bail;
+use clap::Args;
+use pulsarscope_admin::internal::replication::{Mode, Outlook, Position, Sweep};
+use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_core::NamespaceName;
+use pulsarscope_core::internal::units::{plural, short_list};
+use serde_json::json;
+use std::collections::BTreeSet;
+
+#[derive(Args)]
+pub struct Options {
+    /// Only this namespace
+    namespace: Option<NamespaceName>,
+    /// Set replicate-subscription-state to true on each namespace where that helps
+    #[arg(long)]
+    fix: bool,
+    /// Load idle topics, to check theirs too
+    #[arg(long)]
+    wake: bool,
+}
+
+pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
+    let (client, area) =
+        (&global.client()?, options.namespace.map_or(Area::Cluster, Area::Namespace));
+    let surveyor = &Surveyor::of_area(client, &area, &global.tenant).await?;
+    let sweep = async |area, mode| {
+        let sweep = Sweep { client, surveyor, area, mode, wake: options.wake && !global.dry_run };
+        match scan::all(async |from| sweep.batch(from).await).await? {
+            found if found.next.is_some() => {
+                bail!("stopped after {}", plural(found.checked, "topic"))
+            }
+            found => Ok(found.rows),
+        }
+    };
+    let mut rows = sweep(area.clone(), Mode::Look).await?;
+    let fixable = |rows: &[Position]| {
+        rows.iter()
+            .filter(|row| row.fixable)
+            .map(|row| row.topic.namespace().clone())
+            .collect::<BTreeSet<_>>()
+    };
+    let names = |namespaces: &BTreeSet<NamespaceName>| {
+        short_list(&namespaces.iter().map(ToString::to_string).collect::<Vec<_>>())
+    };
+    let namespaces = fixable(&rows);
+    if options.fix && !global.dry_run && !namespaces.is_empty() {
+        consent::confirm(
+            global,
+            &format!("Replicate every durable subscription in {}", names(&namespaces)),
+        )?;
+        for namespace in namespaces {
+            let fixed = sweep(Area::Namespace(namespace.clone()), Mode::Fix).await?;
+            rows.retain(|row| *row.topic.namespace() != namespace);
+            rows.extend(fixed);
+        }
+        rows.sort_by(|a, b| a.topic.cmp(&b.topic));
+    }
+    let count = |outlook| rows.iter().filter(|row| row.outlook == outlook).count();
+    match global.output {
+        Format::Json => output::json(&json!({"subscriptions": rows}))?,
+        Format::Table if count(Outlook::Survives) == rows.len() => {}
+        Format::Table => output::print(&table(&rows))?,
+    }
+    if let Some(namespaces) = Some(fixable(&rows)).filter(|namespaces| !namespaces.is_empty()) {
+        let some = plural(rows.iter().filter(|row| row.fixable).count(), "subscription");
+        output::note(&format!("--fix replicates {some} by policy, in {}", names(&namespaces)));
+    }
+    let summary = format!(
+        "{} would keep their position, {} would not, and {} could not be checked in full.",
+        plural(count(Outlook::Survives), "subscription"),
+        count(Outlook::Lost),
+        plural(count(Outlook::Unchecked), "topic")
+    );
+    if count(Outlook::Lost) > 0 || rows.iter().any(|row| row.failed) {
+        bail!(summary);
+    }
+    eprintln!("{summary}");
+    Ok(())
+}
+
+fn table(rows: &[Position]) -> String {
+    let line = |row: &Position| {
+        let hazards: Vec<&str> = row.hazards.iter().map(|hazard| hazard.label()).collect();
+        let problem =
+            if hazards.is_empty() { "not checked".to_owned() } else { hazards.join(", ") };
+        vec![
+            row.topic.to_string(),
+            row.subscription.clone().unwrap_or_else(|| "-".to_owned()),
+            problem,
+            row.why.clone(),
+        ]
+    };
+    let lines = [Outlook::Lost, Outlook::Unchecked]
+        .into_iter()
+        .flat_map(|outlook| rows.iter().filter(move |row| row.outlook == outlook));
+    output::table(
+        &[
+            vec![output::heading(&["TOPIC", "SUBSCRIPTION", "PROBLEM", "WHY"])],
+            lines.map(line).collect(),
+        ]
+        .concat(),
+    )
+}

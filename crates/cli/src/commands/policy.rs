@@ -1,0 +1,290 @@
+//! `policy set` and `policy unset`: the impact, consent, the write, and the way back.
+
+use super::explain::find_policy;
+use super::{replication, scan};
+use crate::args::{Format, Global};
+use crate::{consent, output, usage};
+use anyhow::bail;
+use clap::{Args, Subcommand};
+use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::change::views::{Affected, Ending, Fate, Plan, Preview};
+use pulsarscope_admin::internal::change::{self, Draft, Wanted};
+use pulsarscope_admin::internal::survey::{Area, Scope, Surveyor};
+use pulsarscope_core::internal::policy::Policy;
+use pulsarscope_core::internal::policy::edit::{self, Slot};
+use pulsarscope_core::internal::text::{printable, shell_word};
+use pulsarscope_core::policy::Level;
+use pulsarscope_core::{NamespaceName, TopicName};
+use serde_json::{Value, json};
+
+/// Of each kind. `--output json` has them all.
+const ROWS_SHOWN: usize = 25;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Set a policy, after showing what that changes
+    Set {
+        #[command(flatten)]
+        place: Place,
+        /// Such as 7d, unlimited, or time=7d size=50GiB. Without any, the fields are listed
+        #[arg(value_name = "[FIELD=]VALUE", allow_negative_numbers = true)]
+        values: Vec<String>,
+        /// The whole value, in the JSON of Pulsar's route
+        #[arg(long, value_name = "JSON", conflicts_with = "values", allow_negative_numbers = true)]
+        json: Option<String>,
+    },
+    /// Remove a level's value, so that it inherits again
+    Unset {
+        #[command(flatten)]
+        place: Place,
+    },
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("level").required(true))]
+pub struct Place {
+    /// Such as message-ttl or retention
+    #[arg(value_name = "KEY", value_parser = find_policy)]
+    policy: &'static Policy,
+    /// Change this topic's value
+    #[arg(long, group = "level")]
+    topic: Option<TopicName>,
+    /// Change this namespace's value
+    #[arg(long, group = "level")]
+    namespace: Option<NamespaceName>,
+    /// Change the dynamic setting of all brokers
+    #[arg(long, group = "level")]
+    broker: bool,
+    /// The topic's value for all clusters
+    #[arg(long, conflicts_with_all = ["namespace", "broker"])]
+    global: bool,
+    /// The subscription, for subscription-level-dispatch-rate
+    #[arg(long, short, value_name = "NAME", conflicts_with_all = ["namespace", "broker"])]
+    subscription: Option<String>,
+    /// In a dry run, read the topic's value even if that gives its bundle an owner
+    #[arg(long)]
+    wake: bool,
+}
+
+impl Place {
+    fn draft(self, wanted: impl FnOnce(&Slot) -> anyhow::Result<Wanted>) -> anyhow::Result<Draft> {
+        let (level, area) = match (self.topic, self.namespace) {
+            (Some(topic), _) => (
+                if self.global { Level::TopicGlobal } else { Level::TopicLocal },
+                Area::Topic(topic),
+            ),
+            (_, Some(namespace)) => (Level::Namespace, Area::Namespace(namespace)),
+            _ => (Level::Broker, Area::Cluster),
+        };
+        let slot = Slot { policy: self.policy, level, subscription: self.subscription };
+        let mut draft = Draft::new(slot, area, Wanted::Json(Value::Null))?;
+        (draft.wanted, draft.wake) = (wanted(&draft.slot)?, self.wake);
+        Ok(draft)
+    }
+}
+
+/// A value without a name is for the first field.
+fn typed(slot: &Slot, values: &[String]) -> anyhow::Result<Wanted> {
+    let fields = edit::fields(slot.policy, slot.level);
+    let first = fields.first().map_or("", |field| field.key);
+    let pair = |value: &String| {
+        let (key, text) = value.split_once('=').unwrap_or((first, value));
+        (key.to_owned(), text.to_owned())
+    };
+    let pairs: Vec<(String, String)> = values.iter().map(pair).collect();
+    let repeated =
+        pairs.iter().any(|(key, _)| pairs.iter().filter(|(other, _)| other == key).count() > 1);
+    if pairs.is_empty() || repeated {
+        let fields: Vec<String> =
+            fields.iter().map(|field| format!("{}= {}", field.key, field.expectation())).collect();
+        let problem = if repeated {
+            "each field takes one value, so quote one with a space"
+        } else {
+            "give a value"
+        };
+        return Err(usage(format!("{problem}. `{}` takes {}", slot.policy.key, fields.join("; "))));
+    }
+    Ok(Wanted::Typed(pairs))
+}
+
+pub async fn run(global: &Global, command: Command) -> anyhow::Result<()> {
+    let draft = match command {
+        Command::Set { place, json: Some(json), .. } => place.draft(|_| Ok(Wanted::parse(&json)?)),
+        Command::Set { place, values, .. } => place.draft(|slot| typed(slot, &values)),
+        Command::Unset { place } => place.draft(|_| Ok(Wanted::Json(Value::Null))),
+    };
+    carry_out(global, draft?).await
+}
+
+/// A change to one topic needs figures only for a quota, and its topic may be gone.
+async fn survey(global: &Global, client: &Client, draft: &Draft) -> anyhow::Result<Surveyor> {
+    Ok(match &draft.area {
+        Area::Topic(_) if draft.slot.policy.shape.quota_type().is_none() => {
+            Surveyor::new(client.clone(), Scope::Namespaces(Vec::new()))
+        }
+        area => Surveyor::of_area(client, area, &global.tenant).await?,
+    })
+}
+
+pub async fn carry_out(global: &Global, mut draft: Draft) -> anyhow::Result<()> {
+    let client = global.client()?;
+    draft.wake |= !global.dry_run;
+    let surveyor = survey(global, &client, &draft).await?;
+    let preview = change::preview(&client, &surveyor, &draft).await?;
+    let plan = preview.plan.as_ref().ok_or_else(|| refusal(&preview))?;
+    let affected = match &plan.own {
+        Some(own) => vec![own.clone()],
+        None if plan.unchanged => Vec::new(),
+        None => {
+            match scan::all(async |from| change::impact(&client, &surveyor, &draft, from).await)
+                .await?
+            {
+                impact if impact.next.is_some() => bail!("stopped; nothing was changed"),
+                impact => impact.rows,
+            }
+        }
+    };
+    let stake = plan.at_stake(&affected, true);
+    let mut result = json!({
+        "policy": draft.slot.policy.key, "level": draft.slot.level.key(), "summary": plan.summary,
+        "warnings": plan.warnings, "stake": stake, "command": plan.command, "topics": affected,
+    });
+    let words = described(&preview, plan, &affected, stake.as_deref());
+    if global.dry_run {
+        return if global.output == Format::Json {
+            output::json(&result)
+        } else {
+            output::print(&words)
+        };
+    }
+    eprintln!("{words}\n");
+    let what = format!("Change {} on {}", draft.slot.policy.key, preview.place);
+    match stake {
+        Some(_) => consent::confirm_by_name(global, &what, &plan.name)?,
+        None if plan.grave => consent::confirm(global, &what)?,
+        None => {}
+    }
+    let receipt = change::save(&client, &draft, Some(&preview.shown)).await?;
+    if receipt.ending == Ending::Conflict {
+        bail!("{}", receipt.message);
+    }
+    let tally = match receipt.marks {
+        true => Some(replication::mark_now(global, &client, draft.area.clone(), false).await),
+        false => None,
+    };
+    let undo = receipt.undo.as_deref().map(|before| undo_command(&draft, before));
+    if let (Format::Json, Some(result)) = (global.output, result.as_object_mut()) {
+        let marked = tally.iter().flatten().flat_map(|tally| &tally.marked);
+        result.extend(
+            [
+                ("result", json!(receipt.ending)),
+                ("undo", json!(undo)),
+                ("marked", json!(marked.collect::<Vec<_>>())),
+            ]
+            .map(|(key, value)| (key.to_owned(), value)),
+        );
+    }
+    match global.output {
+        Format::Json => output::json(&result)?,
+        Format::Table => output::print(&printable(&receipt.message))?,
+    }
+    undo.iter().for_each(|undo| eprintln!("To undo: {}", printable(undo)));
+    if receipt.ending == Ending::NotVisible {
+        bail!("the change could not be confirmed");
+    }
+    tally.map_or(Ok(()), |tally| replication::conclude(&tally?))
+}
+
+fn refusal(preview: &Preview) -> anyhow::Error {
+    if preview.asleep {
+        return anyhow::anyhow!(
+            "no broker owns the topic's bundle, and reading its value would give it one; add --wake"
+        );
+    }
+    let of_fields = preview
+        .fields
+        .iter()
+        .filter_map(|field| Some(format!("{}: {}", field.key, field.problem.as_ref()?)));
+    let first = preview.conflict.iter().map(|(key, _)| format!("change `{key}` first"));
+    usage(
+        preview
+            .problem
+            .iter()
+            .cloned()
+            .chain(of_fields)
+            .chain(first)
+            .collect::<Vec<_>>()
+            .join("; "),
+    )
+}
+
+fn undo_command(draft: &Draft, before: &str) -> String {
+    let key = draft.slot.policy.key;
+    let mut words = match before {
+        "null" => format!("pulsarscope policy unset {key}"),
+        json => format!("pulsarscope policy set {key} --json {}", shell_word(json)),
+    };
+    words += &match &draft.area {
+        Area::Topic(topic) => format!(" --topic {}", shell_word(&topic.to_string())),
+        Area::Namespace(namespace) => format!(" --namespace={namespace}"),
+        Area::Cluster => " --broker".to_owned(),
+    };
+    words.extend((draft.slot.level == Level::TopicGlobal).then_some(" --global"));
+    words.extend(
+        draft.slot.subscription.iter().map(|name| format!(" --subscription={}", shell_word(name))),
+    );
+    words
+}
+
+fn described(preview: &Preview, plan: &Plan, affected: &[Affected], stake: Option<&str>) -> String {
+    let paragraph = |text: &str| output::wrapped(text, "");
+    let mut blocks = vec![paragraph(&format!(
+        "{} on {}: now “{}”. {}",
+        preview.title, preview.place, preview.stored, plan.summary
+    ))];
+    blocks.extend(preview.context.iter().map(|text| paragraph(text)));
+    if plan.own.is_none() && !plan.unchanged {
+        blocks.push(impact(affected));
+    }
+    blocks.extend(plan.warnings.iter().map(|warning| paragraph(&format!("warning: {warning}"))));
+    blocks.extend(stake.map(|stake| paragraph(&format!("DATA AT STAKE: {stake}"))));
+    if let Some(command) = &plan.command {
+        let lines: Vec<String> =
+            command.lines().map(|line| format!("  {}", printable(line))).collect();
+        let note = plan.command_note.iter().map(|note| output::wrapped(note, "  "));
+        blocks.push(format!(
+            "The same by hand:\n{}",
+            lines.into_iter().chain(note).collect::<Vec<_>>().join("\n")
+        ));
+    }
+    blocks.join("\n\n")
+}
+
+fn impact(affected: &[Affected]) -> String {
+    let mut rows = vec![output::heading(&["TOPIC", "IMPACT", "FROM", "TO", "WHY"])];
+    let mut counts = Vec::new();
+    for fate in Fate::ALL {
+        let own: Vec<&Affected> = affected.iter().filter(|row| row.fate == fate).collect();
+        counts.push(format!("{}: {}", fate.label(), own.len()));
+        let row = |row: &&Affected| {
+            let to = if fate == Fate::Shielded { "-" } else { &row.to };
+            [
+                &row.topic.to_string(),
+                fate.label(),
+                &row.from,
+                to,
+                row.why.as_deref().unwrap_or_default(),
+            ]
+            .map(str::to_owned)
+            .to_vec()
+        };
+        if fate != Fate::Same {
+            rows.extend(own.iter().take(ROWS_SHOWN).map(row));
+            rows.extend((own.len() > ROWS_SHOWN).then(|| {
+                vec![format!("and {} more, which --output json lists", own.len() - ROWS_SHOWN)]
+            }));
+        }
+    }
+    let table = if rows.len() > 1 { output::table(&rows) + "\n" } else { String::new() };
+    format!("{table}Topics: {}.", counts.join(", "))
+}

@@ -1,0 +1,176 @@
+//! The parts of a topic's `stats` and `internalStats` that pulsarscope reads. Every field may be
+//! missing, and unknown ones are skipped, so that one set of types serves all versions.
+
+use serde::Deserialize;
+use serde::de::{Deserializer, Error, IgnoredAny, Visitor};
+use std::collections::BTreeMap;
+
+/// A measurement. Pulsar writes one that it lacks as `"NaN"` or as a negative number.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Figure(pub Option<f64>);
+
+impl Figure {
+    pub fn or_zero(self) -> f64 {
+        self.0.unwrap_or(0.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Figure {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Lenient;
+        impl Visitor<'_> for Lenient {
+            type Value = Figure;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a number")
+            }
+
+            fn visit_f64<E: Error>(self, value: f64) -> Result<Figure, E> {
+                Ok(Figure(Some(value).filter(|value| (0.0..1e30).contains(value))))
+            }
+
+            fn visit_u64<E: Error>(self, value: u64) -> Result<Figure, E> {
+                self.visit_f64(value as f64)
+            }
+
+            fn visit_i64<E: Error>(self, value: i64) -> Result<Figure, E> {
+                self.visit_f64(value as f64)
+            }
+
+            fn visit_str<E: Error>(self, _: &str) -> Result<Figure, E> {
+                Ok(Figure(None))
+            }
+
+            fn visit_unit<E: Error>(self) -> Result<Figure, E> {
+                Ok(Figure(None))
+            }
+        }
+        deserializer.deserialize_any(Lenient)
+    }
+}
+
+/// `stats` of a topic, or `partitioned-stats` with its `partitions`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TopicStats {
+    pub msg_rate_in: Figure,
+    pub msg_rate_out: Figure,
+    pub msg_in_counter: Option<i64>,
+    pub ongoing_txn_count: i64,
+    pub storage_size: Option<i64>,
+    pub backlog_size: Option<i64>,
+    pub oldest_backlog_message_age_seconds: Option<i64>,
+    pub oldest_backlog_message_subscription_name: Option<String>,
+    pub publishers: Vec<IgnoredAny>,
+    pub subscriptions: BTreeMap<String, SubscriptionStats>,
+    pub replication: BTreeMap<String, ReplicatorStats>,
+    pub partitions: BTreeMap<String, TopicStats>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReplicatorStats {
+    pub connected: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SubscriptionStats {
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub msg_backlog: i64,
+    pub backlog_size: Option<i64>,
+    pub msg_delayed: i64,
+    pub msg_rate_out: Figure,
+    pub msg_out_counter: Option<i64>,
+    pub bytes_out_counter: Option<i64>,
+    pub unacked_messages: i64,
+    pub blocked_subscription_on_unacked_msgs: bool,
+    pub active_consumer_name: Option<String>,
+    pub is_durable: Option<bool>,
+    pub is_replicated: Option<bool>,
+    pub consumers: Vec<ConsumerStats>,
+    /// Key_Shared consumers that wait for older messages, before 4.0.
+    pub consumers_after_mark_delete_position: BTreeMap<String, IgnoredAny>,
+    /// Key_Shared keys that wait for their former consumer, from 4.0.
+    pub draining_hashes_count: i64,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ConsumerStats {
+    pub consumer_name: String,
+    pub address: Option<String>,
+    pub connected_since: Option<String>,
+    pub available_permits: i64,
+    pub unacked_messages: i64,
+    pub blocked_consumer_on_unacked_msgs: bool,
+    pub draining_hashes_count: i64,
+    pub msg_rate_out: Figure,
+}
+
+/// `internalStats`. Cursor names are URL-encoded.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InternalStats {
+    pub last_confirmed_entry: Option<String>,
+    pub cursors: BTreeMap<String, CursorStats>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CursorStats {
+    pub mark_delete_position: Option<String>,
+    pub read_position: Option<String>,
+}
+
+impl InternalStats {
+    pub fn cursor(&self, subscription: &str) -> Option<&CursorStats> {
+        let is_it = |key: &str| super::http::decode(key).is_some_and(|name| name == subscription);
+        self.cursors.iter().find(|(key, _)| is_it(key)).map(|(_, cursor)| cursor)
+    }
+}
+
+/// Whether Pulsar keeps this cursor for compaction, deduplication, geo-replication or a shadow topic.
+pub fn is_internal_cursor(name: &str) -> bool {
+    name == "__compaction"
+        || name == "pulsar.dedup"
+        || name.starts_with("pulsar.repl.")
+        || name.starts_with("pulsar.repl-")
+}
+
+/// A place in a topic, written `ledger:entry`. Entry -1 is before a ledger's first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub ledger: i64,
+    pub entry: i64,
+}
+
+impl Position {
+    pub fn parse(text: Option<&String>) -> Option<Self> {
+        let (ledger, entry) = text?.split_once(':')?;
+        Some(Self { ledger: ledger.parse().ok()?, entry: entry.parse().ok()? })
+    }
+}
+
+impl std::fmt::Display for Position {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.ledger, self.entry)
+    }
+}
+
+impl InternalStats {
+    /// Everything up to here is acknowledged.
+    pub fn acknowledged(&self, subscription: &str) -> Option<Position> {
+        Position::parse(self.cursor(subscription)?.mark_delete_position.as_ref())
+    }
+
+    /// The next entry that the subscription will be sent.
+    pub fn next_read(&self, subscription: &str) -> Option<Position> {
+        Position::parse(self.cursor(subscription)?.read_position.as_ref())
+    }
+
+    pub fn last_entry(&self) -> Option<Position> {
+        Position::parse(self.last_confirmed_entry.as_ref())
+    }
+}

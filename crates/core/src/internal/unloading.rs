@@ -1,0 +1,69 @@
+//! Unloading a subscription (PIP-240): which subscriptions a selector means, and which are spared.
+
+use super::split_partition;
+use super::stats::is_internal_cursor;
+use crate::TopicName;
+use regex_lite::Regex;
+use std::collections::BTreeSet;
+
+pub const ALL: &str = "**";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    pub chosen: Vec<String>,
+    /// Names that the pattern matches, with why each is left alone.
+    pub skipped: Vec<(String, &'static str)>,
+}
+
+/// Why a subscription is never unloaded.
+pub fn exclusion(topic: &TopicName, name: &str) -> Option<&'static str> {
+    let base = split_partition(topic.local_name()).0;
+    let for_transactions = base.starts_with("__transaction_buffer_snapshot")
+        || base.ends_with("__transaction_pending_ack")
+        || base.starts_with("__transaction_log_")
+        || base == "transaction_coordinator_assign";
+    Some(match name {
+        _ if for_transactions => "Pulsar's transactions depend on this topic's subscriptions",
+        "__compaction" => "it is compaction's cursor",
+        "pulsar.dedup" => "it is deduplication's cursor",
+        _ if name.starts_with("pulsar.repl.") => "it is geo-replication's cursor",
+        _ if is_internal_cursor(name) => "it is a shadow topic's cursor",
+        _ => return None,
+    })
+}
+
+/// The error says why nothing is to be unloaded.
+pub fn select(
+    topic: &TopicName,
+    existing: &BTreeSet<String>,
+    selector: &str,
+) -> Result<Selection, String> {
+    if existing.contains(selector)
+        || (is_internal_cursor(selector) && !selector.contains(['*', '+', '?', '[', '(']))
+    {
+        return match exclusion(topic, selector) {
+            Some(why) => Err(format!("`{selector}` is never unloaded: {why}")),
+            None => Ok(Selection { chosen: vec![selector.to_owned()], skipped: Vec::new() }),
+        };
+    }
+    // Checked by itself first, since brackets around `a)|(b` would make it valid.
+    let pattern = (selector != ALL)
+        .then(|| Regex::new(selector).and_then(|_| Regex::new(&format!("^(?s:{selector})$"))));
+    let pattern = pattern.transpose().map_err(|error| format!("`{selector}` is neither a subscription of {topic} nor a valid pattern ({error}); for all, use {ALL}"))?;
+    let mut selection = Selection::default();
+    for name in
+        existing.iter().filter(|name| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name)))
+    {
+        match exclusion(topic, name) {
+            Some(why) => selection.skipped.push((name.clone(), why)),
+            None => selection.chosen.push(name.clone()),
+        }
+    }
+    match (selection.chosen.is_empty(), selection.skipped.first()) {
+        (false, _) => Ok(selection),
+        (true, Some((name, why))) => Err(format!(
+            "`{selector}` matches only what is never unloaded, such as `{name}`: {why}"
+        )),
+        (true, None) => Err(format!("`{selector}` matches no subscription of {topic}")),
+    }
+}

@@ -1,0 +1,213 @@
+//! What a change would do: whether Pulsar takes it, what to warn of, and its effect on a topic.
+
+use super::Slot;
+use super::form::{Problem, fields};
+use super::slot::FROM_FILE;
+use super::stakes::{Backlog, stake};
+use crate::internal::secrets;
+use crate::policy::explanation::Standing;
+use crate::policy::replication;
+use crate::policy::settings::Reading;
+use crate::policy::spec::{Shape, text};
+use crate::policy::validate::{Invalid, validate, validate_removal};
+use crate::policy::{Explanation, Level, Settings, Source, applied, catalogue, offload, wording};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Assessment {
+    /// Why it cannot be sent.
+    pub problem: Option<Problem>,
+    pub warnings: Vec<String>,
+    /// Whether a warning tells of harm, or of no way back.
+    pub grave: bool,
+}
+
+/// The change of one topic's enforced value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Effect {
+    pub from: String,
+    pub to: String,
+    pub changes: bool,
+    /// The level above the changed one that decides instead.
+    pub shielded_by: Option<Level>,
+    pub stake: Option<String>,
+}
+
+pub fn effect(slot: &Slot, before: &Settings, after: &Settings, backlog: Backlog) -> Effect {
+    let (from, to) = (slot.explain(before), slot.explain(after));
+    let value = |explanation: &Explanation| explanation.outcome.clone().map(|(value, _)| value);
+    let changes = match (value(&from), value(&to)) {
+        // An offload policy has more fields than its words show, and a 0 can mean what -1 does.
+        (Some(old), Some(new)) if slot.policy.shape == Shape::Offload => old != new,
+        (Some(old), Some(new)) => {
+            from.text != to.text
+                || (wording::amount(slot.policy, &new).is_some()
+                    && !applied::same(before, slot.policy, &old, &new))
+        }
+        (old, new) => old != new,
+    };
+    let winner = to.levels.iter().find(|report| {
+        matches!(report.standing, Standing::InForce | Standing::Merged | Standing::Presumed)
+    });
+    let from_file =
+        to.outcome.is_none() && after.broker.as_ref().is_err_and(|why| why == FROM_FILE);
+    let stake = match value(&to) {
+        _ if !changes => None,
+        Some(new) => stake(slot.policy, before.cluster.as_deref(), value(&from).as_ref(), &new, backlog),
+        None => stake(slot.policy, None, value(&from).as_ref(), &strictest(slot), backlog)
+            .map(|_| "The value that would be inherited is not known, and may delete more than the present one.".to_owned()),
+    };
+    Effect {
+        shielded_by: winner
+            .map(|report| report.level)
+            .filter(|level| !changes && *level < slot.level),
+        to: if from_file { "the value in broker.conf".to_owned() } else { to.text },
+        from: from.text,
+        changes,
+        stake,
+    }
+}
+
+/// The value that deletes most, to stand in for one that is not known.
+fn strictest(slot: &Slot) -> Value {
+    match slot.policy.shape {
+        Shape::Seconds | Shape::Minutes => 1.into(),
+        _ => {
+            serde_json::json!({"limitTime": 1, "policy": "consumer_backlog_eviction", "deleteWhileInactive": true})
+        }
+    }
+}
+
+/// `before` is of the topic or namespace that is changed; for the broker, of a namespace that sets nothing.
+pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Assessment {
+    if let Err(invalid) = check(slot, before, stored, value) {
+        let fields = fields(slot.policy, slot.level);
+        let blamed = fields.iter().find(|field| field.name == invalid.field).or(fields.first());
+        let field = blamed.filter(|_| !value.is_null()).map_or("", |field| field.key);
+        let problem =
+            Problem { field, reason: invalid.reason, conflicts_with: invalid.conflicts_with };
+        return Assessment { problem: Some(problem), ..Assessment::default() };
+    }
+    let after = slot.changed(before, stored, value);
+    let grave: Vec<String> =
+        [no_way_back(slot, stored, value), missing_offloader(slot, before, value)]
+            .into_iter()
+            .flatten()
+            .collect();
+    let findings = new_findings(slot, before, &after);
+    let idle = findings.is_empty().then(|| without_effect(slot, &after, value)).flatten();
+    let late = (slot.level == Level::Broker && slot.policy.shape == Shape::Inactivity)
+        .then(|| "A loaded topic keeps its present value until it is loaded again.".to_owned());
+    Assessment {
+        problem: None,
+        grave: !grave.is_empty(),
+        warnings: grave.into_iter().chain(findings).chain(idle).chain(late).collect(),
+    }
+}
+
+fn check(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Result<(), Invalid> {
+    let (policy, level) = (slot.policy, slot.level);
+    let refuse = |reason: String| Err(Invalid::new(412, reason));
+    if let Some(Reading::Absent(why)) = before.reading(policy, level) {
+        return refuse(why);
+    }
+    if value.is_null() {
+        return match slot.is_removable() {
+            true if stored.is_null() => Ok(()),
+            true => validate_removal(before, policy, level),
+            false => {
+                refuse("Pulsar has no way to remove this value; it can only be replaced".to_owned())
+            }
+        };
+    }
+    if level == Level::Broker {
+        let fits = |(key, text): (&String, &Value)| {
+            let setting = slot.dynamic_settings().find(|setting| setting.key == key);
+            setting
+                .zip(text.as_str())
+                .is_some_and(|(setting, text)| !text.is_empty() && setting.read(text).is_some())
+        };
+        return match value.as_object().is_some_and(|overrides| overrides.iter().all(fits)) {
+            true => Ok(()),
+            false => refuse(format!(
+                "{value} is not a set of this policy's dynamic keys, each with a text that fits"
+            )),
+        };
+    }
+    policy.shape.check(value).or_else(|problem| refuse(format!("the value {problem}")))?;
+    if slot.is_by_subscription() && wording::amount(policy, value).is_none() {
+        return refuse("Pulsar does not store a subscription's rate that limits nothing; choose “highest”, or inherit".to_owned());
+    }
+    if let (true, Ok(policies)) =
+        (slot.is_property(before), slot.changed(before, stored, value).namespace)
+    {
+        let size: usize = replication::properties(&policies)
+            .map(|(key, text)| key.len() + text.to_string().len())
+            .sum();
+        if stored.is_null() && size > replication::PROPERTIES_LIMIT {
+            return refuse("the values kept in this namespace's properties would exceed 256 KB; set the policy on the namespace, and keep only the exceptions on topics".to_owned());
+        }
+    }
+    validate(before, policy, level, value)
+}
+
+fn no_way_back(slot: &Slot, stored: &Value, value: &Value) -> Option<String> {
+    if value.is_null() {
+        return secrets::has_secret(stored).then(|| {
+            "The value holds a secret that pulsarscope never shows, so its removal cannot be undone from here.".to_owned()
+        });
+    }
+    let inherits = stored.is_null() || (*stored == false && slot.level.is_topic());
+    (inherits && !slot.is_removable()).then(|| {
+        "Pulsar cannot remove this value again. It can be switched off, but then hides the levels below for good.".to_owned()
+    })
+}
+
+fn missing_offloader(slot: &Slot, before: &Settings, value: &Value) -> Option<String> {
+    let driver = Some(text(value, offload::DRIVER)).filter(|driver| !driver.is_empty())?;
+    let own = before.broker.as_ref().ok().map(|broker| broker.get(offload::DRIVER));
+    if own.as_ref().and_then(Value::as_str).is_some_and(|own| own.eq_ignore_ascii_case(driver)) {
+        return None;
+    }
+    let outcome = match slot.level {
+        Level::Namespace => "nothing is offloaded",
+        _ => "the topic fails to load from its next unload on",
+    };
+    Some(format!(
+        "The broker is not known to have an offloader for {driver}, and Pulsar does not check. If a broker lacks it, {outcome}."
+    ))
+}
+
+/// Findings that the change brings, on this policy or on one that depends on it.
+fn new_findings(slot: &Slot, before: &Settings, after: &Settings) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for policy in catalogue::CATALOGUE {
+        let subscription = slot.subscription.as_deref().filter(|_| policy == slot.policy);
+        let known = before.explain_one(policy, subscription).findings;
+        let found = after.explain_one(policy, subscription).findings;
+        let owner =
+            if policy == slot.policy { String::new() } else { format!("{}: ", policy.title) };
+        let fresh = found.iter().filter(|finding| !known.contains(finding));
+        warnings.extend(
+            fresh.map(|finding| format!("{owner}{}. {}", finding.headline, finding.detail)),
+        );
+    }
+    warnings
+}
+
+fn without_effect(slot: &Slot, after: &Settings, value: &Value) -> Option<String> {
+    let explanation = slot.explain(after);
+    let report = explanation
+        .levels
+        .iter()
+        .find(|report| report.level == slot.level)
+        .filter(|_| !value.is_null())?;
+    let why = match (report.standing, explanation.source()) {
+        (Standing::Ignored, _) => report.reason.clone()?,
+        (Standing::Hidden, Source::TopicLocal) => {
+            "the topic's own value in this cluster hides it".to_owned()
+        }
+        _ => return None,
+    };
+    Some(format!("This value would have no effect: {why}."))
+}

@@ -1,0 +1,14 @@
+//! Changing a policy: from what was typed to a value, and from the value to its consequences.
+
+mod amounts;
+mod assess;
+mod command;
+mod form;
+mod slot;
+mod stakes;
+
+pub use assess::{Assessment, Effect, assess, effect};
+pub use command::{pulsar_admin, pulsar_admin_caveat};
+pub use form::{Field, Problem, Unit, compose, fields};
+pub use slot::Slot;
+pub use stakes::{Backlog, stake};

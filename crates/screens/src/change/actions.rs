@@ -1,0 +1,57 @@
+//! Saving a policy, and putting its former value back.
+
+use super::{draft, origin, slot};
+use crate::failover;
+use crate::parts::{action, button, link, notice, notice_with};
+use crate::visit::Visit;
+use pulsarscope_admin::Error;
+use pulsarscope_admin::internal::change::views::Ending;
+use pulsarscope_admin::internal::change::{self, Draft};
+use pulsarscope_admin::internal::screen::{Acted, Tone, links};
+
+pub async fn save(visit: &Visit<'_>) -> Result<Acted, Error> {
+    let asked = Draft::from_query(&visit.query)?;
+    let receipt = change::save(visit.client(), &asked, visit.query.get("shown")).await?;
+    visit.desk.notice_change(asked.area.namespace());
+    let (tone, headline) = match receipt.ending {
+        Ending::Saved => (Tone::Good, "Saved, and read back."),
+        Ending::Unchanged => (Tone::Info, ""),
+        Ending::NotVisible => (Tone::Warning, "Accepted, not visible yet."),
+        Ending::Conflict => {
+            return Ok(Acted {
+                blocks: vec![notice(Tone::Warning, "Not saved.", receipt.message)],
+                ..Acted::default()
+            });
+        }
+    };
+    let undo = receipt.undo.map(|before| {
+        button(
+            "Undo",
+            "",
+            action("undo", slot(visit).with("json", &before).with("shown", &receipt.shown)),
+        )
+    });
+    let back = origin(visit).map(|(_, href)| link("Back to the policies", href, "button"));
+    let blocks =
+        vec![notice_with(tone, headline, receipt.message, undo.into_iter().chain(back).collect())];
+    let next = receipt.marks.then(|| failover::marking(&asked.area, &blocks));
+    Ok(Acted { blocks, next, go: Some(links::href(slot(visit))), forget: true })
+}
+
+/// Going back can delete data too, and then takes the same care as any change.
+pub async fn undo(visit: &Visit<'_>) -> Result<Acted, Error> {
+    let mut asked = Draft::from_query(&visit.query)?;
+    asked.wake = true;
+    match change::preview(visit.client(), visit.surveyor(), &asked).await?.plan {
+        Some(plan) if !plan.grave && plan.at_stake(&[], false).is_none() => save(visit).await,
+        _ => Ok(Acted {
+            blocks: vec![notice(
+                Tone::Info,
+                "Not undone yet.",
+                "Putting the former value back has consequences of its own, shown below.",
+            )],
+            go: Some(links::href(draft(visit))),
+            ..Acted::default()
+        }),
+    }
+}

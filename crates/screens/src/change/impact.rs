@@ -1,0 +1,46 @@
+//! A topic below the changed level, as a row of the impact.
+
+use crate::parts::topic_cell;
+use crate::scans::Scanned;
+use pulsarscope_admin::internal::change::views::{Affected, Fate};
+use pulsarscope_admin::internal::screen::{Cell, Row, Tag};
+
+impl Scanned for Affected {
+    const KINDS: &[(&str, &str)] =
+        &[("", "Change"), ("shielded", "Shielded"), ("unread", "Not read"), ("same", "Stay")];
+
+    fn kind(&self) -> usize {
+        self.fate as usize
+    }
+
+    fn is_news(&self, kept: &[Self]) -> bool {
+        self.stake.is_some() && kept.iter().all(|row| row.stake.is_none())
+    }
+
+    fn row(&self) -> Row {
+        let (from, to, why) = match (self.fate, self.why.as_deref().unwrap_or_default()) {
+            (Fate::Unread, why) => (
+                format!("{} ?", self.from),
+                format!("{} ?", self.to),
+                format!("Not read, since {why}."),
+            ),
+            (Fate::Shielded, why) => {
+                (self.from.clone(), "the same".to_owned(), format!("Shielded by {why}."))
+            }
+            _ => (self.from.clone(), self.to.clone(), String::new()),
+        };
+        let remark = Cell {
+            tags: self.stake.iter().map(|_| Tag::new("data at stake", "danger flagged")).collect(),
+            ..Cell::plain(why, "quiet prose")
+        };
+        Row {
+            key: self.topic.to_string(),
+            cells: vec![
+                topic_cell(&self.topic),
+                Cell::plain(from, ""),
+                Cell::plain(to, ""),
+                remark,
+            ],
+        }
+    }
+}

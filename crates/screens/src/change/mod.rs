@@ -1,0 +1,237 @@
+//! Changing one policy: the form, what would follow, the write, and undo.
+
+mod actions;
+mod impact;
+
+pub use actions::{save, undo};
+
+use crate::parts::{
+    action, card, group, head, link, navigation, notice, notice_with, region, sentence, text, trail,
+};
+use crate::scans::{self, Scan};
+use crate::visit::Visit;
+use pulsarscope_admin::Error;
+use pulsarscope_admin::internal::change::views::{self, Affected, Plan, Preview};
+use pulsarscope_admin::internal::change::{self, Draft};
+use pulsarscope_admin::internal::screen::{Block, Field, Refresh, Screen, Tone, links};
+use pulsarscope_admin::internal::transport::job;
+use pulsarscope_core::internal::http::Query;
+
+/// The parameters that say which value is being changed.
+const SLOT: [&str; 6] = ["page", "policy", "level", "topic", "namespace", "subscription"];
+
+fn slot(visit: &Visit<'_>) -> Query {
+    visit.only(|name| SLOT.contains(&name))
+}
+
+fn is_wish(name: &str) -> bool {
+    name == "json" || name.starts_with("f.")
+}
+
+fn draft(visit: &Visit<'_>) -> Query {
+    visit.only(|name| SLOT.contains(&name) || is_wish(name))
+}
+
+/// The name of the page that the change began on, and the link back to its policy.
+fn origin(visit: &Visit<'_>) -> Option<(String, String)> {
+    let kind = ["topic", "namespace"].into_iter().find(|kind| !visit.text(kind).is_empty())?;
+    Some((
+        visit.text(kind).to_owned(),
+        links::query(&[("page", kind), (kind, visit.text(kind)), ("open", visit.text("policy"))]),
+    ))
+}
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let by_subscription = visit.text("policy") == "subscription-level-dispatch-rate";
+    let which = by_subscription.then(|| {
+        Block::Field(Field {
+            parameter: "subscription".to_owned(),
+            label: "Subscription".to_owned(),
+            ..Field::default()
+        })
+    });
+    let mut screen = Screen {
+        blocks: vec![trail(origin(visit).into_iter().collect())],
+        refresh: Refresh::Never,
+        memory: String::new(),
+    };
+    if by_subscription && visit.text("subscription").is_empty() {
+        screen.blocks.extend(
+            [head("One subscription's dispatch rate", Vec::new())].into_iter().chain(which),
+        );
+        return Ok(screen);
+    }
+    let asked = Draft::from_query(&visit.query)?;
+    visit.desk.console.await_topics().await;
+    let preview = change::preview(visit.client(), visit.surveyor(), &asked).await?;
+    screen.blocks.extend(
+        [head(&preview.title, Vec::new())]
+            .into_iter()
+            .chain(which)
+            .chain([Block::Result, levels(visit, &preview)]),
+    );
+    if preview.asleep {
+        let wake = link(
+            "Give the bundle an owner and read it",
+            visit.with(&[("wake", "true")]),
+            "button primary",
+        );
+        let why =
+            "No broker owns the topic's bundle, and reading its value would give it an owner.";
+        screen.blocks.push(notice_with(Tone::Info, "", why, vec![wake]));
+        return Ok(screen);
+    }
+    // A write must find the value that the user first saw, or has accepted since.
+    let place = slot(visit).suffix();
+    let first_seen = visit.memory.get("shown").filter(|_| {
+        visit.memory.get("slot") == Some(&place) && visit.text("seen") != preview.shown
+    });
+    let (shown, opened) = (first_seen.unwrap_or(&preview.shown), scans::opened_at(visit));
+    screen.memory = Query::default()
+        .with("slot", &place)
+        .with("shown", shown)
+        .with("opened", &opened)
+        .suffix()
+        .split_off(1);
+
+    let plan = preview.plan.as_ref().filter(|plan| !plan.unchanged && shown == preview.shown);
+    let wanted = visit.query.get("check").map_or_else(
+        || visit.query.0.iter().any(|(name, _)| is_wish(name)),
+        |check| check == "true",
+    );
+    let scan = match plan.filter(|plan| plan.own.is_none()) {
+        Some(_) => {
+            let key = format!("{} {opened} {} {shown}", draft(visit).suffix(), visit.text("run"));
+            let asked = &asked;
+            let batch = |from: Option<String>| {
+                job(async move {
+                    change::impact(visit.client(), visit.surveyor(), asked, from.as_deref()).await
+                })
+            };
+            Some(visit.desk.impacts.advance(&key, wanted, batch).await)
+        }
+        None => None,
+    };
+    let outcome = match (plan, &preview.problem) {
+        _ if shown != preview.shown => vec![conflict(visit, &preview)],
+        (Some(plan), _) => consequences(visit, plan, shown, scan.as_ref()),
+        _ if preview.plan.is_some() => {
+            vec![text("Nothing: this level holds that already.", "quiet")]
+        }
+        (_, Some(problem)) => vec![notice(Tone::Danger, "This cannot be sent.", sentence(problem))],
+        _ => vec![text("Nothing can be sent until the value is valid.", "quiet")],
+    };
+    screen.blocks.extend(preview.context.iter().map(|words| notice(Tone::Info, "", words)));
+    screen
+        .blocks
+        .push(group("halves", vec![form(visit, &preview), card("What would happen", outcome)]));
+    if let Some(scan) = scan {
+        screen.blocks.extend(scan.view(
+            visit,
+            "Impact",
+            &["Topic", "Enforced now", "Afterwards", "Remark"],
+            wanted,
+            None,
+        ));
+        screen.refresh = scan.refresh(wanted);
+    }
+    Ok(screen)
+}
+
+fn levels(visit: &Visit<'_>, preview: &Preview) -> Block {
+    let level = |(index, (key, label)): (usize, &(String, String))| Block::Link {
+        text: label.clone(),
+        href: links::href(slot(visit).with("level", key)),
+        class: String::new(),
+        current: visit.query.get("level").map_or(index == 0, |level| level == key),
+    };
+    navigation("tabs", "Level", preview.levels.iter().enumerate().map(level).collect())
+}
+
+fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
+    let field = |field: &views::Field| {
+        let first = preview.conflict.iter().map(|(key, title)| {
+            link(
+                format!("Change “{title}” first"),
+                links::href(slot(visit).with("policy", key)),
+                "",
+            )
+        });
+        let problem = field
+            .problem
+            .as_ref()
+            .map(|reason| [text(sentence(reason), "")].into_iter().chain(first).collect());
+        Block::Field(Field {
+            parameter: format!("f.{}", field.key),
+            label: field.label.clone(),
+            input: field.input,
+            start: field.start.clone(),
+            example: field.example.clone(),
+            words: field.words.clone(),
+            problem: problem.unwrap_or_default(),
+        })
+    };
+    let mut blocks = vec![
+        group(
+            "present",
+            vec![
+                text(format!("Now, on {}", preview.place), "quiet"),
+                text(&preview.stored, "stored"),
+            ],
+        ),
+        visit
+            .switcher(
+                "Mode",
+                "json",
+                &[("", "Set a value".to_owned()), ("null", "Inherit".to_owned())],
+            )
+            .0,
+    ];
+    match visit.text("json") {
+        "" => blocks.extend(preview.fields.iter().map(field)),
+        "null" => {
+            blocks.push(text("This level's value is removed, and the next level decides.", "quiet"))
+        }
+        given => {
+            blocks.extend([text("The value is given whole:", "quiet"), text(given, "command")])
+        }
+    }
+    region("card stack", "Value", blocks)
+}
+
+fn conflict(visit: &Visit<'_>, preview: &Preview) -> Block {
+    let accept = link("Go on from their value", visit.with(&[("seen", &preview.shown)]), "button");
+    notice_with(
+        Tone::Warning,
+        "Someone else has changed this value.",
+        format!("It is now “{}”.", preview.stored),
+        vec![accept],
+    )
+}
+
+fn consequences(
+    visit: &Visit<'_>,
+    plan: &Plan,
+    shown: &str,
+    scan: Option<&Scan<Affected>>,
+) -> Vec<Block> {
+    let stake =
+        scan.map_or_else(|| plan.at_stake(&[], false), |scan| plan.at_stake(&scan.rows, scan.done));
+    let mut blocks = vec![text(&plan.summary, "sentence")];
+    blocks.extend(plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
+    blocks.extend(stake.iter().map(|stake| notice(Tone::Danger, "Data is at stake.", stake)));
+    let send = Block::Button {
+        text: if visit.text("json") == "null" { "Remove the value" } else { "Save" }.to_owned(),
+        class: if stake.is_some() { "primary danger" } else { "primary" }.to_owned(),
+        action: action("save", draft(visit).with("shown", shown)),
+        confirm: stake.map(|_| plan.name.clone()),
+    };
+    blocks.push(match visit.may_change() {
+        true => group("actions", vec![send]),
+        false => text("This console is read-only. Pass the command, or this page's link, to an administrator.", "quiet"),
+    });
+    blocks.extend(
+        plan.command.clone().map(|line| Block::Command { line, note: plan.command_note.clone() }),
+    );
+    blocks
+}

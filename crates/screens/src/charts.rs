@@ -1,0 +1,41 @@
+//! A figure, with its recent past as a line.
+
+use crate::parts::{group, text};
+use pulsarscope_admin::internal::screen::Block;
+use pulsarscope_admin::internal::survey::Sample;
+use pulsarscope_core::internal::units::age;
+
+/// The line's scale begins at 0, so that a small wobble looks small.
+pub fn figure(
+    label: &str,
+    now: String,
+    samples: &[Sample],
+    value: fn(&Sample) -> f64,
+    show: fn(f64) -> String,
+) -> Block {
+    let mut blocks = vec![text(label, "quiet"), text(now, "big")];
+    let highest = samples.iter().map(value).fold(0.0, f64::max);
+    match samples {
+        [first, .., last] => {
+            let span = last.at.saturating_sub(first.at).max(1);
+            let point = |sample: &Sample| {
+                format!(
+                    "{},{}",
+                    sample.at.saturating_sub(first.at) * 1000 / span,
+                    1000 - (value(sample) / highest.max(1.0) * 950.0) as u32
+                )
+            };
+            let caption = format!("Last {}, at most {}", age(span), show(highest));
+            blocks.push(Block::Chart {
+                label: format!("{label}. {caption}"),
+                points: samples.iter().map(point).collect::<Vec<_>>().join(" "),
+            });
+            blocks.push(text(caption, "quiet small"));
+        }
+        _ => blocks.extend([
+            text("", "chart"),
+            text("The line begins with the brokers' next report.", "quiet small"),
+        ]),
+    }
+    group("card measure", blocks)
+}

@@ -1,0 +1,339 @@
+//! Which subscriptions would keep their position in a failover, and the policy that fixes the rest.
+
+use crate::parts::{action, button, group, head, link, notice, notice_with, text, topic_cell};
+use crate::scans::{self, Scan, Scanned};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::replication::{self, Mode, Outlook, Position, Sweep};
+use pulsarscope_admin::internal::screen::{Acted, Block, Cell, Row, Screen, Tag, Tone, links};
+use pulsarscope_admin::internal::survey::Area;
+use pulsarscope_admin::internal::transport::{job, lock};
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::policy::replication::KEY;
+use pulsarscope_core::internal::units::{count, plural, short_list};
+use serde::{Deserialize, Serialize};
+
+const FIXABLE: usize = 0;
+const BLOCKED: usize = 1;
+const SURVIVES: usize = 2;
+const UNCHECKED: usize = 3;
+
+impl Scanned for Position {
+    const KINDS: &[(&str, &str)] = &[
+        ("", "A policy can fix"),
+        ("blocked", "Lost for another reason"),
+        ("ready", "Would survive"),
+        ("unchecked", "Topics not checked"),
+    ];
+
+    fn kind(&self) -> usize {
+        match self.outlook {
+            Outlook::Lost if self.fixable => FIXABLE,
+            Outlook::Lost => BLOCKED,
+            Outlook::Survives => SURVIVES,
+            Outlook::Unchecked => UNCHECKED,
+        }
+    }
+
+    /// Each namespace that a policy would help must be known.
+    fn is_news(&self, kept: &[Self]) -> bool {
+        self.fixable
+            && kept
+                .iter()
+                .rfind(|row| row.fixable)
+                .is_none_or(|last| last.topic.namespace() != self.topic.namespace())
+    }
+
+    fn row(&self) -> Row {
+        let name = self.subscription.as_deref();
+        let cells = vec![
+            topic_cell(&self.topic),
+            name.map_or_else(Cell::default, |name| {
+                Cell::link(name, links::subscription(&self.topic, name))
+            }),
+            Cell::tags(verdict(self)),
+            Cell::plain(&self.why, "quiet prose"),
+        ];
+        Row { key: format!("{} {}", self.topic, name.unwrap_or_default()), cells }
+    }
+}
+
+pub fn verdict(position: &Position) -> Vec<Tag> {
+    match position.outlook {
+        Outlook::Survives => vec![Tag::new("replicated", "good")],
+        Outlook::Unchecked => vec![Tag::new("not checked", "from-unknown")],
+        Outlook::Lost => {
+            position.hazards.iter().map(|hazard| Tag::new(hazard.label(), "warning")).collect()
+        }
+    }
+}
+
+fn area_query(area: &Area) -> Query {
+    match area {
+        Area::Cluster => Query::default(),
+        Area::Namespace(namespace) => Query::default().with("namespace", namespace.as_str()),
+        Area::Topic(topic) => Query::default().with("topic", &topic.to_string()),
+    }
+}
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let (area, opened, wanted) =
+        (Area::of(&visit.query)?, scans::opened_at(visit), visit.text("check") != "false");
+    visit.desk.console.await_topics().await;
+    let sweep = &Sweep {
+        client: visit.client(),
+        surveyor: visit.surveyor(),
+        area: area.clone(),
+        mode: Mode::Look,
+        wake: false,
+    };
+    let key = format!("{} {opened} {}", area_query(&area).suffix(), visit.text("run"));
+    let scan = visit
+        .desk
+        .positions
+        .advance(&key, wanted, |from| job(async move { sweep.batch(from.as_deref()).await }))
+        .await;
+    let within = area_query(&area)
+        .0
+        .pop()
+        .map(|(_, name)| link(format!("in {name}"), links::page("failover"), "button dismiss"));
+    let question =
+        text("Which subscriptions would resume where they were, in another cluster?", "quiet");
+    let load =
+        (visit.text("show") == "unchecked" && visit.may_change() && scan.count(UNCHECKED) > 0)
+            .then(|| {
+                button(
+                    "Load the idle topics",
+                    "",
+                    Sweeping::new(Task::Load, vec![area_query(&area).suffix()], &[]).action(),
+                )
+            });
+    let mut blocks = vec![
+        head("Failover readiness", within.into_iter().chain([question]).collect()),
+        Block::Result,
+    ];
+    blocks.extend((scan.done || !wanted).then(|| summary(visit, &scan)));
+    blocks.extend(scan.view(
+        visit,
+        "Subscriptions",
+        &["Topic", "Subscription", "State", "Why"],
+        wanted,
+        load,
+    ));
+    Ok(Screen { blocks, refresh: scan.refresh(wanted), memory: format!("opened={opened}") })
+}
+
+fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
+    let lost = scan.count(FIXABLE) + scan.count(BLOCKED);
+    let (tone, headline) = match lost {
+        0 if scan.count(UNCHECKED) == 0 && scan.done => {
+            (Tone::Good, "No position would be lost.".to_owned())
+        }
+        0 => (Tone::Info, "No position would be lost, among those that were checked.".to_owned()),
+        _ => (
+            Tone::Warning,
+            format!(
+                "{} of {} would lose their position.",
+                count(lost as u64),
+                plural(lost + scan.count(SURVIVES), "subscription")
+            ),
+        ),
+    };
+    let mut names: Vec<String> = scan
+        .rows
+        .iter()
+        .filter(|row| row.fixable)
+        .map(|row| row.topic.namespace().to_string())
+        .collect();
+    names.dedup();
+    if names.is_empty() {
+        let others = (lost > 0 && visit.text("show") != "blocked")
+            .then(|| link("Show why", visit.with(&[("show", "blocked")]), "button"));
+        return notice_with(
+            tone,
+            headline,
+            if lost > 0 { "No policy can fix these." } else { "" },
+            others.into_iter().collect(),
+        );
+    }
+    let remedy = format!(
+        "A policy on {} marks {} of them, and every later durable subscription there. A replicated subscription never expires.",
+        short_list(&names),
+        count(scan.count(FIXABLE) as u64)
+    );
+    let areas = names.iter().map(|name| links::query(&[("namespace", name)])).collect();
+    let fix = match visit.may_change() {
+        true => button(
+            "Replicate them by policy",
+            "primary",
+            Sweeping::new(Task::Fix, areas, &[]).action(),
+        ),
+        false => text("An administrator can run: pulsarscope failover --fix", "quiet"),
+    };
+    notice_with(tone, headline, remedy, vec![fix])
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Task {
+    Mark,
+    Fix,
+    Load,
+}
+
+/// How far a sweep has come. The app hands it back for each further page.
+#[derive(Serialize, Deserialize)]
+struct Sweeping {
+    task: Task,
+    /// Query strings. The first is under way.
+    areas: Vec<String>,
+    from: Option<String>,
+    checked: usize,
+    marked: usize,
+    idle: usize,
+    failures: Vec<String>,
+    /// The result of the action that began it.
+    above: Vec<Block>,
+}
+
+impl Sweeping {
+    fn new(task: Task, areas: Vec<String>, above: &[Block]) -> Self {
+        Self {
+            task,
+            areas,
+            from: None,
+            checked: 0,
+            marked: 0,
+            idle: 0,
+            failures: Vec::new(),
+            above: above.to_vec(),
+        }
+    }
+
+    fn action(&self) -> String {
+        action(
+            "sweep",
+            Query::default().with("state", &serde_json::to_string(self).unwrap_or_default()),
+        )
+    }
+}
+
+/// The action that marks what the policy requires in an area.
+pub fn marking(area: &Area, above: &[Block]) -> String {
+    Sweeping::new(Task::Mark, vec![area_query(area).suffix()], above).action()
+}
+
+pub async fn sweep(visit: &Visit<'_>) -> Result<Acted, Error> {
+    const FAILURES_SHOWN: usize = 5;
+    let mut state: Sweeping = serde_json::from_str(visit.text("state")).map_err(|_| {
+        Error::new(ErrorKind::InvalidInput, "the action cannot be read; reload the page")
+    })?;
+    let area = Area::of(&Query::split(state.areas.first().map_or("", String::as_str)).1)?;
+    let mode = match state.task {
+        Task::Mark => Mode::Reconcile,
+        Task::Fix => Mode::Fix,
+        Task::Load => Mode::Look,
+    };
+    visit.desk.console.await_topics().await;
+    let sweep = Sweep {
+        client: visit.client(),
+        surveyor: visit.surveyor(),
+        area,
+        mode,
+        wake: state.task == Task::Load,
+    };
+    let batch = sweep.batch(state.from.as_deref()).await?;
+    lock(&visit.desk.topic_positions).clear();
+    state.checked += batch.checked;
+    state.marked += batch.rows.iter().filter(|row| row.marked).count();
+    state.idle +=
+        batch.rows.iter().filter(|row| row.outlook == Outlook::Unchecked && !row.failed).count();
+    state.failures.extend(
+        batch.rows.iter().filter(|row| row.failed).map(|row| format!("{}: {}", row.topic, row.why)),
+    );
+    state.failures.truncate(FAILURES_SHOWN);
+    state.from = batch.next;
+    if state.from.is_none() && !state.areas.is_empty() {
+        state.areas.remove(0);
+    }
+    let words = match state.task {
+        Task::Load => format!(
+            "{} loaded. They are listed once their brokers next report, usually within a minute.",
+            plural(state.checked, "topic")
+        ),
+        Task::Fix if state.marked == 0 => "The policy is set.".to_owned(),
+        _ => format!(
+            "{} marked, and {} left alone as not loaded.",
+            plural(state.marked, "subscription"),
+            plural(state.idle, "topic")
+        ),
+    };
+    let ongoing = !state.areas.is_empty();
+    let mut blocks = state.above.clone();
+    blocks.push(if ongoing {
+        notice(Tone::Info, "Working…", words)
+    } else {
+        notice(if state.failures.is_empty() { Tone::Good } else { Tone::Warning }, "", words)
+    });
+    blocks.extend(state.failures.iter().map(|failure| notice(Tone::Danger, "", failure)));
+    Ok(Acted { blocks, next: ongoing.then(|| state.action()), go: None, forget: true })
+}
+
+/// A topic's subscriptions, read now and then while its page is open.
+pub async fn positions(visit: &Visit<'_>, topic: &TopicName) -> Result<Vec<Position>, Error> {
+    const FRESH_MS: u64 = 30_000;
+    let (now, known) = (visit.now(), &visit.desk.topic_positions);
+    lock(known).retain(|_, (at, _)| now < *at + FRESH_MS);
+    if let Some((_, rows)) = lock(known).get(topic) {
+        return Ok(rows.clone());
+    }
+    let sweep = Sweep {
+        client: visit.client(),
+        surveyor: visit.surveyor(),
+        area: Area::Topic(topic.clone()),
+        mode: Mode::Look,
+        wake: false,
+    };
+    let rows = sweep.batch(None).await?.rows;
+    lock(known).insert(topic.clone(), (now, rows.clone()));
+    Ok(rows)
+}
+
+/// One subscription's replication, with its switch. `rows` are its topic's.
+pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position]) -> Block {
+    let own = rows.iter().find(|row| row.subscription.as_deref() == Some(name));
+    let Some(position) = own.or(rows.iter().find(|row| row.subscription.is_none())) else {
+        return crate::parts::card(
+            "Replication",
+            vec![text("It is not durable, so it has no position to replicate.", "quiet")],
+        );
+    };
+    let which = Query::default()
+        .with("topic", &topic.to_string())
+        .with("subscription", name)
+        .with("replicated", &(!position.replicated).to_string());
+    let switch = own.filter(|_| visit.may_change()).map(|own| {
+        button(if own.replicated { "Switch off" } else { "Switch on" }, "", action("mark", which))
+    });
+    let policy =
+        link("Change the policy…", links::change(KEY, &[("topic", &topic.to_string())]), "button");
+    let tags = group("actions", verdict(position).into_iter().map(Block::Tag).collect());
+    crate::parts::card(
+        "Replication",
+        vec![
+            tags,
+            text(&position.why, ""),
+            group("actions", switch.into_iter().chain([policy]).collect()),
+        ],
+    )
+}
+
+pub async fn mark(visit: &Visit<'_>) -> Result<Acted, Error> {
+    let (topic, name, on): (TopicName, _, _) =
+        (visit.text("topic").parse()?, visit.text("subscription"), visit.query.flag("replicated"));
+    replication::mark(visit.client(), &topic, name, on).await?;
+    visit.desk.notice_change(Some(topic.namespace()));
+    let detail = if on { "" } else { "A consumer that asks for replication switches it on again." };
+    let headline = format!("Replication of {name} is switched {}.", if on { "on" } else { "off" });
+    Ok(Acted { blocks: vec![notice(Tone::Good, headline, detail)], ..Acted::default() })
+}

@@ -1,0 +1,178 @@
+//! What needs attention now, worst first, and the cluster's traffic.
+
+use crate::parts::{group, head, link, notice, sentence, table_card, text};
+use crate::visit::Visit;
+use crate::{Desk, charts, findings, subscriptions};
+use pulsarscope_admin::internal::doctor::Checkup;
+use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
+use pulsarscope_admin::internal::survey::{Area, Sample};
+use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
+use pulsarscope_core::internal::units::{count, plural, rate};
+use std::time::Duration;
+
+const TOPICS_INSPECTED: usize = 25;
+const FINDINGS_SHOWN: usize = 30;
+const WORST_SHOWN: usize = 8;
+const BETWEEN_ROUNDS_MS: u64 = 15_000;
+/// Inspections stop this long after the last look at their findings.
+const IDLE_AFTER_MS: u64 = 6000;
+/// After so long without a round, its findings are not shown as current.
+const STALE_AFTER_MS: u64 = 120_000;
+const TICK: Duration = Duration::from_millis(200);
+
+/// The inspections that all viewers share.
+#[derive(Default)]
+pub struct Rounds {
+    wanted_at: Option<u64>,
+    due_at: u64,
+    latest: Option<(u64, Checkup)>,
+}
+
+impl Rounds {
+    pub fn hurry(&mut self) {
+        self.due_at = 0;
+    }
+}
+
+impl Desk {
+    /// Never returns.
+    pub(crate) async fn keep_checking(&self) {
+        let (console, transport) = (&self.console, self.console.client().transport());
+        loop {
+            let now = transport.now();
+            let is_due = Some(&*lock(&self.rounds)).is_some_and(|rounds| {
+                now >= rounds.due_at && rounds.wanted_at.is_some_and(|at| now <= at + IDLE_AFTER_MS)
+            });
+            if is_due {
+                console.await_topics().await;
+                let checkup = console
+                    .inspector
+                    .check_up(
+                        console.client(),
+                        console.surveyor(),
+                        &Area::Cluster,
+                        TOPICS_INSPECTED,
+                    )
+                    .await;
+                let (now, rest) = (
+                    transport.now(),
+                    if checkup.is_open() { MIN_GAP_MS } else { BETWEEN_ROUNDS_MS },
+                );
+                let mut rounds = lock(&self.rounds);
+                (rounds.due_at, rounds.latest) = (now + rest, Some((now, checkup)));
+            }
+            transport.sleep(TICK).await;
+        }
+    }
+
+    /// The latest round, and more of them for as long as someone asks.
+    pub(crate) fn checkup(&self) -> Option<Checkup> {
+        let (now, mut rounds) = (self.console.client().transport().now(), lock(&self.rounds));
+        rounds.wanted_at = Some(now);
+        rounds
+            .latest
+            .as_ref()
+            .filter(|(at, _)| now < at + STALE_AFTER_MS)
+            .map(|(_, checkup)| checkup.clone())
+    }
+}
+
+pub fn screen(visit: &Visit<'_>) -> Screen {
+    let checkup = visit.desk.checkup();
+    let known = checkup.as_ref().map_or(&[][..], |checkup| &checkup.findings);
+    let all = link("All subscriptions", links::page("subscriptions"), "button");
+    let worst = table_card(
+        "Largest backlogs",
+        vec![text("", "grow"), all],
+        subscriptions::worst(visit, known, WORST_SHOWN),
+        None,
+    );
+    let mut blocks = vec![head("Overview", Vec::new()), traffic(visit)];
+    blocks.extend(
+        checkup
+            .iter()
+            .flat_map(|checkup| checkup.gaps.first())
+            .map(|gap| notice(Tone::Info, "An inspection failed.", sentence(gap))),
+    );
+    blocks.extend([attention(visit, checkup.as_ref()), worst]);
+    Screen { blocks, refresh: Refresh::Live, memory: String::new() }
+}
+
+fn traffic(visit: &Visit<'_>) -> Block {
+    let samples: Vec<Sample> = visit.surveyor().survey().history.cluster.iter().copied().collect();
+    let figure = |label, value: fn(&Sample) -> f64, show: fn(f64) -> String| {
+        charts::figure(
+            label,
+            samples.last().map_or_else(|| "—".to_owned(), |last| show(value(last))),
+            &samples,
+            value,
+            show,
+        )
+    };
+    group(
+        "measures",
+        vec![
+            figure("Published", |sample| sample.rate_in.into(), rate),
+            figure("Delivered", |sample| sample.rate_out.into(), rate),
+            figure(
+                "Backlog, in entries",
+                |sample| sample.backlog as f64,
+                |entries| count(entries as u64),
+            ),
+        ],
+    )
+}
+
+fn attention(visit: &Visit<'_>, checkup: Option<&Checkup>) -> Block {
+    const TITLE: &str = "Needs attention";
+    let Some(checkup) = checkup else {
+        return table_card(TITLE, Vec::new(), text("Looking at the suspects…", "skeleton"), None);
+    };
+    let (undecided, decided): (Vec<&Finding>, Vec<&Finding>) =
+        checkup.findings.iter().partition(|finding| finding.code == Finding::CANNOT_TELL);
+    let (notes, pressing): (Vec<&Finding>, Vec<&Finding>) =
+        decided.into_iter().partition(|finding| finding.severity == Severity::Note);
+    let lists = [
+        ("", "Problems", pressing),
+        ("notes", "Notes", notes),
+        ("undecided", "Cannot tell yet", undecided),
+    ];
+    let (switcher, chosen) = visit.switcher(
+        "Show",
+        "show",
+        &lists.each_ref().map(|(value, label, list)| (*value, format!("{label} {}", list.len()))),
+    );
+    let shown = lists.get(chosen).map_or(&[][..], |(.., list)| list);
+    let mut entries: Vec<Block> =
+        shown.iter().take(FINDINGS_SHOWN).map(|finding| findings::entry(finding, true)).collect();
+    let is_blind = visit.surveyor().survey().history.cluster.is_empty();
+    entries.extend(match shown.len() {
+        0 if is_blind => Some(text(
+            "No broker has given its figures, so subscriptions cannot be examined.",
+            "empty",
+        )),
+        0 if chosen == 0 && checkup.is_open() => {
+            Some(text("Nothing so far. Some suspects need a second look.", "empty"))
+        }
+        0 => Some(text(if chosen == 0 { "Nothing needs attention." } else { "None." }, "empty")),
+        all => (all > FINDINGS_SHOWN).then(|| {
+            text(
+                format!(
+                    "{} are not shown. `pulsarscope doctor` lists all.",
+                    plural(all - FINDINGS_SHOWN, "more finding")
+                ),
+                "hint",
+            )
+        }),
+    });
+    table_card(
+        TITLE,
+        vec![
+            switcher,
+            text(if is_blind { String::new() } else { checkup.coverage() }, "quiet grow end"),
+        ],
+        group("findings", entries),
+        None,
+    )
+}

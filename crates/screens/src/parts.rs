@@ -1,0 +1,94 @@
+//! Short ways to write blocks.
+
+use pulsarscope_admin::internal::screen::{Block, Cell, Column, Row, Table, Tone, links};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::Query;
+pub use pulsarscope_core::internal::units::sentence;
+
+pub fn text(text: impl Into<String>, class: &str) -> Block {
+    Block::Text { text: text.into(), class: class.to_owned() }
+}
+
+pub fn link(text: impl Into<String>, href: String, class: &str) -> Block {
+    Block::Link { text: text.into(), href, class: class.to_owned(), current: false }
+}
+
+pub fn heading(text: impl Into<String>) -> Block {
+    Block::Heading { text: text.into(), minor: true }
+}
+
+pub fn notice(tone: Tone, headline: impl Into<String>, detail: impl Into<String>) -> Block {
+    notice_with(tone, headline, detail, Vec::new())
+}
+
+pub fn notice_with(
+    tone: Tone,
+    headline: impl Into<String>,
+    detail: impl Into<String>,
+    beside: Vec<Block>,
+) -> Block {
+    Block::Notice { tone, headline: headline.into(), detail: detail.into(), beside }
+}
+
+pub fn group(class: &str, blocks: Vec<Block>) -> Block {
+    landmark(class, "", "", blocks)
+}
+
+fn landmark(class: &str, role: &str, label: &str, blocks: Vec<Block>) -> Block {
+    Block::Group { class: class.to_owned(), role: role.to_owned(), label: label.to_owned(), blocks }
+}
+
+pub fn region(class: &str, label: &str, blocks: Vec<Block>) -> Block {
+    landmark(class, "region", label, blocks)
+}
+
+pub fn navigation(class: &str, label: &str, links: Vec<Block>) -> Block {
+    landmark(class, "navigation", label, links)
+}
+
+pub fn card(title: &str, blocks: Vec<Block>) -> Block {
+    region("card stack", title, [vec![heading(title)], blocks].concat())
+}
+
+/// A card that a table fills, under its title and `tools`.
+pub fn table_card(
+    title: &str,
+    tools: Vec<Block>,
+    table: Block,
+    below: impl IntoIterator<Item = Block>,
+) -> Block {
+    let toolbar = group("toolbar", [vec![heading(title)], tools].concat());
+    region("card flush", title, [toolbar, table].into_iter().chain(below).collect())
+}
+
+pub fn table(label: &str, columns: Vec<Column>, rows: Vec<Row>, empty: impl Into<String>) -> Block {
+    Block::Table(Table { label: label.to_owned(), columns, rows, empty: empty.into() })
+}
+
+pub fn head(title: impl Into<String>, beside: Vec<Block>) -> Block {
+    group("page-head", [vec![Block::Heading { text: title.into(), minor: false }], beside].concat())
+}
+
+/// The pages above this one, as names and links.
+pub fn trail(steps: Vec<(String, String)>) -> Block {
+    navigation(
+        "trail steps-up",
+        "Breadcrumb",
+        steps.into_iter().map(|(name, href)| link(name, href, "")).collect(),
+    )
+}
+
+pub fn action(name: &str, query: Query) -> String {
+    query.with("do", name).suffix().split_off(1)
+}
+
+pub fn button(text: impl Into<String>, class: &str, action: String) -> Block {
+    Block::Button { text: text.into(), class: class.to_owned(), action, confirm: None }
+}
+
+pub fn topic_cell(topic: &TopicName) -> Cell {
+    Cell {
+        prefix: format!("{}/", topic.namespace()),
+        ..Cell::link(topic.local_name(), links::topic(topic))
+    }
+}

@@ -1,0 +1,177 @@
+//! Work that goes topic by topic. Each question about a screen takes it one page further, so it
+//! stops when nobody asks.
+
+use crate::parts::{link, notice, sentence, table, table_card, text};
+use crate::visit::{PAGE_SIZE, Visit};
+use pulsarscope_admin::Error;
+use pulsarscope_admin::internal::screen::{Block, Column, Refresh, Row, Tone};
+use pulsarscope_admin::internal::survey::Batch;
+use pulsarscope_admin::internal::transport::{BoxFuture, lock};
+use pulsarscope_core::internal::units::{count, plural};
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+const SCANS_KEPT: usize = 16;
+/// Of each kind. The rest are only counted, so that a million topics fit.
+const ROWS_KEPT: usize = 1000;
+
+pub trait Scanned: Clone {
+    /// The values and labels of the parameter `show`.
+    const KINDS: &[(&str, &str)];
+    fn kind(&self) -> usize;
+    /// Whether it tells something that the rows kept so far do not.
+    fn is_news(&self, kept: &[Self]) -> bool;
+    fn row(&self) -> Row;
+}
+
+#[derive(Clone)]
+pub struct Scan<T> {
+    pub rows: Vec<T>,
+    pub counts: Vec<usize>,
+    pub done: bool,
+    checked: usize,
+    total: usize,
+    from: Option<String>,
+    notes: Vec<String>,
+    failure: Option<Error>,
+}
+
+pub struct Scans<T>(Mutex<VecDeque<(String, Scan<T>)>>);
+
+impl<T> Default for Scans<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Scanned> Scans<T> {
+    /// A new scan does nothing yet, so that the rest of its screen appears at once.
+    pub async fn advance<'a>(
+        &self,
+        key: &str,
+        wanted: bool,
+        batch: impl FnOnce(Option<String>) -> BoxFuture<'a, Result<Batch<T>, Error>>,
+    ) -> Scan<T> {
+        let known = lock(&self.0).iter().find(|(own, _)| own == key).map(|(_, scan)| scan.clone());
+        let mut scan = known.clone().unwrap_or_else(Scan::new);
+        if known.is_some() && wanted && scan.is_open() {
+            let from = scan.from.clone();
+            scan.take(batch(from).await);
+        }
+        let mut scans = lock(&self.0);
+        scans.retain(|(own, _)| own != key);
+        scans.push_front((key.to_owned(), scan.clone()));
+        scans.truncate(SCANS_KEPT);
+        scan
+    }
+}
+
+impl<T: Scanned> Scan<T> {
+    fn new() -> Self {
+        let (rows, notes, from, failure) = Default::default();
+        Self {
+            rows,
+            counts: vec![0; T::KINDS.len()],
+            done: false,
+            checked: 0,
+            total: 0,
+            from,
+            notes,
+            failure,
+        }
+    }
+
+    fn is_open(&self) -> bool {
+        !self.done && self.failure.is_none()
+    }
+
+    pub fn count(&self, kind: usize) -> usize {
+        self.counts.get(kind).copied().unwrap_or(0)
+    }
+
+    pub fn refresh(&self, wanted: bool) -> Refresh {
+        if wanted && self.is_open() { Refresh::Now } else { Refresh::Never }
+    }
+
+    fn take(&mut self, batch: Result<Batch<T>, Error>) {
+        let batch = match batch {
+            Ok(batch) => batch,
+            Err(error) => return self.failure = Some(error),
+        };
+        self.checked += batch.checked;
+        self.total = batch.total.unwrap_or(self.total).max(self.checked);
+        self.notes.extend(batch.notes);
+        (self.done, self.from) = (batch.next.is_none(), batch.next);
+        for row in batch.rows {
+            let Some(count) = self.counts.get_mut(row.kind()) else { continue };
+            *count += 1;
+            if *count <= ROWS_KEPT || row.is_news(&self.rows) {
+                self.rows.push(row);
+            }
+        }
+    }
+
+    /// The rows of one kind, "checked n of m", and the way to stop or go on.
+    pub fn view(
+        &self,
+        visit: &Visit<'_>,
+        title: &str,
+        columns: &[&str],
+        wanted: bool,
+        more: Option<Block>,
+    ) -> Vec<Block> {
+        let labelled = T::KINDS
+            .iter()
+            .zip(&self.counts)
+            .map(|((value, label), number)| (*value, format!("{label} {}", count(*number as u64))));
+        let (switcher, kind) = visit.switcher("Show", "show", &labelled.collect::<Vec<_>>());
+        let of_kind: Vec<&T> = self.rows.iter().filter(|row| row.kind() == kind).collect();
+        let (offset, pager) = visit.pager(of_kind.len());
+        let progress = match self.total {
+            0 if self.is_open() => (if wanted { "Checking…" } else { "" }).to_owned(),
+            total => {
+                format!("Checked {} of {}", count(self.checked as u64), plural(total, "topic"))
+            }
+        };
+        let (label, href) = match (self.is_open(), wanted) {
+            (true, true) => ("Stop", visit.with(&[("check", "false")])),
+            (true, false) => (
+                if self.total == 0 { "Check each topic" } else { "Go on" },
+                visit.with(&[("check", "true")]),
+            ),
+            (false, _) => {
+                ("Check again", visit.with(&[("check", "true"), ("run", &visit.now().to_string())]))
+            }
+        };
+        let tools = [switcher, text(progress, "quiet grow end"), link(label, href, "button")]
+            .into_iter()
+            .chain(more)
+            .collect();
+        let empty = if self.done {
+            "None."
+        } else if self.checked == 0 {
+            "No topic has been checked yet."
+        } else {
+            "None so far."
+        };
+        let rows = of_kind.iter().skip(offset).take(PAGE_SIZE).map(|row| row.row()).collect();
+        let table =
+            table(title, columns.iter().map(|title| Column::plain(title)).collect(), rows, empty);
+        let cut = (self.count(kind) > ROWS_KEPT).then(|| {
+            text("Only the first thousand are listed here. The command line lists all.", "hint")
+        });
+        let failure = self.failure.iter().map(|error| {
+            notice(Tone::Danger, "The check did not finish.", sentence(&error.to_string()))
+        });
+        let notes = self.notes.iter().map(|note| notice(Tone::Info, "", note));
+        failure
+            .chain(notes)
+            .chain([table_card(title, tools, table, pager.into_iter().chain(cut))])
+            .collect()
+    }
+}
+
+/// Tells one visit to a page from the next, which must not see an old scan.
+pub fn opened_at(visit: &Visit<'_>) -> String {
+    visit.memory.get("opened").map_or_else(|| visit.now().to_string(), str::to_owned)
+}

@@ -1,0 +1,277 @@
+//! One subscription: why it is stuck, its trend, its consumers and its partitions.
+
+use crate::parts::{group, head, link, notice, sentence, table, table_card, text, trail};
+use crate::visit::Visit;
+use crate::{charts, failover, findings, subscriptions};
+use pulsarscope_admin::internal::doctor::Inspection;
+use pulsarscope_admin::internal::screen::{
+    Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
+};
+use pulsarscope_admin::internal::survey::Area;
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::diagnosis::{Finding, Look};
+use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
+use pulsarscope_core::internal::units::{count, plural, rate};
+
+const CONSUMERS_SHOWN: usize = 100;
+
+type Seen<'a> = (&'a Look, &'a SubscriptionStats);
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let (topic, name) =
+        (visit.text("topic").parse::<TopicName>()?.base(), visit.text("subscription"));
+    let console = &visit.desk.console;
+    console.await_topics().await;
+    if visit.surveyor().survey().parts(&topic).is_empty() {
+        visit.surveyor().renew(&Area::Topic(topic.clone())).await?;
+    }
+    let inspection =
+        console.inspector.inspect(visit.client(), visit.surveyor(), &topic, true).await;
+    let seen: Vec<Seen<'_>> = inspection
+        .looks
+        .iter()
+        .filter_map(|look| Some((look, look.stats.subscriptions.get(name)?)))
+        .collect();
+    let tab =
+        links::query(&[("page", "topic"), ("topic", &topic.to_string()), ("tab", "subscriptions")]);
+    let steps = vec![
+        ("subscriptions".to_owned(), links::page("subscriptions")),
+        (format!("{}/{}", topic.namespace(), topic.local_name()), tab),
+    ];
+    let mut blocks = vec![trail(steps), head(name, tools(&topic, name, &seen)), Block::Result];
+    match (&inspection.failure, seen.is_empty()) {
+        (Some(failure), true) => return Err(failure.clone()),
+        (_, true) if inspection.looks.is_empty() => {
+            blocks.push(notice(Tone::Info, "The topic is not known to be loaded.", "Asking about its subscriptions would load it. Brokers report a newly loaded topic within about a minute."));
+        }
+        (_, true) => {
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("{topic} has no subscription `{name}`"),
+            ));
+        }
+        (failure, false) => {
+            blocks.extend(failure.iter().map(|error| {
+                notice(Tone::Warning, "A partition did not answer.", sentence(&error.to_string()))
+            }));
+            blocks.extend([
+                diagnosis(&inspection, name),
+                measures(visit, &topic, name, &seen),
+                consumers(&seen),
+                partitions(&inspection, name, &seen),
+            ]);
+            blocks.push(match failover::positions(visit, &topic).await {
+                Ok(positions) => failover::card(visit, &topic, name, &positions),
+                Err(error) => notice(
+                    Tone::Info,
+                    "Its replication was not read.",
+                    sentence(&error.to_string()),
+                ),
+            });
+        }
+    }
+    Ok(Screen { blocks, refresh: Refresh::Live, memory: String::new() })
+}
+
+fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
+    let Some((_, own)) = seen.first() else { return Vec::new() };
+    let kinds = [
+        own.kind.as_deref().filter(|kind| *kind != "None"),
+        (own.is_durable == Some(false)).then_some("not durable"),
+    ];
+    let limit = links::change(
+        "subscription-level-dispatch-rate",
+        &[("topic", &topic.to_string()), ("subscription", name)],
+    );
+    let links = [
+        text("", "grow"),
+        link("Limit its rate…", limit, "button"),
+        link("Unload…", links::unload(topic, name), "button"),
+    ];
+    kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, ""))).chain(links).collect()
+}
+
+fn diagnosis(inspection: &Inspection, name: &str) -> Block {
+    let own =
+        inspection.findings.iter().filter(|finding| finding.subscription.as_deref() == Some(name));
+    let mut entries: Vec<Block> = own.map(|finding| findings::entry(finding, false)).collect();
+    if entries.is_empty() {
+        entries.push(text("Nothing is holding it up.", "all-well"));
+    }
+    let unseen = inspection.parts.len() - inspection.looks.len();
+    let coverage = (unseen > 0).then(|| {
+        text(
+            format!(
+                "Checked {} of {}",
+                inspection.looks.len(),
+                plural(inspection.parts.len(), "partition")
+            ),
+            "quiet grow end",
+        )
+    });
+    table_card("Diagnosis", coverage.into_iter().collect(), group("findings", entries), None)
+}
+
+fn measures(visit: &Visit<'_>, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Block {
+    let mut survey = visit.surveyor().survey();
+    let samples = survey.watch(topic, name, visit.now());
+    let mut trend = None;
+    survey.each_subscription(&Area::Topic(topic.clone()), |own| {
+        if own.name == name {
+            trend = subscriptions::trend(&own);
+        }
+    });
+    let backlog = count(seen.iter().map(|(_, own)| i128::from(own.msg_backlog)).sum::<i128>());
+    let out = rate(seen.iter().map(|(_, own)| own.msg_rate_out.or_zero()).sum());
+    group(
+        "measures",
+        vec![
+            charts::figure(
+                "Backlog, in entries",
+                trend.map_or_else(|| backlog.clone(), |trend| format!("{backlog} · {trend}")),
+                &samples,
+                |sample| sample.backlog as f64,
+                |entries| count(entries as u64),
+            ),
+            charts::figure("Delivered", out, &samples, |sample| sample.rate_out.into(), rate),
+        ],
+    )
+}
+
+fn partition_name(look: &Look) -> String {
+    look.name.partition_index().map_or_else(|| "—".to_owned(), |index| index.to_string())
+}
+
+fn consumers(seen: &[Seen<'_>]) -> Block {
+    let flags = |own: &SubscriptionStats, consumer: &ConsumerStats| {
+        let standby = own
+            .active_consumer_name
+            .as_ref()
+            .is_some_and(|active| *active != consumer.consumer_name);
+        let flags = [
+            (consumer.available_permits <= 0 && !standby, "no permits", "warning flagged"),
+            (
+                consumer.blocked_consumer_on_unacked_msgs,
+                "at the unacknowledged limit",
+                "warning flagged",
+            ),
+            (
+                consumer.draining_hashes_count > 0,
+                "holds keys that others wait for",
+                "warning flagged",
+            ),
+            (standby, "standby", ""),
+        ];
+        flags
+            .into_iter()
+            .filter(|(holds, ..)| *holds)
+            .map(|(_, words, kind)| Tag::new(words, kind))
+            .collect::<Vec<_>>()
+    };
+    let mut rows = Vec::new();
+    for (look, own) in seen {
+        for (index, consumer) in own.consumers.iter().enumerate() {
+            let quiet = |words: &Option<String>| {
+                Cell::plain(
+                    words.as_deref().unwrap_or_default().trim_start_matches('/'),
+                    "name quiet",
+                )
+            };
+            let since = consumer
+                .connected_since
+                .as_ref()
+                .map(|time| time.split('.').next().unwrap_or(time).replace('T', " "));
+            let cells = vec![
+                Cell::plain(&consumer.consumer_name, "name"),
+                Cell::plain(partition_name(look), "figure"),
+                quiet(&consumer.address),
+                quiet(&since),
+                Cell::figure(Some(count(consumer.available_permits))),
+                Cell::figure(Some(count(consumer.unacked_messages))),
+                Cell::figure(consumer.msg_rate_out.0.map(rate)),
+                Cell::tags(flags(own, consumer)),
+            ];
+            rows.push(Row { key: format!("{} {index}", look.name), cells });
+        }
+    }
+    // Those to blame come first, so that they are never among the ones left out.
+    rows.sort_by_key(|row| {
+        !row.cells.iter().flat_map(|cell| &cell.tags).any(|tag| tag.class.contains("flagged"))
+    });
+    let cut = (rows.len() > CONSUMERS_SHOWN).then(|| {
+        text(
+            format!(
+                "The first {CONSUMERS_SHOWN} of {} are shown.",
+                plural(rows.len(), "connection")
+            ),
+            "hint",
+        )
+    });
+    rows.truncate(CONSUMERS_SHOWN);
+    let columns = [
+        Column::plain("Consumer"),
+        Column::figure("Partition"),
+        Column::plain("Address"),
+        Column::plain("Connected since"),
+    ];
+    let columns = columns
+        .into_iter()
+        .chain(["Permits", "Unacknowledged", "Delivered"].map(Column::figure))
+        .chain([Column::plain("State")])
+        .collect();
+    table_card(
+        "Consumers",
+        Vec::new(),
+        table("Consumers", columns, rows, "No consumer is connected."),
+        cut,
+    )
+}
+
+fn partitions(inspection: &Inspection, name: &str, seen: &[Seen<'_>]) -> Block {
+    let row = |(look, own): &Seen<'_>| {
+        let position = |position: Option<pulsarscope_core::internal::stats::Position>| {
+            Cell::plain(position.map_or_else(|| "—".to_owned(), |at| at.to_string()), "name")
+        };
+        let holds = |finding: &&Finding| {
+            finding.subscription.as_deref() == Some(name)
+                && look
+                    .name
+                    .partition_index()
+                    .is_none_or(|index| finding.partitions.contains(&index))
+        };
+        let causes = inspection
+            .findings
+            .iter()
+            .filter(holds)
+            .map(|finding| findings::tag(finding, &finding.code.replace('-', " ")));
+        let owner = inspection
+            .parts
+            .iter()
+            .find(|part| part.name == look.name)
+            .and_then(|part| part.owner.clone());
+        let cells = vec![
+            Cell::plain(look.name.local_name(), "name"),
+            Cell::plain(owner.unwrap_or_default(), "name quiet"),
+            Cell::figure(Some(count(own.msg_backlog))),
+            Cell::figure(look.stats.msg_rate_in.0.map(rate)),
+            Cell::figure(own.msg_rate_out.0.map(rate)),
+            position(look.internal.as_ref().and_then(|internal| internal.acknowledged(name))),
+            position(look.internal.as_ref().and_then(|internal| internal.last_entry())),
+            Cell::tags(causes.collect()),
+        ];
+        Row { key: look.name.to_string(), cells }
+    };
+    let columns = ["Partition", "Broker"]
+        .map(Column::plain)
+        .into_iter()
+        .chain(["Backlog", "Published", "Delivered"].map(Column::figure));
+    let columns =
+        columns.chain(["Acknowledged up to", "Last entry", "State"].map(Column::plain)).collect();
+    table_card(
+        "Partitions",
+        Vec::new(),
+        table("Partitions", columns, seen.iter().map(row).collect(), ""),
+        None,
+    )
+}

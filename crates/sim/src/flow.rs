@@ -1,0 +1,133 @@
+//! How far each producer and subscription has got, as a function of the topic and the time.
+
+use crate::cluster::Cluster;
+use crate::namespace::Part;
+use crate::topic::{Subscription, Trouble, mix};
+use pulsarscope_core::internal::policy::{Subject, number, text};
+
+/// How long the topics have been running when the simulator starts.
+const HEAD_START_S: f64 = 1500.0;
+/// How long a cured subscription takes to catch up.
+const CATCH_UP_S: f64 = 20.0;
+
+/// One partition at this instant.
+pub struct Flow<'a> {
+    cluster: &'a Cluster,
+    part: &'a Part<'a>,
+    mean: f64,
+    /// For how long producers have written.
+    seconds: f64,
+    /// Whether the backlog quota has stopped them.
+    pub held: bool,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(cluster: &'a Cluster, part: &'a Part<'a>) -> Self {
+        let mean = part.topic.mean_rate(part.name.partition_index());
+        let seconds = HEAD_START_S + (cluster.now - cluster.started) as f64 / 1000.0;
+        let abandoned = mean > 0.0 && part.topic.subscriptions.iter().any(|own| own.consumers == 0);
+        let full_after = abandoned
+            .then(|| holding_quota(cluster, part))
+            .flatten()
+            .map(|bytes| (bytes / part.topic.message_size + 1.0).ceil() / mean);
+        let held = full_after.is_some_and(|full| seconds >= full);
+        Self {
+            cluster,
+            part,
+            mean,
+            seconds: full_after.map_or(seconds, |full| seconds.min(full)),
+            held,
+        }
+    }
+
+    pub fn index(&self) -> u32 {
+        self.part.name.partition_index().unwrap_or(0)
+    }
+
+    /// Messages a second, swinging gently about the mean.
+    pub fn rate_in(&self) -> f64 {
+        let chance = mix(self.part.hash);
+        let phase = (self.cluster.now - self.cluster.started) as f64
+            / f64::from(3000 + chance % 5000)
+            + f64::from(chance >> 20);
+        if self.held {
+            0.0
+        } else {
+            (self.mean * (1.0 + 0.15 * phase.sin()) * 100.0).round() / 100.0
+        }
+    }
+
+    pub fn written(&self) -> u64 {
+        1000 + (self.mean * self.seconds) as u64
+    }
+
+    /// The trouble that a subscription still has on this partition.
+    pub fn trouble(&self, subscription: &Subscription) -> Option<Trouble> {
+        self.began_with(subscription).filter(|_| !subscription.cured.contains_key(&self.index()))
+    }
+
+    fn began_with(&self, subscription: &Subscription) -> Option<Trouble> {
+        subscription.trouble.filter(
+            |trouble| !matches!(trouble, Trouble::Stalled(Some(only)) if *only != self.index()),
+        )
+    }
+
+    /// The share of the incoming rate that it kept up with before any cure.
+    fn pace(&self, subscription: &Subscription) -> f64 {
+        match self.began_with(subscription) {
+            _ if subscription.consumers == 0 => 0.0,
+            None | Some(Trouble::Estimate | Trouble::Delayed) => 1.0,
+            Some(Trouble::Slow) => 0.7,
+            Some(Trouble::Throttled(limit)) => (f64::from(limit) / self.mean).min(1.0),
+            Some(_) => 0.0,
+        }
+    }
+
+    /// Entries that it has not acknowledged.
+    pub fn lag(&self, subscription: &Subscription) -> u64 {
+        let acknowledged = (self.mean * self.pace(subscription) * self.seconds) as u64;
+        let lag = ((self.mean * self.seconds) as u64).saturating_sub(acknowledged);
+        match subscription.cured.get(&self.index()) {
+            _ if !self.part.name.is_persistent() => 0,
+            _ if self.trouble(subscription) == Some(Trouble::Delayed) => 240,
+            Some(at) => {
+                (lag as f64 * (1.0 - (self.cluster.now - at) as f64 / 1000.0 / CATCH_UP_S)) as u64
+            }
+            None => lag,
+        }
+    }
+
+    /// As the broker counts it, with what is in flight.
+    pub fn backlog(&self, subscription: &Subscription) -> u64 {
+        let flowing = self.part.name.is_persistent()
+            && self.rate_out(subscription) > 0.0
+            && self.trouble(subscription).is_none();
+        let miscounted = if self.trouble(subscription) == Some(Trouble::Estimate) { 3 } else { 0 };
+        self.lag(subscription)
+            + miscounted
+            + if flowing { (self.rate_in() / 50.0) as u64 } else { 0 }
+    }
+
+    pub fn rate_out(&self, subscription: &Subscription) -> f64 {
+        match self.trouble(subscription) {
+            Some(Trouble::Throttled(limit)) => f64::from(limit),
+            None if subscription.cured.contains_key(&self.index()) => {
+                self.rate_in()
+                    + if self.lag(subscription) > 0 {
+                        self.mean * self.seconds / CATCH_UP_S
+                    } else {
+                        0.0
+                    }
+            }
+            _ => self.rate_in() * self.pace(subscription),
+        }
+    }
+}
+
+/// The size of a quota that stops producers.
+fn holding_quota(cluster: &Cluster, part: &Part<'_>) -> Option<f64> {
+    let settings = cluster.settings(Subject::Topic(part.name.base()), Some(&part.topic)).ok()?;
+    let quota = settings.explain("backlog-quota-size").ok()?.value()?.clone();
+    let limit = number(&quota, "limitSize");
+    (limit > 0 && text(&quota, "policy") != "consumer_backlog_eviction").then_some(limit as f64)
+}

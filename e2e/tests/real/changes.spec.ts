@@ -1,0 +1,44 @@
+import { expect, open } from "../../support/fixtures.ts";
+import { test } from "../../support/real.ts";
+
+test("a quota is raised past its conflict with retention, and undone", async ({ page, launch, pulsar }) => {
+  const namespace = await pulsar.namespace(4);
+  const topic = `persistent/${namespace}/orders`;
+  await pulsar.send("PUT", topic);
+  await pulsar.send("POST", `namespaces/${namespace}/retention`, { retentionTimeInMinutes: -1, retentionSizeInMB: 1024 });
+  await open(page, await launch("serve", ...pulsar.options()), { page: "change", policy: "backlog-quota-size", topic: `${namespace}/orders` });
+  await page.getByLabel("Limit", { exact: true }).fill("2 GiB");
+  await page.getByRole("link", { name: "Change “Retention” first" }).click();
+  await page.getByLabel("Size", { exact: true }).fill("4 GiB");
+  await expect(page.getByRole("region", { name: "What would happen" })).toContainText("4 GiB");
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("Saved, and read back.")).toBeVisible();
+  await page.goBack();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.locator(".present .stored")).toContainText("2 GiB");
+  expect(await pulsar.get(`${topic}/backlogQuotaMap`)).toMatchObject({ destination_storage: { limitSize: 2 ** 31 } });
+  await page.getByRole("button", { name: "Undo" }).click();
+  await expect(page.locator(".present .stored")).toHaveText("not set");
+  expect(await pulsar.get(`${topic}/backlogQuotaMap`)).toEqual({});
+});
+
+test("the replication policy marks at once, and the gateway's reconciler marks later subscriptions", async ({ page, launch, pulsar }) => {
+  const namespace = await pulsar.namespace(4);
+  const topic = `persistent/${namespace}/orders`;
+  const status = async (name) => Object.values(await pulsar.get(`${topic}/subscription/${name}/replicatedSubscriptionStatus`));
+  await pulsar.send("PUT", topic);
+  await pulsar.send("PUT", `${topic}/subscription/early`);
+  await pulsar.loadedTopics();
+  const gateway = await launch("serve", ...pulsar.options());
+  await open(page, gateway, { page: "change", policy: "replicate-subscription-state", namespace, "f.value": "on" });
+  await expect(page.getByText("Nothing here marks new subscriptions")).toBeVisible();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(page.getByText("1 subscription marked")).toBeVisible();
+  expect(await status("early")).toEqual([true]);
+  await open(page, gateway, { page: "failover", namespace, show: "blocked" });
+  await expect(page.getByRole("row", { name: /early/ })).toContainText("one cluster only");
+
+  await launch("serve", "--reconcile", "1", ...pulsar.options());
+  await pulsar.send("PUT", `${topic}/subscription/late`);
+  await expect.poll(() => status("late"), { timeout: 60_000 }).toEqual([true]);
+});

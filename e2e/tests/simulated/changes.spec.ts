@@ -1,0 +1,141 @@
+import { expect, open, policy, test } from "../../support/fixtures.ts";
+
+const change = (key, more) => ({ page: "change", policy: key, ...more });
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const field = (page, label) => page.getByLabel(label, { exact: true });
+const outcome = (page) => page.getByRole("region", { name: "What would happen" });
+const present = (page) => page.locator(".present .stored");
+
+test("producers blocked by a quota: the conflict shows before sending, and the change can be undone", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open"), { page: "topic", topic: "data/exports/daily-orders", open: "backlog-quota-size" });
+  await policy(page, "backlog-quota-size").getByRole("link", { name: "Change…" }).click();
+  await expect(page.getByRole("main")).toContainText(/100% of the quota.*as set on the topic.*Furthest behind is partner-feed/);
+  await field(page, "Limit").fill("2 GiB");
+  await expect(page.locator("#field-limit-problem")).toContainText("must stay below retention");
+  await page.getByRole("link", { name: "Change “Retention” first" }).click();
+  await field(page, "Size").fill("4 GiB");
+  await expect(outcome(page)).toContainText("4 GiB");
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved, and read back.")).toBeVisible();
+
+  await page.goBack();
+  await expect(field(page, "Limit")).toHaveValue("2 GiB");
+  await expect(outcome(page)).toContainText("set-backlog-quota persistent://data/exports/daily-orders --limit 2147483648");
+  await button(page, "Save").click();
+  await expect(present(page)).toHaveText("2 GiB, hold producers");
+  await button(page, "Undo").click();
+  await expect(present(page)).toHaveText("512 MiB, hold producers");
+});
+
+test("an invalid value is explained beside its field, stays, and is not sent", async ({ page, launch }) => {
+  const sent = [];
+  page.on("request", (request) => request.method() !== "GET" && sent.push(request.url()));
+  await open(page, await launch("demo", "--no-open"), change("retention", { namespace: "shop/orders" }));
+  await field(page, "Time").fill("7 <b>moons");
+  await page.keyboard.press("Enter");
+  await expect(field(page, "Time")).toHaveAccessibleDescription(/“7 <b>moons” is not understood/);
+  await expect(field(page, "Time")).toBeFocused();
+  await expect(button(page, "Save")).toHaveCount(0);
+  await page.reload();
+  await expect(field(page, "Time")).toHaveValue("7 <b>moons");
+  expect(sent).toEqual([]);
+});
+
+test("a shorter TTL shows each topic's fate and needs the name typed", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open"), change("message-ttl", { namespace: "shop/carts" }));
+  await field(page, "Time").fill("1h");
+  await expect(page.getByRole("row", { name: /item-added/ })).toContainText(/1 day.*1 hour/);
+  await page.getByRole("link", { name: "Shielded 1" }).click();
+  await expect(page.getByRole("row", { name: /abandoned/ })).toContainText("the topic's own value");
+  await expect(outcome(page)).toContainText("Unacknowledged messages older than 1 hour expire");
+  await expect(button(page, "Save")).toBeDisabled();
+  await page.getByLabel("Type shop/carts to confirm").fill("shop/carts");
+  await button(page, "Save").click();
+  await expect(present(page)).toHaveText("1 hour");
+});
+
+test("topics that would have to be woken are listed as not read", async ({ page, openDemo }) => {
+  await openDemo(change("max-consumers", { namespace: "shop/launch", "f.value": "5", show: "unread" }));
+  await expect(page.getByRole("row", { name: /waitlist/ })).toContainText("its bundle has no owner");
+});
+
+test("unlimited and inherit are different actions", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open"), { page: "namespace", namespace: "shop/search", open: "max-consumers" });
+  await expect(policy(page, "max-consumers").locator(".value")).toHaveText("unlimited");
+  await page.getByRole("link", { name: "Remove the namespace's value…" }).click();
+  await expect(outcome(page)).toContainText("from “unlimited” to “40”");
+  await button(page, "Remove the value").click();
+  await expect(present(page)).toHaveText("not set");
+  await button(page, "unlimited").click();
+  await expect(outcome(page)).toContainText("--max-consumers-per-topic 0");
+});
+
+test("retention with a size of none is corrected by choosing unlimited", async ({ page, openDemo }) => {
+  await openDemo(change("retention", { namespace: "shop/search" }));
+  await expect(field(page, "Size")).toHaveAccessibleDescription(/choose “unlimited”/);
+  await page.getByRole("group", { name: "Size: choices" }).getByRole("button", { name: "unlimited" }).click();
+  await expect(outcome(page)).toContainText("from “none” to “3 days”");
+});
+
+test("the reported surprises of applied are explained", async ({ page, openDemo }) => {
+  await openDemo({ page: "topic", topic: "iot/firmware/images" });
+  await expect(policy(page, "max-message-size").locator(".value")).toHaveText("1 MiB");
+  await expect(policy(page, "message-ttl")).toContainText(/2 hours\s*Broker/);
+  await openDemo({ page: "topic", topic: "data/exports/daily-orders" });
+  await expect(policy(page, "offload-policies")).toContainText(/at once\s*Namespace/);
+});
+
+test("someone else's change stops the write, and shows", async ({ page, launch }) => {
+  const demo = await launch("demo", "--no-open");
+  await open(page, demo, change("max-producers", { namespace: "shop/search", "f.value": "9" }));
+  await expect(button(page, "Save")).toBeEnabled();
+  const url = `${demo.url}admin/v2/namespaces/shop/search/maxProducersPerTopic`;
+  await fetch(url, { method: "POST", body: "7" });
+  await button(page, "Save").click();
+  await expect(page.getByText("Not saved.")).toBeVisible();
+  await expect(outcome(page)).toContainText("It is now “7”");
+  expect(await (await fetch(url)).text()).toBe("7");
+  await page.getByRole("link", { name: "Go on from their value" }).click();
+  await expect(present(page)).toHaveText("7");
+  await expect(field(page, "At most")).toHaveValue("9");
+});
+
+test("a broker's dynamic key is set and removed", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open"), change("publish-rate", { namespace: "shop/search" }));
+  await page.getByRole("navigation", { name: "Level" }).getByRole("link", { name: "Broker" }).click();
+  await expect(present(page)).toHaveText("no override");
+  await field(page, "Messages").fill("90,000");
+  await expect(outcome(page)).toContainText("update-dynamic-config");
+  await button(page, "Save").click();
+  await expect(present(page)).toHaveText("maxPublishRatePerTopicInMessages=90000");
+  await button(page, "Undo").click();
+  await expect(present(page)).toHaveText("no override");
+});
+
+test("a read-only console offers the command instead", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open", "--read-only"), change("deduplication", { namespace: "shop/search", "f.value": "on" }));
+  await expect(outcome(page)).toContainText("pulsar-admin namespaces set-deduplication shop/search --enable");
+  await expect(button(page, "Save")).toHaveCount(0);
+});
+
+for (const dialect of ["stock", "proposals"]) {
+  test(`one policy makes positions survive a failover (${dialect})`, async ({ page, launch }) => {
+    const demo = await launch("demo", "--no-open", "--dialect", dialect);
+    await open(page, demo, { page: "failover", namespace: "shop/payments" });
+    await expect(page.getByRole("row", { name: /authorised fraud-check/ })).toContainText("No consumer asked for it");
+    await button(page, "Replicate them by policy").click();
+    await expect(page.getByText("No policy can fix these")).toBeVisible();
+    await page.getByRole("link", { name: "Show why" }).click();
+    await expect(page.locator("tbody tr")).toHaveText([/chargebacks.*replicator disconnected/, /chargebacks.*eu-west/]);
+
+    await open(page, demo, { page: "subscription", topic: "shop/payments/authorised", subscription: "fraud-check" });
+    const card = page.getByRole("region", { name: "Replication" });
+    await expect(card).toContainText("The policy on the namespace requires it");
+    await button(page, "Switch off").click();
+    await expect(page.getByRole("alert")).toContainText("must stay replicated: the namespace sets");
+
+    await open(page, demo, { page: "namespace", namespace: "shop/payments" });
+    await expect(policy(page, "replicate-subscription-state").locator(".value")).toHaveText("on");
+    await expect(page.getByText("Nothing here marks new subscriptions")).toHaveCount(dialect === "stock" ? 1 : 0);
+  });
+}

@@ -1,0 +1,133 @@
+//! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
+
+use super::{Host, field};
+use crate::components::controls::{button, dynamic, text, title};
+use crate::components::copy::command;
+use crate::components::notices::notice;
+use crate::components::table::{keyed, table};
+use crate::components::tags::tag;
+use leptos::prelude::*;
+use pulsarscope_admin::internal::screen::{Block, Table};
+
+/// What a block is known by: all that its element cannot change.
+fn identity(block: &Block) -> String {
+    match block {
+        Block::Group { class, label, .. } => format!("group {class} {label}"),
+        Block::Table(table) => format!("table {} {}", table.label, table.columns.len()),
+        Block::Field(field) => format!(
+            "field {} {} {}{}",
+            field.parameter,
+            field.label,
+            field.example,
+            field.words.concat()
+        ),
+        Block::Button { text, confirm, .. } => {
+            format!("button {text} {}", confirm.as_deref().unwrap_or_default())
+        }
+        Block::Result => "result".to_owned(),
+        _ => String::new(),
+    }
+}
+
+pub fn list(host: Host, blocks: Box<dyn Fn() -> Vec<Block> + Send + Sync>) -> AnyView {
+    let named = Memo::new(move |_| {
+        let mut named: Vec<(String, Block)> = Vec::new();
+        for block in blocks() {
+            let identity = identity(&block) + "#";
+            let twins = named.iter().filter(|(key, _)| key.starts_with(&identity)).count();
+            named.push((format!("{identity}{twins}"), block));
+        }
+        named
+    });
+    let keys = move || named.with(|named| named.iter().map(|(key, _)| key.clone()).collect());
+    let draw = move |key: String| {
+        let block = Memo::new(move |_| {
+            named.with(|named| Some(named.iter().find(|(own, _)| *own == key)?.1.clone()))
+        });
+        untrack(|| lasting(host, block))
+    };
+    keyed(Box::new(keys), Box::new(draw))
+}
+
+fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
+    match block.get() {
+        Some(Block::Group { class, role, label, .. }) => {
+            let inner = move || {
+                if let Some(Block::Group { blocks, .. }) = block.get() {
+                    blocks
+                } else {
+                    Vec::new()
+                }
+            };
+            let given = |text: String| Some(text).filter(|text| !text.is_empty());
+            view! { <div class=class role=given(role) aria-label=given(label)>{list(host, Box::new(inner))}</div> }.into_any()
+        }
+        Some(Block::Table(first)) => {
+            let now = move || {
+                if let Some(Block::Table(table)) = block.get() { table } else { Table::default() }
+            };
+            table(
+                &first.label,
+                first.columns,
+                Signal::derive(move || Some(now().rows)),
+                text(move || host.answered.get()),
+                text(move || now().empty),
+            )
+        }
+        Some(Block::Field(first)) => field::view(host, first, block),
+        Some(Block::Button { text, class, confirm, .. }) => {
+            action(host, text, class, confirm, block)
+        }
+        Some(Block::Result) => {
+            let shown = move || {
+                if host.result_at.get() == host.here() { host.result.get() } else { Vec::new() }
+            };
+            let stop = dynamic(move || {
+                host.ongoing.get().then(|| button("Stop", "stop", move || host.ongoing.set(false)))
+            });
+            vec![list(host, Box::new(shown)), stop].into_any()
+        }
+        _ => dynamic(move || Some(plain(host, block.get()?))),
+    }
+}
+
+pub fn plain(host: Host, block: Block) -> AnyView {
+    match block {
+        Block::Heading { text, minor: false } => title(&text),
+        Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
+        Block::Text { text, class } => view! { <p class=class>{text}</p> }.into_any(),
+        Block::Link { text, href, class, current } => view! { <a href=href class=class aria-current=current.then_some("true")>{text}</a> }.into_any(),
+        Block::Tag(own) => tag(own),
+        Block::Notice { tone, headline, detail, beside } => {
+            notice(tone, headline, detail, Some(untrack(|| list(host, Box::new(move || beside.clone())))))
+        }
+        Block::Command { line, note } => command(line, note),
+        Block::Chart { label, points } => {
+            view! { <svg class="chart" role="img" aria-label=label viewBox="0 0 1000 1000" preserveAspectRatio="none"><polyline points=points /></svg> }.into_any()
+        }
+        _ => ().into_any(),
+    }
+}
+
+/// It waits until the screen answers what was last typed, since the action is part of that answer.
+fn action(
+    host: Host,
+    label: String,
+    class: String,
+    confirm: Option<String>,
+    block: Memo<Option<Block>>,
+) -> AnyView {
+    let typed = RwSignal::new(String::new());
+    let confirmation = confirm.as_ref().map(|name| {
+        view! { <label class="field">{format!("Type {name} to confirm")}<input autocomplete="off" spellcheck="false" on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
+    });
+    let barred = move || {
+        !host.is_settled() || confirm.as_ref().is_some_and(|name| typed.get().trim() != name)
+    };
+    let send = move |_| {
+        if let Some(Block::Button { action, .. }) = block.get_untracked() {
+            host.act(action);
+        }
+    };
+    view! { {confirmation}<button type="button" class=class disabled=barred on:click=send>{label}</button> }.into_any()
+}

@@ -1,0 +1,69 @@
+//! A field of a form. What is typed goes into the link, and stays whatever the answer is.
+
+use super::{Host, blocks};
+use crate::components::controls::{filter, text};
+use crate::links;
+use crate::state::now;
+use leptos::prelude::*;
+use pulsarscope_admin::internal::screen::{Block, Field, Input};
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// Adds a word to a list, or takes it out.
+fn toggled(list: &str, word: &str) -> String {
+    let added = items(list).all(|item| item != word).then_some(word);
+    items(list).filter(|item| *item != word).chain(added).collect::<Vec<_>>().join(", ")
+}
+
+pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
+    if first.input == Input::Search {
+        return filter(&first.label);
+    }
+    let (id, location) =
+        (format!("field-{}", first.parameter.trim_start_matches("f.")), host.app.location);
+    let field =
+        move || if let Some(Block::Field(field)) = block.get() { field } else { Field::default() };
+    let value = text(move || {
+        let Field { parameter, start, .. } = field();
+        location.with(|query| query.get(&parameter).map(str::to_owned)).unwrap_or(start)
+    });
+    let enter = move |entered: String| {
+        let Field { parameter, start, .. } = untrack(field);
+        let mut query = location.get_untracked().with(&parameter, "").with("offset", "");
+        // Unlike other parameters, this one can be empty.
+        query.0.extend((entered != start).then_some((parameter, entered)));
+        host.talk.update_value(|talk| talk.typed_at = now());
+        host.app.replace(&links::href(query));
+    };
+    let choice = |word: String| {
+        let (own, picked) = (word.clone(), word.clone());
+        let chosen = text(move || items(&value.get()).any(|item| item == own).to_string());
+        let choose = move |_| {
+            enter(if first.input == Input::Many {
+                toggled(&value.get_untracked(), &picked)
+            } else {
+                picked.clone()
+            })
+        };
+        view! { <button type="button" class="choice" aria-pressed=chosen on:click=choose>{word}</button> }.into_any()
+    };
+    let input = (first.input == Input::Text).then(|| {
+        view! {
+            <input id=id.clone() placeholder=first.example autocomplete="off" spellcheck="false" prop:value=value
+                aria-invalid=text(move || (!field().problem.is_empty()).to_string()) aria-describedby=format!("{id}-problem")
+                on:input=move |event| enter(event_target_value(&event)) />
+        }
+        .into_any()
+    });
+    let choices: Vec<AnyView> = first.words.into_iter().map(choice).collect();
+    view! {
+        <div class="form-row">
+            <label for=id.clone()>{first.label.clone()}</label>
+            <div class="actions" role="group" aria-label=format!("{}: choices", first.label)>{input}{choices}</div>
+            <div class="problem" id=format!("{id}-problem") aria-live="polite">{blocks::list(host, Box::new(move || field().problem))}</div>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,189 @@
+//! A screen that the gateway describes: asking for it, and carrying out its actions.
+
+mod blocks;
+mod field;
+
+use crate::backend;
+use crate::components::controls::{button, dynamic, paragraph};
+use crate::components::notices::{Tone, notice, sentence};
+use crate::state::{App, app, now};
+use leptos::prelude::*;
+use pulsarscope_admin::internal::console::views::Answer;
+use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen};
+use pulsarscope_core::internal::http::Query;
+use std::time::Duration;
+
+/// A screen that is not live may cost calls to the brokers, so it waits for typing to pause.
+const TYPING_PAUSE_MS: u64 = 250;
+
+/// What a screen's parts share.
+#[derive(Clone, Copy)]
+struct Host {
+    app: App,
+    blocks: RwSignal<Vec<Block>>,
+    /// The link of the view that the blocks are for, which lags the address bar.
+    answered: RwSignal<String>,
+    failure: RwSignal<String>,
+    result: RwSignal<Vec<Block>>,
+    /// The link of the view that the result belongs to.
+    result_at: RwSignal<String>,
+    acting: RwSignal<bool>,
+    /// Whether the action has further steps, and whether they are still wanted.
+    ongoing: RwSignal<bool>,
+    again: Trigger,
+    talk: StoredValue<Talk>,
+}
+
+#[derive(Clone, Default)]
+struct Talk {
+    memory: String,
+    refresh: Option<Refresh>,
+    typed_at: u64,
+    /// The number of the latest question, and whether its answer is still awaited.
+    asked: (u32, bool),
+}
+
+impl Host {
+    fn here(self) -> String {
+        self.app.link_with(&[])
+    }
+
+    fn is_settled(self) -> bool {
+        self.answered.get() == self.here() && !self.acting.get()
+    }
+
+    fn ask(self, name: &str) {
+        let (here, talk) = (untrack(|| self.here()), self.talk.get_value());
+        let asked = (talk.asked.0 + 1, true);
+        self.talk.update_value(|talk| talk.asked = asked);
+        let question =
+            format!("screen/{name}{}", Query::split(&here).1.with("memory", &talk.memory).suffix());
+        let is_current = move || self.talk.try_with_value(|talk| talk.asked == asked) == Some(true);
+        leptos::task::spawn_local(async move {
+            if talk.refresh != Some(Refresh::Live) && now() < talk.typed_at + TYPING_PAUSE_MS {
+                gloo_timers::future::sleep(Duration::from_millis(TYPING_PAUSE_MS)).await;
+            }
+            if is_current() {
+                let answer = backend::read::<Answer<Screen>>(&self.app.client(), question).await;
+                if is_current() {
+                    untrack(|| self.take(here, answer.map_err(|error| error.to_string())));
+                }
+            }
+        });
+    }
+
+    fn take(self, here: String, answer: Result<Answer<Screen>, String>) {
+        self.talk.update_value(|talk| talk.asked.1 = false);
+        self.failure.set(answer.as_ref().err().cloned().unwrap_or_default());
+        let Ok(Answer { status, data }) = answer else { return };
+        self.app.status.set(Some((status, now())));
+        self.talk
+            .update_value(|talk| (talk.memory, talk.refresh) = (data.memory, Some(data.refresh)));
+        self.blocks.set(data.blocks);
+        self.answered.set(here);
+        if data.refresh == Refresh::Now {
+            self.again.notify();
+        }
+    }
+
+    /// An action's steps go on when the user leaves the page.
+    fn act(self, action: String) {
+        let (client, working) = (self.app.client(), self.app.working());
+        self.acting.set(true);
+        self.ongoing.set(false);
+        leptos::task::spawn_local(async move {
+            let (_working, mut next, mut first) = (working, Some(action), true);
+            while let Some(action) = next.take() {
+                let acted = backend::post::<Acted>(&client, "screen", action).await;
+                next = acted.as_ref().ok().and_then(|acted| acted.next.clone());
+                if let Some(wanted) = self.ongoing.try_get_untracked() {
+                    let stopped = !(wanted || first) && next.take().is_some();
+                    self.ongoing.set(next.is_some());
+                    untrack(|| self.show(acted.map_err(|error| error.to_string()), first, stopped));
+                }
+                first = false;
+            }
+
+            if self.acting.try_set(false).is_none() {
+                self.answered.set(String::new());
+                self.again.notify();
+            }
+        });
+    }
+
+    fn show(self, acted: Result<Acted, String>, first: bool, stopped: bool) {
+        let told = |tone, headline: &str, detail| Block::Notice {
+            tone,
+            headline: headline.to_owned(),
+            detail,
+            beside: Vec::new(),
+        };
+        let mut acted = acted.unwrap_or_else(|error| {
+            let so_far = if first { Vec::new() } else { self.result.get() };
+            Acted {
+                blocks: [vec![told(Tone::Danger, "Not done.", sentence(&error))], so_far].concat(),
+                ..Acted::default()
+            }
+        });
+        if stopped {
+            acted.blocks.insert(
+                0,
+                told(
+                    Tone::Warning,
+                    "Stopped.",
+                    "What was done stays done. It is safe to run again.".to_owned(),
+                ),
+            );
+        }
+        if acted.forget {
+            self.talk.update_value(|talk| talk.memory.clear());
+        }
+        if let Some(link) = acted.go {
+            self.app.replace(&link);
+        }
+        if first {
+            self.result_at.set(self.here());
+            window().scroll_to_with_x_and_y(0.0, 0.0);
+        }
+        self.result.set(acted.blocks);
+    }
+}
+
+pub fn view(name: &str) -> AnyView {
+    let (app, name) = (app(), name.to_owned());
+    let host = Host {
+        app,
+        blocks: RwSignal::default(),
+        answered: RwSignal::default(),
+        failure: RwSignal::default(),
+        result: RwSignal::default(),
+        result_at: RwSignal::default(),
+        acting: RwSignal::new(false),
+        ongoing: RwSignal::new(false),
+        again: Trigger::new(),
+        talk: StoredValue::default(),
+    };
+    Effect::new(move |_| {
+        app.location.track();
+        host.again.track();
+        host.ask(&name);
+    });
+    Effect::new(move |_| {
+        app.refresh.track();
+        let talk = host.talk.get_value();
+        let due = talk.refresh == Some(Refresh::Live) || !host.failure.get_untracked().is_empty();
+        if due && !talk.asked.1 {
+            host.again.notify();
+        }
+    });
+    let trouble = dynamic(move || match host.failure.get() {
+        failure if failure.is_empty() => {
+            host.blocks.with(Vec::is_empty).then(|| paragraph("Loading…", "skeleton tall"))
+        }
+        failure => {
+            let retry = button("Try again", "", move || host.again.notify());
+            Some(notice(Tone::Danger, "Cannot get current data.", sentence(&failure), Some(retry)))
+        }
+    });
+    vec![trouble, blocks::list(host, Box::new(move || host.blocks.get()))].into_any()
+}
