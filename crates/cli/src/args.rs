@@ -10,6 +10,7 @@ use pulsarscope_admin::internal::Setup;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::text::shell_word;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -129,6 +130,21 @@ pub enum NamespacesCommand {
 }
 
 impl Global {
+    /// A suggested command, with the options that lead it to this cluster.
+    pub fn with_connection(&self, command: &str) -> String {
+        let file = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let once = [
+            ("admin-url", self.admin_url.clone()),
+            ("token-file", file(&self.token_file)),
+            ("cluster", self.cluster.clone()),
+        ];
+        let given = once.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let brokers = self.broker_url.iter().map(|url| ("broker-url", url.clone()));
+        given.chain(brokers).fold(command.to_owned(), |line, (name, value)| {
+            format!("{line} --{name} {}", shell_word(&value))
+        })
+    }
+
     pub fn client(&self) -> anyhow::Result<Client> {
         self.connect(None)
     }

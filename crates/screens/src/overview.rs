@@ -159,7 +159,7 @@ fn attention(visit: &Visit<'_>, checkup: Option<&Checkup>) -> Block {
         all => (all > FINDINGS_SHOWN).then(|| {
             text(
                 format!(
-                    "{} are not shown. `pulsarscope doctor` lists all.",
+                    "{} are not shown. `pulsarscope doctor` lists more.",
                     plural(all - FINDINGS_SHOWN, "more finding")
                 ),
                 "hint",

@@ -58,9 +58,14 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
             &json!({"findings": checkup.findings, "suspects": checkup.suspects, "inspected": checkup.inspected, "gaps": checkup.gaps}),
         )?,
         Format::Table if checkup.findings.is_empty() => {}
-        Format::Table => {
-            output::print(&checkup.findings.iter().map(described).collect::<Vec<_>>().join("\n\n"))?
-        }
+        Format::Table => output::print(
+            &checkup
+                .findings
+                .iter()
+                .map(|finding| described(global, finding))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        )?,
     }
     checkup.gaps.iter().for_each(|gap| output::note(gap));
     let threshold = match options.fail_on {
@@ -68,8 +73,15 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
         Threshold::Warning => Severity::Warning,
         Threshold::Note => Severity::Note,
     };
+    if checkup.suspects > options.max_topics {
+        output::note("not every suspect topic was inspected; raise --max-topics");
+    }
+    let is_whole = checkup.gaps.is_empty() && checkup.suspects <= options.max_topics;
     match checkup.findings.iter().filter(|finding| finding.severity <= threshold).count() {
-        0 if checkup.gaps.is_empty() => {
+        0 if is_whole && checkup.is_open() => {
+            eprintln!("Nothing is known to need attention yet. {}", checkup.coverage())
+        }
+        0 if is_whole => {
             eprintln!("Nothing needs attention. {}", checkup.coverage())
         }
         0 => bail!("part of the cluster could not be examined, so it is not known to be well"),
@@ -78,7 +90,7 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn described(finding: &Finding) -> String {
+fn described(global: &Global, finding: &Finding) -> String {
     let place = match (&finding.topic, &finding.subscription) {
         (Some(topic), Some(name)) => format!(": {name} on {topic}"),
         _ => String::new(),
@@ -102,6 +114,8 @@ fn described(finding: &Finding) -> String {
     lines.extend(
         (!finding.fix.is_empty()).then(|| output::wrapped(&format!("Fix: {}", finding.fix), "  ")),
     );
-    lines.extend(command.map(|command| format!("    {}", printable(&command))));
+    lines.extend(
+        command.map(|command| format!("    {}", printable(&global.with_connection(&command)))),
+    );
     lines.join("\n")
 }

@@ -188,7 +188,7 @@ pub async fn carry_out(global: &Global, mut draft: Draft) -> anyhow::Result<()> 
         Format::Json => output::json(&result)?,
         Format::Table => output::print(&printable(&receipt.message))?,
     }
-    undo.iter().for_each(|undo| eprintln!("To undo: {}", printable(undo)));
+    undo.iter().for_each(|undo| eprintln!("To undo: {}", printable(&global.with_connection(undo))));
     if receipt.ending == Ending::NotVisible {
         bail!("the change could not be confirmed");
     }

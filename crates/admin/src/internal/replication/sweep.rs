@@ -271,7 +271,8 @@ impl Sweep<'_> {
                 hazards,
                 failed: failure.is_some(),
                 why: sighted.why(&policy) + &failure.unwrap_or_default(),
-                fixable: sighted.is_fixable(&policy),
+                // A three-part namespace has nowhere to keep the policy.
+                fixable: sighted.is_fixable(&policy) && !listed.topic.namespace().is_v1(),
                 marked,
             }
         };
