@@ -11,7 +11,7 @@ use std::time::Duration;
 /// A first answer waits for the survey, and a plan for every broker.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-struct Browser;
+pub struct Browser;
 
 async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
     let timeout = web_sys::AbortSignal::timeout_with_u32(request.timeout.as_millis() as u32);
@@ -29,11 +29,16 @@ async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
         }
     };
     let (content_type, allow) = (reply.headers().get("content-type"), reply.headers().get("allow"));
+    // The sign-in has run out, and the gateway shows its page at this same address.
+    if reply.headers().get("www-authenticate").is_some_and(|way| way.contains("pulsarscope")) {
+        let _ = leptos::prelude::location().reload();
+    }
     Ok(Response {
         status: reply.status(),
         content_type,
         allow,
         location: None,
+        headers: Vec::new(),
         body: reply.binary().await?,
     })
 }
@@ -61,7 +66,7 @@ impl Transport for Browser {
 pub fn connect() -> Client {
     let transport: Shared<dyn Transport> = Shared::new(Browser);
     #[cfg(feature = "sim")]
-    let transport = crate::demo::in_page(transport);
+    let transport = crate::in_page::connect(transport);
     Client::over(ThroughGateway { base: ".".to_owned(), transport })
 }
 

@@ -3,7 +3,7 @@
 mod backend;
 mod components;
 #[cfg(feature = "sim")]
-mod demo;
+mod in_page;
 mod job;
 mod live;
 mod pages;

@@ -4,7 +4,7 @@ use crate::backend;
 use leptos::ev;
 use leptos::prelude::*;
 use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::console::views::Status;
+use pulsarscope_admin::internal::console::views::{Session, Status, Viewer};
 use pulsarscope_core::internal::http::Query;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +22,8 @@ pub struct App {
     pub paused: RwSignal<bool>,
     /// Fires when live data is due.
     pub refresh: Trigger,
+    /// Fires when the page shows another cluster, such as a snapshot.
+    pub replaced: Trigger,
     /// The time in milliseconds, renewed every second.
     pub clock: RwSignal<u64>,
     client: StoredValue<Client, LocalStorage>,
@@ -49,6 +51,7 @@ impl App {
             trouble: RwSignal::new(None),
             paused: RwSignal::new(false),
             refresh: Trigger::new(),
+            replaced: Trigger::new(),
             clock: RwSignal::new(now()),
             client: StoredValue::new_local(backend::connect()),
             work: StoredValue::default(),
@@ -82,9 +85,13 @@ impl App {
         self.work.get_value()
     }
 
-    pub fn is_read_only(self) -> bool {
-        self.status
-            .with(|status| status.as_ref().is_none_or(|(status, _)| status.session.read_only))
+    /// Who is looking, and at what. It changes far less often than the status.
+    pub fn viewer(self) -> Memo<Option<(Viewer, Session)>> {
+        Memo::new(move |_| {
+            self.status.with(|status| {
+                status.as_ref().map(|(status, _)| (status.viewer.clone(), status.session))
+            })
+        })
     }
 
     /// A parameter of the view; empty if it is not given.

@@ -2,6 +2,7 @@
 
 use crate::state::app;
 use leptos::prelude::*;
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::count;
 
 /// The page's title, in the page and on the tab.
@@ -44,21 +45,47 @@ pub fn text(read: impl Fn() -> String + Send + Sync + 'static) -> Signal<String>
 
 /// Links to the choices of a parameter, as values and labels. The first is the default.
 pub fn switcher(
+    label: &'static str,
+    parameter: &'static str,
+    choices: Vec<(&str, String)>,
+) -> AnyView {
+    let (app, choices) =
+        (app(), choices.into_iter().map(|(value, title)| (value.to_owned(), title)).collect());
+    choice_links("segments", label, parameter, choices, &|value| {
+        text(move || app.link_with(&[(parameter, &value), ("offset", "")]))
+    })
+}
+
+/// The same for a page's tabs, each of which begins afresh from the link `base`.
+pub fn tabs(label: &'static str, base: &str, titles: &[&str]) -> AnyView {
+    let value = |(index, title): (usize, &&str)| {
+        (if index == 0 { String::new() } else { title.to_ascii_lowercase() }, (*title).to_owned())
+    };
+    let href = |value: String| {
+        let href = crate::links::href(Query::split(base).1.with("tab", &value));
+        text(move || href.clone())
+    };
+    choice_links("tabs", label, "tab", titles.iter().enumerate().map(value).collect(), &href)
+}
+
+fn choice_links(
     class: &'static str,
     label: &'static str,
     parameter: &'static str,
-    choices: Vec<(&'static str, String)>,
+    choices: Vec<(String, String)>,
+    href: &dyn Fn(String) -> Signal<String>,
 ) -> AnyView {
-    let app = app();
-    let chosen = app.parameter(parameter);
-    let values: Vec<&str> = choices.iter().map(|(value, _)| *value).collect();
+    let (chosen, values) = (
+        app().parameter(parameter),
+        choices.iter().map(|(value, _)| value.clone()).collect::<Vec<_>>(),
+    );
     let current =
         Memo::new(move |_| values.iter().position(|value| *value == chosen.get()).unwrap_or(0));
-    let choice = |(index, (value, title)): (usize, (&'static str, String))| {
-        let href = text(move || app.link_with(&[(parameter, value), ("offset", "")]));
-        view! { <a href=href aria-current=move || (current.get() == index).then_some("true")>{title}</a> }
+    let choice = |(index, (value, title)): (usize, (String, String))| {
+        view! { <a href=href(value) aria-current=move || (current.get() == index).then_some("true")>{title}</a> }.into_any()
     };
-    view! { <nav class=class aria-label=label>{choices.into_iter().enumerate().map(choice).collect_view()}</nav> }.into_any()
+    let links: Vec<AnyView> = choices.into_iter().enumerate().map(choice).collect();
+    view! { <nav class=class aria-label=label>{links}</nav> }.into_any()
 }
 
 /// Filters by the parameter `q`. The `/` key focuses it.

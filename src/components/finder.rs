@@ -1,4 +1,4 @@
-//! A search box that suggests topics, and optionally namespaces, from the whole cluster.
+//! A search box that suggests from the whole cluster.
 
 use super::controls::{dynamic, paragraph, text};
 use super::notices::sentence;
@@ -7,80 +7,48 @@ use crate::live::{Role, live};
 use crate::state::app;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{NamespaceRow, Page, TopicRow};
+use pulsarscope_admin::internal::console::views::Found;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::units::plural;
 use wasm_bindgen::JsCast;
-
-#[derive(Clone, PartialEq)]
-enum Found {
-    Topic(TopicName),
-    Namespace(pulsarscope_core::NamespaceName),
-}
 
 pub fn focus(id: &str) -> Option<()> {
     document().get_element_by_id(id)?.dyn_into::<web_sys::HtmlElement>().ok()?.focus().ok()
 }
 
-/// `link` gives the view for a chosen topic. A name that is typed in full needs no suggestion.
+/// With `link`, it finds only topics, and that gives the view for one. A topic's name that is typed
+/// in full needs no suggestion.
 pub fn finder(
     id: &'static str,
     label: &'static str,
-    with_namespaces: bool,
-    link: fn(&TopicName) -> String,
+    link: Option<fn(&TopicName) -> String>,
 ) -> AnyView {
     let app = app();
     let (typed, active, problem) =
         (RwSignal::new(String::new()), RwSignal::new(0_usize), RwSignal::new(None::<String>));
     let (open, entered) = (RwSignal::new(false), RwSignal::new(false));
-    let question = move |list: &str, limit: &str| {
-        let words = typed.get();
-        let system = if words.contains("__") || words.contains("pulsar/") { "true" } else { "" };
-        let wanted = open.get() && !words.trim().is_empty();
-        if wanted {
-            format!(
-                "{list}{}",
-                links::query(&[("q", &words), ("limit", limit), ("system", system)])
-            )
-        } else {
-            String::new()
-        }
+    let question = move || {
+        let words = Some(typed.get()).filter(|words| open.get() && !words.trim().is_empty());
+        words
+            .map(|words| {
+                format!(
+                    "find{}",
+                    links::query(&[("q", &words), ("only", link.map_or("", |_| "topics"))])
+                )
+            })
+            .unwrap_or_default()
     };
-    let topics = live::<Page<TopicRow>>(Role::Detail, move || question("topics", "8"));
-    let namespaces = live::<Page<NamespaceRow>>(Role::Detail, move || {
-        if with_namespaces { question("namespaces", "3") } else { String::new() }
-    });
-    let settled = Memo::new(move |_| {
-        topics.answered.get() == question("topics", "8")
-            && (!with_namespaces || namespaces.answered.get() == question("namespaces", "3"))
-    });
-    let found = Memo::new(move |_| {
-        let (topics, namespaces) = (topics.data.get(), namespaces.data.get());
-        let namespaces = namespaces.iter().flat_map(|page| &page.rows).map(|row| {
-            (Found::Namespace(row.name.clone()), row.name.to_string(), "namespace".to_owned())
-        });
-        let topics = topics.iter().flat_map(|page| &page.rows).map(|row| {
-            let kind = if row.partitions > 0 {
-                plural(row.partitions, "partition")
-            } else {
-                "topic".to_owned()
-            };
-            (
-                Found::Topic(row.name.clone()),
-                format!("{}/{}", row.name.namespace(), row.name.local_name()),
-                kind,
-            )
-        });
-        namespaces.chain(topics).collect::<Vec<_>>()
-    });
-    let choose = move |choice: &Found| {
-        let href = untrack(|| match choice {
-            Found::Topic(topic) => link(topic),
-            Found::Namespace(namespace) => links::namespace(namespace),
+    let answer = live::<Vec<Found>>(Role::Detail, question);
+    let settled = Memo::new(move |_| answer.answered.get() == question());
+    let found =
+        Memo::new(move |_| answer.data.get().map(|found| found.to_vec()).unwrap_or_default());
+    let go = move |topic: Option<&TopicName>, href: &str| {
+        let href = untrack(|| {
+            link.zip(topic).map_or_else(|| href.to_owned(), |(link, topic)| link(topic))
         });
         typed.set(String::new());
         app.go(&href);
     };
+    let choose = move |choice: &Found| go(choice.topic.as_ref(), &choice.href);
     // Enter waits for the suggestions for what was typed, however fast that was.
     Effect::new(move |_| {
         if !(entered.get() && settled.get()) {
@@ -90,10 +58,9 @@ pub fn finder(
         let (words, index) = (typed.get_untracked(), active.get_untracked());
         let in_full = words.contains("://") || words.matches('/').count() == 2;
         match (found.get_untracked().get(index), words.trim().parse::<TopicName>()) {
-            (_, Ok(topic)) if words.contains("://") && index == 0 => choose(&Found::Topic(topic)),
-            (Some((choice, ..)), _) => choose(choice),
-            (None, Ok(topic)) if in_full => choose(&Found::Topic(topic)),
-            (None, parsed) => problem.set(parsed.err().map(|error| sentence(&error.to_string()))),
+            (Some(choice), _) if !words.contains("://") || index > 0 => choose(choice),
+            (_, Ok(topic)) if in_full => go(Some(&topic), &links::topic(&topic)),
+            (_, parsed) => problem.set(parsed.err().map(|error| sentence(&error.to_string()))),
         }
     });
     let pressed = move |key: KeyboardEvent| {
@@ -115,7 +82,8 @@ pub fn finder(
     };
     let expanded = Memo::new(move |_| open.get() && !typed.get().trim().is_empty());
     let options = dynamic(move || {
-        let option = |(index, (choice, name, kind)): (usize, (Found, String, String))| {
+        let option = |(index, choice): (usize, Found)| {
+            let (name, kind) = (choice.name.clone(), choice.kind.clone());
             let pick = move |press: leptos::ev::MouseEvent| {
                 press.prevent_default();
                 choose(&choice);
@@ -125,17 +93,17 @@ pub fn finder(
         };
         let options: Vec<AnyView> = found.get().into_iter().enumerate().map(option).collect();
         let nothing = || if settled.get() { "Nothing matches." } else { "Searching…" }.to_owned();
-        let failure = || topics.error.get().map(|error| sentence(&error));
+        let failure = || answer.error.get().map(|error| sentence(&error));
         expanded.get().then(|| match options.is_empty() {
             true => paragraph(problem.get().or_else(failure).unwrap_or_else(nothing), "suggestions empty"),
-            false => view! { <ul class="suggestions" role="listbox" id=format!("{id}-options")>{options}</ul> }.into_any(),
+            false => view! { <ul class="suggestions" role="listbox" aria-label="Suggestions" id=format!("{id}-options")>{options}</ul> }.into_any(),
         })
     });
     view! {
         <div class="finder">
             <input id=id role="combobox" placeholder=label aria-label=label autocomplete="off" spellcheck="false"
-                aria-controls=format!("{id}-options") aria-expanded=text(move || expanded.get().to_string())
-                aria-activedescendant=text(move || format!("{id}-{}", active.get()))
+                aria-controls=format!("{id}-options") aria-expanded=text(move || (expanded.get() && !found.get().is_empty()).to_string())
+                aria-activedescendant=move || (!found.get().is_empty()).then(|| format!("{id}-{}", active.get()))
                 prop:value=typed on:input=changed on:keydown=pressed on:focus=move |_| open.set(true) on:blur=move |_| { open.try_set(false); } />
             {options}
         </div>

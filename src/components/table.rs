@@ -1,17 +1,20 @@
 //! The one table. Pages describe their rows as plain data.
 
 use super::controls::{dynamic, link, paragraph, text};
+use super::scroller::scroller;
 use super::tags::tags;
 use crate::state::app;
 use leptos::prelude::*;
 pub use pulsarscope_admin::internal::screen::{Cell, Column, Row};
 
 fn cell(cell: Cell) -> AnyView {
+    // A long text is cut off in a list that scrolls.
+    let whole = (cell.text.len() > 24).then(|| cell.text.clone());
     let content = match cell.href {
         Some(href) => link(href, cell.text, ""),
         None => cell.text.into_any(),
     };
-    view! { <td class=cell.class><span class="quiet">{cell.prefix}</span>{content}{tags(cell.tags)}</td> }.into_any()
+    view! { <td class=cell.class title=whole><span class="quiet">{cell.prefix}</span>{content}{tags(cell.tags)}</td> }.into_any()
 }
 
 fn heading(column: Column) -> AnyView {
@@ -39,13 +42,15 @@ fn heading(column: Column) -> AnyView {
 }
 
 /// `rows` are `None` while they load. `view` changes when the user asks for other rows, as opposed
-/// to the same rows being renewed. `empty` says why there are none.
+/// to the same rows being renewed. `empty` says why there are none. `window` is where the
+/// rows begin in a longer list, and its length.
 pub fn table(
     label: &str,
     columns: Vec<Column>,
     rows: Signal<Option<Vec<Row>>>,
     view: Signal<String>,
     empty: Signal<String>,
+    window: Option<Memo<(usize, usize)>>,
 ) -> AnyView {
     let pointed_at = RwSignal::new(false);
     // Rows do not change places under the pointer.
@@ -90,16 +95,20 @@ pub fn table(
         Some(0) => Some(paragraph(empty.get(), "empty")),
         Some(_) => None,
     });
-    view! {
-        <div class="table" on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)>
-            <table aria-label=label.to_owned()>
-                <thead><tr>{columns.into_iter().map(heading).collect::<Vec<_>>()}</tr></thead>
-                <tbody>{keyed(Box::new(keys), Box::new(row))}</tbody>
-            </table>
-            {placeholder}
-        </div>
-    }
-    .into_any()
+    let total = text(move || {
+        window
+            .map_or(count.get().unwrap_or(0), |window| window.get().1)
+            .saturating_add(1)
+            .to_string()
+    });
+    let grid = view! {
+        <table aria-label=label.to_owned() aria-rowcount=total on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)>
+            <thead><tr>{columns.into_iter().map(heading).collect::<Vec<_>>()}</tr></thead>
+            <tbody>{keyed(Box::new(keys), Box::new(row))}</tbody>
+        </table>
+        {placeholder}
+    };
+    scroller(label, window, grid.into_any())
 }
 
 type Keys = Box<dyn Fn() -> Vec<String> + Send + Sync>;

@@ -1,6 +1,6 @@
 //! The cluster's name, search, the age of the data, pause and the theme.
 
-use super::controls::{dynamic, link, text};
+use super::controls::{dynamic, link, select, text};
 use super::finder::{finder, focus};
 use super::tags::{Tag, tags};
 use crate::links;
@@ -26,25 +26,36 @@ pub fn TopBar() -> impl IntoView {
             .with(|status| Some(format!("Pulsar {}", status.as_ref()?.0.version.as_ref()?)))
             .unwrap_or_default()
     });
-    let session = Memo::new(move |_| {
-        app.status.with(|status| status.as_ref().map(|(status, _)| status.session))
-    });
+    let viewer = app.viewer();
     let labels = dynamic(move || {
-        let session = session.get()?;
-        let labels = [(session.demo, "Demo data"), (session.read_only, "Read-only")];
-        Some(
-            tags(
-                labels
-                    .into_iter()
-                    .filter(|(shown, _)| *shown)
-                    .map(|(_, label)| Tag::new(label, ""))
-                    .collect(),
-            )
-            .into_any(),
-        )
+        let (viewer, session) = viewer.get()?;
+        let state =
+            viewer.snapshot.map(|taken| Tag::new(format!("Snapshot of {taken}"), "warning"));
+        let labels = [
+            session.demo.then(|| Tag::new("Demo data", "")),
+            state.or(session.read_only.then(|| Tag::new("Read-only", ""))),
+        ];
+        Some(tags(labels.into_iter().flatten().collect()).into_any())
+    });
+    let cluster = dynamic(move || {
+        let viewer = viewer.get().map(|(viewer, _)| viewer).unwrap_or_default();
+        Some(match viewer.clusters.iter().any(|name| *name != viewer.cluster) {
+            true => {
+                let choices =
+                    viewer.clusters.into_iter().map(|name| (name.clone(), name)).collect();
+                select(
+                    "Cluster",
+                    choices,
+                    text(move || viewer.cluster.clone()),
+                    Box::new(open_cluster),
+                )
+            }
+            false => view! { <strong>{cluster}</strong> }.into_any(),
+        })
     });
     let freshness = Memo::new(move |_| {
-        let (status, received) = app.status.get()?;
+        let (status, received) =
+            app.status.get().filter(|(status, _)| status.viewer.snapshot.is_none())?;
         let old = status.age_ms? + app.clock.get().saturating_sub(received);
         let answered = match status.brokers {
             0 => "Read".to_owned(),
@@ -80,8 +91,8 @@ pub fn TopBar() -> impl IntoView {
     view! {
         <header class="top">
             <a class="brand" href=links::page("ownership")><img src="public/icon.svg" alt="" />"pulsarscope"</a>
-            <span class="cluster"><strong>{cluster}</strong><span class="quiet">{version}</span></span>
-            {finder("search", "Find a topic or namespace", true, links::topic)}
+            <span class="cluster">{cluster}<span class="quiet">{version}</span></span>
+            {finder("search", "Find anything, or an action", None)}
             <span id="freshness" class=text(move || if freshness.get().is_some_and(|(_, stale)| stale) { "freshness stale" } else { "freshness" }.to_owned())>
                 {text(move || freshness.get().map(|(words, _)| words).unwrap_or_default())}
             </span>
@@ -92,6 +103,21 @@ pub fn TopBar() -> impl IntoView {
             {theme_picker()}
         </header>
     }
+}
+
+/// Each cluster's app is at `clusters/{name}/`, and the default one's at the root too.
+fn open_cluster(name: String) {
+    let is_named = location().pathname().unwrap_or_default().rsplit('/').nth(2) == Some("clusters");
+    let here = crate::state::address_bar();
+    // A list is there in every cluster. A single topic may not be.
+    let page = here
+        .get("page")
+        .filter(|page| page.ends_with('s') || ["overview", "activity"].contains(page));
+    let _ = location().set_href(&format!(
+        "{}/{name}/{}",
+        if is_named { ".." } else { "clusters" },
+        links::page(page.unwrap_or_default())
+    ));
 }
 
 fn shortcuts(key: KeyboardEvent) {

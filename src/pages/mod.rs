@@ -1,6 +1,5 @@
 //! One module for each page.
 
-mod lists;
 mod namespace;
 mod ownership;
 mod plan;
@@ -20,8 +19,6 @@ pub fn page(name: &str) -> AnyView {
     match name {
         "" | "ownership" => ownership::page(),
         "plan" => plan::page(),
-        "topics" => lists::topics(),
-        "namespaces" => lists::namespaces(),
         "topic" => named("topic", topic::page),
         "namespace" => named("namespace", namespace::page),
         _ => crate::screen::view(name),

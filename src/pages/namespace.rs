@@ -1,29 +1,43 @@
-//! A namespace's page: the policies that its topics inherit.
+//! A namespace's page: the policies that its topics inherit, its grants and its tasks.
 
 use super::policies::Policies;
-use crate::components::controls::{link, title};
+use crate::components::controls::{dynamic, link, tabs, title};
 use crate::links;
 use crate::live::{Role, live};
+use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::policy::Subject;
 
 pub fn page(namespace: NamespaceName) -> AnyView {
     live::<()>(Role::Page, || "status".to_owned());
-    let policies = Policies::read(Subject::Namespace(namespace.clone()));
+    let (policies, tab) =
+        (Policies::of(Subject::Namespace(namespace.clone())), app().parameter("tab"));
+    let content = dynamic(move || {
+        let tab = tab.get();
+        Some(untrack(|| {
+            if tab.is_empty() {
+                policies.read().view()
+            } else {
+                crate::screen::view(&format!("namespace-{tab}"))
+            }
+        }))
+    });
+    let of = [("namespace", namespace.as_str())];
+    let tools = vec![
+        link(links::topics_of(&namespace), "Topics", "button"),
+        link(links::strip(&namespace), "Show on the map", "button"),
+        link(links::query(&[("page", "failover"), of[0]]), "Failover readiness", "button"),
+        link(links::plan("preload", &of), "Preload…", "button"),
+        dynamic(move || tab.get().is_empty().then(|| untrack(|| policies.copy_button()))),
+    ];
     view! {
-        <nav class="trail" aria-label="Breadcrumb">{link(links::page("namespaces"), "namespaces", "")}" /"</nav>
-        <header class="page-head">
-            {title(namespace.as_str())}
-            <span class="grow"></span>
-            {link(links::topics_of(&namespace), "Topics", "button")}
-            {link(links::strip(&namespace), "Show on the map", "button")}
-            {link(links::query(&[("page", "failover"), ("namespace", namespace.as_str())]), "Failover readiness", "button")}
-            {link(links::plan("preload", &[("namespace", namespace.as_str())]), "Preload…", "button")}
-            {link(links::plan("unload", &[("namespace", namespace.as_str())]), "Unload…", "button")}
-            {policies.copy_button()}
-        </header>
-        {policies.view()}
+        <nav class="trail steps-up" aria-label="Breadcrumb">
+            {link(links::page("namespaces"), "namespaces", "")}{link(links::tenant(namespace.tenant()), namespace.tenant(), "")}
+        </nav>
+        <header class="page-head">{title(namespace.as_str())}<span class="grow"></span>{tools}</header>
+        {tabs("Namespace", &links::namespace(&namespace), &["Policies", "Access", "Manage"])}
+        {content}
     }
     .into_any()
 }

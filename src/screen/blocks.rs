@@ -14,16 +14,13 @@ fn identity(block: &Block) -> String {
     match block {
         Block::Group { class, label, .. } => format!("group {class} {label}"),
         Block::Table(table) => format!("table {} {}", table.label, table.columns.len()),
-        Block::Field(field) => format!(
-            "field {} {} {}{}",
-            field.parameter,
-            field.label,
-            field.example,
-            field.words.concat()
-        ),
+        Block::Field(field) => {
+            format!("field {} {} {}", field.parameter, field.label, field.words.concat())
+        }
         Block::Button { text, confirm, .. } => {
             format!("button {text} {}", confirm.as_deref().unwrap_or_default())
         }
+        Block::Link { class, .. } => format!("link {class}"),
         Block::Result => "result".to_owned(),
         _ => String::new(),
     }
@@ -71,8 +68,45 @@ fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
                 first.columns,
                 Signal::derive(move || Some(now().rows)),
                 text(move || host.answered.get()),
-                text(move || now().empty),
+                text(move || {
+                    block.with(|block| {
+                        if let Some(Block::Table(table)) = block {
+                            table.empty.clone()
+                        } else {
+                            String::new()
+                        }
+                    })
+                }),
+                first.window.map(|_| {
+                    Memo::new(move |_| {
+                        block
+                            .with(|block| {
+                                if let Some(Block::Table(table)) = block {
+                                    table.window
+                                } else {
+                                    None
+                                }
+                            })
+                            .unwrap_or_default()
+                    })
+                }),
             )
+        }
+        Some(Block::Link { class, .. }) => {
+            let part = move |read: fn(String, String) -> String| {
+                text(move || {
+                    if let Some(Block::Link { text, href, .. }) = block.get() {
+                        read(text, href)
+                    } else {
+                        String::new()
+                    }
+                })
+            };
+            let current = move || {
+                matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
+            };
+            let download = class.contains("download").then_some("");
+            view! { <a href=part(|_, href| href) class=class download=download aria-current=current>{part(|text, _| text)}</a> }.into_any()
         }
         Some(Block::Field(first)) => field::view(host, first, block),
         Some(Block::Button { text, class, confirm, .. }) => {
@@ -96,8 +130,7 @@ pub fn plain(host: Host, block: Block) -> AnyView {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
         Block::Text { text, class } => view! { <p class=class>{text}</p> }.into_any(),
-        Block::Link { text, href, class, current } => view! { <a href=href class=class aria-current=current.then_some("true")>{text}</a> }.into_any(),
-        Block::Tag(own) => tag(own),
+                Block::Tag(own) => tag(own),
         Block::Notice { tone, headline, detail, beside } => {
             notice(tone, headline, detail, Some(untrack(|| list(host, Box::new(move || beside.clone())))))
         }

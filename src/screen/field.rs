@@ -49,14 +49,23 @@ pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
         };
         view! { <button type="button" class="choice" aria-pressed=chosen on:click=choose>{word}</button> }.into_any()
     };
-    let input = (first.input == Input::Text).then(|| {
-        view! {
-            <input id=id.clone() placeholder=first.example autocomplete="off" spellcheck="false" prop:value=value
-                aria-invalid=text(move || (!field().problem.is_empty()).to_string()) aria-describedby=format!("{id}-problem")
-                on:input=move |event| enter(event_target_value(&event)) />
+    let (example, invalid) =
+        (text(move || field().example), text(move || (!field().problem.is_empty()).to_string()));
+    let input = match first.input {
+        Input::Flag => {
+            let toggle = move |event| enter(if event_target_checked(&event) { "true" } else { "" }.to_owned());
+            return view! { <label class="check"><input type="checkbox" prop:checked=move || value.get() == "true" on:change=toggle />{first.label}<span class="quiet">{example}</span></label> }.into_any();
         }
-        .into_any()
-    });
+        Input::Text => Some(view! {
+            <input id=id.clone() placeholder=example autocomplete="off" spellcheck="false" prop:value=value
+                aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event)) />
+        }.into_any()),
+        Input::Lines => Some(view! {
+            <textarea id=id.clone() placeholder=example spellcheck="false" prop:value=value
+                aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event))></textarea>
+        }.into_any()),
+        _ => None,
+    };
     let choices: Vec<AnyView> = first.words.into_iter().map(choice).collect();
     view! {
         <div class="form-row">

@@ -16,6 +16,9 @@ use std::time::Duration;
 /// A screen that is not live may cost calls to the brokers, so it waits for typing to pause.
 const TYPING_PAUSE_MS: u64 = 250;
 
+/// Proxies refuse a long URL, so a longer view, such as one with a schema in it, goes as a body.
+const LONGEST_QUERY: usize = 2000;
+
 /// What a screen's parts share.
 #[derive(Clone, Copy)]
 struct Host {
@@ -56,15 +59,26 @@ impl Host {
         let (here, talk) = (untrack(|| self.here()), self.talk.get_value());
         let asked = (talk.asked.0 + 1, true);
         self.talk.update_value(|talk| talk.asked = asked);
-        let question =
-            format!("screen/{name}{}", Query::split(&here).1.with("memory", &talk.memory).suffix());
+        let (target, query) =
+            (format!("screen/{name}"), Query::split(&here).1.with("memory", &talk.memory).suffix());
         let is_current = move || self.talk.try_with_value(|talk| talk.asked == asked) == Some(true);
         leptos::task::spawn_local(async move {
             if talk.refresh != Some(Refresh::Live) && now() < talk.typed_at + TYPING_PAUSE_MS {
                 gloo_timers::future::sleep(Duration::from_millis(TYPING_PAUSE_MS)).await;
             }
             if is_current() {
-                let answer = backend::read::<Answer<Screen>>(&self.app.client(), question).await;
+                let answer =
+                    match query.strip_prefix('?').filter(|query| query.len() > LONGEST_QUERY) {
+                        Some(query) => {
+                            backend::post::<Answer<Screen>>(
+                                &self.app.client(),
+                                &target,
+                                query.to_owned(),
+                            )
+                            .await
+                        }
+                        None => backend::read(&self.app.client(), target + &query).await,
+                    };
                 if is_current() {
                     untrack(|| self.take(here, answer.map_err(|error| error.to_string())));
                 }

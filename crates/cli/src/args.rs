@@ -1,18 +1,13 @@
 //! The command line's shape.
 
 use crate::commands::{
-    bundles, doctor, explain, failover, ownership, policy, replication, serve, simulate, unload,
+    bundles, doctor, explain, failover, ownership, policy, replication, serve, simulate, snapshot,
+    token, unload,
 };
-use crate::usage;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::Setup;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_files::config::Config;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 /// A console for Apache Pulsar: who owns each bundle, and why each policy has its value.
 #[derive(Parser)]
@@ -37,7 +32,13 @@ pub struct Global {
     /// A file that holds the token for Pulsar
     #[arg(long, global = true, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
-    /// The cluster's name, where the token cannot find it out
+    /// pulsarscope's TOML configuration, or pulsar-admin's client.conf
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// That file, with the chosen cluster first and these options laid over it
+    #[arg(skip)]
+    pub settings: Config,
+    /// Which of the configuration's clusters; without one, Pulsar's name for the cluster
     #[arg(long, global = true, value_name = "NAME")]
     pub cluster: Option<String>,
     /// A broker's admin URL, where it differs from its id or the token cannot list brokers; repeatable
@@ -107,6 +108,13 @@ pub enum Command {
     /// Empty a broker, or even the brokers out
     #[command(subcommand)]
     Brokers(bundles::BrokersCommand),
+    /// Save the cluster, or the tenants named by --tenant, as one file to look at elsewhere
+    Snapshot(snapshot::Options),
+    /// Access tokens for the console
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -127,44 +135,4 @@ pub enum NamespacesCommand {
     Bundles(bundles::BundlesCommand),
     #[command(flatten)]
     Replication(replication::NamespaceCommand),
-}
-
-impl Global {
-    /// A suggested command, with the options that lead it to this cluster.
-    pub fn with_connection(&self, command: &str) -> String {
-        let file = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
-        let once = [
-            ("admin-url", self.admin_url.clone()),
-            ("token-file", file(&self.token_file)),
-            ("cluster", self.cluster.clone()),
-        ];
-        let given = once.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        let brokers = self.broker_url.iter().map(|url| ("broker-url", url.clone()));
-        given.chain(brokers).fold(command.to_owned(), |line, (name, value)| {
-            format!("{line} --{name} {}", shell_word(&value))
-        })
-    }
-
-    pub fn client(&self) -> anyhow::Result<Client> {
-        self.connect(None)
-    }
-
-    /// `reconciles` says whether a gateway runs a reconciler.
-    pub fn connect(&self, reconciles: Option<bool>) -> anyhow::Result<Client> {
-        let setup =
-            Setup { replicate_subscription_state: self.replicate_subscription_state, reconciles };
-        let url = self.admin_url.as_deref().ok_or_else(|| {
-            usage("this command needs --admin-url, such as --admin-url http://localhost:8080")
-        })?;
-        let transport = HttpTransport::new(self.token_file.as_deref())?;
-        let connection = Connection::new(url, Arc::new(transport))?
-            .with_cluster(self.cluster.as_deref())
-            .with_setup(setup);
-        let client = Client::over(
-            self.broker_url
-                .iter()
-                .try_fold(connection, |connection, entry| connection.with_broker_url(entry))?,
-        );
-        Ok(if self.owners_by_bundle { client.with_owners_by_bundle() } else { client })
-    }
 }

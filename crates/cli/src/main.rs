@@ -2,11 +2,13 @@
 
 mod args;
 mod commands;
+mod connecting;
 mod consent;
+mod logs;
 mod output;
 
 use args::{Cli, Command, NamespacesCommand, TopicsCommand};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::text::printable;
 use std::process::ExitCode;
@@ -30,8 +32,20 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
+async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
+    // For a snapshot or a token this option is a limit, which the file's tenants must not fill in.
+    let named_tenants = global.tenant.clone();
+    global.settle()?;
     match command {
+        Command::Snapshot(options) => {
+            commands::snapshot::run(&global, named_tenants, options).await
+        }
+        Command::Token(command) => commands::token::run(&global, named_tenants, command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pulsarscope", &mut script);
+            output::print(&String::from_utf8_lossy(&script))
+        }
         Command::Demo(options) => commands::serve::demo(options).await,
         Command::Simulate(options) => commands::simulate::run(options).await,
         Command::Serve(options) => commands::serve::serve(&global, options).await,

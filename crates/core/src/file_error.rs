@@ -8,7 +8,8 @@ pub struct FileError {
 }
 
 impl FileError {
-    pub(crate) fn new(line: Option<usize>, problem: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(line: Option<usize>, problem: impl Into<String>) -> Self {
         Self { line, problem: problem.into() }
     }
 

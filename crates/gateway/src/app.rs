@@ -1,6 +1,7 @@
 //! The app's files.
 
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use crate::routing::Address;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
 pub struct Asset {
@@ -22,14 +23,15 @@ fn content_type(path: &str) -> &'static str {
     }
 }
 
-pub fn serve(assets: &[Asset], uri: &Uri, headers: &HeaderMap) -> Response {
-    let path = uri.path().strip_prefix('/').filter(|path| !path.is_empty()).unwrap_or("index.html");
+pub fn serve(assets: &[Asset], address: &Address, headers: &HeaderMap) -> Response {
+    let path =
+        address.path.strip_prefix('/').filter(|path| !path.is_empty()).unwrap_or("index.html");
     let Some(asset) = assets.iter().find(|asset| asset.path == path) else {
         if path.contains('.') {
             return (StatusCode::NOT_FOUND, "no such file\n").into_response();
         }
         // The app's links are relative, so it works only at its root, wherever a proxy puts that.
-        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let query = &address.query;
         return Redirect::temporary(&format!(
             "./{}{query}",
             "../".repeat(path.matches('/').count())

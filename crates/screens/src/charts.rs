@@ -32,10 +32,27 @@ pub fn figure(
             });
             blocks.push(text(caption, "quiet small"));
         }
+        [only] if only.at == 0 => {}
         _ => blocks.extend([
             text("", "chart"),
             text("The line begins with the brokers' next report.", "quiet small"),
         ]),
     }
     group("card measure", blocks)
+}
+
+/// The figure is the last sample's.
+pub fn latest(
+    label: &str,
+    samples: &[Sample],
+    value: fn(&Sample) -> f64,
+    show: fn(f64) -> String,
+) -> Block {
+    figure(
+        label,
+        samples.last().map_or_else(|| "—".to_owned(), |last| show(value(last))),
+        samples,
+        value,
+        show,
+    )
 }

@@ -71,7 +71,7 @@ pub fn verdict(position: &Position) -> Vec<Tag> {
 
 fn area_query(area: &Area) -> Query {
     match area {
-        Area::Cluster => Query::default(),
+        Area::Cluster | Area::Tenants(_) => Query::default(),
         Area::Namespace(namespace) => Query::default().with("namespace", namespace.as_str()),
         Area::Topic(topic) => Query::default().with("topic", &topic.to_string()),
     }
@@ -79,7 +79,7 @@ fn area_query(area: &Area) -> Query {
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let (area, opened, wanted) =
-        (Area::of(&visit.query)?, scans::opened_at(visit), visit.text("check") != "false");
+        (visit.area(&visit.query)?, scans::opened_at(visit), visit.text("check") != "false");
     visit.desk.console.await_topics().await;
     let sweep = &Sweep {
         client: visit.client(),
@@ -88,7 +88,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         mode: Mode::Look,
         wake: false,
     };
-    let key = format!("{} {opened} {}", area_query(&area).suffix(), visit.text("run"));
+    let key = format!("{area:?} {opened} {}", visit.text("run"));
     let scan = visit
         .desk
         .positions
@@ -100,15 +100,16 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         .map(|(_, name)| link(format!("in {name}"), links::page("failover"), "button dismiss"));
     let question =
         text("Which subscriptions would resume where they were, in another cluster?", "quiet");
-    let load =
-        (visit.text("show") == "unchecked" && visit.may_change() && scan.count(UNCHECKED) > 0)
-            .then(|| {
-                button(
-                    "Load the idle topics",
-                    "",
-                    Sweeping::new(Task::Load, vec![area_query(&area).suffix()], &[]).action(),
-                )
-            });
+    let load = (visit.text("show") == "unchecked"
+        && visit.objection(None).is_none()
+        && scan.count(UNCHECKED) > 0)
+        .then(|| {
+            button(
+                "Load the idle topics",
+                "",
+                Sweeping::new(Task::Load, vec![area_query(&area).suffix()], &[]).action(),
+            )
+        });
     let mut blocks = vec![
         head("Failover readiness", within.into_iter().chain([question]).collect()),
         Block::Result,
@@ -163,13 +164,18 @@ fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
         count(scan.count(FIXABLE) as u64)
     );
     let areas = names.iter().map(|name| links::query(&[("namespace", name)])).collect();
-    let fix = match visit.may_change() {
-        true => button(
+    let fix = match names.iter().find_map(|name| visit.objection(name.split('/').next())) {
+        None => button(
             "Replicate them by policy",
             "primary",
             Sweeping::new(Task::Fix, areas, &[]).action(),
         ),
-        false => text("An administrator can run: pulsarscope failover --fix", "quiet"),
+        Some(why) => text(
+            format!(
+                "You cannot fix them: {why}. An administrator can run: pulsarscope failover --fix"
+            ),
+            "quiet",
+        ),
     };
     notice_with(tone, headline, remedy, vec![fix])
 }
@@ -228,7 +234,7 @@ pub async fn sweep(visit: &Visit<'_>) -> Result<Acted, Error> {
     let mut state: Sweeping = serde_json::from_str(visit.text("state")).map_err(|_| {
         Error::new(ErrorKind::InvalidInput, "the action cannot be read; reload the page")
     })?;
-    let area = Area::of(&Query::split(state.areas.first().map_or("", String::as_str)).1)?;
+    let area = visit.area(&Query::split(state.areas.first().map_or("", String::as_str)).1)?;
     let mode = match state.task {
         Task::Mark => Mode::Reconcile,
         Task::Fix => Mode::Fix,
@@ -243,7 +249,7 @@ pub async fn sweep(visit: &Visit<'_>) -> Result<Acted, Error> {
         wake: state.task == Task::Load,
     };
     let batch = sweep.batch(state.from.as_deref()).await?;
-    lock(&visit.desk.topic_positions).clear();
+
     state.checked += batch.checked;
     state.marked += batch.rows.iter().filter(|row| row.marked).count();
     state.idle +=
@@ -287,8 +293,9 @@ pub async fn positions(visit: &Visit<'_>, topic: &TopicName) -> Result<Vec<Posit
     if let Some((_, rows)) = lock(known).get(topic) {
         return Ok(rows.clone());
     }
+    // All viewers share the result, so it is read with the gateway's own rights.
     let sweep = Sweep {
-        client: visit.client(),
+        client: visit.desk.console.client(),
         surveyor: visit.surveyor(),
         area: Area::Topic(topic.clone()),
         mode: Mode::Look,
@@ -312,8 +319,13 @@ pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position])
         .with("topic", &topic.to_string())
         .with("subscription", name)
         .with("replicated", &(!position.replicated).to_string());
-    let switch = own.filter(|_| visit.may_change()).map(|own| {
-        button(if own.replicated { "Switch off" } else { "Switch on" }, "", action("mark", which))
+    let switch = own.map(|own| match visit.objection(Some(topic.namespace().tenant())) {
+        None => button(
+            if own.replicated { "Switch off" } else { "Switch on" },
+            "",
+            action("mark", which),
+        ),
+        Some(why) => text(format!("You cannot switch it: {why}."), "quiet"),
     });
     let policy =
         link("Change the policy…", links::change(KEY, &[("topic", &topic.to_string())]), "button");
@@ -332,7 +344,7 @@ pub async fn mark(visit: &Visit<'_>) -> Result<Acted, Error> {
     let (topic, name, on): (TopicName, _, _) =
         (visit.text("topic").parse()?, visit.text("subscription"), visit.query.flag("replicated"));
     replication::mark(visit.client(), &topic, name, on).await?;
-    visit.desk.notice_change(Some(topic.namespace()));
+
     let detail = if on { "" } else { "A consumer that asks for replication switches it on again." };
     let headline = format!("Replication of {name} is switched {}.", if on { "on" } else { "off" });
     Ok(Acted { blocks: vec![notice(Tone::Good, headline, detail)], ..Acted::default() })

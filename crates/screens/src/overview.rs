@@ -21,10 +21,10 @@ const IDLE_AFTER_MS: u64 = 6000;
 const STALE_AFTER_MS: u64 = 120_000;
 const TICK: Duration = Duration::from_millis(200);
 
-/// The inspections that all viewers share.
+/// The inspections that all viewers of one area share.
 #[derive(Default)]
 pub struct Rounds {
-    wanted_at: Option<u64>,
+    wanted_at: u64,
     due_at: u64,
     latest: Option<(u64, Checkup)>,
 }
@@ -41,35 +41,37 @@ impl Desk {
         let (console, transport) = (&self.console, self.console.client().transport());
         loop {
             let now = transport.now();
-            let is_due = Some(&*lock(&self.rounds)).is_some_and(|rounds| {
-                now >= rounds.due_at && rounds.wanted_at.is_some_and(|at| now <= at + IDLE_AFTER_MS)
-            });
-            if is_due {
+            lock(&self.rounds).retain(|_, rounds| now < rounds.wanted_at + STALE_AFTER_MS);
+            let is_due =
+                |rounds: &Rounds| now >= rounds.due_at && now <= rounds.wanted_at + IDLE_AFTER_MS;
+            let due: Vec<Area> = lock(&self.rounds)
+                .iter()
+                .filter(|(_, rounds)| is_due(rounds))
+                .map(|(area, _)| area.clone())
+                .collect();
+            for area in due {
                 console.await_topics().await;
                 let checkup = console
                     .inspector
-                    .check_up(
-                        console.client(),
-                        console.surveyor(),
-                        &Area::Cluster,
-                        TOPICS_INSPECTED,
-                    )
+                    .check_up(console.client(), console.surveyor(), &area, TOPICS_INSPECTED)
                     .await;
                 let (now, rest) = (
                     transport.now(),
                     if checkup.is_open() { MIN_GAP_MS } else { BETWEEN_ROUNDS_MS },
                 );
-                let mut rounds = lock(&self.rounds);
-                (rounds.due_at, rounds.latest) = (now + rest, Some((now, checkup)));
+                if let Some(rounds) = lock(&self.rounds).get_mut(&area) {
+                    (rounds.due_at, rounds.latest) = (now + rest, Some((now, checkup)));
+                }
             }
             transport.sleep(TICK).await;
         }
     }
 
     /// The latest round, and more of them for as long as someone asks.
-    pub(crate) fn checkup(&self) -> Option<Checkup> {
-        let (now, mut rounds) = (self.console.client().transport().now(), lock(&self.rounds));
-        rounds.wanted_at = Some(now);
+    pub(crate) fn checkup(&self, area: Area) -> Option<Checkup> {
+        let (now, mut all) = (self.console.client().transport().now(), lock(&self.rounds));
+        let rounds = all.entry(area).or_default();
+        rounds.wanted_at = now;
         rounds
             .latest
             .as_ref()
@@ -79,7 +81,7 @@ impl Desk {
 }
 
 pub fn screen(visit: &Visit<'_>) -> Screen {
-    let checkup = visit.desk.checkup();
+    let checkup = visit.desk.checkup(visit.guard.area());
     let known = checkup.as_ref().map_or(&[][..], |checkup| &checkup.findings);
     let all = link("All subscriptions", links::page("subscriptions"), "button");
     let worst = table_card(
@@ -100,15 +102,18 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
 }
 
 fn traffic(visit: &Visit<'_>) -> Block {
-    let samples: Vec<Sample> = visit.surveyor().survey().history.cluster.iter().copied().collect();
+    let survey = visit.surveyor().survey();
+    // Only the whole cluster's past is kept.
+    let samples: Vec<Sample> = match visit.guard.area() {
+        Area::Cluster => survey.history.cluster.iter().copied().collect(),
+        area => survey
+            .total(|name| area.contains(name))
+            .map(|load| Sample::of(0, load))
+            .into_iter()
+            .collect(),
+    };
     let figure = |label, value: fn(&Sample) -> f64, show: fn(f64) -> String| {
-        charts::figure(
-            label,
-            samples.last().map_or_else(|| "—".to_owned(), |last| show(value(last))),
-            &samples,
-            value,
-            show,
-        )
+        charts::latest(label, &samples, value, show)
     };
     group(
         "measures",

@@ -1,6 +1,8 @@
 //! Short ways to write blocks.
 
-use pulsarscope_admin::internal::screen::{Block, Cell, Column, Row, Table, Tone, links};
+use pulsarscope_admin::internal::screen::{
+    Block, Cell, Column, Refresh, Row, Screen, Table, Tone, links,
+};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 pub use pulsarscope_core::internal::units::sentence;
@@ -62,7 +64,13 @@ pub fn table_card(
 }
 
 pub fn table(label: &str, columns: Vec<Column>, rows: Vec<Row>, empty: impl Into<String>) -> Block {
-    Block::Table(Table { label: label.to_owned(), columns, rows, empty: empty.into() })
+    Block::Table(Table {
+        label: label.to_owned(),
+        columns,
+        rows,
+        empty: empty.into(),
+        window: None,
+    })
 }
 
 pub fn head(title: impl Into<String>, beside: Vec<Block>) -> Block {
@@ -91,4 +99,78 @@ pub fn topic_cell(topic: &TopicName) -> Cell {
         prefix: format!("{}/", topic.namespace()),
         ..Cell::link(topic.local_name(), links::topic(topic))
     }
+}
+
+pub fn screen(refresh: Refresh, blocks: Vec<Block>) -> Screen {
+    Screen { blocks, refresh, memory: String::new() }
+}
+
+/// A table's rows, known by their first cell.
+pub fn rows(cells: impl IntoIterator<Item = Vec<Cell>>) -> Vec<Row> {
+    let mut seen = std::collections::BTreeMap::<String, usize>::new();
+    let row = |cells: Vec<Cell>| {
+        let name =
+            cells.first().map(|cell| format!("{}{}", cell.prefix, cell.text)).unwrap_or_default();
+        let twins = seen.entry(name.clone()).or_default();
+        *twins += 1;
+        Row { key: format!("{name} {twins}"), cells }
+    };
+    cells.into_iter().map(row).collect()
+}
+
+/// Columns of text, then columns of figures, then more of text.
+pub fn columns(before: &[&str], figures: &[&str], after: &[&str]) -> Vec<Column> {
+    let plain =
+        |titles: &[&str]| titles.iter().map(|title| Column::plain(title)).collect::<Vec<_>>();
+    [plain(before), figures.iter().map(|title| Column::figure(title)).collect(), plain(after)]
+        .concat()
+}
+
+/// A link at the end of a row. It is left out of exports.
+pub fn row_action(label: &str, href: String) -> Cell {
+    Cell { class: ROW_ACTION.to_owned(), ..Cell::link(label, href) }
+}
+
+pub const ROW_ACTION: &str = "row-action";
+
+/// Names and their values, one pair to a line.
+pub fn facts(pairs: Vec<(&str, String)>) -> Block {
+    group(
+        "facts",
+        pairs
+            .into_iter()
+            .flat_map(|(name, value)| [text(name, "quiet"), text(value, "")])
+            .collect(),
+    )
+}
+
+/// The strings of a JSON array.
+pub fn strings(array: &serde_json::Value) -> Vec<String> {
+    array
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|item| Some(item.as_str()?.to_owned()))
+        .collect()
+}
+
+/// The fields of a JSON object.
+pub fn entries(object: &serde_json::Value) -> impl Iterator<Item = (&String, &serde_json::Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// Why an action is not offered, and what to do instead.
+pub fn barred(why: &str) -> Block {
+    notice(
+        Tone::Info,
+        "You cannot do this:",
+        format!("{why}. Pass the command, or this page's link, to an administrator."),
+    )
+}
+
+/// A time as Pulsar writes it, to the second and with its offset.
+pub fn clock_time(time: &str) -> String {
+    let (whole, fraction) = time.split_once('.').unwrap_or((time, ""));
+    let zone = fraction.trim_start_matches(|c: char| c.is_ascii_digit());
+    format!("{whole}{zone}").replace('T', " ").replace('Z', " UTC")
 }

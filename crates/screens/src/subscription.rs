@@ -1,6 +1,6 @@
 //! One subscription: why it is stuck, its trend, its consumers and its partitions.
 
-use crate::parts::{group, head, link, notice, sentence, table, table_card, text, trail};
+use crate::parts::{self, group, head, link, notice, sentence, table, table_card, text, trail};
 use crate::visit::Visit;
 use crate::{charts, failover, findings, subscriptions};
 use pulsarscope_admin::internal::doctor::Inspection;
@@ -8,7 +8,7 @@ use pulsarscope_admin::internal::screen::{
     Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
 };
 use pulsarscope_admin::internal::survey::Area;
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_admin::{BundleState, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, Look};
 use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
@@ -19,22 +19,14 @@ const CONSUMERS_SHOWN: usize = 100;
 type Seen<'a> = (&'a Look, &'a SubscriptionStats);
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let (topic, name) =
-        (visit.text("topic").parse::<TopicName>()?.base(), visit.text("subscription"));
-    let console = &visit.desk.console;
-    console.await_topics().await;
-    if visit.surveyor().survey().parts(&topic).is_empty() {
-        visit.surveyor().renew(&Area::Topic(topic.clone())).await?;
-    }
-    let inspection =
-        console.inspector.inspect(visit.client(), visit.surveyor(), &topic, true).await;
+    let (topic, name) = (visit.topic()?, visit.text("subscription"));
+    let inspection = visit.inspect(&topic).await?;
     let seen: Vec<Seen<'_>> = inspection
         .looks
         .iter()
         .filter_map(|look| Some((look, look.stats.subscriptions.get(name)?)))
         .collect();
-    let tab =
-        links::query(&[("page", "topic"), ("topic", &topic.to_string()), ("tab", "subscriptions")]);
+    let tab = links::topic_tab(&topic, "subscriptions", &[]);
     let steps = vec![
         ("subscriptions".to_owned(), links::page("subscriptions")),
         (format!("{}/{}", topic.namespace(), topic.local_name()), tab),
@@ -42,6 +34,16 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let mut blocks = vec![trail(steps), head(name, tools(&topic, name, &seen)), Block::Result];
     match (&inspection.failure, seen.is_empty()) {
         (Some(failure), true) => return Err(failure.clone()),
+        // The page keeps what it showed last.
+        (_, true)
+            if inspection.parts.iter().all(|part| part.state == BundleState::Unknown)
+                && visit.memory.flag("seen") =>
+        {
+            return Err(Error::new(
+                ErrorKind::Unreachable,
+                format!("the broker of {topic} does not answer"),
+            ));
+        }
         (_, true) if inspection.looks.is_empty() => {
             blocks.push(notice(Tone::Info, "The topic is not known to be loaded.", "Asking about its subscriptions would load it. Brokers report a newly loaded topic within about a minute."));
         }
@@ -57,6 +59,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             }));
             blocks.extend([
                 diagnosis(&inspection, name),
+                cursor_actions(&topic, name),
                 measures(visit, &topic, name, &seen),
                 consumers(&seen),
                 partitions(&inspection, name, &seen),
@@ -71,7 +74,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             });
         }
     }
-    Ok(Screen { blocks, refresh: Refresh::Live, memory: String::new() })
+    Ok(Screen { blocks, refresh: Refresh::Live, memory: format!("seen={}", !seen.is_empty()) })
 }
 
 fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
@@ -90,6 +93,24 @@ fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
         link("Unload…", links::unload(topic, name), "button"),
     ];
     kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, ""))).chain(links).collect()
+}
+
+fn cursor_actions(topic: &TopicName, name: &str) -> Block {
+    let of = [("topic", &*topic.to_string()), ("subscription", name)];
+    let tasks = [
+        ("skip", "Skip…"),
+        ("expire", "Expire…"),
+        ("clear", "Clear the backlog…"),
+        ("reset", "Reset the cursor…"),
+        ("delete-subscription", "Delete…"),
+    ];
+    let at_cursor = link(
+        "Messages at its cursor",
+        links::topic_tab(topic, "messages", &[("from", "cursor"), ("cursor", name)]),
+        "button",
+    );
+    let tasks = tasks.map(|(task, label)| link(label, links::task(task, &of), "button"));
+    parts::navigation("actions", "Cursor", [at_cursor].into_iter().chain(tasks).collect())
 }
 
 fn diagnosis(inspection: &Inspection, name: &str) -> Block {
@@ -178,10 +199,7 @@ fn consumers(seen: &[Seen<'_>]) -> Block {
                     "name quiet",
                 )
             };
-            let since = consumer
-                .connected_since
-                .as_ref()
-                .map(|time| time.split('.').next().unwrap_or(time).replace('T', " "));
+            let since = consumer.connected_since.as_ref().map(|time| parts::clock_time(time));
             let cells = vec![
                 Cell::plain(&consumer.consumer_name, "name"),
                 Cell::plain(partition_name(look), "figure"),

@@ -1,18 +1,16 @@
 //! Lists of subscriptions: the cluster's, a topic's, and the Overview's worst.
 
-use crate::parts::{group, head, link, region, table, text, topic_cell};
-use crate::visit::{PAGE_SIZE, Visit};
+use crate::parts::{self, head, link, table, text, topic_cell};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
 use crate::{failover, findings};
 use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::replication::Position;
-use pulsarscope_admin::internal::screen::{
-    Block, Cell, Column, Field, Input, Refresh, Row, Screen, Tag, links,
-};
+use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows, Search};
+use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
 use pulsarscope_admin::internal::survey::{Area, SubscriptionSummary, Survey};
-use pulsarscope_core::TopicName;
+use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::diagnosis::Finding;
-use pulsarscope_core::internal::split_partition;
-use pulsarscope_core::internal::units::{count, plural, rate, rounded};
+use pulsarscope_core::internal::units::{rate, rounded};
 
 type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
 
@@ -21,7 +19,7 @@ const FIGURES: [(&str, &str, Figure); 5] = [
     ("backlog", "Backlog", |own| Some(own.backlog as f64)),
     ("growth", "Trend", |own| own.growth.map(f64::from)),
     ("rate", "Delivered", |own| Some(own.rate_out.into())),
-    ("unacked", "Unacknowledged", |own| Some(own.unacked as f64)),
+    ("unacked", "Unacked", |own| Some(own.unacked as f64)),
     ("consumers", "Consumers", |own| Some(own.consumers.into())),
 ];
 
@@ -53,11 +51,11 @@ fn row(own: &SubscriptionSummary<'_>, known: &[Finding], last: Option<Cell>) -> 
             || topic_cell(&topic),
             |_| Cell::plain(own.kind.name().unwrap_or("—"), "quiet"),
         )),
-        Some(Cell::figure(Some(count(own.backlog)))),
-        Some(Cell::figure(trend(own))),
-        Some(Cell::figure(Some(rate(own.rate_out.into())))),
-        Some(Cell::figure(Some(count(own.unacked)))),
-        Some(Cell::figure(Some(count(own.consumers)))),
+        Some(Cell::count(own.backlog)),
+        Some(Cell { exact: own.growth.map(f64::from), ..Cell::figure(trend(own)) }),
+        Some(Cell::measure(Some(own.rate_out.into()), rate)),
+        Some(Cell::count(own.unacked)),
+        Some(Cell::count(own.consumers)),
         Some(Cell::plain(found().find_map(findings::quota_time).unwrap_or_default(), "figure")),
         Some(Cell::tags(cause.or_else(suspected).into_iter().collect())),
         last,
@@ -80,84 +78,43 @@ fn columns(second: &str, sortable: bool) -> Vec<Column> {
         .collect()
 }
 
-/// The first `wanted` that match, in order, and how many do. Only they are held, not all.
-fn top<'a>(
+fn ranked<'a>(
     survey: &'a Survey,
     area: &Area,
-    words: &[String],
-    order: (Option<Figure>, bool),
-    wanted: usize,
-) -> (Vec<SubscriptionSummary<'a>>, usize) {
-    let (mut kept, mut total, mut name) = (Vec::new(), 0, String::new());
-    let trim = |kept: &mut Vec<(f64, usize, SubscriptionSummary<'a>)>| {
-        kept.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        kept.truncate(wanted);
-        kept.last().filter(|_| kept.len() == wanted).map_or(f64::INFINITY, |last| last.0)
-    };
-    let mut bar = f64::INFINITY;
+    query: &ListQuery,
+) -> Rows<'a, SubscriptionSummary<'a>> {
+    let figure = FIGURES.iter().find(|(key, ..)| *key == query.sort).map(|(.., figure)| *figure);
+    let (mut ranking, mut search) =
+        (Ranking::new(query, figure.is_some()), None::<(&NamespaceName, Search<'_>)>);
     survey.each_subscription(area, |own| {
-        if !words.is_empty() {
-            name.clear();
-            name.extend(
-                [own.namespace.as_str(), "/", &own.record.base, " ", own.name]
-                    .into_iter()
-                    .flat_map(str::chars)
-                    .flat_map(char::to_lowercase),
-            );
-            if !words.iter().all(|word| name.contains(word)) {
-                return;
-            }
-        }
-        total += 1;
-        // Figures descend and names ascend, until reversed. What is not known comes last.
-        let rank = order.0.map_or(Some(total as f64), |figure| figure(&own).map(|value| -value));
-        let rank = rank.map_or(f64::MAX, |rank| if order.1 { -rank } else { rank });
-        if rank < bar {
-            kept.push((rank, total, own));
-        }
-        if kept.len() >= 2 * wanted + 1000 {
-            bar = trim(&mut kept);
+        search.take_if(|(namespace, _)| !std::ptr::eq(*namespace, own.namespace));
+        let (_, search) = search.get_or_insert_with(|| {
+            (own.namespace, Search::new(&query.words, own.namespace.as_str()))
+        });
+        if search.finds(&own.record.base, own.record.folded, own.name) {
+            ranking.offer(|own| figure?(own), own);
         }
     });
-    trim(&mut kept);
-    (kept.into_iter().map(|(.., own)| own).collect(), total)
-}
-
-fn figure(key: &str) -> Option<Figure> {
-    FIGURES.iter().find(|(own, ..)| *own == key).map(|(.., figure)| *figure)
+    ranking.finish()
 }
 
 pub fn worst(visit: &Visit<'_>, known: &[Finding], most: usize) -> Block {
     let survey = visit.surveyor().survey();
-    let (worst, _) = top(&survey, &Area::Cluster, &[], (figure("backlog"), false), most);
-    let rows =
-        worst.iter().filter(|own| own.backlog > 0).map(|own| row(own, known, None)).collect();
-    table("Largest backlogs", columns("Topic", false), rows, "No loaded topic has a backlog.")
+    let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
+    let worst = ranked(&survey, &visit.guard.area(), &query).rows.filter(|own| own.backlog > 0);
+    table(
+        "Largest backlogs",
+        columns("Topic", false),
+        worst.map(|own| row(&own, known, None)).collect(),
+        "No loaded topic has a backlog.",
+    )
 }
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let area = Area::of(&visit.query)?;
+    let area = visit.area(&visit.query)?;
     visit.desk.console.await_topics().await;
-    let known = visit.desk.checkup().map(|checkup| checkup.findings).unwrap_or_default();
-    let bare = |word: &str| split_partition(word.rsplit("://").next().unwrap_or(word)).0.to_owned();
-    let words: Vec<String> = visit.text("q").to_lowercase().split_whitespace().map(bare).collect();
-    let survey = visit.surveyor().survey();
-    let order = (figure(visit.text("sort")), visit.query.flag("reverse"));
-    let (found, total) =
-        top(&survey, &area, &words, order, visit.number("offset").min(1 << 24) + PAGE_SIZE);
-    let (offset, pager) = visit.pager(total);
-    let rows =
-        found.iter().skip(offset).take(PAGE_SIZE).map(|own| row(own, &known, None)).collect();
-    let empty = if words.is_empty() {
-        "No loaded topic has a subscription.".to_owned()
-    } else {
-        format!("No subscription matches “{}”.", visit.text("q"))
-    };
-    let filter = Block::Field(Field {
-        label: "Filter subscriptions".to_owned(),
-        input: Input::Search,
-        ..Field::default()
-    });
+    let known =
+        visit.desk.checkup(visit.guard.area()).map(|checkup| checkup.findings).unwrap_or_default();
     let within = area.namespace().map(|name| {
         link(
             format!("in {name}"),
@@ -165,79 +122,54 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             "button dismiss",
         )
     });
-    let list = [
-        group("toolbar", [filter].into_iter().chain(within).collect()),
-        table("Subscriptions", columns("Topic", true), rows, empty),
-    ];
-    let blocks = vec![
-        head(
-            "Subscriptions",
-            vec![text(format!("{} on loaded topics", plural(total, "subscription")), "quiet grow")],
-        ),
-        region("card flush", "List", list.into_iter().chain(pager).collect()),
-    ];
-    Ok(Screen { blocks, refresh: Refresh::Live, memory: String::new() })
+    let sheet =
+        Sheet::new("Subscriptions", columns("Topic", true), "No loaded topic has a subscription.");
+    let survey = visit.surveyor().survey();
+    let page = ranked(&survey, &area, &visit.list_query()).map(|own| row(&own, &known, None));
+    let list = sheet.tools(within.into_iter().collect(), Vec::new()).of_page(visit, page);
+    Ok(parts::screen(
+        Refresh::Live,
+        vec![head("Subscriptions", vec![text("on loaded topics", "quiet grow")]), list],
+    ))
 }
 
 /// The tab of a topic's page.
 pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.text("topic").parse::<TopicName>()?.base();
-    let console = &visit.desk.console;
-    console.await_topics().await;
-    let inspection =
-        console.inspector.inspect(visit.client(), visit.surveyor(), &topic, true).await;
+    let topic = visit.topic()?;
+    let inspection = visit.inspect(&topic).await?;
     let positions = failover::positions(visit, &topic).await.unwrap_or_default();
-    let survey = visit.surveyor().survey();
-    let order = (figure(visit.text("sort")), visit.query.flag("reverse"));
-    let (found, total) = top(
-        &survey,
-        &Area::Topic(topic.clone()),
-        &[],
-        order,
-        visit.number("offset").min(1 << 24) + PAGE_SIZE,
-    );
-    let (offset, pager) = visit.pager(total);
     let replication = |own: &SubscriptionSummary<'_>| {
-        let position = positions
-            .iter()
-            .find(|position: &&Position| position.subscription.as_deref() == Some(own.name));
+        let position =
+            positions.iter().find(|position| position.subscription.as_deref() == Some(own.name));
         position.map_or_else(
             || Cell::plain("—", "quiet"),
             |position| Cell::tags(failover::verdict(position)),
         )
     };
-    let rows = found
-        .iter()
-        .skip(offset)
-        .take(PAGE_SIZE)
-        .map(|own| row(own, &inspection.findings, Some(replication(own))))
-        .collect();
-    let empty = if inspection.looks.is_empty() {
-        "The topic is not known to be loaded, and asking for its subscriptions would load it."
-    } else {
+    let is_loaded = inspection.parts.iter().any(|part| part.figures.is_some());
+    let empty = if is_loaded {
         "It has no subscription."
+    } else {
+        "The topic is not known to be loaded, and asking for its subscriptions would load it."
     };
+    let of = [("topic", &*topic.to_string())];
     let tools = vec![
-        text(plural(total, "subscription"), "quiet grow"),
-        link(
-            "Failover readiness",
-            links::query(&[("page", "failover"), ("topic", &topic.to_string())]),
-            "button",
-        ),
+        link("New…", links::task("create-subscription", &of), "button"),
+        link("Failover readiness", links::query(&[("page", "failover"), of[0]]), "button"),
         link("Unload subscriptions…", links::unload(&topic, ""), "button"),
     ];
-    let list = [
-        group("toolbar", tools),
-        table(
-            "Subscriptions",
-            [columns("Type", true), vec![Column::plain("Replication")]].concat(),
-            rows,
-            empty,
-        ),
-    ];
-    Ok(Screen {
-        blocks: vec![region("card flush", "List", list.into_iter().chain(pager).collect())],
-        refresh: Refresh::Live,
-        memory: String::new(),
-    })
+    let load =
+        (!is_loaded).then(|| link("Load the topic…", links::task("load-topic", &of), "button"));
+    let sheet = Sheet::new(
+        "Subscriptions",
+        [columns("Type", true), vec![Column::plain("Replication")]].concat(),
+        empty,
+    );
+    let survey = visit.surveyor().survey();
+    let page = ranked(&survey, &Area::Topic(topic.clone()), &visit.list_query());
+    let page = page.map(|own| row(&own, &inspection.findings, Some(replication(&own))));
+    Ok(parts::screen(
+        Refresh::Live,
+        vec![sheet.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(visit, page)],
+    ))
 }

@@ -32,11 +32,7 @@ fn request(visit: &Visit<'_>) -> Result<Request, Error> {
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let request = request(visit)?;
     let topic = &request.topic;
-    let tab = links::query(&[
-        ("page", "topic"),
-        ("topic", &topic.base().to_string()),
-        ("tab", "subscriptions"),
-    ]);
+    let tab = links::topic_tab(topic, "subscriptions", &[]);
     let whole = topic.partition_index().map(|index| {
         link(
             format!("on partition {index}"),
@@ -133,9 +129,12 @@ fn consequences(visit: &Visit<'_>, request: &Request, plan: &Unloading) -> Vec<B
         Some(_) => "Unload the topic".to_owned(),
         None => format!("Unload {}", plural(plan.subscriptions().len(), "subscription")),
     };
-    blocks.push(match visit.may_change() {
-        true => group("actions", vec![button(verb, "primary", step(plan, &visit.with(&[("done", "true")])))]),
-        false => text("This console is read-only. Pass the command, or this page's link, to an administrator.", "quiet"),
+    blocks.push(match visit.objection(Some(request.topic.namespace().tenant())) {
+        None => group(
+            "actions",
+            vec![button(verb, "primary", step(plan, &visit.with(&[("done", "true")])))],
+        ),
+        Some(why) => crate::parts::barred(&why),
     });
     let fallback =
         plan.fallback.map(|fallback| format!(" --fallback {}", fallback.key())).unwrap_or_default();
@@ -225,7 +224,7 @@ pub async fn act(visit: &Visit<'_>) -> Result<Acted, Error> {
         Error::new(ErrorKind::InvalidInput, "the action cannot be read; reload the page")
     })?;
     unloading.advance(visit.client()).await?;
-    visit.desk.notice_change(Some(unloading.topic.namespace()));
+
     let row = |item: &Item| {
         let rest = match item.state {
             State::Waiting => {

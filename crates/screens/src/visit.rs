@@ -1,33 +1,59 @@
 //! One question or action: what it asks for, and links that vary it.
 
 use crate::Desk;
+use crate::export::Sink;
 use crate::parts::{group, link, text};
-use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::Target;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::doctor::Inspection;
+use pulsarscope_admin::internal::guard::Guard;
 use pulsarscope_admin::internal::screen::{Block, links};
-use pulsarscope_admin::internal::survey::Surveyor;
+use pulsarscope_admin::internal::survey::{Area, Part, Surveyor};
+use pulsarscope_admin::internal::transport::Shared;
+use pulsarscope_admin::{Client, Error};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::count;
+use serde_json::Value;
+use std::sync::Mutex;
 
 pub const PAGE_SIZE: usize = 50;
 
 pub struct Visit<'a> {
     pub desk: &'a Desk,
+    pub guard: Guard,
+    client: Client,
+    /// Which screen.
+    pub name: &'a str,
     /// The view, or the action.
     pub query: Query,
     /// What the screen's last answer asked to be reminded of.
     pub memory: Query,
+    /// During an export, the screen's list goes here.
+    pub export: Mutex<Option<Sink>>,
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(desk: &'a Desk, query: Query) -> Self {
+    pub fn new(desk: &'a Desk, guard: Guard, name: &'a str, query: Query) -> Self {
         let memory = Query::parse(query.get("memory").unwrap_or_default());
-        Self { desk, query: query.with("memory", ""), memory }
+        Self {
+            desk,
+            client: guard.client(),
+            guard,
+            name,
+            query: query.with("memory", ""),
+            memory,
+            export: Mutex::default(),
+        }
     }
 
-    pub fn client(&self) -> &'a Client {
-        self.desk.console.client()
+    /// It has the caller's rights.
+    pub fn client(&self) -> &Client {
+        &self.client
     }
 
+    /// It knows every tenant. A screen shows only its caller's `area` of it.
     pub fn surveyor(&self) -> &'a Surveyor {
         self.desk.console.surveyor()
     }
@@ -36,8 +62,45 @@ impl<'a> Visit<'a> {
         self.client().transport().now()
     }
 
-    pub fn may_change(&self) -> bool {
-        !self.desk.console.session.read_only
+    /// What a query names, or else all that the caller may see.
+    pub fn area(&self, query: &Query) -> Result<Area, Error> {
+        self.guard.require_sight(query)?;
+        Ok(Some(Area::of(query)?)
+            .filter(|area| *area != Area::Cluster)
+            .unwrap_or_else(|| self.guard.area()))
+    }
+
+    /// Why the caller may not operate on a tenant or, without one, on any.
+    pub fn objection(&self, tenant: Option<&str>) -> Option<String> {
+        self.guard
+            .rights
+            .check(Demand::new(Role::Operator, tenant.map_or(Scope::Shared, Scope::Tenant)))
+            .err()
+    }
+
+    pub async fn read(&self, call: Call) -> Result<Value, Error> {
+        self.guard.read(&Target::Service, &call).await
+    }
+
+    /// The view's topic, without a partition's suffix.
+    pub fn topic(&self) -> Result<TopicName, Error> {
+        Ok(self.text("topic").parse::<TopicName>()?.base())
+    }
+
+    /// Fails if there is no such topic. A new one is found although the survey lacks it.
+    pub async fn parts(&self, topic: &TopicName) -> Result<Vec<Part>, Error> {
+        self.desk.console.await_topics().await;
+        if self.surveyor().survey().parts(topic).is_empty() {
+            self.surveyor().renew(&Area::Topic(topic.clone())).await?;
+        }
+        Ok(self.surveyor().survey().parts(topic))
+    }
+
+    /// All viewers share it, so it is made with the gateway's own rights. It loads nothing.
+    pub async fn inspect(&self, topic: &TopicName) -> Result<Shared<Inspection>, Error> {
+        self.parts(topic).await?;
+        let console = &self.desk.console;
+        Ok(console.inspector.inspect(console.client(), self.surveyor(), topic, true).await)
     }
 
     /// A parameter; empty if it is not given.
@@ -68,17 +131,37 @@ impl<'a> Visit<'a> {
         parameter: &str,
         choices: &[(&str, String)],
     ) -> (Block, usize) {
+        self.choices("segments", label, parameter, choices)
+    }
+
+    /// The same for a page's tabs, each of which has its own filter and order.
+    pub fn tabs(&self, label: &str, choices: &[(&str, String)]) -> (Block, usize) {
+        self.choices("tabs", label, "tab", choices)
+    }
+
+    fn choices(
+        &self,
+        class: &str,
+        label: &str,
+        parameter: &str,
+        choices: &[(&str, String)],
+    ) -> (Block, usize) {
+        let dropped: &[(&str, &str)] = if class == "tabs" {
+            &[("q", ""), ("sort", ""), ("reverse", ""), ("show", "")]
+        } else {
+            &[]
+        };
         let chosen =
             choices.iter().position(|(value, _)| *value == self.text(parameter)).unwrap_or(0);
         let choice = |(index, (value, text)): (usize, &(&str, String))| Block::Link {
             text: text.clone(),
-            href: self.with(&[(parameter, value), ("offset", "")]),
+            href: self.with(&[&[(parameter, *value), ("offset", "")], dropped].concat()),
             class: String::new(),
             current: index == chosen,
         };
         (
             crate::parts::navigation(
-                "segments",
+                class,
                 label,
                 choices.iter().enumerate().map(choice).collect(),
             ),

@@ -13,9 +13,18 @@ use std::collections::BTreeMap;
 
 pub const VERSION: &str = "4.2.4";
 
+/// Settings that can change at run time and are no policy's, with their defaults.
+pub const OTHER_DYNAMIC: [(&str, &str); 3] = [
+    ("dispatcherMaxReadBatchSize", "100"),
+    ("loadBalancerAutoBundleSplitEnabled", "true"),
+    ("loadBalancerSheddingEnabled", "true"),
+];
+
 pub struct Broker {
     pub id: String,
     pub health: Health,
+    /// Where its own file differs from the others'.
+    pub settings: Vec<(String, String)>,
 }
 
 pub struct Cluster {
@@ -61,10 +70,13 @@ impl Cluster {
             ),
             ("statsUpdateFrequencyInSecs", "2".to_owned()),
             ("allowAutoTopicCreation", "false".to_owned()),
+            ("authorizationEnabled", "true".to_owned()),
+            ("managedLedgerCacheSizeMB", "1638".to_owned()),
             ("brokerClientAuthenticationParameters", "token:simulated-secret".to_owned()),
         ];
         let file: BTreeMap<String, String> = defaults
             .chain(own)
+            .chain(OTHER_DYNAMIC.map(|(key, value)| (key, value.to_owned())))
             .map(|(key, value)| (key.to_owned(), value))
             .chain(config.settings)
             .collect();
@@ -75,7 +87,7 @@ impl Cluster {
             brokers: config
                 .brokers
                 .into_iter()
-                .map(|id| Broker { id, health: Health::Up })
+                .map(|id| Broker { id, health: Health::Up, settings: Vec::new() })
                 .collect(),
             tenants: BTreeMap::new(),
             namespaces: BTreeMap::new(),

@@ -2,7 +2,7 @@
 
 use crate::cluster::Cluster;
 use crate::namespace::Part;
-use crate::topic::{Subscription, Trouble, mix};
+use crate::topic::{Move, Subscription, Trouble, mix};
 use pulsarscope_core::internal::policy::{Subject, number, text};
 
 /// How long the topics have been running when the simulator starts.
@@ -58,7 +58,45 @@ impl<'a> Flow<'a> {
     }
 
     pub fn written(&self) -> u64 {
-        1000 + (self.mean * self.seconds) as u64
+        self.part.topic.history + (self.mean * self.seconds) as u64
+    }
+
+    /// When an entry was published, in milliseconds.
+    pub fn published(&self, entry: u64) -> u64 {
+        let seconds = (entry as f64 - self.part.topic.history as f64)
+            / if self.mean > 0.0 { self.mean } else { 1.0 };
+        (self.cluster.started as f64 + (seconds - HEAD_START_S) * 1000.0) as u64
+    }
+
+    /// How many entries are older than a time.
+    pub fn written_before(&self, time: u64) -> u64 {
+        let (mut low, mut high) = (0, self.written());
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) =
+                if self.published(middle) < time { (middle + 1, high) } else { (low, middle) };
+        }
+        low
+    }
+
+    /// The move of a cursor to behind so many entries.
+    pub fn moving_to(&self, acknowledged: u64) -> Move {
+        let acknowledged = acknowledged.min(self.written());
+        Move { at: self.cluster.now, acknowledged, lag: self.written() - acknowledged }
+    }
+
+    pub fn acknowledged(&self, subscription: &Subscription) -> u64 {
+        self.written().saturating_sub(self.lag(subscription))
+    }
+
+    fn lag_since(&self, subscription: &Subscription, moved: Move) -> u64 {
+        let seconds = (self.cluster.now - moved.at) as f64 / 1000.0;
+        match subscription.consumers > 0 && self.trouble(subscription).is_none() {
+            true => (moved.lag as f64 * (1.0 - seconds / CATCH_UP_S)) as u64,
+            false => self.written().saturating_sub(
+                moved.acknowledged + (self.mean * self.pace(subscription) * seconds) as u64,
+            ),
+        }
     }
 
     /// The trouble that a subscription still has on this partition.
@@ -85,6 +123,9 @@ impl<'a> Flow<'a> {
 
     /// Entries that it has not acknowledged.
     pub fn lag(&self, subscription: &Subscription) -> u64 {
+        if let Some(moved) = subscription.moved.get(&self.index()) {
+            return self.lag_since(subscription, *moved);
+        }
         let acknowledged = (self.mean * self.pace(subscription) * self.seconds) as u64;
         let lag = ((self.mean * self.seconds) as u64).saturating_sub(acknowledged);
         match subscription.cured.get(&self.index()) {

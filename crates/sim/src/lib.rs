@@ -6,6 +6,8 @@
 mod cluster;
 mod demo;
 mod flow;
+mod ledgers;
+mod messages;
 mod namespace;
 mod placement;
 mod policies;
@@ -69,8 +71,13 @@ impl Config {
     pub const DEMO_TOPICS: u32 = 600;
 
     pub fn demo(brokers: usize, topics: u32) -> Self {
-        let settings =
-            demo::SETTINGS.map(|(key, value)| (key.to_owned(), value.to_owned())).to_vec();
+        // A small cluster reports often, so that the demo is lively. A large one keeps Pulsar's pace.
+        let pace = ("statsUpdateFrequencyInSecs", if topics > 10_000 { "60" } else { "2" });
+        let settings = demo::SETTINGS
+            .into_iter()
+            .chain([pace])
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .collect();
         Self { topics: Some(topics), dialect: Dialect::Proposals, settings, ..Self::empty(brokers) }
     }
 
@@ -101,6 +108,11 @@ impl Simulator {
             demo::populate(&mut cluster, topics);
         }
         Self { cluster: Mutex::new(cluster) }
+    }
+
+    /// Forgets every change.
+    pub fn reset(&self, config: Config, now: u64) {
+        std::mem::swap(&mut *self.cluster(), &mut *Self::new(config, now).cluster());
     }
 
     fn cluster(&self) -> MutexGuard<'_, Cluster> {

@@ -24,12 +24,13 @@ pub struct Series {
     pub scale: f64,
     /// Whether a policy has marked their subscriptions as replicated.
     pub marked: bool,
+    pub deleted: BTreeSet<TopicName>,
     by_hash: OnceCell<Vec<(u32, u32)>>,
 }
 
 impl Series {
     pub fn new(stem: &'static str, count: u32, scale: f64) -> Self {
-        Self { stem, count, scale, marked: false, by_hash: OnceCell::new() }
+        Self { stem, count, scale, ..Self::default() }
     }
 }
 
@@ -97,9 +98,10 @@ impl Namespace {
                 .then_some(Cow::Borrowed(topic));
         }
         let index = name.local_name().rsplit_once('-')?.1.parse().ok()?;
-        (index < self.series.count && self.series_name(index) == *name).then(|| {
-            Cow::Owned(topic::derived(hash_of(name), self.series.scale, self.series.marked))
-        })
+        (index < self.series.count
+            && self.series_name(index) == *name
+            && !self.series.deleted.contains(name))
+        .then(|| Cow::Owned(topic::derived(hash_of(name), self.series.scale, self.series.marked)))
     }
 
     pub fn topic_mut(&mut self, name: &TopicName) -> Option<&mut Topic> {
@@ -141,9 +143,9 @@ impl Namespace {
             hash,
             topic: Cow::Owned(topic::derived(hash, self.series.scale, self.series.marked)),
         });
-        stored
-            .filter(move |part| range.contains(part.hash))
-            .chain(derived.filter(|part| !self.topics.contains_key(&part.name)))
+        stored.filter(move |part| range.contains(part.hash)).chain(derived.filter(|part| {
+            !self.topics.contains_key(&part.name) && !self.series.deleted.contains(&part.name)
+        }))
     }
 
     /// The loaded topics of an owned bundle.

@@ -3,10 +3,14 @@
 use crate::cluster::{Cluster, VERSION};
 use crate::flow::Flow;
 use crate::namespace::Part;
-use crate::topic::{Subscription, Trouble, mix};
-use pulsarscope_core::internal::http::encode;
+use crate::topic::{Subscription, Trouble, mix, variety};
 use pulsarscope_core::internal::policy::field;
 use serde_json::{Map, Value, json};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// In a series of more topics, those of one variety report the same figures.
+const MANY: u32 = 1500;
 
 pub fn throughput(cluster: &Cluster, part: &Part<'_>) -> f64 {
     let flow = Flow::new(cluster, part);
@@ -51,7 +55,7 @@ fn subscription(
     };
     let draining =
         |index: u32| if trouble == Some(Trouble::WaitingForKeys) && index == 0 { 5 } else { 0 };
-    let delivered = flow.written() - flow.lag(own);
+    let delivered = flow.acknowledged(own);
     let consumer = |index: u32| {
         let share = out / f64::from(own.consumers);
         let fields = json!({
@@ -59,7 +63,9 @@ fn subscription(
             "availablePermits": if matches!(trouble, Some(Trouble::NoPermits | Trouble::Slow)) { 0 } else { 1000 },
             "unackedMessages": held(index),
             "blockedConsumerOnUnackedMsgs": matches!(trouble, Some(Trouble::UnackedLimit(_))),
-            "msgRateOut": share, "msgThroughputOut": share * size, "msgRateRedeliver": 0.0,
+            "msgRateOut": share, "msgThroughputOut": share * size,
+            "messageAckRate": share,
+            "avgMessagesPerEntry": 1, "msgRateRedeliver": 0.0,
         });
         let more =
             if detailed { json!({"drainingHashesCount": draining(index)}) } else { Value::Null };
@@ -69,7 +75,10 @@ fn subscription(
     let entry = json!({
         "consumers": (0..own.consumers).map(consumer).collect::<Vec<_>>(),
         "msgBacklog": flow.backlog(own),
-        "msgRateExpired": 0.0, "msgRateOut": out, "msgThroughputOut": out * size, "msgRateRedeliver": 0.0,
+        "msgRateExpired": 0.0,
+        "messageAckRate": out,
+        "numberOfEntriesSinceFirstNotAckedMessage": flow.backlog(own) + 1,
+        "totalNonContiguousDeletedMessagesRange": 0, "msgRateOut": out, "msgThroughputOut": out * size, "msgRateRedeliver": 0.0,
         "type": if own.consumers == 0 { "None" } else { own.kind },
         "blockedSubscriptionOnUnackedMsgs": false,
         "unackedMessages": (0..own.consumers).map(held).sum::<u32>(),
@@ -144,49 +153,72 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
         "storageSize": kept as u64 + backlog_size,
         "backlogSize": backlog_size,
         "pendingAddEntriesCount": 0,
+        "bytesInCount": flow.written() * size as u64,
+        "msgOutCount": flow.written(),
+        "bytesOutCount": flow.written() * size as u64,
+        "filteredEntriesCount": 0,
     })
 }
 
-/// `internalStats`, as if the topic had one ledger.
-pub fn internal(cluster: &Cluster, part: &Part<'_>) -> Value {
-    let flow = Flow::new(cluster, part);
-    let position = |entry: u64| format!("{}:{entry}", 100 + part.hash % 9000);
-    let cursor = |own: &Subscription| {
-        let acknowledged = flow.written() - flow.lag(own);
-        (
-            encode(&own.name),
-            json!({"markDeletePosition": position(acknowledged), "readPosition": position(acknowledged + 1)}),
-        )
-    };
-    json!({"lastConfirmedEntry": position(flow.written()), "cursors": part.topic.subscriptions.iter().map(cursor).collect::<Map<_, _>>()})
-}
-
-fn object(entries: impl Iterator<Item = (String, String)>) -> Option<String> {
-    let entries: Vec<String> =
-        entries.map(|(key, value)| format!("{}:{value}", json!(key))).collect();
-    (!entries.is_empty()).then(|| format!("{{{}}}", entries.join(",")))
+fn write_object<T>(
+    json: &mut String,
+    entries: impl Iterator<Item = (String, T)>,
+    mut value: impl FnMut(&mut String, T),
+) {
+    json.push('{');
+    for (index, (key, entry)) in entries.enumerate() {
+        *json += &format!("{}{}:", if index > 0 { "," } else { "" }, Value::from(key));
+        value(json, entry);
+    }
+    json.push('}');
 }
 
 /// `broker-stats/topics`, written a topic at a time, since it can be large.
 pub fn broker_topics(cluster: &Cluster, broker: usize) -> String {
-    let owned: Vec<_> = cluster.owned_by(broker).collect();
-    let namespaces = owned.chunk_by(|a, b| a.0.name == b.0.name).filter_map(|bundles| {
-        let entries = bundles.iter().filter_map(|(namespace, range, _)| {
-            let parts: Vec<Part<'_>> = namespace.loaded(*range).collect();
-            let domains = ["persistent", "non-persistent"].into_iter().filter_map(|domain| {
-                let own = parts.iter().filter(|part| part.name.domain() == domain);
-                Some((
-                    domain.to_owned(),
-                    object(own.map(|part| {
-                        (part.name.to_string(), topic(cluster, part, false).to_string())
-                    }))?,
-                ))
-            });
-            Some((range.to_string(), object(domains)?))
-        });
-        Some((bundles.first()?.0.name.to_string(), object(entries)?))
+    let loaded = cluster.owned_by(broker).map(|(namespace, range, _)| {
+        (namespace, range, namespace.loaded(range).collect::<Vec<_>>())
     });
-    object(namespaces).unwrap_or_else(|| "{}".to_owned())
+    let bundles: Vec<_> = loaded.filter(|(.., parts)| !parts.is_empty()).collect();
+    let namespaces = bundles
+        .chunk_by(|a, b| a.0.name == b.0.name)
+        .filter_map(|own| Some((own.first()?.0.name.to_string(), own)));
+    let (mut json, mut varieties) = (String::new(), BTreeMap::new());
+    write_object(&mut json, namespaces, |json, bundles| {
+        write_object(
+            json,
+            bundles.iter().map(|bundle| (bundle.1.to_string(), bundle)),
+            |json, (namespace, _, parts)| {
+                let domains = ["persistent", "non-persistent"]
+                    .into_iter()
+                    .filter(|domain| parts.iter().any(|part| part.name.domain() == *domain));
+                write_object(
+                    json,
+                    domains.map(|domain| (domain.to_owned(), domain)),
+                    |json, domain| {
+                        let own = parts.iter().filter(|part| part.name.domain() == domain);
+                        write_object(
+                            json,
+                            own.map(|part| (part.name.to_string(), part)),
+                            |json, part| {
+                                let entry = || topic(cluster, part, false).to_string();
+                                match matches!(part.topic, Cow::Owned(_))
+                                    && namespace.series.count > MANY
+                                {
+                                    true => {
+                                        *json += varieties
+                                            .entry(variety(part.hash))
+                                            .or_insert_with(entry)
+                                    }
+                                    false => *json += &entry(),
+                                }
+                            },
+                        );
+                    },
+                );
+            },
+        );
+    });
+    json
 }
 
 pub fn load_report(cluster: &Cluster, broker: usize) -> Value {

@@ -18,6 +18,16 @@ pub struct Topic {
     pub cut_off: bool,
     /// When a partition was last unloaded, and its producers reconnected.
     pub reloaded: BTreeMap<u32, u64>,
+    /// Entries from before its traffic began.
+    pub history: u64,
+    /// Whether its messages are orders, in Avro.
+    pub has_orders: bool,
+    /// As `GET schemas` lists them.
+    pub schemas: Vec<Value>,
+    pub properties: serde_json::Map<String, Value>,
+    pub compacted: bool,
+    /// How its last offload ended.
+    pub offloaded: Option<bool>,
     pub local: Option<Record>,
     pub global: Option<Record>,
 }
@@ -37,6 +47,18 @@ pub struct Subscription {
     /// When its consumers last reconnected, and when its trouble ended, by partition.
     pub reconnected: BTreeMap<u32, u64>,
     pub cured: BTreeMap<u32, u64>,
+    pub moved: BTreeMap<u32, Move>,
+    /// The partitions that it was deleted from. It goes with the last.
+    pub deleted: BTreeSet<Option<u32>>,
+}
+
+/// Where an admin call last put a cursor.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub at: u64,
+    /// The entries before it, and after it at that time.
+    pub acknowledged: u64,
+    pub lag: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +81,7 @@ pub enum Trouble {
 
 impl Subscription {
     pub fn new(name: &str, kind: &'static str, consumers: u32) -> Self {
-        let (marked, reconnected, cured) = Default::default();
+        let (marked, reconnected, cured, moved, deleted) = Default::default();
         Self {
             name: name.to_owned(),
             kind,
@@ -69,6 +91,8 @@ impl Subscription {
             marked,
             reconnected,
             cured,
+            moved,
+            deleted,
         }
     }
 
@@ -109,7 +133,7 @@ pub fn mix(number: u32) -> u32 {
 
 /// One of the topics that are derived from their name's hash and stored nowhere. One in ten is idle.
 pub fn derived(hash: u32, scale: f64, marked: bool) -> Topic {
-    let chance = mix(hash);
+    let chance = mix(variety(hash));
     let clients = u32::from(!chance.is_multiple_of(10));
     let subscription = |name, kind, consumers| Subscription {
         marked: marked.then_some(0).into_iter().collect(),
@@ -119,10 +143,16 @@ pub fn derived(hash: u32, scale: f64, marked: bool) -> Topic {
         rate: f64::from(clients * (5 + chance % 90)) * scale,
         message_size: f64::from(200 + (chance >> 8) % 900),
         producers: clients,
+        history: 1000,
         subscriptions: vec![
             subscription("processor", "Shared", clients * 2),
             subscription("archiver", "Failover", clients),
         ],
         ..Topic::default()
     }
+}
+
+/// Derived topics come in few varieties, so that a broker's report of thousands is quick to write.
+pub fn variety(hash: u32) -> u32 {
+    hash % 251
 }

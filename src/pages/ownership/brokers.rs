@@ -11,31 +11,22 @@ use pulsarscope_core::internal::units::{age, plural};
 
 pub fn panel(scene: Scene) -> AnyView {
     let app = app();
-    let ids = move || {
-        scene
-            .map
-            .data
-            .get()
-            .iter()
-            .flat_map(|map| &map.brokers)
-            .map(|broker| broker.name.id.clone())
-            .collect()
-    };
+    let ids = move || scene.now().map.brokers.iter().map(|broker| broker.name.id.clone()).collect();
     let largest = Memo::new(move |_| {
         let metric = scene.metric.get();
         scene
+            .now()
             .map
-            .data
-            .get()
+            .brokers
             .iter()
-            .flat_map(|map| &map.brokers)
             .filter_map(|broker| broker.load)
             .map(|load| metric.of(&load))
             .fold(f64::EPSILON, f64::max)
     });
     // Imbalance is in the warnings above the map; this says when there is none.
     let calm = text(move || {
-        let Some(map) = scene.map.data.get() else { return String::new() };
+        let Some(picture) = scene.picture.data.get() else { return String::new() };
+        let map = &picture.map;
         let statements = map
             .balance
             .iter()
@@ -68,9 +59,8 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
     let id = StoredValue::new(id);
     let broker = Memo::new(move |_| {
         scene
+            .now()
             .map
-            .data
-            .get()?
             .brokers
             .iter()
             .find(|broker| id.with_value(|id| broker.name.id == *id))
@@ -123,7 +113,12 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
     });
     let drain = dynamic(move || {
         let href = crate::links::plan("drain", &[("broker", &id.get_value())]);
-        selected.get().then(|| actions(vec![link(href, "Drain…", "button")]))
+        selected.get().then(|| {
+            actions(vec![
+                link(href, "Drain…", "button"),
+                link(crate::links::broker(&id.get_value()), "Details", "button"),
+            ])
+        })
     });
     view! {
         <li class=part(Box::new(|broker| colour_class(&broker.name)))>

@@ -7,11 +7,11 @@ use crate::components::notices::sentence;
 use crate::components::table::{Cell, Column, Row, table};
 use crate::links;
 use crate::live::{Role, live};
-use crate::pages::topic::{place_cells, spread};
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_admin::BundleState;
 use pulsarscope_admin::internal::console::views::{Loaded, Page, TopicRow};
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{capitalised, plural};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
@@ -69,12 +69,20 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
         format!("topics{}", all(&namespace.get_value(), &[("limit", &TOPICS_SHOWN.to_string())]))
     });
     let summary = text(move || {
-        let Some(map) = scene.map.data.get() else { return String::new() };
+        let picture = scene.now();
+        let map = &picture.map;
         let strip = map.namespaces.iter().find(|strip| strip.name == namespace.get_value());
         let Some(bundle) =
             strip.and_then(|strip| strip.bundles.iter().find(|bundle| bundle.range == range))
         else {
-            return "The map has no such bundle. It may have been split.".to_owned();
+            let is_current = Query::split(&scene.picture.answered.get()).1.get("bundle")
+                == Some(&scene.bundle.get());
+            return if is_current {
+                "The map has no such bundle. It may have been split."
+            } else {
+                ""
+            }
+            .to_owned();
         };
         let figures = bundle.load.map(|load| {
             format!(
@@ -91,11 +99,7 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
             BundleState::Unknown => ". Not every broker could be asked.",
             _ => "",
         };
-        format!(
-            "{}{}{remark}",
-            capitalised(&state_words(&map, bundle)),
-            figures.unwrap_or_default()
-        )
+        format!("{}{}{remark}", capitalised(&state_words(map, bundle)), figures.unwrap_or_default())
     });
     let row = move |topic: &TopicRow| {
         let figure = match topic.loaded {
@@ -132,10 +136,12 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
         rows,
         topics.answered.into(),
         empty,
+        None,
     );
     let unowned = Memo::new(move |_| {
-        let map = scene.map.data.get()?;
-        let strip = map
+        let picture = scene.now();
+        let strip = picture
+            .map
             .namespaces
             .iter()
             .find(|strip| strip.name == namespace.get_value() && !strip.name.is_heartbeat())?;
@@ -178,7 +184,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
             Err(_) => name.into_any(),
         };
         let summary = text(move || {
-            scene.pinned.data.get().map(|location| spread(&location)).unwrap_or_default()
+            scene.pinned.data.get().map(|location| location.spread()).unwrap_or_default()
         });
         let rows = Signal::derive(move || {
             let Some(location) = scene.pinned.data.get() else {
@@ -195,7 +201,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
                 )]);
                 Row {
                     key: place.name.to_string(),
-                    cells: [number].into_iter().chain(place_cells(place, select)).collect(),
+                    cells: [number].into_iter().chain(place.cells(select)).collect(),
                 }
             });
             Some(rows.collect())
@@ -216,6 +222,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
             rows,
             pin.into(),
             empty,
+            None,
         );
         card("Pinned topic", heading, "pin", vec![line("quiet", summary), listed, more])
     };

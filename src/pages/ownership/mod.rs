@@ -2,7 +2,6 @@
 
 mod brokers;
 mod details;
-mod listing;
 mod strips;
 mod tiles;
 mod treemap;
@@ -16,18 +15,17 @@ use crate::links;
 use crate::live::{Live, Role, live};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{Location, Map, Strip};
+use pulsarscope_admin::internal::console::views::{Location, Picture};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::plural;
-
-/// More namespaces would make too long a link. The filter narrows them down.
-const PRELOADS_OFFERED: usize = 20;
+use std::sync::Arc;
 
 /// What the page's parts share.
 #[derive(Clone, Copy)]
 struct Scene {
-    map: Live<Map>,
+    picture: Live<Picture>,
     pinned: Live<Location>,
     metric: Memo<Metric>,
     /// The selected bundle, as `namespace/range`.
@@ -40,17 +38,9 @@ struct Scene {
 }
 
 impl Scene {
-    /// The namespaces that pass the filter.
-    fn strips(self, map: &Map) -> Vec<&Strip> {
-        let filter = self.filter.get().to_lowercase();
-        map.namespaces
-            .iter()
-            .filter(|strip| {
-                filter
-                    .split_whitespace()
-                    .all(|word| strip.name.as_str().to_lowercase().contains(word))
-            })
-            .collect()
+    /// Empty until the first answer.
+    fn now(self) -> Arc<Picture> {
+        self.picture.data.get().unwrap_or_default()
     }
 
     fn why_empty(self) -> String {
@@ -63,12 +53,7 @@ impl Scene {
 
 pub fn page() -> AnyView {
     let app = app();
-    let (system, pin, fill, view) = (
-        app.parameter("system"),
-        app.parameter("pin"),
-        app.parameter("fill"),
-        app.parameter("view"),
-    );
+    let (pin, fill, view) = (app.parameter("pin"), app.parameter("fill"), app.parameter("view"));
     let pin_question = move || {
         Some(pin.get())
             .filter(|pin| !pin.is_empty())
@@ -76,7 +61,9 @@ pub fn page() -> AnyView {
             .unwrap_or_default()
     };
     let scene = Scene {
-        map: live(Role::Page, move || format!("map{}", links::query(&[("system", &system.get())]))),
+        picture: live(Role::Page, move || {
+            format!("picture{}", app.link_with(&[("page", ""), ("sort", ""), ("reverse", "")]))
+        }),
         pinned: live(Role::Detail, pin_question),
         metric: Memo::new(move |_| Metric::parse(&fill.get()).unwrap_or_default()),
         bundle: app.parameter("bundle"),
@@ -94,35 +81,43 @@ pub fn page() -> AnyView {
     });
     on_cleanup(move || escape.remove());
 
-    let loaded = Memo::new(move |_| scene.map.data.with(Option::is_some));
+    // Each view has its own cut of the map.
+    let loaded = Memo::new(move |_| {
+        scene.picture.data.with(Option::is_some)
+            && Query::split(&scene.picture.answered.get()).1.get("view").unwrap_or_default()
+                == view.get()
+    });
     let drawing = dynamic(move || {
         let (loaded, view) = (loaded.get(), view.get());
         Some(untrack(|| match view.as_str() {
             _ if !loaded => paragraph("Reading the cluster…", "skeleton tall"),
             "brokers" => treemap::view(scene),
-            "table" => listing::view(scene),
+            "table" => crate::screen::view("ownership-table"),
             _ => strips::view(scene),
         }))
     });
     let totals = text(move || {
-        let Some(map) = scene.map.data.get() else { return String::new() };
-        format!(
-            "{} in {}",
-            plural(map.namespaces.iter().map(|strip| strip.bundles.len()).sum(), "bundle"),
-            plural(map.namespaces.len(), "namespace")
-        )
+        let picture = scene.picture.data.get();
+        picture
+            .map(|picture| {
+                format!(
+                    "{} in {}",
+                    plural(picture.all_bundles, "bundle"),
+                    plural(picture.all_namespaces, "namespace")
+                )
+            })
+            .unwrap_or_default()
     });
-    let hidden =
-        Signal::derive(move || scene.map.data.get().map_or(0, |map| map.hidden_namespaces));
+    let hidden = Signal::derive(move || scene.now().map.hidden_namespaces);
     let preload = text(move || {
-        let map = scene.map.data.get().unwrap_or_default();
-        let cold = scene
-            .strips(&map)
-            .into_iter()
-            .filter(|strip| strip.bundles.iter().any(|bundle| bundle.broker.is_none()));
-        let names: Vec<&str> =
-            cold.take(PRELOADS_OFFERED).map(|strip| strip.name.as_str()).collect();
-        links::plan("preload", &[("namespace", &names.join(", "))])
+        let picture = scene.now();
+        links::plan(
+            "preload",
+            &[(
+                "namespace",
+                &picture.cold.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", "),
+            )],
+        )
     });
     let views = vec![
         ("", "By namespace".to_owned()),
@@ -132,7 +127,7 @@ pub fn page() -> AnyView {
     view! {
         <header class="page-head">
             {title("Bundle ownership")}<span class="quiet grow">{totals}</span>
-            {switcher("segments", "View", "view", views)}
+            {switcher("View", "view", views)}
             {metric_picker(scene)}
             <a class="button" href=preload>"Preload…"</a>
             {link(links::plan("rebalance", &[]), "Rebalance…", "button")}
@@ -141,7 +136,7 @@ pub fn page() -> AnyView {
         <div class="ownership">
             <section class="card flush" aria-label="Map">
                 <div class="toolbar">
-                    {finder("pin", "Pin a topic on the map", false, pin_link)}
+                    {finder("pin", "Pin a topic on the map", Some(pin_link))}
                     {filter("Filter namespaces")}
                     {system_toggle("System namespaces", hidden)}
                 </div>
@@ -168,7 +163,7 @@ fn metric_picker(scene: Scene) -> AnyView {
 /// A warning for each way in which the brokers are out of balance.
 fn imbalance(scene: Scene) -> AnyView {
     let uneven = Memo::new(move |_| {
-        let balance = scene.map.data.get().and_then(|map| map.balance.clone());
+        let balance = scene.now().map.balance.clone();
         balance
             .into_iter()
             .flat_map(|balance| [balance.by_load, balance.by_count])

@@ -5,63 +5,27 @@ use super::tiles::{self, Tile, Tiles};
 use crate::components::controls::{Window, dynamic, link, pager, paragraph, percent, text};
 use crate::components::table::keyed;
 use crate::links;
-use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{Map, Strip};
+use pulsarscope_admin::internal::console::views::{Picture, Strip};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::treemap::Rect;
-
-const PAGE_SIZE: usize = 40;
 
 fn position(hash: u32) -> f64 {
     f64::from(hash) / f64::from(u32::MAX) * 100.0
 }
 
-fn find<'a>(map: &'a Map, name: &NamespaceName) -> Option<&'a Strip> {
-    map.namespaces.get(map.namespaces.binary_search_by(|strip| strip.name.cmp(name)).ok()?)
+fn find<'a>(picture: &'a Picture, name: &NamespaceName) -> Option<&'a Strip> {
+    picture.map.namespaces.iter().find(|strip| strip.name == *name)
 }
 
 pub fn view(scene: Scene) -> AnyView {
-    let offset = app().parameter("offset");
     let window = Memo::new(move |_| {
-        Window::at(
-            &offset.get(),
-            PAGE_SIZE,
-            scene.map.data.get().map_or(0, |map| scene.strips(&map).len()),
-        )
+        let picture = scene.now();
+        Window { offset: picture.offset, size: Picture::STRIPS, total: picture.matching }
     });
-    let names = move || {
-        let map = scene.map.data.get().unwrap_or_default();
-        let mut names: Vec<String> = scene
-            .strips(&map)
-            .iter()
-            .skip(window.get().offset)
-            .take(PAGE_SIZE)
-            .map(|strip| strip.name.to_string())
-            .collect();
-        // What is pinned or selected is shown, whatever the page or the filter.
-        let pinned = scene.pinned.data.get().map(|location| location.topic.namespace().clone());
-        for wanted in pinned
-            .into_iter()
-            .chain(links::parse_bundle_key(&scene.bundle.get()).map(|(namespace, _)| namespace))
-        {
-            if find(&map, &wanted).is_some() && !names.contains(&wanted.to_string()) {
-                names.insert(0, wanted.to_string());
-            }
-        }
-        names
-    };
-    let largest = Memo::new(move |_| {
-        let (map, metric) = (scene.map.data.get().unwrap_or_default(), scene.metric.get());
-        map.namespaces
-            .iter()
-            .flat_map(|strip| &strip.bundles)
-            .filter_map(|bundle| bundle.load)
-            .map(|load| metric.of(&load))
-            .fold(0.0, f64::max)
-    });
-    let draw =
-        move |name: String| name.parse().ok().map(|name| strip(scene, name, largest)).into_any();
+    let names =
+        move || scene.now().map.namespaces.iter().map(|strip| strip.name.to_string()).collect();
+    let draw = move |name: String| name.parse().ok().map(|name| strip(scene, name)).into_any();
     let axis = ["0x00000000", "0x40…", "0x80…", "0xc0…", "0xffffffff"]
         .map(|label| view! { <span>{label}</span> });
     view! {
@@ -76,30 +40,26 @@ pub fn view(scene: Scene) -> AnyView {
     .into_any()
 }
 
-fn strip(scene: Scene, name: NamespaceName, largest: Memo<f64>) -> AnyView {
+fn strip(scene: Scene, name: NamespaceName) -> AnyView {
     let label = link(links::namespace(&name), name.as_str(), "name");
     let (key, title) = (name.to_string(), name.to_string());
     let name = StoredValue::new(name);
     let tiles = Memo::new(move |_| {
-        let (map, metric, largest) =
-            (scene.map.data.get().unwrap_or_default(), scene.metric.get(), largest.get());
-        let Some(strip) = name.with_value(|name| find(&map, name)) else { return Tiles::new() };
+        let (picture, metric) = (scene.now(), scene.metric.get());
+        let Some(strip) = name.with_value(|name| find(&picture, name)) else { return Tiles::new() };
         let tiles = strip.bundles.iter().map(|bundle| {
-            let (key, tile) = Tile::of(&map, &strip.name, bundle, metric);
+            let (key, tile) = Tile::of(&picture.map, &strip.name, bundle, metric);
             let (x, end) = (position(bundle.range.lower()), position(bundle.range.upper()));
             let fill = bundle
                 .load
-                .map_or(0.0, |load| (metric.of(&load) / largest.max(f64::EPSILON)).sqrt());
+                .map_or(0.0, |load| (metric.of(&load) / picture.largest.max(f64::EPSILON)).sqrt());
             (key, Tile { area: Rect { x, y: 0.0, width: end - x, height: 100.0 }, fill, ..tile })
         });
         tiles.collect()
     });
     let problem = Memo::new(move |_| {
         name.with_value(|name| {
-            find(&*scene.map.data.get()?, name)
-                .filter(|strip| strip.bundles.is_empty())?
-                .problem
-                .clone()
+            find(&scene.now(), name).filter(|strip| strip.bundles.is_empty())?.problem.clone()
         })
     });
     let pins = Memo::new(move |_| {
@@ -124,7 +84,7 @@ fn strip(scene: Scene, name: NamespaceName, largest: Memo<f64>) -> AnyView {
     view! {
         <div class="strip" data-namespace=key>
             <span class="label" title=title>{label}</span>
-            <div>{markers}{dynamic(move || problem.get().map(|problem| paragraph(problem, "problem")))}{tiles::view(scene, "tiles", tiles)}</div>
+            <div>{markers}{dynamic(move || problem.get().map(|problem| paragraph(problem, "problem")))}{tiles::view(scene, tiles)}</div>
         </div>
     }
     .into_any()

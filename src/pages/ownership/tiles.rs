@@ -1,8 +1,7 @@
 //! A bundle as a tile, for both the strips and the treemap.
 
 use super::Scene;
-use crate::components::controls::{percent, text};
-use crate::components::table::keyed;
+use crate::components::controls::percent;
 use crate::components::tags::colour_class;
 use crate::links;
 use crate::state::app;
@@ -11,11 +10,13 @@ use leptos::prelude::*;
 use pulsarscope_admin::BundleState;
 use pulsarscope_admin::internal::console::views::{Bundle, Map};
 use pulsarscope_core::NamespaceName;
+use pulsarscope_core::internal::http::encode;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::treemap::Rect;
 use pulsarscope_core::internal::units::plural;
 use std::collections::BTreeMap;
 use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Tile {
@@ -50,6 +51,18 @@ pub fn state_words(map: &Map, bundle: &Bundle) -> String {
 }
 
 impl Tile {
+    fn style(&self) -> String {
+        let Rect { x, y, width, height } = self.area;
+        let parts = [
+            ("left:", x),
+            (";top:", y),
+            (";width:", width),
+            (";height:", height),
+            (";--share:", self.fill * 100.0),
+        ];
+        parts.into_iter().fold(String::new(), |style, (name, share)| style + name + &percent(share))
+    }
+
     pub fn of(
         map: &Map,
         namespace: &NamespaceName,
@@ -95,52 +108,92 @@ impl Tile {
     }
 }
 
-pub fn view(scene: Scene, class: &'static str, tiles: Memo<Tiles>) -> AnyView {
-    let app = app();
-    let draw = move |key: String| {
-        let name = key.clone();
-        let tile =
-            Memo::new(move |_| tiles.with(|tiles| tiles.get(&key).cloned().unwrap_or_default()));
-        let part = move |read: fn(&Tile) -> String| text(move || tile.with(read));
-        let class = text(move || {
-            let singled_out = Some(scene.pointed_broker.get())
-                .filter(|id| !id.is_empty())
-                .unwrap_or_else(|| scene.broker.get());
-            let selected = scene.bundle.get();
-            tile.with(|tile| {
+/// A tile's attributes, and last its text.
+type Drawn = [String; 8];
+const ATTRIBUTES: [&str; 6] = ["class", "href", "title", "aria-label", "data-state", "data-broker"];
+
+/// A signal for each attribute of each tile would cost several frames, so one effect writes the changes.
+pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
+    let (app, frame) = (app(), NodeRef::<leptos::html::Div>::new());
+    let mut elements: Vec<(String, HtmlElement, Drawn)> = Vec::new();
+    Effect::new(move |_| {
+        let frame = frame.get()?;
+        let singled_out = Some(scene.pointed_broker.get())
+            .filter(|id| !id.is_empty())
+            .unwrap_or_else(|| scene.broker.get());
+        let (selected, [for_bundle, for_broker]) = (
+            scene.bundle.get(),
+            ["bundle", "broker"].map(|parameter| app.link_with(&[(parameter, "-")])),
+        );
+        tiles.with(|tiles| {
+            elements.retain(|(key, element, _)| {
+                tiles.contains_key(key) || {
+                    element.remove();
+                    false
+                }
+            });
+            for (index, (key, tile)) in tiles.iter().enumerate() {
+                if elements.get(index).is_none_or(|(known, ..)| known != key) {
+                    let element: HtmlElement =
+                        document().create_element("a").ok()?.unchecked_into();
+                    element.set_tab_index(-1);
+                    element.set_attribute("data-key", key).ok()?;
+                    frame
+                        .insert_before(
+                            &element,
+                            elements.get(index).map(|(_, next, _)| next.as_ref()),
+                        )
+                        .ok()?;
+                    elements.insert(index, (key.clone(), element, Drawn::default()));
+                }
                 let faded = if singled_out.is_empty() || singled_out == tile.broker {
                     ""
                 } else {
                     " faded"
                 };
-                let is_selected =
-                    tile.selects.as_ref().is_some_and(|(_, value)| *value == selected);
-                format!("{}{faded}{}", tile.class, if is_selected { " selected" } else { "" })
-            })
-        });
-        let href = move || {
-            tile.with(|tile| tile.selects.clone())
-                .map(|(parameter, value)| app.link_with(&[(parameter, &value)]))
-        };
-        view! {
-            <a class=class href=href tabindex="-1" data-key=name
-                title=part(|tile| tile.description.clone()) aria-label=part(|tile| tile.description.clone())
-                data-state=part(|tile| tile.state.to_owned()) data-broker=part(|tile| tile.broker.clone())
-                style:left=part(|tile| percent(tile.area.x)) style:top=part(|tile| percent(tile.area.y))
-                style:width=part(|tile| percent(tile.area.width)) style:height=part(|tile| percent(tile.area.height))
-                style=("--share", part(|tile| percent(tile.fill * 100.0)))>
-                {part(|tile| tile.label.clone())}
-            </a>
-        }
-        .into_any()
-    };
-    let keys = move || tiles.with(|tiles| tiles.keys().cloned().collect());
-    view! {
-        <div class=class role="group" aria-label="Bundles; the arrow keys move among them" tabindex="0" on:keydown=|key| move_focus(&key).unwrap_or_default()>
-            {keyed(Box::new(keys), Box::new(draw))}
-        </div>
-    }
-    .into_any()
+                let chosen = if tile.selects.as_ref().is_some_and(|(_, value)| *value == selected) {
+                    " selected"
+                } else {
+                    ""
+                };
+                let href = tile.selects.as_ref().map(|(parameter, value)| {
+                    [
+                        if *parameter == "bundle" { &for_bundle } else { &for_broker }
+                            .trim_end_matches('-'),
+                        &encode(value),
+                    ]
+                    .concat()
+                });
+                let (_, element, drawn) = elements.get_mut(index)?;
+                let (class, style) = ([&tile.class, faded, chosen].concat(), tile.style());
+                let wanted = [
+                    &class,
+                    href.as_deref().unwrap_or_default(),
+                    &tile.description,
+                    &tile.description,
+                    tile.state,
+                    &tile.broker,
+                    &style,
+                    &tile.label,
+                ];
+                for (place, (old, new)) in
+                    drawn.iter_mut().zip(wanted).enumerate().filter(|(_, (old, new))| old != new)
+                {
+                    match ATTRIBUTES.get(place) {
+                        Some(name) => element.set_attribute(name, new).ok()?,
+                        // The content security policy allows this way, and not the attribute.
+                        None if place == ATTRIBUTES.len() => {
+                            HtmlElement::style(element).set_css_text(new)
+                        }
+                        None => element.set_text_content(Some(new)),
+                    }
+                    new.clone_into(old);
+                }
+            }
+            Some(())
+        })
+    });
+    view! { <div class="tiles" node_ref=frame role="group" aria-label="Bundles; the arrow keys move among them" tabindex="0" on:keydown=|key| move_focus(&key).unwrap_or_default()></div> }.into_any()
 }
 
 /// One tab stop for each group of tiles, rather than thousands.

@@ -2,12 +2,13 @@
 
 use super::Scene;
 use super::tiles::{self, Tile, Tiles};
-use crate::components::controls::{dynamic, paragraph, text};
+use crate::components::controls::{dynamic, link, paragraph, text};
 use crate::components::tags::colour_class;
+use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::BundleState;
-use pulsarscope_admin::internal::console::views::{Bundle, Map, Strip};
-use pulsarscope_core::internal::load::Metric;
+use pulsarscope_admin::internal::console::views::{Bundle, Picture, Rest, Strip};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::treemap::{Rect, layout};
 use pulsarscope_core::internal::units::plural;
 
@@ -22,8 +23,13 @@ const SMALLEST_TILE: f64 = 150.0;
 pub fn view(scene: Scene) -> AnyView {
     let pointed_at = RwSignal::new(false);
     let tiles = Memo::new(move |before: Option<&Tiles>| {
-        let map = scene.map.data.get().unwrap_or_default();
-        let mut tiles = arrange(&map, &scene.strips(&map), scene.metric.get());
+        // The gateway has left out the other brokers' bundles only once it has answered.
+        let zoomed = Query::split(&scene.picture.answered.get())
+            .1
+            .get("broker")
+            .unwrap_or_default()
+            .to_owned();
+        let mut tiles = arrange(&scene.now(), &zoomed, scene.metric.get());
         for place in scene.pinned.data.get().iter().flat_map(|location| &location.places) {
             tiles
                 .entry(crate::links::bundle_key(place.name.namespace(), place.range))
@@ -42,14 +48,14 @@ pub fn view(scene: Scene) -> AnyView {
         }
         tiles
     });
-    let is_empty =
-        Memo::new(move |_| scene.map.data.get().is_none_or(|map| scene.strips(&map).is_empty()));
+    let is_empty = Memo::new(move |_| scene.now().matching == 0);
     view! {
         {dynamic(move || is_empty.get().then(|| paragraph(scene.why_empty(), "empty")))}
+        {dynamic(move || (!scene.broker.get().is_empty()).then(|| link(app().link_with(&[("broker", "")]), "Show all brokers", "button zoom-out")))}
         <div class="treemap" on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)>
-            {tiles::view(scene, "tiles", tiles)}
+            {tiles::view(scene, tiles)}
         </div>
-        {tiles::legend(text(move || format!("Area is {}; what is idle keeps a small area.", scene.metric.get().label())))}
+        {tiles::legend(text(move || format!("Area is {}; what is idle keeps a small area. Select a broker to zoom in.", scene.metric.get().label())))}
     }
     .into_any()
 }
@@ -57,16 +63,27 @@ pub fn view(scene: Scene) -> AnyView {
 struct Group<'a> {
     frame: Tile,
     members: Vec<(f64, &'a Strip, &'a Bundle)>,
+    /// The bundles that are too small to be sent singly, and their weight.
+    rest: (Rest, f64),
 }
 
-fn groups<'a>(map: &Map, strips: &[&'a Strip], metric: Metric) -> Vec<Group<'a>> {
-    let bundles =
-        || strips.iter().flat_map(|strip| strip.bundles.iter().map(move |bundle| (*strip, bundle)));
-    let figure = |bundle: &Bundle| bundle.load.map_or(0.0, |load| metric.of(&load));
-    let mean =
-        bundles().map(|(_, bundle)| figure(bundle)).sum::<f64>() / bundles().count().max(1) as f64;
+fn groups<'a>(picture: &'a Picture, zoomed: &str, metric: Metric) -> Vec<Group<'a>> {
+    let map = &picture.map;
+    let bundles = || {
+        map.namespaces
+            .iter()
+            .flat_map(|strip| strip.bundles.iter().map(move |bundle| (strip, bundle)))
+    };
+    let figure = |load: Option<Load>| load.map_or(0.0, |load| metric.of(&load));
+    let sum = bundles()
+        .map(|(_, bundle)| bundle.load)
+        .chain(picture.rest.iter().map(|rest| rest.load))
+        .map(figure)
+        .sum::<f64>();
+    let mean = sum
+        / (bundles().count() + picture.rest.iter().map(|rest| rest.bundles).sum::<usize>()).max(1)
+            as f64;
     let least = if mean > 0.0 { mean / 8.0 } else { 1.0 };
-
     let frame = |label: &str, class: String| Tile {
         label: label.to_owned(),
         class: format!("frame {class}"),
@@ -78,37 +95,50 @@ fn groups<'a>(map: &Map, strips: &[&'a Strip], metric: Metric) -> Vec<Group<'a>>
         ..frame(&broker.name.label, colour_class(&broker.name))
     });
     let frames = of_brokers.chain(["Unowned", "Unknown"].map(|label| frame(label, String::new())));
-    let mut groups: Vec<Group<'_>> =
-        frames.map(|frame| Group { frame, members: Vec::new() }).collect();
+    let group = |(frame, rest): (Tile, &Rest)| Group {
+        frame,
+        members: Vec::new(),
+        rest: (*rest, figure(rest.load).max(least * rest.bundles as f64)),
+    };
+    let mut groups: Vec<Group<'_>> = frames.zip(&picture.rest).map(group).collect();
     for (strip, bundle) in bundles() {
-        let index = bundle
-            .broker
-            .unwrap_or(map.brokers.len() + usize::from(bundle.state != BundleState::Unowned));
         groups
-            .get_mut(index)
+            .get_mut(bundle.group(map.brokers.len()))
             .into_iter()
-            .for_each(|group| group.members.push((figure(bundle).max(least), strip, bundle)));
+            .for_each(|group| group.members.push((figure(bundle.load).max(least), strip, bundle)));
     }
-    groups.retain(|group| !group.members.is_empty() || !group.frame.broker.is_empty());
+    let is_zoomed = map.brokers.iter().any(|broker| broker.name.id == zoomed);
+    groups.retain(|group| {
+        if is_zoomed {
+            group.frame.broker == zoomed
+        } else {
+            group.members.len() + group.rest.0.bundles > 0 || !group.frame.broker.is_empty()
+        }
+    });
     for group in &mut groups {
         // By rough size only, so that tiles do not trade places with every swing in traffic.
         group.members.sort_by_key(|(weight, ..)| {
             std::cmp::Reverse(((weight / least) as u64).max(1).ilog2())
         });
-        let load = pulsarscope_core::internal::load::total(
-            group.members.iter().map(|(.., bundle)| bundle.load),
+        let load = load::total(
+            group.members.iter().map(|(.., bundle)| bundle.load).chain([group.rest.0.load]),
         );
         let figure = load.map(|load| format!(" · {}", metric.show(&load))).unwrap_or_default();
-        group.frame.label += &format!("{figure} · {}", plural(group.members.len(), "bundle"));
-        group.frame.description.clone_from(&group.frame.label);
+        group.frame.description = format!(
+            "{}{figure} · {}",
+            group.frame.label,
+            plural(group.members.len() + group.rest.0.bundles, "bundle")
+        );
     }
     groups
 }
 
-fn arrange(map: &Map, strips: &[&Strip], metric: Metric) -> Tiles {
-    let groups = groups(map, strips, metric);
-    let sums: Vec<f64> =
-        groups.iter().map(|group| group.members.iter().map(|(weight, ..)| weight).sum()).collect();
+fn arrange(picture: &Picture, zoomed: &str, metric: Metric) -> Tiles {
+    let (map, groups) = (&picture.map, groups(picture, zoomed, metric));
+    let sums: Vec<f64> = groups
+        .iter()
+        .map(|group| group.members.iter().map(|(weight, ..)| weight).sum::<f64>() + group.rest.1)
+        .collect();
     let least = (sums.iter().sum::<f64>() / sums.len().max(1) as f64 / 3.0).max(f64::EPSILON);
     let areas = layout(&sums.iter().map(|sum| sum.max(least)).collect::<Vec<_>>(), CANVAS);
     let scaled = |area: Rect| Rect {
@@ -128,7 +158,9 @@ fn arrange(map: &Map, strips: &[&Strip], metric: Metric) -> Tiles {
             .take_while(|(weight, ..)| weight / sum * width * height >= SMALLEST_TILE)
             .count();
         let (shown, merged) = group.members.split_at(visible);
-        let rest = (!merged.is_empty()).then(|| merged.iter().map(|(weight, ..)| weight).sum());
+        let more = merged.len() + group.rest.0.bundles;
+        let rest = (more > 0)
+            .then(|| merged.iter().map(|(weight, ..)| weight).sum::<f64>() + group.rest.1);
         let mut places = layout(
             &shown.iter().map(|(weight, ..)| *weight).chain(rest).collect::<Vec<_>>(),
             inner,
@@ -155,20 +187,29 @@ fn arrange(map: &Map, strips: &[&Strip], metric: Metric) -> Tiles {
         }
         // A space sorts before every name, which puts the frames behind the bundles.
         if let Some(place) = places.next() {
-            let words = format!("{} more", merged.len());
+            let words =
+                if shown.is_empty() { plural(more, "bundle") } else { format!("{more} more") };
             let class = group.frame.class.replace("frame", "tile rest");
             tiles.insert(
                 format!(" {index:03} rest"),
                 Tile {
                     area: scaled(place),
                     class,
-                    label: words.clone(),
-                    description: words,
+                    label: if place.width > CHARACTER_WIDTH * 8.0 && place.height > 16.0 {
+                        words
+                    } else {
+                        String::new()
+                    },
                     ..group.frame.clone()
                 },
             );
         }
-        tiles.insert(format!(" {index:03}"), Tile { area: scaled(area), ..group.frame });
+        let label = if area.width > 20.0 * CHARACTER_WIDTH {
+            group.frame.description.clone()
+        } else {
+            group.frame.label.clone()
+        };
+        tiles.insert(format!(" {index:03}"), Tile { area: scaled(area), label, ..group.frame });
     }
     tiles
 }

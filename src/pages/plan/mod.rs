@@ -5,6 +5,7 @@ mod picture;
 mod steps;
 
 use crate::components::controls::{button, dynamic, link, paragraph, text, title};
+use crate::components::copy::command;
 use crate::components::notices::{Tone, notice, sentence};
 use crate::job::{Job, job};
 use crate::live::{Role, live};
@@ -101,7 +102,7 @@ pub fn page() -> AnyView {
         })
     });
     view! {
-        <nav class="trail" aria-label="Breadcrumb">{link(links::page("ownership"), "ownership", "")}" /"</nav>
+        <nav class="trail steps-up" aria-label="Breadcrumb">{link(links::page("ownership"), "ownership", "")}</nav>
         <header class="page-head">{heading}</header>
         {options::view(desk)}
         {body}
@@ -113,6 +114,17 @@ fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
     let warnings: Vec<AnyView> =
         plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning, None)).collect();
     let notes: Vec<AnyView> = plan.notes.iter().map(|note| paragraph(note, "quiet")).collect();
+    let barred = plan.barred.as_ref().filter(|_| !plan.steps.is_empty()).map(|why| {
+        vec![
+            notice(
+                Tone::Info,
+                "You cannot run this:",
+                format!("{why}. Pass the command, or this page's link, to an administrator."),
+                None,
+            ),
+            command(plan.command.clone(), None),
+        ]
+    });
     let result = dynamic(move || {
         let outcome = desk.job.outcome.get().filter(|_| desk.is_job.get())?;
         let tone = if outcome.complete { Tone::Good } else { Tone::Danger };
@@ -131,7 +143,7 @@ fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
             <div>{paragraph(&plan.summary, "sentence")}{notes}</div>
             {controls(desk, plan.clone())}
         </section>
-        {result}{warnings}{endangered(&plan)}
+        {result}{warnings}{barred}{endangered(&plan)}
         <div class="ownership">
             <div class="stack">{picture::pieces(&plan)}{picture::strips(desk, plan.clone())}{steps::view(desk, plan.clone())}</div>
             <aside>{picture::brokers(&plan)}</aside>
@@ -142,7 +154,7 @@ fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
 
 fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
     let (app, job) = (app(), desk.job);
-    let read_only = Memo::new(move |_| app.is_read_only());
+
     let buttons = dynamic(move || {
         let again = button("Plan again", "", move || desk.plan_again());
         let plan = plan.clone();
@@ -172,9 +184,7 @@ fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
             _ if desk.planning.get() => vec![paragraph("Planning…", "quiet")],
             _ if plan.steps.is_empty() => vec![again],
             (false, true) => vec![paragraph("Another operation is running in this tab.", "quiet")],
-            _ if read_only.get() => {
-                vec![paragraph("This console is read-only, so it can only plan.", "quiet"), again]
-            }
+            _ if plan.barred.is_some() => vec![again],
             _ => {
                 let label = format!(
                     "{} {}",

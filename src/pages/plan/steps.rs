@@ -50,7 +50,7 @@ pub(super) fn view(desk: Desk, plan: Arc<Proposal>) -> Option<AnyView> {
         Column::figure("Throughput"),
         Column::plain("Step"),
     ];
-    let listed = table("Steps", columns.to_vec(), rows, offset.into(), text(String::new));
+    let listed = table("Steps", columns.to_vec(), rows, offset.into(), text(String::new), None);
     (planned > 0).then(|| {
         view! { <section class="card flush steps">{listed}{pager(window)}</section> }.into_any()
     })

@@ -13,7 +13,7 @@ use pulsarscope_core::policy::Explanation;
 
 pub fn comparison(left: Policies, other: TopicName) -> AnyView {
     let app = app();
-    let right = Policies::read(Subject::Topic(other.base()));
+    let right = Policies::of(Subject::Topic(other.base())).read();
     let show = app.parameter("show");
     dynamic(move || {
         let all = show.get() == "all";
@@ -94,7 +94,7 @@ fn sides(pair: [(Policies, &Resolved); 2], all: bool) -> AnyView {
         {notices.collect::<Vec<_>>()}
         <section class="card flush comparison">
             <div class="toolbar">
-                {switcher("segments", "Show", "show", choices)}<span class="grow"></span>
+                {switcher("Show", "show", choices)}<span class="grow"></span>
                 <a class="button" href=text(move || app.link_with(&[("with", ""), ("show", "")]))>"Stop comparing"</a>
             </div>
             <table aria-label="Comparison"><thead><tr><th scope="col">"Policy"</th>{sides.map(heading)}</tr></thead><tbody>{rows}</tbody></table>

@@ -35,18 +35,27 @@ pub struct Policies {
     /// One for each explanation, once the broker has been asked.
     checks: RwSignal<Vec<AppliedCheck>>,
     busy: RwSignal<bool>,
+    /// Why they could not be read again. What was read before stays.
+    failure: RwSignal<Option<String>>,
 }
 
 impl Policies {
-    pub fn read(subject: Subject) -> Self {
-        let policies = Self {
+    pub fn of(subject: Subject) -> Self {
+        Self {
             subject: StoredValue::new(subject),
             resolved: RwSignal::new(None),
             checks: RwSignal::default(),
             busy: RwSignal::new(false),
-        };
-        policies.reread(app(), Wake::Never);
-        policies
+            failure: RwSignal::default(),
+        }
+    }
+
+    /// Reads them, unless that has been done.
+    pub fn read(self) -> Self {
+        if self.resolved.with_untracked(Option::is_none) && !self.busy.get_untracked() {
+            self.reread(app(), Wake::Never);
+        }
+        self
     }
 
     fn reread(self, app: App, wake: Wake) {
@@ -68,8 +77,17 @@ impl Policies {
                     read_at: now(),
                 })
             };
-            self.checks.try_set(Vec::new());
-            self.resolved.try_set(Some(readout.map(resolve).map_err(|error| error.to_string())));
+            let readout = readout.map(resolve).map_err(|error| error.to_string());
+            let failure = readout
+                .as_ref()
+                .err()
+                .filter(|_| matches!(self.resolved.try_get_untracked(), Some(Some(Ok(_)))))
+                .cloned();
+            if failure.is_none() {
+                self.checks.try_set(Vec::new());
+                self.resolved.try_set(Some(readout));
+            }
+            self.failure.try_set(failure);
             self.busy.try_set(false);
         });
     }
@@ -159,12 +177,13 @@ impl Policies {
             ))
         });
         view! {
+            {dynamic(move || Some(notice(Tone::Danger, "Cannot get current data.", sentence(&self.failure.get()?), None)))}
             {self.notices(&resolved)}
             {story_card(&resolved)}
             {tally}
             <section class="card flush policies" aria-label="Policies">
                 <div class="toolbar">
-                    {switcher("segments", "Show", "show", choices)}{filter("Filter policies")}
+                    {switcher("Show", "show", choices)}{filter("Filter policies")}
                     <span class="quiet grow end">{freshness}</span>
                     {button("Read again", "", move || self.reread(app, Wake::Never))}{check}
                 </div>

@@ -78,22 +78,28 @@ impl Call {
             .map(ToString::to_string)
             .or_else(|| self.namespace.as_ref().map(ToString::to_string));
         // The last argument of this one is a value, perhaps a secret.
-        let last = || self.arguments.last().filter(|_| self.route != routes::SET_DYNAMIC).cloned();
+        let last = || {
+            if self.route == routes::SET_DYNAMIC {
+                self.arguments.first()
+            } else {
+                self.arguments.last()
+            }
+            .cloned()
+        };
         match named.or_else(last) {
             Some(name) => format!("{} {name}", self.route.purpose),
             None => self.route.purpose.to_owned(),
         }
     }
 
+    /// Whatever Java makes of an odd spelling or a repetition, only a plain `false` is taken as off.
+    pub(super) fn is_on(&self, flag: &str) -> bool {
+        self.query.0.iter().any(|(key, value)| key == flag && !value.eq_ignore_ascii_case("false"))
+    }
+
     /// The route's effects, and those that the query or the kind of topic adds.
     pub fn effects(&self) -> Effects {
-        // Whatever Java makes of an odd spelling, only a plain `false` is taken as off.
-        let on = |name: &str| {
-            self.query
-                .0
-                .iter()
-                .any(|(key, value)| key == name && !value.eq_ignore_ascii_case("false"))
-        };
+        let on = |flag| self.is_on(flag);
         let fills_namespace =
             self.topic.is_some() && self.route.suffix == "backlogQuotaMap" && on("applied");
         let asks_owner = self.route == routes::PARTITIONS
@@ -118,6 +124,9 @@ impl Call {
             routes::PRELOAD_NAMESPACE,
             routes::DELETE_NAMESPACE,
             routes::CREATE_PARTITIONED,
+            routes::ADD_PARTITIONS,
+            routes::DELETE_PARTITIONED,
+            routes::DELETE_TENANT,
             routes::SET_ISOLATION_POLICY,
         ]
         .contains(&self.route)

@@ -2,17 +2,21 @@
 
 use super::call::Call;
 use super::directory::{Directory, Reach, origin_of};
-use super::transport::{BoxFuture, Shared, Transport, lock};
+use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, lock};
 use super::{routes, wire};
 use crate::client::{Courier, Setup, Target, checked, parse};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
 use serde_json::Value;
 use std::sync::Mutex;
+use std::time::Duration;
 
 const MAX_REDIRECTS: usize = 8;
 /// How long to trust that the service URL, or a broker's own address, does not answer.
 const RETRY_AFTER_MS: u64 = 30_000;
+
+/// The pauses before a read's second and third attempt.
+const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
 
 pub struct Connection {
     transport: Shared<dyn Transport>,
@@ -77,12 +81,18 @@ impl Connection {
     }
 
     async fn deliver_to(&self, target: &Target, call: &Call) -> Result<Response, Error> {
-        let response = match target {
-            Target::Service => self.ask_service(call).await?,
-            Target::Broker(id) => self.ask_broker(id, call).await?,
-        };
-        self.learn_from(call, &response);
-        Ok(response)
+        // A write may have happened although its answer was lost, so it is never sent again.
+        let mut pauses = BACKOFF.iter().filter(|_| !call.effects().writes);
+        loop {
+            let reply = match target {
+                Target::Service => self.ask_service(call).await,
+                Target::Broker(id) => self.ask_broker(id, call).await,
+            };
+            match pauses.next().filter(|_| is_passing(&reply)) {
+                Some(pause) => self.transport.sleep(*pause).await,
+                None => return reply.inspect(|response| self.learn_from(call, response)),
+            }
+        }
     }
 
     fn learn_from(&self, call: &Call, response: &Response) {
@@ -265,6 +275,15 @@ impl Connection {
         };
         lock(&self.directory).cluster = Some(name.clone());
         Ok(name)
+    }
+}
+
+/// Whether a failure may well be over in a moment. A 500 with a reason is Pulsar's own verdict.
+fn is_passing(reply: &Result<Response, Error>) -> bool {
+    match reply {
+        Ok(response) if response.status == 500 => !response.body.starts_with(b"{\"reason\""),
+        Ok(response) => [429, 502, 503, 504].contains(&response.status),
+        Err(error) => error.kind() == ErrorKind::BadReply && error.to_string().contains(TRUNCATED),
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod applied_check;
+pub mod audit;
 pub mod call;
 pub mod change;
 pub mod connection;
@@ -21,6 +22,7 @@ pub mod replication;
 pub mod routes;
 pub mod running;
 pub mod screen;
+pub mod snapshot;
 pub mod survey;
 pub mod through_gateway;
 pub mod transport;

@@ -31,6 +31,10 @@ super::console::views::views! {
         /// Those that inactive-topic deletion could remove once they are loaded.
         pub endangered: Vec<TopicName>,
         pub way: Way,
+        /// The command line that does the same.
+        pub command: String,
+        /// Why the viewer may not run it.
+        pub barred: Option<String>,
     }
 
     /// How this cluster is to be asked.

@@ -21,8 +21,22 @@ pub const PASSIVE: Effects =
     Effects { assigns: false, loads: false, reveals: false, writes: false };
 const ASSIGNS: Effects = Effects { assigns: true, ..PASSIVE };
 const LOADS: Effects = Effects { loads: true, ..ASSIGNS };
+const REVEALS: Effects = Effects { reveals: true, ..LOADS };
 const WRITES: Effects = Effects { writes: true, ..PASSIVE };
 const WAKES_AND_WRITES: Effects = Effects { writes: true, ..LOADS };
+
+/// Whose business a route is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    /// That of its namespace's tenant; without a namespace, the whole cluster's.
+    Namespace,
+    /// That of the tenant in its path.
+    Tenant,
+    /// The whole cluster's, although it names a namespace.
+    Cluster,
+    /// Everyone's. A caller who is limited to tenants gets only a part of some replies.
+    Shared,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Route {
@@ -37,6 +51,9 @@ pub struct Route {
     pub parameters: &'static [&'static str],
     /// Before the query is taken into account; see `Call::effects`.
     pub effects: Effects,
+    pub concern: Concern,
+    /// Whether it is for admins alone. Other writes are for operators too.
+    pub administers: bool,
     /// Whether the reply may hold secrets.
     pub redact: bool,
     /// What it is for, to complete "cannot ...".
@@ -49,12 +66,30 @@ const fn route(
     effects: Effects,
     purpose: &'static str,
 ) -> Route {
-    Route { method, pattern, suffix: "", parameters: &[], effects, redact: false, purpose }
+    Route {
+        method,
+        pattern,
+        suffix: "",
+        parameters: &[],
+        effects,
+        concern: Concern::Namespace,
+        administers: false,
+        redact: false,
+        purpose,
+    }
 }
 
 impl Route {
     const fn taking(self, parameters: &'static [&'static str]) -> Self {
         Self { parameters, ..self }
+    }
+
+    const fn of(self, concern: Concern) -> Self {
+        Self { concern, ..self }
+    }
+
+    const fn for_admins(self) -> Self {
+        Self { administers: true, ..self }
     }
 
     const fn redacted(self) -> Self {
@@ -88,48 +123,55 @@ macro_rules! routes {
 }
 
 routes! {
-    CLUSTERS = route(Get, "clusters", PASSIVE, "list clusters");
+    CLUSTERS = route(Get, "clusters", PASSIVE, "list clusters").of(Concern::Shared);
     CLUSTER = route(Get, "clusters/{cluster}", PASSIVE, "read the cluster").redacted();
     ISOLATION_POLICIES = route(Get, "clusters/{cluster}/namespaceIsolationPolicies", PASSIVE, "read isolation policies");
-    SET_ISOLATION_POLICY = route(Post, "clusters/{cluster}/namespaceIsolationPolicies/{name}", WRITES, "set the isolation policy");
-    DELETE_ISOLATION_POLICY = route(Delete, "clusters/{cluster}/namespaceIsolationPolicies/{name}", WRITES, "delete the isolation policy");
+    SET_ISOLATION_POLICY = route(Post, "clusters/{cluster}/namespaceIsolationPolicies/{name}", WRITES, "set the isolation policy").for_admins();
+    DELETE_ISOLATION_POLICY = route(Delete, "clusters/{cluster}/namespaceIsolationPolicies/{name}", WRITES, "delete the isolation policy").for_admins();
 
-    LOCAL_BROKERS = route(Get, "brokers", PASSIVE, "list brokers");
-    BROKERS = route(Get, "brokers/{cluster}", PASSIVE, "list the brokers of");
-    LEADER = route(Get, "brokers/leaderBroker", PASSIVE, "find the leader");
-    VERSION = route(Get, "brokers/version", PASSIVE, "read Pulsar's version");
-    READY = route(Get, "brokers/ready", PASSIVE, "ask whether the broker is ready");
+    LOCAL_BROKERS = route(Get, "brokers", PASSIVE, "list brokers").of(Concern::Shared);
+    BROKERS = route(Get, "brokers/{cluster}", PASSIVE, "list the brokers of").of(Concern::Shared);
+    LEADER = route(Get, "brokers/leaderBroker", PASSIVE, "find the leader").of(Concern::Shared);
+    VERSION = route(Get, "brokers/version", PASSIVE, "read Pulsar's version").of(Concern::Shared);
+    READY = route(Get, "brokers/ready", PASSIVE, "ask whether the broker is ready").of(Concern::Shared);
     // These three would otherwise pass for `brokers/{cluster}`.
     HEALTH = route(Get, "brokers/health", WAKES_AND_WRITES, "run the health check").taking(&["topicVersion", "brokerId"]);
     QUOTA_CHECK = route(Get, "brokers/backlog-quota-check", WRITES, "run the backlog quota check");
     INTERNAL_CONFIGURATION = route(Get, "brokers/internal-configuration", PASSIVE, "read the internal configuration").redacted();
     OWNED_BUNDLES = route(Get, "brokers/{cluster}/{broker}/ownedNamespaces", PASSIVE, "read the bundles owned by");
-    DYNAMIC_KEYS = route(Get, "brokers/configuration", PASSIVE, "list dynamic settings");
-    DYNAMIC_VALUES = route(Get, "brokers/configuration/values", PASSIVE, "read dynamic settings").redacted();
-    RUNTIME_CONFIGURATION = route(Get, "brokers/configuration/runtime", PASSIVE, "read the broker's configuration").redacted();
-    SET_DYNAMIC = route(Post, "brokers/configuration/{key}/{value}", WRITES, "change a broker setting");
-    DELETE_DYNAMIC = route(Delete, "brokers/configuration/{key}", WRITES, "remove the broker setting");
+    DYNAMIC_KEYS = route(Get, "brokers/configuration", PASSIVE, "list dynamic settings").of(Concern::Shared);
+    DYNAMIC_VALUES = route(Get, "brokers/configuration/values", PASSIVE, "read dynamic settings").redacted().of(Concern::Shared);
+    RUNTIME_CONFIGURATION = route(Get, "brokers/configuration/runtime", PASSIVE, "read the broker's configuration").redacted().of(Concern::Shared);
+    SET_DYNAMIC = route(Post, "brokers/configuration/{key}/{value}", WRITES, "change the broker setting").for_admins();
+    DELETE_DYNAMIC = route(Delete, "brokers/configuration/{key}", WRITES, "remove the broker setting").for_admins();
     LOAD_REPORT = route(Get, "broker-stats/load-report", PASSIVE, "read the load report");
     TOPIC_FIGURES = route(Get, "broker-stats/topics", PASSIVE, "read topic figures");
+    BOOKIES = route(Get, "bookies/all", PASSIVE, "list bookies");
+    RACKS = route(Get, "bookies/racks-info", PASSIVE, "read the bookies' racks");
 
-    TENANTS = route(Get, "tenants", PASSIVE, "list tenants");
-    TENANT = route(Get, "tenants/{tenant}", PASSIVE, "read the tenant");
-    CREATE_TENANT = route(Put, "tenants/{tenant}", WRITES, "create the tenant");
-    DELETE_TENANT = route(Delete, "tenants/{tenant}", WRITES, "delete the tenant").taking(&["force"]);
+    TENANTS = route(Get, "tenants", PASSIVE, "list tenants").of(Concern::Shared);
+    TENANT = route(Get, "tenants/{tenant}", PASSIVE, "read the tenant").of(Concern::Tenant);
+    CREATE_TENANT = route(Put, "tenants/{tenant}", WRITES, "create the tenant").for_admins();
+    UPDATE_TENANT = route(Post, "tenants/{tenant}", WRITES, "change the tenant").for_admins();
+    DELETE_TENANT = route(Delete, "tenants/{tenant}", WRITES, "delete the tenant").taking(&["force"]).for_admins();
 
-    NAMESPACES = route(Get, "namespaces/{tenant}", PASSIVE, "list the namespaces of");
+    NAMESPACES = route(Get, "namespaces/{tenant}", PASSIVE, "list the namespaces of").of(Concern::Tenant);
     NAMESPACE_POLICIES = route(Get, "namespaces/{namespace}", PASSIVE, "read the policies of").redacted();
-    CREATE_NAMESPACE = route(Put, "namespaces/{namespace}", WRITES, "create");
-    DELETE_NAMESPACE = route(Delete, "namespaces/{namespace}", WAKES_AND_WRITES, "delete").taking(&["force"]);
+    CREATE_NAMESPACE = route(Put, "namespaces/{namespace}", WRITES, "create").for_admins();
+    DELETE_NAMESPACE = route(Delete, "namespaces/{namespace}", WAKES_AND_WRITES, "delete").taking(&["force"]).for_admins();
     BUNDLES = route(Get, "namespaces/{namespace}/bundles", PASSIVE, "read the bundles of");
+    NAMESPACE_GRANTS = route(Get, "namespaces/{namespace}/permissions", PASSIVE, "read the permissions on");
+    GRANT_ON_NAMESPACE = route(Post, "namespaces/{namespace}/permissions/{role}", WRITES, "grant permissions on").for_admins();
+    REVOKE_ON_NAMESPACE = route(Delete, "namespaces/{namespace}/permissions/{role}", WRITES, "revoke permissions on").for_admins();
+    NAMESPACE_PROPERTIES = route(Get, "namespaces/{namespace}/properties", PASSIVE, "read the properties of").redacted();
     MERGE_PROPERTIES = route(Put, "namespaces/{namespace}/properties", WRITES, "change the properties of");
     REMOVE_PROPERTY = route(Delete, "namespaces/{namespace}/property/{key}", WRITES, "remove a property of");
     ALL_TOPICS = route(Get, "namespaces/{namespace}/topics", PASSIVE, "list the topics of").taking(&["mode", "includeSystemTopic"]);
-    UNLOAD_NAMESPACE = route(Put, "namespaces/{namespace}/unload", WRITES, "unload");
-    UNLOAD_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/unload", WRITES, "unload a bundle of").taking(&["destinationBroker"]);
-    SPLIT_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/split", WAKES_AND_WRITES, "split a bundle of").taking(&["unload", "splitAlgorithmName"]);
-    PRELOAD_NAMESPACE = route(Put, "namespaces/{namespace}/lookup", WAKES_AND_WRITES, "preload").taking(&["loadTopicInBundle"]);
-    PRELOAD_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/lookup", WAKES_AND_WRITES, "preload a bundle of").taking(&["loadTopicInBundle"]);
+    UNLOAD_NAMESPACE = route(Put, "namespaces/{namespace}/unload", WRITES, "unload").of(Concern::Cluster);
+    UNLOAD_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/unload", WRITES, "unload a bundle of").taking(&["destinationBroker"]).of(Concern::Cluster);
+    SPLIT_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/split", WAKES_AND_WRITES, "split a bundle of").taking(&["unload", "splitAlgorithmName"]).of(Concern::Cluster);
+    PRELOAD_NAMESPACE = route(Put, "namespaces/{namespace}/lookup", WAKES_AND_WRITES, "preload").taking(&["loadTopicInBundle"]).of(Concern::Cluster);
+    PRELOAD_BUNDLE = route(Put, "namespaces/{namespace}/{bundle}/lookup", WAKES_AND_WRITES, "preload a bundle of").taking(&["loadTopicInBundle"]).of(Concern::Cluster);
     PROBE_PRELOAD = route(Options, "namespaces/{namespace}/{bundle}/lookup", PASSIVE, "look for the preload route of");
 
     PERSISTENT_TOPICS = route(Get, "persistent/{namespace}", PASSIVE, "list the topics of").taking(&["bundle", "includeSystemTopic"]);
@@ -143,19 +185,50 @@ routes! {
     PARTITIONS = route(Get, "{topic}/partitions", PASSIVE, "find").taking(&["checkAllowAutoCreation"]);
     // It reads the topic's policies, which assigns the bundle of the namespace's policy events.
     STORED_STATE = route(Get, "{topic}/internal-info", ASSIGNS, "read the stored state of");
-    STATS = route(Get, "{topic}/stats", LOADS, "read the stats of").taking(STATS_PARAMETERS);
-    PARTITIONED_STATS = route(Get, "{topic}/partitioned-stats", LOADS, "read the stats of").taking(STATS_PARAMETERS);
+    STATS = route(Get, "{topic}/stats", LOADS, "read the stats of").taking(STATS_PARAMETERS).redacted();
+    PARTITIONED_STATS = route(Get, "{topic}/partitioned-stats", LOADS, "read the stats of").taking(STATS_PARAMETERS).redacted();
     INTERNAL_STATS = route(Get, "{topic}/internalStats", LOADS, "read the internal stats of").taking(&["metadata"]);
     SUBSCRIPTIONS = route(Get, "{topic}/subscriptions", LOADS, "list the subscriptions of");
     CREATE_TOPIC = route(Put, "{topic}", WAKES_AND_WRITES, "create");
     CREATE_PARTITIONED = route(Put, "{topic}/partitions", WRITES, "create").taking(&["createLocalTopicOnly"]);
     UNLOAD_TOPIC = route(Put, "{topic}/unload", WAKES_AND_WRITES, "unload");
+    ADD_PARTITIONS = route(Post, "{topic}/partitions", WAKES_AND_WRITES, "add partitions to").taking(&["updateLocalTopicOnly", "force"]);
+    DELETE_TOPIC = route(Delete, "{topic}", WAKES_AND_WRITES, "delete").taking(&["force", "deleteSchema"]).for_admins();
+    DELETE_PARTITIONED = route(Delete, "{topic}/partitions", WAKES_AND_WRITES, "delete").taking(&["force", "deleteSchema"]).for_admins();
+    COMPACT = route(Put, "{topic}/compaction", WAKES_AND_WRITES, "compact");
+    COMPACTION = route(Get, "{topic}/compaction", LOADS, "read the compaction state of");
+    OFFLOAD = route(Put, "{topic}/offload", WAKES_AND_WRITES, "offload");
+    OFFLOADING = route(Get, "{topic}/offload", LOADS, "read the offload state of");
+    TOPIC_PROPERTIES = route(Get, "{topic}/properties", LOADS, "read the properties of").redacted();
+    MERGE_TOPIC_PROPERTIES = route(Put, "{topic}/properties", WAKES_AND_WRITES, "change the properties of");
+    REMOVE_TOPIC_PROPERTY = route(Delete, "{topic}/properties", WAKES_AND_WRITES, "remove a property of").taking(&["key"]);
+    TOPIC_GRANTS = route(Get, "{topic}/permissions", PASSIVE, "read the permissions on");
+    GRANT_ON_TOPIC = route(Post, "{topic}/permissions/{role}", WRITES, "grant permissions on").for_admins();
+    REVOKE_ON_TOPIC = route(Delete, "{topic}/permissions/{role}", WRITES, "revoke permissions on").for_admins();
+
+    // Peeking is left out: it creates the subscription that it names.
+    ENTRY = route(Get, "{topic}/ledger/{ledger}/entry/{entry}", REVEALS, "read messages of");
+    EXAMINE = route(Get, "{topic}/examinemessage", REVEALS, "read messages of").taking(&["initialPosition", "messagePosition"]);
+    ID_AT_TIME = route(Get, "{topic}/messageid/{time}", LOADS, "find a message by its time in");
+    LAST_ID = route(Get, "{topic}/lastMessageId", LOADS, "find the last message of");
+
+    SCHEMAS = route(Get, "schemas/{namespace}/{local}/schemas", ASSIGNS, "read a topic's schemas in");
+    SCHEMA = route(Get, "schemas/{namespace}/{local}/schema", ASSIGNS, "read a topic's schema in");
+    SCHEMA_VERSION = route(Get, "schemas/{namespace}/{local}/schema/{version}", ASSIGNS, "read a topic's schema in");
+    UPLOAD_SCHEMA = route(Post, "schemas/{namespace}/{local}/schema", WAKES_AND_WRITES, "upload a topic's schema in");
+    DELETE_SCHEMA = route(Delete, "schemas/{namespace}/{local}/schema", WAKES_AND_WRITES, "delete a topic's schemas in").taking(&["force"]).for_admins();
+
     CREATE_SUBSCRIPTION = route(Put, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "create a subscription on").taking(&["replicated"]);
     REPLICATED = route(Get, "{topic}/subscription/{cursor}/replicatedSubscriptionStatus", LOADS, "read whether a subscription is replicated on");
     SET_REPLICATED = route(Post, "{topic}/subscription/{cursor}/replicatedSubscriptionStatus", WAKES_AND_WRITES, "switch a subscription's replication on");
     RESET_CURSOR = route(Post, "{topic}/subscription/{cursor}/resetcursor", WAKES_AND_WRITES, "reset a cursor of");
+    RESET_TO_TIME = route(Post, "{topic}/subscription/{cursor}/resetcursor/{time}", WAKES_AND_WRITES, "reset a cursor of");
+    SKIP = route(Post, "{topic}/subscription/{cursor}/skip/{count}", WAKES_AND_WRITES, "skip messages of");
+    SKIP_ALL = route(Post, "{topic}/subscription/{cursor}/skip_all", WAKES_AND_WRITES, "clear a backlog of");
+    EXPIRE = route(Post, "{topic}/subscription/{cursor}/expireMessages/{seconds}", WAKES_AND_WRITES, "expire messages of");
+    DELETE_SUBSCRIPTION = route(Delete, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "delete a subscription of").taking(&["force"]);
 
-    CAPABILITIES = route(Get, "extension/capabilities", PASSIVE, "look for pulsarscope's broker extension");
+    CAPABILITIES = route(Get, "extension/capabilities", PASSIVE, "look for pulsarscope's broker extension").of(Concern::Shared);
     UNLOAD_SUBSCRIPTION = route(Put, "extension/{topic}/subscription/{cursor}/unload", WRITES, "unload a subscription of");
 }
 
@@ -175,15 +248,7 @@ pub fn topic_policy(method: Method, suffix: &'static str) -> Route {
     };
     let parameters =
         &["applied", "isGlobal", "backlogQuotaType", "messageTTL", "subscriptionExpirationTime"];
-    Route {
-        method,
-        pattern: "{topic}",
-        suffix,
-        parameters,
-        effects,
-        redact: method == Get,
-        purpose,
-    }
+    of_policy(route(method, "{topic}", effects, purpose).taking(parameters), suffix)
 }
 
 pub fn namespace_policy(method: Method, suffix: &'static str) -> Route {
@@ -192,15 +257,16 @@ pub fn namespace_policy(method: Method, suffix: &'static str) -> Route {
         _ => (WRITES, "change a policy of"),
     };
     let parameters = &["applied", "backlogQuotaType"];
-    Route {
-        method,
-        pattern: "namespaces/{namespace}",
-        suffix,
-        parameters,
-        effects,
-        redact: method == Get,
-        purpose,
-    }
+    of_policy(route(method, "namespaces/{namespace}", effects, purpose).taking(parameters), suffix)
+}
+
+fn of_policy(route: Route, suffix: &'static str) -> Route {
+    let writes = route.effects.writes;
+    // These send messages elsewhere: to a cluster, a bucket, or a topic of any tenant.
+    let administers =
+        writes && ["replication", "offloadPolicies", "shadowTopics"].contains(&suffix);
+    let concern = if writes && suffix == "shadowTopics" { Concern::Cluster } else { route.concern };
+    Route { suffix, concern, administers, redact: !writes, ..route }
 }
 
 /// The routes above, and those of every policy in the catalogue.

@@ -34,7 +34,7 @@ async fn save(console: &Console, query: &str) -> Receipt {
 #[tokio::test(start_paused = true)]
 async fn an_impact_reads_only_the_policy_being_changed() {
     let lab = Lab::new(demo());
-    let console = serve(lab.client());
+    let console = serve(lab.client()).console;
     let rows = impact(&console, "policy=message-ttl&namespace=shop/carts&f.value=1h").await;
     let fate = |name: &str| rows.iter().find(|row| row.topic.local_name() == name).unwrap().fate;
     assert_eq!((fate("abandoned"), fate("item-added")), (Fate::Shielded, Fate::Changes));
@@ -51,7 +51,7 @@ async fn an_impact_reads_only_the_policy_being_changed() {
 #[tokio::test(start_paused = true)]
 async fn a_namespace_shields_its_topics_from_the_brokers_without_their_being_read() {
     let lab = Lab::new(demo());
-    let console = serve(lab.client());
+    let console = serve(lab.client()).console;
     let rows =
         impact(&console, "policy=dispatch-rate&level=broker&f.messages=9&from=shop/orders").await;
     assert!(!rows.is_empty() && rows.iter().all(|row| row.fate == Fate::Shielded));
@@ -60,7 +60,7 @@ async fn a_namespace_shields_its_topics_from_the_brokers_without_their_being_rea
 
 #[tokio::test(start_paused = true)]
 async fn an_evicting_quota_is_at_stake_only_where_the_backlog_is_above_it() {
-    let console = serve(Lab::new(demo()).client());
+    let console = serve(Lab::new(demo()).client()).console;
     for (limit, at_stake) in [("1MiB", true), ("900MiB", false)] {
         let query = format!(
             "policy=backlog-quota-size&namespace=shop/carts&f.limit={limit}&f.action=drop-oldest"
@@ -81,7 +81,7 @@ async fn an_evicting_quota_is_at_stake_only_where_the_backlog_is_above_it() {
 #[tokio::test(start_paused = true)]
 async fn someone_elses_change_stops_the_write() {
     let lab = Lab::new(demo());
-    let console = serve(lab.client());
+    let console = serve(lab.client()).console;
     let slot = "policy=max-consumers&namespace=shop/search";
     let shown = preview(&console, slot).await.shown;
     save(&console, &format!("{slot}&f.value=7")).await;
@@ -101,7 +101,8 @@ async fn a_write_that_does_not_show_is_accepted_but_not_visible() {
             }
         });
         let receipt =
-            save(&serve(lab.client()), "policy=retention&topic=shop/orders/paid&f.time=9d").await;
+            save(&serve(lab.client()).console, "policy=retention&topic=shop/orders/paid&f.time=9d")
+                .await;
         let requests = lab.take_requests();
         assert_eq!(
             (
@@ -115,7 +116,7 @@ async fn a_write_that_does_not_show_is_accepted_but_not_visible() {
 
 #[tokio::test(start_paused = true)]
 async fn a_mask_with_no_secret_behind_it_is_never_stored() {
-    let console = serve(Lab::new(demo()).client());
+    let console = serve(Lab::new(demo()).client()).console;
     let json = r#"{"managedLedgerOffloadDriver":"filesystem","s3ManagedLedgerOffloadCredentialSecret":"<redacted>"}"#;
     let error = change::save(
         console.client(),

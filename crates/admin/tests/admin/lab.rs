@@ -3,6 +3,7 @@
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::console::Console;
 use pulsarscope_admin::internal::console::views::{Answer, Session};
+use pulsarscope_admin::internal::guard::{self, Guard};
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
@@ -85,15 +86,15 @@ impl Lab {
     }
 }
 
-pub fn serve(client: Client) -> Arc<Console> {
+pub fn serve(client: Client) -> Guard {
     let console = Arc::new(Console::new(client, Session::default(), Vec::new()));
     let running = console.clone();
     tokio::spawn(async move { running.run().await });
-    console
+    Guard::new(console, guard::Caller::anonymous(false))
 }
 
 /// The answer that a viewer has after keeping the page open for a few seconds.
-pub async fn watch<T: DeserializeOwned>(console: &Console, question: &str) -> Answer<T> {
+pub async fn watch<T: DeserializeOwned>(console: &Guard, question: &str) -> Answer<T> {
     for _ in 0..4 {
         console.answer(question).await.unwrap();
         tokio::time::sleep(Duration::from_secs(2)).await;

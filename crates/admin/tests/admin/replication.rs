@@ -3,7 +3,7 @@ use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::replication::{self, Mode, Outlook, Sweep};
 use pulsarscope_admin::internal::survey::Area;
-use pulsarscope_admin::internal::{Setup, Target, guard, routes};
+use pulsarscope_admin::internal::{Setup, Target, routes};
 use pulsarscope_admin::{Client, ErrorKind, Wake};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Response};
@@ -212,8 +212,8 @@ async fn readiness_tells_the_four_hazards_apart_and_loads_nothing() {
     let console = serve(lab.client());
     let (mut rows, mut checked, mut from) = (Vec::new(), 0, None::<String>);
     let sweep = Sweep {
-        client: console.client(),
-        surveyor: console.surveyor(),
+        client: console.console.client(),
+        surveyor: console.console.surveyor(),
         area: Area::Cluster,
         mode: Mode::Look,
         wake: false,
@@ -270,9 +270,7 @@ async fn the_gateway_refuses_another_clients_switch_off_too() {
     let console = serve(client.clone());
     let path = "/admin/v2/persistent/shop/orders/paid/subscription/fulfilment/replicatedSubscriptionStatus";
     let switch_off = async || {
-        guard::relay(&console, Method::Post, path, b"false".to_vec())
-            .await
-            .map(|reply| reply.status)
+        console.relay(Method::Post, path, b"false".to_vec()).await.map(|reply| reply.status)
     };
     assert_eq!(switch_off().await, Ok(204));
     client

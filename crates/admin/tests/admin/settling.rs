@@ -2,7 +2,6 @@
 
 use crate::lab::{Lab, demo, serve, watch};
 use pulsarscope_admin::internal::console::views::Map;
-use pulsarscope_admin::internal::guard;
 use pulsarscope_admin::{BundleState, Operation, Strategy};
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_sim::{Config, Health, LoadManager};
@@ -43,7 +42,7 @@ async fn an_unload_through_the_gateway_stops_bulk_calls_where_they_are_unsafe() 
         let console = serve(lab.client());
         watch::<Map>(&console, "map").await;
         let unload = "/admin/v2/namespaces/shop/orders/unload";
-        guard::relay(&console, Method::Put, unload, Vec::new()).await.unwrap();
+        console.relay(Method::Put, unload, Vec::new()).await.unwrap();
         lab.take_requests();
         watch::<Map>(&console, "map").await;
         assert_eq!(bulk_calls(&lab) > 0, load_manager == LoadManager::Extensible);

@@ -5,7 +5,6 @@ use crate::output;
 use anyhow::bail;
 use clap::{Args, ValueEnum};
 use pulsarscope_admin::internal::console::status;
-use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::doctor;
 use pulsarscope_admin::internal::survey::{Area, Surveyor};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
@@ -46,7 +45,7 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     let surveyor = Surveyor::of_area(&client, &area, &global.tenant).await?;
     surveyor.renew(&area).await?;
     let mut checkup = doctor::examine(&client, &surveyor, &area, options.max_topics).await;
-    let status = status(&surveyor.survey(), Session::default(), client.transport().now());
+    let status = status(&surveyor.survey(), &Area::Cluster, client.transport().now());
     checkup.gaps.extend(
         status
             .failure

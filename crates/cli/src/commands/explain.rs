@@ -96,7 +96,9 @@ async fn explain(
         .as_deref()
         .map(|path| read_file(path, NamespacePolicies::parse))
         .transpose()?;
-    let offline = global.admin_url.is_none() && (broker.is_some() || namespace.is_some());
+    let offline = global.admin_url.is_none()
+        && global.config.is_none()
+        && (broker.is_some() || namespace.is_some());
     let client = if offline { None } else { Some(global.client()?) };
     let selection = Selection { policy: common.policy, broker_fallback: broker };
     let mut readout = match (&client, &blank.subject) {

@@ -12,6 +12,8 @@ pub mod replication;
 mod scan;
 pub mod serve;
 pub mod simulate;
+pub mod snapshot;
+pub mod token;
 pub mod unload;
 
 /// Resolves on Ctrl-C, or when a service manager asks the process to stop.

@@ -227,7 +227,7 @@ fn undo_command(draft: &Draft, before: &str) -> String {
     words += &match &draft.area {
         Area::Topic(topic) => format!(" --topic {}", shell_word(&topic.to_string())),
         Area::Namespace(namespace) => format!(" --namespace={namespace}"),
-        Area::Cluster => " --broker".to_owned(),
+        Area::Cluster | Area::Tenants(_) => " --broker".to_owned(),
     };
     words.extend((draft.slot.level == Level::TopicGlobal).then_some(" --global"));
     words.extend(

@@ -130,7 +130,7 @@ async fn get(global: &Global, area: Area, applied: bool, wake: bool) -> anyhow::
         Area::Namespace(namespace) => {
             (Level::Namespace, read_namespace(&client, namespace, &selection).await?)
         }
-        Area::Cluster => bail!("name a topic or a namespace"),
+        Area::Cluster | Area::Tenants(_) => bail!("name a topic or a namespace"),
     };
     let (settings, hint) = (readout.settings, if readout.asleep { "; add --wake" } else { "" });
     let effective = settings.explain(KEY)?;
@@ -258,7 +258,12 @@ pub async fn reconcile(global: &Global, options: ReconcileOptions) -> anyhow::Re
 }
 
 /// For `serve`. It logs only what is news.
-pub async fn keep_reconciling(client: Client, tenants: Vec<String>, period: std::time::Duration) {
+pub async fn keep_reconciling(
+    cluster: String,
+    client: Client,
+    tenants: Vec<String>,
+    period: std::time::Duration,
+) {
     let mut told = Vec::new();
     let report = |pass: Result<Tally, Error>| {
         let troubles = match &pass {
@@ -275,7 +280,7 @@ pub async fn keep_reconciling(client: Client, tenants: Vec<String>, period: std:
             format!("marked {} of {}", row.subscription.as_deref().unwrap_or_default(), row.topic)
         });
         let fresh = troubles.iter().filter(|trouble| !told.contains(*trouble)).cloned();
-        marked.chain(fresh).for_each(|news| output::note(&format!("reconciler: {news}")));
+        marked.chain(fresh).for_each(|news| tracing::info!(cluster, "reconciler: {news}"));
         told = troubles;
     };
     replication::keep_reconciling(&client, &tenants, period, report).await;

@@ -1,20 +1,24 @@
-//! `serve` and `demo`: the console, on a real or a simulated cluster.
+//! `serve` and `demo`: the console, on real clusters, a snapshot or a simulated cluster.
 
 use super::{bind, replication, simulate, stop_requested};
 use crate::args::Global;
+use crate::connecting::connect;
 use crate::{output, usage};
 use clap::Args;
 use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::Setup;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::console::Console;
 use pulsarscope_admin::internal::console::views::Session;
+use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_admin::internal::transport::{InProcess, Transport};
+use pulsarscope_admin::internal::{Setup, snapshot};
 use pulsarscope_core::internal::http::Request;
-use pulsarscope_gateway::{Asset, Gateway};
+use pulsarscope_files::config::{Cluster, Config};
+use pulsarscope_gateway::{Asset, Doorkeeper, Gateway, Site, tls_acceptor};
 use pulsarscope_screens::Desk;
 use pulsarscope_sim::Simulator;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
@@ -23,17 +27,27 @@ const DEFAULT_ADDRESS: &str = "127.0.0.1:8650";
 
 #[derive(Args)]
 pub struct Options {
-    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
-    listen: String,
-    /// Refuse every call that would change the cluster or load an idle topic
+    /// [default: the configuration's, or 127.0.0.1:8650]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Make everyone a viewer, who changes nothing and loads no idle topic
     #[arg(long)]
     read_only: bool,
-    /// Serve other machines and host names, although whoever connects acts with the token
+    /// Serve other machines without sign-in, although whoever connects acts with the token
     #[arg(long)]
     allow_anonymous: bool,
     /// Keep marking the subscriptions that replicate-subscription-state requires, resting so long between passes
     #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "60", conflicts_with = "read_only", value_parser = clap::value_parser!(u64).range(1..=86_400))]
     reconcile: Option<u64>,
+    /// Show this snapshot, and reach no cluster
+    #[arg(long, value_name = "FILE", conflicts_with = "reconcile")]
+    snapshot: Option<PathBuf>,
+    /// [default: the configuration's, or a file in ~/.local/state/pulsarscope]
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<PathBuf>,
+    /// Log every request, not only those that are refused or fail
+    #[arg(long)]
+    log_requests: bool,
 }
 
 #[derive(Args)]
@@ -43,7 +57,7 @@ pub struct DemoOptions {
     /// Do not open a browser
     #[arg(long)]
     no_open: bool,
-    /// Refuse every call that would change the cluster or load an idle topic
+    /// Make everyone a viewer, who changes nothing and loads no idle topic
     #[arg(long)]
     read_only: bool,
     #[command(flatten)]
@@ -51,72 +65,159 @@ pub struct DemoOptions {
 }
 
 pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
-    let client = global.connect(Some(options.reconcile.is_some()))?;
-    let mut addresses = tokio::net::lookup_host(&options.listen).await.into_iter().flatten();
-    if !options.allow_anonymous && addresses.any(|address| !address.ip().is_loopback()) {
-        let risk = "there is no sign-in, so anyone who can reach it would act with your token";
-        return Err(usage(format!(
-            "will not listen on {}: {risk}; add --allow-anonymous if that is meant",
-            options.listen
-        )));
+    let Config { mut clusters, gateway: mut settings, sign_in } = global.settings.clone();
+    settings.read_only |= options.read_only;
+    for (index, cluster) in clusters.iter_mut().enumerate() {
+        cluster.read_only |= settings.read_only;
+        cluster.reconcile_seconds = options
+            .reconcile
+            .filter(|_| index == 0)
+            .or(cluster.reconcile_seconds)
+            .filter(|_| !cluster.read_only);
     }
-    let listener = bind(&options.listen).await?;
-    announce(&listener)?;
-    if let Some(seconds) = options.reconcile {
+    let consoles = match &options.snapshot {
+        Some(file) => vec![snapshot_console(file, &std::mem::take(&mut clusters))?],
+        None => clusters.iter().map(cluster_console).collect::<anyhow::Result<_>>()?,
+    };
+    let address = options.listen.or(settings.listen).unwrap_or_else(|| DEFAULT_ADDRESS.to_owned());
+    if !options.allow_anonymous && !sign_in.is_required() {
+        refuse_strangers(&address, settings.public_url.as_deref()).await?;
+    }
+    let site = Site { public_url: settings.public_url, any_host: options.allow_anonymous };
+    let tls = settings
+        .tls
+        .map(|(certificate, key)| tls_acceptor(&certificate, &key))
+        .transpose()
+        .map_err(usage)?;
+    let doorkeeper = Doorkeeper::new(sign_in, &site, tls.is_some())?;
+
+    crate::logs::start(options.log_requests)?;
+    let audit = Arc::new(crate::logs::audit_log(
+        options.audit_log.or(settings.audit_log),
+        clusters.first(),
+    )?);
+    let desk = |mut console: Console| {
+        console.audit = audit.clone();
+        Desk::new(console)
+    };
+    let desks: Vec<Desk> = consoles.into_iter().map(desk).collect();
+    let listener = bind(&address).await?;
+    announce(&listener, tls.is_some(), site.public_url.as_deref())?;
+    desks.iter().zip(clusters).for_each(|(desk, cluster)| attend(desk, cluster));
+    Gateway { desks, assets: assets(), site, doorkeeper, audit, tls }
+        .serve(listener, stop_requested())
+        .await;
+    Ok(())
+}
+
+fn cluster_console(cluster: &Cluster) -> anyhow::Result<Console> {
+    let client = connect(cluster, Some(cluster.reconcile_seconds.is_some()))?;
+    let mut console = Console::new(
+        client,
+        Session { read_only: cluster.read_only, demo: false },
+        cluster.tenants.clone(),
+    );
+    cluster.name.iter().for_each(|name| console.name.clone_from(name));
+    Ok(console)
+}
+
+fn snapshot_console(file: &Path, clusters: &[Cluster]) -> anyhow::Result<Console> {
+    let bytes = pulsarscope_files::read_limited(file, pulsarscope_files::snapshot::LIMIT);
+    let taken = bytes.and_then(|bytes| {
+        pulsarscope_files::snapshot::read(&bytes).map_err(|error| error.to_string())
+    });
+    let taken =
+        taken.map_err(|problem| usage(format!("cannot use {}: {problem}", file.display())))?;
+    // Grants that are limited to a cluster go by the configuration's name for it.
+    let name = clusters
+        .iter()
+        .find(|own| own.pulsar_name.as_ref().or(own.name.as_ref()) == Some(&taken.cluster))
+        .and_then(|own| own.name.clone());
+    let mut console = snapshot::console(taken, Arc::new(HttpTransport::new(None)?));
+    console.name = name.unwrap_or(console.name);
+    Ok(console)
+}
+
+/// A public URL means a proxy, which brings other machines to loopback too.
+async fn refuse_strangers(address: &str, public_url: Option<&str>) -> anyhow::Result<()> {
+    let mut addresses = tokio::net::lookup_host(address).await.into_iter().flatten();
+    let exposure = match public_url {
+        _ if addresses.any(|address| !address.ip().is_loopback()) => format!("listen on {address}"),
+        Some(url)
+            if !["://localhost:", "://localhost/", "://127.0.0.1:", "://127.0.0.1/"]
+                .iter()
+                .any(|own| url.contains(own)) =>
+        {
+            format!("serve {url}")
+        }
+        _ => return Ok(()),
+    };
+    Err(usage(format!(
+        "will not {exposure}: there is no sign-in, so anyone who can reach it would act with your token; configure [oidc] or [[tokens]], or add --allow-anonymous if that is meant"
+    )))
+}
+
+/// Says early if a cluster cannot be reached, and starts its reconciler.
+fn attend(desk: &Desk, cluster: Cluster) {
+    let (name, probe) = (desk.console.name.clone(), desk.console.client().clone());
+    if let Some(seconds) = cluster.reconcile_seconds {
+        let reconciler = Caller { name: Some("reconciler".to_owned()), ..Caller::anonymous(false) };
+        let client = Guard::new(desk.console.clone(), reconciler).client();
         tokio::spawn(replication::keep_reconciling(
-            client.clone(),
-            global.tenant.clone(),
+            name.clone(),
+            client,
+            cluster.tenants,
             Duration::from_secs(seconds),
         ));
     }
-    let probe = client.clone();
     tokio::spawn(async move {
         if let Err(error) = probe.cluster().await {
-            output::note(&format!("{error}. The console keeps trying while a page is open."));
+            tracing::warn!(
+                cluster = name,
+                "{error}. The console keeps trying while a page is open."
+            );
         }
     });
-    let console = Console::new(
-        client,
-        Session { read_only: options.read_only, demo: false },
-        global.tenant.clone(),
-    );
-    run(console, listener, options.allow_anonymous).await
 }
 
 pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
     let listener = bind(&options.listen).await?;
-    let clock = Arc::new(HttpTransport::new(None)?);
-    let simulator = Simulator::new(options.cluster.config(), clock.now());
-    let service = simulator.service_url();
-    let transport =
-        InProcess { answer: move |request: &Request, now| simulator.handle(request, now), clock };
+    let (clock, config) = (Arc::new(HttpTransport::new(None)?), options.cluster.config());
+    let simulator = Arc::new(Simulator::new(config.clone(), clock.now()));
+    let (service, brokers) = (simulator.service_url(), simulator.clone());
+    let transport = InProcess {
+        answer: move |request: &Request, now| brokers.handle(request, now),
+        clock: clock.clone(),
+    };
     let setup = Setup { reconciles: Some(false), ..Setup::default() };
     let client = Client::over(Connection::new(&service, Arc::new(transport))?.with_setup(setup));
-    let url = announce(&listener)?;
+    let url = announce(&listener, false, None)?;
     if !options.no_open && open::that_detached(&url).is_err() {
         output::note("no browser could be started; open the address yourself");
     }
-    let shared = !listener.local_addr()?.ip().is_loopback();
-    run(
-        Console::new(client, Session { read_only: options.read_only, demo: true }, Vec::new()),
-        listener,
-        shared,
-    )
-    .await
+    let console =
+        Console::new(client, Session { read_only: options.read_only, demo: true }, Vec::new());
+    let desk = Desk::new(console).with_reset(move || simulator.reset(config.clone(), clock.now()));
+    let site = Site { any_host: !listener.local_addr()?.ip().is_loopback(), ..Site::default() };
+    Gateway { site, ..Gateway::new(desk, assets()) }.serve(listener, stop_requested()).await;
+    Ok(())
 }
 
-fn announce(listener: &TcpListener) -> anyhow::Result<String> {
-    let url = format!("http://{}/", listener.local_addr()?);
-    output::print(&format!("The console is at {url}"))?;
+fn announce(listener: &TcpListener, tls: bool, public_url: Option<&str>) -> anyhow::Result<String> {
+    let url = format!("{}://{}/", if tls { "https" } else { "http" }, listener.local_addr()?);
+    output::print(&format!(
+        "The console is at {url}{}",
+        public_url
+            .filter(|public| *public != url)
+            .map(|public| format!(" for {public}"))
+            .unwrap_or_default()
+    ))?;
     Ok(url)
 }
 
-async fn run(console: Console, listener: TcpListener, any_host: bool) -> anyhow::Result<()> {
-    let assets = pulsarscope_assets::FILES
+fn assets() -> Vec<Asset> {
+    pulsarscope_assets::FILES
         .iter()
         .map(|&(path, etag, plain, brotli)| Asset { path, etag, plain, brotli })
-        .collect();
-    Ok(Gateway { desk: Desk::new(console), assets, any_host }
-        .serve(listener, stop_requested())
-        .await?)
+        .collect()
 }

@@ -105,5 +105,9 @@ fn over_http(answer: http::Response) -> Response<Body> {
         .fold(Response::builder().status(answer.status), |builder, (name, value)| {
             builder.header(name, value)
         });
+    let builder = answer
+        .headers
+        .into_iter()
+        .fold(builder, |builder, (name, value)| builder.header(name, value));
     builder.body(answer.body.into()).unwrap_or_default()
 }

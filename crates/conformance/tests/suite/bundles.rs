@@ -259,7 +259,8 @@ async fn a_proxy_gives_owners_but_no_figures(cluster: &Cluster) -> Outcome {
     surveyor.refresh_figures(0).await;
     let survey = surveyor.into_survey();
     assert_eq!(survey.ownership(true), cluster.ownership(&namespace).await);
-    let gaps = console::status(&survey, Default::default(), 0).gaps;
+    let gaps =
+        console::status(&survey, &pulsarscope_admin::internal::survey::Area::Cluster, 0).gaps;
     assert!(gaps.len() == 1 && gaps[0].why.contains("Only a proxy"), "{gaps:?}");
     assert_eq!(
         client.settings(&topic, Wake::Never).await.unwrap().explain("message-ttl").unwrap().value(),

@@ -59,6 +59,8 @@ pub struct Response {
     pub content_type: Option<String>,
     pub location: Option<String>,
     pub allow: Option<String>,
+    /// A message's `x-pulsar-` headers, or a download's name. Names are in lower case.
+    pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
 }
 

@@ -1,14 +1,18 @@
 //! What only pulsarscope's other crates need. It may change in any release.
 
+pub mod access;
 pub mod balance;
 pub mod brokers;
 pub mod diagnosis;
 pub mod http;
 pub mod isolation;
 pub mod load;
+pub mod login;
+pub mod messages;
 pub mod planner;
 pub mod probe;
 pub mod secrets;
+pub mod snapshot;
 pub mod split;
 pub mod stats;
 pub mod text;

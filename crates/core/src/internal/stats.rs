@@ -61,7 +61,7 @@ pub struct TopicStats {
     pub backlog_size: Option<i64>,
     pub oldest_backlog_message_age_seconds: Option<i64>,
     pub oldest_backlog_message_subscription_name: Option<String>,
-    pub publishers: Vec<IgnoredAny>,
+    pub publishers: Vec<PublisherStats>,
     pub subscriptions: BTreeMap<String, SubscriptionStats>,
     pub replication: BTreeMap<String, ReplicatorStats>,
     pub partitions: BTreeMap<String, TopicStats>,
@@ -69,8 +69,23 @@ pub struct TopicStats {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+pub struct PublisherStats {
+    pub producer_name: String,
+    pub address: Option<String>,
+    pub connected_since: Option<String>,
+    pub client_version: Option<String>,
+    pub msg_rate_in: Figure,
+    pub msg_throughput_in: Figure,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct ReplicatorStats {
     pub connected: bool,
+    pub replication_backlog: i64,
+    pub msg_rate_in: Figure,
+    pub msg_rate_out: Figure,
+    pub replication_delay_in_seconds: i64,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -115,6 +130,18 @@ pub struct ConsumerStats {
 pub struct InternalStats {
     pub last_confirmed_entry: Option<String>,
     pub cursors: BTreeMap<String, CursorStats>,
+    pub ledgers: Vec<LedgerStats>,
+    pub current_ledger_size: i64,
+}
+
+/// The ledger that is being written shows no entries and no size.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LedgerStats {
+    pub ledger_id: i64,
+    pub entries: i64,
+    pub size: i64,
+    pub offloaded: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -122,6 +149,8 @@ pub struct InternalStats {
 pub struct CursorStats {
     pub mark_delete_position: Option<String>,
     pub read_position: Option<String>,
+    /// The gaps that acknowledging single messages has left.
+    pub total_non_contiguous_deleted_messages_range: i64,
 }
 
 impl InternalStats {
@@ -147,6 +176,14 @@ pub struct Position {
 }
 
 impl Position {
+    pub const EARLIEST: Self = Self { ledger: -1, entry: -1 };
+    pub const LATEST: Self = Self { ledger: i64::MAX, entry: i64::MAX };
+
+    /// Where the entry after it would be, in the same ledger.
+    pub fn next(self) -> Self {
+        Self { entry: self.entry.saturating_add(1), ..self }
+    }
+
     pub fn parse(text: Option<&String>) -> Option<Self> {
         let (ledger, entry) = text?.split_once(':')?;
         Some(Self { ledger: ledger.parse().ok()?, entry: entry.parse().ok()? })
@@ -172,5 +209,42 @@ impl InternalStats {
 
     pub fn last_entry(&self) -> Option<Position> {
         Position::parse(self.last_confirmed_entry.as_ref())
+    }
+
+    /// The ledgers, with the figures of the open one filled in.
+    pub fn filled_ledgers(&self) -> impl DoubleEndedIterator<Item = LedgerStats> {
+        let last = self.last_entry();
+        self.ledgers.iter().map(move |ledger| match last {
+            Some(last) if last.ledger == ledger.ledger_id && ledger.entries <= 0 => LedgerStats {
+                entries: last.entry.saturating_add(1),
+                size: self.current_ledger_size,
+                ..*ledger
+            },
+            _ => *ledger,
+        })
+    }
+
+    /// The kept entries from `start` on, in order.
+    pub fn entries_from(&self, start: Position) -> impl Iterator<Item = Position> {
+        self.filled_ledgers().filter(move |own| own.ledger_id >= start.ledger).flat_map(
+            move |own| {
+                let first = if own.ledger_id == start.ledger { start.entry.max(0) } else { 0 };
+                (first..own.entries).map(move |entry| Position { ledger: own.ledger_id, entry })
+            },
+        )
+    }
+
+    /// The kept entries before `end`, the newest first.
+    pub fn entries_before(&self, end: Position) -> impl Iterator<Item = Position> {
+        self.filled_ledgers().rev().filter(move |own| own.ledger_id <= end.ledger).flat_map(
+            move |own| {
+                let beyond = if own.ledger_id == end.ledger {
+                    end.entry.min(own.entries)
+                } else {
+                    own.entries
+                };
+                (0..beyond).rev().map(move |entry| Position { ledger: own.ledger_id, entry })
+            },
+        )
     }
 }

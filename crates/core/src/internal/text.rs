@@ -54,3 +54,70 @@ pub fn shell_word(word: &str) -> String {
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// JSON text with one value to a line. Unlike parsing it, this keeps the order of fields and every
+/// digit of a number.
+pub fn indented_json(json: &str) -> Option<String> {
+    serde_json::from_str::<serde::de::IgnoredAny>(json).ok()?;
+    let (mut out, mut depth, mut chars) = (String::new(), 0_usize, json.chars());
+    // Indentation ends somewhere, so that deep nesting cannot blow the text up.
+    let line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(32)));
+    while let Some(c) = chars.next() {
+        match c {
+            '"' => {
+                out.push(c);
+                while let Some(inner) = chars.next() {
+                    out.push(inner);
+                    match inner {
+                        '\\' => out.extend(chars.next()),
+                        '"' => break,
+                        _ => {}
+                    }
+                }
+            }
+            '{' | '[' => {
+                depth += 1;
+                out += &format!("{c}{}", line(depth));
+            }
+            '}' | ']' => {
+                depth = depth.saturating_sub(1);
+                out.truncate(out.trim_end().len());
+                out += &if out.ends_with(['{', '[']) {
+                    c.to_string()
+                } else {
+                    format!("{}{c}", line(depth))
+                };
+            }
+            ',' => out += &format!(",{}", line(depth)),
+            ':' => out += ": ",
+            _ if c.is_whitespace() => {}
+            _ => out.push(c),
+        }
+    }
+    Some(out)
+}
+
+/// A Java properties file's entries, each with its first line's number.
+/// A backslash at the end continues a line.
+pub fn property_lines(text: &str) -> Vec<(usize, String)> {
+    let mut entries: Vec<(usize, String)> = Vec::new();
+    let mut continued = false;
+    for (number, line) in (1..).zip(text.lines()) {
+        let line = line.trim_start();
+        if !continued && (line.is_empty() || line.starts_with(['#', '!'])) {
+            continue;
+        }
+        let continues = (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
+        let line = line.strip_suffix('\\').filter(|_| continues).unwrap_or(line);
+        match entries.last_mut().filter(|_| continued) {
+            Some((_, entry)) => entry.push_str(line),
+            None => entries.push((number, line.to_owned())),
+        }
+        continued = continues;
+    }
+    entries
+}

@@ -24,7 +24,7 @@ pub fn parse(file: &[u8]) -> Result<BrokerConfig, FileError> {
     }
     let mut entries: BTreeMap<String, Entry> = BTreeMap::new();
     let mut remarks = Vec::new();
-    for (line, content) in logical_lines(&text) {
+    for (line, content) in text::property_lines(&text) {
         let (name, value) =
             split_entry(&content).map_err(|problem| FileError::new(Some(line), problem))?;
         let key = name.strip_prefix(ENVIRONMENT_PREFIX).unwrap_or(name);
@@ -65,26 +65,6 @@ fn parse_runtime(text: &str) -> Result<BrokerConfig, FileError> {
         true => Err(FileError::new(Some(1), "it is JSON with no broker setting in it")),
         false => Ok(BrokerConfig::from_runtime(values)),
     }
-}
-
-/// Each entry with the number of its first line. A backslash at the end continues a line.
-fn logical_lines(text: &str) -> Vec<(usize, String)> {
-    let mut entries: Vec<(usize, String)> = Vec::new();
-    let mut continued = false;
-    for (number, line) in (1..).zip(text.lines()) {
-        let line = line.trim_start();
-        if !continued && (line.is_empty() || line.starts_with(['#', '!'])) {
-            continue;
-        }
-        let continues = (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
-        let line = line.strip_suffix('\\').filter(|_| continues).unwrap_or(line);
-        match entries.last_mut().filter(|_| continued) {
-            Some((_, entry)) => entry.push_str(line),
-            None => entries.push((number, line.to_owned())),
-        }
-        continued = continues;
-    }
-    entries
 }
 
 /// Errors never quote a value of an unknown key, which could be a secret.

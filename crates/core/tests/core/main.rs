@@ -4,6 +4,7 @@
 mod diagnosis;
 mod editing;
 mod files;
+mod messages;
 mod names;
 mod ownership;
 mod planning;

@@ -12,7 +12,7 @@ use pulsarscope_admin::internal::screen::{Acted, Tone, links};
 pub async fn save(visit: &Visit<'_>) -> Result<Acted, Error> {
     let asked = Draft::from_query(&visit.query)?;
     let receipt = change::save(visit.client(), &asked, visit.query.get("shown")).await?;
-    visit.desk.notice_change(asked.area.namespace());
+
     let (tone, headline) = match receipt.ending {
         Ending::Saved => (Tone::Good, "Saved, and read back."),
         Ending::Unchanged => (Tone::Info, ""),

@@ -15,6 +15,7 @@ use pulsarscope_admin::internal::change::views::{self, Affected, Plan, Preview};
 use pulsarscope_admin::internal::change::{self, Draft};
 use pulsarscope_admin::internal::screen::{Block, Field, Refresh, Screen, Tone, links};
 use pulsarscope_admin::internal::transport::job;
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
 
 /// The parameters that say which value is being changed.
@@ -62,6 +63,13 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         return Ok(screen);
     }
     let asked = Draft::from_query(&visit.query)?;
+    if asked.area.namespace().is_none() {
+        // Its impact lists every tenant's topics.
+        visit.guard.require(
+            Demand::new(Role::Viewer, Scope::Cluster),
+            "plan a change of the brokers' settings",
+        )?;
+    }
     visit.desk.console.await_topics().await;
     let preview = change::preview(visit.client(), visit.surveyor(), &asked).await?;
     screen.blocks.extend(
@@ -114,7 +122,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     };
     let outcome = match (plan, &preview.problem) {
         _ if shown != preview.shown => vec![conflict(visit, &preview)],
-        (Some(plan), _) => consequences(visit, plan, shown, scan.as_ref()),
+        (Some(plan), _) => consequences(visit, &asked, plan, shown, scan.as_ref()),
         _ if preview.plan.is_some() => {
             vec![text("Nothing: this level holds that already.", "quiet")]
         }
@@ -211,6 +219,7 @@ fn conflict(visit: &Visit<'_>, preview: &Preview) -> Block {
 
 fn consequences(
     visit: &Visit<'_>,
+    asked: &Draft,
     plan: &Plan,
     shown: &str,
     scan: Option<&Scan<Affected>>,
@@ -226,9 +235,9 @@ fn consequences(
         action: action("save", draft(visit).with("shown", shown)),
         confirm: stake.map(|_| plan.name.clone()),
     };
-    blocks.push(match visit.may_change() {
-        true => group("actions", vec![send]),
-        false => text("This console is read-only. Pass the command, or this page's link, to an administrator.", "quiet"),
+    blocks.push(match visit.guard.rights.check(asked.sample_write().demand()) {
+        Ok(()) => group("actions", vec![send]),
+        Err(why) => crate::parts::barred(&why),
     });
     blocks.extend(
         plan.command.clone().map(|line| Block::Command { line, note: plan.command_note.clone() }),

@@ -1,5 +1,6 @@
 //! The demo cluster: a shop, its devices and its data team, with some troubles to find.
 
+mod everyday;
 mod subscriptions;
 
 use crate::cluster::Cluster;
@@ -168,6 +169,7 @@ pub fn populate(cluster: &mut Cluster, topics: u32) {
                 rate,
                 message_size,
                 producers: 2 * busy,
+                history: 1000,
                 subscriptions,
                 ..Topic::default()
             };
@@ -202,6 +204,7 @@ pub fn populate(cluster: &mut Cluster, topics: u32) {
     add_troubles(cluster);
     subscriptions::add_troubles(cluster);
     subscriptions::add_replication(cluster);
+    everyday::furnish(cluster);
 }
 
 fn edit(cluster: &mut Cluster, name: &str, change: impl FnOnce(&mut Namespace)) {

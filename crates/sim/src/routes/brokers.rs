@@ -1,7 +1,7 @@
 //! Clusters, brokers and their statistics.
 
 use super::Exchange;
-use crate::cluster::VERSION;
+use crate::cluster::{OTHER_DYNAMIC, VERSION};
 use crate::reply::{Reply, bare, done, ok, refusal, require};
 use crate::{Health, LoadManager, stats};
 use pulsarscope_core::BundleRange;
@@ -10,12 +10,20 @@ use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::catalogue;
 use serde_json::{Map, json};
 
+const BOOKIES: [(&str, &str); 3] = [
+    ("bookie-1.us-east.example:3181", "/rack-a"),
+    ("bookie-2.us-east.example:3181", "/rack-b"),
+    ("bookie-3.us-east.example:3181", "/rack-c"),
+];
+
 pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
     match (exchange.method, segments) {
         (Get, ["clusters"]) => return ok(json!([exchange.cluster.name])),
         (Get, ["brokers", "version"]) => return bare(VERSION),
         (Get, ["brokers", "ready"]) => return bare("ok"),
-        (_, ["clusters" | "brokers" | "broker-stats", ..]) => exchange.require_superuser()?,
+        (_, ["clusters" | "brokers" | "broker-stats" | "bookies", ..]) => {
+            exchange.require_superuser()?
+        }
         _ => return exchange.no_route(),
     }
     let cluster = &mut *exchange.cluster;
@@ -45,6 +53,12 @@ pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
             cluster.isolation.remove(*name);
             done()
         }
+        (Get, ["bookies", "all"]) => {
+            ok(json!({"bookies": BOOKIES.map(|(id, _)| json!({"bookieId": id}))}))
+        }
+        (Get, ["bookies", "racks-info"]) => ok(
+            json!({"default": BOOKIES.into_iter().map(|(id, rack)| (id.to_owned(), json!({"rack": rack}))).collect::<Map<_, _>>()}),
+        ),
         (Get, ["brokers", "health"]) => bare("ok"),
         (Get, ["brokers", "leaderBroker"]) => ok(
             json!({"serviceUrl": cluster.url(cluster.leader()), "brokerId": cluster.id(cluster.leader())}),
@@ -89,21 +103,36 @@ fn owned(exchange: &Exchange<'_>, id: &str) -> Reply {
 }
 
 fn configuration(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
-    let dynamic = || catalogue::settings().filter(|setting| setting.dynamic);
-    let find = |key: &str| {
-        dynamic()
-            .find(|setting| setting.key == key)
-            .ok_or_else(|| refusal(412, "Can't update non-dynamic configuration"))
+    let of_policies = || catalogue::settings().filter(|setting| setting.dynamic);
+    let keys = || of_policies().map(|setting| setting.key).chain(OTHER_DYNAMIC.map(|(key, _)| key));
+    let check = |key: &str| {
+        require(keys().any(|own| own == key), 412, "Can't update non-dynamic configuration")
     };
     match (exchange.method, segments) {
-        (Get, []) => return ok(dynamic().map(|setting| setting.key).collect::<Vec<_>>()),
+        (Get, []) => return ok(keys().collect::<Vec<_>>()),
         (Get, ["values"]) => return ok(json!(exchange.cluster.dynamic)),
-        (Get, ["runtime"]) => return ok(json!(exchange.cluster.runtime())),
+        (Get, ["runtime"]) => {
+            let mut settings = exchange.cluster.runtime();
+            settings.extend(
+                exchange
+                    .cluster
+                    .brokers
+                    .get(exchange.broker)
+                    .into_iter()
+                    .flat_map(|broker| broker.settings.clone()),
+            );
+            return ok(json!(settings));
+        }
         (Post, [key, value]) => {
-            require(find(key)?.read(value).is_some(), 412, "Invalid dynamic-config value")?;
+            check(key)?;
+            require(
+                of_policies().all(|setting| setting.key != *key || setting.read(value).is_some()),
+                412,
+                "Invalid dynamic-config value",
+            )?;
             exchange.cluster.dynamic.insert((*key).to_owned(), (*value).to_owned());
         }
-        (Delete, [key]) => drop(exchange.cluster.dynamic.remove(find(key)?.key)),
+        (Delete, [key]) => drop(check(key).map(|()| exchange.cluster.dynamic.remove(*key))?),
         _ => return exchange.no_route(),
     }
     Ok(Response::empty(200))

@@ -3,8 +3,12 @@
 
 mod brokers;
 mod bundles;
+mod cursors;
+mod grants;
 mod namespaces;
 mod policies;
+mod schemas;
+mod storage;
 mod subscriptions;
 mod topics;
 mod validation;
@@ -66,7 +70,7 @@ impl Exchange<'_> {
             _ => return self.no_route(),
         };
         let (area, named, rest) = match rest {
-            [area @ ("namespaces" | "persistent" | "non-persistent"), rest @ ..]
+            [area @ ("namespaces" | "persistent" | "non-persistent" | "schemas"), rest @ ..]
                 if rest.len() >= name_length =>
             {
                 let (name, rest) = rest.split_at(name_length);
@@ -87,6 +91,9 @@ impl Exchange<'_> {
         }
         self.require_tenant_admin(namespace.tenant(), 403)?;
         match rest {
+            [local, rest @ ..] if area == "schemas" => {
+                schemas::route(self, &TopicName::from_parts(true, &namespace, *local), rest)
+            }
             [] | [_] if self.method == Method::Get && !lookup => {
                 topics::list(self, area == "persistent", &namespace, rest.first().copied())
             }

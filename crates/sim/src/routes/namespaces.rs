@@ -1,9 +1,9 @@
 //! Tenants and namespaces.
 
-use super::{Exchange, bundles, policies, topics};
+use super::{Exchange, bundles, grants, policies, topics};
 use crate::reply::{Reply, done, ok, refusal, require};
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::http::Method::{Delete, Get, Options, Put};
+use pulsarscope_core::internal::http::Method::{Delete, Get, Options, Post, Put};
 use pulsarscope_core::internal::policy::{field, number, put};
 
 pub fn tenants(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
@@ -18,8 +18,12 @@ pub fn tenants(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
     match (exchange.method, segments) {
         (Get, ["tenants"]) => ok(cluster.tenants.keys().cloned().collect::<Vec<_>>()),
         (Get, ["tenants", tenant]) => ok(existing(tenant)?),
-        (Put, ["tenants", tenant]) => {
-            require(existing(tenant).is_err(), 409, "Tenant already exist")?;
+        (method @ (Put | Post), ["tenants", tenant]) => {
+            if method == Put {
+                require(existing(tenant).is_err(), 409, "Tenant already exist")?;
+            } else {
+                existing(tenant)?;
+            }
             cluster.tenants.insert((*tenant).to_owned(), exchange.body.clone());
             done()
         }
@@ -71,6 +75,10 @@ pub fn route(exchange: &mut Exchange<'_>, name: &NamespaceName, segments: &[&str
             done()
         }
         (Get, ["bundles"]) => ok(exchange.cluster.namespace(name)?.boundaries()),
+        (Get, ["properties"]) => {
+            ok(field(&exchange.cluster.namespace(name)?.policies, "properties").clone())
+        }
+        (_, ["permissions", rest @ ..]) => grants::route(exchange, name, None, rest),
         (Get, ["topics"]) => topics::list(exchange, true, name, None),
         (Put | Options, [.., "unload" | "split" | "lookup"]) => {
             bundles::route(exchange, name, segments)

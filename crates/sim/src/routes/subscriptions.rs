@@ -1,12 +1,13 @@
-//! One subscription: its creation, its replication, its cursor, and the broker extension's unload.
+//! One subscription: its creation, its deletion, its replication, and the broker extension's unload.
 
-use super::{Exchange, topics};
+use super::{Exchange, cursors, topics};
 use crate::Dialect;
+use crate::flow::Flow;
 use crate::namespace::Namespace;
 use crate::reply::{Reply, done, ok, refusal, require};
 use crate::topic::Subscription;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Method::{Get, Post, Put};
+use pulsarscope_core::internal::http::Method::{Delete, Get, Post, Put};
 use pulsarscope_core::internal::http::{Response, decode};
 use pulsarscope_core::internal::policy::Subject;
 use pulsarscope_core::internal::stats::is_internal_cursor;
@@ -16,7 +17,7 @@ fn decoded(name: &str) -> Result<String, Response> {
     decode(name).ok_or_else(|| refusal(400, "Invalid subscription name"))
 }
 
-fn find<'a>(
+pub fn find<'a>(
     exchange: &'a mut Exchange<'_>,
     topic: &TopicName,
     name: &str,
@@ -33,45 +34,75 @@ pub fn route(
     encoded: &str,
     segments: &[&str],
 ) -> Reply {
-    let (own, method) = (&decoded(encoded)?, exchange.method);
-    if !matches!(
-        (method, segments),
-        (Put, []) | (Get | Post, ["replicatedSubscriptionStatus"]) | (Post, ["resetcursor"])
-    ) {
-        return exchange.no_route();
+    let own = &decoded(encoded)?;
+    match (exchange.method, segments) {
+        (Put, []) => create(exchange, name, own),
+        (Delete, []) => delete(exchange, name, own),
+        (Get | Post, ["replicatedSubscriptionStatus"]) => replication(exchange, name, own),
+        (Post, [_, ..]) => cursors::route(exchange, name, own, segments),
+        _ => exchange.no_route(),
     }
+}
+
+/// Here a subscription is on all partitions or none, so the calls for the others only place its cursor.
+fn create(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
     let topic = topics::wake_all(exchange, name)?;
+    let is_new = find(exchange, name, own).map_or(true, |known| {
+        !known.moved.is_empty()
+            && name.partition_index().is_some_and(|index| !known.moved.contains_key(&index))
+    });
+    require(is_new, 409, "Subscription already exists for topic")?;
+    exchange.cluster.subscribe(name, own, Some(exchange.query.flag("replicated")));
+    for name in Namespace::names_of(name, &topic) {
+        let part = topics::wake(exchange, &name)?;
+        let moved =
+            Flow::new(exchange.cluster, &part).moving_to(cursors::before_id(&part, &exchange.body));
+        find(exchange, &name, own)?.moved.insert(name.partition_index().unwrap_or(0), moved);
+    }
+    done()
+}
+
+fn delete(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
+    let (topic, forced) = (topics::wake_all(exchange, name)?, exchange.query.flag("force"));
+    let subscription = find(exchange, name, own)?;
+    require(
+        subscription.consumers == 0 || forced,
+        412,
+        "Subscription has active connected consumers",
+    )?;
+    subscription
+        .deleted
+        .extend(Namespace::names_of(name, &topic).iter().map(TopicName::partition_index));
+    if subscription.deleted.len() >= topic.partitions as usize {
+        exchange
+            .cluster
+            .namespace_mut(name.namespace())?
+            .topic_mut(name)
+            .into_iter()
+            .for_each(|topic| topic.subscriptions.retain(|known| known.name != own));
+    }
+    done()
+}
+
+fn replication(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
+    let topic = topics::wake_all(exchange, name)?;
+    require(name.is_persistent(), 405, "Not allowed on a non-persistent topic")?;
     let parts = Namespace::names_of(name, &topic);
     let indexes = || parts.iter().map(|part| part.partition_index().unwrap_or(0));
-    let enabled = exchange.cluster.is_on("enableReplicatedSubscriptions");
-    if segments.is_empty() {
-        require(find(exchange, name, own).is_err(), 409, "Subscription already exists for topic")?;
-        exchange.cluster.subscribe(name, own, Some(exchange.query.flag("replicated")));
-        return done();
-    }
-    require(name.is_persistent(), 405, "Not allowed on a non-persistent topic")?;
-    let (now, body) = (exchange.cluster.now, exchange.body.clone());
-    let forced = exchange.cluster.forces_replication(Subject::Topic(name.base()), Some(&topic));
+    let (enabled, forced) = (
+        exchange.cluster.is_on("enableReplicatedSubscriptions"),
+        exchange.cluster.forces_replication(Subject::Topic(name.base()), Some(&topic)),
+    );
+    let (method, wanted) = (exchange.method, exchange.body.as_bool());
     let subscription = find(exchange, name, own)?;
-    match (method, segments, body.as_bool()) {
-        (Get, ..) => {
+    match (method, wanted) {
+        (Get, _) => {
             let status = parts.iter().zip(indexes()).map(|(part, index)| {
                 (part.to_string(), json!(subscription.marked.contains(&index)))
             });
             return ok(status.collect::<Map<_, _>>());
         }
-        (_, ["resetcursor"], _) => {
-            require(
-                parts == [name.clone()],
-                405,
-                "Reset-cursor at position is not allowed for partitioned-topic",
-            )?;
-            for index in indexes() {
-                subscription.reconnect(index, now);
-                subscription.marked.remove(&index);
-            }
-        }
-        (.., Some(true)) => {
+        (_, Some(true)) => {
             require(enabled, 500, "Failed to update cursor properties")?;
             subscription.marked.extend(indexes());
         }

@@ -1,12 +1,12 @@
 //! Topics: listing, lookup, creation and statistics.
 
-use super::{Exchange, policies, subscriptions};
+use super::{Exchange, grants, policies, storage, subscriptions};
 use crate::cluster::Cluster;
 use crate::namespace::{Namespace, Part, hash_of};
 use crate::reply::{Reply, bare, done, ok, refusal, require};
-use crate::stats;
 use crate::topic::Topic;
-use pulsarscope_core::internal::http::Method::{Get, Put};
+use crate::{ledgers, stats};
+use pulsarscope_core::internal::http::Method::{Delete, Get, Post, Put};
 use pulsarscope_core::internal::http::{Response, encode};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Map, Value, json};
@@ -131,7 +131,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             ok(if *which == "stats" {
                 stats::topic(exchange.cluster, &part, true)
             } else {
-                stats::internal(exchange.cluster, &part)
+                ledgers::internal_stats(exchange.cluster, &part)
             })
         }
         (Get, ["partitioned-stats"]) => {
@@ -150,6 +150,18 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             .map(|subscription| subscription.name)
             .collect::<Vec<_>>()),
         (Put, ["unload"]) => unload(exchange, name),
+        (Post, ["partitions"]) => add_partitions(exchange, name),
+        (Delete, [] | ["partitions"]) => delete(exchange, name, !segments.is_empty()),
+        (_, ["permissions", rest @ ..]) if rest != ["dispatchRate"] => {
+            grants::route(exchange, name.namespace(), Some(name), rest)
+        }
+        (_, [what @ ("properties" | "compaction" | "offload")]) => {
+            storage::route(exchange, name, what)
+        }
+        (
+            Get,
+            ["lastMessageId" | "examinemessage"] | ["messageid", _] | ["ledger", _, "entry", _],
+        ) => storage::read_entries(exchange, name, segments),
         (_, ["subscription", encoded, rest @ ..])
             if rest != ["dispatchRate"] && *encoded != "dispatchRate" =>
         {
@@ -171,6 +183,48 @@ fn create(exchange: &mut Exchange<'_>, name: &TopicName, partitions: u32) -> Rep
     done()
 }
 
+fn add_partitions(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
+    let (now, wanted) = (
+        existing(exchange, name)?.partitions,
+        exchange.body.as_u64().and_then(|count| u32::try_from(count).ok()).unwrap_or(0),
+    );
+    require(now > 0, 409, format!("Topic {name} is not the partitioned topic."))?;
+    require(
+        wanted >= now,
+        422,
+        format!("Desired partitions {wanted} can't be less than the current partitions {now}."),
+    )?;
+    exchange
+        .cluster
+        .namespace_mut(name.namespace())?
+        .topic_mut(name)
+        .into_iter()
+        .for_each(|topic| topic.partitions = wanted);
+    done()
+}
+
+fn delete(exchange: &mut Exchange<'_>, name: &TopicName, partitioned: bool) -> Reply {
+    let topic = existing(exchange, name)?;
+    require(!partitioned || topic.partitions > 0, 404, "Partitioned topic does not exist")?;
+    require(
+        partitioned || topic.partitions == 0,
+        409,
+        format!(
+            "{name} is a partitioned topic, instead of calling delete topic, please call delete-partitioned-topic."
+        ),
+    )?;
+    require(
+        !topic.has_clients() || exchange.query.flag("force"),
+        412,
+        "Topic has active producers/subscriptions",
+    )?;
+    let namespace = exchange.cluster.namespace_mut(name.namespace())?;
+    namespace.topics.remove(name);
+    namespace.woken.retain(|part| part.base() != *name);
+    namespace.series.deleted.insert(name.clone());
+    done()
+}
+
 fn unload(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
     let (parts, now) =
         (Namespace::names_of(name, &existing(exchange, name)?), exchange.cluster.now);
@@ -189,7 +243,7 @@ fn unload(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
 }
 
 /// Loads a topic or partition wherever its bundle is, or is put.
-fn wake(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Part<'static>, Response> {
+pub fn wake(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Part<'static>, Response> {
     let was_idle = !existing(exchange, name)?.has_clients();
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
     let range = namespace.bundles.range_of(name);

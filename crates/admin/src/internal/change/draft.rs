@@ -1,8 +1,10 @@
 //! What someone wants to change.
 
+use crate::internal::call::Call;
+use crate::internal::routes;
 use crate::internal::survey::Area;
 use crate::{Error, ErrorKind};
-use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::http::{Method, Query};
 use pulsarscope_core::internal::policy::catalogue;
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::policy::Level;
@@ -77,6 +79,20 @@ impl Draft {
         Ok(Self { wake: query.flag("wake"), ..Self::new(slot, area, wanted)? })
     }
 
+    /// A call like the one that saving would send, for the rights that it needs.
+    pub fn sample_write(&self) -> Call {
+        let policy = self.slot.policy;
+        match (&self.area, policy.namespace) {
+            (Area::Topic(topic), _) => {
+                Call::on_topic(routes::topic_policy(Method::Post, policy.topic.write), topic)
+            }
+            (Area::Namespace(name), Some(route)) => {
+                Call::on_namespace(routes::namespace_policy(Method::Post, route.write), name)
+            }
+            _ => Call::new(routes::SET_DYNAMIC),
+        }
+    }
+
     /// Whose value it is, within a sentence.
     pub(super) fn place(&self) -> String {
         let scope = if self.slot.level == Level::TopicGlobal { ", for all clusters" } else { "" };
@@ -86,7 +102,7 @@ impl Draft {
             }
             (Area::Topic(topic), None) => format!("the topic {topic}{scope}"),
             (Area::Namespace(namespace), _) => format!("the namespace {namespace}"),
-            (Area::Cluster, _) => "all brokers".to_owned(),
+            (Area::Cluster | Area::Tenants(_), _) => "all brokers".to_owned(),
         }
     }
 }
@@ -95,7 +111,7 @@ fn first_level(area: &Area) -> Level {
     match area {
         Area::Topic(_) => Level::TopicLocal,
         Area::Namespace(_) => Level::Namespace,
-        Area::Cluster => Level::Broker,
+        Area::Cluster | Area::Tenants(_) => Level::Broker,
     }
 }
 

@@ -34,7 +34,7 @@ impl<'a> Ground<'a> {
         let selection = Selection { policy: Some(slot.policy), ..Selection::default() };
         let wake = if wake { Wake::IfNeeded } else { Wake::Never };
         let readout = match &draft.area {
-            Area::Cluster => Readout::of_brokers(client).await?,
+            Area::Cluster | Area::Tenants(_) => Readout::of_brokers(client).await?,
             Area::Namespace(namespace) => read_namespace(client, namespace, &selection).await?,
             Area::Topic(topic) if slot.policy.key != replication::KEY => {
                 read_topic(client, topic, wake, &selection).await?

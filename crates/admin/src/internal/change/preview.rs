@@ -101,7 +101,7 @@ fn plan(ground: &Ground<'_>, value: &Value, assessment: Assessment, backlog: Bac
     let (whom, name) = match &draft.area {
         Area::Topic(topic) => ("The topic", topic.local_name().to_owned()),
         Area::Namespace(namespace) => ("A topic that sets nothing itself", namespace.to_string()),
-        Area::Cluster => (
+        Area::Cluster | Area::Tenants(_) => (
             "A topic that inherits from the broker",
             before.cluster.clone().unwrap_or_else(|| "brokers".to_owned()),
         ),

@@ -4,10 +4,13 @@ use super::lists::Located;
 use super::status::broker_names;
 use super::views::{Loaded, Location, Place};
 use crate::internal::api::Api;
+use crate::internal::screen::{Cell, Tag};
 use crate::internal::survey::Surveyor;
 use crate::{BundleState, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::topic_hash;
+use pulsarscope_core::internal::units::plural;
+use std::collections::BTreeSet;
 
 const MAX_PLACES: usize = 1000;
 
@@ -84,4 +87,46 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         }
     });
     Ok(Location { topic: topic.clone(), exists, partitions, places: places.collect() })
+}
+
+impl Place {
+    /// Its bundle, as a link, and its owner.
+    pub fn cells(&self, bundle_link: String) -> [Cell; 2] {
+        let state = (self.state != BundleState::Owned).then(|| Tag::state(self.state));
+        [
+            Cell::link(self.range.to_string(), bundle_link),
+            Cell::tags(self.broker.iter().map(Tag::broker).chain(state).collect()),
+        ]
+    }
+}
+
+impl Location {
+    /// How the partitions are spread, in words.
+    pub fn spread(&self) -> String {
+        let bundles: BTreeSet<_> = self.places.iter().map(|place| place.range).collect();
+        let brokers: BTreeSet<_> =
+            self.places.iter().filter_map(|place| Some(place.broker.as_ref()?.slot)).collect();
+        let on = if brokers.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", plural(brokers.len(), "broker"))
+        };
+        let shared = if bundles.len() < self.places.len() {
+            " Partitions in one bundle move together, and part only by a split."
+        } else {
+            ""
+        };
+        let (all, within) = (
+            plural(self.partitions, "partition"),
+            format!("in {}{on}.{shared}", plural(bundles.len(), "bundle")),
+        );
+        match self.partitions {
+            _ if !self.exists => "No such topic is known. This is where it would be.".to_owned(),
+            0 => "It is not partitioned.".to_owned(),
+            count if count > self.places.len() => {
+                format!("The first {} of {all} are {within}", self.places.len())
+            }
+            _ => format!("{all} {within}"),
+        }
+    }
 }

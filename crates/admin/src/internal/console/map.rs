@@ -3,14 +3,14 @@
 use super::status::broker_names;
 use super::views::{Broker, Bundle, Map, Strip};
 use crate::BundleState;
-use crate::internal::survey::Survey;
+use crate::internal::survey::{Area, Survey};
 use crate::internal::wire::Usage;
 use pulsarscope_core::internal::balance::{self, Share};
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::load::Load;
 
 /// Counts and balance cover the namespaces shown.
-pub fn map(survey: &Survey, with_system: bool) -> Map {
+pub fn map(survey: &Survey, area: &Area, with_system: bool) -> Map {
     let mut brokers: Vec<Broker> = Vec::new();
     for (slot, name) in broker_names(survey) {
         let Some(record) = survey.brokers.get(slot) else { continue };
@@ -31,9 +31,8 @@ pub fn map(survey: &Survey, with_system: bool) -> Map {
         .collect();
 
     let mut namespaces = Vec::new();
-    for (name, record) in
-        survey.namespaces.iter().filter(|(name, _)| with_system || !name.is_system())
-    {
+    let visible = || survey.namespaces.iter().filter(|(name, _)| area.contains(name));
+    for (name, record) in visible().filter(|(name, _)| with_system || !name.is_system()) {
         let placements = survey.placements(record);
         let mut bundles = Vec::new();
         for (placement, load) in placements.iter().zip(survey.bundle_loads(record, &placements)) {
@@ -58,12 +57,13 @@ pub fn map(survey: &Survey, with_system: bool) -> Map {
         });
     }
     let mut map = Map {
-        hidden_namespaces: survey.namespaces.len() - namespaces.len(),
+        hidden_namespaces: visible().count() - namespaces.len(),
         brokers,
         namespaces,
         balance: None,
     };
-    map.balance = map.assess();
+    // One tenant's share says nothing about how even the brokers are.
+    map.balance = map.assess().filter(|_| *area == Area::Cluster);
     map
 }
 

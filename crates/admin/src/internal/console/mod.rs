@@ -1,65 +1,114 @@
 //! The console service: answers the app's questions from one shared survey. The gateway wraps it
 //! in HTTP; the static demo runs it inside the page.
 
-mod lists;
+mod answers;
+pub mod lists;
 mod locate;
 mod map;
+mod picture;
+pub mod ranking;
 mod schedule;
 mod status;
 pub mod views;
 
+pub use answers::json;
 pub use locate::locate;
 pub use map::map;
 pub use status::{broker_names, status};
 
-use super::api::Api;
+use super::audit::Audit;
+use super::call::Call;
 use super::doctor::Inspector;
-use super::planning::{self, Intent};
-use super::running::{Direct, Lookout};
-use super::survey::{Scope, Survey, Surveyor};
-use crate::{Client, Error, ErrorKind};
-use lists::{ListQuery, TopicFilter};
-use pulsarscope_core::internal::check_part;
-use pulsarscope_core::internal::http::Query;
+use super::survey::{Scope, Surveyor};
+use super::through_gateway::DEFAULT_CLUSTER;
+use super::transport::{Shared, lock};
+use super::{Target, routes};
+use crate::{Client, Error};
+use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use schedule::{Need, Schedule};
-use serde::Serialize;
-use views::{Answer, Session};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use views::Session;
+
+/// How long viewers share the reply to a read.
+const SHARED_READ_MS: u64 = 5000;
+/// A broker's version changes only with a restart.
+const SHARED_VERSION_MS: u64 = 60_000;
 
 pub struct Console {
+    /// The gateway's name for the cluster.
+    pub name: String,
     pub session: Session,
+    /// When the snapshot was taken, if it shows one.
+    pub snapshot_at: Option<u64>,
     pub inspector: Inspector,
+    pub audit: Shared<Audit>,
     surveyor: Surveyor,
     schedule: Schedule,
+    /// By target and path, with until when each is shared.
+    reads: Mutex<BTreeMap<String, (u64, Value)>>,
 }
 
 impl Console {
     /// `tenants` are surveyed if the token may not list tenants.
     pub fn new(client: Client, session: Session, tenants: Vec<String>) -> Self {
         Self {
+            name: DEFAULT_CLUSTER.to_owned(),
             session,
+            snapshot_at: None,
             inspector: Inspector::default(),
+            audit: Shared::default(),
             surveyor: Surveyor::new(client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
+            reads: Mutex::default(),
         }
     }
 
+    /// It has all the rights of the gateway's own credentials.
     pub fn client(&self) -> &Client {
         &self.surveyor.client
     }
 
-    /// Refreshes the survey while it is in use. The host must keep polling this future.
-    pub async fn run(&self) {
-        self.schedule.run(&self.surveyor).await;
+    pub fn surveyor(&self) -> &Surveyor {
+        &self.surveyor
     }
 
-    /// Has a namespace read again soon, after a write to it.
-    pub fn notice_change(&self, namespace: Option<&NamespaceName>) {
-        self.inspector.forget(namespace);
-        if let Some(namespace) =
-            namespace.filter(|name| self.surveyor.survey().namespaces.contains_key(*name))
-        {
-            self.schedule.notice_change(namespace);
+    /// Refreshes the survey while it is in use. The host must keep polling this future.
+    pub async fn run(&self) {
+        self.schedule.run(&self.surveyor, self.snapshot_at.is_some()).await;
+    }
+
+    /// Forgets all that it knows of the cluster.
+    pub fn restart(&self) {
+        *self.surveyor.survey() = Default::default();
+        self.inspector.forget(None);
+        lock(&self.reads).clear();
+        self.schedule.restart();
+    }
+
+    /// Has what a write may have changed read again soon.
+    pub(super) fn notice_write(&self, call: &Call) {
+        use routes::*;
+        let is = |routes: &[Route]| routes.contains(&call.route);
+        self.inspector.forget(call.namespace.as_ref());
+        lock(&self.reads).clear();
+        let known = call
+            .namespace
+            .as_ref()
+            .filter(|name| self.surveyor.survey().namespaces.contains_key(*name));
+        if is(&[CREATE_NAMESPACE, DELETE_NAMESPACE, DELETE_TENANT]) {
+            self.schedule.relist();
+        } else if let Some(namespace) = known {
+            let topics = is(&[
+                CREATE_TOPIC,
+                CREATE_PARTITIONED,
+                ADD_PARTITIONS,
+                DELETE_TOPIC,
+                DELETE_PARTITIONED,
+            ]);
+            self.schedule.notice_change(namespace, topics);
         }
     }
 
@@ -75,112 +124,36 @@ impl Console {
         !parts.is_empty() && parts.iter().all(|part| part.figures.is_some())
     }
 
-    pub fn surveyor(&self) -> &Surveyor {
-        &self.surveyor
-    }
-
-    pub fn status(&self) -> views::Status {
-        status(&self.surveyor.survey(), self.session, self.client().transport().now())
-    }
-
     /// Marks the survey as in use, and waits a while for its first picture.
     pub async fn await_bundles(&self) {
         self.schedule.demand(&self.surveyor, Need::Bundles).await;
     }
 
+    pub async fn await_topic_names(&self) {
+        self.schedule.demand(&self.surveyor, Need::TopicNames).await;
+    }
+
     /// The same for topics and their figures.
     pub async fn await_topics(&self) {
-        self.schedule.demand(&self.surveyor, Need::TopicNames).await;
+        self.await_topic_names().await;
         self.schedule.demand(&self.surveyor, Need::Figures).await;
     }
 
-    /// The JSON for `/api/v1/{target}`.
-    pub async fn answer(&self, target: &str) -> Result<Vec<u8>, Error> {
-        let (question, query) = Query::split(target);
-        match question {
-            "session" => json(&self.session),
-            "cluster" => json(&self.client().cluster().await?),
-            "setup" => json(&self.client().setup().await?),
-            "status" => self.surveyed(Need::Bundles, |_| ()).await,
-            "map" => self.surveyed(Need::Bundles, |survey| map(survey, query.flag("system"))).await,
-            "namespaces" => {
-                self.surveyed(Need::TopicNames, |survey| {
-                    lists::namespaces(survey, &ListQuery::of(&query))
-                })
-                .await
-            }
-            "topics" => {
-                self.schedule.demand(&self.surveyor, Need::TopicNames).await;
-                let filter = self.topic_filter(&query).await?;
-                self.surveyed(Need::TopicNames, |survey| {
-                    lists::topics(survey, &ListQuery::of(&query), &filter)
-                })
-                .await
-            }
-            "location" => {
-                let topic = query.get("topic").unwrap_or_default().parse()?;
-                self.schedule.demand(&self.surveyor, Need::TopicNames).await;
-                let location = locate(&self.surveyor, &topic).await?;
-                self.surveyed(Need::Bundles, |_| location).await
-            }
-            "plan" => {
-                let intent = Intent::from_query(&query)?;
-                self.await_topics().await;
-                json(&planning::plan(&self.surveyor, &intent).await?)
-            }
-            "ownership" => {
-                let only: Option<NamespaceName> =
-                    query.get("namespace").map(str::parse).transpose()?;
-                json(&Direct(self.client()).ownership(only.as_ref()).await?)
-            }
-            "tenant" => {
-                let tenant = query.get("name").unwrap_or_default().trim();
-                check_part("tenant", tenant)
-                    .map_err(|problem| Error::new(ErrorKind::InvalidInput, problem))?;
-                self.surveyor.add_tenant(tenant).await?;
-                self.surveyed(Need::Bundles, |_| ()).await
-            }
-            _ => Err(Error::new(ErrorKind::Unsupported, format!("there is no /api/v1/{question}"))),
+    pub(super) async fn read_shared(&self, target: &Target, call: &Call) -> Result<Value, Error> {
+        let (key, now) = (format!("{target:?} {}", call.path()?), self.client().transport().now());
+        lock(&self.reads).retain(|_, (until, _)| now < *until);
+        if let Some((_, value)) = lock(&self.reads).get(&key) {
+            return Ok(value.clone());
         }
-    }
-
-    async fn surveyed<T: Serialize>(
-        &self,
-        need: Need,
-        view: impl FnOnce(&Survey) -> T,
-    ) -> Result<Vec<u8>, Error> {
-        self.schedule.demand(&self.surveyor, need).await;
-        let answer = {
-            let survey = self.surveyor.survey();
-            Answer {
-                status: status(&survey, self.session, self.client().transport().now()),
-                data: view(&survey),
-            }
+        let mut value = match call.route {
+            routes::VERSION => super::api::Api(self.client()).version(target).await?.into(),
+            _ => self.client().value(target, call).await?,
         };
-        json(&answer)
+        if call.route.redact {
+            secrets::redact(&mut value);
+        }
+        let lasts = if call.route == routes::VERSION { SHARED_VERSION_MS } else { SHARED_READ_MS };
+        lock(&self.reads).insert(key, (now + lasts, value.clone()));
+        Ok(value)
     }
-
-    async fn topic_filter(&self, query: &Query) -> Result<TopicFilter, Error> {
-        let namespace: Option<NamespaceName> =
-            query.get("namespace").map(str::parse).transpose()?;
-        let bundle =
-            query.get("bundle").filter(|_| namespace.is_some()).map(str::parse).transpose()?;
-        let computable = self.surveyor.survey().facts.default_assigner == Some(true);
-        let members = match &namespace {
-            Some(namespace) if bundle.is_some() && !computable => {
-                Some(Api(self.client()).persistent_topics(namespace, bundle).await?)
-            }
-            _ => None,
-        };
-        Ok(TopicFilter {
-            namespace,
-            bundle,
-            members: members.map(|names| names.into_iter().collect()),
-        })
-    }
-}
-
-fn json(value: &impl Serialize) -> Result<Vec<u8>, Error> {
-    serde_json::to_vec(value)
-        .map_err(|error| Error::new(ErrorKind::Server, format!("cannot write the answer: {error}")))
 }

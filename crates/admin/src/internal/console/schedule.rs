@@ -5,7 +5,7 @@ use crate::internal::transport::lock;
 use event_listener::Event;
 use futures_util::future::{join, join3, select};
 use pulsarscope_core::NamespaceName;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -35,8 +35,11 @@ struct Progress {
     bundles: Option<u64>,
     topic_names: Option<u64>,
     figures: Option<u64>,
-    /// Namespaces that were changed through the gateway, to be read out of turn.
-    changed: BTreeSet<NamespaceName>,
+    /// Namespaces that were changed through the gateway, to be read out of turn, and whether
+    /// their topics are to be listed too.
+    changed: BTreeMap<NamespaceName, bool>,
+    /// Whether a tenant or namespace was created or deleted through the gateway.
+    relist: bool,
 }
 
 #[derive(Default)]
@@ -51,8 +54,17 @@ impl Schedule {
         self.event.notify(usize::MAX);
     }
 
-    pub fn notice_change(&self, namespace: &NamespaceName) {
-        lock(&self.progress).changed.insert(namespace.clone());
+    pub fn notice_change(&self, namespace: &NamespaceName, topics: bool) {
+        *lock(&self.progress).changed.entry(namespace.clone()).or_default() |= topics;
+    }
+
+    /// Questions wait for a first picture again.
+    pub fn restart(&self) {
+        self.update(|progress| *progress = Progress { relist: true, ..Progress::default() });
+    }
+
+    pub fn relist(&self) {
+        self.update(|progress| progress.relist = true);
     }
 
     async fn until(&self, holds: impl Fn(&Progress) -> bool) {
@@ -91,8 +103,9 @@ impl Schedule {
         select(std::pin::pin!(ready), transport.sleep(Duration::from_millis(wait_ms))).await;
     }
 
-    /// Never returns. Three loops, so that a slow kind of call holds up no other.
-    pub async fn run(&self, surveyor: &Surveyor) {
+    /// Never returns. Three loops, so that a slow kind of call holds up no other. `frozen` figures
+    /// are read once, since a second reading would show them as steady.
+    pub async fn run(&self, surveyor: &Surveyor, frozen: bool) {
         let transport = surveyor.client.transport();
         let now = || Some(transport.now());
         let in_use = |progress: &Progress| {
@@ -107,9 +120,15 @@ impl Schedule {
                     in_use(progress) && (!by_bundle || progress.bundles.is_some())
                 })
                 .await;
-                let changed: Vec<NamespaceName> =
-                    std::mem::take(&mut lock(&self.progress).changed).into_iter().collect();
+                let all = std::mem::take(&mut lock(&self.progress).changed);
+                let relisted: Vec<NamespaceName> = all
+                    .iter()
+                    .filter(|(_, topics)| **topics)
+                    .map(|(name, _)| name.clone())
+                    .collect();
+                let changed: Vec<NamespaceName> = all.into_keys().collect();
                 surveyor.read_namespaces(&changed).await;
+                surveyor.read_topic_lists(&relisted).await;
                 surveyor.refresh_ownership().await;
                 self.update(|progress| progress.ownership = now());
                 rest(OWNERSHIP_PERIOD_MS).await;
@@ -118,6 +137,7 @@ impl Schedule {
         let catalogue = async {
             loop {
                 self.until(in_use).await;
+                lock(&self.progress).relist = false;
                 join(surveyor.refresh_facts(), surveyor.refresh_namespaces()).await;
                 self.update(|progress| progress.bundles = now());
                 surveyor.refresh_topic_lists().await;
@@ -128,7 +148,10 @@ impl Schedule {
                     .listing_problems
                     .iter()
                     .any(|error| error.kind() != crate::ErrorKind::Forbidden);
-                rest(if failed { 2 * OWNERSHIP_PERIOD_MS } else { CATALOGUE_PERIOD_MS }).await;
+                let pause =
+                    rest(if failed { 2 * OWNERSHIP_PERIOD_MS } else { CATALOGUE_PERIOD_MS });
+                rest(OWNERSHIP_PERIOD_MS / 2).await;
+                select(pause, std::pin::pin!(self.until(|progress| progress.relist))).await;
             }
         };
         let figures = async {
@@ -138,7 +161,7 @@ impl Schedule {
                 })
                 .await;
                 let period = surveyor.survey().facts.figures_period_ms.unwrap_or(FIGURES_PERIOD_MS);
-                surveyor.refresh_figures(period).await;
+                surveyor.refresh_figures(if frozen { u64::MAX / 2 } else { period }).await;
                 self.update(|progress| progress.figures = now());
                 rest(OWNERSHIP_PERIOD_MS / 2).await;
             }

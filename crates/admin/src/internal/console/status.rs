@@ -1,7 +1,7 @@
 //! How fresh and how complete the survey is, in words.
 
-use super::views::{BrokerName, Gap, Session, Status};
-use crate::internal::survey::Survey;
+use super::views::{BrokerName, Gap, Session, Status, Viewer};
+use crate::internal::survey::{Area, Survey};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::brokers;
 use pulsarscope_core::internal::units::{age, capitalised, plural, short_list};
@@ -22,12 +22,13 @@ pub fn broker_names(survey: &Survey) -> BTreeMap<usize, BrokerName> {
         .collect()
 }
 
-pub fn status(survey: &Survey, session: Session, now: u64) -> Status {
+pub fn status(survey: &Survey, area: &Area, now: u64) -> Status {
     let forbidden = |error: &Error| error.kind() == ErrorKind::Forbidden;
     let failure = survey.brokers_problem.as_ref().filter(|error| !forbidden(error));
     let age_of = |at: Option<u64>| at.map(|at| now.saturating_sub(at));
     Status {
-        session,
+        session: Session::default(),
+        viewer: Viewer::default(),
         cluster: survey.facts.cluster.clone(),
         version: survey.facts.version.clone(),
         brokers: survey.live_brokers().count(),
@@ -40,8 +41,9 @@ pub fn status(survey: &Survey, session: Session, now: u64) -> Status {
             survey.live_brokers().filter_map(|(_, broker)| broker.figures_at).min(),
         ),
         failure: failure.map(ToString::to_string),
-        gaps: if failure.is_some() { Vec::new() } else { gaps(survey, now) },
-        needs_tenant: !survey.tenants_listed
+        gaps: if failure.is_some() { Vec::new() } else { gaps(survey, area, now) },
+        needs_tenant: *area == Area::Cluster
+            && !survey.tenants_listed
             && survey.listing_problems.first().is_some_and(forbidden),
     }
 }
@@ -61,7 +63,7 @@ fn shared_gap<'a>(
     Some(Gap { what: what(&names), why })
 }
 
-fn gaps(survey: &Survey, now: u64) -> Vec<Gap> {
+fn gaps(survey: &Survey, area: &Area, now: u64) -> Vec<Gap> {
     let names = broker_names(survey);
     let label = |slot: usize| names.get(&slot).map(|name| name.label.clone()).unwrap_or_default();
     let silent = survey
@@ -70,14 +72,18 @@ fn gaps(survey: &Survey, now: u64) -> Vec<Gap> {
     let answering = survey.live_brokers().filter(|(_, broker)| broker.silence.is_none());
     let unreported = answering
         .filter_map(|(slot, broker)| Some((label(slot), broker.figures_problem.as_ref()?)));
-    let unread = survey
-        .namespaces
-        .iter()
-        .filter_map(|(name, record)| Some((name.to_string(), record.problem.as_ref()?)));
-    let unlisted = survey.namespaces.iter().filter(|(_, record)| record.problem.is_none());
+    let visible = || survey.namespaces.iter().filter(|(name, _)| area.contains(name));
+    let unread =
+        visible().filter_map(|(name, record)| Some((name.to_string(), record.problem.as_ref()?)));
+    let unlisted = visible().filter(|(_, record)| record.problem.is_none());
     let unlisted = unlisted
         .filter_map(|(name, record)| Some((name.to_string(), record.topics_problem.as_ref()?)));
-    let listing = survey.listing_problems.iter().map(|error| (String::new(), error));
+    // These can name any tenant.
+    let listing = survey
+        .listing_problems
+        .iter()
+        .filter(|_| !matches!(area, Area::Tenants(_)))
+        .map(|error| (String::new(), error));
 
     let no_brokers = survey.brokers_problem.as_ref().map(|error| Gap {
         what: "Owners and traffic are unknown.".to_owned(),

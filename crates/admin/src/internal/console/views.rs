@@ -30,9 +30,24 @@ views! {
         pub demo: bool,
     }
 
+    /// Who is looking, and at what.
+    #[derive(Default)]
+    pub struct Viewer {
+        /// `None` where there is no sign-in.
+        pub name: Option<String>,
+        /// In words, such as `operator of shop`.
+        pub role: String,
+        /// The gateway's name for this cluster, and for all that the viewer may open.
+        pub cluster: String,
+        pub clusters: Vec<String>,
+        /// When the snapshot was taken, if it is one.
+        pub snapshot: Option<String>,
+    }
+
     #[derive(Default)]
     pub struct Status {
         pub session: Session,
+        pub viewer: Viewer,
         pub cluster: Option<String>,
         pub version: Option<String>,
         pub brokers: usize,
@@ -59,6 +74,37 @@ views! {
         pub namespaces: Vec<Strip>,
         pub hidden_namespaces: usize,
         pub balance: Option<Balance>,
+    }
+
+    /// The part of the map that one view draws, with what it says about the rest.
+    #[derive(Default)]
+    pub struct Picture {
+        pub map: Map,
+        pub all_bundles: usize,
+        pub all_namespaces: usize,
+        /// The namespaces that pass the filter, and where their page begins.
+        pub matching: usize,
+        pub offset: usize,
+        /// The chosen figure of the bundle that has most.
+        pub largest: f64,
+        /// Some namespaces that have an unowned bundle.
+        pub cold: Vec<NamespaceName>,
+        /// For the treemap: the bundles left out for each broker, then the unowned and the unknown.
+        pub rest: Vec<Rest>,
+    }
+
+    #[derive(Copy, Default)]
+    pub struct Rest {
+        pub bundles: usize,
+        pub load: Option<Load>,
+    }
+
+    /// What a search found.
+    pub struct Found {
+        pub name: String,
+        pub kind: String,
+        pub href: String,
+        pub topic: Option<TopicName>,
     }
 
     pub struct BrokerName {
@@ -157,5 +203,17 @@ views! {
         pub broker: Option<BrokerName>,
         pub loaded: Loaded,
         pub load: Option<Load>,
+    }
+}
+
+impl Picture {
+    /// Namespaces on one page of strips.
+    pub const STRIPS: usize = 20;
+}
+
+impl Bundle {
+    /// Its place in a picture's `rest`.
+    pub fn group(&self, brokers: usize) -> usize {
+        self.broker.unwrap_or(brokers + usize::from(self.state != BundleState::Unowned))
     }
 }

@@ -13,13 +13,13 @@ use std::collections::BTreeMap;
 pub fn findings(survey: &Survey, area: &Area) -> Vec<Finding> {
     match area {
         Area::Cluster => [ownership(survey), policies(survey, area)].concat(),
-        Area::Namespace(_) => policies(survey, area),
+        Area::Tenants(_) | Area::Namespace(_) => policies(survey, area),
         Area::Topic(_) => Vec::new(),
     }
 }
 
 fn ownership(survey: &Survey) -> Vec<Finding> {
-    let map = map(survey, false);
+    let map = map(survey, &Area::Cluster, false);
     let mut findings = Vec::new();
     for broker in &map.brokers {
         let fix = "Check the broker. Its bundles get new owners only once it has left the cluster.";
@@ -78,11 +78,7 @@ fn ownership(survey: &Survey) -> Vec<Finding> {
 /// One finding for all namespaces that have it in the same words, as when they inherit it.
 fn policies(survey: &Survey, area: &Area) -> Vec<Finding> {
     let mut groups: BTreeMap<_, (policy::Finding, Vec<&NamespaceName>)> = BTreeMap::new();
-    for (name, record) in survey
-        .namespaces
-        .iter()
-        .filter(|(name, _)| area.namespace().map_or(!name.is_system(), |only| only == *name))
-    {
+    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
         let Some(policies) = record.policies.clone() else { continue };
         let mut settings = Settings::of(Subject::Namespace(name.clone())).with_namespace(policies);
         settings = survey.facts.broker.iter().cloned().fold(settings, Settings::with_broker);

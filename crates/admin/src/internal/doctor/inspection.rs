@@ -45,12 +45,20 @@ pub struct Inspection {
 }
 
 #[derive(Default)]
-pub struct Inspector(Mutex<BTreeMap<TopicName, Shared<Inspection>>>);
+pub struct Inspector {
+    latest: Mutex<BTreeMap<TopicName, Shared<Inspection>>>,
+    /// A snapshot's earlier looks, whose `at` says how much earlier. Nothing moves in a snapshot, so
+    /// two looks at it would show every cursor as stuck.
+    recorded: Option<BTreeMap<TopicName, Look>>,
+}
 
 impl Inspector {
+    pub fn of_snapshot(earlier: BTreeMap<TopicName, Look>) -> Self {
+        Self { recorded: Some(earlier), ..Self::default() }
+    }
     /// After a change, neither the policies nor the earlier looks hold.
     pub fn forget(&self, namespace: Option<&NamespaceName>) {
-        lock(&self.0)
+        lock(&self.latest)
             .retain(|topic, _| namespace.is_some_and(|changed| changed != topic.namespace()));
     }
 
@@ -63,7 +71,8 @@ impl Inspector {
         whole: bool,
     ) -> Shared<Inspection> {
         let at = client.transport().now();
-        let last = lock(&self.0).get(topic).filter(|last| at < last.at + FORGOTTEN_MS).cloned();
+        let last =
+            lock(&self.latest).get(topic).filter(|last| at < last.at + FORGOTTEN_MS).cloned();
         if let Some(last) =
             last.as_ref().filter(|last| at < last.at + FRESH_MS && (last.whole || !whole))
         {
@@ -93,7 +102,11 @@ impl Inspector {
         for look in &looks {
             let (older, newer) =
                 past.entry(look.name.clone()).or_insert_with(|| (None, look.clone()));
-            if look.at >= newer.at + MIN_GAP_MS {
+            if let Some(recorded) = &self.recorded {
+                *older = recorded
+                    .get(&look.name)
+                    .map(|first| Look { at: look.at.saturating_sub(first.at), ..first.clone() });
+            } else if look.at >= newer.at + MIN_GAP_MS {
                 *older = Some(std::mem::replace(newer, look.clone()));
             }
         }
@@ -119,7 +132,7 @@ impl Inspector {
             settings_at,
             past,
         });
-        let mut all = lock(&self.0);
+        let mut all = lock(&self.latest);
         all.retain(|_, kept| at < kept.at + FORGOTTEN_MS);
         all.insert(topic.clone(), inspection.clone());
         inspection

@@ -46,7 +46,7 @@ impl Checkup {
 }
 
 /// The most urgent first.
-fn suspects(survey: &Survey, area: &Area) -> Vec<TopicName> {
+pub(super) fn suspects(survey: &Survey, area: &Area) -> Vec<TopicName> {
     let mut found: Vec<(_, TopicName)> = Vec::new();
     survey.each_subscription(area, |own| {
         let Some(suspicion) = own.suspicion else { return };

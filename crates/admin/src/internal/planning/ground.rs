@@ -83,6 +83,8 @@ impl<'a> Ground<'a> {
             pieces: Vec::new(),
             endangered: Vec::new(),
             way,
+            command: String::new(),
+            barred: None,
         };
         let rows = rows.map(|(name, record)| Row::new(survey, name, record)).collect();
         Self {

@@ -4,6 +4,7 @@ use crate::{Cut, Error, ErrorKind, Strategy};
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::parse_hash;
 use pulsarscope_core::internal::split::Algorithm;
+use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::{BundleRange, NamespaceName};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -65,6 +66,53 @@ impl Intent {
 
     pub fn on(kind: Kind, namespace: NamespaceName, bundle: Option<BundleRange>) -> Self {
         Self { namespaces: vec![namespace], bundle, ..Self::new(kind) }
+    }
+
+    /// The command line for the same.
+    pub fn command(&self) -> String {
+        let mut words: Vec<String> = Vec::new();
+        let mut add = |more: &[&str]| words.extend(more.iter().map(|word| shell_word(word)));
+        add(match (self.kind, self.bundle) {
+            (Kind::Preload, None) => &["namespaces", "lookup"],
+            (Kind::Preload, Some(_)) => &["namespaces", "lookup-bundle"],
+            (Kind::Move | Kind::Unload, _) => &["namespaces", "unload"],
+            (Kind::Split, _) => &["namespaces", "split-bundle"],
+            (Kind::Drain, _) => &["brokers", "drain"],
+            (Kind::Rebalance, _) => &["brokers", "rebalance"],
+        });
+        if !matches!(self.kind, Kind::Drain | Kind::Rebalance) {
+            self.namespaces.iter().for_each(|name| add(&[name.as_str()]));
+            self.bundle.iter().for_each(|range| add(&["--bundle", &range.to_string()]));
+        }
+        match (self.kind, self.strategy, &self.cut) {
+            (Kind::Preload, Strategy::LoadManager, _) => add(&["--strategy", "load-manager"]),
+            (Kind::Preload, Strategy::Authoritative, _) => add(&["--authoritative"]),
+            (Kind::Move, ..) => add(&["--destination-broker", &self.broker]),
+            (Kind::Drain, ..) => add(&[&self.broker]),
+            (Kind::Rebalance, ..) => {
+                let by = if self.measure == Measure::Count { "count" } else { "load" };
+                add(&["--by", by, "--max-moves", &self.max_moves.to_string()]);
+            }
+            (Kind::Split, _, Cut::Positions(points)) => {
+                let points: Vec<String> =
+                    points.iter().map(|point| format!("{point:#010x}")).collect();
+                add(&["--split-boundaries", &points.join(",")]);
+            }
+            (Kind::Split, _, Cut::Range) => {
+                add(&["--split-algorithm-name", Algorithm::Range.pulsar_name()])
+            }
+            (Kind::Split, _, Cut::TopicCount) => {
+                add(&["--split-algorithm-name", Algorithm::TopicCount.pulsar_name()])
+            }
+            (Kind::Split, _, Cut::Flow) => {
+                add(&["--split-algorithm-name", Algorithm::Flow.pulsar_name()])
+            }
+            _ => {}
+        }
+        if self.kind == Kind::Preload && self.load_topics {
+            add(&["--load-topics"]);
+        }
+        format!("pulsarscope {}", words.join(" "))
     }
 
     pub fn from_query(query: &Query) -> Result<Self, Error> {

@@ -105,6 +105,15 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
         };
         Ground::new(&survey, intent, way, &configuration, isolation).propose()?
     };
+    // A move to no named broker is planned to the best one, which its command must name.
+    let chosen = proposal
+        .steps
+        .first()
+        .and_then(|step| step.to.clone())
+        .filter(|_| intent.kind == Kind::Move);
+    proposal.command =
+        Intent { broker: chosen.unwrap_or_else(|| intent.broker.clone()), ..intent.clone() }
+            .command();
     if proposal.way.load_topics {
         endangered::name_them(surveyor, &configuration, &mut proposal).await;
     }

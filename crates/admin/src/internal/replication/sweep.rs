@@ -76,7 +76,7 @@ impl Sweep<'_> {
         let policy = catalogue::find(replication::KEY)?;
         let shared = match self.shared(&page.namespace, policy, page.first).await {
             Ok(shared) => shared,
-            Err(error) if self.area == Area::Cluster => {
+            Err(error) if self.area.namespace().is_none() => {
                 batch.rows.extend(
                     page.topics
                         .iter()

@@ -75,3 +75,27 @@ pub fn subscription(topic: &TopicName, name: &str) -> String {
 pub fn unload(topic: &TopicName, selector: &str) -> String {
     query(&[("page", "unload"), ("topic", &topic.to_string()), ("subscription", selector)])
 }
+
+/// One tab of a topic's page.
+pub fn topic_tab(topic: &TopicName, tab: &str, more: &[(&str, &str)]) -> String {
+    query(
+        &[&[("page", "topic"), ("topic", &topic.base().to_string()), ("tab", tab)], more].concat(),
+    )
+}
+
+pub fn namespace_tab(namespace: &NamespaceName, tab: &str) -> String {
+    query(&[("page", "namespace"), ("namespace", namespace.as_str()), ("tab", tab)])
+}
+
+pub fn tenant(name: &str) -> String {
+    query(&[("page", "tenant"), ("tenant", name)])
+}
+
+pub fn broker(id: &str) -> String {
+    query(&[("page", "broker"), ("broker", id)])
+}
+
+/// The form for a task, on what `more` names.
+pub fn task(name: &str, more: &[(&str, &str)]) -> String {
+    query(&[&[("page", "task"), ("task", name)], more].concat())
+}

@@ -74,6 +74,8 @@ views! {
         pub rows: Vec<Row>,
         /// Why there are no rows.
         pub empty: String,
+        /// For a list that scrolls: where `rows` begin in it, and its length.
+        pub window: Option<(usize, usize)>,
     }
 
     /// It edits one parameter of the view.
@@ -97,7 +99,16 @@ views! {
         Text,
         One,
         Many,
+        /// Text of several lines.
+        Lines,
         /// A list's filter.
         Search,
+        /// A checkbox, with `example` as a remark.
+        Flag,
     }
+}
+
+impl Table {
+    /// The rows that a scrolling list holds at a time.
+    pub const WINDOW: usize = 80;
 }

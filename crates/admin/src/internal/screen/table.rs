@@ -3,6 +3,7 @@
 use crate::BundleState;
 use crate::internal::console::views::{BrokerName, Loaded};
 use pulsarscope_core::internal::load::{Load, Metric};
+use pulsarscope_core::internal::units::count;
 use pulsarscope_core::policy::Source;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,9 @@ pub struct Cell {
     pub href: Option<String>,
     pub class: String,
     pub tags: Vec<Tag>,
+    /// The figure before it was rounded, to sort and export by.
+    #[serde(skip)]
+    pub exact: Option<f64>,
 }
 
 impl Cell {
@@ -62,7 +66,19 @@ impl Cell {
     }
 
     pub fn metric(metric: Metric, load: Option<Load>) -> Self {
-        Self::figure(load.map(|load| metric.show(&load)))
+        Self {
+            exact: load.map(|load| metric.of(&load)),
+            ..Self::figure(load.map(|load| metric.show(&load)))
+        }
+    }
+
+    pub fn measure(exact: Option<f64>, show: fn(f64) -> String) -> Self {
+        Self { exact, ..Self::figure(exact.map(show)) }
+    }
+
+    pub fn count(number: impl Into<i128>) -> Self {
+        let number = number.into();
+        Self { exact: Some(number as f64), ..Self::figure(Some(count(number))) }
     }
 
     pub fn loaded(loaded: Loaded) -> Self {
@@ -81,7 +97,7 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
-/// Colour-blind-safe palettes end here; further brokers are grey, and told apart by number.
+/// Colour-blind-safe palettes end here; further brokers repeat them, and are told apart by number.
 const BROKER_COLOURS: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -91,7 +107,7 @@ pub struct Tag {
 }
 
 pub fn colour_class(broker: &BrokerName) -> String {
-    format!("hue-{}", broker.slot.min(BROKER_COLOURS))
+    format!("hue-{}", broker.slot % BROKER_COLOURS)
 }
 
 impl Tag {

@@ -6,15 +6,17 @@ use crate::internal::api::Api;
 use crate::internal::figures::TopicFigures;
 use crate::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::Query;
-use pulsarscope_core::internal::is_internal_topic;
+
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde::{Deserialize, Serialize};
 
 const PAGE_SIZE: usize = 50;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Area {
     Cluster,
+    /// All that a limited caller may see.
+    Tenants(Vec<String>),
     Namespace(NamespaceName),
     Topic(TopicName),
 }
@@ -30,10 +32,22 @@ impl Area {
 
     pub fn namespace(&self) -> Option<&NamespaceName> {
         match self {
-            Self::Cluster => None,
+            Self::Cluster | Self::Tenants(_) => None,
             Self::Namespace(namespace) => Some(namespace),
             Self::Topic(topic) => Some(topic.namespace()),
         }
+    }
+
+    pub fn contains(&self, namespace: &NamespaceName) -> bool {
+        match self {
+            Self::Tenants(tenants) => tenants.iter().any(|tenant| tenant == namespace.tenant()),
+            _ => self.namespace().is_none_or(|only| only == namespace),
+        }
+    }
+
+    /// Like `contains`, but Pulsar's own namespaces count only when they are named.
+    pub fn covers(&self, namespace: &NamespaceName) -> bool {
+        self.contains(namespace) && (self.namespace().is_some() || !namespace.is_system())
     }
 }
 
@@ -94,7 +108,7 @@ impl<T> Default for Batch<T> {
 }
 
 fn is_users(parts: &&[TopicRecord]) -> bool {
-    parts.first().is_some_and(|first| !is_internal_topic(&first.base))
+    parts.first().is_some_and(|first| !first.internal)
 }
 
 impl Survey {
@@ -128,14 +142,12 @@ impl Survey {
         parts.map(|part| self.part(topic.namespace(), record, &placements, part)).collect()
     }
 
-    /// Pulsar's own namespaces count only when they are named.
     fn within<'a>(
         &'a self,
         area: &'a Area,
     ) -> impl Iterator<Item = (&'a NamespaceName, &'a NamespaceRecord)> {
         self.namespaces.iter().filter(move |(name, record)| {
-            area.namespace()
-                .map_or_else(|| record.listed && !name.is_system(), |only| only == *name)
+            area.covers(name) && (record.listed || area.namespace().is_some())
         })
     }
 

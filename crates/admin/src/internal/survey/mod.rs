@@ -15,7 +15,7 @@ use super::api::OwnedBundle;
 use super::wire::LoadReport;
 use crate::{BundleOwnership, BundleState, Error, ErrorKind};
 use pulsarscope_core::internal::brokers::natural_key;
-use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName};
 use std::collections::{BTreeMap, BTreeSet};
@@ -264,15 +264,37 @@ impl Survey {
             |placement: &Placement| placement.slot.is_some() && self.is_reported(Some(placement));
         let mut loads: Vec<Option<Load>> =
             placements.iter().map(|placement| known(placement).then(Load::default)).collect();
-        for topic in record.topics.records() {
-            let index = record.index_of(topic);
-            if let (Some(load), Some(Some(sum))) =
-                (self.load_of(topic, None), index.and_then(|index| loads.get_mut(index)))
-            {
+        let mut add = |index: Option<usize>, load: Load| {
+            if let Some(Some(sum)) = index.and_then(|index| loads.get_mut(index)) {
                 *sum += load;
+            }
+        };
+        let place =
+            |range| placements.binary_search_by_key(&range, |placement| placement.range).ok();
+        if self.sums(record).all(|sum| place(sum.range).is_some()) {
+            self.sums(record).for_each(|sum| add(place(sum.range), sum.load));
+        } else {
+            // After a split, and until the next report, only the topics tell where the load is.
+            for topic in record.topics.records() {
+                self.load_of(topic, None)
+                    .into_iter()
+                    .for_each(|load| add(record.index_of(topic), load));
             }
         }
         loads
+    }
+
+    fn sums<'a>(&'a self, record: &'a NamespaceRecord) -> impl Iterator<Item = &'a topics::Sum> {
+        let is_current = |sum: &&topics::Sum| {
+            self.brokers.get(sum.slot).is_some_and(|broker| broker.report == sum.report)
+        };
+        record.topics.sums.iter().filter(is_current)
+    }
+
+    /// What the loaded topics of these namespaces carry.
+    pub fn total(&self, wanted: impl Fn(&NamespaceName) -> bool) -> Option<Load> {
+        let records = self.namespaces.iter().filter(|(name, _)| wanted(name));
+        load::total(records.flat_map(|(_, record)| self.sums(record)).map(|sum| Some(sum.load)))
     }
 
     /// Every bundle, as the library and the command line give them.

@@ -2,7 +2,7 @@
 
 use super::{Area, Survey, TopicRecord};
 use crate::internal::figures::{Kind, SubscriptionFigures};
-use pulsarscope_core::internal::is_internal_topic;
+
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::{NamespaceName, TopicName};
 use std::collections::{BTreeMap, VecDeque};
@@ -83,9 +83,22 @@ pub struct Sample {
     pub rate_in: f32,
     pub rate_out: f32,
     pub backlog: u64,
+    pub storage_bytes: u64,
 }
 
-/// Bounded rings, for the cluster and for the subscriptions that were suspect or opened.
+impl Sample {
+    pub fn of(at: u64, load: Load) -> Self {
+        Self {
+            at,
+            rate_in: load.messages_in,
+            rate_out: load.messages_out,
+            backlog: load.backlog,
+            storage_bytes: load.storage_bytes,
+        }
+    }
+}
+
+/// Bounded rings, for the cluster and for the topics and subscriptions that were suspect or opened.
 #[derive(Debug, Default)]
 pub struct History {
     pub cluster: VecDeque<Sample>,
@@ -108,16 +121,15 @@ impl Survey {
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         let mut own: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
-        for (namespace, record) in self
-            .namespaces
-            .iter()
-            .filter(|(name, _)| area.namespace().map_or(!name.is_system(), |only| only == *name))
-        {
+        for (namespace, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
             let topics: Box<dyn Iterator<Item = &'a [TopicRecord]>> = match area {
                 Area::Topic(topic) => Box::new([record.topics.find(topic)].into_iter()),
-                _ => Box::new(record.topics.topics().filter(|parts| {
-                    parts.first().is_some_and(|first| !is_internal_topic(&first.base))
-                })),
+                _ => Box::new(
+                    record
+                        .topics
+                        .topics()
+                        .filter(|parts| parts.first().is_some_and(|first| !first.internal)),
+                ),
             };
             for parts in topics {
                 for (record, figures) in
@@ -125,7 +137,7 @@ impl Survey {
                 {
                     for figures in &figures.topic.subscriptions {
                         let name = &*figures.name;
-                        let blank = SubscriptionSummary {
+                        let mut blank = SubscriptionSummary {
                             namespace,
                             record,
                             name,
@@ -137,7 +149,12 @@ impl Survey {
                             unacked: 0,
                             suspicion: None,
                         };
-                        own.entry(name).or_insert(blank).add(figures);
+                        if parts.len() > 1 {
+                            own.entry(name).or_insert(blank).add(figures);
+                        } else {
+                            blank.add(figures);
+                            visit(blank);
+                        }
                     }
                 }
                 while let Some((_, summary)) = own.pop_first() {
@@ -147,28 +164,28 @@ impl Survey {
         }
     }
 
-    /// What all loaded topics carry.
-    pub fn total(&self) -> Option<Load> {
-        let records = self.namespaces.values().flat_map(|record| record.topics.records());
-        load::total(records.map(|topic| self.load_of(topic, None)))
-    }
-
     fn reported_at(&self) -> Option<u64> {
         self.live_brokers().filter_map(|(_, broker)| broker.figures_at).min()
     }
 
     fn sample_of(&self, topic: &TopicName, name: &str) -> Option<Sample> {
         let (mut sample, at) = (None, self.reported_at()?);
+        if name.is_empty() {
+            let parts = self.namespaces.get(topic.namespace())?.topics.find(topic).iter();
+            return Some(Sample::of(at, load::total(parts.map(|part| self.load_of(part, None)))?));
+        }
         self.each_subscription(&Area::Topic(topic.clone()), |own| {
             if own.name == name {
-                sample =
-                    Some(Sample { at, rate_in: 0.0, rate_out: own.rate_out, backlog: own.backlog });
+                sample = Some(Sample::of(
+                    at,
+                    Load { messages_out: own.rate_out, backlog: own.backlog, ..Load::default() },
+                ));
             }
         });
         sample
     }
 
-    /// A subscription's samples, which are kept from now on.
+    /// A subscription's samples, or with no name the topic's. They are kept from now on.
     pub fn watch(&mut self, topic: &TopicName, name: &str, now: u64) -> Vec<Sample> {
         let Some(sample) = self.sample_of(topic, name) else { return Vec::new() };
         let watched = &mut self.history.watched;
@@ -194,16 +211,8 @@ impl Survey {
         else {
             return;
         };
-        let total = self.total().unwrap_or_default();
-        push(
-            &mut self.history.cluster,
-            Sample {
-                at,
-                rate_in: total.messages_in,
-                rate_out: total.messages_out,
-                backlog: total.backlog,
-            },
-        );
+        let total = self.total(|_| true).unwrap_or_default();
+        push(&mut self.history.cluster, Sample::of(at, total));
         let samples: Vec<Option<Sample>> =
             self.history.watched.keys().map(|(topic, name)| self.sample_of(topic, name)).collect();
         for ((_, ring), sample) in self.history.watched.values_mut().zip(samples) {

@@ -1,8 +1,9 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
 use crate::internal::figures::{BundleReport, TopicFigures};
-use pulsarscope_core::internal::{split_partition, topic_hash};
-use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::internal::{is_internal_topic, split_partition, topic_hash};
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 
 #[derive(Debug)]
 pub struct Figures {
@@ -22,6 +23,10 @@ pub struct TopicRecord {
     /// A point within its bundle: its hash, or under another assigner what a broker reported.
     pub position: Option<u32>,
     listed: bool,
+    /// Whether it is Pulsar's own. This and the next spare a scan a look at every name.
+    pub internal: bool,
+    /// Whether `base` is in lower case already.
+    pub folded: bool,
     pub figures: Option<Figures>,
 }
 
@@ -29,7 +34,16 @@ type Key<'a> = (&'a str, bool, Option<u32>);
 
 impl TopicRecord {
     fn new((base, persistent, partition): Key<'_>, position: Option<u32>) -> Self {
-        Self { base: base.into(), persistent, partition, position, listed: false, figures: None }
+        Self {
+            base: base.into(),
+            persistent,
+            partition,
+            position,
+            listed: false,
+            internal: is_internal_topic(base),
+            folded: base.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()),
+            figures: None,
+        }
     }
 
     fn key(&self) -> Key<'_> {
@@ -55,6 +69,18 @@ pub struct TopicTable {
     records: Vec<TopicRecord>,
     /// Whether the namespace's list of topics has been read.
     pub is_listed: bool,
+    /// The topics that are not Pulsar's own, as last listed.
+    pub own: usize,
+    /// What each bundle carried in its broker's report, so that the map need not add up topics.
+    pub(super) sums: Vec<Sum>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sum {
+    pub range: BundleRange,
+    pub slot: usize,
+    pub report: u32,
+    pub load: Load,
 }
 
 impl TopicTable {
@@ -64,7 +90,9 @@ impl TopicTable {
 
     /// Each topic with its partitions.
     pub fn topics(&self) -> impl Iterator<Item = &[TopicRecord]> {
-        self.records.chunk_by(|a, b| a.base == b.base && a.persistent == b.persistent)
+        self.records.chunk_by(|a, b| {
+            b.partition.is_some() && a.base == b.base && a.persistent == b.persistent
+        })
     }
 
     /// The records of a topic's partitions, or the one record of a partition or plain topic.
@@ -132,6 +160,7 @@ impl TopicTable {
             .retain(|record| record.listed || record.figures.as_ref().is_some_and(&is_current));
         self.records.shrink_to_fit();
         self.is_listed = true;
+        self.own = self.topics().filter_map(<[_]>::first).filter(|first| !first.internal).count();
     }
 
     /// `earlier` is the number of the broker's last report, and the seconds since.
@@ -143,6 +172,12 @@ impl TopicTable {
         report: u32,
         earlier: Option<(u32, f32)>,
     ) {
+        for (range, topics) in &bundles {
+            let load =
+                load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
+            self.sums.retain(|sum| !sum.range.overlaps(*range));
+            self.sums.push(Sum { range: *range, slot, report, load });
+        }
         let all = bundles.into_iter().flat_map(|(range, topics)| {
             topics.into_iter().map(move |(name, topic)| (name, (range, topic)))
         });

@@ -7,6 +7,7 @@ mod form;
 mod slot;
 mod stakes;
 
+pub use amounts::{count, milliseconds};
 pub use assess::{Assessment, Effect, assess, effect};
 pub use command::{pulsar_admin, pulsar_admin_caveat};
 pub use form::{Field, Problem, Unit, compose, fields};

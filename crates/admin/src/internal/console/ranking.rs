@@ -1,0 +1,196 @@
+//! One page of a long list, found without sorting or holding the rest.
+
+use super::views::Page;
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::split_partition;
+
+const PAGE_SIZE: usize = 50;
+const MAX_PAGE_SIZE: usize = 1000;
+
+/// The parameters that all lists share.
+#[derive(Clone, Default)]
+pub struct ListQuery {
+    /// In lower case. All must occur in the name.
+    pub words: Vec<String>,
+    /// The key of a figure; empty for the order of names.
+    pub sort: String,
+    pub reversed: bool,
+    pub offset: usize,
+    pub limit: usize,
+    pub with_system: bool,
+}
+
+impl ListQuery {
+    pub fn of(query: &Query) -> Self {
+        let number = |name| query.get(name).and_then(|text| text.parse::<usize>().ok());
+        // A pasted full name, or a partition's, finds its topic.
+        let bare =
+            |word: &str| split_partition(word.rsplit("://").next().unwrap_or(word)).0.to_owned();
+        Self {
+            words: query
+                .get("q")
+                .unwrap_or_default()
+                .to_lowercase()
+                .split_whitespace()
+                .map(bare)
+                .collect(),
+            sort: query.get("sort").unwrap_or_default().to_owned(),
+            reversed: query.flag("reverse"),
+            offset: number("offset").unwrap_or(0),
+            limit: number("limit").unwrap_or(PAGE_SIZE).clamp(1, MAX_PAGE_SIZE),
+            with_system: query.flag("system"),
+        }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.words.is_empty()
+            || Some(name.to_lowercase())
+                .is_some_and(|name| self.words.iter().all(|word| name.contains(word)))
+    }
+}
+
+/// The words of a search, prepared for the topics of one namespace.
+pub struct Search<'a> {
+    /// Those that the namespace's name does not satisfy, each with the start that a topic's own
+    /// name needs if the word begins in the namespace's.
+    open: Vec<(&'a str, Vec<&'a str>)>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(words: &'a [String], namespace: &str) -> Self {
+        let prefix = format!("{namespace}/").to_lowercase();
+        let starts = |word: &'a str| {
+            let halves =
+                word.match_indices('/').filter_map(|(at, _)| word.split_at_checked(at + 1));
+            halves.filter(|(before, _)| prefix.ends_with(before)).map(|(_, after)| after).collect()
+        };
+        let open = words.iter().filter(|word| !prefix.contains(*word));
+        Self { open: open.map(|word| (word.as_str(), starts(word))).collect() }
+    }
+
+    /// `folded` says that `topic` is in lower case already. A word may be in `subscription` instead.
+    pub fn finds(&self, topic: &str, folded: bool, subscription: &str) -> bool {
+        self.open.iter().all(|(word, starts)| {
+            let has = |name: &str| {
+                name.contains(word) || starts.iter().any(|start| name.starts_with(start))
+            };
+            (if folded { has(topic) } else { has(&topic.to_lowercase()) })
+                || contains_folded(subscription, word)
+        })
+    }
+}
+
+pub fn contains_folded(name: &str, word: &str) -> bool {
+    match name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        true => name.contains(word),
+        false => name.to_lowercase().contains(word),
+    }
+}
+
+/// A page whose rows are made as they are asked for, so that an export never holds them all.
+pub struct Rows<'a, T> {
+    pub rows: Box<dyn Iterator<Item = T> + 'a>,
+    pub offset: usize,
+    pub total: usize,
+    pub hidden: usize,
+}
+
+impl<'a, T: 'a> Rows<'a, T> {
+    pub fn collected(self) -> Page<T> {
+        Page {
+            rows: self.rows.collect(),
+            offset: self.offset,
+            total: self.total,
+            hidden: self.hidden,
+        }
+    }
+
+    pub fn map<R>(self, row: impl FnMut(T) -> R + 'a) -> Rows<'a, R> {
+        Rows {
+            rows: Box::new(self.rows.map(row)),
+            offset: self.offset,
+            total: self.total,
+            hidden: self.hidden,
+        }
+    }
+}
+
+/// Takes items in the order of their names.
+pub struct Ranking<T> {
+    kept: Vec<(f64, usize, T)>,
+    /// What ranks after this cannot reach the page.
+    bar: f64,
+    total: usize,
+    offset: usize,
+    limit: usize,
+    by_figure: bool,
+    reversed: bool,
+    pub hidden: usize,
+}
+
+impl<T> Ranking<T> {
+    pub fn new(query: &ListQuery, by_figure: bool) -> Self {
+        let ListQuery { offset, limit, reversed, .. } = *query;
+        Self {
+            kept: Vec::new(),
+            bar: f64::INFINITY,
+            total: 0,
+            offset,
+            limit,
+            by_figure,
+            reversed,
+            hidden: 0,
+        }
+    }
+
+    /// Figures descend and names ascend, until reversed. What is not known comes last.
+    pub fn offer(&mut self, figure: impl FnOnce(&T) -> Option<f64>, item: T) {
+        self.total += 1;
+        let rank = if self.by_figure {
+            figure(&item).map(|value| 0.0 - value)
+        } else {
+            Some(self.total as f64)
+        };
+        let rank = rank.map_or(f64::MAX, |rank| if self.reversed { 0.0 - rank } else { rank });
+        if rank < self.bar {
+            self.kept.push((rank, self.total, item));
+            let wanted = self.offset.saturating_add(self.limit);
+            if self.kept.len() >= wanted.saturating_add(wanted / 2).saturating_add(1000) {
+                self.bar = self.kept.select_nth_unstable_by(wanted, order).1.0;
+                self.kept.truncate(wanted);
+            }
+        }
+    }
+
+    /// An offset beyond the end gives the last page.
+    pub fn finish<'a>(mut self) -> Rows<'a, T>
+    where
+        T: 'a,
+    {
+        let limit = self.limit.max(1);
+        let offset = if self.offset < self.total {
+            self.offset
+        } else {
+            self.total.saturating_sub(1) / limit * limit
+        };
+        if offset.saturating_add(limit) < self.kept.len() {
+            self.kept.select_nth_unstable_by(offset + limit, order);
+            self.kept.truncate(offset + limit);
+        }
+        if offset > 0 {
+            self.kept.select_nth_unstable_by(offset, order);
+            self.kept.drain(..offset);
+        }
+        self.kept.sort_unstable_by(order);
+        Rows {
+            rows: Box::new(self.kept.into_iter().map(|(.., item)| item)),
+            offset,
+            total: self.total,
+            hidden: self.hidden,
+        }
+    }
+}
+
+fn order<T>(a: &(f64, usize, T), b: &(f64, usize, T)) -> std::cmp::Ordering {
+    a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
+}

@@ -1,0 +1,196 @@
+//! A snapshot is a record of Pulsar's replies. Played back, it stands in for the cluster, so every
+//! screen works on it as it does on the real thing.
+
+mod recorder;
+mod replay;
+
+pub use replay::console;
+
+use super::api::{Api, owned_bundles_call};
+use super::call::Call;
+use super::doctor::{self, Inspector};
+use super::explain::{Selection, read_topic};
+use super::replication::{self, Mode, Sweep};
+use super::survey::{Area, Surveyor};
+use super::transport::{Shared, bounded, job};
+use super::{Target, routes};
+use crate::{BundleState, Client, Error, Wake};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::diagnosis::MIN_GAP_MS;
+use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::snapshot::Snapshot;
+use recorder::Recorder;
+use serde_json::{Value, json};
+use std::time::Duration;
+
+const AT_ONCE: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Order {
+    /// `None` for the whole cluster.
+    pub tenants: Option<Vec<String>>,
+    /// How many suspect topics to inspect, the worst first.
+    pub suspects: usize,
+    /// These are inspected too, and all their own policies are read.
+    pub topics: Vec<TopicName>,
+}
+
+/// Such as `us-east-2026-01-05T0800.pulsarscope`.
+pub fn file_name(snapshot: &Snapshot) -> String {
+    let minute: String =
+        super::audit::timestamp(snapshot.taken_at).replace(':', "").chars().take(15).collect();
+    format!(
+        "{}-{minute}.pulsarscope",
+        snapshot.cluster.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+    )
+}
+
+/// Where a reply is kept.
+fn key(target: &Target, call: &Call) -> Result<String, Error> {
+    let differs = [
+        routes::LOAD_REPORT,
+        routes::TOPIC_FIGURES,
+        routes::RUNTIME_CONFIGURATION,
+        routes::VERSION,
+    ];
+    match target {
+        Target::Broker(id) if differs.contains(&call.route) => Ok(format!("{id} {}", call.path()?)),
+        _ => call.path(),
+    }
+}
+
+/// It assigns no bundle and loads no topic. `known_tenants` serve a token that cannot list any.
+pub async fn take(
+    source: &Client,
+    order: &Order,
+    known_tenants: &[String],
+) -> Result<Snapshot, Error> {
+    let taken_at = source.transport().now();
+    let recorder = Shared::new(Recorder::new(source.clone(), order.tenants.clone()));
+    let client = Client::over(recorder.clone());
+    let client = if source.asks_by_bundle() { client.with_owners_by_bundle() } else { client };
+    for tenant in order.tenants.iter().flatten() {
+        Api(&client).namespaces(tenant).await?;
+    }
+    let surveyor = Surveyor::of_area(&client, &Area::Cluster, known_tenants).await?;
+    let cluster = client.cluster().await?;
+    record_owners(&recorder, &surveyor, &cluster);
+    record_settings(&client, &surveyor, &cluster, order.tenants.is_none()).await;
+    record_inspections(&client, &surveyor, order).await?;
+    let (replies, earlier) = recorder.finish();
+    Ok(Snapshot {
+        taken_at,
+        cluster,
+        tenants: order.tenants.clone(),
+        replicate_subscription_state: client.setup().await?.replicate_subscription_state,
+        replies,
+        earlier,
+    })
+}
+
+/// From the survey, which may have found them bundle by bundle.
+fn record_owners(recorder: &Recorder, surveyor: &Surveyor, cluster: &str) {
+    let survey = surveyor.survey();
+    let bundles = survey.ownership(true);
+    for (_, broker) in survey.live_brokers() {
+        let own = bundles.iter().filter(|bundle| bundle.owner.as_ref() == Some(&broker.id));
+        let owned: Value = own
+            .filter(|bundle| recorder.covers(bundle.namespace.as_str()))
+            .map(|bundle| {
+                (
+                    format!("{}/{}", bundle.namespace, bundle.range),
+                    json!({"is_active": bundle.state == BundleState::Owned}),
+                )
+            })
+            .collect();
+        let reply = broker
+            .silence
+            .as_ref()
+            .map_or_else(|| Response::json(200, owned.to_string()), Error::to_response);
+        recorder.keep(&Target::Service, &owned_bundles_call(cluster, &broker.id), &reply);
+    }
+}
+
+/// What the pages read besides the survey. A failure is recorded like any reply.
+async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, whole: bool) {
+    let (namespaces, brokers): (Vec<_>, Vec<_>) = {
+        let survey = surveyor.survey();
+        let listed = survey.namespaces.iter().filter(|(_, record)| record.listed);
+        (
+            listed.map(|(name, _)| name.clone()).collect(),
+            survey.live_brokers().map(|(_, broker)| broker.id.clone()).collect(),
+        )
+    };
+    let mut calls = vec![
+        Call::new(routes::CLUSTERS),
+        Call::new(routes::DYNAMIC_KEYS),
+        Call::new(routes::DYNAMIC_VALUES),
+    ];
+    let mut tenants: Vec<&str> = namespaces.iter().map(|name| name.tenant()).collect();
+    tenants.dedup();
+    calls.extend(tenants.into_iter().map(|tenant| Call::new(routes::TENANT).argument(tenant)));
+    calls.extend(
+        namespaces.iter().map(|name| Call::on_namespace(routes::PARTITIONED_NON_PERSISTENT, name)),
+    );
+    if whole {
+        calls.extend([
+            Call::new(routes::ISOLATION_POLICIES).argument(cluster),
+            Call::new(routes::BOOKIES),
+            Call::new(routes::RACKS),
+        ]);
+    }
+    let own = brokers.into_iter().flat_map(|id| {
+        [routes::RUNTIME_CONFIGURATION, routes::VERSION]
+            .map(|route| (Target::Broker(id.clone()), Call::new(route)))
+    });
+    let calls: Vec<_> = calls.into_iter().map(|call| (Target::Service, call)).chain(own).collect();
+    bounded(
+        AT_ONCE,
+        calls.iter().map(|(target, call)| job(client.exchange(target, call))).collect(),
+    )
+    .await;
+    bounded(
+        AT_ONCE,
+        namespaces.iter().map(|name| job(replication::enforcer(client, name))).collect(),
+    )
+    .await;
+}
+
+async fn record_inspections(
+    client: &Client,
+    surveyor: &Surveyor,
+    order: &Order,
+) -> Result<(), Error> {
+    let mut topics = doctor::suspects(&surveyor.survey(), &Area::Cluster);
+    topics.truncate(order.suspects);
+    for topic in order.topics.iter().map(TopicName::base) {
+        read_topic(client, &topic, Wake::Never, &Selection::default()).await?;
+        topics.retain(|suspect| *suspect != topic);
+        topics.push(topic);
+    }
+    for topic in &topics {
+        let sweep = Sweep {
+            client,
+            surveyor,
+            area: Area::Topic(topic.clone()),
+            mode: Mode::Look,
+            wake: false,
+        };
+        drop(sweep.batch(None).await);
+    }
+    let inspector = Inspector::default();
+    let look = || {
+        bounded(
+            AT_ONCE,
+            topics
+                .iter()
+                .map(|topic| job(inspector.inspect(client, surveyor, topic, true)))
+                .collect(),
+        )
+    };
+    if !look().await.is_empty() {
+        client.transport().sleep(Duration::from_millis(MIN_GAP_MS + 100)).await;
+        look().await;
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! `snapshot`: the cluster in one file.
+
+use crate::args::{Format, Global};
+use crate::{output, usage};
+use anyhow::Context;
+use clap::Args;
+use pulsarscope_admin::internal::snapshot::{self, Order};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::units::size;
+use serde_json::json;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Options {
+    /// Where to save it [default: the cluster's name and the time]
+    file: Option<PathBuf>,
+    /// Inspect so many suspect topics, the worst first
+    #[arg(long, value_name = "N", default_value_t = 25)]
+    inspect: usize,
+    /// Inspect this topic too, and read all its policies; repeatable
+    #[arg(long)]
+    topic: Vec<TopicName>,
+}
+
+pub async fn run(global: &Global, tenants: Vec<String>, options: Options) -> anyhow::Result<()> {
+    if let Some(file) = options.file.as_ref().filter(|file| file.is_file() && !global.yes) {
+        return Err(usage(format!(
+            "{} exists; choose another name, or add --yes to replace it",
+            file.display()
+        )));
+    }
+    let order = Order {
+        tenants: Some(tenants).filter(|names| !names.is_empty()),
+        suspects: options.inspect,
+        topics: options.topic,
+    };
+    let taken = snapshot::take(&global.client()?, &order, &global.tenant).await?;
+    let (bytes, path) = (
+        pulsarscope_files::snapshot::write(&taken)?,
+        options.file.unwrap_or_else(|| snapshot::file_name(&taken).into()),
+    );
+    if !global.dry_run {
+        std::fs::write(&path, &bytes)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    match global.output {
+        Format::Json => output::json(
+            &json!({"file": path.to_string_lossy(), "bytes": bytes.len(), "cluster": taken.cluster, "saved": !global.dry_run}),
+        ),
+        Format::Table => output::print(&format!(
+            "{} {} ({})",
+            if global.dry_run { "Would save" } else { "Saved" },
+            path.display(),
+            size(bytes.len() as f64)
+        )),
+    }
+}

@@ -1,0 +1,94 @@
+//! From the options and the configuration to a client.
+
+use crate::args::Global;
+use crate::usage;
+use pulsarscope_admin::Client;
+use pulsarscope_admin::internal::Setup;
+use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::native::HttpTransport;
+use pulsarscope_core::internal::login::{Login, Secret};
+use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_core::internal::units::list;
+use pulsarscope_files::config::{self, Cluster};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+impl Global {
+    /// Fills in `settings`. An option wins over the file.
+    pub fn settle(&mut self) -> anyhow::Result<()> {
+        let mut settings = self
+            .config
+            .as_deref()
+            .map(config::load)
+            .transpose()
+            .map_err(usage)?
+            .unwrap_or_default();
+        let names: Vec<String> =
+            settings.clusters.iter().filter_map(|cluster| cluster.name.clone()).collect();
+        let chosen = match self.cluster.as_ref().filter(|_| !names.is_empty()) {
+            Some(name) => names.iter().position(|own| own == name).ok_or_else(|| {
+                usage(format!("the configuration has no cluster `{name}`, only {}", list(&names)))
+            })?,
+            None => 0,
+        };
+        let mut cluster = if settings.clusters.is_empty() {
+            Cluster::default()
+        } else {
+            settings.clusters.remove(chosen)
+        };
+        cluster.pulsar_name =
+            cluster.pulsar_name.or(self.cluster.clone().filter(|_| names.is_empty()));
+        cluster.admin_url = self.admin_url.clone().or(cluster.admin_url);
+        cluster.login =
+            self.token_file.clone().map_or(cluster.login, |file| Login::Token(Secret::File(file)));
+        cluster.broker_urls.extend(self.broker_url.clone());
+        cluster.owners_by_bundle |= self.owners_by_bundle;
+        cluster.replicate_subscription_state =
+            self.replicate_subscription_state.or(cluster.replicate_subscription_state);
+        if self.tenant.is_empty() {
+            self.tenant.clone_from(&cluster.tenants);
+        }
+        cluster.tenants.clone_from(&self.tenant);
+        settings.clusters.insert(0, cluster);
+        self.settings = settings;
+        Ok(())
+    }
+
+    /// A suggested command, with the options that lead it to this cluster.
+    pub fn with_connection(&self, command: &str) -> String {
+        let file = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let once = [
+            ("config", file(&self.config)),
+            ("admin-url", self.admin_url.clone()),
+            ("token-file", file(&self.token_file)),
+            ("cluster", self.cluster.clone()),
+        ];
+        let given = once.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let brokers = self.broker_url.iter().map(|url| ("broker-url", url.clone()));
+        given.chain(brokers).fold(command.to_owned(), |line, (name, value)| {
+            format!("{line} --{name} {}", shell_word(&value))
+        })
+    }
+
+    pub fn client(&self) -> anyhow::Result<Client> {
+        connect(self.settings.clusters.first().unwrap_or(&Cluster::default()), None)
+    }
+}
+
+/// `reconciles` says whether a gateway runs a reconciler.
+pub fn connect(cluster: &Cluster, reconciles: Option<bool>) -> anyhow::Result<Client> {
+    let url = cluster.admin_url.as_deref().ok_or_else(|| usage("this command needs --admin-url, such as --admin-url http://localhost:8080, or --config"))?;
+    let transport = HttpTransport::with_login(cluster.login.clone(), &cluster.tls)?;
+    let setup =
+        Setup { replicate_subscription_state: cluster.replicate_subscription_state, reconciles };
+    let connection = Connection::new(url, Arc::new(transport))?
+        .with_cluster(cluster.pulsar_name.as_deref())
+        .with_setup(setup);
+    let client = Client::over(
+        cluster
+            .broker_urls
+            .iter()
+            .try_fold(connection, |connection, entry| connection.with_broker_url(entry))?,
+    );
+    Ok(if cluster.owners_by_bundle { client.with_owners_by_bundle() } else { client })
+}

@@ -1,0 +1,67 @@
+//! Where a gateway's two logs go: its own to standard error, and the audit log to a file.
+
+use crate::usage;
+use pulsarscope_admin::internal::audit::{Archive, Audit};
+use pulsarscope_files::config::Cluster;
+use pulsarscope_gateway::open_audit_log;
+use std::io::Write;
+use std::path::PathBuf;
+use tracing::Level;
+use tracing_subscriber::layer::SubscriberExt;
+
+/// One JSON object to a line.
+pub fn start(every_request: bool) -> anyhow::Result<()> {
+    let level = if every_request { Level::DEBUG } else { Level::INFO };
+    // A library's own lines could quote a header.
+    let own = tracing_subscriber::filter::Targets::new().with_target("pulsarscope", level);
+    let logs = tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_target(false)
+        .with_max_level(level)
+        .with_writer(std::io::stderr);
+    Ok(tracing::subscriber::set_global_default(logs.finish().with(own))?)
+}
+
+/// Without a named file, each cluster's address has one in the user's folder for such state.
+pub fn audit_log(named: Option<PathBuf>, cluster: Option<&Cluster>) -> anyhow::Result<Audit> {
+    if let Some(path) = named {
+        return open_audit_log(&path).map_err(|error| {
+            usage(format!("cannot use the audit log {}: {error}", path.display()))
+        });
+    }
+    let Some(url) = cluster.and_then(|cluster| cluster.admin_url.as_deref()) else {
+        return Ok(Audit::default());
+    };
+    let name = url
+        .rsplit("://")
+        .next()
+        .unwrap_or(url)
+        .trim_end_matches('/')
+        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+    let homes = [
+        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from),
+        std::env::home_dir().map(|home| home.join(".local/state")),
+    ];
+    for folder in homes.into_iter().flatten().map(|home| home.join("pulsarscope")) {
+        let path = folder.join(format!("audit-{name}.jsonl"));
+        if let Ok(audit) = std::fs::create_dir_all(&folder).and_then(|()| open_audit_log(&path)) {
+            tracing::info!(path = %path.display(), "the audit log");
+            return Ok(audit);
+        }
+    }
+    tracing::warn!(
+        "no folder for the audit log can be written, so its lines go to standard error; name a file with --audit-log"
+    );
+    Ok(Audit::new(Box::new(StandardError), ""))
+}
+
+struct StandardError;
+
+impl Archive for StandardError {
+    fn append(&self, line: &str, _durable: bool) -> Result<(), String> {
+        std::io::stderr()
+            .write_all(format!("{line}\n").as_bytes())
+            .map_err(|error| error.to_string())
+    }
+}

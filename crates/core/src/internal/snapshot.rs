@@ -1,0 +1,27 @@
+//! What a snapshot holds: Pulsar's replies to passive calls, without secrets.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    /// Milliseconds since the Unix epoch.
+    pub taken_at: u64,
+    pub cluster: String,
+    /// `None` for the whole cluster.
+    pub tenants: Option<Vec<String>>,
+    /// The broker level of that policy, from pulsarscope's own configuration.
+    pub replicate_subscription_state: Option<bool>,
+    /// By path and query, after the broker's id where each broker has its own answer.
+    pub replies: BTreeMap<String, Reply>,
+    /// An inspection looks twice. These are the first looks.
+    pub earlier: BTreeMap<String, Reply>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub at: u64,
+    pub status: u16,
+    pub body: String,
+}

@@ -1,0 +1,5 @@
+#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+
+mod client_conf;
+mod config;
+mod snapshot;

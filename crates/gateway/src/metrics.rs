@@ -1,0 +1,102 @@
+//! `/metrics`, in Prometheus's text format. Asking for it causes no call to a broker.
+
+use crate::Gateway;
+use pulsarscope_admin::internal::guard::{Caller, Guard};
+use pulsarscope_admin::internal::transport::lock;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+/// Requests and the time they took, by kind and status.
+#[derive(Default)]
+pub struct Counts(Mutex<BTreeMap<(&'static str, u16), Tally>>);
+
+type Tally = (u64, Duration);
+
+fn family(
+    name: &str,
+    kind: &str,
+    help: &str,
+    samples: impl IntoIterator<Item = (String, f64)>,
+) -> String {
+    let lines: String = samples
+        .into_iter()
+        .map(|(labels, value)| format!("pulsarscope_{name}{labels} {value}\n"))
+        .collect();
+    format!("# HELP pulsarscope_{name} {help}\n# TYPE pulsarscope_{name} {kind}\n{lines}")
+}
+
+impl Counts {
+    pub fn add(&self, kind: &'static str, status: u16, took: Duration) {
+        let mut all = lock(&self.0);
+        let (count, sum) = all.entry((kind, status)).or_default();
+        (*count, *sum) = (*count + 1, *sum + took);
+    }
+
+    pub fn report(&self, gateway: &Gateway, caller: &Caller, under_way: usize) -> String {
+        let counts = lock(&self.0).clone();
+        let requests = |figure: fn(&Tally) -> f64| {
+            counts.iter().map(move |((kind, status), own)| {
+                (format!("{{kind=\"{kind}\",status=\"{status}\"}}"), figure(own))
+            })
+        };
+        let visible =
+            gateway.desks.iter().filter(|desk| caller.clusters.contains(&desk.console.name));
+        let statuses: Vec<_> = visible
+            .map(|desk| {
+                (
+                    format!("{{cluster=\"{}\"}}", desk.console.name),
+                    Guard::new(desk.console.clone(), caller.clone()).status(),
+                )
+            })
+            .collect();
+        let surveyed = || statuses.iter().filter(|(_, status)| status.age_ms.is_some());
+        [
+            family(
+                "requests_total",
+                "counter",
+                "Requests answered.",
+                requests(|(count, _)| *count as f64),
+            ),
+            family(
+                "request_seconds_total",
+                "counter",
+                "Time spent answering them.",
+                requests(|(_, sum)| sum.as_secs_f64()),
+            ),
+            family(
+                "requests_under_way",
+                "gauge",
+                "Requests being answered.",
+                [(String::new(), under_way as f64)],
+            ),
+            family(
+                "audit_failures_total",
+                "counter",
+                "Lines that the audit log did not take.",
+                [(String::new(), gateway.audit.failures() as f64)],
+            ),
+            family(
+                "brokers",
+                "gauge",
+                "Brokers in the last survey.",
+                surveyed().map(|(labels, status)| (labels.clone(), status.brokers as f64)),
+            ),
+            family(
+                "brokers_answering",
+                "gauge",
+                "Those of them that answered.",
+                surveyed().map(|(labels, status)| (labels.clone(), status.brokers_answered as f64)),
+            ),
+            family(
+                "survey_age_seconds",
+                "gauge",
+                "It grows while nobody is looking.",
+                surveyed().map(|(labels, status)| {
+                    (labels.clone(), status.age_ms.unwrap_or(0) as f64 / 1000.0)
+                }),
+            ),
+        ]
+        .concat()
+    }
+}

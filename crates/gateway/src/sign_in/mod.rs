@@ -1,0 +1,200 @@
+//! Who someone is: by an access token, or by a cookie from a sign-in.
+
+mod cookies;
+mod oidc;
+mod page;
+
+use crate::replies::refusal;
+use crate::routing::{Address, body};
+use crate::{Gateway, now};
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
+use base64::Engine;
+use cookies::Sealer;
+use pulsarscope_admin::internal::audit::{Entry, Event};
+use pulsarscope_admin::internal::guard::Caller;
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::text::hex;
+use pulsarscope_files::config::{SignIn, Token};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+const SESSION: &str = "pulsarscope-session";
+const SESSION_SECONDS: u64 = 8 * 3600;
+/// It lives from the way to the provider until the way back.
+const ATTEMPT: &str = "pulsarscope-attempt";
+const ATTEMPT_SECONDS: u64 = 600;
+
+pub struct Doorkeeper {
+    rules: SignIn,
+    sealer: Sealer,
+    provider: Option<oidc::Provider>,
+}
+
+/// It holds no role, so that a change of the configuration applies to those who are signed in.
+#[derive(Serialize, Deserialize)]
+enum Session {
+    Token { sha256: String },
+    Person { name: String, groups: Vec<String> },
+}
+
+fn digest(token: &str) -> String {
+    hex(&Sha256::digest(token.trim()))
+}
+
+/// A token, and the hash to store. It is random, so a slow hash would add nothing.
+pub fn new_token() -> Result<(String, String), String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| format!("the system gives no random numbers: {error}"))?;
+    let token = format!("pst_{}", base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(bytes));
+    Ok((token.clone(), digest(&token)))
+}
+
+/// Of a place that a request names, only what stays within the app.
+fn own_place(gateway: &Gateway, next: &str) -> String {
+    let (folder, query) = Query::split(next);
+    let known =
+        gateway.desks.iter().any(|desk| folder == format!("clusters/{}/", desk.console.name));
+    format!("{}{}", if known { folder } else { "" }, query.suffix())
+}
+
+impl Doorkeeper {
+    /// `None` if nobody needs to sign in. `tls` says whether the gateway itself serves HTTPS.
+    pub fn new(rules: SignIn, site: &crate::Site, tls: bool) -> Result<Option<Self>, Error> {
+        if !rules.is_required() {
+            return Ok(None);
+        }
+        let back = format!("{}auth/callback", site.public_url.as_deref().unwrap_or_default());
+        let provider =
+            rules.oidc.clone().map(|oidc| oidc::Provider::new(oidc, back)).transpose()?;
+        Ok(Some(Self {
+            sealer: Sealer::new(rules.secret.as_ref(), site.folder(), tls || site.is_secure())?,
+            provider,
+            rules,
+        }))
+    }
+
+    fn token(&self, sha256: &str) -> Option<&Token> {
+        self.rules.tokens.iter().find(|token| token.sha256 == sha256)
+    }
+
+    fn caller(&self, session: &Session) -> Option<Caller> {
+        let (name, grants) = match session {
+            Session::Token { sha256 } => self
+                .token(sha256)
+                .map(|token| (format!("token:{}", token.name), vec![token.grant.clone()]))?,
+            Session::Person { name, groups } => (
+                name.clone(),
+                self.rules
+                    .groups
+                    .iter()
+                    .filter(|(group, _)| groups.contains(group))
+                    .map(|(_, grant)| grant.clone())
+                    .collect(),
+            ),
+        };
+        (!grants.is_empty()).then_some(Caller { name: Some(name), grants, clusters: Vec::new() })
+    }
+
+    pub(crate) fn identify(&self, headers: &HeaderMap) -> Option<Caller> {
+        let given = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        self.caller(&match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            Some((_, token)) => Session::Token { sha256: digest(token) },
+            None => self.sealer.open(headers, SESSION)?,
+        })
+    }
+
+    /// The sign-in page. `next` is where to go afterwards, from the root.
+    pub(crate) fn page(&self, address: &Address, next: &str, problem: Option<&str>) -> Response {
+        let ways =
+            page::Ways { provider: self.provider.is_some(), token: !self.rules.tokens.is_empty() };
+        (
+            if problem.is_some() { StatusCode::FORBIDDEN } else { StatusCode::OK },
+            Html(page::render(&address.to_root(), next, ways, problem)),
+        )
+            .into_response()
+    }
+
+    /// Everything under `/auth/`.
+    pub(crate) async fn answer(
+        &self,
+        gateway: &Gateway,
+        address: &Address,
+        request: Request,
+    ) -> Response {
+        let (method, headers) = (request.method().clone(), request.headers().clone());
+        let query = match (&method, body(request).await) {
+            (_, Err(refusal)) => return refusal,
+            (&Method::POST, Ok(form)) => Query::parse(&String::from_utf8_lossy(&form)),
+            _ => Query::split(&address.query).1,
+        };
+        let mut next = own_place(gateway, query.get("next").unwrap_or_default());
+        let redirect = |to: &str, cookies: Vec<HeaderValue>| {
+            (
+                AppendHeaders(cookies.into_iter().map(|cookie| (header::SET_COOKIE, cookie))),
+                Redirect::to(to),
+            )
+                .into_response()
+        };
+        let found = match (method, address.path.as_str(), &self.provider) {
+            (Method::POST, "/auth/sign-out", _) => return redirect(&address.to_root(), self.sealer.removal(SESSION).into_iter().collect()),
+            (Method::POST, "/auth/token", _) => Ok((Session::Token { sha256: digest(query.get("token").unwrap_or_default()) }, None)),
+            (Method::GET, "/auth/start", Some(provider)) => match provider.start(&next).await {
+                Ok((url, attempt)) => return redirect(&url, self.sealer.seal(ATTEMPT, &attempt, ATTEMPT_SECONDS).into_iter().collect()),
+                Err(problem) => Err(problem),
+            },
+            (Method::GET, "/auth/callback", Some(provider)) => match self.sealer.open::<oidc::Attempt>(&headers, ATTEMPT) {
+                Some(attempt) => {
+                    next.clone_from(&attempt.next);
+                    provider.finish(attempt, &query).await.map(|mut person| {
+                        person.groups.retain(|group| self.rules.groups.iter().any(|(known, _)| known == group));
+                        (Session::Person { name: person.name, groups: person.groups }, Some(format!("the provider's subject is {}", person.subject)))
+                    })
+                }
+                None => Err("this sign-in took too long, or began in another browser or under another address; try again".to_owned()),
+            },
+            (method, path, _) => return refusal(404, ErrorKind::Unsupported, format!("there is no {method} {path}")),
+        };
+        match found.and_then(|(session, detail)| self.admit(gateway, &session, detail)) {
+            Ok(cookie) => redirect(
+                &format!("{}{next}", address.to_root()),
+                [Some(cookie), self.sealer.removal(ATTEMPT)].into_iter().flatten().collect(),
+            ),
+            Err(problem) => {
+                gateway.note_refusal("anonymous", "sign in", problem.clone());
+                self.page(address, &next, Some(&problem))
+            }
+        }
+    }
+
+    fn admit(
+        &self,
+        gateway: &Gateway,
+        session: &Session,
+        detail: Option<String>,
+    ) -> Result<HeaderValue, String> {
+        let caller = self.caller(session).ok_or_else(|| match session {
+            Session::Token { .. } => "that is not an access token of this console".to_owned(),
+            Session::Person { name, .. } => format!(
+                "the account {name} is in no group that has a role here; ask an administrator"
+            ),
+        })?;
+        gateway.audit.note(Entry {
+            reason: detail,
+            ..gateway.audit.begin(
+                now(),
+                caller.name.as_deref().unwrap_or_default(),
+                Event::SignIn,
+                "sign in".to_owned(),
+            )
+        });
+        self.sealer
+            .seal(SESSION, session, SESSION_SECONDS)
+            .ok_or_else(|| "the sign-in does not fit into a cookie".to_owned())
+    }
+}

@@ -1,0 +1,11 @@
+//! The gateway over HTTP, in front of simulated clusters.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
+
+mod audit;
+mod connecting;
+mod guards;
+mod limits;
+mod rig;
+mod roles;
+mod sign_in;
+mod snapshots;

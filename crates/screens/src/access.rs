@@ -1,0 +1,176 @@
+//! Who may use a namespace or topic in Pulsar, and the limits that turn clients away.
+
+use crate::export::ACTIONS;
+use crate::parts::{
+    self, columns, entries, link, notice, row_action, rows, strings, table, table_card, text,
+};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::explain::{Selection, read_topic};
+use pulsarscope_admin::internal::routes;
+use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_admin::{Error, Wake};
+use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::internal::policy::field;
+use pulsarscope_core::internal::units::{plural, sentence};
+use pulsarscope_core::{NamespaceName, TopicName};
+use serde_json::Value;
+
+const LIMITS: [&str; 11] = [
+    "max-producers",
+    "max-consumers",
+    "max-consumers-per-subscription",
+    "max-subscriptions-per-topic",
+    "subscription-types-enabled",
+    "auto-subscription-creation",
+    "subscribe-rate",
+    "max-message-size",
+    "schema-validation-enforced",
+    "backlog-quota-size",
+    "backlog-quota-age",
+];
+
+/// With a topic, only what reaches it. Pulsar keeps a topic's grants in its namespace's policies.
+async fn grants(
+    visit: &Visit<'_>,
+    namespace: &NamespaceName,
+    only: Option<&TopicName>,
+) -> Result<Vec<Block>, Error> {
+    let policies = visit.read(Call::on_namespace(routes::NAMESPACE_POLICIES, namespace)).await?;
+    let (auth, mut cells) = (field(&policies, "auth_policies"), Vec::new());
+    let mut add = |roles: &Value, level: Tag, place: (&str, &str)| {
+        for (role, actions) in entries(roles) {
+            let mut actions = strings(actions);
+            actions.sort();
+            let revoke = row_action("Revoke…", links::task("revoke", &[place, ("f.role", role)]));
+            cells.push(vec![
+                Cell::plain(role, "name"),
+                Cell::plain(actions.join(", "), ""),
+                Cell::tags(vec![level.clone()]),
+                Cell::plain(place.1, "name quiet"),
+                revoke,
+            ]);
+        }
+    };
+    add(
+        field(auth, "namespace_auth"),
+        Tag::new("namespace", "from-namespace"),
+        ("namespace", namespace.as_str()),
+    );
+    for (name, roles) in entries(field(auth, "destination_auth")) {
+        if only.is_none_or(|topic| name.parse::<TopicName>().is_ok_and(|own| own.base() == *topic))
+        {
+            add(roles, Tag::new("topic", "from-topic-local"), ("topic", name));
+        }
+    }
+    let tenant = visit.read(Call::new(routes::TENANT).argument(namespace.tenant())).await;
+    for role in tenant.iter().flat_map(|tenant| strings(field(tenant, "adminRoles"))) {
+        let change =
+            row_action("Change…", links::task("change-tenant", &[("tenant", namespace.tenant())]));
+        cells.push(vec![
+            Cell::plain(role, "name"),
+            Cell::plain("everything", ""),
+            Cell::tags(vec![Tag::new("tenant", "")]),
+            Cell::plain(namespace.tenant(), "name quiet"),
+            change,
+        ]);
+    }
+    let place =
+        only.map_or(("namespace", namespace.to_string()), |topic| ("topic", topic.to_string()));
+    let grant = link("Grant…", links::task("grant", &[(place.0, &place.1)]), "button");
+    let sheet = Sheet::new(
+        "Grants",
+        columns(&["Role", "May", "Level", "On", ACTIONS], &[], &[]),
+        "No role has a grant here. Superusers need none.",
+    );
+    let mut blocks = vec![sheet.tools(Vec::new(), vec![grant]).of_all(visit, rows(cells))];
+    let reserved = entries(field(auth, "subscription_auth_roles"));
+    blocks.extend(reserved.map(|(name, roles)| {
+        notice(
+            Tone::Info,
+            "",
+            format!("The subscription {name} is reserved for {}.", strings(roles).join(", ")),
+        )
+    }));
+    if field(&policies, "subscription_auth_mode") == "Prefix" {
+        blocks.push(notice(
+            Tone::Info,
+            "",
+            "A subscription's name must begin with its consumer's role.",
+        ));
+    }
+    blocks.extend(tenant.err().map(|error| {
+        notice(
+            Tone::Info,
+            "The tenant's administrators are not listed.",
+            sentence(&error.to_string()),
+        )
+    }));
+    let settings = visit.read(Call::new(routes::RUNTIME_CONFIGURATION)).await.unwrap_or_default();
+    if field(&settings, "authorizationEnabled") == "false" {
+        blocks.insert(
+            0,
+            notice(
+                Tone::Warning,
+                "The brokers check no grants.",
+                "authorizationEnabled is false, so every client may do everything.",
+            ),
+        );
+    }
+    Ok(blocks)
+}
+
+pub async fn of_namespace(visit: &Visit<'_>) -> Result<Screen, Error> {
+    Ok(parts::screen(Refresh::Live, grants(visit, &visit.text("namespace").parse()?, None).await?))
+}
+
+pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let topic = visit.topic()?;
+    let mut blocks = grants(visit, topic.namespace(), Some(&topic)).await?;
+    let readout = read_topic(visit.client(), &topic, Wake::Never, &Selection::default()).await?;
+    let loads: Vec<Load> = visit
+        .parts(&topic)
+        .await
+        .unwrap_or_default()
+        .iter()
+        .filter_map(|part| Some(part.figures.as_ref()?.load))
+        .collect();
+    // Each partition counts its own clients.
+    let most = |figure: fn(&Load) -> u32, noun| {
+        load::total(loads.iter().copied().map(Some))
+            .map(|_| plural(loads.iter().map(figure).max().unwrap_or(0) as usize, noun))
+    };
+    let limit = |key: &str| {
+        let explanation = readout.settings.explain(key).ok()?;
+        let used = match key {
+            "max-producers" => most(|load| load.producers, "producer"),
+            "max-consumers" => most(|load| load.consumers, "consumer"),
+            "max-subscriptions-per-topic" => most(|load| load.subscriptions, "subscription"),
+            _ => None,
+        };
+        Some(vec![
+            Cell {
+                class: String::new(),
+                ..Cell::link(explanation.title(), links::topic_tab(&topic, "", &[("open", key)]))
+            },
+            Cell::plain(&explanation.text, "prose"),
+            Cell::tags(vec![Tag::source(explanation.source())]),
+            Cell::plain(used.unwrap_or_default(), "quiet"),
+            row_action("Change…", links::change(key, &[("topic", &topic.to_string())])),
+        ])
+    };
+    let limits = table(
+        "Limits",
+        columns(&["Limit", "In force", "Set by", "In use", ACTIONS], &[], &[]),
+        rows(LIMITS.into_iter().filter_map(limit)),
+        "",
+    );
+    blocks.push(table_card(
+        "Limits that turn clients away",
+        Vec::new(),
+        limits,
+        readout.notes.iter().map(|note| text(note, "hint")),
+    ));
+    Ok(parts::screen(Refresh::Never, blocks))
+}

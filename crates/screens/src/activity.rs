@@ -1,0 +1,118 @@
+//! The latest entries of the audit log.
+
+use crate::parts::{self, clock_time, columns, facts, head, link, text};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::internal::audit::{Entry, Event, Old, Outcome};
+use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Row, Screen, Tag};
+use pulsarscope_core::internal::units::{capitalised, count};
+
+const KINDS: [(&str, &str, Option<Event>); 5] = [
+    ("", "All", None),
+    ("writes", "Writes", Some(Event::Write)),
+    ("refusals", "Refusals", Some(Event::Refusal)),
+    ("messages", "Messages read", Some(Event::Messages)),
+    ("sign-ins", "Sign-ins", Some(Event::SignIn)),
+];
+
+pub fn screen(visit: &Visit<'_>) -> Screen {
+    let (switcher, chosen) =
+        visit.switcher("Show", "show", &KINDS.map(|(key, label, _)| (key, label.to_owned())));
+    let all = visit.guard.activity();
+    let wanted = KINDS.get(chosen).and_then(|(.., event)| *event);
+    let shown: Vec<&Entry> =
+        all.iter().filter(|entry| wanted.is_none_or(|event| event == entry.event)).collect();
+    // One look at a topic reads many entries.
+    let same_look = |a: &&Entry, b: &&Entry| {
+        [a.event, b.event] == [Event::Messages; 2] && (&a.who, &a.what) == (&b.who, &b.what)
+    };
+    let rows = shown
+        .chunk_by(same_look)
+        .filter_map(|run| Some(row(visit, run.first()?, run.len())))
+        .collect();
+    let columns = columns(&["Time", "Who", "Outcome", "What", "Old value", "New value"], &[], &[]);
+    let list = Sheet::new("Activity", columns, "Nothing of this kind has been logged.")
+        .tools(vec![switcher], Vec::new());
+    let opened =
+        all.iter().find(|entry| entry.id == visit.text("entry")).map(|entry| details(visit, entry));
+    let head = head(
+        "Activity",
+        vec![text("What was done through this gateway, the latest first", "quiet")],
+    );
+    parts::screen(
+        Refresh::Live,
+        [head].into_iter().chain(opened).chain([list.of_all(visit, rows)]).collect(),
+    )
+}
+
+fn outcome(entry: &Entry) -> Tag {
+    match entry.outcome {
+        Outcome::Done => Tag::new("done", "good"),
+        Outcome::Failed => Tag::new("failed", "danger"),
+        Outcome::Refused => Tag::new("refused", "warning"),
+        Outcome::Sending | Outcome::Unknown => Tag::new("no answer", "from-unknown"),
+    }
+}
+
+fn old_value(entry: &Entry) -> String {
+    match &entry.old {
+        Some(Old::Value(serde_json::Value::Null)) => "not set".to_owned(),
+        Some(Old::Value(value)) => value.to_string(),
+        Some(Old::Unread(why)) => format!("not read: {why}"),
+        None => String::new(),
+    }
+}
+
+/// Some values travel in the query or the path, and a removal has none.
+fn new_value(entry: &Entry) -> String {
+    let request = entry.request.as_deref().filter(|_| entry.old.is_some()).unwrap_or_default();
+    match &entry.value {
+        Some(value) => value.to_string(),
+        None if request.starts_with("DELETE") => "not set".to_owned(),
+        None => request
+            .rsplit('/')
+            .next()
+            .and_then(pulsarscope_core::internal::http::decode)
+            .unwrap_or_default(),
+    }
+}
+
+fn row(visit: &Visit<'_>, entry: &Entry, times: usize) -> Row {
+    let repeated = (times > 1).then(|| Tag::new(format!("{} entries", count(times as u64)), ""));
+    let cells = vec![
+        Cell::link(clock_time(&entry.time), visit.with(&[("entry", &entry.id)])),
+        Cell::plain(&entry.who, ""),
+        Cell::tags(vec![outcome(entry)]),
+        Cell {
+            tags: repeated.into_iter().collect(),
+            ..Cell::plain(capitalised(&entry.what), "wide")
+        },
+        Cell::plain(old_value(entry), "name quiet narrow"),
+        Cell::plain(new_value(entry), "name narrow"),
+    ];
+    Row { key: entry.id.clone(), cells }
+}
+
+fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
+    let pairs = [
+        ("Time", entry.time.clone()),
+        ("Who", entry.who.clone()),
+        ("Request", entry.request.clone().unwrap_or_default()),
+        ("Old value", old_value(entry)),
+        ("New value", new_value(entry)),
+        (
+            "Outcome",
+            entry
+                .status
+                .iter()
+                .fold(outcome(entry).text, |words, status| format!("{words} ({status})")),
+        ),
+        ("Reason", entry.reason.clone().unwrap_or_default()),
+    ];
+    let close =
+        parts::group("actions", vec![link("Close", visit.with(&[("entry", "")]), "button")]);
+    parts::card(
+        &capitalised(&entry.what),
+        vec![facts(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect()), close],
+    )
+}

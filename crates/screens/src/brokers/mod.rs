@@ -1,0 +1,234 @@
+//! The brokers, one broker's page, isolation policies, and the bookies.
+
+mod settings;
+
+use crate::export::ACTIONS;
+use crate::parts::{
+    self, card, columns, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
+};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::console::map;
+use pulsarscope_admin::internal::console::views::{Broker, Map};
+use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_admin::internal::transport::{bounded, job};
+use pulsarscope_admin::internal::{Target, routes};
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::load::Metric;
+use pulsarscope_core::internal::policy::{self, field};
+use pulsarscope_core::internal::units::{plural, sentence};
+use serde_json::Value;
+
+const AT_ONCE: usize = 8;
+
+fn whole_map(visit: &Visit<'_>) -> Result<Map, Error> {
+    visit.guard.require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers")?;
+    let survey = visit.surveyor().survey();
+    let unlisted = survey.brokers_problem.clone().filter(|_| survey.brokers.is_empty());
+    unlisted.map_or_else(|| Ok(map(&survey, &visit.guard.area(), false)), Err)
+}
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let map = whole_map(visit)?;
+    let tabs = [
+        ("", "Brokers"),
+        ("settings", "Settings"),
+        ("isolation", "Isolation"),
+        ("bookies", "Bookies"),
+    ];
+    let (tabs, chosen) = visit.tabs("Brokers", &tabs.map(|(key, label)| (key, label.to_owned())));
+    let (refresh, content) = match chosen {
+        0 => (Refresh::Live, Ok(vec![list(visit, &map).await])),
+        1 => (Refresh::Never, settings::compared(visit, &map.brokers).await),
+        2 => (Refresh::Live, isolation(visit).await),
+        _ => (Refresh::Live, bookies(visit).await),
+    };
+    let content = match content {
+        Err(error) if error.kind() == ErrorKind::Forbidden => {
+            vec![notice(Tone::Danger, "", sentence(&error.to_string()))]
+        }
+        content => content?,
+    };
+    let rebalance = link("Rebalance…", links::plan("rebalance", &[]), "button");
+    Ok(parts::screen(
+        refresh,
+        [vec![head("Brokers", vec![text("", "grow"), rebalance]), tabs], content].concat(),
+    ))
+}
+
+async fn version(visit: &Visit<'_>, broker: &Broker) -> Option<String> {
+    let (target, call) = (Target::Broker(broker.name.id.clone()), Call::new(routes::VERSION));
+    broker.silence.is_none().then_some(())?;
+    Some(visit.guard.read(&target, &call).await.ok()?.as_str()?.to_owned())
+}
+
+fn flags(broker: &Broker) -> Vec<Tag> {
+    let flags = [
+        (broker.leader, "leader", ""),
+        (broker.silence.is_some(), "no answer", "danger"),
+        (broker.silence.is_none() && broker.bundles == 0, "empty", "warning"),
+    ];
+    flags
+        .into_iter()
+        .filter(|(holds, ..)| *holds)
+        .map(|(_, words, kind)| Tag::new(words, kind))
+        .collect()
+}
+
+fn share(share: Option<f32>) -> Cell {
+    Cell::measure(share.map(|share| f64::from(share * 100.0).round()), |percent| {
+        format!("{}%", percent as u32)
+    })
+}
+
+async fn list(visit: &Visit<'_>, map: &Map) -> Block {
+    let versions =
+        bounded(AT_ONCE, map.brokers.iter().map(|broker| job(version(visit, broker))).collect())
+            .await;
+    let mixed = versions.iter().flatten().any(|one| Some(one) != versions.iter().flatten().next());
+    let row = |(broker, version): (&Broker, &Option<String>)| {
+        let version = version.as_ref().map_or_else(
+            || Cell::plain("—", "quiet"),
+            |own| {
+                if mixed {
+                    Cell::tags(vec![Tag::new(own, "warning")])
+                } else {
+                    Cell::plain(own, "")
+                }
+            },
+        );
+        let first = [
+            Cell::link(&broker.name.id, links::broker(&broker.name.id)),
+            Cell::tags(flags(broker)),
+            version,
+            Cell::count(broker.bundles as u64),
+        ];
+        let figures = [Metric::Topics, Metric::Clients, Metric::Throughput, Metric::Messages]
+            .map(|metric| Cell::metric(metric, broker.load));
+        first.into_iter().chain(figures).chain([share(broker.cpu), share(broker.memory)]).collect()
+    };
+    let columns = columns(
+        &["Broker", "State", "Version"],
+        &["Bundles", "Topics", "Clients", "Throughput", "Messages", "CPU", "Heap"],
+        &[],
+    );
+    Sheet::new("Brokers", columns, "No broker is registered.")
+        .of_all(visit, rows(map.brokers.iter().zip(&versions).map(row)))
+}
+
+pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let (map, id) = (whole_map(visit)?, visit.text("broker"));
+    let broker = map.brokers.iter().find(|broker| broker.name.id == id);
+    let broker = broker.ok_or_else(|| {
+        Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"))
+    })?;
+    let tools = [
+        text("", "grow"),
+        link(
+            "Show on the map",
+            links::query(&[("page", "ownership"), ("view", "brokers"), ("broker", id)]),
+            "button",
+        ),
+        link("Drain…", links::plan("drain", &[("broker", id)]), "button"),
+    ];
+    let carried = broker.load.map_or_else(
+        || "not reported".to_owned(),
+        |load| {
+            let figures =
+                [Metric::Throughput, Metric::Messages].map(|metric| metric.show(&load)).join(" · ");
+            format!(
+                "{figures} · {} · {}",
+                plural(load.topics as usize, "loaded topic"),
+                plural(load.clients() as usize, "client")
+            )
+        },
+    );
+    let about = vec![
+        ("Version", version(visit, broker).await.unwrap_or_else(|| "not known".to_owned())),
+        ("Carries", carried),
+        ("CPU and heap", format!("{} · {}", share(broker.cpu).text, share(broker.memory).text)),
+    ];
+    let (tabs, chosen) = visit.tabs(
+        "Broker",
+        &[("", format!("Bundles {}", broker.bundles)), ("settings", "Settings".to_owned())],
+    );
+    let mut blocks = vec![
+        trail(vec![("brokers".to_owned(), links::page("brokers"))]),
+        head(id, flags(broker).into_iter().map(Block::Tag).chain(tools).collect()),
+    ];
+    blocks.extend(
+        broker.silence.iter().map(|why| notice(Tone::Danger, "It does not answer.", sentence(why))),
+    );
+    blocks.extend([card("Now", vec![facts(about)]), tabs]);
+    blocks.extend(match chosen {
+        0 => vec![crate::lists::bundles_of(visit, &map, |columns| {
+            Sheet::new("Bundles", columns, "It owns no bundle.")
+        })],
+        _ => settings::compared(visit, std::slice::from_ref(broker)).await?,
+    });
+    Ok(parts::screen(if chosen == 0 { Refresh::Live } else { Refresh::Never }, blocks))
+}
+
+pub async fn isolation_policies(visit: &Visit<'_>) -> Result<Value, Error> {
+    match visit
+        .read(Call::new(routes::ISOLATION_POLICIES).argument(visit.client().cluster().await?))
+        .await
+    {
+        // Older releases answer so until the first policy is set.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
+        policies => policies,
+    }
+}
+
+async fn isolation(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
+    let policies = isolation_policies(visit).await?;
+    let row = |(name, policy): (&String, &Value)| {
+        let patterns = ["namespaces", "primary", "secondary"]
+            .map(|key| Cell::plain(strings(field(policy, key)).join("  "), "name"));
+        let tasks = [("set-isolation", "Change…"), ("delete-isolation", "Delete…")]
+            .map(|(task, label)| row_action(label, links::task(task, &[("f.name", name)])));
+        [Cell::plain(name, "name")].into_iter().chain(patterns).chain(tasks).collect()
+    };
+    let columns = columns(
+        &["Policy", "Namespaces", "Primary brokers", "Secondary brokers", ACTIONS, ACTIONS],
+        &[],
+        &[],
+    );
+    let sheet = Sheet::new(
+        "Isolation policies",
+        columns,
+        "There is none, so any broker may own any namespace's bundles.",
+    );
+    let create = link("New policy…", links::task("set-isolation", &[]), "button");
+    Ok(vec![sheet.tools(Vec::new(), vec![create]).of_all(visit, rows(entries(&policies).map(row)))])
+}
+
+async fn bookies(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
+    let (all, racks) = (
+        visit.read(Call::new(routes::BOOKIES)).await?,
+        visit.read(Call::new(routes::RACKS)).await?,
+    );
+    let mut ids: Vec<&str> = field(&all, "bookies")
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|bookie| policy::text(bookie, "bookieId"))
+        .collect();
+    ids.sort_unstable();
+    let row = |id: &str| {
+        let placed =
+            entries(&racks).find_map(|(group, bookies)| Some((group.as_str(), bookies.get(id)?)));
+        let (group, about) = placed.unwrap_or(("", &Value::Null));
+        [id, group, policy::text(about, "rack"), policy::text(about, "hostname")]
+            .map(|words| Cell::plain(words, "name"))
+            .to_vec()
+    };
+    let sheet = Sheet::new(
+        "Bookies",
+        columns(&["Bookie", "Group", "Rack", "Host"], &[], &[]),
+        "No bookie is registered.",
+    );
+    Ok(vec![sheet.of_all(visit, rows(ids.into_iter().map(row)))])
+}

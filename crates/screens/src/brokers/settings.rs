@@ -1,0 +1,134 @@
+//! The brokers' configuration, with what is overridden and where they disagree.
+
+use super::AT_ONCE;
+use crate::export::ACTIONS;
+use crate::parts::{columns, entries, notice, row_action, rows, strings};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::Error;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::console::views::Broker;
+use pulsarscope_admin::internal::screen::{Block, Cell, Tag, Tone, links};
+use pulsarscope_admin::internal::transport::{bounded, job};
+use pulsarscope_admin::internal::{Target, routes};
+use pulsarscope_core::internal::units::{sentence, short_list};
+use std::collections::BTreeMap;
+
+/// Each broker has its own address, so these differ by design.
+const OWN: [&str; 9] = [
+    "advertisedAddress",
+    "advertisedListeners",
+    "bindAddress",
+    "bindAddresses",
+    "brokerServicePort",
+    "brokerServicePortTls",
+    "webServicePort",
+    "webServicePortTls",
+    "properties",
+];
+
+type Test<'a> = &'a dyn Fn(&str) -> bool;
+
+pub async fn compared(visit: &Visit<'_>, brokers: &[Broker]) -> Result<Vec<Block>, Error> {
+    let (dynamic, overrides) = (
+        strings(&visit.read(Call::new(routes::DYNAMIC_KEYS)).await?),
+        visit.read(Call::new(routes::DYNAMIC_VALUES)).await?,
+    );
+    let read = |broker: &'_ Broker| {
+        let target = Target::Broker(broker.name.id.clone());
+        job(
+            async move { visit.guard.read(&target, &Call::new(routes::RUNTIME_CONFIGURATION)).await },
+        )
+    };
+    let replies = bounded(AT_ONCE, brokers.iter().map(read).collect()).await;
+    let unread: Vec<(String, &Error)> = brokers
+        .iter()
+        .zip(&replies)
+        .filter_map(|(broker, reply)| Some((broker.name.label.clone(), reply.as_ref().err()?)))
+        .collect();
+    let mut blocks: Vec<Block> = Vec::new();
+    if let Some((_, error)) = unread.first() {
+        let names: Vec<String> = unread.iter().map(|(name, _)| name.clone()).collect();
+        blocks.push(notice(
+            Tone::Warning,
+            format!("The settings of {} were not read.", short_list(&names)),
+            sentence(&error.to_string()),
+        ));
+    }
+    // Behind a proxy, some broker's settings are better than none.
+    let any = if unread.len() == brokers.len() {
+        Some(visit.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?)
+    } else {
+        None
+    };
+    let named = brokers
+        .iter()
+        .zip(&replies)
+        .filter_map(|(broker, reply)| Some((broker.name.label.as_str(), reply.as_ref().ok()?)));
+    let mut settings: BTreeMap<&str, BTreeMap<&str, Vec<String>>> = BTreeMap::new();
+    for (label, reply) in named.chain(any.iter().map(|reply| ("", reply))) {
+        for (key, value) in entries(reply) {
+            settings
+                .entry(key)
+                .or_default()
+                .entry(value.as_str().unwrap_or_default())
+                .or_default()
+                .push(label.to_owned());
+        }
+    }
+    let differs =
+        |key: &str| !OWN.contains(&key) && settings.get(key).is_some_and(|values| values.len() > 1);
+    let tests: [(&str, &str, Test<'_>); 4] = [
+        ("", "All", &|_| true),
+        ("overridden", "Overridden", &|key| overrides.get(key).is_some()),
+        ("dynamic", "Editable", &|key| dynamic.iter().any(|own| own == key)),
+        ("differing", "Differing", &differs),
+    ];
+    let tests = tests.get(..if brokers.len() > 1 { 4 } else { 3 }).unwrap_or_default();
+    let labels: Vec<_> = tests
+        .iter()
+        .map(|(key, label, test)| {
+            (*key, format!("{label} {}", settings.keys().filter(|key| test(key)).count()))
+        })
+        .collect();
+    let (switcher, chosen) = visit.switcher("Show", "show", &labels);
+    let row = |(key, values): (&&str, &BTreeMap<&str, Vec<String>>)| {
+        let mut values: Vec<_> = values.iter().collect();
+        values.sort_by_key(|(_, labels)| std::cmp::Reverse(labels.len()));
+        let told = |(value, labels): &(&&str, &Vec<String>)| {
+            if values.len() > 1 {
+                format!("{value} on {}", short_list(labels))
+            } else {
+                (**value).to_owned()
+            }
+        };
+        let tags = [
+            (overrides.get(key).is_some(), "overridden", "from-topic-local"),
+            (differs(key), "differs", "warning flagged"),
+        ];
+        let edit = dynamic
+            .iter()
+            .any(|own| own == key)
+            .then(|| row_action("Change…", links::task("set-setting", &[("f.key", key)])));
+        vec![
+            Cell::plain(*key, "name wide"),
+            Cell::plain(values.iter().map(told).collect::<Vec<_>>().join(" · "), "name wide"),
+            Cell::tags(
+                tags.into_iter()
+                    .filter(|(holds, ..)| *holds)
+                    .map(|(_, words, kind)| Tag::new(words, kind))
+                    .collect(),
+            ),
+            edit.unwrap_or_default(),
+        ]
+    };
+    let shown =
+        settings.iter().filter(|(key, _)| tests.get(chosen).is_none_or(|(.., test)| test(key)));
+    let sheet = Sheet::new(
+        "Settings",
+        columns(&["Setting", "Value", "State", ACTIONS], &[], &[]),
+        "There is no such setting.",
+    );
+    blocks.push(sheet.tools(vec![switcher], Vec::new()).of_all(visit, rows(shown.map(row))));
+    Ok(blocks)
+}

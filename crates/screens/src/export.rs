@@ -1,0 +1,106 @@
+//! A screen's whole list as a CSV or JSON file, filtered and sorted as it is shown.
+
+use crate::parts::ROW_ACTION;
+use crate::sheet::{slug, words_of};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::screen::{Cell, Column, Row};
+use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::http::Response;
+use serde_json::Value;
+
+pub struct Sink {
+    as_json: bool,
+    /// The file's name and content, once a list has been written.
+    file: Option<(String, Vec<u8>)>,
+}
+
+/// A figure is exact, in bytes or in messages a second, and null if it is not known.
+fn value(cell: &Cell) -> Value {
+    match cell.exact {
+        Some(whole) if whole.fract() == 0.0 => (whole as i64).into(),
+        Some(figure) => ((figure * 1000.0).round() / 1000.0).into(),
+        None if cell.class.starts_with("figure") && ["", "—"].contains(&cell.text.as_str()) => {
+            Value::Null
+        }
+        None => words_of(cell).into(),
+    }
+}
+
+fn csv_field(value: &Value) -> String {
+    match value {
+        // A spreadsheet would run this as a formula.
+        Value::String(text)
+            if text.trim_start().starts_with(['=', '+', '-', '@'])
+                || text.starts_with(['\t', '\r']) =>
+        {
+            format!("'{text}")
+        }
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        number => number.to_string(),
+    }
+}
+
+impl Sink {
+    pub fn fill(&mut self, label: &str, columns: &[Column], rows: &mut dyn Iterator<Item = Row>) {
+        let keys: Vec<String> = columns
+            .iter()
+            .filter(|column| column.title != ACTIONS)
+            .map(|column| slug(&column.title))
+            .collect();
+        let records = rows.map(|row| {
+            let cells = row.cells.iter().filter(|cell| cell.class != ROW_ACTION);
+            cells.take(keys.len()).map(value).collect::<Vec<_>>()
+        });
+        let content = if self.as_json {
+            let mut json = String::from("[");
+            for (index, record) in records.enumerate() {
+                let fields: Vec<String> = keys
+                    .iter()
+                    .zip(record)
+                    .map(|(key, value)| format!("\"{key}\":{value}"))
+                    .collect();
+                json += &format!("{}\n{{{}}}", if index > 0 { "," } else { "" }, fields.join(","));
+            }
+            (json + "\n]\n").into_bytes()
+        } else {
+            // Without this mark, Excel misreads every name that is not ASCII.
+            let mut csv = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+            let lines = records.map(|record| record.iter().map(csv_field).collect::<Vec<_>>());
+            [keys.clone()].into_iter().chain(lines).for_each(|line| drop(csv.write_record(line)));
+            csv.into_inner().unwrap_or_default()
+        };
+        self.file = Some((
+            format!("{}.{}", slug(label), if self.as_json { "json" } else { "csv" }),
+            content,
+        ));
+    }
+}
+
+/// The title of a column of links, which no export has.
+pub const ACTIONS: &str = "Action";
+
+pub fn attachment(name: &str, content_type: &str, body: Vec<u8>) -> Response {
+    let name = name.replace(|c: char| !(c.is_ascii_alphanumeric() || "-.".contains(c)), "_");
+    let headers =
+        vec![("content-disposition".to_owned(), format!("attachment; filename=\"{name}\""))];
+    Response { content_type: Some(content_type.to_owned()), headers, body, ..Response::empty(200) }
+}
+
+pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
+    let as_json = match visit.text("format") {
+        "json" => true,
+        "csv" => false,
+        _ => return Err(Error::new(ErrorKind::InvalidInput, "the format must be csv or json")),
+    };
+    visit.guard.require_sight(&visit.query)?;
+    let _turn = visit.desk.bulky.lock().await;
+    visit.desk.console.await_bundles().await;
+    *lock(&visit.export) = Some(Sink { as_json, file: None });
+    crate::draw(visit).await?;
+    let file = lock(&visit.export).take().and_then(|sink| sink.file);
+    let (name, body) =
+        file.ok_or_else(|| Error::new(ErrorKind::NotFound, "this page has no list to export"))?;
+    Ok(attachment(&name, if as_json { "application/json" } else { "text/csv" }, body))
+}

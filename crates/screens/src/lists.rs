@@ -1,0 +1,193 @@
+//! The cluster-wide lists of topics, namespaces and bundles.
+
+use crate::parts::{head, link, screen, text, topic_cell};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::internal::console::ranking::Ranking;
+use pulsarscope_admin::internal::console::views::{Bundle, Map, NamespaceRow, TopicRow};
+use pulsarscope_admin::internal::console::{lists, map};
+use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
+use pulsarscope_admin::internal::survey::Area;
+use pulsarscope_admin::{BundleState, Error};
+use pulsarscope_core::NamespaceName;
+use pulsarscope_core::internal::load::{Load, Metric};
+use pulsarscope_core::internal::units::plural;
+
+const MAX_BROKERS_SHOWN: usize = 6;
+
+type Figures = [(&'static str, Metric)];
+const THROUGHPUT: (&str, Metric) = ("Throughput", Metric::Throughput);
+const BACKLOG: (&str, Metric) = ("Backlog", Metric::Backlog);
+const STORAGE: (&str, Metric) = ("Storage", Metric::Storage);
+const CLIENTS: (&str, Metric) = ("Clients", Metric::Clients);
+const OF_TOPICS: &Figures =
+    &[THROUGHPUT, ("Messages", Metric::Messages), BACKLOG, STORAGE, CLIENTS];
+const OF_NAMESPACES: &Figures = &[THROUGHPUT, BACKLOG, STORAGE];
+const OF_BUNDLES: &Figures = &[("Topics", Metric::Topics), CLIENTS, THROUGHPUT, BACKLOG];
+
+fn columns(first: Vec<Column>, figures: &Figures) -> Vec<Column> {
+    first
+        .into_iter()
+        .chain(figures.iter().map(|(title, metric)| Column::metric(title, *metric)))
+        .collect()
+}
+
+fn cells(first: Vec<Cell>, figures: &Figures, load: Option<Load>) -> Vec<Cell> {
+    first.into_iter().chain(figures.iter().map(|(_, metric)| Cell::metric(*metric, load))).collect()
+}
+
+fn sorted(title: &str, key: &str) -> Column {
+    Column { sort: Some(key.to_owned()), ..Column::figure(title) }
+}
+
+pub async fn topics(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let filter = visit.guard.topic_filter(&visit.query).await?;
+    let within = filter.area.namespace().map(|name| {
+        let everywhere = visit.with(&[("namespace", ""), ("bundle", ""), ("offset", "")]);
+        link(format!("in {name} {}", visit.text("bundle")).trim_end(), everywhere, "button dismiss")
+    });
+    let first = vec![
+        Column::name("Topic"),
+        sorted("Partitions", lists::BY_PARTITIONS),
+        Column::plain("Brokers"),
+        Column::plain("State"),
+    ];
+    let sheet = Sheet::new("Topics", columns(first, OF_TOPICS), "There is no topic to show.")
+        .tools(within.into_iter().collect(), Vec::new())
+        .hiding("System topics");
+    let list = lists::topics(&visit.surveyor().survey(), &visit.list_query(), &filter, |page| {
+        sheet.of_page(visit, page.map(topic_row))
+    });
+    let create = link(
+        "New topic…",
+        links::task("create-topic", &[("namespace", visit.text("namespace"))]),
+        "button",
+    );
+    Ok(screen(Refresh::Live, vec![head("Topics", vec![text("", "grow"), create]), list]))
+}
+
+fn topic_row(row: TopicRow) -> Row {
+    let kinds = [(!row.name.is_persistent(), "non-persistent"), (row.name.is_system(), "system")];
+    let tags =
+        kinds.into_iter().filter(|(is, _)| *is).map(|(_, kind)| Tag::new(kind, "")).collect();
+    let brokers = match row.brokers.as_slice() {
+        [only] => Cell::tags(vec![Tag::broker(only)]),
+        many if many.len() > MAX_BROKERS_SHOWN => Cell::plain(plural(many.len(), "broker"), ""),
+        some => Cell::tags(some.iter().map(Tag::mark).collect()),
+    };
+    let partitions = if row.partitions > 0 {
+        Cell::count(row.partitions as u64)
+    } else {
+        Cell::plain("", "figure")
+    };
+    let first =
+        vec![Cell { tags, ..topic_cell(&row.name) }, partitions, brokers, Cell::loaded(row.loaded)];
+    Row { key: row.name.to_string(), cells: cells(first, OF_TOPICS, row.load) }
+}
+
+pub async fn namespaces(visit: &Visit<'_>) -> Screen {
+    visit.desk.console.await_topic_names().await;
+    let create = link("New namespace…", links::task("create-namespace", &[]), "button");
+    screen(
+        Refresh::Live,
+        vec![
+            head("Namespaces", vec![text("", "grow"), create]),
+            namespaces_of(visit, &visit.guard.area()),
+        ],
+    )
+}
+
+pub fn namespaces_of(visit: &Visit<'_>, area: &Area) -> Block {
+    let first = vec![
+        Column::name("Namespace"),
+        Column::metric("Topics", Metric::Topics),
+        sorted("Bundles owned", lists::BY_BUNDLES),
+    ];
+    let columns = [columns(first, OF_NAMESPACES), vec![Column::plain("Policies it sets")]].concat();
+    let page = lists::namespaces(&visit.surveyor().survey(), area, &visit.list_query());
+    Sheet::new("Namespaces", columns, "There is no namespace to show.")
+        .hiding("System namespaces")
+        .of_page(visit, page.map(namespace_row))
+}
+
+fn namespace_row(row: NamespaceRow) -> Row {
+    let owned = row.owned.map_or_else(|| "?".to_owned(), |owned| owned.to_string());
+    let topics = row.topics.map_or_else(|| Cell::figure(None), |topics| Cell::count(topics as u64));
+    let first = vec![
+        Cell::link(row.name.as_str(), links::namespace(&row.name)),
+        Cell { href: Some(links::topics_of(&row.name)), ..topics },
+        Cell {
+            href: Some(links::strip(&row.name)),
+            ..Cell::figure(Some(format!("{owned} of {}", row.bundles)))
+        },
+    ];
+    // Not parted by commas, since some titles have one.
+    let last = row.problem.map_or_else(
+        || Cell::plain(row.overrides.join(" · "), "quiet"),
+        |problem| Cell::plain(problem, "problem"),
+    );
+    Row {
+        key: row.name.to_string(),
+        cells: [cells(first, OF_NAMESPACES, row.load), vec![last]].concat(),
+    }
+}
+
+/// The ownership page's table.
+pub fn bundles(visit: &Visit<'_>) -> Screen {
+    let map = map(&visit.surveyor().survey(), &visit.guard.area(), visit.query.flag("system"));
+    let empty = match visit.text("broker") {
+        "" => "There is no namespace to show.",
+        _ => "The selected broker owns none of these bundles.",
+    };
+    screen(
+        Refresh::Live,
+        vec![bundles_of(visit, &map, |columns| Sheet::new("Bundles", columns, empty).unframed())],
+    )
+}
+
+/// Only those of the view's broker, if it names one.
+pub fn bundles_of(visit: &Visit<'_>, map: &Map, sheet: impl FnOnce(Vec<Column>) -> Sheet) -> Block {
+    let (query, only) = (visit.list_query(), visit.text("broker"));
+    let (metric, owner) = (Metric::parse(&query.sort), |bundle: &Bundle| {
+        Some(&map.brokers.get(bundle.broker?)?.name)
+    });
+    let mut ranking = Ranking::new(&query, metric.is_some());
+    for strip in map.namespaces.iter().filter(|strip| query.matches(strip.name.as_str())) {
+        for bundle in strip
+            .bundles
+            .iter()
+            .filter(|bundle| only.is_empty() || owner(bundle).is_some_and(|name| name.id == only))
+        {
+            ranking.offer(|_| Some(metric?.of(&bundle.load?)), (&strip.name, bundle));
+        }
+    }
+    let row = |(namespace, bundle): (&NamespaceName, &Bundle)| {
+        let key = links::bundle_key(namespace, bundle.range);
+        let select = if visit.name == "broker" {
+            links::bundle(namespace, bundle.range)
+        } else {
+            visit.with(&[("bundle", &key)])
+        };
+        let class = if key == visit.text("bundle") { "name selected" } else { "name" };
+        let first = vec![
+            Cell::link(namespace.as_str(), links::namespace(namespace)),
+            Cell { class: class.to_owned(), ..Cell::link(bundle.range.to_string(), select) },
+            Cell::tags(vec![Tag::state(bundle.state)]),
+            Cell::tags(
+                owner(bundle)
+                    .filter(|_| bundle.state != BundleState::Unknown)
+                    .map(Tag::broker)
+                    .into_iter()
+                    .collect(),
+            ),
+        ];
+        Row { key, cells: cells(first, OF_BUNDLES, bundle.load) }
+    };
+    let first = vec![
+        Column::name("Namespace"),
+        Column::plain("Bundle"),
+        Column::plain("State"),
+        Column::plain("Owner"),
+    ];
+    sheet(columns(first, OF_BUNDLES)).of_page(visit, ranking.finish().map(row))
+}

@@ -1,0 +1,99 @@
+//! Points in a topic as people type them: a time, or a message id.
+
+use pulsarscope_core::internal::policy::edit;
+use pulsarscope_core::internal::stats::Position;
+use std::time::UNIX_EPOCH;
+
+/// `ledger:entry`. Clients print a partition and a place in the batch after that, which are not needed.
+pub fn parse_id(text: &str) -> Result<Position, String> {
+    let numbers: Option<Vec<i64>> = text
+        .trim_matches(['(', ')'])
+        .split([':', ','])
+        .map(|part| part.trim().parse().ok())
+        .collect();
+    match numbers.as_deref() {
+        Some(&[ledger, entry, ref rest @ ..]) if ledger >= 0 && entry >= 0 && rest.len() <= 2 => {
+            Ok(Position { ledger, entry })
+        }
+        _ => Err("give a message id such as 1204:17".to_owned()),
+    }
+}
+
+/// Milliseconds since the Unix epoch. A time without an offset is UTC.
+pub fn parse_time(text: &str, now: u64) -> Result<u64, String> {
+    let ago =
+        || now.checked_sub(edit::milliseconds(text.trim_end_matches("ago"))?.try_into().ok()?);
+    let epoch = || text.parse().ok().filter(|_| text.len() == 13);
+    ago().or_else(epoch).or_else(|| dated(text)).ok_or_else(|| {
+        "give an age such as 2h ago, or a time in UTC such as 2026-01-05 08:00".to_owned()
+    })
+}
+
+fn dated(text: &str) -> Option<u64> {
+    let (date, time) =
+        text.trim_end_matches("UTC").trim_end_matches('Z').trim().split_at_checked(10)?;
+    let time = time.trim_start_matches(['T', ' ']);
+    let (time, offset) = time.split_at(time.find(['+', '-']).unwrap_or(time.len()));
+    let filling = match time.trim().len() {
+        0 => "00:00:00",
+        5 => ":00",
+        _ => "",
+    };
+    let local = humantime::parse_rfc3339_weak(&format!("{date} {}{filling}", time.trim())).ok()?;
+    let ahead = match offset.replace(':', "") {
+        none if none.is_empty() => 0,
+        digits => digits
+            .parse::<i64>()
+            .ok()
+            .filter(|_| digits.len() == 5)
+            .map(|number| number / 100 * 60 + number % 100)?,
+    };
+    u64::try_from(local.duration_since(UNIX_EPOCH).ok()?.as_millis())
+        .ok()?
+        .checked_add_signed(-ahead * 60_000)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EIGHT: u64 = 1_767_600_000_000;
+
+    #[test]
+    fn times_are_read_as_people_and_pulsar_write_them() {
+        for text in [
+            "2026-01-05 08:00",
+            "2026-01-05T08:00:00.000Z",
+            "2026-01-05 08:00:00 UTC",
+            "2026-01-05T10:30:00+02:30",
+            "2026-01-05 03:00 -0500",
+            "1767600000000",
+            "90m ago",
+            "1h 30m",
+        ] {
+            assert_eq!(parse_time(text, EIGHT + 5_400_000), Ok(EIGHT), "{text}");
+        }
+        for text in [
+            "",
+            "yesterday",
+            "05/01/2026",
+            "1767600000",
+            "2026-13-05",
+            "2026-01-05 08:00 +2",
+            "999y",
+            "2026-01-0é",
+        ] {
+            assert!(parse_time(text, EIGHT).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn ids_keep_all_64_bits() {
+        for text in
+            ["9007199254740993:17", "9007199254740993:17:-1:3", "(9007199254740993,17,-1,-1)"]
+        {
+            assert_eq!(parse_id(text), Ok(Position { ledger: 9_007_199_254_740_993, entry: 17 }));
+        }
+        assert!(["17", "-1:4", "1:2:3:4:5", "a:b"].iter().all(|text| parse_id(text).is_err()));
+    }
+}

@@ -1,0 +1,149 @@
+//! A list that can be filtered, sorted by any figure, scrolled however long it is, and exported.
+
+use crate::parts::{group, link, region, text};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
+use pulsarscope_admin::internal::screen::{Block, Cell, Column, Field, Input, Row, Table};
+use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_core::internal::units::count;
+
+pub struct Sheet {
+    label: String,
+    columns: Vec<Column>,
+    /// Why it has no rows, when nothing is filtered out.
+    empty: String,
+    before: Vec<Block>,
+    after: Vec<Block>,
+    /// Whether it has a filter, and a frame, of its own.
+    framed: bool,
+    /// The label of the checkbox for Pulsar's own.
+    system: Option<&'static str>,
+}
+
+/// A column's title as a key.
+pub fn slug(title: &str) -> String {
+    title.to_lowercase().replace(' ', "-")
+}
+
+pub fn words_of(cell: &Cell) -> String {
+    let tags = cell.tags.iter().map(|tag| tag.text.as_str());
+    let words: Vec<&str> =
+        [cell.text.as_str()].into_iter().chain(tags).filter(|word| !word.is_empty()).collect();
+    format!("{}{}", cell.prefix, words.join(", "))
+}
+
+impl Sheet {
+    pub fn new(label: &str, columns: Vec<Column>, empty: impl Into<String>) -> Self {
+        Self {
+            label: label.to_owned(),
+            columns,
+            empty: empty.into(),
+            before: Vec::new(),
+            after: Vec::new(),
+            framed: true,
+            system: None,
+        }
+    }
+
+    /// Blocks for its toolbar, left and right of the filter.
+    pub fn tools(self, before: Vec<Block>, after: Vec<Block>) -> Self {
+        Self { before, after, ..self }
+    }
+
+    pub fn hiding(self, system: &'static str) -> Self {
+        Self { system: Some(system), ..self }
+    }
+
+    pub fn unframed(self) -> Self {
+        Self { framed: false, ..self }
+    }
+
+    /// For a list that is short enough to be filtered and sorted by its cells.
+    pub fn of_all(mut self, visit: &Visit<'_>, rows: Vec<Row>) -> Block {
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            let is_figure = column.class == "figure";
+            column.sort = (is_figure || index == 0)
+                .then(|| if is_figure { slug(&column.title) } else { String::new() });
+        }
+        let query = visit.list_query();
+        let sorted = self
+            .columns
+            .iter()
+            .position(|column| !query.sort.is_empty() && column.sort.as_ref() == Some(&query.sort));
+        let mut ranking = Ranking::new(&query, sorted.is_some());
+        let passes = |row: &Row| {
+            query.words.is_empty()
+                || query.matches(&row.cells.iter().map(words_of).collect::<Vec<_>>().join(" "))
+        };
+        rows.into_iter()
+            .filter(passes)
+            .for_each(|row| ranking.offer(|row: &Row| row.cells.get(sorted?)?.exact, row));
+        self.of_page(visit, ranking.finish())
+    }
+
+    /// `page` is what `Visit::list_query` asks for.
+    pub fn of_page(self, visit: &Visit<'_>, page: Rows<'_, Row>) -> Block {
+        let Rows { mut rows, offset, total, hidden } = page;
+        if let Some(sink) = lock(&visit.export).as_mut() {
+            sink.fill(&self.label, &self.columns, &mut rows);
+        }
+        let filter = Field {
+            label: format!("Filter {}", self.label.to_lowercase()),
+            input: Input::Search,
+            ..Field::default()
+        };
+        let system = self.system.map(|label| Field {
+            parameter: "system".to_owned(),
+            label: label.to_owned(),
+            input: Input::Flag,
+            example: if hidden > 0 {
+                format!("({} hidden)", count(hidden as u64))
+            } else {
+                String::new()
+            },
+            ..Field::default()
+        });
+        let export = |label: &str| {
+            let query = visit.with(&[("offset", ""), ("format", &label.to_lowercase())]);
+            link(label, format!("./api/v1/export/{}{query}", visit.name), "button download")
+        };
+        let fields =
+            [self.framed.then_some(filter), system].into_iter().flatten().map(Block::Field);
+        let tally = text(format!("{} in all", count(total as u64)), "quiet grow end tally");
+        let tools = self
+            .before
+            .into_iter()
+            .chain(fields)
+            .chain([tally])
+            .chain(self.after)
+            .chain(["CSV", "JSON"].map(export));
+        let empty = match visit.text("q") {
+            "" => self.empty,
+            typed => format!("Nothing matches “{typed}”."),
+        };
+        let table = Table {
+            label: self.label.clone(),
+            columns: self.columns,
+            rows: rows.collect(),
+            empty,
+            window: Some((offset, total)),
+        };
+        let blocks = vec![group("toolbar", tools.collect()), Block::Table(table)];
+        if self.framed {
+            region("card flush", &format!("{} list", self.label), blocks)
+        } else {
+            group("sheet", blocks)
+        }
+    }
+}
+
+impl Visit<'_> {
+    /// The rows in sight or, for an export, all.
+    pub fn list_query(&self) -> ListQuery {
+        let query = ListQuery::of(&self.query);
+        match lock(&self.export).is_some() {
+            true => ListQuery { offset: 0, limit: usize::MAX, ..query },
+            false => ListQuery { limit: Table::WINDOW, ..query },
+        }
+    }
+}

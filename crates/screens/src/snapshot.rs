@@ -1,0 +1,139 @@
+//! Saving a snapshot from the app.
+
+use crate::export::attachment;
+use crate::parts::{self, card, group, head, link, notice, region, text};
+use crate::tasks::Form;
+use crate::visit::Visit;
+use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone};
+use pulsarscope_admin::internal::snapshot::{self, Order};
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::check_part;
+use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::text::shell_word;
+
+const MAX_SUSPECTS: i64 = 200;
+/// Each costs about 70 calls.
+const MAX_TOPICS: usize = 50;
+
+fn order(visit: &Visit<'_>, form: &mut Form<'_>) -> Option<Order> {
+    let sees =
+        |tenant: &str| visit.guard.rights.check(Demand::new(Role::Viewer, Scope::Tenant(tenant)));
+    let only =
+        form.ask("tenant", "Only the tenant").example("all that you may see").optional(|name| {
+            check_part("tenant", name).and_then(|()| sees(name)).map(|()| name.to_owned())
+        });
+    let tenants = only.clone().flatten().map(|name| vec![name]).or(visit.guard.rights.tenants());
+    let suspects = form.ask("inspect", "Suspects to inspect").start("25").number(0..=MAX_SUSPECTS);
+    let topics = form
+        .ask("topics", "Topics to explain")
+        .example("tenant/namespace/topic, one to a line")
+        .lines()
+        .optional(|lines| {
+            let topic =
+                |line: &str| match line.parse::<TopicName>().map_err(|error| error.to_string())? {
+                    topic
+                        if tenants.as_ref().is_some_and(|own| {
+                            own.iter().all(|name| name != topic.namespace().tenant())
+                        }) =>
+                    {
+                        Err(format!("{topic} is outside this snapshot"))
+                    }
+                    topic => Ok(topic),
+                };
+            let topics: Vec<TopicName> = lines
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+                .map(topic)
+                .collect::<Result<_, _>>()?;
+            if topics.len() > MAX_TOPICS {
+                Err(format!("name {MAX_TOPICS} at most; the command line takes more"))
+            } else {
+                Ok(topics)
+            }
+        });
+    only.and(Some(Order {
+        tenants,
+        suspects: suspects? as usize,
+        topics: topics?.unwrap_or_default(),
+    }))
+}
+
+pub fn screen(visit: &Visit<'_>) -> Screen {
+    let head = head(
+        "Snapshot",
+        vec![text("The cluster in one file, to look at without access to it", "quiet")],
+    );
+    if visit.desk.console.snapshot_at.is_some() {
+        let here = notice(
+            Tone::Info,
+            "This is a snapshot.",
+            "It shows what was read when it was taken, and reaches no cluster.",
+        );
+        return parts::screen(Refresh::Never, vec![head, here]);
+    }
+    let mut form = Form::new(visit);
+    let outcome = order(visit, &mut form).map_or_else(
+        || vec![text("Nothing, until the form is valid.", "quiet")],
+        |order| {
+            let tenants = order.tenants.iter().flatten().map(|name| format!(" --tenant {}", shell_word(name)));
+            let topics = order.topics.iter().map(|topic| format!(" --topic {}", shell_word(&topic.to_string())));
+            let line = format!("pulsarscope snapshot --inspect {}{}", order.suspects, tenants.chain(topics).collect::<String>());
+            let save = link("Save the snapshot", format!("./api/v1/snapshot{}", visit.with(&[("page", "")])), "button primary download");
+            vec![
+                text("The map, the lists, the findings and each namespace's policies. A topic's own policies are in it only if you name the topic.", "sentence"),
+                text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", "quiet"),
+                group("actions", vec![save]),
+                Block::Command { line, note: Some("To open one, drop it on the static app, or run: pulsarscope serve --snapshot FILE".to_owned()) },
+            ]
+        },
+    );
+    parts::screen(
+        Refresh::Never,
+        vec![
+            head,
+            group(
+                "halves",
+                vec![
+                    region("card stack", "Form", form.blocks),
+                    card("What it would hold", outcome),
+                ],
+            ),
+        ],
+    )
+}
+
+pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
+    visit.guard.require_sight(&visit.query)?;
+    if let Some(tenant) = Some(visit.text("f.tenant").trim()).filter(|name| !name.is_empty()) {
+        visit.guard.require(
+            Demand::new(Role::Viewer, Scope::Tenant(tenant)),
+            &format!("take a snapshot of {tenant}"),
+        )?;
+    }
+    let mut form = Form::new(visit);
+    let order = order(visit, &mut form).ok_or_else(|| form.error())?;
+    let busy = || {
+        Error::new(
+            ErrorKind::Refused,
+            "another snapshot or export is being made; try again in a moment",
+        )
+    };
+    let _turn = visit.desk.bulky.try_lock().ok_or_else(busy)?;
+    let known: Vec<String> = visit
+        .surveyor()
+        .survey()
+        .namespaces
+        .keys()
+        .map(|name| name.tenant().to_owned())
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect();
+    // The order is limited to the caller's tenants. Their figures need the gateway's own rights.
+    let taken = snapshot::take(visit.desk.console.client(), &order, &known).await?;
+    let file = pulsarscope_files::snapshot::write(&taken)
+        .map_err(|error| Error::new(ErrorKind::Refused, error.to_string()))?;
+    Ok(attachment(&snapshot::file_name(&taken), "application/octet-stream", file))
+}

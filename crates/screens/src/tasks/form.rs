@@ -1,0 +1,193 @@
+//! A form whose fields are declared and read in one go.
+
+use crate::parts::{sentence, text};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::screen::{Block, Field, Input};
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::policy::edit;
+use pulsarscope_core::internal::units::count;
+use pulsarscope_core::internal::{check_part, secrets};
+use pulsarscope_core::{NameError, NamespaceName, TopicName};
+use std::ops::RangeInclusive;
+
+pub struct Form<'a> {
+    pub visit: &'a Visit<'a>,
+    pub blocks: Vec<Block>,
+    problems: Vec<String>,
+}
+
+/// A field in the making. Reading it adds it to the form, and gives `None` if it is not valid.
+pub struct Question<'f, 'a> {
+    form: &'f mut Form<'a>,
+    field: Field,
+}
+
+/// Any text will do.
+pub fn as_typed(text: &str) -> Result<String, String> {
+    match text.contains(secrets::MASK) {
+        true => Err(format!("{} stands for a secret; type the real value", secrets::MASK)),
+        false => Ok(text.to_owned()),
+    }
+}
+
+/// A name that becomes one segment of a URL.
+pub fn segment(name: &str) -> Result<String, String> {
+    if [".", ".."].contains(&name) {
+        Err(format!("`{name}` cannot be a name"))
+    } else {
+        as_typed(name)
+    }
+}
+
+pub fn items(list: &str, separator: char) -> Vec<String> {
+    list.split(separator)
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+impl<'a> Form<'a> {
+    pub fn new(visit: &'a Visit<'a>) -> Self {
+        Self { visit, blocks: Vec::new(), problems: Vec::new() }
+    }
+
+    pub fn ask(&mut self, key: &str, label: &str) -> Question<'_, 'a> {
+        let field =
+            Field { parameter: format!("f.{key}"), label: label.to_owned(), ..Field::default() };
+        Question { form: self, field }
+    }
+
+    /// Why it cannot be sent.
+    pub fn error(&self) -> Error {
+        let problem = self.problems.first().map_or("the form is not complete", String::as_str);
+        Error::new(ErrorKind::InvalidInput, problem)
+    }
+
+    /// What the view's parameter names, or else what is typed into a field in its place.
+    pub fn subject<T>(
+        &mut self,
+        key: &str,
+        label: &str,
+        example: &str,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Option<T> {
+        let given = self.visit.text(key);
+        match parse(given) {
+            Ok(subject) if !given.is_empty() => Some(subject),
+            _ => self.ask(key, label).start(given).example(example).required(parse),
+        }
+    }
+
+    pub fn tenant(&mut self) -> Option<String> {
+        let visit = self.visit;
+        self.subject("tenant", "Tenant", "", |name| {
+            check_part("tenant", name)
+                .and_then(|()| in_sight(visit, name))
+                .map(|()| name.to_owned())
+        })
+    }
+
+    pub fn namespace(&mut self) -> Option<NamespaceName> {
+        let visit = self.visit;
+        self.subject("namespace", "Namespace", "tenant/namespace", |text| {
+            let name: NamespaceName = text.parse().map_err(|error: NameError| error.to_string())?;
+            in_sight(visit, name.tenant()).map(|()| name)
+        })
+    }
+
+    pub fn topic(&mut self) -> Option<TopicName> {
+        let visit = self.visit;
+        self.subject("topic", "Topic", "tenant/namespace/topic", |text| topic_in_sight(visit, text))
+    }
+}
+
+pub fn in_sight(visit: &Visit<'_>, tenant: &str) -> Result<(), String> {
+    visit.guard.rights.check(Demand::new(Role::Viewer, Scope::Tenant(tenant)))
+}
+
+pub fn topic_in_sight(visit: &Visit<'_>, text: &str) -> Result<TopicName, String> {
+    let name: TopicName = text.parse().map_err(|error: NameError| error.to_string())?;
+    in_sight(visit, name.namespace().tenant()).map(|()| name)
+}
+
+impl Question<'_, '_> {
+    pub fn start(mut self, start: &str) -> Self {
+        start.clone_into(&mut self.field.start);
+        self
+    }
+
+    pub fn example(mut self, example: &str) -> Self {
+        example.clone_into(&mut self.field.example);
+        self
+    }
+
+    pub fn words(mut self, words: &[impl ToString]) -> Self {
+        self.field.words = words.iter().map(ToString::to_string).collect();
+        self
+    }
+
+    pub fn lines(self) -> Self {
+        self.with(Input::Lines)
+    }
+
+    fn with(mut self, input: Input) -> Self {
+        self.field.input = input;
+        self
+    }
+
+    fn read<T>(mut self, parse: impl FnOnce(&str) -> Result<T, Option<String>>) -> Option<T> {
+        let typed = self.form.visit.query.get(&self.field.parameter).unwrap_or(&self.field.start);
+        let value = parse(typed.trim()).map_err(|problem| {
+            // A field that is still empty is not wrong yet.
+            self.field.problem.extend(problem.iter().map(|problem| text(sentence(problem), "")));
+            self.form.problems.push(format!(
+                "{}: {}",
+                self.field.label,
+                problem.as_deref().unwrap_or("it is empty")
+            ));
+        });
+        self.form.blocks.push(Block::Field(self.field));
+        value.ok()
+    }
+
+    pub fn required<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+        self.read(|typed| if typed.is_empty() { Err(None) } else { parse(typed).map_err(Some) })
+    }
+
+    pub fn optional<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<Option<T>> {
+        self.read(|typed| (!typed.is_empty()).then(|| parse(typed)).transpose().map_err(Some))
+    }
+
+    pub fn number(self, range: RangeInclusive<i64>) -> Option<i64> {
+        self.required(|typed| number_in(typed, range))
+    }
+
+    /// The first word is the default.
+    pub fn one(self, words: &[&'static str]) -> Option<&'static str> {
+        let chosen = |typed: &str| {
+            words
+                .iter()
+                .copied()
+                .find(|word| *word == typed)
+                .ok_or_else(|| "choose one of these".to_owned())
+        };
+        self.words(words).start(words.first().unwrap_or(&"")).with(Input::One).required(chosen)
+    }
+
+    pub fn many(self, words: &[impl ToString]) -> Option<Vec<String>> {
+        self.words(words).with(Input::Many).required(|typed| Ok(items(typed, ',')))
+    }
+
+    pub fn flag(self) -> bool {
+        self.with(Input::Flag).read(|typed| Ok(typed == "true")).unwrap_or(false)
+    }
+}
+
+pub fn number_in(typed: &str, range: RangeInclusive<i64>) -> Result<i64, String> {
+    let number = edit::count(typed).and_then(|number| i64::try_from(number).ok());
+    number.filter(|number| range.contains(number)).ok_or_else(|| {
+        format!("give a whole number from {} to {}", count(*range.start()), count(*range.end()))
+    })
+}

@@ -1,0 +1,202 @@
+//! Properties and grants, which both a namespace and a topic can have.
+
+use super::chore::Chore;
+use super::form::{Form, as_typed, in_sight, segment, topic_in_sight};
+use super::{Planned, filled};
+use crate::parts::strings;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::routes::{self, Route};
+use pulsarscope_admin::internal::screen::links;
+use pulsarscope_core::internal::policy::{field, text};
+use pulsarscope_core::internal::units::list;
+use pulsarscope_core::{NamespaceName, TopicName};
+use serde_json::{Value, json};
+
+const ACTIONS: [&str; 6] = ["produce", "consume", "functions", "sources", "sinks", "packages"];
+
+enum Place {
+    Namespace(NamespaceName),
+    Topic(TopicName),
+}
+
+impl Place {
+    fn of(form: &mut Form<'_>) -> Option<Self> {
+        let visit = form.visit;
+        match (visit.text("topic"), visit.text("namespace")) {
+            ("", "") => form
+                .ask("place", "Namespace or topic")
+                .example("tenant/namespace")
+                .required(|text| match text.parse::<NamespaceName>() {
+                    Ok(name) if !name.is_v1() => {
+                        in_sight(visit, name.tenant()).map(|()| Self::Namespace(name))
+                    }
+                    _ => topic_in_sight(visit, text).map(Self::Topic),
+                }),
+            ("", _) => form.namespace().map(Self::Namespace),
+            _ => form.topic().map(Self::Topic),
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Namespace(name) => name.to_string(),
+            Self::Topic(name) => name.to_string(),
+        }
+    }
+
+    /// pulsar-admin's group of commands.
+    fn group(&self) -> &'static str {
+        if matches!(self, Self::Topic(_)) { "topics" } else { "namespaces" }
+    }
+
+    fn call(&self, on_namespace: Route, on_topic: Route) -> Call {
+        match self {
+            Self::Namespace(name) => Call::on_namespace(on_namespace, name),
+            Self::Topic(name) => Call::on_topic(on_topic, name),
+        }
+    }
+
+    fn tab(&self, tab: &str) -> String {
+        match self {
+            Self::Namespace(name) => links::namespace_tab(name, tab),
+            Self::Topic(name) => links::topic_tab(name, tab, &[]),
+        }
+    }
+
+    /// Null where reading them would load a topic.
+    async fn properties(&self, form: &Form<'_>) -> Value {
+        match self {
+            Self::Topic(name) if !form.visit.desk.console.is_loaded(name).await => Value::Null,
+            _ => form
+                .visit
+                .read(self.call(routes::NAMESPACE_PROPERTIES, routes::TOPIC_PROPERTIES))
+                .await
+                .unwrap_or_default(),
+        }
+    }
+}
+
+fn if_ours(key: &str) -> Option<&'static str> {
+    key.starts_with("pulsarscope.").then_some("pulsarscope keeps a subscription replication policy in this property. Change it on the policy page.")
+}
+
+pub async fn set_property(form: &mut Form<'_>) -> Planned {
+    let place = Place::of(form);
+    let key = form.ask("key", "Property").required(segment);
+    let stored = match &place {
+        Some(place) => place.properties(form).await,
+        None => Value::Null,
+    };
+    let value = form
+        .ask("value", "Value")
+        .start(key.as_ref().map_or("", |key| text(&stored, key)))
+        .required(as_typed);
+    filled!(place, key, value);
+    let name = place.name();
+    let chore = Chore::new(
+        "Save",
+        format!("{key} of {name} becomes “{value}”."),
+        format!("The property {key} is set."),
+    )
+    .warning(if_ours(&key))
+    .sending(
+        place
+            .call(routes::MERGE_PROPERTIES, routes::MERGE_TOPIC_PROPERTIES)
+            .json(&json!({&key: value})),
+    );
+    let chore = match place {
+        Place::Namespace(_) => chore
+            .command(&["namespaces", "set-property", &name], &[("key", &key), ("value", &value)]),
+        Place::Topic(_) => chore.command(
+            &["topics", "update-properties", &name],
+            &[("property", &format!("{key}={value}"))],
+        ),
+    };
+    Ok(Some(chore.then("Show the properties", place.tab("manage"))))
+}
+
+pub async fn remove_property(form: &mut Form<'_>) -> Planned {
+    let (place, key) = (Place::of(form), form.ask("key", "Property").required(segment));
+    filled!(place, key);
+    let value = field(&place.properties(form).await, &key)
+        .as_str()
+        .map(|value| format!(" Its value is “{value}”."));
+    let call = place.call(routes::REMOVE_PROPERTY, routes::REMOVE_TOPIC_PROPERTY);
+    let (call, word) = match place {
+        Place::Namespace(_) => (call.argument(&key), "remove-property"),
+        Place::Topic(_) => (call.parameter("key", &key), "remove-properties"),
+    };
+    let chore = Chore::new(
+        "Remove the property",
+        format!("{} loses the property {key}.{}", place.name(), value.unwrap_or_default()),
+        format!("The property {key} is removed."),
+    )
+    .warning(if_ours(&key))
+    .sending(call)
+    .command(&[place.group(), word, &place.name()], &[("key", &key)]);
+    Ok(Some(chore.then("Show the properties", place.tab("manage"))))
+}
+
+/// What a role may do by a grant at exactly this place.
+async fn granted(form: &Form<'_>, place: &Place, role: &str) -> Vec<String> {
+    let namespace = match place {
+        Place::Namespace(name) => name,
+        Place::Topic(name) => name.namespace(),
+    };
+    let policies = form
+        .visit
+        .read(Call::on_namespace(routes::NAMESPACE_POLICIES, namespace))
+        .await
+        .unwrap_or_default();
+    let auth = field(&policies, "auth_policies");
+    let roles = match place {
+        Place::Namespace(_) => field(auth, "namespace_auth"),
+        Place::Topic(_) => field(field(auth, "destination_auth"), &place.name()),
+    };
+    strings(field(roles, role))
+}
+
+pub async fn grant(form: &mut Form<'_>) -> Planned {
+    let (place, role) = (Place::of(form), form.ask("role", "Role").required(segment));
+    let actions = form.ask("actions", "May").many(&ACTIONS);
+    filled!(place, role, actions);
+    let mut dropped = granted(form, &place, &role).await;
+    dropped.retain(|action| !actions.contains(action));
+    let chore =
+        Chore::new(
+            "Grant",
+            format!("On {}, {role} is allowed: {}.", place.name(), list(&actions)),
+            format!("The grant for {role} is saved."),
+        )
+        .warning((!dropped.is_empty()).then(|| {
+            format!("This replaces its present grant here, so it loses: {}.", list(&dropped))
+        }))
+        .sending(
+            place
+                .call(routes::GRANT_ON_NAMESPACE, routes::GRANT_ON_TOPIC)
+                .argument(&role)
+                .json(&json!(actions)),
+        )
+        .command(
+            &[place.group(), "grant-permission", &place.name()],
+            &[("role", &role), ("actions", &actions.join(","))],
+        );
+    Ok(Some(chore.then("Show the grants", place.tab("access"))))
+}
+
+pub async fn revoke(form: &mut Form<'_>) -> Planned {
+    let (place, role) = (Place::of(form), form.ask("role", "Role").required(segment));
+    filled!(place, role);
+    let summary = match granted(form, &place, &role).await.as_slice() {
+        [] => format!("{role} has no grant on {} itself.", place.name()),
+        actions => format!(
+            "On {}, {role} loses: {}. A grant at another level still counts.",
+            place.name(),
+            list(actions)
+        ),
+    };
+    let chore = Chore::new("Revoke", summary, format!("The grant for {role} is revoked."))
+        .sending(place.call(routes::REVOKE_ON_NAMESPACE, routes::REVOKE_ON_TOPIC).argument(&role))
+        .command(&[place.group(), "revoke-permission", &place.name()], &[("role", &role)]);
+    Ok(Some(chore.then("Show the grants", place.tab("access"))))
+}

@@ -1,0 +1,156 @@
+//! Everyday administration. A task is one function that turns a form into a chore: the screen
+//! shows that chore, and the action works it out again and runs it.
+
+mod chore;
+mod cluster;
+mod containers;
+mod cursors;
+mod form;
+mod labels;
+mod schemas;
+mod topics;
+
+pub use form::Form;
+
+use crate::parts::{self, action, card, group, head, link, notice, region, sentence, text, trail};
+use crate::visit::Visit;
+use chore::Chore;
+use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
+use pulsarscope_admin::internal::transport::job;
+use pulsarscope_admin::{Error, ErrorKind};
+
+/// `None` while the form is not valid.
+type Planned = Result<Option<Chore>, Error>;
+
+/// Ends a task's planning if one of these fields is not valid.
+macro_rules! filled {
+    ($($field:ident),+) => {
+        $(let Some($field) = $field else { return Ok(None) };)+
+    };
+}
+use filled;
+
+macro_rules! tasks {
+    ($($name:literal, $title:literal => $plan:path;)*) => {
+        /// Each task's name and title.
+        pub fn titles() -> impl Iterator<Item = (&'static str, &'static str)> {
+            [$(($name, $title)),*].into_iter()
+        }
+
+        async fn plan(form: &mut Form<'_>) -> Planned {
+            match form.visit.text("task") {
+                $($name => job($plan(form)).await,)*
+                other => Err(Error::new(ErrorKind::InvalidInput, format!("there is no task `{other}`"))),
+            }
+        }
+    };
+}
+
+tasks! {
+    "create-tenant", "Create a tenant" => containers::create_tenant;
+    "change-tenant", "Change a tenant" => containers::change_tenant;
+    "delete-tenant", "Delete a tenant" => containers::delete_tenant;
+    "create-namespace", "Create a namespace" => containers::create_namespace;
+    "delete-namespace", "Delete a namespace" => containers::delete_namespace;
+    "create-topic", "Create a topic" => topics::create;
+    "add-partitions", "Add partitions" => topics::add_partitions;
+    "load-topic", "Load a topic" => topics::load;
+    "unload-topic", "Unload a topic" => topics::unload;
+    "compact", "Compact a topic" => topics::compact;
+    "offload", "Offload a topic" => topics::offload;
+    "delete-topic", "Delete a topic" => topics::delete;
+    "set-property", "Set a property" => labels::set_property;
+    "remove-property", "Remove a property" => labels::remove_property;
+    "grant", "Grant permissions" => labels::grant;
+    "revoke", "Revoke permissions" => labels::revoke;
+    "create-subscription", "Create a subscription" => cursors::create;
+    "delete-subscription", "Delete a subscription" => cursors::delete;
+    "skip", "Skip messages" => cursors::skip;
+    "clear", "Clear a backlog" => cursors::clear;
+    "expire", "Expire messages" => cursors::expire;
+    "reset", "Reset a cursor" => cursors::reset;
+    "upload-schema", "Upload a schema" => schemas::upload;
+    "delete-schema", "Delete a topic's schemas" => schemas::delete;
+    "set-isolation", "Set an isolation policy" => cluster::set_isolation;
+    "delete-isolation", "Delete an isolation policy" => cluster::delete_isolation;
+    "set-setting", "Change a broker setting" => cluster::set_setting;
+    "remove-setting", "Remove a broker setting's override" => cluster::remove_setting;
+}
+
+/// The pages of what the task is about.
+fn origin(visit: &Visit<'_>) -> Vec<(String, String)> {
+    let topic = visit.topic().ok();
+    let steps = [
+        ("tenant", Some(links::tenant(visit.text("tenant")))),
+        ("namespace", visit.text("namespace").parse().ok().map(|name| links::namespace(&name))),
+        ("topic", topic.as_ref().map(links::topic)),
+        (
+            "subscription",
+            topic.map(|topic| links::subscription(&topic, visit.text("subscription"))),
+        ),
+    ];
+    steps
+        .into_iter()
+        .filter_map(|(key, href)| Some((visit.query.get(key)?.to_owned(), href?)))
+        .collect()
+}
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let title =
+        titles().find(|(name, _)| *name == visit.text("task")).map_or("", |(_, title)| title);
+    let mut blocks = vec![head(title, Vec::new())];
+    blocks.splice(..0, Some(origin(visit)).filter(|steps| !steps.is_empty()).map(trail));
+    if visit.query.flag("done") {
+        blocks.extend([
+            Block::Result,
+            group("actions", vec![link("Back to the form", visit.with(&[("done", "")]), "button")]),
+        ]);
+        return Ok(parts::screen(Refresh::Never, blocks));
+    }
+    let mut form = Form::new(visit);
+    let outcome = match plan(&mut form).await {
+        Ok(Some(chore)) => consequences(visit, chore).await,
+        Ok(None) => vec![text("Nothing, until the form is complete.", "quiet")],
+        Err(error) if error.is_silence() || title.is_empty() => return Err(error),
+        Err(error) => vec![notice(Tone::Danger, "", sentence(&error.to_string()))],
+    };
+    let form = (!form.blocks.is_empty()).then(|| region("card stack", "Form", form.blocks));
+    let outcome = card("What would happen", [vec![Block::Result], outcome].concat());
+    blocks.push(group("halves", form.into_iter().chain([outcome]).collect()));
+    Ok(parts::screen(Refresh::Never, blocks))
+}
+
+async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
+    let mut blocks = vec![text(&chore.summary, "sentence")];
+    blocks.extend(chore.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
+    blocks.extend(
+        chore.loss.iter().map(|(loss, _)| notice(Tone::Danger, "This cannot be undone.", loss)),
+    );
+    let Some(first) = chore.steps.first().and_then(|step| step.calls.first()) else {
+        return blocks;
+    };
+    let send = Block::Button {
+        text: chore.verb,
+        class: if chore.loss.is_some() { "primary danger" } else { "primary" }.to_owned(),
+        action: action("task", visit.query.clone()),
+        confirm: chore.loss.map(|(_, name)| name),
+    };
+    let objection = visit.guard.objection(first).await.or_else(|| visit.objection(None));
+    blocks.push(objection.map_or_else(|| group("actions", vec![send]), |why| parts::barred(&why)));
+    blocks.push(Block::Command { line: chore.command, note: chore.command_note });
+    blocks
+}
+
+pub async fn act(visit: &Visit<'_>) -> Result<Acted, Error> {
+    let mut form = Form::new(visit);
+    let chore = plan(&mut form).await?.ok_or_else(|| form.error())?;
+    if chore.steps.is_empty() {
+        return Err(Error::new(ErrorKind::Refused, chore.summary));
+    }
+    let (blocks, complete) = chore.run(visit).await;
+    Ok(Acted {
+        blocks,
+        go: complete.then(|| visit.with(&[("do", ""), ("done", "true")])),
+        ..Acted::default()
+    })
+}

@@ -1,0 +1,350 @@
+//! Browsing a topic's messages.
+
+use super::payload::{self, Format};
+use super::reading::{self, BYTES_KEPT, Item, Start};
+use super::{awake, holder, partition_cell};
+use crate::moments::{parse_id, parse_time};
+use crate::parts::{
+    self, card, clock_time, columns, facts, group, link, notice, region, sentence, text,
+};
+use crate::scans::opened_at;
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::internal::audit::timestamp;
+use pulsarscope_admin::internal::console::ranking::Ranking;
+use pulsarscope_admin::internal::screen::{
+    Block, Cell, Field, Refresh, Row, Screen, Tag, Tone, links,
+};
+use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::stats::Position;
+use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_core::internal::units::size;
+
+const PREVIEW_CHARS: usize = 240;
+const NAMES_OFFERED: usize = 6;
+/// The parameters that say what is read.
+const WHAT: [&str; 7] = ["topic", "from", "at", "cursor", "partition", "run", "older"];
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let topic = visit.topic()?;
+    if !topic.is_persistent() {
+        return Ok(parts::screen(
+            Refresh::Never,
+            vec![notice(Tone::Info, "", "A non-persistent topic keeps no messages.")],
+        ));
+    }
+    let demand = Demand {
+        messages: true,
+        ..Demand::new(Role::Viewer, Scope::Tenant(topic.namespace().tenant()))
+    };
+    let mut parts = visit.parts(&topic).await?;
+    if let (Err(_), Err(why)) = (
+        visit.guard.require(demand, &format!("read messages of {topic}")),
+        visit.guard.rights.check(demand),
+    ) {
+        let line = format!(
+            "pulsar-admin topics examine-messages {}",
+            shell_word(&parts.first().map_or(&topic, |part| &part.name).to_string())
+        );
+        return Ok(parts::screen(
+            Refresh::Never,
+            vec![parts::barred(&why), Block::Command { line, note: None }],
+        ));
+    }
+    let (form, start) = choice(visit, &mut parts);
+    let (parts, notices) = awake(visit, parts, "Its messages");
+    let (mut blocks, opened) = ([vec![form], notices].concat(), opened_at(visit));
+    if let Some(start) = start.filter(|_| !parts.is_empty()) {
+        let read = async {
+            match start {
+                Start::From(at) | Start::Before(at) if visit.text("from") == "id" => {
+                    reading::read(
+                        visit,
+                        std::slice::from_ref(holder(visit, &parts, at).await?),
+                        &start,
+                    )
+                    .await
+                }
+                _ => reading::read(visit, &parts, &start).await,
+            }
+        };
+        let key = format!(
+            "{opened} {} {}",
+            parts.len(),
+            visit.only(|name| WHAT.contains(&name)).suffix()
+        );
+        match visit.desk.readings.get(visit, &key, read).await {
+            Ok(reading) => {
+                let mut items: Vec<&Item> = reading.items.iter().collect();
+                if matches!(start, Start::Before(_)) {
+                    items.reverse();
+                }
+                blocks
+                    .extend(reading.notices.iter().cloned().chain(listing(visit, &items, &start)));
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                blocks.push(notice(Tone::Danger, "", sentence(&error.to_string())))
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Screen { blocks, refresh: Refresh::Never, memory: format!("opened={opened}") })
+}
+
+/// Where to begin; `None` until that is said. `parts` is left with the partition that is named.
+fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
+    let ends = [
+        ("", "Newest"),
+        ("earliest", "Oldest"),
+        ("cursor", "At a cursor"),
+        ("id", "From an id"),
+        ("time", "From a time"),
+    ];
+    let way = |(key, label): (&str, &str)| Block::Link {
+        text: label.to_owned(),
+        href: visit.with(&[("from", key), ("at", ""), ("older", ""), ("open", ""), ("offset", "")]),
+        class: String::new(),
+        current: key == visit.text("from"),
+    };
+    let mut blocks = vec![parts::navigation("segments", "Begin", ends.map(way).to_vec())];
+    let mut ask = |parameter: &str,
+                   label: &str,
+                   example: &str,
+                   words: Vec<String>,
+                   problem: Option<&String>| {
+        let problem = problem
+            .filter(|_| !visit.text(parameter).is_empty())
+            .map(|problem| text(sentence(problem), ""));
+        blocks.push(Block::Field(Field {
+            parameter: parameter.to_owned(),
+            label: label.to_owned(),
+            example: example.to_owned(),
+            words,
+            problem: problem.into_iter().collect(),
+            ..Field::default()
+        }));
+    };
+    let at = visit.text("at").trim();
+    let mut start = match visit.text("from") {
+        "earliest" => Ok(Start::From(Position::EARLIEST)),
+        "id" => {
+            parse_id(at).map(if visit.query.flag("older") { Start::Before } else { Start::From })
+        }
+        "time" => parse_time(at, visit.now()).map(Start::Time),
+        "cursor" => visit
+            .query
+            .get("cursor")
+            .filter(|name| !name.is_empty())
+            .map(|name| Start::Cursor(name.to_owned()))
+            .ok_or_else(String::new),
+        _ => Ok(Start::Before(Position::LATEST)),
+    };
+    let known = parts
+        .iter()
+        .find_map(|part| part.figures.as_ref())
+        .into_iter()
+        .flat_map(|topic| &topic.subscriptions);
+    match visit.text("from") {
+        "id" => ask("at", "Message id", "1204:17", Vec::new(), start.as_ref().err()),
+        "time" => {
+            ask("at", "Time", "15m ago, or 2026-01-05 08:00", Vec::new(), start.as_ref().err())
+        }
+        "cursor" => ask(
+            "cursor",
+            "Subscription",
+            "",
+            known.take(NAMES_OFFERED).map(|own| own.name.to_string()).collect(),
+            None,
+        ),
+        _ => {}
+    }
+    if parts.len() > 1 && visit.text("from") != "id" {
+        let (only, last) = (visit.text("partition").trim(), parts.len() - 1);
+        parts.retain(|part| only.is_empty() || part.name.partition_index() == only.parse().ok());
+        let problem = parts.is_empty().then(|| format!("give a number from 0 to {last}"));
+        ask("partition", "Only partition", "all", Vec::new(), problem.as_ref());
+        start = problem.map_or(start, Err);
+    }
+    (region("card browse", "What to read", blocks), start.ok())
+}
+
+fn decoded(item: &Item) -> Option<&str> {
+    item.decoded.as_ref()?.as_deref().ok()
+}
+
+/// The key, the payload and the properties.
+fn contents(item: &Item, format: Format) -> [String; 3] {
+    let message = &item.message;
+    let properties: Vec<String> =
+        message.properties.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    [
+        message.key.as_ref().map(|key| payload::in_line(key, None, format)).unwrap_or_default(),
+        message.payload.as_ref().map_or_else(
+            || "null".to_owned(),
+            |bytes| payload::in_line(bytes, decoded(item), format),
+        ),
+        properties.join(", "),
+    ]
+}
+
+fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
+    let (switcher, chosen) =
+        visit.switcher("Format", "as", &Format::ALL.map(|(_, key, label)| (key, label.to_owned())));
+    let format = Format::ALL.get(chosen).map_or(Format::Best, |(format, ..)| *format);
+    let (query, most) = (
+        visit.list_query(),
+        if lock(&visit.export).is_some() { usize::MAX } else { PREVIEW_CHARS },
+    );
+    let mut ranking = Ranking::new(&query, false);
+    items
+        .iter()
+        .filter(|item| {
+            query.words.is_empty()
+                || query.matches(&format!("{} {}", item.id(), contents(item, format).join(" ")))
+        })
+        .for_each(|item| ranking.offer(|_| None, *item));
+    let row = |item: &Item| {
+        let (id, [key, payload, properties]) = (
+            item.id(),
+            contents(item, format).map(|words| words.chars().take(most).collect::<String>()),
+        );
+        let class = if id == visit.text("open") { "name selected" } else { "name" };
+        let odd = item.entry.caveat.is_some() || matches!(item.decoded, Some(Err(_)));
+        let cells = vec![
+            Cell {
+                class: class.to_owned(),
+                tags: odd.then(|| Tag::new("raw", "warning")).into_iter().collect(),
+                ..Cell::link(&id, visit.with(&[("open", &id)]))
+            },
+            Cell::plain(
+                item.entry.published.as_deref().map(clock_time).unwrap_or_default(),
+                "quiet",
+            ),
+            Cell::plain(key, "name narrow"),
+            Cell::plain(payload, "name wide"),
+            Cell::plain(properties, "name quiet narrow"),
+            partition_cell(&item.part),
+            Cell::measure(Some(item.size as f64), size),
+        ];
+        Row { key: id, cells }
+    };
+    let empty = match start {
+        Start::Cursor(_) => "The subscription has acknowledged everything.",
+        Start::Before(Position::LATEST) | Start::From(Position::EARLIEST) => {
+            "The topic keeps no message."
+        }
+        _ => "No message is kept there.",
+    };
+    let again = link(
+        "Read again",
+        visit.with(&[("run", &visit.now().to_string()), ("open", "")]),
+        "button",
+    );
+    let sheet = Sheet::new(
+        "Messages",
+        columns(&["Id", "Published", "Key", "Payload", "Properties"], &["Partition", "Size"], &[]),
+        empty,
+    );
+    let list = sheet
+        .tools(vec![switcher], steps(visit, items).into_iter().chain([again]).collect())
+        .of_page(visit, ranking.finish().map(row));
+    let at_cursor = items
+        .first()
+        .filter(|_| matches!(start, Start::Cursor(_)) && visit.text("open").is_empty());
+    let opened = items.iter().find(|item| item.id() == visit.text("open")).or(at_cursor);
+    [list].into_iter().chain(opened.map(|item| details(visit, item, format))).collect()
+}
+
+fn from_id(visit: &Visit<'_>, position: Position, older: bool) -> String {
+    visit.with(&[
+        ("from", "id"),
+        ("at", &position.to_string()),
+        ("older", if older { "true" } else { "" }),
+        ("open", ""),
+        ("offset", ""),
+    ])
+}
+
+/// The way on and back, within one partition.
+fn steps(visit: &Visit<'_>, items: &[&Item]) -> Vec<Block> {
+    let positions = || items.iter().map(|item| item.position);
+    match positions().min().zip(positions().max()) {
+        Some((first, last))
+            if items.windows(2).all(|pair| matches!(pair, [a, b] if a.part == b.part)) =>
+        {
+            vec![
+                link("Older", from_id(visit, first, true), "button"),
+                link("Newer", from_id(visit, last, false), "button"),
+            ]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn details(visit: &Visit<'_>, item: &Item, format: Format) -> Block {
+    let (entry, message) = (&item.entry, &item.message);
+    let about = [
+        ("Partition", item.part.partition_index().map(|index| index.to_string())),
+        ("Published", entry.published.clone()),
+        ("Event time", message.event_time_ms.map(timestamp)),
+        ("To deliver at", entry.deliver_at.clone()),
+        ("Producer", entry.producer.clone()),
+        ("Schema version", entry.schema_version.map(|version| version.to_string())),
+        ("Key", message.key.as_ref().map(|key| payload::in_line(key, None, format))),
+    ];
+    let about = about.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let properties = message
+        .properties
+        .iter()
+        .map(|(name, value)| (name.as_str(), payload::in_line(value.as_bytes(), None, format)));
+    let remarks = [
+        entry.caveat.as_ref().map(|caveat| format!("This is {caveat}.")),
+        item.decoded
+            .as_ref()
+            .and_then(|decoded| decoded.as_ref().err())
+            .map(|why| format!("It cannot be decoded by its schema: {why}.")),
+        (item.size > BYTES_KEPT).then(|| {
+            format!(
+                "Only the first {} of {} are shown.",
+                size(BYTES_KEPT as f64),
+                size(item.size as f64)
+            )
+        }),
+    ];
+    let body = message.payload.as_ref().map_or_else(
+        || text("Its value is null.", "quiet"),
+        |bytes| text(payload::in_full(bytes, decoded(item), format), "code"),
+    );
+    let about = group(
+        "stack",
+        [facts(about.chain(properties).collect())]
+            .into_iter()
+            .chain(remarks.into_iter().flatten().map(|remark| notice(Tone::Info, "", remark)))
+            .chain([group("actions", offers(visit, &item.part, item.position))])
+            .collect(),
+    );
+    card(&format!("Message {}", item.id()), vec![group("halves", vec![about, body])])
+}
+
+fn offers(visit: &Visit<'_>, part: &TopicName, position: Position) -> Vec<Block> {
+    let (topic, index) = (
+        part.base().to_string(),
+        part.partition_index().map(|index| index.to_string()).unwrap_or_default(),
+    );
+    let of = [("topic", topic.as_str()), ("subscription", visit.text("cursor"))];
+    let skip = (visit.text("from") == "cursor").then(|| {
+        link("Skip…", links::task("skip", &[of[0], of[1], ("f.partition", &index)]), "button")
+    });
+    let reset = link(
+        "Reset a cursor to here…",
+        links::task("reset", &[of[0], of[1], ("f.to", &position.to_string())]),
+        "button",
+    );
+    skip.into_iter()
+        .chain([reset, link("Read on from here", from_id(visit, position, false), "button")])
+        .collect()
+}

@@ -1,0 +1,146 @@
+//! The tabs of a topic's page.
+
+pub mod messages;
+pub mod partitions;
+mod payload;
+mod reading;
+pub mod schema;
+pub mod storage;
+pub mod traffic;
+
+pub use reading::Readings;
+
+use crate::parts::{link, notice, notice_with, sentence};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::routes::{self, Route};
+use pulsarscope_admin::internal::screen::{Block, Cell, Tone};
+use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_admin::internal::transport::{Portable, bounded, job};
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::stats::{InternalStats, Position};
+use pulsarscope_core::internal::units::plural;
+use serde::de::DeserializeOwned;
+
+const AT_ONCE: usize = 8;
+/// A live tab asks about no more partitions than this.
+const PARTS_WATCHED: usize = 64;
+
+/// Where asking would load the topic, a notice to show instead. The parameter `wake` overrules it.
+pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
+    let idle = parts.iter().find(|part| part.figures.is_none())?;
+    let objection = visit.objection(Some(idle.name.namespace().tenant()));
+    if visit.query.flag("wake") && objection.is_none() {
+        return None;
+    }
+    let state = if idle.idle { "is not loaded" } else { "is not known to be loaded" };
+    let risk = format!(
+        "{what} cannot be read without loading it, and then Pulsar may delete it as inactive."
+    );
+    let headline = format!("{} {state}.", idle.name.local_name());
+    Some(match objection {
+        None => notice_with(
+            Tone::Info,
+            headline,
+            risk,
+            vec![link("Load it and read", visit.with(&[("wake", "true")]), "button primary")],
+        ),
+        Some(why) => notice(Tone::Info, headline, format!("{risk} You cannot load it: {why}.")),
+    })
+}
+
+/// The parts that a tab may ask about, and notices about the others.
+fn awake(visit: &Visit<'_>, mut parts: Vec<Part>, what: &str) -> (Vec<Part>, Vec<Block>) {
+    let mut notices = Vec::from_iter(asleep(visit, &parts, what));
+    parts.retain(|part| notices.is_empty() || part.figures.is_some());
+    if parts.len() > PARTS_WATCHED {
+        notices.push(notice(
+            Tone::Info,
+            "",
+            format!(
+                "Only the first {PARTS_WATCHED} of {} are shown.",
+                plural(parts.len(), "partition")
+            ),
+        ));
+        parts.truncate(PARTS_WATCHED);
+    }
+    (parts, notices)
+}
+
+/// One reply for each part. It loads those that are idle.
+pub async fn read_each<'a, T: DeserializeOwned + Portable>(
+    visit: &Visit<'_>,
+    route: Route,
+    parts: &'a [Part],
+) -> Vec<(&'a TopicName, Result<T, Error>)> {
+    let reads = parts.iter().map(|part| {
+        job(async move {
+            let call = Call::on_topic(route, &part.name);
+            let unreadable = |_| {
+                Error::new(
+                    ErrorKind::BadReply,
+                    format!(
+                        "cannot {}: the reply is not in the form that Pulsar sends",
+                        call.purpose()
+                    ),
+                )
+            };
+            let reply = visit.read(call.clone()).await;
+            (&part.name, reply.and_then(|reply| serde_json::from_value(reply).map_err(unreadable)))
+        })
+    });
+    bounded(AT_ONCE, reads.collect()).await
+}
+
+/// The replies that came, and a notice if some did not. It fails if none did.
+fn answered<'a, T>(
+    replies: Vec<(&'a TopicName, Result<T, Error>)>,
+    notices: &mut Vec<Block>,
+) -> Result<Vec<(&'a TopicName, T)>, Error> {
+    let failures: Vec<Error> =
+        replies.iter().filter_map(|(_, reply)| reply.as_ref().err().cloned()).collect();
+    match failures.first() {
+        Some(first) if failures.len() == replies.len() => return Err(first.clone()),
+        Some(first) => notices.push(notice(
+            Tone::Warning,
+            format!("{} could not be read.", plural(failures.len(), "partition")),
+            sentence(&first.to_string()),
+        )),
+        None => {}
+    }
+    Ok(replies.into_iter().filter_map(|(name, reply)| Some((name, reply.ok()?))).collect())
+}
+
+/// The part that keeps an entry. No two topics share a ledger.
+pub async fn holder<'a>(
+    visit: &Visit<'_>,
+    parts: &'a [Part],
+    position: Position,
+) -> Result<&'a Part, Error> {
+    for (part, (_, internal)) in
+        parts.iter().zip(read_each::<InternalStats>(visit, routes::INTERNAL_STATS, parts).await)
+    {
+        let internal = internal?;
+        // The open ledger has grown since it was read.
+        let is_open = internal.ledgers.last().is_some_and(|open| open.ledger_id == position.ledger);
+        if is_open || internal.entries_from(position).next() == Some(position) {
+            return Ok(part);
+        }
+    }
+    Err(Error::new(
+        ErrorKind::NotFound,
+        format!(
+            "the topic keeps no entry {position}; it is older than what is kept, or another topic's"
+        ),
+    ))
+}
+
+/// All partitions share one schema.
+pub fn schema_call(route: Route, topic: &TopicName) -> Call {
+    Call::on_namespace(route, topic.namespace()).argument(topic.base().local_name())
+}
+
+fn partition_cell(name: &TopicName) -> Cell {
+    name.partition_index().map_or_else(|| Cell::figure(None), Cell::count)
+}

@@ -1,0 +1,113 @@
+//! A topic's ledgers, and the cursors in them.
+
+use super::{answered, awake, partition_cell, read_each};
+use crate::parts::{self, columns, notice, rows};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::Error;
+use pulsarscope_admin::internal::routes;
+use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::decode;
+use pulsarscope_core::internal::stats::{InternalStats, is_internal_cursor};
+use pulsarscope_core::internal::units::{count, size};
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let topic = visit.topic()?;
+    if !topic.is_persistent() {
+        return Ok(parts::screen(
+            Refresh::Never,
+            vec![notice(Tone::Info, "", "A non-persistent topic has no ledgers and no cursors.")],
+        ));
+    }
+    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its ledgers and cursors");
+    let reports = answered(
+        read_each::<InternalStats>(visit, routes::INTERNAL_STATS, &parts).await,
+        &mut blocks,
+    )?;
+    let each = |cells: fn(&TopicName, &InternalStats) -> Vec<Vec<Cell>>| {
+        reports.iter().flat_map(|(part, internal)| cells(part, internal)).collect::<Vec<_>>()
+    };
+    let lists = [
+        (
+            "",
+            "Ledgers",
+            columns(&["Ledger", "State"], &["Partition", "Entries", "Size"], &[]),
+            each(ledgers),
+            "It has no ledger.",
+        ),
+        (
+            "cursors",
+            "Cursors",
+            columns(
+                &["Cursor", "Acknowledged up to", "Next to read", "Last entry"],
+                &["Partition", "Gaps"],
+                &[],
+            ),
+            each(cursors),
+            "It has no cursor.",
+        ),
+    ];
+    let (switcher, chosen) = visit.switcher(
+        "Show",
+        "show",
+        &lists.each_ref().map(|(key, label, _, cells, _)| {
+            (*key, format!("{label} {}", count(cells.len() as u64)))
+        }),
+    );
+    let list = lists.into_iter().nth(chosen).filter(|_| !reports.is_empty());
+    blocks.extend(list.map(|(_, label, columns, cells, empty)| {
+        Sheet::new(label, columns, empty)
+            .tools(vec![switcher], Vec::new())
+            .of_all(visit, rows(cells))
+    }));
+    Ok(parts::screen(Refresh::Live, blocks))
+}
+
+fn ledgers(part: &TopicName, internal: &InternalStats) -> Vec<Vec<Cell>> {
+    let newest_first = internal.filled_ledgers().rev().enumerate();
+    newest_first
+        .map(|(index, ledger)| {
+            let state = match index {
+                0 => Tag::new("open", "good"),
+                _ if ledger.offloaded => Tag::new("offloaded", "from-topic-local"),
+                _ => Tag::new("closed", ""),
+            };
+            let first = (ledger.entries > 0).then(|| {
+                links::topic_tab(
+                    part,
+                    "messages",
+                    &[("from", "id"), ("at", &format!("{}:0", ledger.ledger_id))],
+                )
+            });
+            let id = Cell { href: first, ..Cell::plain(ledger.ledger_id.to_string(), "name") };
+            vec![
+                id,
+                Cell::tags(vec![state]),
+                partition_cell(part),
+                Cell::count(ledger.entries),
+                Cell::measure(Some(ledger.size as f64), size),
+            ]
+        })
+        .collect()
+}
+
+fn cursors(part: &TopicName, internal: &InternalStats) -> Vec<Vec<Cell>> {
+    let position = |text: &Option<String>| Cell::plain(text.as_deref().unwrap_or("—"), "name");
+    let row = |(key, cursor): (&String, &pulsarscope_core::internal::stats::CursorStats)| {
+        let name = decode(key).unwrap_or_else(|| key.clone());
+        let href = (!is_internal_cursor(&name)).then(|| links::subscription(part, &name));
+        let positions =
+            [&cursor.mark_delete_position, &cursor.read_position, &internal.last_confirmed_entry]
+                .map(position);
+        [Cell { href, ..Cell::plain(name, "name") }]
+            .into_iter()
+            .chain(positions)
+            .chain([
+                partition_cell(part),
+                Cell::count(cursor.total_non_contiguous_deleted_messages_range),
+            ])
+            .collect()
+    };
+    internal.cursors.iter().map(row).collect()
+}

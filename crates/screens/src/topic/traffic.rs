@@ -1,0 +1,175 @@
+//! A topic's rates and sizes over time, and who is connected to it.
+
+use super::{answered, awake, partition_cell, read_each};
+use crate::charts;
+use crate::parts::{self, clock_time, columns, group, rows};
+use crate::sheet::Sheet;
+use crate::visit::Visit;
+use pulsarscope_admin::Error;
+use pulsarscope_admin::internal::routes;
+use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, links};
+use pulsarscope_admin::internal::survey::Sample;
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::stats::TopicStats;
+use pulsarscope_core::internal::units::{age, count, rate, size, throughput};
+
+type Reports<'a> = [(&'a TopicName, TopicStats)];
+
+pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+    let topic = visit.topic()?;
+    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its clients");
+    let reports = answered(read_each(visit, routes::STATS, &parts).await, &mut blocks)?;
+    blocks.push(measures(visit, &topic));
+    if reports.is_empty() {
+        return Ok(parts::screen(Refresh::Live, blocks));
+    }
+    let lists = [
+        (
+            "",
+            "Producers",
+            columns(
+                &["Producer", "Address", "Connected since", "Client"],
+                &["Partition", "Published", "Throughput"],
+                &[],
+            ),
+            producers(&reports),
+            "No producer is connected.",
+        ),
+        (
+            "consumers",
+            "Consumers",
+            columns(
+                &["Consumer", "Subscription", "Address", "Connected since"],
+                &["Partition", "Permits", "Unacknowledged", "Delivered"],
+                &[],
+            ),
+            consumers(&reports),
+            "No consumer is connected.",
+        ),
+        (
+            "replicators",
+            "Replicators",
+            columns(
+                &["Cluster", "State"],
+                &["Partition", "Backlog", "Delay", "Sent", "Received"],
+                &[],
+            ),
+            replicators(&reports),
+            "The topic is on this cluster only.",
+        ),
+    ];
+    let (switcher, chosen) = visit.switcher(
+        "Show",
+        "show",
+        &lists.each_ref().map(|(key, label, _, cells, _)| {
+            (*key, format!("{label} {}", count(cells.len() as u64)))
+        }),
+    );
+    blocks.extend(lists.into_iter().nth(chosen).map(|(_, label, columns, cells, empty)| {
+        Sheet::new(label, columns, empty)
+            .tools(vec![switcher], Vec::new())
+            .of_all(visit, rows(cells))
+    }));
+    Ok(parts::screen(Refresh::Live, blocks))
+}
+
+fn measures(visit: &Visit<'_>, topic: &TopicName) -> Block {
+    let samples = visit.surveyor().survey().watch(topic, "", visit.now());
+    let figure =
+        |label, value: fn(&Sample) -> f64, show| charts::latest(label, &samples, value, show);
+    group(
+        "measures",
+        vec![
+            figure("Published", |sample| sample.rate_in.into(), rate as fn(f64) -> String),
+            figure("Delivered", |sample| sample.rate_out.into(), rate),
+            figure(
+                "Backlog, in entries",
+                |sample| sample.backlog as f64,
+                |entries| count(entries as u64),
+            ),
+            figure("Storage", |sample| sample.storage_bytes as f64, size),
+        ],
+    )
+}
+
+fn connection(address: Option<&String>, since: Option<&String>) -> [Cell; 2] {
+    [
+        address.map(|address| address.trim_start_matches('/').to_owned()),
+        since.map(|time| clock_time(time)),
+    ]
+    .map(|words| Cell::plain(words.unwrap_or_default(), "name quiet"))
+}
+
+fn producers(reports: &Reports<'_>) -> Vec<Vec<Cell>> {
+    let all = reports
+        .iter()
+        .flat_map(|(part, stats)| stats.publishers.iter().map(move |own| (part, own)));
+    all.map(|(part, own)| {
+        let [address, since] = connection(own.address.as_ref(), own.connected_since.as_ref());
+        let client = Cell::plain(own.client_version.clone().unwrap_or_default(), "quiet");
+        vec![
+            Cell::plain(&own.producer_name, "name"),
+            address,
+            since,
+            client,
+            partition_cell(part),
+            Cell::measure(own.msg_rate_in.0, rate),
+            Cell::measure(own.msg_throughput_in.0, throughput),
+        ]
+    })
+    .collect()
+}
+
+fn consumers(reports: &Reports<'_>) -> Vec<Vec<Cell>> {
+    let mut cells = Vec::new();
+    for (part, stats) in reports {
+        for (name, subscription) in &stats.subscriptions {
+            cells.extend(subscription.consumers.iter().map(|own| {
+                let [address, since] =
+                    connection(own.address.as_ref(), own.connected_since.as_ref());
+                let figures = [
+                    partition_cell(part),
+                    Cell::count(own.available_permits),
+                    Cell::count(own.unacked_messages),
+                    Cell::measure(own.msg_rate_out.0, rate),
+                ];
+                [
+                    Cell::plain(&own.consumer_name, "name"),
+                    Cell::link(name, links::subscription(part, name)),
+                    address,
+                    since,
+                ]
+                .into_iter()
+                .chain(figures)
+                .collect()
+            }));
+        }
+    }
+    cells
+}
+
+fn replicators(reports: &Reports<'_>) -> Vec<Vec<Cell>> {
+    let all = reports.iter().flat_map(|(part, stats)| {
+        stats.replication.iter().map(move |(cluster, own)| (part, cluster, own))
+    });
+    all.map(|(part, cluster, own)| {
+        let state = if own.connected {
+            Tag::new("connected", "good")
+        } else {
+            Tag::new("disconnected", "danger flagged")
+        };
+        let delay = Cell::measure(Some(own.replication_delay_in_seconds as f64), |seconds| {
+            age((seconds * 1000.0) as u64)
+        });
+        vec![
+            Cell::plain(cluster, "name"),
+            Cell::tags(vec![state]),
+            partition_cell(part),
+            Cell::count(own.replication_backlog),
+            delay,
+            Cell::measure(own.msg_rate_out.0, rate),
+            Cell::measure(own.msg_rate_in.0, rate),
+        ]
+    })
+    .collect()
+}

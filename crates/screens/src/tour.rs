@@ -1,0 +1,108 @@
+//! The demo's way to its troubles, and back to its beginning.
+
+use crate::parts::{self, action, button, group, head, link, notice, table_card, text};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
+use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::http::Query;
+
+type Stop = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+
+const STOPS: [Stop; 10] = [
+    (
+        "A backlog alert names no topic",
+        "The Overview lists the worst subscriptions, each with its cause and the smallest fix.",
+        &[("page", "overview")],
+    ),
+    (
+        "Consumers are connected, and nothing moves",
+        "One partition's dispatcher has stalled. Unload the subscription there, and watch the cursor move.",
+        &[("page", "subscription"), ("topic", "shop/orders/paid"), ("subscription", "analytics")],
+    ),
+    (
+        "One broker is hot",
+        "Two busy partitions share a bundle of shop/orders. Select the fullest tile, and preview a split.",
+        &[("page", "ownership"), ("q", "shop/")],
+    ),
+    (
+        "A quota blocks the producers",
+        "Try to raise it to 2 GiB. Retention stands in the way, and the form says so before anything is sent.",
+        &[
+            ("page", "change"),
+            ("policy", "backlog-quota-size"),
+            ("topic", "data/exports/daily-orders"),
+        ],
+    ),
+    (
+        "“Where did my messages go?”",
+        "Each policy comes with the level that set it. Here retention keeps nothing, though it looks like three days.",
+        &[("page", "topic"), ("topic", "shop/carts/item-added")],
+    ),
+    (
+        "A broker is due for a restart",
+        "A paced drain empties it, and ends with “safe to restart”.",
+        &[("page", "plan"), ("action", "drain"), ("broker", "broker-1")],
+    ),
+    (
+        "A launch is coming",
+        "No broker owns shop/launch yet. One preload spreads its bundles evenly.",
+        &[("page", "plan"), ("action", "preload"), ("namespace", "shop/launch")],
+    ),
+    (
+        "A message blocks a subscription",
+        "Read it at the cursor, decoded by its schema, then skip it or replay from an earlier time.",
+        &[
+            ("page", "topic"),
+            ("topic", "shop/orders/cancelled"),
+            ("tab", "messages"),
+            ("from", "cursor"),
+            ("cursor", "fulfilment"),
+        ],
+    ),
+    (
+        "“My app is refused”",
+        "The grants of both levels, and the limits that turn clients away, are on one page.",
+        &[("page", "topic"), ("topic", "shop/orders/created"), ("tab", "access")],
+    ),
+    (
+        "Would a failover keep our positions?",
+        "Some consumers never asked for replication. One policy fixes them all.",
+        &[("page", "failover"), ("namespace", "shop/orders")],
+    ),
+];
+
+pub fn screen(visit: &Visit<'_>) -> Screen {
+    let stop = |(number, (title, words, view)): (usize, Stop)| {
+        let title = link(format!("{number}. {title}"), links::query(view), "headline");
+        parts::group("finding", vec![group("words", vec![title, text(words, "quiet")])])
+    };
+    let reset = visit
+        .objection(None)
+        .is_none()
+        .then(|| button("Reset the demo", "", action("reset", Query::default())));
+    let beside = [text("The cluster is simulated, so nothing here can break.", "quiet grow")]
+        .into_iter()
+        .chain(reset);
+    let stops = table_card(
+        "Ten troubles to find and fix",
+        Vec::new(),
+        group("findings", (1..).zip(STOPS).map(stop).collect()),
+        None,
+    );
+    parts::screen(Refresh::Live, vec![head("Tour", beside.collect()), Block::Result, stops])
+}
+
+pub fn reset(visit: &Visit<'_>) -> Result<Acted, Error> {
+    visit
+        .desk
+        .reset
+        .as_ref()
+        .ok_or_else(|| Error::new(ErrorKind::Refused, "only the demo can be reset"))?();
+    visit.desk.console.restart();
+    lock(&visit.desk.rounds).clear();
+    Ok(Acted {
+        blocks: vec![notice(Tone::Good, "The demo is as it began.", "")],
+        ..Acted::default()
+    })
+}

@@ -1,0 +1,31 @@
+//! The demo's schemas, grants, properties and settings.
+
+use super::edit;
+use crate::cluster::Cluster;
+use crate::messages::order_schemas;
+use pulsarscope_core::internal::policy::put;
+use serde_json::json;
+
+pub fn furnish(cluster: &mut Cluster) {
+    let (schemas, name) = (order_schemas(cluster.now), cluster.name.clone());
+    edit(cluster, "shop/orders", |namespace| {
+        for (_, topic) in namespace.topics.iter_mut().filter(|(name, _)| !name.is_system()) {
+            (topic.has_orders, topic.schemas) = (true, schemas.clone());
+        }
+        let grants = json!({
+            "namespace_auth": {"checkout": ["produce"], "fulfilment": ["consume"], "analytics": ["consume"]},
+            "destination_auth": {"persistent://shop/orders/created": {"returns-app": ["consume"]}},
+        });
+        put(&mut namespace.policies, "auth_policies", grants);
+        put(&mut namespace.policies, "properties", json!({"team": "checkout", "tier": "1"}));
+    });
+    cluster.tenants.insert(
+        "shop".to_owned(),
+        json!({"adminRoles": ["shop-platform"], "allowedClusters": [name, "eu-west"]}),
+    );
+    cluster.dynamic.insert("loadBalancerSheddingEnabled".to_owned(), "false".to_owned());
+    // The broker that was just restarted came back with another file.
+    if let [_, .., last] = cluster.brokers.as_mut_slice() {
+        last.settings.push(("managedLedgerCacheSizeMB".to_owned(), "819".to_owned()));
+    }
+}

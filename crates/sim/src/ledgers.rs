@@ -1,0 +1,61 @@
+//! Where a partition's entries lie. They are numbered from 0, and none is ever trimmed.
+
+use crate::cluster::Cluster;
+use crate::flow::Flow;
+use crate::namespace::Part;
+use crate::topic::Subscription;
+use pulsarscope_core::internal::http::encode;
+use pulsarscope_core::internal::stats::Position;
+use serde_json::{Map, Value, json};
+
+const ENTRIES_PER_LEDGER: i64 = 50_000;
+
+fn first_ledger(part: &Part<'_>) -> i64 {
+    i64::from(1 + part.hash % 9973) * 1000
+}
+
+/// Entry -1 is the place before the first.
+pub fn position(part: &Part<'_>, entry: i64) -> Position {
+    Position {
+        ledger: first_ledger(part) + entry / ENTRIES_PER_LEDGER,
+        entry: entry % ENTRIES_PER_LEDGER,
+    }
+}
+
+/// How many entries come before a position.
+pub fn number(part: &Part<'_>, at: Position) -> u64 {
+    let ledgers = at.ledger.saturating_sub(first_ledger(part));
+    if ledgers < 0 {
+        0
+    } else {
+        ledgers
+            .saturating_mul(ENTRIES_PER_LEDGER)
+            .saturating_add(at.entry.clamp(0, ENTRIES_PER_LEDGER)) as u64
+    }
+}
+
+pub fn id(at: Position) -> Value {
+    json!({"ledgerId": at.ledger, "entryId": at.entry, "partitionIndex": -1})
+}
+
+pub fn internal_stats(cluster: &Cluster, part: &Part<'_>) -> Value {
+    let (flow, size) = (Flow::new(cluster, part), part.topic.message_size as i64);
+    let last = position(part, flow.written() as i64 - 1);
+    let cursor = |own: &Subscription| {
+        let acknowledged = position(part, flow.acknowledged(own) as i64 - 1);
+        (
+            encode(&own.name),
+            json!({"markDeletePosition": acknowledged.to_string(), "readPosition": acknowledged.next().to_string()}),
+        )
+    };
+    let ledger = |id: i64| {
+        let entries = if id == last.ledger { 0 } else { ENTRIES_PER_LEDGER };
+        json!({"ledgerId": id, "entries": entries, "size": entries * size, "offloaded": entries > 0 && part.topic.offloaded == Some(true)})
+    };
+    json!({
+        "lastConfirmedEntry": last.to_string(),
+        "currentLedgerSize": (last.entry + 1) * size,
+        "ledgers": (first_ledger(part)..=last.ledger).map(ledger).collect::<Vec<_>>(),
+        "cursors": part.topic.subscriptions.iter().map(cursor).collect::<Map<_, _>>(),
+    })
+}

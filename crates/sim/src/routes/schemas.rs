@@ -1,0 +1,53 @@
+//! A topic's schemas. Compatibility is judged only by the type.
+
+use super::Exchange;
+use crate::reply::{Reply, ok, refusal, require};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::Method::{Delete, Get, Post};
+use pulsarscope_core::internal::policy::{field, text};
+use serde_json::{Value, json};
+
+pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -> Reply {
+    exchange.at_owner(name)?;
+    let (missing, sent, now) =
+        (|| refusal(404, "Schema not found"), exchange.body.clone(), exchange.cluster.now);
+    let schemas = &mut exchange
+        .cluster
+        .namespace_mut(name.namespace())?
+        .topic_mut(name)
+        .ok_or_else(missing)?
+        .schemas;
+    match (exchange.method, segments) {
+        (Get, ["schemas"]) => ok(json!({"getSchemaResponses": schemas})),
+        (Get, ["schema"]) => ok(schemas.last().ok_or_else(missing)?.clone()),
+        (Get, ["schema", version]) => ok(version
+            .parse()
+            .ok()
+            .and_then(|version: usize| schemas.get(version))
+            .ok_or_else(missing)?
+            .clone()),
+        (Post, ["schema"]) => {
+            let (kind, data) = (text(&sent, "type"), text(&sent, "schema"));
+            let is_avro = serde_json::from_str::<Value>(data)
+                .is_ok_and(|schema| !field(&schema, "type").is_null());
+            require(
+                is_avro || !["AVRO", "JSON"].contains(&kind),
+                422,
+                "Invalid schema definition data",
+            )?;
+            require(
+                schemas.iter().all(|known| text(known, "type") == kind),
+                409,
+                "Incompatible schema: the types differ",
+            )?;
+            let version = schemas
+                .iter()
+                .position(|known| text(known, "data") == data)
+                .unwrap_or(schemas.len());
+            schemas.extend((version == schemas.len()).then(|| json!({"version": version, "type": kind, "timestamp": now, "data": data, "properties": field(&sent, "properties")})));
+            ok(json!({"version": {"version": version}}))
+        }
+        (Delete, ["schema"]) => ok(json!({"version": std::mem::take(schemas).len()})),
+        _ => exchange.no_route(),
+    }
+}
