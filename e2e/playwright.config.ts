@@ -15,6 +15,7 @@ export default defineConfig({
   projects: [
     { name: "simulated", testDir: "tests/simulated" },
     { name: "real", testDir: "tests/real", timeout: 300_000, expect: { timeout: 60_000 } },
+    { name: "bench", testDir: "tests/bench", timeout: 1_200_000, expect: { timeout: 180_000 } },
     { name: "screenshots", testDir: "tests/screenshots" },
   ],
 });

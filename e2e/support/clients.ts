@@ -1,20 +1,17 @@
-// Pulsar's Java client, driven as the conformance suite drives it.
+// Pulsar's Java client and pulsar-admin, driven as the conformance suite drives them.
 import { spawn, type ChildProcessByStdio } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import type { Pulsar } from "./pulsar.ts";
 
-const DRIVER = "../crates/conformance/java/Driver.java";
-
-export class Clients {
+class Java {
   private readonly child: ChildProcessByStdio<Writable, Readable, null>;
   private readonly lines: AsyncIterator<string>;
 
-  constructor({ described }: Pulsar) {
+  constructor(program: string, classPath: string, url: string, tokenFile: string | null) {
     const options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true"];
-    const target = [described.brokers[0]?.serviceUrl ?? "", ...(described.adminTokenFile ? [described.adminTokenFile] : [])];
-    const env = { ...process.env, CLASSPATH: described.classPath };
-    this.child = spawn("java", [...options, DRIVER, ...target], { env, stdio: ["pipe", "pipe", "ignore"] });
+    const words = [...options, `../crates/conformance/java/${program}.java`, url, ...(tokenFile ? [tokenFile] : [])];
+    this.child = spawn("java", words, { env: { ...process.env, CLASSPATH: classPath }, stdio: ["pipe", "pipe", "ignore"] });
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
   }
 
@@ -29,5 +26,18 @@ export class Clients {
 
   stop(): void {
     this.child.kill();
+  }
+}
+
+export class Clients extends Java {
+  constructor({ described }: Pulsar) {
+    super("Driver", described.classPath, described.brokers[0]?.serviceUrl ?? "", described.adminTokenFile);
+  }
+}
+
+/** Each answer says whether the command succeeded. */
+export class PulsarAdmin extends Java {
+  constructor({ described }: Pulsar, url: string, tokenFile: string) {
+    super("AdminTool", described.adminToolClassPath, url, tokenFile);
   }
 }

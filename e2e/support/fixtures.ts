@@ -1,6 +1,7 @@
 // What every browser test gets: servers that stop with it, and a page that must log no error.
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { start, type Server } from "./binary.ts";
@@ -12,6 +13,8 @@ interface Fixtures {
   launch: (...command: string[]) => Promise<Server>;
   /** Serves `listener` on loopback for this test, and gives its URL. */
   host: (listener: RequestListener) => Promise<string>;
+  /** Writes a file for this test, and gives its path. */
+  file: (name: string, content: string) => string;
   /** Opens a view of a demo that no test changes. */
   openDemo: (view?: View) => Promise<void>;
 }
@@ -26,6 +29,12 @@ export const test = base.extend<Fixtures, { demo: Server }>({
     { scope: "worker" },
   ],
   openDemo: async ({ page, demo }, use) => use((view) => open(page, demo, view)),
+  file: async ({}, use, info) => {
+    await use((name, content) => {
+      writeFileSync(info.outputPath(name), content);
+      return info.outputPath(name);
+    });
+  },
   launch: async ({}, use) => {
     const servers: Server[] = [];
     await use(async (...command) => {
@@ -60,6 +69,18 @@ export const test = base.extend<Fixtures, { demo: Server }>({
 
 export async function open(page: Page, server: { url: string }, view: View = {}): Promise<void> {
   await page.goto(`${server.url}?${new URLSearchParams(view).toString()}`);
+}
+
+export async function signIn(page: Page, token: string): Promise<void> {
+  await page.getByLabel("Access token").fill(token);
+  await page.getByRole("button", { name: "Sign in with the token" }).click();
+}
+
+/** Fills in a task's form, types the name if one is asked for, and presses its button. */
+export async function perform(page: Page, fields: View, name?: string): Promise<void> {
+  for (const [label, value] of Object.entries(fields)) await page.getByRole("textbox", { name: label, exact: true }).fill(value);
+  if (name !== undefined) await page.getByLabel(/to confirm$/).fill(name);
+  await page.getByRole("region", { name: "What would happen" }).locator("button.primary").click();
 }
 
 export function tile(page: Page, key: string): Locator {

@@ -4,7 +4,9 @@ import { required } from "./binary.ts";
 
 interface Description {
   loadManager: "modular" | "extensible" | "standalone";
-  brokers: { id: string; adminUrl: string; serviceUrl: string }[];
+  brokers: { id: string; adminUrl: string; adminUrlTls: string | null; serviceUrl: string }[];
+  folder: string;
+  adminToolClassPath: string;
   extension: boolean;
   classPath: string;
   adminTokenFile: string | null;

@@ -129,7 +129,11 @@ pub fn plain(host: Host, block: Block) -> AnyView {
     match block {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
-        Block::Text { text, class } => view! { <p class=class>{text}</p> }.into_any(),
+        Block::Text { text, class } => {
+// Code can scroll, so the keyboard must reach it.
+            let stop = (class == "code").then_some("0");
+            view! { <p tabindex=stop class=class>{text}</p> }.into_any()
+}
                 Block::Tag(own) => tag(own),
         Block::Notice { tone, headline, detail, beside } => {
             notice(tone, headline, detail, Some(untrack(|| list(host, Box::new(move || beside.clone())))))

@@ -1,6 +1,8 @@
 //! The project's chores: `cargo xtask --help` lists them.
 
+mod bench;
 mod dist;
+mod fuzz;
 mod interrupt;
 mod pulsar;
 mod shell;
@@ -24,6 +26,14 @@ enum Task {
     Pulsar(pulsar::Options),
     /// Run the linters and the tests
     Test(test::Options),
+    /// Measure speed, size and memory, and print each figure beside its target
+    Bench(bench::Options),
+    /// Fuzz each of our own parsers
+    Fuzz {
+        /// For each parser
+        #[arg(long, default_value_t = 30)]
+        seconds: u32,
+    },
     /// Build an archive with the release binary
     Dist,
     /// Take the screenshots of the manual again
@@ -50,6 +60,8 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Pulsar(options) => serve_pulsar(&options),
         Task::Test(options) => test::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::Fuzz { seconds } => fuzz::run(seconds),
         Task::Dist => dist::build(),
         Task::Screenshots => test::screenshots(),
     }

@@ -66,7 +66,8 @@ fn lint(with_java: bool) -> Result<()> {
     for line in [
         "cargo fmt --all --check",
         "cargo clippy --locked --workspace --exclude pulsarscope-app --all-targets -- -D warnings",
-        &format!("{app} -- -D warnings"),
+        "cargo clippy --locked --package pulsarscope-fuzz --features libfuzzer-sys -- -D warnings",
+        &format!("{app} --bins --examples -- -D warnings"),
         &format!("{app} --features sim -- -D warnings"),
     ] {
         shell::run(&mut shell::command(line))?;

@@ -39,26 +39,42 @@ pub fn java() -> Result<()> {
     }
 }
 
-/// A command for Trunk, which finds the matching wasm-bindgen without downloading it.
-pub fn trunk(arguments: &str) -> Result<Command> {
+/// A command that also finds the tools that were installed here.
+fn with_tools(line: &str) -> Result<Command> {
     let installed = [shell::cache_dir().join("tools/bin"), shell::cache_dir().join("conda/bin")];
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let path =
-        std::env::join_paths(installed.into_iter().chain(std::env::split_paths(&inherited)))?;
-    let has = |tool: &str, version: &str| {
-        shell::output(Command::new(tool).env("PATH", &path).arg("--version"))
-            .is_ok_and(|printed| printed.ends_with(version))
-    };
-    let install = |package: &str| {
-        shell::run(
-            shell::command(&format!("cargo install --debug --force {package} --root"))
-                .arg(shell::cache_dir().join("tools")),
-        )
-    };
-    let bindgen = locked_version("wasm-bindgen")?;
-    if !has("wasm-bindgen", &bindgen) {
-        install(&format!("wasm-bindgen-cli --bin wasm-bindgen --version {bindgen}"))?;
+    let mut command = shell::command(line);
+    command.env(
+        "PATH",
+        std::env::join_paths(installed.into_iter().chain(std::env::split_paths(&inherited)))?,
+    );
+    Ok(command)
+}
+
+fn has(tool: &str, version: &str) -> bool {
+    with_tools(tool)
+        .and_then(|mut tool| shell::output(tool.arg("--version")))
+        .is_ok_and(|printed| printed.ends_with(version))
+}
+
+fn install(package: &str) -> Result<()> {
+    shell::run(
+        shell::command(&format!("cargo install --debug --force {package} --root"))
+            .arg(shell::cache_dir().join("tools")),
+    )
+}
+
+pub fn wasm_bindgen(arguments: &str) -> Result<Command> {
+    let version = locked_version("wasm-bindgen")?;
+    if !has("wasm-bindgen", &version) {
+        install(&format!("wasm-bindgen-cli --bin wasm-bindgen --version {version}"))?;
     }
+    with_tools(&format!("wasm-bindgen {arguments}"))
+}
+
+/// A command for Trunk, which finds the matching wasm-bindgen without downloading it.
+pub fn trunk(arguments: &str) -> Result<Command> {
+    wasm_bindgen("--version")?;
     if !has("trunk", TRUNK) {
         // A prebuilt Trunk saves several minutes.
         let mut conda =
@@ -68,9 +84,7 @@ pub fn trunk(arguments: &str) -> Result<Command> {
             install(&format!("--locked trunk --version {TRUNK}"))?;
         }
     }
-    let mut trunk = shell::command(&format!("trunk {arguments} --offline"));
-    trunk.env("PATH", path);
-    Ok(trunk)
+    with_tools(&format!("trunk {arguments} --offline"))
 }
 
 fn locked_version(package: &str) -> Result<String> {

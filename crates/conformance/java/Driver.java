@@ -23,11 +23,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.pulsar.client.api.AuthenticationFactory;
 import org.apache.pulsar.client.api.ClientBuilder;
+import org.apache.pulsar.client.api.CompressionType;
 import org.apache.pulsar.client.api.Consumer;
 import org.apache.pulsar.client.api.ConsumerBuilder;
 import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.MessageId;
 import org.apache.pulsar.client.api.MessageRouter;
+import org.apache.pulsar.client.api.MessageRoutingMode;
 import org.apache.pulsar.client.api.Producer;
 import org.apache.pulsar.client.api.ProducerBuilder;
 import org.apache.pulsar.client.api.PulsarClient;
@@ -88,6 +90,7 @@ public final class Driver {
                 yield open(Integer.parseInt(words[2]), () -> consumer(topic, "s" + next[0]++).subscribe());
             }
             case "send" -> send(topic, Integer.parseInt(words[2]), Integer.parseInt(words[3]));
+            case "send-orders" -> sendOrders(topic, Integer.parseInt(words[2]));
             case "send-twice" -> sendTwice(topic);
             case "receive" -> receive(topic, words[2], Integer.parseInt(words[3]), Boolean.parseBoolean(words[4]));
             case "stored" -> stored(topic);
@@ -176,6 +179,41 @@ public final class Driver {
             }
         }
         return count;
+    }
+
+    /** An Avro record, with a number that no double can hold. */
+    public static final class Order {
+        long id;
+        String customer;
+        List<String> items;
+    }
+
+    /** Sends them compressed, in batches of five. */
+    private int sendOrders(String topic, int count) throws Exception {
+        try (Producer<Order> producer = client.newProducer(Schema.AVRO(Order.class)).topic(topic)
+                .compressionType(CompressionType.LZ4).messageRoutingMode(MessageRoutingMode.CustomPartition)
+                .messageRouter(new InFives()).batchingMaxMessages(5)
+                .batchingMaxPublishDelay(1, TimeUnit.MINUTES).create()) {
+            for (int number = 0; number < count; number++) {
+                Order order = new Order();
+                order.id = (1L << 53) + 1 + number;
+                order.customer = "Zo\u00eb <" + number + ">";
+                order.items = List.of("tea", "cup");
+                producer.newMessage().key("order-" + number).property("number", Integer.toString(number))
+                        .value(order).sendAsync();
+            }
+            producer.flush();
+        }
+        return count;
+    }
+
+    private static final class InFives implements MessageRouter {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        public int choosePartition(Message<?> message, TopicMetadata topic) {
+            return Integer.parseInt(message.getProperty("number")) / 5 % topic.numPartitions();
+        }
     }
 
     private static byte[] payload(int number) {

@@ -3,6 +3,7 @@
 use crate::Gateway;
 use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_screens::Desk;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -42,13 +43,12 @@ impl Counts {
         };
         let visible =
             gateway.desks.iter().filter(|desk| caller.clusters.contains(&desk.console.name));
+        let labels = |desk: &Desk| format!("{{cluster=\"{}\"}}", desk.console.name);
+        let sent = visible
+            .clone()
+            .map(|desk| (labels(desk), desk.console.client().transport().sent() as f64));
         let statuses: Vec<_> = visible
-            .map(|desk| {
-                (
-                    format!("{{cluster=\"{}\"}}", desk.console.name),
-                    Guard::new(desk.console.clone(), caller.clone()).status(),
-                )
-            })
+            .map(|desk| (labels(desk), Guard::new(desk.console.clone(), caller.clone()).status()))
             .collect();
         let surveyed = || statuses.iter().filter(|(_, status)| status.age_ms.is_some());
         [
@@ -76,6 +76,7 @@ impl Counts {
                 "Lines that the audit log did not take.",
                 [(String::new(), gateway.audit.failures() as f64)],
             ),
+            family("broker_requests_total", "counter", "Requests sent to Pulsar.", sent),
             family(
                 "brokers",
                 "gauge",

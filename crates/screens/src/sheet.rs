@@ -5,6 +5,7 @@ use crate::visit::Visit;
 use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Field, Input, Row, Table};
 use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
 
 pub struct Sheet {
@@ -60,9 +61,11 @@ impl Sheet {
 
     /// For a list that is short enough to be filtered and sorted by its cells.
     pub fn of_all(mut self, visit: &Visit<'_>, rows: Vec<Row>) -> Block {
+        let by_name =
+            rows.is_sorted_by_key(|row| row.cells.first().map(|cell| natural_key(&cell.text)));
         for (index, column) in self.columns.iter_mut().enumerate() {
             let is_figure = column.class == "figure";
-            column.sort = (is_figure || index == 0)
+            column.sort = (is_figure || (index == 0 && by_name))
                 .then(|| if is_figure { slug(&column.title) } else { String::new() });
         }
         let query = visit.list_query();

@@ -5,6 +5,12 @@ const shots = [
   ["treemap", "dark", { view: "brokers" }, ".treemap .tile"],
   ["drain", "light", { page: "plan", action: "drain", broker: "broker-2.us-east.example:8080" }, ".pair"],
   ["policies", "light", { page: "topic", topic: "persistent://shop/orders/created", show: "overridden", open: "dispatch-rate" }, ".levels"],
+  ["overview", "light", { page: "overview" }, ".finding"],
+  ["subscription", "dark", { page: "subscription", topic: "shop/orders/paid", subscription: "analytics" }, ".chart polyline"],
+  ["change", "light", { page: "change", policy: "message-ttl", namespace: "shop/carts", json: "3600", check: "true" }, "tbody tr"],
+  ["failover", "light", { page: "failover", namespace: "shop/orders" }, ".notice"],
+  ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".code"],
+  ["task", "light", { page: "task", task: "reset", topic: "shop/orders/paid", subscription: "analytics", "f.to": "2h ago" }, ".command"],
 ];
 
 for (const [name, colorScheme, view, drawn] of shots) {
@@ -13,7 +19,7 @@ for (const [name, colorScheme, view, drawn] of shots) {
     await openDemo(view);
     await expect(page.locator(drawn).first()).toBeVisible();
     // The traffic figures follow the first map.
-    await page.waitForTimeout(3000);
+    await page.waitForTimeout(7000);
     await page.screenshot({ path: `../docs/images/${name}.png` });
   });
 }

@@ -1,7 +1,6 @@
-import { readFile } from "node:fs/promises";
-import { extname, join } from "node:path";
-import { required } from "../../support/binary.ts";
+import { extname } from "node:path";
 import { expect, policy, test } from "../../support/fixtures.ts";
+import { FOLDER, staticSite } from "../../support/static-site.ts";
 
 const BUDGET = 450_000;
 
@@ -18,16 +17,8 @@ test("the embedded app is within its size budget", async ({ page, openDemo }) =>
 });
 
 test("the static demo runs under a sub-path and a strict policy, with no server of its own", async ({ page, host }) => {
-  const types = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
   const missing = [];
-  const url = await host(async (request, response) => {
-    const file = /^\/some\/folder\/([^?]*)/.exec(request.url)?.[1].replace(/^$/, "index.html");
-    const body = file && (await readFile(join(required("PULSARSCOPE_STATIC_DEMO"), file)).catch(() => undefined));
-    if (!body) missing.push(request.url);
-    const headers = { "content-type": types[extname(file ?? "")] ?? "text/plain", "content-security-policy": "default-src 'self' 'wasm-unsafe-eval'" };
-    response.writeHead(body ? 200 : 404, headers).end(body);
-  });
-  await page.goto(`${url}/some/folder/`);
+  await page.goto((await host(staticSite(missing))) + FOLDER);
   await expect(page.locator(".tile[data-state=owned]").first()).toBeVisible();
   await page.keyboard.press("Control+k");
   await page.keyboard.type("orders shipped");

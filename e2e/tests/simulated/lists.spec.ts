@@ -1,10 +1,9 @@
+import { readFileSync } from "node:fs";
 import { cells, expect, open, test } from "../../support/fixtures.ts";
 
-test("topics are filtered, sorted and paged across the cluster", async ({ page, openDemo }) => {
+test("topics are filtered and sorted across the cluster", async ({ page, openDemo }) => {
   await openDemo({ page: "topics" });
   const names = async () => (await cells(page.getByRole("table"))).map(([name]) => name);
-  await page.getByRole("link", { name: "Next" }).click();
-  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("51–100");
   await page.getByRole("link", { name: "Messages" }).click();
   await expect.poll(async () => (await names()).slice(0, 4)).toContain("iot/telemetry/heartbeats");
   await page.keyboard.press("/");
@@ -33,4 +32,35 @@ test("a name that looks like markup stays text", async ({ page, launch, request 
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
   await expect(page.locator(".policy")).toHaveCount(34);
   await expect(page.locator("main img")).toHaveCount(0);
+});
+
+test("a long list holds few rows, scrolls to its end, and exports all of them", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open", "--topics", "3000"), { page: "topics" });
+  const [table, frame] = [page.getByRole("table"), page.locator(".windowed")];
+  await expect(table.locator("tbody tr")).toHaveCount(80);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "JSON" }).click()]);
+  const all = JSON.parse(readFileSync(await download.path(), "utf8")).map(({ topic }) => topic);
+  expect(String(all.length + 1)).toBe(await table.getAttribute("aria-rowcount"));
+  for (const index of [70, 140, 1500, 1450]) {
+    await frame.evaluate((element, top) => element.scrollTo({ top }), index * 32);
+    await expect(page.getByRole("cell", { name: all[index + 1], exact: true })).toBeInViewport();
+  }
+  await page.reload();
+  await expect(page.getByRole("cell", { name: all[1440], exact: true })).toBeInViewport();
+  await frame.press("End");
+  await expect(page.getByRole("cell", { name: all.at(-1), exact: true })).toBeInViewport();
+  await expect(table.locator("tbody tr")).toHaveCount(80);
+  await page.getByRole("link", { name: "Storage" }).click();
+  await expect(table.locator("tbody tr").first()).toBeInViewport();
+});
+
+test("Ctrl-K finds a topic, namespace, subscription, broker and action", async ({ page, openDemo }) => {
+  await openDemo({ page: "tenants" });
+  await expect(page.getByRole("table")).toBeVisible();
+  for (const [typed, heading] of [["orders refund", "refunded"], ["iot/firm", "iot/firmware"], ["newsletter", "newsletter-2024"], ["broker-3", "broker-3.us-east.example:8080"], ["create a top", "Create a topic"]]) {
+    await page.keyboard.press("Control+k");
+    await page.keyboard.type(typed);
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText(heading);
+  }
 });

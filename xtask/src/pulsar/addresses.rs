@@ -3,18 +3,23 @@
 use super::java::Server;
 use super::{LoadManager, Options};
 use anyhow::{Context, Result, anyhow, bail};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 
 #[derive(Clone, Copy)]
 pub struct Broker {
     pub web: SocketAddr,
     pub binary: SocketAddr,
+    pub secure_web: Option<SocketAddr>,
 }
 
 impl Broker {
     pub fn on_free_ports() -> Result<Self> {
         let host = Ipv4Addr::LOCALHOST;
-        Ok(Self { web: free_address(host)?, binary: free_address(host)? })
+        Ok(Self { web: free_address(host)?, binary: free_address(host)?, secure_web: None })
+    }
+
+    pub fn host(&self) -> IpAddr {
+        self.web.ip()
     }
 
     pub fn admin_url(&self) -> String {
@@ -27,9 +32,12 @@ impl Broker {
 
     pub fn settings(&self) -> String {
         format!(
-            "bindAddress={host}\nadvertisedAddress={host}\nwebServicePort={}\nbrokerServicePort={}\n",
+            "bindAddress={host}\nadvertisedAddress={host}\nwebServicePort={}\nbrokerServicePort={}\n{}",
             self.web.port(),
             self.binary.port(),
+            self.secure_web
+                .map(|web| format!("webServicePortTls={}\n", web.port()))
+                .unwrap_or_default(),
             host = self.web.ip(),
         )
     }
@@ -47,14 +55,14 @@ pub fn broker_addresses(options: &Options) -> Result<Vec<Broker>> {
                 None => free_address(host)?,
             };
             TcpListener::bind(web).with_context(|| format!("{web} is already in use"))?;
-            Ok(Broker { web, binary: free_address(host)? })
+            Ok(Broker { web, binary: free_address(host)?, secure_web: None })
         })
         .collect()
 }
 
 /// A free port below the range for outgoing connections, where one could take it before the
 /// JVM has started.
-pub fn free_address(host: Ipv4Addr) -> Result<SocketAddr> {
+pub fn free_address(host: impl Into<IpAddr> + Copy) -> Result<SocketAddr> {
     use std::sync::atomic::{AtomicU32, Ordering};
     static TRIED: AtomicU32 = AtomicU32::new(0);
     (0..1000)

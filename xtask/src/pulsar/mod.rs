@@ -6,6 +6,7 @@ mod auth;
 mod extension;
 mod java;
 mod options;
+mod tls;
 
 use crate::shell;
 use addresses::{Broker, broker_addresses, check_sockets, free_address};
@@ -62,6 +63,10 @@ impl Cluster {
 
         if options.auth {
             settings += &auth::set_up(&cluster.jars, &cluster.folder)?;
+            settings += &tls::set_up(&cluster.folder)?;
+            for broker in &mut cluster.brokers {
+                broker.secure_web = Some(free_address(broker.host())?);
+            }
         }
         if options.remote {
             cluster.start_remote(&settings)?;
@@ -226,6 +231,7 @@ impl Cluster {
             json!({
                 "id": broker.web.to_string(),
                 "adminUrl": broker.admin_url(),
+                "adminUrlTls": broker.secure_web.map(|web| format!("https://{web}")),
                 "serviceUrl": broker.service_url(),
                 "pid": server.pid(),
             })
@@ -241,6 +247,7 @@ impl Cluster {
         let token = |role: &str| options.auth.then(|| self.folder.join(format!("{role}.token")));
         let description = json!({
             "cluster": CLUSTER,
+            "folder": self.folder,
             "version": options.version,
             "loadManager": format!("{:?}", options.load_manager).to_lowercase(),
             "brokers": brokers.collect::<Vec<_>>(),

@@ -15,7 +15,7 @@ pub enum LoadManager {
 pub struct Options {
     #[arg(long, value_enum, default_value = "modular")]
     pub load_manager: LoadManager,
-    /// Require tokens, and check permissions
+    /// Require a token, a password or a certificate, check permissions, and serve HTTPS too
     #[arg(long)]
     pub auth: bool,
     /// The Pulsar release

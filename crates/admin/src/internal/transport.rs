@@ -32,6 +32,11 @@ pub trait Transport: Portable {
     /// Milliseconds since the Unix epoch.
     fn now(&self) -> u64;
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()>;
+
+    /// How many requests have gone over a network.
+    fn sent(&self) -> u64 {
+        0
+    }
 }
 
 /// Hands requests to a function, such as the simulator. `None` from it is a refused connection.

@@ -101,6 +101,8 @@ fn example(cluster: &Cluster, route: Route, topic: &TopicName) -> Call {
         "{tenant}" => Some(&cluster.tenant),
         "{bundle}" => Some("0x00000000_0x40000000"),
         "{subscription}" => Some("some"),
+        "{local}" => Some(topic.local_name()),
+        "{version}" => Some("0"),
         _ => None,
     });
     Call { arguments: arguments.map(str::to_owned).collect(), ..Call::on_topic(route, topic) }

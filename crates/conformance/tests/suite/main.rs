@@ -9,6 +9,7 @@ mod cluster;
 mod diagnosis;
 mod driver;
 mod enforcement;
+mod everyday;
 mod operations;
 mod policies;
 mod replication;
@@ -50,6 +51,7 @@ fn main() {
         replication::CASES,
         diagnosis::CASES,
         unloading::CASES,
+        everyday::CASES,
         operations::CASES,
     ]
     .concat();

@@ -195,7 +195,7 @@ async fn on_the_gateway_s_own_routes_a_viewer_writes_nothing_and_loads_nothing()
     let gateway =
         Setup { grants: vec![grant(Role::Viewer, None, true)], ..Setup::default() }.start().await;
     for question in questions("shop/launch/stock-alerts") {
-        assert!(!text(&gateway, &question).await.contains(r#""Button""#), "{question}");
+        assert!(!text(&gateway, &question).await.contains(r#""button":"#), "{question}");
         let view = question.split_once('?').unwrap().1;
         for action in ["save", "undo", "sweep", "unload", "mark", "task", "reset"] {
             assert_eq!(

@@ -27,7 +27,9 @@ async fn a_snapshot_wakes_nothing_holds_no_secret_and_shows_what_the_cluster_did
     let idle = |call: &pulsarscope_admin::internal::call::Call| {
         call.namespace.as_ref().is_some_and(|name| name.as_str() == "shop/launch")
     };
-    assert!(live.take_calls().iter().all(|call| !(call.effects().writes || call.effects().reveals || idle(call) && call.effects().assigns)));
+    assert!(live.take_calls().iter().all(|call| !(call.effects().writes
+        || call.effects().reveals
+        || idle(call) && call.effects().assigns)));
     assert!(taken.replies.values().all(|reply| !reply.body.contains("simulated-secret")));
 
     let desk = Desk::new(console(taken, Arc::new(HttpTransport::new(None).unwrap())));

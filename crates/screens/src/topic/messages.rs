@@ -256,7 +256,7 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
         .first()
         .filter(|_| matches!(start, Start::Cursor(_)) && visit.text("open").is_empty());
     let opened = items.iter().find(|item| item.id() == visit.text("open")).or(at_cursor);
-    [list].into_iter().chain(opened.map(|item| details(visit, item, format))).collect()
+    opened.map(|item| details(visit, item, format)).into_iter().chain([list]).collect()
 }
 
 fn from_id(visit: &Visit<'_>, position: Position, older: bool) -> String {

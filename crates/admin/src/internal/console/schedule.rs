@@ -115,11 +115,12 @@ impl Schedule {
         let ownership = async {
             loop {
                 // Single bundles cannot be asked about before they are known.
-                let by_bundle = surveyor.client.asks_by_bundle();
-                self.until(|progress| {
-                    in_use(progress) && (!by_bundle || progress.bundles.is_some())
-                })
-                .await;
+                self.until(in_use).await;
+                if surveyor.client.asks_by_bundle()
+                    || surveyor.survey().is_unsettled(transport.now())
+                {
+                    self.until(|progress| progress.bundles.is_some()).await;
+                }
                 let all = std::mem::take(&mut lock(&self.progress).changed);
                 let relisted: Vec<NamespaceName> = all
                     .iter()

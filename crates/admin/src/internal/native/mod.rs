@@ -15,6 +15,7 @@ use pulsarscope_core::internal::login::{Login, Secret, Tls};
 use pulsarscope_core::internal::units;
 use reqwest::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -22,6 +23,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct HttpTransport {
     client: reqwest::Client,
     credentials: Credentials,
+    sent: AtomicU64,
 }
 
 impl HttpTransport {
@@ -32,7 +34,11 @@ impl HttpTransport {
     }
 
     pub fn with_login(login: Login, tls: &Tls) -> Result<Self, Error> {
-        Ok(Self { client: http_client(tls, false)?, credentials: Credentials::new(login, tls)? })
+        Ok(Self {
+            client: http_client(tls, false)?,
+            credentials: Credentials::new(login, tls)?,
+            sent: AtomicU64::default(),
+        })
     }
 
     async fn exchange(&self, request: &Request) -> Result<Response, Error> {
@@ -44,6 +50,7 @@ impl HttpTransport {
         if request.method != Method::Get {
             builder = builder.header(CONTENT_TYPE, "application/json").body(request.body.clone());
         }
+        self.sent.fetch_add(1, Ordering::Relaxed);
         let response = receive(request, builder).await?;
         // With a reason, the token was accepted and only lacks a right.
         if response.status == 401 && !response.body.starts_with(b"{\"reason\"") {
@@ -78,7 +85,9 @@ pub async fn receive(
             .filter(|(name, _)| name.as_str().starts_with("x-pulsar-"))
             .map(|(name, value)| (name.to_string(), header_text(value)))
             .collect(),
-        body: Vec::new(),
+        body: Vec::with_capacity(
+            reply.content_length().map_or(0, |length| request.reply_limit.min(length as usize)),
+        ),
     };
     let broken = |problem: String| {
         Error::new(ErrorKind::BadReply, format!("the reply from {} {problem}", origin(request)))
@@ -109,6 +118,10 @@ pub async fn receive(
 impl Transport for HttpTransport {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
         Box::pin(async move { self.exchange(&request).await })
+    }
+
+    fn sent(&self) -> u64 {
+        self.sent.load(Ordering::Relaxed)
     }
 
     fn now(&self) -> u64 {

@@ -1,0 +1,315 @@
+//! Each everyday task, once by its button and once by the command that the screen shows for it.
+
+use crate::cluster::{Cluster, eventually};
+use crate::driver::Driver;
+use crate::{Outcome, cases};
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::views::Session;
+use pulsarscope_admin::internal::guard::Caller;
+use pulsarscope_admin::internal::routes;
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_screens::Desk;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+cases![
+    every_task_works_by_its_button,
+    every_task_works_by_its_command,
+    a_refusal_comes_in_pulsar_s_words
+];
+
+type View<'a> = &'a [(&'a str, &'a str)];
+
+struct Operator<'a> {
+    cluster: &'a Cluster,
+    desk: Arc<Desk>,
+    /// With it, tasks go by their command.
+    shell: Option<Driver>,
+}
+
+/// The first value under a key, at any depth.
+fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    let inner = value
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.values())
+        .chain(value.as_array().into_iter().flatten());
+    value.get(key).or_else(|| { inner }.find_map(|inner| first(inner, key)))
+}
+
+impl<'a> Operator<'a> {
+    fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
+        let desk = Arc::new(Desk::new(Console::new(
+            cluster.client.clone().with_owners_by_bundle(),
+            Session::default(),
+            Vec::new(),
+        )));
+        let running = desk.clone();
+        tokio::spawn(async move { running.run().await });
+        Self { cluster, desk, shell }
+    }
+
+    async fn post(&self, target: &str, body: &str) -> Value {
+        let reply = self
+            .desk
+            .handle(
+                Caller::anonymous(false),
+                Method::Post,
+                &format!("/api/v1/{target}"),
+                body.into(),
+            )
+            .await;
+        serde_json::from_slice(&reply.body).unwrap()
+    }
+
+    async fn screen(&self, name: &str, view: View<'_>) -> Value {
+        let query =
+            view.iter().fold(Query::default().with("wake", "true"), |query, (name, value)| {
+                query.with(name, value)
+            });
+        self.post(&format!("screen/{name}"), &query.suffix()[1..]).await
+    }
+
+    async fn press(&self, task: &str, view: View<'_>) -> Value {
+        let screen = self.screen("task", &[&[("task", task)], view].concat()).await;
+        self.post(
+            "screen",
+            first(&screen, "action")
+                .and_then(Value::as_str)
+                .unwrap_or_else(|| panic!("{task}: {screen}")),
+        )
+        .await
+    }
+
+    async fn run(&mut self, task: &str, view: View<'_>) {
+        let screen = self.screen("task", &[&[("task", task)], view].concat()).await;
+        let command = first(&screen, "command").unwrap_or_else(|| panic!("{task}: {screen}"));
+        match &mut self.shell {
+            // A command with a note needs more than pasting.
+            Some(shell) if command["note"].is_null() => {
+                assert!(shell.run_in_shell(command["line"].as_str().unwrap()), "{command}");
+                self.desk.console.restart();
+            }
+            _ => {
+                let acted = self.press(task, view).await;
+                assert!(acted["go"].is_string(), "{task}: {acted}");
+            }
+        }
+    }
+
+    async fn expect(&self, read: Call, pointer: &str, wanted: Value) {
+        let what = format!("{} {pointer} is {wanted}", read.path().unwrap());
+        eventually(&what, async || {
+            (self
+                .cluster
+                .try_send(read.clone())
+                .await
+                .unwrap_or_default()
+                .pointer(pointer)
+                .unwrap_or(&Value::Null)
+                == &wanted)
+                .then_some(())
+        })
+        .await;
+    }
+}
+
+async fn every_task_works_by_its_button(cluster: &Cluster) -> Outcome {
+    a_day_s_work(Operator::new(cluster, None)).await
+}
+
+async fn every_task_works_by_its_command(cluster: &Cluster) -> Outcome {
+    a_day_s_work(Operator::new(cluster, Some(Driver::pulsar_admin(cluster)?))).await
+}
+
+async fn a_day_s_work(mut operator: Operator<'_>) -> Outcome {
+    let (cluster, tenant) = (operator.cluster, &*operator.cluster.tenant);
+    let of_tenant = Call::new(routes::TENANT).argument(tenant);
+    operator.run("create-tenant", &[("f.name", tenant), ("f.roles", "a, b")]).await;
+    operator.run("change-tenant", &[("tenant", tenant), ("f.roles", "c")]).await;
+    operator
+        .expect(of_tenant.clone(), "", json!({"adminRoles": ["c"], "allowedClusters": ["test"]}))
+        .await;
+    operator
+        .run("create-namespace", &[("tenant", tenant), ("f.name", "day"), ("f.bundles", "1")])
+        .await;
+
+    let namespace = format!("{tenant}/day");
+    let topic: TopicName = format!("{namespace}/it's 5%+:#é日").parse().unwrap();
+    let (name, policies) =
+        (topic.to_string(), Call::on_namespace(routes::NAMESPACE_POLICIES, topic.namespace()));
+    cluster.adopt(topic.namespace().clone());
+    let (in_namespace, on_topic) = (("namespace", &*namespace), ("topic", &*name));
+    operator
+        .run("create-topic", &[in_namespace, ("f.name", topic.local_name()), ("f.partitions", "2")])
+        .await;
+    operator.run("add-partitions", &[on_topic, ("f.partitions", "3")]).await;
+    operator.expect(Call::on_topic(routes::PARTITIONS, &topic), "/partitions", json!(3)).await;
+    operator.run("load-topic", &[on_topic]).await;
+
+    for (place, read) in [
+        (in_namespace, Call::on_namespace(routes::NAMESPACE_PROPERTIES, topic.namespace())),
+        (on_topic, Call::on_topic(routes::TOPIC_PROPERTIES, &topic)),
+    ] {
+        operator.run("set-property", &[place, ("f.key", "a b+%"), ("f.value", "-$x 'y'")]).await;
+        operator.expect(read.clone(), "/a b+%", json!("-$x 'y'")).await;
+        operator.run("remove-property", &[place, ("f.key", "a b+%")]).await;
+        operator.expect(read, "/a b+%", Value::Null).await;
+    }
+    if cluster.as_tenant_admin().is_ok() {
+        let own = format!("/auth_policies/destination_auth/{}/my app+", name.replace('/', "~1"));
+        for (place, pointer) in
+            [(in_namespace, "/auth_policies/namespace_auth/my app+"), (on_topic, &own)]
+        {
+            operator.run("grant", &[place, ("f.role", "my app+"), ("f.actions", "consume")]).await;
+            operator.expect(policies.clone(), pointer, json!(["consume"])).await;
+            operator.run("revoke", &[place, ("f.role", "my app+")]).await;
+            operator.expect(policies.clone(), pointer, Value::Null).await;
+        }
+    }
+    cursors(&mut operator, &topic).await;
+    schemas(&mut operator, &topic).await;
+    operator.run("compact", &[on_topic]).await;
+    operator.run("unload-topic", &[on_topic]).await;
+    whole_cluster(&mut operator).await;
+
+    operator.run("delete-topic", &[on_topic, ("f.force", "true")]).await;
+    operator
+        .expect(Call::on_namespace(routes::PARTITIONED_TOPICS, topic.namespace()), "", json!([]))
+        .await;
+    operator.run("delete-namespace", &[in_namespace]).await;
+    operator.run("delete-tenant", &[("tenant", tenant)]).await;
+    operator.expect(of_tenant, "", Value::Null).await;
+    Ok(())
+}
+
+async fn cursors(operator: &mut Operator<'_>, topic: &TopicName) {
+    const NAME: &str = "jobs/a b+%:#é";
+    let (name, first) = (topic.to_string(), topic.partition(0));
+    let of = [("topic", &*name), ("subscription", NAME)];
+    let with = |more: View<'static>| [&of, more].concat();
+    let backlog = format!("/subscriptions/{}/msgBacklog", NAME.replace('/', "~1"));
+    let stats = || Call::on_topic(routes::STATS, &first).flag("getPreciseBacklog", true);
+    operator.run("create-subscription", &with(&[("f.start", "earliest")])).await;
+    operator.expect(stats(), &backlog, json!(0)).await;
+    if let Ok(mut client) = Driver::start(operator.cluster) {
+        // A second subscription keeps what the first passes over.
+        operator.run("create-subscription", &[of[0], ("subscription", "keeper")]).await;
+        assert_eq!(client.count("send", &first, "6 10"), 6);
+        for (task, more, left) in [
+            ("skip", &[("f.partition", "0"), ("f.count", "2")][..], 4),
+            ("clear", &[], 0),
+            ("reset", &[("f.to", "1h ago")], 6),
+            ("reset", &[("f.to", "latest"), ("f.partition", "0")], 0),
+            ("reset", &[("f.to", "earliest"), ("f.partition", "0")], 6),
+            ("expire", &[("f.age", "1s"), ("f.partition", "0")], 0),
+        ] {
+            operator.run(task, &with(more)).await;
+            operator.expect(stats(), &backlog, json!(left)).await;
+        }
+        let last = operator.cluster.send(Call::on_topic(routes::LAST_ID, &first)).await;
+        operator.run("reset", &[of[0], of[1], ("f.to", &format!("{}:4", last["ledgerId"]))]).await;
+        operator.expect(stats(), &backlog, json!(2)).await;
+        let too_old = operator
+            .screen("task", &with(&[("task", "reset"), ("f.to", "1h ago"), ("f.partition", "0")]))
+            .await
+            .to_string();
+        let recent = operator
+            .screen("task", &with(&[("task", "reset"), ("f.to", "1ms ago"), ("f.partition", "0")]))
+            .await
+            .to_string();
+        assert!(
+            too_old.contains("older than what is kept")
+                && !recent.contains("older than what is kept"),
+            "{too_old} {recent}"
+        );
+    }
+    operator.run("delete-subscription", &of).await;
+    operator.expect(stats(), &backlog, Value::Null).await;
+}
+
+async fn schemas(operator: &mut Operator<'_>, topic: &TopicName) {
+    let (name, all) = (
+        topic.to_string(),
+        Call::on_namespace(routes::SCHEMAS, topic.namespace()).argument(topic.local_name()),
+    );
+    for fields in ["", r#"{"name":"added","type":"int","default":0}"#] {
+        operator
+            .run(
+                "upload-schema",
+                &[
+                    ("topic", &name),
+                    (
+                        "f.definition",
+                        &format!(r#"{{"type":"record","name":"A","fields":[{fields}]}}"#),
+                    ),
+                ],
+            )
+            .await;
+    }
+    let compared =
+        operator.screen("topic-schema", &[("topic", &name), ("against", "0")]).await.to_string();
+    assert!(compared.contains(r#"+       \"name\": \"added\""#), "{compared}");
+    operator.run("delete-schema", &[("topic", &name)]).await;
+    operator.expect(all, "/getSchemaResponses/0", Value::Null).await;
+}
+
+async fn whole_cluster(operator: &mut Operator<'_>) {
+    let (key, isolation) = (
+        ("f.key", "dispatcherMaxReadBatchSize"),
+        Call::new(routes::ISOLATION_POLICIES).argument("test"),
+    );
+    operator.run("set-setting", &[key, ("f.value", "99")]).await;
+    operator
+        .expect(
+            Call::new(routes::RUNTIME_CONFIGURATION),
+            "/dispatcherMaxReadBatchSize",
+            json!("99"),
+        )
+        .await;
+    operator.run("remove-setting", &[key]).await;
+    operator
+        .expect(Call::new(routes::DYNAMIC_VALUES), "/dispatcherMaxReadBatchSize", Value::Null)
+        .await;
+    operator
+        .run(
+            "set-isolation",
+            &[("f.name", "day"), ("f.namespaces", "nobody/.*"), ("f.primary", "a.*\nb.*")],
+        )
+        .await;
+    operator.expect(isolation.clone(), "/day/primary", json!(["a.*", "b.*"])).await;
+    operator.run("delete-isolation", &[("f.name", "day")]).await;
+    operator.expect(isolation, "/day", Value::Null).await;
+    let bookies = operator.screen("brokers", &[("tab", "bookies")]).await;
+    assert!(!first(&bookies, "rows").unwrap().as_array().unwrap().is_empty(), "{bookies}");
+}
+
+async fn a_refusal_comes_in_pulsar_s_words(cluster: &Cluster) -> Outcome {
+    let (operator, namespace) = (Operator::new(cluster, None), cluster.namespace(1).await);
+    let topic = cluster.topic(&namespace, "there", 0).await;
+    let (name, namespace) = (topic.to_string(), ("namespace", namespace.as_str()));
+    for (task, view, words) in [
+        ("create-topic", &[namespace, ("f.name", "there")][..], "already exists"),
+        ("delete-namespace", &[namespace], "non empty namespace"),
+        ("delete-tenant", &[("tenant", &cluster.tenant)], "active namespaces"),
+        ("clear", &[("topic", &name), ("subscription", "nobody")], "not found"),
+    ] {
+        let acted = operator.press(task, view).await;
+        assert!(acted["go"].is_null() && acted.to_string().contains(words), "{task}: {acted}");
+    }
+    // With no offloader, Pulsar answers 204 and then fails.
+    if let Ok(mut client) = Driver::start(cluster) {
+        cluster.send(Call::on_topic(routes::CREATE_SUBSCRIPTION, &topic).argument("keeper")).await;
+        client.count("send", &topic, "1 10");
+        operator.press("unload-topic", &[("topic", &name)]).await;
+        client.count("send", &topic, "1 10");
+        let acted = operator.press("offload", &[("topic", &name)]).await;
+        assert!(
+            acted["go"].is_null() && acted.to_string().contains("It began, and failed"),
+            "{acted}"
+        );
+    }
+    Ok(())
+}

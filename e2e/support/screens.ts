@@ -1,0 +1,28 @@
+// One view of every screen of the demo.
+import type { View } from "./fixtures.ts";
+
+const topic = "shop/orders/cancelled";
+const tabs = ["traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
+const lists = ["overview", "topics", "subscriptions", "namespaces", "tenants", "brokers", "activity", "snapshot", "tour"];
+
+export const SCREENS: View[] = [
+  { pin: "persistent://shop/orders/created", bundle: "shop/orders/0x70000000_0x80000000" },
+  { view: "brokers" },
+  { view: "table" },
+  ...lists.map((page) => ({ page })),
+  ...["settings", "isolation", "bookies"].map((tab) => ({ page: "brokers", tab })),
+  { page: "broker", broker: "broker-2.us-east.example:8080" },
+  { page: "tenant", tenant: "shop" },
+  ...["", "access", "manage"].map((tab) => ({ page: "namespace", namespace: "shop/orders", tab })),
+  { page: "topic", topic, open: "retention" },
+  { page: "topic", topic, with: "shop/carts/abandoned" },
+  ...tabs.map((tab) => ({ page: "topic", topic, tab, against: "0" })),
+  { page: "topic", topic, tab: "messages", from: "cursor", cursor: "fulfilment" },
+  { page: "subscription", topic, subscription: "fulfilment" },
+  { page: "unload", topic, subscription: "**" },
+  { page: "failover", namespace: "shop/payments" },
+  { page: "change", policy: "message-ttl", namespace: "shop/search" },
+  { page: "plan", action: "drain", broker: "broker-1" },
+  { page: "task", task: "delete-subscription", topic, subscription: "fulfilment" },
+  { page: "task", task: "set-isolation", "f.name": "a b" },
+];

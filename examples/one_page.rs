@@ -1,0 +1,21 @@
+//! The yardstick of `cargo xtask bench`: the least that a Leptos app with JSON can be.
+
+use leptos::prelude::*;
+
+fn main() {
+    leptos::mount::mount_to_body(|| {
+        let names = RwSignal::new(Vec::<String>::new());
+        leptos::task::spawn_local(async move {
+            if let Ok(reply) = gloo_net::http::Request::get("names.json").send().await {
+                names.set(
+                    serde_json::from_slice(&reply.binary().await.unwrap_or_default())
+                        .unwrap_or_default(),
+                );
+            }
+        });
+        view! {
+            <h1>"One page"</h1>
+            <ul><For each=move || names.get() key=String::clone children=|name| view! { <li>{name}</li> } /></ul>
+        }
+    });
+}
