@@ -33,7 +33,8 @@ test("from a new tenant, through traffic, Avro batches and a reset, to its delet
     const message = page.getByRole("region", { name: /^Message \d/ });
     await expect(message).toContainText('"id": 9007199254741005');
     await expect(message).toContainText('"customer": "Zoë <12>"');
-    expect(await pulsar.get(`persistent/${pulsar.tenant}/shop/${encodeURIComponent(local)}/subscriptions`)).toEqual([subscription]);
+    const subscriptions = await pulsar.get(`persistent/${pulsar.tenant}/shop/${encodeURIComponent(local)}/subscriptions`);
+    expect(subscriptions.filter((name) => name !== "__compaction")).toEqual([subscription]);
 
     await follow("Reset a cursor to here…");
     await perform(page, { Subscription: subscription }, subscription);

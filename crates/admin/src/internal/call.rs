@@ -169,7 +169,11 @@ impl Call {
                 let encoded = encode(part);
                 path = format!(
                     "{path}/{}",
-                    if segment == "{cursor}" { encode(&encoded) } else { encoded }
+                    if ["{cursor}", "{local}"].contains(&segment) {
+                        encode(&encoded)
+                    } else {
+                        encoded
+                    }
                 );
             }
         }
@@ -255,7 +259,7 @@ impl Call {
                         rest.next().filter(|name| v1 || !name.contains('/'))?,
                     ));
                 }
-                "{cursor}" => call.arguments.push(decode(rest.next()?)?),
+                "{cursor}" | "{local}" => call.arguments.push(decode(rest.next()?)?),
                 _ if segment.starts_with('{') => call.arguments.push(rest.next()?.to_owned()),
                 _ if rest.next()? == segment => {}
                 _ => return None,

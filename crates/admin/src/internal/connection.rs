@@ -1,5 +1,6 @@
 //! Reaches a cluster directly: finds its brokers, and follows redirects among them and nowhere else.
 
+use super::api::owned_bundles_call;
 use super::call::Call;
 use super::directory::{Directory, Reach, origin_of};
 use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, lock};
@@ -175,8 +176,13 @@ impl Connection {
     /// Asks others for a silent broker's bundles. A broker redirects, which tells the address. A
     /// proxy answers itself, which tells that the broker is up but out of our reach.
     async fn locate(&self, id: &str) -> Result<Option<String>, Error> {
-        let call = super::api::owned_bundles_call(&self.find_cluster().await?, id);
-        let other = lock(&self.directory).proven_urls().into_iter().next();
+        let cluster = self.find_cluster().await?;
+        let call = owned_bundles_call(&cluster, id);
+        let proven = lock(&self.directory).proven_urls().into_iter().next();
+        let other = match proven {
+            None if self.service.starts_with("https:") => self.another_than(id, &cluster).await,
+            proven => proven,
+        };
         let Ok(response) =
             self.transport.send(call.request(other.as_ref().unwrap_or(&self.service))?).await
         else {
@@ -194,6 +200,15 @@ impl Connection {
         Ok(admitted
             .filter(|_| !directory.configured.contains_key(id))
             .and_then(|url| origin_of(&url)))
+    }
+
+    /// Under TLS no id tells a broker's port. The service URL may be this very broker, whose own
+    /// answer would pass for a proxy's, so it is asked for the way to another.
+    async fn another_than(&self, id: &str, cluster: &str) -> Option<String> {
+        let other = lock(&self.directory).listed.iter().find(|own| *own != id)?.clone();
+        let request = owned_bundles_call(cluster, &other).request(&self.service).ok()?;
+        let location = self.transport.send(request).await.ok()?.location?;
+        origin_of(&lock(&self.directory).admit(&location)?)
     }
 
     async fn follow(

@@ -42,8 +42,8 @@ pub enum Concern {
 pub struct Route {
     pub method: Method,
     /// Under `/admin/v2/`, unless it begins with `lookup` or `extension`. `{namespace}` and
-    /// `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` is a
-    /// subscription's name where Pulsar decodes it twice.
+    /// `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` and
+    /// `{local}` are a subscription's and a topic's own name where Pulsar decodes them twice.
     pub pattern: &'static str,
     /// A policy's part of the path, after the pattern.
     pub suffix: &'static str,

@@ -148,24 +148,25 @@ async fn a_day_s_work(mut operator: Operator<'_>) -> Outcome {
     operator.run("add-partitions", &[on_topic, ("f.partitions", "3")]).await;
     operator.expect(Call::on_topic(routes::PARTITIONS, &topic), "/partitions", json!(3)).await;
     operator.run("load-topic", &[on_topic]).await;
+    let odd = if operator.shell.is_some() { "a'b" } else { "a b+%" };
 
     for (place, read) in [
         (in_namespace, Call::on_namespace(routes::NAMESPACE_PROPERTIES, topic.namespace())),
         (on_topic, Call::on_topic(routes::TOPIC_PROPERTIES, &topic)),
     ] {
-        operator.run("set-property", &[place, ("f.key", "a b+%"), ("f.value", "-$x 'y'")]).await;
-        operator.expect(read.clone(), "/a b+%", json!("-$x 'y'")).await;
-        operator.run("remove-property", &[place, ("f.key", "a b+%")]).await;
-        operator.expect(read, "/a b+%", Value::Null).await;
+        operator.run("set-property", &[place, ("f.key", odd), ("f.value", "-$x 'y'")]).await;
+        operator.expect(read.clone(), &format!("/{odd}"), json!("-$x 'y'")).await;
+        operator.run("remove-property", &[place, ("f.key", odd)]).await;
+        operator.expect(read, &format!("/{odd}"), Value::Null).await;
     }
     if cluster.as_tenant_admin().is_ok() {
-        let own = format!("/auth_policies/destination_auth/{}/my app+", name.replace('/', "~1"));
+        let own = format!("/auth_policies/destination_auth/{}/{odd}", name.replace('/', "~1"));
         for (place, pointer) in
-            [(in_namespace, "/auth_policies/namespace_auth/my app+"), (on_topic, &own)]
+            [(in_namespace, &format!("/auth_policies/namespace_auth/{odd}")), (on_topic, &own)]
         {
-            operator.run("grant", &[place, ("f.role", "my app+"), ("f.actions", "consume")]).await;
+            operator.run("grant", &[place, ("f.role", odd), ("f.actions", "consume")]).await;
             operator.expect(policies.clone(), pointer, json!(["consume"])).await;
-            operator.run("revoke", &[place, ("f.role", "my app+")]).await;
+            operator.run("revoke", &[place, ("f.role", odd)]).await;
             operator.expect(policies.clone(), pointer, Value::Null).await;
         }
     }

@@ -164,3 +164,9 @@ impl Chore {
         (vec![group("stack", [verdict].into_iter().chain(listing).collect())], failed == 0)
     }
 }
+
+/// pulsar-admin puts some names into a path that Pulsar decodes in another way.
+pub fn misspelt(name: &str) -> Option<&'static str> {
+    name.contains([' ', '+', '%'])
+        .then_some("pulsar-admin can misspell a name with a space, a plus or a percent sign.")
+}

@@ -1,6 +1,6 @@
 //! Properties and grants, which both a namespace and a topic can have.
 
-use super::chore::Chore;
+use super::chore::{Chore, misspelt};
 use super::form::{Form, as_typed, in_sight, segment, topic_in_sight};
 use super::{Planned, filled};
 use crate::parts::strings;
@@ -104,14 +104,15 @@ pub async fn set_property(form: &mut Form<'_>) -> Planned {
             .call(routes::MERGE_PROPERTIES, routes::MERGE_TOPIC_PROPERTIES)
             .json(&json!({&key: value})),
     );
-    let chore = match place {
-        Place::Namespace(_) => chore
-            .command(&["namespaces", "set-property", &name], &[("key", &key), ("value", &value)]),
-        Place::Topic(_) => chore.command(
-            &["topics", "update-properties", &name],
-            &[("property", &format!("{key}={value}"))],
-        ),
+    let (word, option) = match place {
+        Place::Namespace(_) => ("set-properties", "properties"),
+        Place::Topic(_) => ("update-properties", "property"),
     };
+    let chore = chore
+        .command(&[place.group(), word, &name], &[(option, &format!("{key}={value}"))])
+        .noting([&key, &value].iter().any(|text| text.contains([',', '='])).then_some(
+            "pulsar-admin splits at each comma and equals sign, so it cannot set this one.",
+        ));
     Ok(Some(chore.then("Show the properties", place.tab("manage"))))
 }
 
@@ -133,7 +134,8 @@ pub async fn remove_property(form: &mut Form<'_>) -> Planned {
     )
     .warning(if_ours(&key))
     .sending(call)
-    .command(&[place.group(), word, &place.name()], &[("key", &key)]);
+    .command(&[place.group(), word, &place.name()], &[("key", &key)])
+    .noting(misspelt(&key));
     Ok(Some(chore.then("Show the properties", place.tab("manage"))))
 }
 
@@ -180,7 +182,8 @@ pub async fn grant(form: &mut Form<'_>) -> Planned {
         .command(
             &[place.group(), "grant-permission", &place.name()],
             &[("role", &role), ("actions", &actions.join(","))],
-        );
+        )
+        .noting(misspelt(&role));
     Ok(Some(chore.then("Show the grants", place.tab("access"))))
 }
 
@@ -197,6 +200,7 @@ pub async fn revoke(form: &mut Form<'_>) -> Planned {
     };
     let chore = Chore::new("Revoke", summary, format!("The grant for {role} is revoked."))
         .sending(place.call(routes::REVOKE_ON_NAMESPACE, routes::REVOKE_ON_TOPIC).argument(&role))
-        .command(&[place.group(), "revoke-permission", &place.name()], &[("role", &role)]);
+        .command(&[place.group(), "revoke-permission", &place.name()], &[("role", &role)])
+        .noting(misspelt(&role));
     Ok(Some(chore.then("Show the grants", place.tab("access"))))
 }

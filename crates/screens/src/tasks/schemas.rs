@@ -1,6 +1,6 @@
 //! Adding a version of a topic's schema, and deleting them all.
 
-use super::chore::Chore;
+use super::chore::{Chore, misspelt};
 use super::form::Form;
 use super::{Planned, filled};
 use crate::topic::schema_call;
@@ -47,6 +47,7 @@ pub async fn delete(form: &mut Form<'_>) -> Planned {
         topic.local_name(),
     )
     .sending(schema_call(routes::DELETE_SCHEMA, &topic))
-    .command(&["schemas", "delete", &topic.to_string()], &[]);
+    .command(&["schemas", "delete", &topic.to_string()], &[])
+    .noting(misspelt(topic.local_name()));
     Ok(Some(chore.then("Open the topic", links::topic_tab(&topic, "schema", &[]))))
 }

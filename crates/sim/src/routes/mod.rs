@@ -92,7 +92,8 @@ impl Exchange<'_> {
         self.require_tenant_admin(namespace.tenant(), 403)?;
         match rest {
             [local, rest @ ..] if area == "schemas" => {
-                schemas::route(self, &TopicName::from_parts(true, &namespace, *local), rest)
+                let local = decode(local).ok_or_else(|| error_page(500))?;
+                schemas::route(self, &TopicName::from_parts(true, &namespace, local), rest)
             }
             [] | [_] if self.method == Method::Get && !lookup => {
                 topics::list(self, area == "persistent", &namespace, rest.first().copied())
