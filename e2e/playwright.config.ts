@@ -1,7 +1,8 @@
 import { defineConfig } from "@playwright/test";
 
 export default defineConfig({
-  workers: 1,
+  // Much of a test on the simulator is waiting. Those on real Pulsar share one cluster.
+  workers: 3,
   reporter: "list",
   forbidOnly: Boolean(process.env.CI),
   timeout: 60_000,
@@ -13,9 +14,9 @@ export default defineConfig({
     launchOptions: { executablePath: process.env.PULSARSCOPE_BROWSER },
   },
   projects: [
-    { name: "simulated", testDir: "tests/simulated" },
-    { name: "real", testDir: "tests/real", timeout: 300_000, expect: { timeout: 60_000 } },
-    { name: "bench", testDir: "tests/bench", timeout: 1_200_000, expect: { timeout: 180_000 } },
+    { name: "simulated", testDir: "tests/simulated", fullyParallel: true },
+    { name: "real", testDir: "tests/real", workers: 1, timeout: 300_000, expect: { timeout: 60_000 } },
+    { name: "bench", testDir: "tests/bench", workers: 1, timeout: 1_200_000, expect: { timeout: 180_000 } },
     { name: "screenshots", testDir: "tests/screenshots" },
   ],
 });

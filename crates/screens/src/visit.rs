@@ -173,10 +173,7 @@ impl<'a> Visit<'a> {
     pub fn pager(&self, total: usize) -> (usize, Option<Block>) {
         let offset = self.number("offset").min(total.saturating_sub(1) / PAGE_SIZE * PAGE_SIZE);
         let step = |label, to: Option<usize>| {
-            to.map_or_else(
-                || text(label, "button disabled"),
-                |to| link(label, self.with(&[("offset", &to.to_string())]), "button"),
-            )
+            to.map(|to| link(label, self.with(&[("offset", &to.to_string())]), "button"))
         };
         let range = format!(
             "{}–{} of {}",
@@ -191,7 +188,13 @@ impl<'a> Visit<'a> {
         (
             offset,
             (total > PAGE_SIZE).then(|| {
-                group("pager", vec![text(range, ""), step("Previous", back), step("Next", on)])
+                group(
+                    "pager",
+                    [Some(text(range, "")), step("Previous", back), step("Next", on)]
+                        .into_iter()
+                        .flatten()
+                        .collect(),
+                )
             }),
         )
     }

@@ -77,7 +77,8 @@ test("a rebalance by count fills the empty broker", async ({ page, launch }) => 
 test("a read-only console plans but offers no run, and a wrong range is refused", async ({ page, launch }) => {
   const demo = await launch("demo", "--no-open", "--read-only");
   await open(page, demo, { page: "plan", action: "unload", namespace: "shop/orders" });
-  await expect(page.getByRole("region", { name: "Plan" })).toContainText(/Unloads 16 bundles.*read-only/);
+  await expect(page.getByRole("region", { name: "Plan" })).toContainText("Unloads 16 bundles");
+  await expect(page.getByText(/You cannot run this: this console is read-only/)).toBeVisible();
   await expect(page.getByRole("button", { name: /^Unload/ })).toHaveCount(0);
   await open(page, demo, { page: "plan", action: "move", namespace: "shop/orders", range: "0x00000000_0x20000000" });
   await expect(page.getByRole("alert")).toContainText("has no bundle 0x00000000_0x20000000");

@@ -2,7 +2,7 @@ import { expect, open, test } from "../../support/fixtures.ts";
 
 let turn = 0;
 const faults = {
-  slow: () => {},
+  slow: (response, reply) => setTimeout(() => response.end(reply), 18_000).unref(),
   down: (response) => response.destroy(),
   flapping: (response, reply) => (Math.floor(Date.now() / 5000) % 2 || turn++ % 2 ? response.destroy() : response.end(reply)),
   "answering 429": (response) => response.writeHead(429).end(),
@@ -13,6 +13,7 @@ const faults = {
 for (const [name, fault] of Object.entries(faults)) {
   test(`with a broker that is ${name}, pages keep their data with its age, and recover`, async ({ page, context, launch, host }) => {
     const broker = await launch("simulate", "--brokers", "1");
+    test.slow();
     let broken = false;
     const url = await host(async (request, response) => {
       const reply = await fetch(broker.url + request.url).catch(() => new Response());

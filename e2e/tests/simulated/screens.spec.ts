@@ -16,7 +16,7 @@ async function violations(page) {
 }
 
 for (const view of SCREENS) {
-  test(`${Object.values(view).join(" ")}: loading, stale, both themes, 768 px`, async ({ page, openDemo }) => {
+  test(`${Object.entries(view).flat().join(" ")}: loading, stale, both themes, 768 px`, async ({ page, openDemo }) => {
     let network = "held";
     await page.route(/\/(api|admin)\//, async (route) => {
       while (network === "held") await new Promise((resolve) => setTimeout(resolve, 20));

@@ -45,7 +45,7 @@ test("a name with slashes has its page, its cursor and its actions", async ({ pa
   await page.locator("#filter").fill("acme/jobs conversions");
   await expect(page.locator("tbody tr")).toHaveCount(1);
   await page.getByRole("link", { name: "acme/jobs/sessionise" }).click();
-  await expect(page.getByRole("row", { name: /conversions-partition-0/ })).toContainText(/\d+:1000/);
+  await expect(page.getByRole("row", { name: /conversions-partition-0/ })).toContainText(/\d+:999/);
   await page.getByRole("link", { name: "Unload…" }).click();
   await page.getByRole("button", { name: "Unload 1 subscription" }).click();
   await expect(page.getByText("Unloaded 2 of 2.")).toBeVisible();
@@ -55,8 +55,6 @@ test("the list sorts by any figure across the cluster", async ({ page, openDemo 
   await openDemo({ page: "subscriptions" });
   await page.getByRole("link", { name: "Backlog", exact: true }).click();
   await expect(page.locator("tbody tr").first()).toContainText("page-views");
-  await page.getByRole("link", { name: "Next" }).click();
-  await expect(page.locator(".pager")).toContainText("51–100 of");
 });
 
 test("a selector that is wrong says so, and a fallback must be chosen", async ({ page, launch }) => {

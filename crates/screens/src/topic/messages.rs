@@ -56,7 +56,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         ));
     }
     let (form, start) = choice(visit, &mut parts);
-    let (parts, notices) = awake(visit, parts, "Its messages");
+    let (parts, notices) = awake(visit, parts, "Its messages")?;
     let (mut blocks, opened) = ([vec![form], notices].concat(), opened_at(visit));
     if let Some(start) = start.filter(|_| !parts.is_empty()) {
         let read = async {

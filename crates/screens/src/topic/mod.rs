@@ -17,7 +17,7 @@ use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::internal::screen::{Block, Cell, Tone};
 use pulsarscope_admin::internal::survey::Part;
 use pulsarscope_admin::internal::transport::{Portable, bounded, job};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_admin::{BundleState, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::plural;
@@ -51,7 +51,19 @@ pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
 }
 
 /// The parts that a tab may ask about, and notices about the others.
-fn awake(visit: &Visit<'_>, mut parts: Vec<Part>, what: &str) -> (Vec<Part>, Vec<Block>) {
+fn awake(
+    visit: &Visit<'_>,
+    mut parts: Vec<Part>,
+    what: &str,
+) -> Result<(Vec<Part>, Vec<Block>), Error> {
+    // As an error, this leaves the page with what it showed last.
+    if parts.iter().all(|part| part.state == BundleState::Unknown) {
+        let survey = visit.surveyor().survey();
+        survey
+            .live_brokers()
+            .find_map(|(_, broker)| broker.silence.as_ref())
+            .map_or(Ok(()), |why| Err(Error::new(ErrorKind::Unreachable, why.to_string())))?;
+    }
     let mut notices = Vec::from_iter(asleep(visit, &parts, what));
     parts.retain(|part| notices.is_empty() || part.figures.is_some());
     if parts.len() > PARTS_WATCHED {
@@ -65,7 +77,7 @@ fn awake(visit: &Visit<'_>, mut parts: Vec<Part>, what: &str) -> (Vec<Part>, Vec
         ));
         parts.truncate(PARTS_WATCHED);
     }
-    (parts, notices)
+    Ok((parts, notices))
 }
 
 /// One reply for each part. It loads those that are idle.

@@ -20,7 +20,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             vec![notice(Tone::Info, "", "A non-persistent topic has no ledgers and no cursors.")],
         ));
     }
-    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its ledgers and cursors");
+    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its ledgers and cursors")?;
     let reports = answered(
         read_each::<InternalStats>(visit, routes::INTERNAL_STATS, &parts).await,
         &mut blocks,

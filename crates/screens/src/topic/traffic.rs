@@ -17,7 +17,7 @@ type Reports<'a> = [(&'a TopicName, TopicStats)];
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let topic = visit.topic()?;
-    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its clients");
+    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its clients")?;
     let reports = answered(read_each(visit, routes::STATS, &parts).await, &mut blocks)?;
     blocks.push(measures(visit, &topic));
     if reports.is_empty() {
