@@ -7,6 +7,7 @@ use pulsarscope_admin::internal::console::views::{Answer, Status};
 use serde::de::DeserializeOwned;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub struct Live<T> {
     pub data: RwSignal<Option<Arc<T>>>,
@@ -30,11 +31,16 @@ pub enum Role {
     Detail,
 }
 
-type Receiver = Rc<dyn Fn(&[u8]) -> Option<Status>>;
+/// Reads an answer, and gives its status and the way to show its data.
+type Receiver = Rc<dyn Fn(&[u8]) -> (Option<Status>, Box<dyn FnOnce()>)>;
+
+/// Reading a longer answer and drawing it would not fit into one frame.
+const LONG_ANSWER: usize = 64 << 10;
+const FRAME: Duration = Duration::from_millis(17);
 
 /// Asks the console service `question` now, when it changes, and at each refresh. An empty
 /// question clears the data.
-pub fn live<T: DeserializeOwned + Send + Sync + 'static>(
+pub fn live<T: DeserializeOwned + PartialEq + Send + Sync + 'static>(
     role: Role,
     question: impl Fn() -> String + Send + Sync + 'static,
 ) -> Live<T> {
@@ -46,8 +52,12 @@ pub fn live<T: DeserializeOwned + Send + Sync + 'static>(
     let receive = move |json: &[u8]| {
         let answer: Option<Answer<T>> = serde_json::from_slice(json).ok();
         let (status, data) = answer.map(|answer| (answer.status, Arc::new(answer.data))).unzip();
-        live.data.set(data);
-        status
+        let show = move || {
+            if live.data.with_untracked(|shown| *shown != data) {
+                live.data.set(data);
+            }
+        };
+        (status, Box::new(show) as Box<dyn FnOnce()>)
     };
     poll(role, Box::new(question), Rc::new(receive), live.error, live.answered);
     live
@@ -77,27 +87,26 @@ fn poll(
             } else {
                 backend::ask(&app.client(), &asked).await
             };
+            let json = reply.as_deref().unwrap_or_default();
+            let (status, show) = receive(json);
+            if json.len() > LONG_ANSWER {
+                gloo_timers::future::sleep(FRAME).await;
+            }
             // The page may have closed, or moved on to another question.
             if awaited.try_get_value().flatten().as_ref() != Some(&asked) {
                 return;
             }
             awaited.set_value(None);
             let changed = answered.get_untracked() != asked;
-            let (status, failure) = match reply {
-                Ok(json) => {
-                    let status = receive(&json);
-                    let unreadable = status.is_none() && !asked.is_empty();
-                    (
-                        status,
-                        unreadable.then(|| {
-                            "the gateway's answer cannot be read; reload the page".to_owned()
-                        }),
-                    )
-                }
-                // Data for another question must not pass for this one's.
-                Err(failure) if changed => (receive(&[]), Some(failure.to_string())),
-                Err(failure) => (None, Some(failure.to_string())),
+            // After a failure the data stays, unless it would pass for another question's.
+            if reply.is_ok() || changed {
+                show();
+            }
+            let unreadable = || {
+                (status.is_none() && !asked.is_empty())
+                    .then(|| "the gateway's answer cannot be read; reload the page".to_owned())
             };
+            let failure = reply.err().map(|failure| failure.to_string()).or_else(unreadable);
             if changed {
                 answered.set(asked);
             }

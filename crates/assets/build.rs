@@ -8,6 +8,7 @@ use std::process::Command;
 use std::{env, fs};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+const STYLES: &str = "styles.css";
 const APP: &str = "pulsarscope-app";
 /// Set this to embed the optimised app in an unoptimised binary, as the tests do.
 const OPTIMISE: &str = "PULSARSCOPE_OPTIMISE_APP";
@@ -50,11 +51,20 @@ fn main() -> Result<()> {
 
     // Trunk's lines only tell Trunk to copy what is gathered here.
     let page = fs::read_to_string(root.join("index.html"))?;
-    let page: Vec<&str> = page.lines().filter(|line| !line.contains("data-trunk")).collect();
-    let mut files = vec![("index.html".to_owned(), page.join("\n").into_bytes())];
-    for (folder, prefix) in
-        [(bound, ""), (root.join("style"), "style/"), (root.join("public"), "public/")]
-    {
+    let (mut lines, mut styles) = (Vec::new(), Vec::new());
+    for line in page.lines().filter(|line| !line.contains("data-trunk")) {
+        // As one file, the style sheets cost one request.
+        match line.split('"').find(|word| word.ends_with(".css")) {
+            Some(sheet) => {
+                lines.extend(styles.is_empty().then(|| line.replace(sheet, STYLES)));
+                styles.extend(fs::read(root.join(sheet))?);
+            }
+            None => lines.push(line.to_owned()),
+        }
+    }
+    let mut files =
+        vec![("index.html".to_owned(), lines.join("\n").into_bytes()), (STYLES.to_owned(), styles)];
+    for (folder, prefix) in [(bound, ""), (root.join("public"), "public/")] {
         gather(&folder, prefix, &mut files)?;
     }
     write_table(&out, &files, if optimised { 11 } else { 1 })

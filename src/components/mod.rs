@@ -4,6 +4,7 @@ pub mod controls;
 pub mod copy;
 pub mod finder;
 pub mod notices;
+mod rows;
 mod scroller;
 pub mod table;
 pub mod tags;

@@ -11,7 +11,7 @@ const ROW: f64 = 32.0;
 /// Browsers cannot make an element much taller. In a longer list, absent rows take less room.
 const TALLEST: f64 = 8e6;
 /// The window moves when the rows in sight come this close to its edge.
-const MARGIN: f64 = 8.0;
+const MARGIN: f64 = 6.0;
 const WINDOW: f64 = Table::WINDOW as f64;
 
 fn room_per_row(total: usize) -> f64 {

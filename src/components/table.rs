@@ -1,21 +1,11 @@
 //! The one table. Pages describe their rows as plain data.
 
-use super::controls::{dynamic, link, paragraph, text};
+use super::controls::{dynamic, paragraph, text};
+use super::rows::Body;
 use super::scroller::scroller;
-use super::tags::tags;
 use crate::state::app;
 use leptos::prelude::*;
 pub use pulsarscope_admin::internal::screen::{Cell, Column, Row};
-
-fn cell(cell: Cell) -> AnyView {
-    // A long text is cut off in a list that scrolls.
-    let whole = (cell.text.len() > 24).then(|| cell.text.clone());
-    let content = match cell.href {
-        Some(href) => link(href, cell.text, ""),
-        None => cell.text.into_any(),
-    };
-    view! { <td class=cell.class title=whole><span class="quiet">{cell.prefix}</span>{content}{tags(cell.tags)}</td> }.into_any()
-}
 
 fn heading(column: Column) -> AnyView {
     let app = app();
@@ -73,22 +63,10 @@ pub fn table(
         }
         (view, rows)
     });
-    let keys = move || {
-        shown.with(|(_, rows)| rows.iter().flatten().map(|row| row.key.clone()).collect::<Vec<_>>())
-    };
-    let width = columns.len();
-    let row = move |key: String| {
-        let row = Memo::new(move |_| {
-            shown.with(|(_, rows)| {
-                rows.iter().flatten().find(|row| row.key == key).map(|row| row.cells.clone())
-            })
-        });
-        let column = |index: usize| {
-            let own = Memo::new(move |_| row.with(|cells| cells.as_ref()?.get(index).cloned()));
-            dynamic(move || own.get().map(cell))
-        };
-        view! { <tr>{(0..width).map(column).collect::<Vec<_>>()}</tr> }.into_any()
-    };
+    let (frame, mut body) = (NodeRef::<leptos::html::Tbody>::new(), Body::default());
+    Effect::new(move |_| {
+        shown.with(|(_, rows)| body.draw(&*frame.get()?, rows.as_deref().unwrap_or_default()))
+    });
     let count = Memo::new(move |_| shown.with(|(_, rows)| rows.as_ref().map(Vec::len)));
     let placeholder = dynamic(move || match count.get() {
         None => Some(paragraph("Loading…", "skeleton")),
@@ -104,7 +82,7 @@ pub fn table(
     let grid = view! {
         <table aria-label=label.to_owned() aria-rowcount=total on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)>
             <thead><tr>{columns.into_iter().map(heading).collect::<Vec<_>>()}</tr></thead>
-            <tbody>{keyed(Box::new(keys), Box::new(row))}</tbody>
+            <tbody node_ref=frame></tbody>
         </table>
         {placeholder}
     };

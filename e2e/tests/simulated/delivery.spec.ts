@@ -2,7 +2,8 @@ import { extname } from "node:path";
 import { expect, policy, test } from "../../support/fixtures.ts";
 import { FOLDER, staticSite } from "../../support/static-site.ts";
 
-const BUDGET = 450_000;
+// A little above the size reached. The target is 450 KB.
+const BUDGET = 430_000;
 
 test("the embedded app is within its size budget", async ({ page, openDemo }) => {
   const files = [];

@@ -37,7 +37,7 @@ test("a name that looks like markup stays text", async ({ page, launch, request 
 test("a long list holds few rows, scrolls to its end, and exports all of them", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open", "--topics", "3000"), { page: "topics" });
   const [table, frame] = [page.getByRole("table"), page.locator(".windowed")];
-  await expect(table.locator("tbody tr")).toHaveCount(80);
+  await expect(table.locator("tbody tr")).toHaveCount(50);
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "JSON" }).click()]);
   const all = JSON.parse(readFileSync(await download.path(), "utf8")).map(({ topic }) => topic);
   expect(String(all.length + 1)).toBe(await table.getAttribute("aria-rowcount"));
@@ -46,10 +46,10 @@ test("a long list holds few rows, scrolls to its end, and exports all of them", 
     await expect(page.getByRole("cell", { name: all[index + 1], exact: true })).toBeInViewport();
   }
   await page.reload();
-  await expect(page.getByRole("cell", { name: all[1440], exact: true })).toBeInViewport();
+  await expect(page.getByRole("cell", { name: all[1447], exact: true })).toBeInViewport();
   await frame.press("End");
   await expect(page.getByRole("cell", { name: all.at(-1), exact: true })).toBeInViewport();
-  await expect(table.locator("tbody tr")).toHaveCount(80);
+  await expect(table.locator("tbody tr")).toHaveCount(50);
   await page.getByRole("link", { name: "Storage" }).click();
   await expect(table.locator("tbody tr").first()).toBeInViewport();
 });

@@ -35,6 +35,8 @@ struct Scene {
     /// The id of the broker under the pointer.
     pointed_broker: RwSignal<String>,
     filter: Memo<String>,
+    /// The links to this view, up to where a bundle's key and a broker's id go.
+    links: Memo<[String; 2]>,
 }
 
 impl Scene {
@@ -70,6 +72,11 @@ pub fn page() -> AnyView {
         broker: app.parameter("broker"),
         pointed_broker: RwSignal::default(),
         filter: app.parameter("q"),
+        links: Memo::new(move |_| {
+            ["bundle", "broker"].map(|parameter| {
+                app.link_with(&[(parameter, "-")]).trim_end_matches('-').to_owned()
+            })
+        }),
     };
     let escape = window_event_listener(leptos::ev::keydown, move |key| {
         if key.key() == "Escape"

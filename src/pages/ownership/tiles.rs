@@ -4,7 +4,6 @@ use super::Scene;
 use crate::components::controls::percent;
 use crate::components::tags::colour_class;
 use crate::links;
-use crate::state::app;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use pulsarscope_admin::BundleState;
@@ -108,87 +107,102 @@ impl Tile {
     }
 }
 
-/// A tile's attributes, and last its text.
-type Drawn = [String; 8];
-const ATTRIBUTES: [&str; 6] = ["class", "href", "title", "aria-label", "data-state", "data-broker"];
+type Read = fn(&Tile) -> &str;
+
+/// A tile in the page.
+struct Drawn {
+    key: String,
+    element: HtmlElement,
+    tile: Tile,
+    /// The class that selection adds.
+    emphasis: &'static str,
+}
+
+impl Drawn {
+    /// `links` end where a bundle's key and a broker's id go.
+    fn show(
+        &mut self,
+        tile: &Tile,
+        emphasis: &'static str,
+        links: &[String; 2],
+        relink: bool,
+    ) -> Option<()> {
+        let (element, old) = (&self.element, &self.tile);
+        if (&old.class, self.emphasis) != (&tile.class, emphasis) {
+            element.set_class_name(&[&tile.class, emphasis].concat());
+            self.emphasis = emphasis;
+        }
+        if let Some((parameter, value)) =
+            tile.selects.as_ref().filter(|_| relink || old.selects != tile.selects)
+        {
+            element
+                .set_attribute(
+                    "href",
+                    &(links.get(usize::from(*parameter == "broker"))?.clone() + &encode(value)),
+                )
+                .ok()?;
+        }
+        if old == tile {
+            return Some(());
+        }
+        let attributes: [(&str, Read); 4] = [
+            ("title", |tile| &tile.description),
+            ("aria-label", |tile| &tile.description),
+            ("data-state", |tile| tile.state),
+            ("data-broker", |tile| &tile.broker),
+        ];
+        for (name, read) in attributes
+            .into_iter()
+            .filter(|(_, read)| read(old) != read(tile) || old.class.is_empty())
+        {
+            element.set_attribute(name, read(tile)).ok()?;
+        }
+        if (old.area, old.fill) != (tile.area, tile.fill) {
+            // The content security policy allows this way, and not the attribute.
+            HtmlElement::style(element).set_css_text(&tile.style());
+        }
+        if old.label != tile.label {
+            element.set_text_content(Some(&tile.label));
+        }
+        self.tile.clone_from(tile);
+        Some(())
+    }
+}
 
 /// A signal for each attribute of each tile would cost several frames, so one effect writes the changes.
 pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
-    let (app, frame) = (app(), NodeRef::<leptos::html::Div>::new());
-    let mut elements: Vec<(String, HtmlElement, Drawn)> = Vec::new();
+    let frame = NodeRef::<leptos::html::Div>::new();
+    let (mut all, mut linked) = (Vec::<Drawn>::new(), <[String; 2]>::default());
     Effect::new(move |_| {
-        let frame = frame.get()?;
+        let (frame, selected, links) = (frame.get()?, scene.bundle.get(), scene.links.get());
         let singled_out = Some(scene.pointed_broker.get())
             .filter(|id| !id.is_empty())
             .unwrap_or_else(|| scene.broker.get());
-        let (selected, [for_bundle, for_broker]) = (
-            scene.bundle.get(),
-            ["bundle", "broker"].map(|parameter| app.link_with(&[(parameter, "-")])),
-        );
+        let relink = std::mem::replace(&mut linked, links.clone()) != links;
         tiles.with(|tiles| {
-            elements.retain(|(key, element, _)| {
-                tiles.contains_key(key) || {
-                    element.remove();
-                    false
-                }
-            });
+            all.extract_if(.., |drawn| !tiles.contains_key(&drawn.key))
+                .for_each(|gone| gone.element.remove());
             for (index, (key, tile)) in tiles.iter().enumerate() {
-                if elements.get(index).is_none_or(|(known, ..)| known != key) {
+                if all.get(index).is_none_or(|drawn| drawn.key != *key) {
                     let element: HtmlElement =
                         document().create_element("a").ok()?.unchecked_into();
                     element.set_tab_index(-1);
                     element.set_attribute("data-key", key).ok()?;
                     frame
-                        .insert_before(
-                            &element,
-                            elements.get(index).map(|(_, next, _)| next.as_ref()),
-                        )
+                        .insert_before(&element, all.get(index).map(|next| next.element.as_ref()))
                         .ok()?;
-                    elements.insert(index, (key.clone(), element, Drawn::default()));
+                    all.insert(
+                        index,
+                        Drawn { key: key.clone(), element, tile: Tile::default(), emphasis: "" },
+                    );
                 }
-                let faded = if singled_out.is_empty() || singled_out == tile.broker {
-                    ""
-                } else {
-                    " faded"
-                };
-                let chosen = if tile.selects.as_ref().is_some_and(|(_, value)| *value == selected) {
-                    " selected"
-                } else {
-                    ""
-                };
-                let href = tile.selects.as_ref().map(|(parameter, value)| {
-                    [
-                        if *parameter == "bundle" { &for_bundle } else { &for_broker }
-                            .trim_end_matches('-'),
-                        &encode(value),
-                    ]
-                    .concat()
-                });
-                let (_, element, drawn) = elements.get_mut(index)?;
-                let (class, style) = ([&tile.class, faded, chosen].concat(), tile.style());
-                let wanted = [
-                    &class,
-                    href.as_deref().unwrap_or_default(),
-                    &tile.description,
-                    &tile.description,
-                    tile.state,
-                    &tile.broker,
-                    &style,
-                    &tile.label,
-                ];
-                for (place, (old, new)) in
-                    drawn.iter_mut().zip(wanted).enumerate().filter(|(_, (old, new))| old != new)
-                {
-                    match ATTRIBUTES.get(place) {
-                        Some(name) => element.set_attribute(name, new).ok()?,
-                        // The content security policy allows this way, and not the attribute.
-                        None if place == ATTRIBUTES.len() => {
-                            HtmlElement::style(element).set_css_text(new)
-                        }
-                        None => element.set_text_content(Some(new)),
-                    }
-                    new.clone_into(old);
-                }
+                let emphasis =
+                    match tile.selects.as_ref().is_some_and(|(_, value)| *value == selected) {
+                        true => " selected",
+                        false if singled_out.is_empty() || singled_out == tile.broker => "",
+                        false => " faded",
+                    };
+                all.get_mut(index)?.show(tile, emphasis, &links, relink)?;
             }
             Some(())
         })

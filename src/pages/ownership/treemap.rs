@@ -187,15 +187,20 @@ fn arrange(picture: &Picture, zoomed: &str, metric: Metric) -> Tiles {
         }
         // A space sorts before every name, which puts the frames behind the bundles.
         if let Some(place) = places.next() {
-            let words =
-                if shown.is_empty() { plural(more, "bundle") } else { format!("{more} more") };
+            let figure = load::total(
+                merged.iter().map(|(.., bundle)| bundle.load).chain([group.rest.0.load]),
+            )
+            .map(|load| metric.show(&load));
+            let words = figure
+                .filter(|_| shown.is_empty())
+                .map_or_else(|| format!("+{more}"), |figure| figure.replace(' ', "\n"));
             let class = group.frame.class.replace("frame", "tile rest");
             tiles.insert(
                 format!(" {index:03} rest"),
                 Tile {
                     area: scaled(place),
                     class,
-                    label: if place.width > CHARACTER_WIDTH * 8.0 && place.height > 16.0 {
+                    label: if place.width > CHARACTER_WIDTH * 5.0 && place.height > 16.0 {
                         words
                     } else {
                         String::new()
@@ -204,10 +209,16 @@ fn arrange(picture: &Picture, zoomed: &str, metric: Metric) -> Tiles {
                 },
             );
         }
-        let label = if area.width > 20.0 * CHARACTER_WIDTH {
-            group.frame.description.clone()
-        } else {
-            group.frame.label.clone()
+        let mark = || {
+            map.brokers
+                .iter()
+                .find(|broker| broker.name.id == group.frame.broker)
+                .map(|broker| broker.name.mark.to_string())
+        };
+        let label = match area.width / CHARACTER_WIDTH {
+            room if room > 20.0 => group.frame.description.clone(),
+            room if room > (group.frame.label.len() + 2) as f64 => group.frame.label.clone(),
+            _ => mark().unwrap_or_else(|| group.frame.label.clone()),
         };
         tiles.insert(format!(" {index:03}"), Tile { area: scaled(area), label, ..group.frame });
     }

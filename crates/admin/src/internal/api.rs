@@ -184,10 +184,14 @@ impl Api<'_> {
     }
 
     /// `None` until the broker has made its first report, a minute after it starts.
-    pub async fn topic_figures(self, broker: &str) -> Result<Option<figures::Report>, Error> {
+    pub async fn topic_figures<T>(
+        self,
+        broker: &str,
+        take: impl FnOnce(figures::Report<'_>) -> T,
+    ) -> Result<Option<T>, Error> {
         let call = Call::new(routes::TOPIC_FIGURES).within(Duration::from_secs(60));
         let response = self.0.send(&Target::Broker(broker.to_owned()), &call).await?;
-        let report = (!response.body.is_empty()).then(|| figures::parse(&response.body));
+        let report = (!response.body.is_empty()).then(|| figures::parse(&response.body).map(take));
         report.transpose().map_err(|error| unparsed(&response, &call, &error))
     }
 

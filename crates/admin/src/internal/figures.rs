@@ -2,29 +2,42 @@
 //! Nothing is kept of single producers or consumers.
 
 use super::wire::Figure;
+use compact_str::CompactString;
 use pulsarscope_core::BundleRange;
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::stats::is_internal_cursor;
 use serde::Deserialize;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::marker::PhantomData;
 
 /// The topics that one broker has loaded, by namespace and bundle.
-pub type Report = Vec<(String, Vec<BundleReport>)>;
-pub type BundleReport = (BundleRange, Vec<(String, TopicFigures)>);
+pub type Report<'a> = Vec<(String, Vec<BundleReport<'a>>)>;
+pub type BundleReport<'a> = (BundleRange, Vec<(Name<'a>, TopicFigures)>);
+
+/// A topic's full name. It stays in the reply unless it has escapes.
+#[derive(Debug, Deserialize)]
+pub struct Name<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// A bundle's persistent and non-persistent topics.
-type Domains = Entries<IgnoredAny, Entries<String, TopicFigures>>;
+type Domains<'a> = Entries<IgnoredAny, Entries<Name<'a>, TopicFigures>>;
 
-pub fn parse(body: &[u8]) -> Result<Report, serde_json::Error> {
-    let namespaces: Entries<String, Entries<BundleRange, Domains>> = serde_json::from_slice(body)?;
-    let topics =
-        |domains: Domains| domains.0.into_iter().flat_map(|(_, topics)| topics.0).collect();
+pub fn parse(body: &[u8]) -> Result<Report<'_>, serde_json::Error> {
+    // One check of the whole text is much quicker than one for each key.
+    let namespaces: Entries<String, Entries<BundleRange, Domains<'_>>> =
+        match std::str::from_utf8(body) {
+            Ok(text) => serde_json::from_str(text)?,
+            Err(error) => return Err(serde::de::Error::custom(error)),
+        };
     let bundles = namespaces.0.into_iter().map(|(namespace, bundles)| {
-        (
-            namespace,
-            bundles.0.into_iter().map(|(range, domains)| (range, topics(domains))).collect(),
-        )
+        let joined = bundles.0.into_iter().map(|(range, domains)| {
+            let mut domains = domains.0.into_iter().map(|(_, topics)| topics.0);
+            let mut topics = domains.next().unwrap_or_default();
+            topics.extend(domains.flatten());
+            (range, topics)
+        });
+        (namespace, joined.collect())
     });
     Ok(bundles.collect())
 }
@@ -40,7 +53,7 @@ pub struct TopicFigures {
 
 #[derive(Clone, Debug)]
 pub struct SubscriptionFigures {
-    pub name: Box<str>,
+    pub name: CompactString,
     pub backlog: u64,
     pub rate_out: f32,
     /// Entries a second by which the backlog grows; `None` until it has been seen twice.
@@ -87,7 +100,7 @@ struct Topic {
     storage_size: Figure,
     backlog_size: Figure,
     producer_count: Figure,
-    subscriptions: Entries<Box<str>, Subscription>,
+    subscriptions: Entries<CompactString, Subscription>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,7 +112,7 @@ struct Subscription {
     blocked_subscription_on_unacked_msgs: bool,
     #[serde(rename = "type")]
     kind: Option<Kind>,
-    consumers: Vec<Consumer>,
+    consumers: Consumers,
 }
 
 #[derive(Default, Deserialize)]
@@ -108,26 +121,54 @@ struct Consumer {
     blocked_consumer_on_unacked_msgs: bool,
 }
 
+#[derive(Default)]
+struct Consumers {
+    count: u32,
+    any_blocked: bool,
+}
+
+/// Consumers are half of a reply, and nearly all are not blocked, so they are skipped unless they may be.
+impl<'de> Deserialize<'de> for Consumers {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Consumers {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(json) = list.next_element::<&RawValue>()?.map(RawValue::get) {
+            self.count += 1;
+            self.any_blocked |= json.contains("true")
+                && serde_json::from_str(json)
+                    .is_ok_and(|own: Consumer| own.blocked_consumer_on_unacked_msgs);
+        }
+        Ok(self)
+    }
+}
+
 impl From<Topic> for TopicFigures {
     fn from(topic: Topic) -> Self {
+        let count = topic.subscriptions.0.len();
         // Compaction keeps a cursor that is listed as a subscription, but is nobody's backlog.
         let own = topic.subscriptions.0.into_iter().filter(|(name, _)| !is_internal_cursor(name));
-        let subscriptions: Box<[SubscriptionFigures]> = own
-            .map(|(name, subscription)| SubscriptionFigures {
-                name,
-                backlog: subscription.msg_backlog.or_zero() as u64,
-                rate_out: subscription.msg_rate_out.or_zero() as f32,
-                growth: None,
-                consumers: subscription.consumers.len() as u32,
-                unacked: subscription.unacked_messages.or_zero() as u32,
-                kind: subscription.kind.unwrap_or_default(),
-                blocked: subscription.blocked_subscription_on_unacked_msgs
-                    || subscription
-                        .consumers
-                        .iter()
-                        .any(|consumer| consumer.blocked_consumer_on_unacked_msgs),
-            })
-            .collect();
+        let mut subscriptions = Vec::with_capacity(count);
+        subscriptions.extend(own.map(|(name, subscription)| SubscriptionFigures {
+            name,
+            backlog: subscription.msg_backlog.or_zero() as u64,
+            rate_out: subscription.msg_rate_out.or_zero() as f32,
+            growth: None,
+            consumers: subscription.consumers.count,
+            unacked: subscription.unacked_messages.or_zero() as u32,
+            kind: subscription.kind.unwrap_or_default(),
+            blocked: subscription.blocked_subscription_on_unacked_msgs
+                || subscription.consumers.any_blocked,
+        }));
         let mut load = Load {
             messages_in: topic.msg_rate_in.or_zero() as f32,
             messages_out: topic.msg_rate_out.or_zero() as f32,
@@ -146,7 +187,11 @@ impl From<Topic> for TopicFigures {
                 ..Load::default()
             };
         }
-        Self { load, backlog_bytes: topic.backlog_size.or_zero() as u64, subscriptions }
+        Self {
+            load,
+            backlog_bytes: topic.backlog_size.or_zero() as u64,
+            subscriptions: subscriptions.into(),
+        }
     }
 }
 

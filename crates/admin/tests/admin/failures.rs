@@ -151,7 +151,7 @@ async fn under_tls_brokers_are_found_and_never_asked_in_plain_text() {
             .iter()
             .all(|bundle| bundle.state != BundleState::Unknown)
     );
-    assert!(Api(&client).topic_figures("broker-3.us-east.example:8080").await.is_ok());
+    assert!(Api(&client).topic_figures("broker-3.us-east.example:8080", |_| ()).await.is_ok());
     assert!(lab.take_requests().iter().all(|request| request.url.starts_with("https://")));
 }
 

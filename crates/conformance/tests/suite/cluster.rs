@@ -306,13 +306,12 @@ impl Cluster {
         tokio::time::sleep(Duration::from_secs(4)).await;
         let mut names = BTreeSet::new();
         for broker in self.api().brokers().await.unwrap() {
-            let report = self.api().topic_figures(&broker).await.unwrap().unwrap();
-            let own = report.into_iter().filter(|(name, _)| name == namespace.as_str());
-            names.extend(
-                own.flat_map(|(_, bundles)| bundles)
-                    .flat_map(|(_, topics)| topics)
-                    .map(|(name, _)| name),
-            );
+            let take = |report: pulsarscope_admin::internal::figures::Report<'_>| {
+                let own = report.into_iter().filter(|(name, _)| name == namespace.as_str());
+                let topics = own.flat_map(|(_, bundles)| bundles).flat_map(|(_, topics)| topics);
+                names.extend(topics.map(|(name, _)| name.0.into_owned()));
+            };
+            self.api().topic_figures(&broker, take).await.unwrap().unwrap();
         }
         names.retain(|name| !name.ends_with("/__change_events"));
         names

@@ -32,9 +32,6 @@ pub fn render(root: &str, next: &str, ways: Ways, problem: Option<&str>) -> Stri
             if ways.provider { "" } else { "primary" }
         )
     });
-    let styles = ["tokens", "shell", "components"]
-        .map(|name| format!(r#"<link rel="stylesheet" href="{root}style/{name}.css">"#))
-        .join("\n");
     let content = [problem, provider, token].into_iter().flatten().collect::<Vec<_>>().join("\n");
     format!(
         r#"<!doctype html>
@@ -44,7 +41,7 @@ pub fn render(root: &str, next: &str, ways: Ways, problem: Option<&str>) -> Stri
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Sign in · pulsarscope</title>
 <link rel="icon" href="{root}public/icon.svg">
-{styles}
+<link rel="stylesheet" href="{root}styles.css">
 <script src="{root}public/theme.js"></script>
 </head>
 <body class="door">

@@ -56,6 +56,10 @@ pub struct TopicFilter {
 }
 
 impl TopicFilter {
+    fn rows<'a>(&self, records: &'a [TopicRecord]) -> impl Iterator<Item = &'a [TopicRecord]> {
+        records.chunk_by(|a, b| b.continues(a) && self.bundle.is_none())
+    }
+
     fn has(&self, namespace: &NamespaceName, part: &TopicRecord) -> bool {
         self.bundle.is_none_or(|range| match &self.members {
             Some(members) if part.persistent => members.contains(&part.name(namespace).to_string()),
@@ -77,7 +81,8 @@ pub fn topics<R>(
     let namespaces: Vec<Located<'_>> = wanted.map(|entry| Located::new(survey, entry)).collect();
     let metric = Metric::parse(&query.sort);
     let mut ranking = Ranking::new(query, metric.is_some() || query.sort == BY_PARTITIONS);
-    for namespace in &namespaces {
+    // A deep page keeps most of the list, so a topic is ranked as two small numbers.
+    for (number, namespace) in (0_u32..).zip(&namespaces) {
         let (system, search) =
             (namespace.name.is_system(), Search::new(&query.words, namespace.name.as_str()));
         // Then no topic's figures depend on which bundle it is in.
@@ -90,38 +95,40 @@ pub fn topics<R>(
             }
             (Some(metric), _) => Some(metric.of(&namespace.load(parts)?)),
         };
-        let mut consider = |parts| {
-            let Some(first) = <[TopicRecord]>::first(parts) else { return };
-            match search.finds(&first.base, first.folded, "") && filter.has(namespace.name, first) {
-                true if !query.with_system && (system || first.internal) => ranking.hidden += 1,
-                true => ranking.offer(|(.., parts)| figure(parts), (namespace, first, parts)),
-                false => {}
+        let mut start = 0;
+        for parts in filter.rows(namespace.record.topics.records()) {
+            match parts.first().filter(|first| {
+                search.finds(&first.base, first.folded, "") && filter.has(namespace.name, first)
+            }) {
+                Some(first) if !query.with_system && (system || first.internal) => {
+                    ranking.hidden += 1
+                }
+                Some(_) => ranking.offer(|_| figure(parts), (number, start)),
+                None => {}
             }
-        };
-        match filter.bundle {
-            Some(_) => namespace.record.topics.records().chunks(1).for_each(&mut consider),
-            None => namespace.record.topics.topics().for_each(&mut consider),
+            start += parts.len() as u32;
         }
     }
     let names = broker_names(survey);
-    take(ranking.finish().map(
-        |(namespace, first, parts): (&Located<'_>, &TopicRecord, &[TopicRecord])| {
-            let whole = filter.bundle.is_none() && first.partition.is_some();
-            let slots: BTreeSet<usize> =
-                parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
-            TopicRow {
-                name: if whole {
-                    TopicName::from_parts(first.persistent, namespace.name, &*first.base)
-                } else {
-                    first.name(namespace.name)
-                },
-                partitions: if whole { parts.len() } else { 0 },
-                loaded: namespace.loaded(parts),
-                load: namespace.load(parts),
-                brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
-            }
-        },
-    ))
+    take(ranking.finish().filter_map(|(number, start)| {
+        let namespace = namespaces.get(number as usize)?;
+        let parts = filter.rows(namespace.record.topics.records().get(start as usize..)?).next()?;
+        let first = parts.first()?;
+        let whole = filter.bundle.is_none() && first.partition.is_some();
+        let slots: BTreeSet<usize> =
+            parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
+        Some(TopicRow {
+            name: if whole {
+                TopicName::from_parts(first.persistent, namespace.name, &*first.base)
+            } else {
+                first.name(namespace.name)
+            },
+            partitions: if whole { parts.len() } else { 0 },
+            loaded: namespace.loaded(parts),
+            load: namespace.load(parts),
+            brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
+        })
+    }))
 }
 
 /// Besides the metrics, namespaces sort by this.

@@ -10,7 +10,7 @@ use pulsarscope_core::internal::load::{self, Metric};
 /// More would make too long a link. The filter narrows them down.
 const PRELOADS_OFFERED: usize = 20;
 /// More tiles than this are too small to hit.
-const TREEMAP_TILES: usize = 300;
+const TREEMAP_TILES: usize = 160;
 
 /// `query` is the ownership page's own.
 pub fn picture(mut map: Map, query: &Query) -> Picture {

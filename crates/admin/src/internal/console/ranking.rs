@@ -72,18 +72,28 @@ impl<'a> Search<'a> {
     pub fn finds(&self, topic: &str, folded: bool, subscription: &str) -> bool {
         self.open.iter().all(|(word, starts)| {
             let has = |name: &str| {
-                name.contains(word) || starts.iter().any(|start| name.starts_with(start))
+                contains(name, word) || starts.iter().any(|start| name.starts_with(start))
             };
             (if folded { has(topic) } else { has(&topic.to_lowercase()) })
-                || contains_folded(subscription, word)
+                || (!subscription.is_empty() && contains_folded(subscription, word))
         })
     }
 }
 
+/// For names this short, `str::contains` spends most of its time preparing.
+fn contains(name: &str, word: &str) -> bool {
+    let word = word.as_bytes();
+    word.is_empty()
+        || name
+            .as_bytes()
+            .windows(word.len())
+            .any(|part| (part.first(), part.last()) == (word.first(), word.last()) && part == word)
+}
+
 pub fn contains_folded(name: &str, word: &str) -> bool {
     match name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
-        true => name.contains(word),
-        false => name.to_lowercase().contains(word),
+        true => contains(name, word),
+        false => contains(&name.to_lowercase(), word),
     }
 }
 
@@ -105,22 +115,28 @@ impl<'a, T: 'a> Rows<'a, T> {
         }
     }
 
-    pub fn map<R>(self, row: impl FnMut(T) -> R + 'a) -> Rows<'a, R> {
+    pub fn filter_map<R>(self, row: impl FnMut(T) -> Option<R> + 'a) -> Rows<'a, R> {
         Rows {
-            rows: Box::new(self.rows.map(row)),
+            rows: Box::new(self.rows.filter_map(row)),
             offset: self.offset,
             total: self.total,
             hidden: self.hidden,
         }
     }
+
+    pub fn map<R>(self, mut row: impl FnMut(T) -> R + 'a) -> Rows<'a, R> {
+        self.filter_map(move |item| Some(row(item)))
+    }
 }
 
 /// Takes items in the order of their names.
 pub struct Ranking<T> {
-    kept: Vec<(f64, usize, T)>,
+    kept: Vec<(f64, u32, T)>,
     /// What ranks after this cannot reach the page.
     bar: f64,
     total: usize,
+    /// How many were let go because they rank before the page.
+    passed: usize,
     offset: usize,
     limit: usize,
     by_figure: bool,
@@ -135,6 +151,7 @@ impl<T> Ranking<T> {
             kept: Vec::new(),
             bar: f64::INFINITY,
             total: 0,
+            passed: 0,
             offset,
             limit,
             by_figure,
@@ -146,6 +163,16 @@ impl<T> Ranking<T> {
     /// Figures descend and names ascend, until reversed. What is not known comes last.
     pub fn offer(&mut self, figure: impl FnOnce(&T) -> Option<f64>, item: T) {
         self.total += 1;
+        if !self.by_figure && !self.reversed {
+            // The last of those before the page are kept, in case the list ends there.
+            if self.total <= self.offset.saturating_add(self.limit) {
+                if self.kept.len() > self.limit.saturating_add(1000) {
+                    self.passed += self.kept.drain(..1000).len();
+                }
+                self.kept.push((0.0, self.total as u32, item));
+            }
+            return;
+        }
         let rank = if self.by_figure {
             figure(&item).map(|value| 0.0 - value)
         } else {
@@ -153,7 +180,7 @@ impl<T> Ranking<T> {
         };
         let rank = rank.map_or(f64::MAX, |rank| if self.reversed { 0.0 - rank } else { rank });
         if rank < self.bar {
-            self.kept.push((rank, self.total, item));
+            self.kept.push((rank, self.total as u32, item));
             let wanted = self.offset.saturating_add(self.limit);
             if self.kept.len() >= wanted.saturating_add(wanted / 2).saturating_add(1000) {
                 self.bar = self.kept.select_nth_unstable_by(wanted, order).1.0;
@@ -173,13 +200,14 @@ impl<T> Ranking<T> {
         } else {
             self.total.saturating_sub(1) / limit * limit
         };
-        if offset.saturating_add(limit) < self.kept.len() {
-            self.kept.select_nth_unstable_by(offset + limit, order);
-            self.kept.truncate(offset + limit);
+        let before = offset.saturating_sub(self.passed);
+        if before > 0 {
+            self.kept.select_nth_unstable_by(before, order);
+            self.kept.drain(..before);
         }
-        if offset > 0 {
-            self.kept.select_nth_unstable_by(offset, order);
-            self.kept.drain(..offset);
+        if limit < self.kept.len() {
+            self.kept.select_nth_unstable_by(limit, order);
+            self.kept.truncate(limit);
         }
         self.kept.sort_unstable_by(order);
         Rows {
@@ -191,6 +219,35 @@ impl<T> Ranking<T> {
     }
 }
 
-fn order<T>(a: &(f64, usize, T), b: &(f64, usize, T)) -> std::cmp::Ordering {
+fn order<T>(a: &(f64, u32, T), b: &(f64, u32, T)) -> std::cmp::Ordering {
     a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_is_that_of_the_sorted_whole() {
+        let figure = |item: &usize| (!item.is_multiple_of(7)).then_some((item * 31 % 101) as f64);
+        for (by_figure, reversed) in [(false, false), (false, true), (true, false), (true, true)] {
+            let mut all: Vec<usize> = (0..5000).collect();
+            let sign = if by_figure == reversed { 1 } else { -1 };
+            all.sort_by_key(|item| {
+                if by_figure {
+                    figure(item).map_or(i64::MAX, |own| sign * own as i64)
+                } else {
+                    sign * *item as i64
+                }
+            });
+            for (offset, start) in [(0, 0), (3, 3), (2500, 2500), (4990, 4990), (9999, 4980)] {
+                let mut ranking = Ranking::new(
+                    &ListQuery { offset, limit: 60, reversed, ..ListQuery::default() },
+                    by_figure,
+                );
+                (0..5000).for_each(|item| ranking.offer(figure, item));
+                assert_eq!(ranking.finish().collected().rows, all[start..(start + 60).min(5000)]);
+            }
+        }
+    }
 }

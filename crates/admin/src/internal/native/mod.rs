@@ -20,6 +20,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// glibc takes a smaller buffer from its heaps, where large ones that come and go leave holes as large
+/// as the survey. A buffer of `OWN_MAPPING` goes back to the system, and costs only what is filled.
+const LARGE_REPLY: usize = 512 << 10;
+const OWN_MAPPING: usize = 32 << 20;
+
 pub struct HttpTransport {
     client: reqwest::Client,
     credentials: Credentials,
@@ -85,9 +90,7 @@ pub async fn receive(
             .filter(|(name, _)| name.as_str().starts_with("x-pulsar-"))
             .map(|(name, value)| (name.to_string(), header_text(value)))
             .collect(),
-        body: Vec::with_capacity(
-            reply.content_length().map_or(0, |length| request.reply_limit.min(length as usize)),
-        ),
+        body: Vec::new(),
     };
     let broken = |problem: String| {
         Error::new(ErrorKind::BadReply, format!("the reply from {} {problem}", origin(request)))
@@ -96,6 +99,11 @@ pub async fn receive(
         match reply.chunk().await {
             Ok(None) => return Ok(response),
             Ok(Some(chunk)) if response.body.len() + chunk.len() <= request.reply_limit => {
+                if response.body.len() + chunk.len() > LARGE_REPLY
+                    && response.body.capacity() < OWN_MAPPING
+                {
+                    response.body.reserve_exact(OWN_MAPPING);
+                }
                 response.body.extend_from_slice(&chunk)
             }
             Ok(Some(_)) => {

@@ -110,5 +110,5 @@ views! {
 
 impl Table {
     /// The rows that a scrolling list holds at a time.
-    pub const WINDOW: usize = 80;
+    pub const WINDOW: usize = 50;
 }

@@ -35,12 +35,16 @@ impl Column {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Cell {
     /// Quiet text before the main text.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub prefix: String,
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub href: Option<String>,
     pub class: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Tag>,
     /// The figure before it was rounded, to sort and export by.
     #[serde(skip)]

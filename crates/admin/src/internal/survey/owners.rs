@@ -165,7 +165,14 @@ impl Survey {
         answers: Answers,
         now: u64,
     ) -> BTreeSet<NamespaceName> {
-        let (before, is_first) = (self.owners(), self.ownership_at.is_none());
+        // Comparing ten thousand owners would hold up every question, and mostly nothing has moved.
+        let is_known = |(id, list): (&String, &Result<Vec<OwnedBundle>, Error>)| {
+            self.live_brokers()
+                .any(|(_, broker)| broker.id == *id && list.as_ref() == Ok(&broker.owned))
+        };
+        let is_still = matches!(&answers, Answers::Bulk(lists) if ids.len() == self.live_brokers().count() && ids.iter().zip(lists).all(is_known));
+        let owners = |survey: &Self| if is_still { BTreeMap::new() } else { survey.owners() };
+        let (before, is_first) = (owners(self), self.ownership_at.is_none());
         self.set_brokers(ids.to_vec(), now);
         let changed = match answers {
             Answers::Bulk(answers) => {
@@ -174,7 +181,7 @@ impl Survey {
             }
             Answers::ByBundle { alive, seen } => self.take_sightings(ids, alive, seen, now),
         };
-        let after = self.owners();
+        let after = owners(self);
         let moved = before.iter().filter(|(key, owner)| after.get(key) != Some(owner)).count();
         let new = after.keys().filter(|key| !before.contains_key(key)).count();
         if !is_first && moved + new >= CHURN {

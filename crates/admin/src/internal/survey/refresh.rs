@@ -1,12 +1,11 @@
 //! The calls that fill the survey. Their number grows with brokers and namespaces, never with topics.
 
 use super::topics::Figures;
-use super::{Facts, LoadManager, Survey};
+use super::{BrokerRecord, Facts, LoadManager, Survey};
 use crate::internal::Target;
 use crate::internal::api::{Api, bundles_in, uses_default_assigner};
 use crate::internal::figures::Report;
 use crate::internal::transport::{bounded, job, lock};
-use crate::internal::wire::LoadReport;
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3};
 use pulsarscope_core::NamespaceName;
@@ -249,52 +248,43 @@ impl Surveyor {
         // Only the modular load manager has a load report.
         let modular = self.survey().facts.load_manager == Some(LoadManager::Modular);
         let resources = async { if modular { api.load_report(id).await.ok() } else { None } };
-        let (report, resources) = join(api.topic_figures(id), resources).await;
+        let figures =
+            api.topic_figures(id, |report| self.survey().take_report(id, report, self.now()));
+        let (taken, resources) = join(figures, resources).await;
         let not_yet = || {
             Error::new(
                 ErrorKind::NotFound,
                 "a broker makes its first report about a minute after it starts",
             )
         };
-        self.survey().take_report(
-            id,
-            report.and_then(|report| report.ok_or_else(not_yet)),
-            resources,
-            self.now(),
-        );
+        if let Some((_, broker)) = self.survey().live_broker(id) {
+            (broker.resources, broker.figures_tried_at) = (resources, Some(self.now()));
+            broker.figures_problem = taken.and_then(|taken| taken.ok_or_else(not_yet)).err();
+        }
     }
 }
 
 impl Survey {
-    fn take_report(
-        &mut self,
-        id: &str,
-        report: Result<Report, Error>,
-        resources: Option<LoadReport>,
-        now: u64,
-    ) {
-        let Some((slot, broker)) = self
-            .brokers
+    fn live_broker(&mut self, id: &str) -> Option<(usize, &mut BrokerRecord)> {
+        self.brokers
             .iter_mut()
             .enumerate()
             .find(|(_, broker)| broker.id == id && broker.left_at.is_none())
-        else {
-            return;
-        };
-        broker.resources = resources;
-        broker.figures_tried_at = Some(now);
-        broker.figures_problem = report.as_ref().err().cloned();
-        let Ok(report) = report else { return };
+    }
+
+    fn take_report(&mut self, id: &str, report: Report<'_>, now: u64) {
+        self.reports += 1;
+        let number = self.reports;
+        let Some((slot, broker)) = self.live_broker(id) else { return };
         let earlier = broker
             .figures_at
             .filter(|at| now > *at)
             .map(|at| (broker.report, (now - at) as f32 / 1000.0));
-        self.reports += 1;
-        (broker.report, broker.figures_at) = (self.reports, Some(now));
+        (broker.report, broker.figures_at) = (number, Some(now));
         for (name, bundles) in report {
             let Ok(name) = name.parse::<NamespaceName>() else { continue };
             if let Some(record) = self.namespaces.get_mut(&name) {
-                record.topics.take_figures(&name, bundles, slot, self.reports, earlier);
+                record.topics.take_figures(&name, bundles, slot, number, earlier);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
-use crate::internal::figures::{BundleReport, TopicFigures};
+use crate::internal::figures::{BundleReport, Name, TopicFigures};
+use compact_str::CompactString;
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::{is_internal_topic, split_partition, topic_hash};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
@@ -17,7 +18,7 @@ pub struct Figures {
 #[derive(Debug)]
 pub struct TopicRecord {
     /// The local name without its partition suffix.
-    pub base: Box<str>,
+    pub base: CompactString,
     pub persistent: bool,
     pub partition: Option<u32>,
     /// A point within its bundle: its hash, or under another assigner what a broker reported.
@@ -33,17 +34,22 @@ pub struct TopicRecord {
 type Key<'a> = (&'a str, bool, Option<u32>);
 
 impl TopicRecord {
-    fn new((base, persistent, partition): Key<'_>, position: Option<u32>) -> Self {
+    fn new((base, persistent, partition): Key<'_>) -> Self {
         Self {
             base: base.into(),
             persistent,
             partition,
-            position,
+            position: None,
             listed: false,
             internal: is_internal_topic(base),
             folded: base.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()),
             figures: None,
         }
+    }
+
+    /// Whether it is a further partition of that record's topic.
+    pub fn continues(&self, before: &Self) -> bool {
+        self.partition.is_some() && self.base == before.base && self.persistent == before.persistent
     }
 
     fn key(&self) -> Key<'_> {
@@ -57,7 +63,8 @@ impl TopicRecord {
 }
 
 fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> {
-    let (domain, path) = full_name.split_once("://")?;
+    let (domain, path) = full_name.split_once(':')?;
+    let path = path.strip_prefix("//")?;
     let (base, partition) =
         split_partition(path.strip_prefix(namespace.as_str())?.strip_prefix('/')?);
     Some((base, domain == "persistent", partition))
@@ -67,6 +74,9 @@ fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> 
 #[derive(Debug, Default)]
 pub struct TopicTable {
     records: Vec<TopicRecord>,
+    /// Positions, each with its record's index, in order. A bundle's topics stand together here,
+    /// which makes a report far quicker to file than a search by name.
+    by_position: Vec<(u32, u32)>,
     /// Whether the namespace's list of topics has been read.
     pub is_listed: bool,
     /// The topics that are not Pulsar's own, as last listed.
@@ -90,9 +100,7 @@ impl TopicTable {
 
     /// Each topic with its partitions.
     pub fn topics(&self) -> impl Iterator<Item = &[TopicRecord]> {
-        self.records.chunk_by(|a, b| {
-            b.partition.is_some() && a.base == b.base && a.persistent == b.persistent
-        })
+        self.records.chunk_by(|a, b| b.continues(a))
     }
 
     /// The records of a topic's partitions, or the one record of a partition or plain topic.
@@ -111,31 +119,31 @@ impl TopicTable {
         self.records.get(found).unwrap_or_default()
     }
 
-    /// Changes the records with these keys, adding those that are missing.
-    fn update<'a, T>(
-        &mut self,
-        items: impl Iterator<Item = (Key<'a>, T)>,
-        mut change: impl FnMut(&mut TopicRecord, T),
-    ) {
-        let known = self.records.len();
-        for (key, item) in items {
-            let found = self
-                .records
-                .get(..known)
-                .unwrap_or_default()
-                .binary_search_by(|record| record.key().cmp(&key));
-            let index = found.unwrap_or_else(|_| {
-                self.records.push(TopicRecord::new(key, None));
-                self.records.len() - 1
-            });
-            if let Some(record) = self.records.get_mut(index) {
-                change(record, item);
-            }
-        }
-        if self.records.len() > known {
-            self.records.sort_by(|a, b| a.key().cmp(&b.key()));
-            self.records.dedup_by(|a, b| a.key() == b.key());
-        }
+    /// The index of a record among the first `sorted`, or else of a new one at the end.
+    fn place(&mut self, key: Key<'_>, hash: u32, sorted: usize) -> usize {
+        let near = self
+            .by_position
+            .get(self.by_position.partition_point(|(position, _)| *position < hash));
+        let hashed = near
+            .map(|(_, index)| *index as usize)
+            .filter(|index| self.records.get(*index).is_some_and(|record| record.key() == key));
+        let by_name =
+            || self.records.get(..sorted)?.binary_search_by(|record| record.key().cmp(&key)).ok();
+        hashed.or_else(by_name).unwrap_or_else(|| {
+            self.records.push(TopicRecord::new(key));
+            self.records.len() - 1
+        })
+    }
+
+    /// To be called when records have come or gone.
+    fn reorder(&mut self) {
+        self.records.sort_by(|a, b| a.key().cmp(&b.key()));
+        self.records.dedup_by(|a, b| a.key() == b.key());
+        self.by_position = (0..)
+            .zip(&self.records)
+            .filter_map(|(index, record)| Some((record.position?, index)))
+            .collect();
+        self.by_position.sort_unstable();
     }
 
     /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
@@ -147,17 +155,22 @@ impl TopicTable {
         is_current: impl Fn(&Figures) -> bool,
     ) {
         self.records.iter_mut().for_each(|record| record.listed = false);
-        self.update(
-            names.iter().filter_map(|name| Some((key_of(namespace, name)?, name))),
-            |record, name| {
-                record.listed = true;
-                if hashed {
-                    record.position = Some(topic_hash(name));
-                }
-            },
-        );
+        let known = self.records.len();
+        self.records.reserve_exact(names.len().saturating_sub(known));
+        for (key, name) in names.iter().filter_map(|name| Some((key_of(namespace, name)?, name))) {
+            let hash = topic_hash(name);
+            let index = self.place(key, hash, known);
+            if let Some(record) = self.records.get_mut(index) {
+                (record.listed, record.position) =
+                    (true, Some(hash).filter(|_| hashed).or(record.position));
+            }
+        }
+        let grown = self.records.len();
         self.records
             .retain(|record| record.listed || record.figures.as_ref().is_some_and(&is_current));
+        if grown > known || self.records.len() < grown {
+            self.reorder();
+        }
         self.records.shrink_to_fit();
         self.is_listed = true;
         self.own = self.topics().filter_map(<[_]>::first).filter(|first| !first.internal).count();
@@ -167,24 +180,23 @@ impl TopicTable {
     pub(super) fn take_figures(
         &mut self,
         namespace: &NamespaceName,
-        bundles: Vec<BundleReport>,
+        bundles: Vec<BundleReport<'_>>,
         slot: usize,
         report: u32,
         earlier: Option<(u32, f32)>,
     ) {
-        for (range, topics) in &bundles {
+        let known = self.records.len();
+        for (range, topics) in bundles {
             let load =
                 load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
-            self.sums.retain(|sum| !sum.range.overlaps(*range));
-            self.sums.push(Sum { range: *range, slot, report, load });
-        }
-        let all = bundles.into_iter().flat_map(|(range, topics)| {
-            topics.into_iter().map(move |(name, topic)| (name, (range, topic)))
-        });
-        let (names, topics): (Vec<String>, Vec<_>) = all.unzip();
-        self.update(
-            names.iter().zip(topics).filter_map(|item| Some((key_of(namespace, item.0)?, item))),
-            |record, (name, (range, mut topic))| {
+            self.sums.retain(|sum| !sum.range.overlaps(range));
+            self.sums.push(Sum { range, slot, report, load });
+            for (Name(name), mut topic) in topics {
+                let (Some(key), hash) = (key_of(namespace, &name), topic_hash(&name)) else {
+                    continue;
+                };
+                let index = self.place(key, hash, known);
+                let Some(record) = self.records.get_mut(index) else { continue };
                 let before = record
                     .figures
                     .as_ref()
@@ -195,11 +207,13 @@ impl TopicTable {
                 }
                 record.figures = Some(Figures { slot, report, topic });
                 if !record.position.is_some_and(|position| range.contains(position)) {
-                    let hash = topic_hash(name);
                     record.position = Some(if range.contains(hash) { hash } else { range.lower() });
                 }
-            },
-        );
+            }
+        }
+        if self.records.len() > known {
+            self.reorder();
+        }
     }
 }
 
