@@ -70,7 +70,23 @@ impl Global {
         })
     }
 
+    /// Fails if a configuration was given, and still no cluster is known.
+    pub fn check_cluster(&self) -> anyhow::Result<()> {
+        match self
+            .config
+            .as_ref()
+            .filter(|_| self.settings.clusters.iter().all(|own| own.admin_url.is_none()))
+        {
+            Some(file) => Err(usage(format!(
+                "{} names no cluster; give it a [clusters.NAME] table or a webServiceUrl, or add --admin-url",
+                file.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn client(&self) -> anyhow::Result<Client> {
+        self.check_cluster()?;
         connect(self.settings.clusters.first().unwrap_or(&Cluster::default()), None)
     }
 }

@@ -11,6 +11,7 @@ use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::replication::KEY;
+use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{count, plural, short_list};
 use serde::{Deserialize, Serialize};
 
@@ -325,7 +326,17 @@ pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position])
             "",
             action("mark", which),
         ),
-        Some(why) => text(format!("You cannot switch it: {why}."), "quiet"),
+        Some(why) => {
+            let (topic, name) = (shell_word(&topic.to_string()), shell_word(name));
+            let line = format!(
+                "pulsarscope topics set-replicated-subscription-status {topic} -s {name} --{}",
+                if own.replicated { "disable" } else { "enable" }
+            );
+            Block::Command {
+                line,
+                note: Some(format!("You cannot switch it: {why}. Pass this to an administrator.")),
+            }
+        }
     });
     let policy =
         link("Change the policy…", links::change(KEY, &[("topic", &topic.to_string())]), "button");

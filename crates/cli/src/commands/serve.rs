@@ -77,7 +77,9 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
     }
     let consoles = match &options.snapshot {
         Some(file) => vec![snapshot_console(file, &std::mem::take(&mut clusters))?],
-        None => clusters.iter().map(cluster_console).collect::<anyhow::Result<_>>()?,
+        None => {
+            global.check_cluster().and_then(|()| clusters.iter().map(cluster_console).collect())?
+        }
     };
     let address = options.listen.or(settings.listen).unwrap_or_else(|| DEFAULT_ADDRESS.to_owned());
     if !options.allow_anonymous && !sign_in.is_required() {

@@ -111,14 +111,19 @@ pub fn parse(text: &str) -> Result<File, FileError> {
             .map(|(key, _)| key.trim());
         let key =
             start.filter(|key| key.len() < 40).map(|key| format!("`{key}`: ")).unwrap_or_default();
-        FileError::new(line(&error), format!("{key}{}", error.message()))
+        FileError::new(
+            line(&error),
+            format!("{key}{} (it is read as TOML, having no webServiceUrl)", error.message()),
+        )
     })?;
     if let Some(version) = table.get_ref().get("version").filter(|version| {
         version.get_ref().as_integer().is_none_or(|number| number.as_str() != VERSION.to_string())
     }) {
         return Err(FileError::new(
             Some(line_at(text, version.span().start)),
-            format!("`version` must be {VERSION}; a later version needs a later pulsarscope"),
+            format!(
+                "`version` must be {VERSION}, without quotes; a later version needs a later pulsarscope"
+            ),
         ));
     }
     serde_path_to_error::deserialize(toml::de::Deserializer::from(table)).map_err(|error| {
