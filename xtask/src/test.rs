@@ -155,19 +155,33 @@ fn real_pulsar(full: bool) -> Result<()> {
             ..pulsar::Options::default()
         },
     ];
-    test_on(&usual, full.then_some("1000"))?;
-    others.iter().filter(|_| full).try_for_each(|options| test_on(options, None))
+    // Each takes minutes, so one that fails does not hide the others.
+    let mut failures = Vec::new();
+    let others = others.into_iter().filter(|_| full).map(|options| (options, None));
+    for (options, combinations) in [(usual, full.then_some("1000"))].into_iter().chain(others) {
+        crate::interrupt::check()?;
+        let failure = test_on(&options, combinations).err();
+        failures.extend(failure.map(|error| {
+            format!("on {} ({:?}): {error:#}", options.version, options.load_manager)
+        }));
+    }
+    if !failures.is_empty() {
+        bail!("{}", failures.join("\n"));
+    }
+    Ok(())
 }
 
 fn test_on(options: &pulsar::Options, combinations: Option<&str>) -> Result<()> {
     let mut in_browser = playwright("real")?;
     let cluster = Cluster::start(options)?;
     let described = ("PULSARSCOPE_TEST_CLUSTER", cluster.description());
-    shell::run(in_browser.envs([described.clone()]))?;
-    shell::run(
+    let in_browser = shell::run(in_browser.envs([described.clone()]));
+    crate::interrupt::check()?;
+    let suite = shell::run(
         cargo_test()
             .args(["--test", "suite"])
             .envs([described])
             .envs(combinations.map(|count| ("PULSARSCOPE_COMBINATIONS", count))),
-    )
+    );
+    in_browser.and(suite)
 }

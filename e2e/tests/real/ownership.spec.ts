@@ -25,8 +25,14 @@ test("the map agrees with Pulsar's lookup for 500 topics, and follows an unload"
   for (const [name, partitions] of topics) {
     await open(page, server, { page: "topic", topic: `persistent://${namespace}/${name}`, tab: "partitions" });
     const table = page.getByRole("table", { name: "Partitions" });
-    await expect(table.locator("tbody tr")).toHaveCount(partitions || 1);
-    for (const [part, , range] of await cells(table)) shown.set(part, { range, owner: owners[`${namespace}/${range}`] });
+    await expect(table).toHaveAttribute("aria-rowcount", String((partitions || 1) + 1));
+    const rows = await cells(table);
+    if (rows.length < partitions) {
+      await page.locator(".windowed").press("End");
+      await expect(table).toContainText(`${name}-partition-${partitions - 1}`);
+      rows.push(...(await cells(table)));
+    }
+    for (const [part, , range] of rows) shown.set(part, { range, owner: owners[`${namespace}/${range}`] });
   }
   expect(shown).toEqual(expected);
 
