@@ -1,6 +1,7 @@
 //! How the app reaches its gateway.
 
 use gloo_net::http::RequestBuilder;
+use gloo_timers::callback::Timeout;
 use pulsarscope_admin::internal::through_gateway::ThroughGateway;
 use pulsarscope_admin::internal::transport::{BoxFuture, Shared, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
@@ -14,7 +15,11 @@ const PATIENCE: Duration = Duration::from_secs(90);
 pub struct Browser;
 
 async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
-    let timeout = web_sys::AbortSignal::timeout_with_u32(request.timeout.as_millis() as u32);
+    // `AbortSignal.timeout` would keep every request in memory until its time is up.
+    let control =
+        web_sys::AbortController::new().map_err(|_| gloo_net::Error::GlooError(String::new()))?;
+    let timeout = control.signal();
+    let _timer = Timeout::new(request.timeout.as_millis() as u32, move || control.abort());
     let builder = RequestBuilder::new(&request.url)
         .method(request.method.as_str().parse().unwrap_or_default())
         .abort_signal(Some(&timeout));

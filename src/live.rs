@@ -1,13 +1,13 @@
 //! Data that follows the cluster: the last good answer stays while the next is awaited or fails.
 
 use crate::backend;
+use crate::pacing::FRAME;
 use crate::state::{app, now};
 use leptos::prelude::*;
 use pulsarscope_admin::internal::console::views::{Answer, Status};
 use serde::de::DeserializeOwned;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub struct Live<T> {
     pub data: RwSignal<Option<Arc<T>>>,
@@ -34,9 +34,8 @@ pub enum Role {
 /// Reads an answer, and gives its status and the way to show its data.
 type Receiver = Rc<dyn Fn(&[u8]) -> (Option<Status>, Box<dyn FnOnce()>)>;
 
-/// Reading a longer answer and drawing it would not fit into one frame.
+/// Reading a longer answer and drawing it would not fit into one frame. A first answer does not wait.
 const LONG_ANSWER: usize = 64 << 10;
-const FRAME: Duration = Duration::from_millis(17);
 
 /// Asks the console service `question` now, when it changes, and at each refresh. An empty
 /// question clears the data.
@@ -89,7 +88,9 @@ fn poll(
             };
             let json = reply.as_deref().unwrap_or_default();
             let (status, show) = receive(json);
-            if json.len() > LONG_ANSWER {
+            if json.len() > LONG_ANSWER
+                && answered.try_with_untracked(String::is_empty) == Some(false)
+            {
                 gloo_timers::future::sleep(FRAME).await;
             }
             // The page may have closed, or moved on to another question.

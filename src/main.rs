@@ -6,6 +6,7 @@ mod components;
 mod in_page;
 mod job;
 mod live;
+mod pacing;
 mod pages;
 mod screen;
 mod shell;

@@ -4,6 +4,7 @@
 
 use super::table::{Cell, Row};
 use leptos::prelude::document;
+use std::ops::Range;
 use web_sys::Element;
 
 /// A longer text may be cut off, so it is a tooltip too.
@@ -72,7 +73,6 @@ fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
 
 impl Drawn {
     fn show(&mut self, row: &Row) -> Option<()> {
-        self.key.clone_from(&row.key);
         self.cells
             .drain(row.cells.len().min(self.cells.len())..)
             .for_each(|(_, element)| element.remove());
@@ -90,15 +90,17 @@ impl Drawn {
 }
 
 impl Body {
-    pub fn draw(&mut self, body: &Element, rows: &[Row]) -> Option<()> {
+    /// Outside `urgent`, an element that is taken over keeps its old cells until the next call. It
+    /// says whether there was one.
+    pub fn draw(&mut self, body: &Element, rows: &[Row], urgent: Range<usize>) -> Option<bool> {
         let (mut staying, mut spare): (Vec<Drawn>, Vec<Drawn>) = std::mem::take(&mut self.0)
             .into_iter()
             .partition(|old| rows.iter().any(|row| row.key == old.key));
         // With these out of the way, the others need not move, which would cost them the focus.
         spare.iter().filter(|_| !staying.is_empty()).for_each(|old| old.element.remove());
         spare.reverse();
-        let mut next = body.first_element_child();
-        for row in rows {
+        let (mut next, mut unfinished) = (body.first_element_child(), false);
+        for (index, row) in rows.iter().enumerate() {
             let own = staying
                 .iter()
                 .position(|old| old.key == row.key)
@@ -111,7 +113,13 @@ impl Body {
                 })
             };
             let mut drawn = own.or_else(|| spare.pop()).or_else(new)?;
-            drawn.show(row)?;
+            let can_wait =
+                !urgent.contains(&index) && !drawn.cells.is_empty() && drawn.key != row.key;
+            drawn.key.clone_from(&row.key);
+            match can_wait {
+                true => unfinished = true,
+                false => drawn.show(row)?,
+            }
             match next.as_ref() == Some(&drawn.element) {
                 true => next = drawn.element.next_element_sibling(),
                 false => drop(body.insert_before(&drawn.element, next.as_deref()).ok()?),
@@ -119,6 +127,6 @@ impl Body {
             self.0.push(drawn);
         }
         spare.iter().chain(&staying).for_each(|old| old.element.remove());
-        Some(())
+        Some(unfinished)
     }
 }

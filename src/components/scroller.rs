@@ -5,6 +5,8 @@ use crate::state::app;
 use leptos::html::Div;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::screen::Table;
+use std::ops::Range;
+use web_sys::Element;
 
 /// In pixels, as the style sheet fixes it.
 const ROW: f64 = 32.0;
@@ -28,8 +30,20 @@ fn first_in_sight(scrolled: f64, (offset, total): (usize, usize)) -> f64 {
     }
 }
 
-pub fn scroller(label: &str, window: Option<Memo<(usize, usize)>>, table: AnyView) -> AnyView {
-    let (app, frame, asked) = (app(), NodeRef::<Div>::new(), StoredValue::new(false));
+/// Which of the window's rows are in sight once it is in place.
+pub fn in_sight(frame: &Element, (offset, total): (usize, usize)) -> Range<usize> {
+    let within = first_in_sight(frame.scroll_top().into(), (offset, total)) - offset as f64;
+    let first = if offset == 0 { 0 } else { within as usize };
+    first..first + (f64::from(frame.client_height()) / ROW) as usize + 1
+}
+
+pub fn scroller(
+    label: &str,
+    frame: NodeRef<Div>,
+    window: Option<Memo<(usize, usize)>>,
+    table: AnyView,
+) -> AnyView {
+    let (app, asked) = (app(), StoredValue::new(false));
     let room = move |rows: fn(usize, usize) -> usize| {
         text(move || {
             window

@@ -2,7 +2,7 @@
 
 use super::controls::{dynamic, paragraph, text};
 use super::rows::Body;
-use super::scroller::scroller;
+use super::scroller::{in_sight, scroller};
 use crate::state::app;
 use leptos::prelude::*;
 pub use pulsarscope_admin::internal::screen::{Cell, Column, Row};
@@ -64,8 +64,19 @@ pub fn table(
         (view, rows)
     });
     let (frame, mut body) = (NodeRef::<leptos::html::Tbody>::new(), Body::default());
+    let (scrolled, again) = (NodeRef::<leptos::html::Div>::new(), Trigger::new());
+    // Laying out a whole window of new rows takes twice as long as those in sight, so they go first.
+    let mut unfinished = false;
     Effect::new(move |_| {
-        shown.with(|(_, rows)| body.draw(&*frame.get()?, rows.as_deref().unwrap_or_default()))
+        again.track();
+        let frame = frame.get()?;
+        let sight = window.zip(scrolled.get_untracked()).filter(|_| !unfinished);
+        let urgent = sight.map_or(0..usize::MAX, |(window, scrolled)| {
+            in_sight(&scrolled, window.get_untracked())
+        });
+        unfinished = shown
+            .with(|(_, rows)| body.draw(&frame, rows.as_deref().unwrap_or_default(), urgent))?;
+        unfinished.then(|| request_animation_frame(move || crate::pacing::resume(again)))
     });
     let count = Memo::new(move |_| shown.with(|(_, rows)| rows.as_ref().map(Vec::len)));
     let placeholder = dynamic(move || match count.get() {
@@ -86,7 +97,7 @@ pub fn table(
         </table>
         {placeholder}
     };
-    scroller(label, window, grid.into_any())
+    scroller(label, scrolled, window, grid.into_any())
 }
 
 type Keys = Box<dyn Fn() -> Vec<String> + Send + Sync>;

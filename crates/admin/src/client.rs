@@ -154,7 +154,9 @@ pub(crate) fn unparsed(response: &Response, call: &Call, error: &serde_json::Err
             format!("is truncated: its JSON ends after {} bytes", response.body.len())
         }
         serde_json::error::Category::Data => {
-            format!("is JSON, but not in the form that Pulsar sends (at column {})", error.column())
+            let place = Some(error.column()).filter(|column| *column > 0);
+            let place = place.map(|column| format!(" (at column {column})")).unwrap_or_default();
+            format!("is JSON, but not in the form that Pulsar sends{place}")
         }
         _ => "is not JSON; check that the URL is Pulsar's admin API".to_owned(),
     };

@@ -18,8 +18,8 @@ const SAMPLES: [(&str, Check); 13] = [
         let (range, topics) = &report[0].1[0];
         let (name, load) = (&topics[0].0, topics[0].1.load);
         assert_eq!(
-            (report[0].0.as_str(), *range),
-            ("public/functions", Bundles::even(4).range_of(&name.0.parse::<TopicName>().unwrap()))
+            (report[0].0.as_ref(), *range),
+            ("public/functions", Bundles::even(4).range_of(&name.parse::<TopicName>().unwrap()))
         );
         // The rates in its replication block are not the topic's.
         assert_eq!(

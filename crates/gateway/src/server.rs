@@ -17,7 +17,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -77,15 +78,9 @@ impl Gateway {
             counts: Counts::default(),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
         });
-        let mut surveys = tokio::task::JoinSet::new();
-        for index in 0..running.gateway.desks.len() {
-            let running = running.clone();
-            surveys.spawn(async move {
-                if let Some(desk) = running.gateway.desks.get(index) {
-                    desk.run().await;
-                }
-            });
-        }
+        let _surveys: Vec<_> = (0..running.gateway.desks.len())
+            .map(|index| keep_surveying(running.clone(), index))
+            .collect();
         let router = Router::new()
             .fallback(handle)
             .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
@@ -139,6 +134,23 @@ impl Gateway {
             );
         }
     }
+}
+
+/// Runs one desk's survey until the result is dropped. It has a thread of its own, since a worker
+/// that is parsing a report may be the one that should notice the next request.
+fn keep_surveying(running: Arc<Running>, index: usize) -> oneshot::Sender<()> {
+    let (wanted, unwanted) = oneshot::channel();
+    tokio::task::spawn_blocking(move || {
+        let Some(desk) = running.gateway.desks.get(index) else { return };
+        Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                _ = unwanted => {}
+                () = desk.run() => {}
+            }
+        });
+    });
+    wanted
 }
 
 async fn converse(

@@ -3,10 +3,11 @@
 use crate::tasks;
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::console::ranking::{ListQuery, Search, contains_folded};
+use pulsarscope_admin::internal::console::ranking::ListQuery;
+use pulsarscope_admin::internal::console::search::{Search, contains_folded};
 use pulsarscope_admin::internal::console::views::{Answer, Found};
 use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::{Area, Survey};
+use pulsarscope_admin::internal::survey::{Area, Pairs, Survey};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::units::plural;
 
@@ -94,19 +95,19 @@ fn topics_and_subscriptions(
     query: &ListQuery,
 ) -> (Vec<Found>, Vec<Found>) {
     let (mut topics, mut subscriptions) = (Vec::new(), Vec::<Found>::new());
+    let words: Vec<Pairs> = query.words.iter().map(|word| Pairs::of(word)).collect();
     for (namespace, record) in survey
         .namespaces
         .iter()
         .filter(|(name, _)| area.contains(name) && (query.with_system || !name.is_system()))
     {
         let search = Search::new(&query.words, namespace.as_str());
-        for parts in record.topics.topics() {
-            let Some(first) = parts.first().filter(|first| query.with_system || !first.internal)
-            else {
+        for (head, parts) in record.topics.headed() {
+            let Some(first) = parts.first().filter(|_| query.with_system || !head.internal) else {
                 continue;
             };
             let topic = || TopicName::from_parts(first.persistent, namespace, &*first.base);
-            if topics.len() < TOPICS && search.finds(&first.base, first.folded, "") {
+            if topics.len() < TOPICS && search.may_find(head.pairs) && search.finds(first, "") {
                 let kind = if first.partition.is_some() {
                     plural(parts.len(), "partition")
                 } else {
@@ -117,14 +118,15 @@ fn topics_and_subscriptions(
                     ..found(format!("{namespace}/{}", first.base), &kind, links::topic(&topic()))
                 });
             }
-            let figures = parts
-                .iter()
-                .find_map(|part| survey.figures_of(part))
-                .filter(|_| subscriptions.len() < OTHERS);
+            let wanted = parts.iter().take_while(|_| subscriptions.len() < OTHERS);
+            let figures = { wanted }.find_map(|part| survey.figures_of(part)).filter(|figures| {
+                words.iter().any(|word| figures.pairs.may_contain(*word))
+                    && search.may_find([head.pairs, figures.pairs].into_iter().collect())
+            });
             for own in figures.iter().flat_map(|figures| &figures.topic.subscriptions) {
                 // Otherwise every topic that is found would bring all its subscriptions.
                 let is_named = query.words.iter().any(|word| contains_folded(&own.name, word));
-                if is_named && search.finds(&first.base, first.folded, &own.name) {
+                if is_named && search.finds(first, &own.name) {
                     let name = format!("{} on {namespace}/{}", own.name, first.base);
                     subscriptions.push(found(
                         name,

@@ -5,10 +5,10 @@ use crate::sheet::Sheet;
 use crate::visit::Visit;
 use crate::{failover, findings};
 use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows, Search};
+use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
+use pulsarscope_admin::internal::console::search::Search;
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
 use pulsarscope_admin::internal::survey::{Area, SubscriptionSummary, Survey};
-use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::units::{rate, rounded};
 
@@ -84,17 +84,20 @@ fn ranked<'a>(
     query: &ListQuery,
 ) -> Rows<'a, SubscriptionSummary<'a>> {
     let figure = FIGURES.iter().find(|(key, ..)| *key == query.sort).map(|(.., figure)| *figure);
-    let (mut ranking, mut search) =
-        (Ranking::new(query, figure.is_some()), None::<(&NamespaceName, Search<'_>)>);
-    survey.each_subscription(area, |own| {
-        search.take_if(|(namespace, _)| !std::ptr::eq(*namespace, own.namespace));
-        let (_, search) = search.get_or_insert_with(|| {
-            (own.namespace, Search::new(&query.words, own.namespace.as_str()))
-        });
-        if search.finds(&own.record.base, own.record.folded, own.name) {
-            ranking.offer(|own| figure?(own), own);
-        }
-    });
+    let mut ranking = Ranking::new(query, figure.is_some());
+    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+        let search = Search::new(&query.words, name.as_str());
+        survey.each_subscription_of(
+            (name, record),
+            area,
+            |names| search.may_find(names),
+            |own| {
+                if search.finds(own.record, own.name) {
+                    ranking.offer(|own| figure?(own), own);
+                }
+            },
+        );
+    }
     ranking.finish()
 }
 

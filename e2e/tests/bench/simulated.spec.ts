@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
+import { setPriority } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { brotliCompressSync } from "node:zlib";
@@ -40,6 +41,8 @@ function yardstick() {
 /** Starts a gateway, and returns once it has every broker's figures. */
 async function warm(launch, topics, brokers) {
   const cluster = await launch("simulate", "--topics", String(topics), "--brokers", String(brokers));
+  // Real brokers have machines of their own.
+  for (const thread of readdirSync(`/proc/${cluster.pid}/task`)) setPriority(Number(thread), 19);
   const [start, gateway] = [performance.now(), await launch("serve", "--admin-url", cluster.url)];
   const reported = async () => (await ask(gateway, "picture")).data.map.brokers.filter(({ load }) => load).length;
   const [atFirst, firstMap] = [await reported(), performance.now() - start];

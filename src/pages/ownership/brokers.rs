@@ -7,6 +7,7 @@ use crate::components::tags::{Tag, colour_class, tags};
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::console::views::Broker;
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::{age, plural};
 
 pub fn panel(scene: Scene) -> AnyView {
@@ -23,6 +24,7 @@ pub fn panel(scene: Scene) -> AnyView {
             .map(|load| metric.of(&load))
             .fold(f64::EPSILON, f64::max)
     });
+    let unselected = Memo::new(move |_| app.link_with(&[("broker", ""), ("offset", "")]));
     // Imbalance is in the warnings above the map; this says when there is none.
     let calm = text(move || {
         let Some(picture) = scene.picture.data.get() else { return String::new() };
@@ -47,15 +49,14 @@ pub fn panel(scene: Scene) -> AnyView {
     view! {
         <section class="card" aria-label="Brokers">
             <header><h2>"Brokers"</h2><span class="quiet">{text(move || format!("{} · bundles", scene.metric.get().label()))}</span></header>
-            <ul class="brokers">{keyed(Box::new(ids), Box::new(move |id| row(scene, id, largest)))}</ul>
+            <ul class="brokers">{keyed(Box::new(ids), Box::new(move |id| row(scene, id, largest, unselected)))}</ul>
             <p class="quiet remark">{calm}</p>
         </section>
     }
     .into_any()
 }
 
-fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
-    let app = app();
+fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -> AnyView {
     let id = StoredValue::new(id);
     let broker = Memo::new(move |_| {
         scene
@@ -69,12 +70,10 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
     let part = move |read: Box<dyn Fn(&Broker) -> String + Send + Sync>| {
         text(move || broker.with(|broker| broker.as_ref().map(&read).unwrap_or_default()))
     };
-    let selected = Memo::new(move |_| scene.broker.get() == id.get_value());
+    let selected = Memo::new(move |_| scene.broker.with(|chosen| id.with_value(|id| id == chosen)));
     let href = text(move || {
-        app.link_with(&[
-            ("broker", &if selected.get() { String::new() } else { id.get_value() }),
-            ("offset", ""),
-        ])
+        let own = if selected.get() { String::new() } else { id.get_value() };
+        crate::links::href(Query::split(&unselected.get()).1.with("broker", &own))
     });
     let share = move |broker: &Broker| {
         percent(
@@ -90,7 +89,7 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
         broker.silence.map(|_| Tag::new("no answer", "danger")).or(idle)
     });
     let facts = dynamic(move || {
-        let broker = broker.get().filter(|_| selected.get())?;
+        let broker = selected.get().then(|| broker.get())??;
         let usage = |name: &str, share: Option<f32>| {
             share.map(|share| format!("{name} {}%", (share * 100.0).round() as u32))
         };
@@ -112,8 +111,8 @@ fn row(scene: Scene, id: String, largest: Memo<f64>) -> AnyView {
         Some(paragraph(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), "quiet remark"))
     });
     let drain = dynamic(move || {
-        let href = crate::links::plan("drain", &[("broker", &id.get_value())]);
         selected.get().then(|| {
+            let href = crate::links::plan("drain", &[("broker", &id.get_value())]);
             actions(vec![
                 link(href, "Drain…", "button"),
                 link(crate::links::broker(&id.get_value()), "Details", "button"),

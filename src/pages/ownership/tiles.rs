@@ -3,7 +3,7 @@
 use super::Scene;
 use crate::components::controls::percent;
 use crate::components::tags::colour_class;
-use crate::links;
+use crate::{links, pacing};
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use pulsarscope_admin::BundleState;
@@ -107,6 +107,9 @@ impl Tile {
     }
 }
 
+/// What a whole tile costs of a frame's work.
+const TILE_WORK: usize = 3;
+
 type Read = fn(&Tile) -> &str;
 
 /// A tile in the page.
@@ -116,6 +119,8 @@ struct Drawn {
     tile: Tile,
     /// The class that selection adds.
     emphasis: &'static str,
+    /// The number of the links that its own was made from.
+    linked: u32,
 }
 
 impl Drawn {
@@ -124,9 +129,9 @@ impl Drawn {
         &mut self,
         tile: &Tile,
         emphasis: &'static str,
-        links: &[String; 2],
-        relink: bool,
+        (links, number): &([String; 2], u32),
     ) -> Option<()> {
+        let relink = std::mem::replace(&mut self.linked, *number) != *number;
         let (element, old) = (&self.element, &self.tile);
         if (&old.class, self.emphasis) != (&tile.class, emphasis) {
             element.set_class_name(&[&tile.class, emphasis].concat());
@@ -171,19 +176,42 @@ impl Drawn {
 
 /// A signal for each attribute of each tile would cost several frames, so one effect writes the changes.
 pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
-    let frame = NodeRef::<leptos::html::Div>::new();
-    let (mut all, mut linked) = (Vec::<Drawn>::new(), <[String; 2]>::default());
-    Effect::new(move |_| {
-        let (frame, selected, links) = (frame.get()?, scene.bundle.get(), scene.links.get());
+    let (frame, again) = (NodeRef::<leptos::html::Div>::new(), Trigger::new());
+    let (mut all, mut links) = (Vec::<Drawn>::new(), <([String; 2], u32)>::default());
+    Effect::new(move |before: Option<Option<()>>| {
+        again.track();
+        let (frame, selected) = (frame.get()?, scene.bundle.get());
         let singled_out = Some(scene.pointed_broker.get())
             .filter(|id| !id.is_empty())
             .unwrap_or_else(|| scene.broker.get());
-        let relink = std::mem::replace(&mut linked, links.clone()) != links;
+        if let Some(new) = Some(scene.links.get()).filter(|new| *new != links.0) {
+            links = (new, links.1 + 1);
+        }
+        // A new page appears whole.
+        let must_wait = |work| before.flatten().is_some() && work > 0 && !pacing::afford(work);
         tiles.with(|tiles| {
+            if must_wait(1) {
+                pacing::resume(again);
+                return Some(());
+            }
             all.extract_if(.., |drawn| !tiles.contains_key(&drawn.key))
                 .for_each(|gone| gone.element.remove());
             for (index, (key, tile)) in tiles.iter().enumerate() {
-                if all.get(index).is_none_or(|drawn| drawn.key != *key) {
+                let emphasis =
+                    match tile.selects.as_ref().is_some_and(|(_, value)| *value == selected) {
+                        true => " selected",
+                        false if singled_out.is_empty() || singled_out == tile.broker => "",
+                        false => " faded",
+                    };
+                let own = all.get(index).filter(|drawn| drawn.key == *key);
+                let work = own
+                    .filter(|drawn| drawn.tile == *tile)
+                    .map_or(TILE_WORK, |drawn| usize::from(drawn.linked != links.1));
+                if must_wait(work) {
+                    pacing::resume(again);
+                    break;
+                }
+                if own.is_none() {
                     let element: HtmlElement =
                         document().create_element("a").ok()?.unchecked_into();
                     element.set_tab_index(-1);
@@ -193,16 +221,16 @@ pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
                         .ok()?;
                     all.insert(
                         index,
-                        Drawn { key: key.clone(), element, tile: Tile::default(), emphasis: "" },
+                        Drawn {
+                            key: key.clone(),
+                            element,
+                            tile: Tile::default(),
+                            emphasis: "",
+                            linked: 0,
+                        },
                     );
                 }
-                let emphasis =
-                    match tile.selects.as_ref().is_some_and(|(_, value)| *value == selected) {
-                        true => " selected",
-                        false if singled_out.is_empty() || singled_out == tile.broker => "",
-                        false => " faded",
-                    };
-                all.get_mut(index)?.show(tile, emphasis, &links, relink)?;
+                all.get_mut(index)?.show(tile, emphasis, &links)?;
             }
             Some(())
         })

@@ -30,6 +30,7 @@ pub fn view(scene: Scene) -> AnyView {
             .unwrap_or_default()
             .to_owned();
         let mut tiles = arrange(&scene.now(), &zoomed, scene.metric.get());
+        crate::pacing::afford(2 * tiles.len());
         for place in scene.pinned.data.get().iter().flat_map(|location| &location.places) {
             tiles
                 .entry(crate::links::bundle_key(place.name.namespace(), place.range))

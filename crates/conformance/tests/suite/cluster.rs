@@ -309,7 +309,7 @@ impl Cluster {
             let take = |report: pulsarscope_admin::internal::figures::Report<'_>| {
                 let own = report.into_iter().filter(|(name, _)| name == namespace.as_str());
                 let topics = own.flat_map(|(_, bundles)| bundles).flat_map(|(_, topics)| topics);
-                names.extend(topics.map(|(name, _)| name.0.into_owned()));
+                names.extend(topics.map(|(name, _)| name.into_owned()));
             };
             self.api().topic_figures(&broker, take).await.unwrap().unwrap();
         }

@@ -10,6 +10,10 @@ use std::collections::BTreeMap;
 pub struct Figure(pub Option<f64>);
 
 impl Figure {
+    pub fn of(number: f64) -> Self {
+        Self(Some(number).filter(|number| (0.0..1e30).contains(number)))
+    }
+
     pub fn or_zero(self) -> f64 {
         self.0.unwrap_or(0.0)
     }
@@ -26,7 +30,7 @@ impl<'de> Deserialize<'de> for Figure {
             }
 
             fn visit_f64<E: Error>(self, value: f64) -> Result<Figure, E> {
-                Ok(Figure(Some(value).filter(|value| (0.0..1e30).contains(value))))
+                Ok(Figure::of(value))
             }
 
             fn visit_u64<E: Error>(self, value: u64) -> Result<Figure, E> {

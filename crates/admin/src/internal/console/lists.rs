@@ -1,6 +1,7 @@
 //! The lists of topics and of namespaces.
 
-use super::ranking::{ListQuery, Ranking, Rows, Search};
+use super::ranking::{ListQuery, Ranking, Rows};
+use super::search::Search;
 use super::status::broker_names;
 use super::views::{Loaded, NamespaceRow, TopicRow};
 use crate::BundleState;
@@ -56,8 +57,8 @@ pub struct TopicFilter {
 }
 
 impl TopicFilter {
-    fn rows<'a>(&self, records: &'a [TopicRecord]) -> impl Iterator<Item = &'a [TopicRecord]> {
-        records.chunk_by(|a, b| b.continues(a) && self.bundle.is_none())
+    fn first_row<'a>(&self, records: &'a [TopicRecord]) -> Option<&'a [TopicRecord]> {
+        records.chunk_by(|a, b| b.continues(a) && self.bundle.is_none()).next()
     }
 
     fn has(&self, namespace: &NamespaceName, part: &TopicRecord) -> bool {
@@ -95,24 +96,32 @@ pub fn topics<R>(
             }
             (Some(metric), _) => Some(metric.of(&namespace.load(parts)?)),
         };
-        let mut start = 0;
-        for parts in filter.rows(namespace.record.topics.records()) {
-            match parts.first().filter(|first| {
-                search.finds(&first.base, first.folded, "") && filter.has(namespace.name, first)
-            }) {
-                Some(first) if !query.with_system && (system || first.internal) => {
-                    ranking.hidden += 1
-                }
-                Some(_) => ranking.offer(|_| figure(parts), (number, start)),
-                None => {}
+        for (head, parts) in namespace.record.topics.headed() {
+            if !(search.may_find(head.pairs)
+                && parts.first().is_some_and(|first| search.finds(first, "")))
+            {
+                continue;
             }
-            start += parts.len() as u32;
+            let is_hidden = !query.with_system && (system || head.internal);
+            let mut offer = |parts, start| match is_hidden {
+                true => ranking.hidden += 1,
+                false => ranking.offer(|_| figure(parts), (number, start)),
+            };
+            if filter.bundle.is_none() {
+                offer(parts, head.start);
+                continue;
+            }
+            for (start, part) in
+                (head.start..).zip(parts).filter(|(_, part)| filter.has(namespace.name, part))
+            {
+                offer(std::slice::from_ref(part), start);
+            }
         }
     }
     let names = broker_names(survey);
     take(ranking.finish().filter_map(|(number, start)| {
         let namespace = namespaces.get(number as usize)?;
-        let parts = filter.rows(namespace.record.topics.records().get(start as usize..)?).next()?;
+        let parts = filter.first_row(namespace.record.topics.records().get(start as usize..)?)?;
         let first = parts.first()?;
         let whole = filter.bundle.is_none() && first.partition.is_some();
         let slots: BTreeSet<usize> =

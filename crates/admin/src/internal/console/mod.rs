@@ -8,6 +8,7 @@ mod map;
 mod picture;
 pub mod ranking;
 mod schedule;
+pub mod search;
 mod status;
 pub mod views;
 

@@ -49,54 +49,6 @@ impl ListQuery {
     }
 }
 
-/// The words of a search, prepared for the topics of one namespace.
-pub struct Search<'a> {
-    /// Those that the namespace's name does not satisfy, each with the start that a topic's own
-    /// name needs if the word begins in the namespace's.
-    open: Vec<(&'a str, Vec<&'a str>)>,
-}
-
-impl<'a> Search<'a> {
-    pub fn new(words: &'a [String], namespace: &str) -> Self {
-        let prefix = format!("{namespace}/").to_lowercase();
-        let starts = |word: &'a str| {
-            let halves =
-                word.match_indices('/').filter_map(|(at, _)| word.split_at_checked(at + 1));
-            halves.filter(|(before, _)| prefix.ends_with(before)).map(|(_, after)| after).collect()
-        };
-        let open = words.iter().filter(|word| !prefix.contains(*word));
-        Self { open: open.map(|word| (word.as_str(), starts(word))).collect() }
-    }
-
-    /// `folded` says that `topic` is in lower case already. A word may be in `subscription` instead.
-    pub fn finds(&self, topic: &str, folded: bool, subscription: &str) -> bool {
-        self.open.iter().all(|(word, starts)| {
-            let has = |name: &str| {
-                contains(name, word) || starts.iter().any(|start| name.starts_with(start))
-            };
-            (if folded { has(topic) } else { has(&topic.to_lowercase()) })
-                || (!subscription.is_empty() && contains_folded(subscription, word))
-        })
-    }
-}
-
-/// For names this short, `str::contains` spends most of its time preparing.
-fn contains(name: &str, word: &str) -> bool {
-    let word = word.as_bytes();
-    word.is_empty()
-        || name
-            .as_bytes()
-            .windows(word.len())
-            .any(|part| (part.first(), part.last()) == (word.first(), word.last()) && part == word)
-}
-
-pub fn contains_folded(name: &str, word: &str) -> bool {
-    match name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
-        true => contains(name, word),
-        false => contains(&name.to_lowercase(), word),
-    }
-}
-
 /// A page whose rows are made as they are asked for, so that an export never holds them all.
 pub struct Rows<'a, T> {
     pub rows: Box<dyn Iterator<Item = T> + 'a>,

@@ -2,11 +2,13 @@
 
 mod inventory;
 mod owners;
+mod pairs;
 mod refresh;
 mod subscriptions;
 mod topics;
 
 pub use inventory::{Area, Batch, Listed, Part};
+pub use pairs::Pairs;
 pub use refresh::{Scope, Surveyor};
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicRecord, TopicTable};

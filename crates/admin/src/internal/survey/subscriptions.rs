@@ -1,6 +1,6 @@
 //! The survey's subscriptions, each with its partitions added up, and their recent past.
 
-use super::{Area, Survey, TopicRecord};
+use super::{Area, NamespaceRecord, Pairs, Survey, TopicRecord};
 use crate::internal::figures::{Kind, SubscriptionFigures};
 
 use pulsarscope_core::internal::load::{self, Load};
@@ -36,6 +36,7 @@ pub enum Suspicion {
 }
 
 impl Suspicion {
+    #[inline]
     pub fn of(own: &SubscriptionFigures) -> Option<Self> {
         let lasting = own.backlog as f32 > 5.0 * own.rate_out
             || own.growth.is_some_and(|growth| growth > 0.1 * own.rate_out);
@@ -59,7 +60,29 @@ impl Suspicion {
     }
 }
 
-impl SubscriptionSummary<'_> {
+impl<'a> SubscriptionSummary<'a> {
+    #[inline]
+    fn of(
+        namespace: &'a NamespaceName,
+        record: &'a TopicRecord,
+        own: &'a SubscriptionFigures,
+    ) -> Self {
+        let SubscriptionFigures { kind, backlog, growth, rate_out, consumers, .. } = *own;
+        let (name, unacked, suspicion) = (&own.name, own.unacked.into(), Suspicion::of(own));
+        Self {
+            namespace,
+            record,
+            name,
+            kind,
+            backlog,
+            growth,
+            rate_out,
+            consumers,
+            unacked,
+            suspicion,
+        }
+    }
+
     pub fn topic(&self) -> TopicName {
         TopicName::from_parts(self.record.persistent, self.namespace, &*self.record.base)
     }
@@ -120,47 +143,46 @@ impl Survey {
         area: &Area,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
-        let mut own: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
-        for (namespace, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-            let topics: Box<dyn Iterator<Item = &'a [TopicRecord]>> = match area {
-                Area::Topic(topic) => Box::new([record.topics.find(topic)].into_iter()),
-                _ => Box::new(
-                    record
-                        .topics
-                        .topics()
-                        .filter(|parts| parts.first().is_some_and(|first| !first.internal)),
-                ),
-            };
-            for parts in topics {
-                for (record, figures) in
-                    parts.iter().filter_map(|part| Some((part, self.figures_of(part)?)))
-                {
-                    for figures in &figures.topic.subscriptions {
-                        let name = &*figures.name;
-                        let mut blank = SubscriptionSummary {
-                            namespace,
-                            record,
-                            name,
-                            kind: Kind::Unknown,
-                            backlog: 0,
-                            growth: None,
-                            rate_out: 0.0,
-                            consumers: 0,
-                            unacked: 0,
-                            suspicion: None,
-                        };
-                        if parts.len() > 1 {
-                            own.entry(name).or_insert(blank).add(figures);
-                        } else {
-                            blank.add(figures);
-                            visit(blank);
-                        }
+        for entry in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+            self.each_subscription_of(entry, area, |_| true, &mut visit);
+        }
+    }
+
+    /// Those of one namespace. `sieve` is asked about a topic's name together with its subscriptions'.
+    pub fn each_subscription_of<'a>(
+        &'a self,
+        (namespace, record): (&'a NamespaceName, &'a NamespaceRecord),
+        area: &Area,
+        sieve: impl Fn(Pairs) -> bool,
+        mut visit: impl FnMut(SubscriptionSummary<'a>),
+    ) {
+        let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
+        let mut visit_topic = |name: Pairs, parts: &'a [TopicRecord]| {
+            let reported = parts.iter().filter_map(|part| Some((part, self.figures_of(part)?)));
+            for (part, figures) in
+                reported.filter(|(_, own)| sieve([name, own.pairs].into_iter().collect()))
+            {
+                for own in &figures.topic.subscriptions {
+                    let summary = || SubscriptionSummary::of(namespace, part, own);
+                    match parts.len() {
+                        1 => visit(summary()),
+                        _ => drop(
+                            sums.entry(&own.name)
+                                .and_modify(|sum| sum.add(own))
+                                .or_insert_with(summary),
+                        ),
                     }
                 }
-                while let Some((_, summary)) = own.pop_first() {
-                    visit(summary);
-                }
             }
+            while let Some((_, summary)) = sums.pop_first() {
+                visit(summary);
+            }
+        };
+        if let Area::Topic(topic) = area {
+            return visit_topic(Pairs::of(topic.local_name()), record.topics.find(topic));
+        }
+        for (head, parts) in record.topics.headed().filter(|(head, _)| !head.internal) {
+            visit_topic(head.pairs, parts);
         }
     }
 

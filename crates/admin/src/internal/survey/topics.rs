@@ -1,6 +1,7 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
-use crate::internal::figures::{BundleReport, Name, TopicFigures};
+use super::Pairs;
+use crate::internal::figures::{BundleReport, TopicFigures};
 use compact_str::CompactString;
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::{is_internal_topic, split_partition, topic_hash};
@@ -11,6 +12,8 @@ pub struct Figures {
     pub slot: usize,
     /// Figures lapse when their broker's next report lacks them, with no need to find them.
     pub report: u32,
+    /// Of its subscriptions' names.
+    pub pairs: Pairs,
     pub topic: TopicFigures,
 }
 
@@ -24,7 +27,7 @@ pub struct TopicRecord {
     /// A point within its bundle: its hash, or under another assigner what a broker reported.
     pub position: Option<u32>,
     listed: bool,
-    /// Whether it is Pulsar's own. This and the next spare a scan a look at every name.
+    /// Whether it is Pulsar's own.
     pub internal: bool,
     /// Whether `base` is in lower case already.
     pub folded: bool,
@@ -70,10 +73,21 @@ fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> 
     Some((base, domain == "persistent", partition))
 }
 
+/// A topic with all its partitions. These are small, so that a search need not read the records.
+#[derive(Clone, Copy, Debug)]
+pub struct Head {
+    /// Of its name.
+    pub pairs: Pairs,
+    /// The index of its first record.
+    pub start: u32,
+    pub internal: bool,
+}
+
 /// Sorted, so that a topic's partitions stand together.
 #[derive(Debug, Default)]
 pub struct TopicTable {
     records: Vec<TopicRecord>,
+    heads: Vec<Head>,
     /// Positions, each with its record's index, in order. A bundle's topics stand together here,
     /// which makes a report far quicker to file than a search by name.
     by_position: Vec<(u32, u32)>,
@@ -100,7 +114,15 @@ impl TopicTable {
 
     /// Each topic with its partitions.
     pub fn topics(&self) -> impl Iterator<Item = &[TopicRecord]> {
-        self.records.chunk_by(|a, b| b.continues(a))
+        self.headed().map(|(_, parts)| parts)
+    }
+
+    pub fn headed(&self) -> impl Iterator<Item = (Head, &[TopicRecord])> {
+        self.heads.iter().enumerate().filter_map(|(index, head)| {
+            let end =
+                self.heads.get(index + 1).map_or(self.records.len(), |next| next.start as usize);
+            Some((*head, self.records.get(head.start as usize..end)?))
+        })
     }
 
     /// The records of a topic's partitions, or the one record of a partition or plain topic.
@@ -144,6 +166,14 @@ impl TopicTable {
             .filter_map(|(index, record)| Some((record.position?, index)))
             .collect();
         self.by_position.sort_unstable();
+        let mut next = 0;
+        let heads = self.records.chunk_by(|a, b| b.continues(a)).filter_map(|parts| {
+            let (first, start) = (parts.first()?, next);
+            next += parts.len() as u32;
+            Some(Head { pairs: Pairs::of(&first.base), start, internal: first.internal })
+        });
+        self.heads = heads.collect();
+        self.heads.shrink_to_fit();
     }
 
     /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
@@ -173,7 +203,7 @@ impl TopicTable {
         }
         self.records.shrink_to_fit();
         self.is_listed = true;
-        self.own = self.topics().filter_map(<[_]>::first).filter(|first| !first.internal).count();
+        self.own = self.heads.iter().filter(|head| !head.internal).count();
     }
 
     /// `earlier` is the number of the broker's last report, and the seconds since.
@@ -191,7 +221,7 @@ impl TopicTable {
                 load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
             self.sums.retain(|sum| !sum.range.overlaps(range));
             self.sums.push(Sum { range, slot, report, load });
-            for (Name(name), mut topic) in topics {
+            for (name, mut topic) in topics {
                 let (Some(key), hash) = (key_of(namespace, &name), topic_hash(&name)) else {
                     continue;
                 };
@@ -205,7 +235,8 @@ impl TopicTable {
                 if let Some((before, (_, seconds))) = before {
                     measure_growth(&mut topic, &before.topic, seconds);
                 }
-                record.figures = Some(Figures { slot, report, topic });
+                let pairs = topic.subscriptions.iter().map(|own| Pairs::of(&own.name)).collect();
+                record.figures = Some(Figures { slot, report, pairs, topic });
                 if !record.position.is_some_and(|position| range.contains(position)) {
                     record.position = Some(if range.contains(hash) { hash } else { range.lower() });
                 }

@@ -129,7 +129,12 @@ async fn observe(client: &Client, items: &mut [Item]) {
     let internal =
         if topic.is_persistent() { api.internal_stats(target, &topic).await.ok() } else { None };
     for item in items.iter_mut().filter(|item| item.state == State::Unloaded) {
-        let now = stats.subscriptions.get(&item.subscription).map(connections).unwrap_or_default();
+        let own = stats.subscriptions.get(&item.subscription);
+        let now = own.map(connections).unwrap_or_default();
+        // What was published meanwhile is there to be read too.
+        if item.backlog == 0 {
+            item.backlog = own.map_or(0, |own| own.msg_backlog.max(0) as u64);
+        }
         item.consumers_back =
             Some(now.iter().filter(|connection| !item.consumers.contains(connection)).count());
         item.cursor_after = internal

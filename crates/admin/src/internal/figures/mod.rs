@@ -1,0 +1,160 @@
+//! Reads `broker-stats/topics`, which can be tens of megabytes, straight into a few figures per topic.
+//! Nothing is kept of single producers or consumers.
+
+mod scanner;
+
+use compact_str::CompactString;
+use memchr::memmem::Finder;
+use pulsarscope_core::BundleRange;
+use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::internal::stats::is_internal_cursor;
+use scanner::Scanner;
+use serde::de::{Error as _, IgnoredAny};
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+/// The topics that one broker has loaded, by namespace and bundle.
+pub type Report<'a> = Vec<(Cow<'a, str>, Vec<BundleReport<'a>>)>;
+/// Each topic has its full name.
+pub type BundleReport<'a> = (BundleRange, Vec<(Cow<'a, str>, TopicFigures)>);
+
+/// What is kept of one loaded topic or partition.
+#[derive(Clone, Debug, Default)]
+pub struct TopicFigures {
+    pub load: Load,
+    pub backlog_bytes: u64,
+    /// A pass over all subscriptions is several times quicker if it follows no pointers.
+    pub subscriptions: SmallVec<[SubscriptionFigures; 2]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SubscriptionFigures {
+    pub name: CompactString,
+    pub backlog: u64,
+    pub rate_out: f32,
+    /// Entries a second by which the backlog grows; `None` until it has been seen twice.
+    pub growth: Option<f32>,
+    pub consumers: u32,
+    pub unacked: u32,
+    pub kind: Kind,
+    /// Whether it, or one of its consumers, is at its limit of unacknowledged messages.
+    pub blocked: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    Exclusive,
+    Failover,
+    Shared,
+    KeyShared,
+    /// No consumer has connected since the topic was loaded.
+    #[default]
+    Unknown,
+}
+
+impl Kind {
+    fn named(name: &str) -> Self {
+        let known = [Self::Exclusive, Self::Failover, Self::Shared, Self::KeyShared];
+        known.into_iter().find(|kind| kind.name() == Some(name)).unwrap_or_default()
+    }
+
+    pub fn name(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Exclusive => "Exclusive",
+            Self::Failover => "Failover",
+            Self::Shared => "Shared",
+            Self::KeyShared => "Key_Shared",
+            Self::Unknown => return None,
+        })
+    }
+}
+
+pub fn parse(body: &[u8]) -> Result<Report<'_>, serde_json::Error> {
+    std::str::from_utf8(body).ok().and_then(report).ok_or_else(|| {
+        let broken = serde_json::from_slice::<IgnoredAny>(body).err();
+        broken.unwrap_or_else(|| serde_json::Error::custom("not a report of topics"))
+    })
+}
+
+fn report(text: &str) -> Option<Report<'_>> {
+    let (mut json, mut report) = (Scanner::new(text), Report::new());
+    json.object(|json, namespace| {
+        let mut bundles = Vec::new();
+        json.object(|json, range| {
+            let mut topics = Vec::new();
+            json.object(|json, _domain| {
+                json.object(|json, name| topic(json).map(|figures| topics.push((name, figures))))
+            })?;
+            range.parse().ok().map(|range| bundles.push((range, topics)))
+        })?;
+        report.push((namespace, bundles));
+        Some(())
+    })?;
+    json.is_at_end().then_some(report)
+}
+
+fn topic(json: &mut Scanner<'_>) -> Option<TopicFigures> {
+    let mut topic = TopicFigures::default();
+    let TopicFigures { load, backlog_bytes, subscriptions } = &mut topic;
+    json.object(|json, key| {
+        match &*key {
+            "msgRateIn" => load.messages_in = json.figure()? as f32,
+            "msgRateOut" => load.messages_out = json.figure()? as f32,
+            "msgThroughputIn" => load.bytes_in = json.figure()? as f32,
+            "msgThroughputOut" => load.bytes_out = json.figure()? as f32,
+            "storageSize" => load.storage_bytes = json.figure()? as u64,
+            "producerCount" => load.producers = json.figure()? as u32,
+            "backlogSize" => *backlog_bytes = json.figure()? as u64,
+            "subscriptions" => json.object(|json, name| {
+                // Compaction keeps a cursor that is listed as a subscription, but is nobody's backlog.
+                match is_internal_cursor(&name) {
+                    true => json.value().map(drop),
+                    false => subscription(json, &name).map(|own| subscriptions.push(own)),
+                }
+            })?,
+            _ => drop(json.value()?),
+        }
+        Some(())
+    })?;
+    subscriptions.shrink_to_fit();
+    load.topics = 1;
+    for &SubscriptionFigures { backlog, consumers, .. } in subscriptions.iter() {
+        *load += Load { backlog, consumers, subscriptions: 1, ..Load::default() };
+    }
+    Some(topic)
+}
+
+fn subscription(json: &mut Scanner<'_>, name: &str) -> Option<SubscriptionFigures> {
+    let mut own = SubscriptionFigures { name: name.into(), ..SubscriptionFigures::default() };
+    json.object(|json, key| {
+        match &*key {
+            "msgBacklog" => own.backlog = json.figure()? as u64,
+            "msgRateOut" => own.rate_out = json.figure()? as f32,
+            "unackedMessages" => own.unacked = json.figure()? as u32,
+            "type" => own.kind = Kind::named(json.value()?.trim_matches('"')),
+            "blockedSubscriptionOnUnackedMsgs" => own.blocked |= json.value()? == "true",
+            "consumers" => json.list(|json| {
+                own.consumers = own.consumers.saturating_add(1);
+                own.blocked |= is_blocked(json.value()?)?;
+                Some(())
+            })?,
+            _ => drop(json.value()?),
+        }
+        Some(())
+    })?;
+    Some(own)
+}
+
+/// Consumers are half of a report, and nearly all are not blocked, so one is read only if it may be.
+fn is_blocked(consumer: &str) -> Option<bool> {
+    static TRUE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("true"));
+    let mut blocked = false;
+    if TRUE.find(consumer.as_bytes()).is_some() {
+        Scanner::new(consumer).object(|json, key| {
+            blocked |= json.value()? == "true" && key == "blockedConsumerOnUnackedMsgs";
+            Some(())
+        })?;
+    }
+    Some(blocked)
+}

@@ -1,0 +1,30 @@
+//! Spreads a large redrawing over a few frames, so that none is late.
+
+use crate::state::now;
+use leptos::prelude::*;
+use std::cell::Cell;
+use std::time::Duration;
+
+pub const FRAME: Duration = Duration::from_millis(17);
+/// In changes of one attribute, which is about 3 ms on a slow machine.
+const WORK_PER_FRAME: usize = 330;
+
+thread_local! {
+    /// When this frame's work began, and how much was done.
+    static SPENT: Cell<(u64, usize)> = const { Cell::new((0, 0)) };
+}
+
+/// Counts work against this frame. If the frame is full, it counts nothing and gives `false`.
+pub fn afford(work: usize) -> bool {
+    let (began, spent) = Some(SPENT.get())
+        .filter(|(began, _)| now().abs_diff(*began) < FRAME.as_millis() as u64)
+        .unwrap_or((now(), 0));
+    let has_room = spent < WORK_PER_FRAME;
+    SPENT.set((began, spent + if has_room { work } else { 0 }));
+    has_room
+}
+
+/// Notifies a frame from now, unless the trigger's part of the page has gone by then.
+pub fn resume(again: Trigger) {
+    set_timeout(move || again.notify(), FRAME);
+}
