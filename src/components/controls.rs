@@ -2,6 +2,7 @@
 
 use crate::state::app;
 use leptos::prelude::*;
+pub use pulsarscope_admin::internal::screen::Window;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::count;
 
@@ -106,47 +107,17 @@ pub fn system_toggle(label: &'static str, hidden: Signal<usize>) -> AnyView {
     remarked_checkbox(label, "system", remark)
 }
 
-/// The part of a list that is shown.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Window {
-    pub offset: usize,
-    pub size: usize,
-    pub total: usize,
-}
-
-impl Window {
-    /// The window that the parameter `offset` asks for, within the list.
-    pub fn at(offset: &str, size: usize, total: usize) -> Self {
-        Self {
-            offset: offset.parse().unwrap_or(0).min(total.saturating_sub(1) / size * size),
-            size,
-            total,
-        }
-    }
-}
-
 pub fn pager(window: Memo<Window>) -> AnyView {
     let app = app();
     dynamic(move || {
-        let Window { offset, size, total } =
-            Some(window.get()).filter(|window| window.total > window.size)?;
+        let window = Some(window.get()).filter(Window::is_partial)?;
         let step = |label: &'static str, to: Option<usize>| {
             let href = to.map(|to| {
                 app.link_with(&[("offset", &if to == 0 { String::new() } else { to.to_string() })])
             });
             view! { <a class="button" aria-disabled=href.is_none().then_some("true") href=href>{label}</a> }
         };
-        let range = format!(
-            "{}–{} of {}",
-            count(offset as u64 + 1),
-            count((offset + size).min(total) as u64),
-            count(total as u64)
-        );
-        let (back, on) = (
-            (offset > 0).then(|| offset.saturating_sub(size)),
-            Some(offset + size).filter(|next| *next < total),
-        );
-        Some(view! { <nav class="pager" aria-label="Pages"><span>{range}</span>{step("Previous", back)}{step("Next", on)}</nav> }.into_any())
+        Some(view! { <nav class="pager" aria-label="Pages"><span>{window.range()}</span>{step("Previous", window.previous())}{step("Next", window.next())}</nav> }.into_any())
     })
 }
 

@@ -4,6 +4,8 @@ use crate::routing::Address;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
+const FIRST_QUESTION: &str = "<api/v1/picture>; rel=preload; as=fetch; crossorigin";
+
 pub struct Asset {
     /// Relative to the app's root.
     pub path: &'static str,
@@ -48,11 +50,14 @@ pub fn serve(assets: &[Asset], address: &Address, headers: &HeaderMap) -> Respon
         (header::VARY, "accept-encoding"),
         (header::CONTENT_TYPE, content_type(path)),
     ];
+    // The first page's data can be on its way while the app loads.
+    let is_first_page = path == "index.html" && address.query.len() <= 1;
+    let early = is_first_page.then_some([(header::LINK, FIRST_QUESTION)]);
     if lists(header::IF_NONE_MATCH, asset.etag) {
-        (StatusCode::NOT_MODIFIED, common).into_response()
+        (StatusCode::NOT_MODIFIED, common, early, ()).into_response()
     } else if lists(header::ACCEPT_ENCODING, "br") {
-        (common, [(header::CONTENT_ENCODING, "br")], asset.brotli).into_response()
+        (common, early, [(header::CONTENT_ENCODING, "br")], asset.brotli).into_response()
     } else {
-        (common, asset.plain).into_response()
+        (common, early, asset.plain).into_response()
     }
 }

@@ -118,10 +118,10 @@ fn topics_and_subscriptions(
                     ..found(format!("{namespace}/{}", first.base), &kind, links::topic(&topic()))
                 });
             }
-            let wanted = parts.iter().take_while(|_| subscriptions.len() < OTHERS);
-            let figures = { wanted }.find_map(|part| survey.figures_of(part)).filter(|figures| {
+            let mut wanted = parts.iter().take_while(|_| subscriptions.len() < OTHERS);
+            let figures = wanted.find_map(|part| survey.figures_of(part)).filter(|figures| {
                 words.iter().any(|word| figures.pairs.may_contain(*word))
-                    && search.may_find([head.pairs, figures.pairs].into_iter().collect())
+                    && search.may_find(head.pairs.and(figures.pairs))
             });
             for own in figures.iter().flat_map(|figures| &figures.topic.subscriptions) {
                 // Otherwise every topic that is found would bring all its subscriptions.

@@ -7,17 +7,18 @@ use pulsarscope_admin::internal::Target;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::doctor::Inspection;
 use pulsarscope_admin::internal::guard::Guard;
-use pulsarscope_admin::internal::screen::{Block, links};
+use pulsarscope_admin::internal::screen::{Block, Window, links};
 use pulsarscope_admin::internal::survey::{Area, Part, Surveyor};
 use pulsarscope_admin::internal::transport::Shared;
 use pulsarscope_admin::{Client, Error};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
-use pulsarscope_core::internal::units::count;
 use serde_json::Value;
 use std::sync::Mutex;
 
+/// How many calls one screen or action has under way.
+pub const AT_ONCE: usize = 8;
 pub const PAGE_SIZE: usize = 50;
 
 pub struct Visit<'a> {
@@ -108,10 +109,6 @@ impl<'a> Visit<'a> {
         self.query.get(name).unwrap_or_default()
     }
 
-    pub fn number(&self, name: &str) -> usize {
-        self.text(name).parse().unwrap_or(0)
-    }
-
     /// Only these parameters.
     pub fn only(&self, keep: impl Fn(&str) -> bool) -> Query {
         Query(self.query.0.iter().filter(|(name, _)| keep(name)).cloned().collect())
@@ -171,31 +168,14 @@ impl<'a> Visit<'a> {
 
     /// Where the page that the view asks for begins, and the links to the others.
     pub fn pager(&self, total: usize) -> (usize, Option<Block>) {
-        let offset = self.number("offset").min(total.saturating_sub(1) / PAGE_SIZE * PAGE_SIZE);
-        let step = |label, to: Option<usize>| {
-            to.map(|to| link(label, self.with(&[("offset", &to.to_string())]), "button"))
+        let window = Window::at(self.text("offset"), PAGE_SIZE, total);
+        let step = |(label, to): (&str, Option<usize>)| {
+            Some(link(label, self.with(&[("offset", &to?.to_string())]), "button"))
         };
-        let range = format!(
-            "{}–{} of {}",
-            count(offset as u64 + 1),
-            count((offset + PAGE_SIZE).min(total) as u64),
-            count(total as u64)
-        );
-        let (back, on) = (
-            (offset > 0).then(|| offset.saturating_sub(PAGE_SIZE)),
-            Some(offset + PAGE_SIZE).filter(|next| *next < total),
-        );
-        (
-            offset,
-            (total > PAGE_SIZE).then(|| {
-                group(
-                    "pager",
-                    [Some(text(range, "")), step("Previous", back), step("Next", on)]
-                        .into_iter()
-                        .flatten()
-                        .collect(),
-                )
-            }),
-        )
+        let steps =
+            [("Previous", window.previous()), ("Next", window.next())].into_iter().filter_map(step);
+        let pager =
+            || group("pager", [text(window.range(), "")].into_iter().chain(steps).collect());
+        (window.offset, window.is_partial().then(pager))
     }
 }

@@ -7,7 +7,7 @@ const shots = [
   ["policies", "light", { page: "topic", topic: "persistent://shop/orders/created", show: "overridden", open: "dispatch-rate" }, ".levels"],
   ["overview", "light", { page: "overview" }, ".finding"],
   ["subscription", "dark", { page: "subscription", topic: "shop/orders/paid", subscription: "analytics" }, ".chart polyline"],
-  ["change", "light", { page: "change", policy: "message-ttl", namespace: "shop/carts", json: "3600", check: "true" }, "tbody tr"],
+  ["change", "light", { page: "change", policy: "message-ttl", namespace: "shop/carts", "f.value": "1h" }, "tbody tr"],
   ["failover", "light", { page: "failover", namespace: "shop/orders" }, ".notice"],
   ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".code"],
   ["task", "light", { page: "task", task: "reset", topic: "shop/orders/paid", subscription: "analytics", "f.to": "2h ago" }, ".command"],

@@ -204,9 +204,9 @@ pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
                         false => " faded",
                     };
                 let own = all.get(index).filter(|drawn| drawn.key == *key);
-                let work = own
-                    .filter(|drawn| drawn.tile == *tile)
-                    .map_or(TILE_WORK, |drawn| usize::from(drawn.linked != links.1));
+                let work = own.filter(|drawn| drawn.tile == *tile).map_or(TILE_WORK, |drawn| {
+                    usize::from(drawn.linked != links.1 || drawn.emphasis != emphasis)
+                });
                 if must_wait(work) {
                     pacing::resume(again);
                     break;

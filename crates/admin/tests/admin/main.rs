@@ -6,6 +6,7 @@ mod console;
 mod explain;
 mod failures;
 mod lab;
+mod lists;
 mod operations;
 mod replication;
 mod routes;

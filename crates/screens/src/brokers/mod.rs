@@ -7,7 +7,7 @@ use crate::parts::{
     self, card, columns, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
 };
 use crate::sheet::Sheet;
-use crate::visit::Visit;
+use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::console::map;
 use pulsarscope_admin::internal::console::views::{Broker, Map};
@@ -20,8 +20,6 @@ use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::{self, field};
 use pulsarscope_core::internal::units::{plural, sentence};
 use serde_json::Value;
-
-const AT_ONCE: usize = 8;
 
 fn whole_map(visit: &Visit<'_>) -> Result<Map, Error> {
     visit.guard.require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers")?;

@@ -1,7 +1,7 @@
 //! What a filled-in form would do, and doing it.
 
 use crate::parts::{columns, group, link, notice, notice_with, rows, sentence, table, table_card};
-use crate::visit::Visit;
+use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::Target;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::screen::{Block, Cell, Tag, Tone};
@@ -11,7 +11,6 @@ use pulsarscope_core::internal::units::plural;
 use serde_json::Value;
 use std::time::Duration;
 
-const AT_ONCE: usize = 8;
 /// Some work begins only after Pulsar has answered.
 const BEFORE_READING_BACK: Duration = Duration::from_millis(300);
 

@@ -8,6 +8,7 @@ use super::{Planned, filled};
 use crate::moments::{parse_id, parse_time};
 use crate::parts::clock_time;
 use crate::topic::{holder, read_each};
+use crate::visit::AT_ONCE;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::audit::timestamp;
 use pulsarscope_admin::internal::call::Call;
@@ -22,8 +23,6 @@ use pulsarscope_core::internal::policy::{edit, field, number};
 use pulsarscope_core::internal::stats::{InternalStats, Position, TopicStats, is_internal_cursor};
 use pulsarscope_core::internal::units::{count, exact_duration, plural};
 use serde_json::{Value, json};
-
-const AT_ONCE: usize = 8;
 
 struct Cursor {
     /// One partition, if the form names one.

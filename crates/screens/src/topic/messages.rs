@@ -2,7 +2,7 @@
 
 use super::payload::{self, Format};
 use super::reading::{self, BYTES_KEPT, Item, Start};
-use super::{awake, holder, partition_cell};
+use super::{all_awake, awake, holder, partition_cell};
 use crate::moments::{parse_id, parse_time};
 use crate::parts::{
     self, card, clock_time, columns, facts, group, link, notice, region, sentence, text,
@@ -56,12 +56,13 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         ));
     }
     let (form, start) = choice(visit, &mut parts);
-    let (parts, notices) = awake(visit, parts, "Its messages")?;
+    let by_id = visit.text("from") == "id";
+    let (parts, notices) = if by_id { all_awake } else { awake }(visit, parts, "Its messages")?;
     let (mut blocks, opened) = ([vec![form], notices].concat(), opened_at(visit));
     if let Some(start) = start.filter(|_| !parts.is_empty()) {
         let read = async {
             match start {
-                Start::From(at) | Start::Before(at) if visit.text("from") == "id" => {
+                Start::From(at) | Start::Before(at) if by_id => {
                     reading::read(
                         visit,
                         std::slice::from_ref(holder(visit, &parts, at).await?),

@@ -11,7 +11,7 @@ pub mod traffic;
 pub use reading::Readings;
 
 use crate::parts::{link, notice, notice_with, sentence};
-use crate::visit::Visit;
+use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::internal::screen::{Block, Cell, Tone};
@@ -23,7 +23,6 @@ use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::plural;
 use serde::de::DeserializeOwned;
 
-const AT_ONCE: usize = 8;
 /// A live tab asks about no more partitions than this.
 const PARTS_WATCHED: usize = 64;
 
@@ -50,8 +49,26 @@ pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
     })
 }
 
-/// The parts that a tab may ask about, and notices about the others.
+/// The first of the parts that a tab may ask about, and notices about the others.
 fn awake(
+    visit: &Visit<'_>,
+    parts: Vec<Part>,
+    what: &str,
+) -> Result<(Vec<Part>, Vec<Block>), Error> {
+    let (mut parts, mut notices) = all_awake(visit, parts, what)?;
+    if parts.len() > PARTS_WATCHED {
+        let all = plural(parts.len(), "partition");
+        notices.push(notice(
+            Tone::Info,
+            "",
+            format!("Only the first {PARTS_WATCHED} of {all} are shown."),
+        ));
+        parts.truncate(PARTS_WATCHED);
+    }
+    Ok((parts, notices))
+}
+
+fn all_awake(
     visit: &Visit<'_>,
     mut parts: Vec<Part>,
     what: &str,
@@ -64,19 +81,8 @@ fn awake(
             .find_map(|(_, broker)| broker.silence.as_ref())
             .map_or(Ok(()), |why| Err(Error::new(ErrorKind::Unreachable, why.to_string())))?;
     }
-    let mut notices = Vec::from_iter(asleep(visit, &parts, what));
+    let notices = Vec::from_iter(asleep(visit, &parts, what));
     parts.retain(|part| notices.is_empty() || part.figures.is_some());
-    if parts.len() > PARTS_WATCHED {
-        notices.push(notice(
-            Tone::Info,
-            "",
-            format!(
-                "Only the first {PARTS_WATCHED} of {} are shown.",
-                plural(parts.len(), "partition")
-            ),
-        ));
-        parts.truncate(PARTS_WATCHED);
-    }
     Ok((parts, notices))
 }
 
@@ -130,22 +136,24 @@ pub async fn holder<'a>(
     parts: &'a [Part],
     position: Position,
 ) -> Result<&'a Part, Error> {
-    for (part, (_, internal)) in
-        parts.iter().zip(read_each::<InternalStats>(visit, routes::INTERNAL_STATS, parts).await)
-    {
-        let internal = internal?;
-        // The open ledger has grown since it was read.
-        let is_open = internal.ledgers.last().is_some_and(|open| open.ledger_id == position.ledger);
-        if is_open || internal.entries_from(position).next() == Some(position) {
-            return Ok(part);
+    let mut failure = None;
+    for some in parts.chunks(PARTS_WATCHED) {
+        for (part, (_, internal)) in
+            some.iter().zip(read_each::<InternalStats>(visit, routes::INTERNAL_STATS, some).await)
+        {
+            let Ok(internal) = internal.map_err(|error| failure = Some(error)) else { continue };
+            // The open ledger has grown since it was read.
+            let is_open =
+                internal.ledgers.last().is_some_and(|open| open.ledger_id == position.ledger);
+            if is_open || internal.entries_from(position).next() == Some(position) {
+                return Ok(part);
+            }
         }
     }
-    Err(Error::new(
-        ErrorKind::NotFound,
-        format!(
-            "the topic keeps no entry {position}; it is older than what is kept, or another topic's"
-        ),
-    ))
+    let missing = format!(
+        "the entry {position} was not found; it is older than what is kept, or another topic's"
+    );
+    Err(failure.unwrap_or_else(|| Error::new(ErrorKind::NotFound, missing)))
 }
 
 /// All partitions share one schema.

@@ -1,8 +1,8 @@
 //! Reads entries by their ids, which needs no subscription, and takes them apart.
 
-use super::{AT_ONCE, answered, read_each, schema_call};
+use super::{answered, read_each, schema_call};
 use crate::moments::parse_time;
-use crate::visit::Visit;
+use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::screen::Block;
 use pulsarscope_admin::internal::survey::Part;

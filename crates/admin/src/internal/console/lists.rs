@@ -80,47 +80,20 @@ pub fn topics<R>(
 ) -> R {
     let wanted = survey.namespaces.iter().filter(|(name, _)| filter.area.contains(name));
     let namespaces: Vec<Located<'_>> = wanted.map(|entry| Located::new(survey, entry)).collect();
-    let metric = Metric::parse(&query.sort);
-    let mut ranking = Ranking::new(query, metric.is_some() || query.sort == BY_PARTITIONS);
-    // A deep page keeps most of the list, so a topic is ranked as two small numbers.
-    for (number, namespace) in (0_u32..).zip(&namespaces) {
-        let (system, search) =
-            (namespace.name.is_system(), Search::new(&query.words, namespace.name.as_str()));
-        // Then no topic's figures depend on which bundle it is in.
-        let all_served =
-            namespace.placements.iter().all(|placement| placement.state != BundleState::Unowned);
-        let figure = |parts: &[TopicRecord]| match (metric, parts) {
-            (None, _) => parts.first()?.partition.map(|_| parts.len() as f64),
-            (Some(metric), [only]) if all_served => {
-                Some(metric.of(&survey.figures_of(only)?.topic.load))
-            }
-            (Some(metric), _) => Some(metric.of(&namespace.load(parts)?)),
-        };
-        for (head, parts) in namespace.record.topics.headed() {
-            if !(search.may_find(head.pairs)
-                && parts.first().is_some_and(|first| search.finds(first, "")))
-            {
-                continue;
-            }
-            let is_hidden = !query.with_system && (system || head.internal);
-            let mut offer = |parts, start| match is_hidden {
-                true => ranking.hidden += 1,
-                false => ranking.offer(|_| figure(parts), (number, start)),
-            };
-            if filter.bundle.is_none() {
-                offer(parts, head.start);
-                continue;
-            }
-            for (start, part) in
-                (head.start..).zip(parts).filter(|(_, part)| filter.has(namespace.name, part))
-            {
-                offer(std::slice::from_ref(part), start);
-            }
-        }
+    let mut ranking =
+        Ranking::new(query, Metric::parse(&query.sort).is_some() || query.sort == BY_PARTITIONS);
+    // A deep page keeps most of the list, so a topic is ranked as one number: its first record's
+    // among those of all namespaces.
+    let (mut firsts, mut next) = (Vec::new(), 0);
+    for namespace in &namespaces {
+        rank_topics(namespace, query, filter, next, &mut ranking);
+        firsts.push(next);
+        next += namespace.record.topics.records().len() as u32;
     }
     let names = broker_names(survey);
-    take(ranking.finish().filter_map(|(number, start)| {
-        let namespace = namespaces.get(number as usize)?;
+    take(ranking.finish().filter_map(|number| {
+        let index = firsts.partition_point(|first| *first <= number).checked_sub(1)?;
+        let (namespace, start) = (namespaces.get(index)?, number - firsts.get(index)?);
         let parts = filter.first_row(namespace.record.topics.records().get(start as usize..)?)?;
         let first = parts.first()?;
         let whole = filter.bundle.is_none() && first.partition.is_some();
@@ -138,6 +111,49 @@ pub fn topics<R>(
             brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
         })
     }))
+}
+
+fn rank_topics(
+    namespace: &Located<'_>,
+    query: &ListQuery,
+    filter: &TopicFilter,
+    first: u32,
+    ranking: &mut Ranking<u32>,
+) {
+    let Located { survey, name, record, placements } = namespace;
+    let (metric, system, mut search) =
+        (Metric::parse(&query.sort), name.is_system(), Search::new(&query.words, name.as_str()));
+    // Then no topic's figures depend on which bundle it is in.
+    let all_served = placements.iter().all(|placement| placement.state != BundleState::Unowned);
+    for (head, parts) in
+        record.topics.headed().filter(|(head, parts)| search.finds_next(*head, parts))
+    {
+        let figure = |parts: &[TopicRecord], start: u32| match metric {
+            None => head.partitioned.then_some(parts.len() as f64),
+            Some(metric) if all_served => {
+                let briefs =
+                    record.topics.briefs().get(start as usize..start as usize + parts.len())?;
+                briefs.iter().filter_map(|brief| brief.figure(survey, metric)).reduce(|a, b| a + b)
+            }
+            Some(metric) => Some(metric.of(&namespace.load(parts)?)),
+        };
+        let is_hidden = !query.with_system && (system || head.internal);
+        match filter.bundle {
+            None if is_hidden => ranking.hidden += 1,
+            None => ranking.offer(|_| figure(parts, head.start), first + head.start),
+            Some(_) => {
+                for (start, part) in
+                    (head.start..).zip(parts).filter(|(_, part)| filter.has(name, part))
+                {
+                    match is_hidden {
+                        true => ranking.hidden += 1,
+                        false => ranking
+                            .offer(|_| figure(std::slice::from_ref(part), start), first + start),
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// Besides the metrics, namespaces sort by this.

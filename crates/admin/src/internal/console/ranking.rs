@@ -113,6 +113,7 @@ impl<T> Ranking<T> {
     }
 
     /// Figures descend and names ascend, until reversed. What is not known comes last.
+    #[inline]
     pub fn offer(&mut self, figure: impl FnOnce(&T) -> Option<f64>, item: T) {
         self.total += 1;
         if !self.by_figure && !self.reversed {

@@ -1,11 +1,13 @@
 //! Finding typed words in the names of a million topics and their subscriptions.
 
-use crate::internal::survey::{Pairs, TopicRecord};
+use crate::internal::survey::{Head, Pairs, TopicRecord};
 
 /// The words of a search, prepared for the topics of one namespace.
 pub struct Search<'a> {
     /// Those that the namespace's name does not satisfy.
     open: Vec<Word<'a>>,
+    /// How much of the last topic's name was enough for every word, if it was found.
+    enough: Option<usize>,
 }
 
 struct Word<'a> {
@@ -29,7 +31,10 @@ impl<'a> Search<'a> {
                 .collect();
             Word { text, pairs: Pairs::of(starts.last().unwrap_or(&text.as_str())), starts }
         };
-        Self { open: words.iter().filter(|word| !prefix.contains(*word)).map(word).collect() }
+        Self {
+            open: words.iter().filter(|word| !prefix.contains(*word)).map(word).collect(),
+            enough: None,
+        }
     }
 
     /// Far quicker than `finds`, and never false where that is true.
@@ -38,32 +43,51 @@ impl<'a> Search<'a> {
         self.open.iter().all(|word| names.may_contain(word.pairs))
     }
 
+    /// For each of a namespace's topics in turn. Neighbours begin alike, so most names are not read.
+    #[inline]
+    pub fn finds_next(&mut self, head: Head, parts: &[TopicRecord]) -> bool {
+        if self.enough.is_none_or(|length| length > head.shared.into()) {
+            let first = parts.first().filter(|_| self.may_find(head.pairs));
+            self.enough = first.and_then(|first| {
+                self.open.iter().try_fold(0, |most, word| Some(word.end_in(first)?.max(most)))
+            });
+        }
+        self.enough.is_some()
+    }
+
     /// A word may be in `subscription` instead of the topic's name.
     #[inline]
     pub fn finds(&self, topic: &TopicRecord, subscription: &str) -> bool {
-        self.open.iter().all(|Word { text, starts, .. }| {
-            let has = |name: &str| {
-                contains(name, text) || starts.iter().any(|start| name.starts_with(start))
-            };
-            (if topic.folded { has(&topic.base) } else { has(&topic.base.to_lowercase()) })
-                || (!subscription.is_empty() && contains_folded(subscription, text))
-        })
+        self.open
+            .iter()
+            .all(|word| word.end_in(topic).is_some() || contains_folded(subscription, word.text))
     }
 }
 
-/// For names this short, `str::contains` spends most of its time preparing.
-fn contains(name: &str, word: &str) -> bool {
+impl Word<'_> {
+    fn end_in(&self, topic: &TopicRecord) -> Option<usize> {
+        let end = |name: &str| {
+            end_of(name, self.text)
+                .or_else(|| Some(self.starts.iter().find(|start| name.starts_with(**start))?.len()))
+        };
+        if topic.folded { end(&topic.base) } else { end(&topic.base.to_lowercase()) }
+    }
+}
+
+/// Where `word` first ends. For names this short, `str::find` spends most of its time preparing.
+fn end_of(name: &str, word: &str) -> Option<usize> {
     let word = word.as_bytes();
-    word.is_empty()
-        || name
-            .as_bytes()
-            .windows(word.len())
-            .any(|part| (part.first(), part.last()) == (word.first(), word.last()) && part == word)
+    if word.is_empty() {
+        return Some(0);
+    }
+    let is_word =
+        |part: &[u8]| (part.first(), part.last()) == (word.first(), word.last()) && part == word;
+    Some(name.as_bytes().windows(word.len()).position(is_word)? + word.len())
 }
 
 pub fn contains_folded(name: &str, word: &str) -> bool {
     match name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
-        true => contains(name, word),
-        false => contains(&name.to_lowercase(), word),
+        true => end_of(name, word).is_some(),
+        false => end_of(&name.to_lowercase(), word).is_some(),
     }
 }

@@ -1,7 +1,7 @@
 //! Picks values out of JSON, and jumps over the rest without checking it. Most of a report is not
 //! wanted, and serde_json and sonic-rs spend more than its whole time budget on checking that.
 
-use memchr::{memchr2, memchr3};
+use memchr::{memchr_iter, memchr2, memchr3};
 use pulsarscope_core::internal::stats::Figure;
 use std::borrow::Cow;
 
@@ -19,17 +19,20 @@ impl<'a> Scanner<'a> {
         self.peek().is_none()
     }
 
+    #[inline]
     fn peek(&mut self) -> Option<u8> {
         self.rest = self.rest.trim_ascii_start();
         self.rest.bytes().next()
     }
 
+    #[inline]
     fn take(&mut self, length: usize) -> Option<&'a str> {
         let (taken, rest) = self.rest.split_at_checked(length)?;
         self.rest = rest;
         Some(taken)
     }
 
+    #[inline]
     fn accept(&mut self, byte: u8) -> bool {
         self.peek() == Some(byte) && self.take(1).is_some()
     }
@@ -69,6 +72,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
+    #[inline]
     fn string(&mut self) -> Option<Cow<'a, str>> {
         (self.peek()? == b'"').then_some(())?;
         let (length, has_escapes) = string_length(self.rest.as_bytes())?;
@@ -87,7 +91,7 @@ impl<'a> Scanner<'a> {
             b'{' => nested_length(bytes, *b"{}")?,
             b'[' => nested_length(bytes, *b"[]")?,
             b',' | b'}' | b']' => return None,
-            _ => memchr3(b',', b'}', b']', bytes)?,
+            _ => bytes.iter().position(|byte| matches!(byte, b',' | b'}' | b']'))?,
         };
         self.take(length).map(str::trim_ascii_end)
     }
@@ -99,6 +103,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// With its quotes, and whether it has escapes.
+#[inline]
 fn string_length(bytes: &[u8]) -> Option<(usize, bool)> {
     let mut from = 1;
     loop {
@@ -116,7 +121,7 @@ fn nested_length(bytes: &[u8], [open, close]: [u8; 2]) -> Option<usize> {
     while depth > 0 {
         let rest = bytes.get(from..)?;
         let (passed, found) = rest.split_at_checked(memchr3(open, close, b'\\', rest)?)?;
-        in_string ^= passed.iter().fold(0, |odd, byte| odd ^ u8::from(*byte == b'"')) == 1;
+        in_string ^= memchr_iter(b'"', passed).count() % 2 == 1;
         from += passed.len() + 1;
         match *found.first()? {
             b'\\' => from += 1,

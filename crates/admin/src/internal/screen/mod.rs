@@ -3,8 +3,10 @@
 
 pub mod links;
 mod table;
+mod window;
 
 pub use table::{Cell, Column, Row, Tag, colour_class};
+pub use window::Window;
 
 use super::console::views::views;
 use serde::{Deserialize, Serialize};

@@ -1,14 +1,14 @@
 //! A compact picture of one cluster, from passive bulk calls.
 
+mod index;
 mod inventory;
 mod owners;
-mod pairs;
 mod refresh;
 mod subscriptions;
 mod topics;
 
+pub use index::{Brief, Head, Pairs};
 pub use inventory::{Area, Batch, Listed, Part};
-pub use pairs::Pairs;
 pub use refresh::{Scope, Surveyor};
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicRecord, TopicTable};

@@ -159,9 +159,7 @@ impl Survey {
         let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
         let mut visit_topic = |name: Pairs, parts: &'a [TopicRecord]| {
             let reported = parts.iter().filter_map(|part| Some((part, self.figures_of(part)?)));
-            for (part, figures) in
-                reported.filter(|(_, own)| sieve([name, own.pairs].into_iter().collect()))
-            {
+            for (part, figures) in reported.filter(|(_, own)| sieve(name.and(own.pairs))) {
                 for own in &figures.topic.subscriptions {
                     let summary = || SubscriptionSummary::of(namespace, part, own);
                     match parts.len() {

@@ -1,6 +1,6 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
-use super::Pairs;
+use super::{Brief, Head, Pairs};
 use crate::internal::figures::{BundleReport, TopicFigures};
 use compact_str::CompactString;
 use pulsarscope_core::internal::load::{self, Load};
@@ -73,21 +73,13 @@ fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> 
     Some((base, domain == "persistent", partition))
 }
 
-/// A topic with all its partitions. These are small, so that a search need not read the records.
-#[derive(Clone, Copy, Debug)]
-pub struct Head {
-    /// Of its name.
-    pub pairs: Pairs,
-    /// The index of its first record.
-    pub start: u32,
-    pub internal: bool,
-}
-
 /// Sorted, so that a topic's partitions stand together.
 #[derive(Debug, Default)]
 pub struct TopicTable {
     records: Vec<TopicRecord>,
     heads: Vec<Head>,
+    /// One for each record.
+    briefs: Vec<Brief>,
     /// Positions, each with its record's index, in order. A bundle's topics stand together here,
     /// which makes a report far quicker to file than a search by name.
     by_position: Vec<(u32, u32)>,
@@ -117,6 +109,11 @@ impl TopicTable {
         self.headed().map(|(_, parts)| parts)
     }
 
+    pub fn briefs(&self) -> &[Brief] {
+        &self.briefs
+    }
+
+    #[inline]
     pub fn headed(&self) -> impl Iterator<Item = (Head, &[TopicRecord])> {
         self.heads.iter().enumerate().filter_map(|(index, head)| {
             let end =
@@ -166,14 +163,8 @@ impl TopicTable {
             .filter_map(|(index, record)| Some((record.position?, index)))
             .collect();
         self.by_position.sort_unstable();
-        let mut next = 0;
-        let heads = self.records.chunk_by(|a, b| b.continues(a)).filter_map(|parts| {
-            let (first, start) = (parts.first()?, next);
-            next += parts.len() as u32;
-            Some(Head { pairs: Pairs::of(&first.base), start, internal: first.internal })
-        });
-        self.heads = heads.collect();
-        self.heads.shrink_to_fit();
+        self.heads = Head::all_of(&self.records);
+        self.briefs = self.records.iter().map(Brief::of).collect();
     }
 
     /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
@@ -235,8 +226,15 @@ impl TopicTable {
                 if let Some((before, (_, seconds))) = before {
                     measure_growth(&mut topic, &before.topic, seconds);
                 }
-                let pairs = topic.subscriptions.iter().map(|own| Pairs::of(&own.name)).collect();
+                let pairs = topic
+                    .subscriptions
+                    .iter()
+                    .map(|own| Pairs::of(&own.name))
+                    .fold(Pairs::default(), Pairs::and);
                 record.figures = Some(Figures { slot, report, pairs, topic });
+                if let Some(brief) = self.briefs.get_mut(index) {
+                    *brief = Brief::of(record);
+                }
                 if !record.position.is_some_and(|position| range.contains(position)) {
                     record.position = Some(if range.contains(hash) { hash } else { range.lower() });
                 }

@@ -1,0 +1,96 @@
+//! The list of topics takes short cuts, so it is held against a plain filter and sort.
+
+use crate::lab::{Lab, serve, watch};
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::console::views::{Answer, Page, TopicRow};
+use pulsarscope_admin::internal::guard::Guard;
+use pulsarscope_admin::internal::{Target, figures, routes};
+use pulsarscope_core::internal::http::encode;
+use pulsarscope_core::internal::load::Metric;
+use pulsarscope_sim::{Config, Health};
+
+async fn rows(console: &Guard, query: &str) -> Vec<TopicRow> {
+    let json = console.answer(&format!("topics?limit=1000&{query}")).await.unwrap();
+    serde_json::from_slice::<Answer<Page<TopicRow>>>(&json).unwrap().data.rows
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_search_finds_exactly_the_names_that_hold_every_word() {
+    let lab = Lab::new(Config::demo(3, 300));
+    let odd = ["Paid", "PAID-late", "paid", "pa", "ÉTÉ", "étés", "ét", "İi", "İx", "a-orders"];
+    for local in odd {
+        let topic = format!("shop/orders/{local}").parse().unwrap();
+        lab.client()
+            .send(&Target::Service, &Call::on_topic(routes::CREATE_TOPIC, &topic))
+            .await
+            .unwrap();
+    }
+    let console = serve(lab.client());
+    let path = |row: &TopicRow| {
+        format!("{}/{}", row.name.namespace(), row.name.local_name()).to_lowercase()
+    };
+    let all: Vec<String> = rows(&console, "").await.iter().map(path).collect();
+    let mut typed = vec!["p".to_owned(), "id-l pa".to_owned(), "zzz".to_owned()];
+    for (index, name) in all
+        .iter()
+        .enumerate()
+        .filter(|(index, name)| index % 9 == 0 || name.starts_with("shop/orders"))
+    {
+        let letters: Vec<char> = name.chars().collect();
+        let part = |from_end: usize, length| {
+            letters
+                .iter()
+                .skip(letters.len().saturating_sub(from_end))
+                .take(length)
+                .collect::<String>()
+        };
+        typed.extend([
+            part(2, 2),
+            part(1 + index % 14, 2 + index % 9),
+            format!("{} {}", part(9, 3), part(1, 1)),
+        ]);
+    }
+    for words in typed {
+        let expected = all.iter().filter(|name| words.split(' ').all(|word| name.contains(word)));
+        let found: Vec<String> =
+            rows(&console, &format!("q={}", encode(&words))).await.iter().map(path).collect();
+        assert_eq!(found, expected.cloned().collect::<Vec<_>>(), "{words}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_figure_sorts_as_it_is_shown_and_what_has_none_comes_last() {
+    let lab = Lab::new(Config::demo(3, 300));
+    let console = serve(lab.client());
+    for health in [Health::Up, Health::Gone] {
+        lab.simulator.set_health(1, health);
+        watch::<Page<TopicRow>>(&console, "topics").await;
+        for metric in Metric::ALL {
+            let rows = rows(&console, &format!("sort={}", metric.key())).await;
+            let shown: Vec<f64> =
+                rows.iter().map(|row| row.load.map_or(-1.0, |load| metric.of(&load))).collect();
+            assert!(shown[0] > 0.0 && shown.last() == Some(&-1.0));
+            assert!(shown.is_sorted_by(|a, b| a + a.abs() * 1e-6 >= *b), "{metric:?}: {shown:?}");
+        }
+    }
+}
+
+#[test]
+fn only_the_flag_itself_makes_a_subscription_blocked() {
+    let report = |consumer: &str| {
+        format!(
+            r#"{{"a/b":{{"0x00000000_0xffffffff":{{"persistent":{{"t":{{"subscriptions":{{"s":{{"consumers":[{{}},{consumer}]}}}}}}}}}}}}}}"#
+        )
+    };
+    for (consumer, blocked) in [
+        (r#"{"blockedConsumerOnUnackedMsgs":true}"#, true),
+        (r#"{"consumerName":"}]\"{" , "blockedConsumerOnUnackedMsgs" : true }"#, true),
+        (r#"{"blockedConsumerOnUnackedMsgs":false,"other":true}"#, false),
+        (r#"{"metadata":{"blockedConsumerOnUnackedMsgs":true}}"#, false),
+    ] {
+        let text = report(consumer);
+        let own = figures::parse(text.as_bytes()).unwrap()[0].1[0].1[0].1.subscriptions[0].clone();
+        assert_eq!((own.consumers, own.blocked), (2, blocked), "{consumer}");
+        assert!(figures::parse(&text.as_bytes()[..text.len() - 1]).unwrap_err().is_eof());
+    }
+}
