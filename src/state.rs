@@ -3,6 +3,7 @@
 use crate::backend;
 use leptos::ev;
 use leptos::prelude::*;
+use leptos::reactive::graph::Source;
 use pulsarscope_admin::Client;
 use pulsarscope_admin::internal::console::views::{Session, Status, Viewer};
 use pulsarscope_core::internal::http::Query;
@@ -43,6 +44,13 @@ pub fn address_bar() -> Query {
     Query::parse(location().search().unwrap_or_default().trim_start_matches('?'))
 }
 
+/// A signal never forgets a reader whose page has closed. So this has all of them read again, and
+/// forgets them first.
+fn renew(signal: impl Notify + Source) {
+    signal.notify();
+    signal.clear_subscribers();
+}
+
 impl App {
     pub fn provide() -> Self {
         let app = Self {
@@ -62,16 +70,21 @@ impl App {
                 closing.prevent_default();
             }
         });
-        set_interval(move || app.clock.set(now()), Duration::from_secs(1));
+        let tick = move || {
+            app.clock.set(now());
+            renew(app.clock);
+            renew(app.status);
+        };
+        set_interval(tick, Duration::from_secs(1));
         // A hidden tab asks nothing, which lets the gateway leave the brokers alone.
         let refresh = move || {
             if !app.paused.get_untracked() && !document().hidden() {
-                app.refresh.notify();
+                renew(app.refresh);
             }
         };
         set_interval(refresh, REFRESH);
         window_event_listener_untyped("visibilitychange", move |_| refresh());
-        window_event_listener(ev::popstate, move |_| app.location.set(address_bar()));
+        window_event_listener(ev::popstate, move |_| app.arrive(address_bar()));
         window_event_listener(ev::click, move |click| app.follow_link(&click).unwrap_or_default());
         app
     }
@@ -135,7 +148,12 @@ impl App {
                 false => history.push_state_with_url(&JsValue::NULL, "", Some(href)),
             };
         }
+        self.arrive(query);
+    }
+
+    fn arrive(self, query: Query) {
         self.location.set(query);
+        renew(self.location);
     }
 
     /// Links are real links, so that they open in a new tab too. A plain click stays in the page.

@@ -5,7 +5,9 @@ use super::search::Search;
 use super::status::broker_names;
 use super::views::{Loaded, NamespaceRow, TopicRow};
 use crate::BundleState;
-use crate::internal::survey::{Area, NamespaceRecord, Placement, Survey, TopicRecord};
+use crate::internal::survey::{
+    Area, Brief, BrokerRecord, Head, NamespaceRecord, Placement, Survey, TopicRecord,
+};
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use std::collections::BTreeSet;
@@ -121,39 +123,61 @@ fn rank_topics(
     ranking: &mut Ranking<u32>,
 ) {
     let Located { survey, name, record, placements } = namespace;
-    let (metric, system, mut search) =
-        (Metric::parse(&query.sort), name.is_system(), Search::new(&query.words, name.as_str()));
+    let (table, metric) = (&record.topics, Metric::parse(&query.sort));
+    let (system, mut search) = (name.is_system(), Search::new(&query.words, name.as_str()));
+    let is_hidden = |internal: bool| !query.with_system && (system || internal);
     // Then no topic's figures depend on which bundle it is in.
     let all_served = placements.iter().all(|placement| placement.state != BundleState::Unowned);
-    for (head, parts) in
-        record.topics.headed().filter(|(head, parts)| search.finds_next(*head, parts))
-    {
-        let figure = |parts: &[TopicRecord], start: u32| match metric {
-            None => head.partitioned.then_some(parts.len() as f64),
-            Some(metric) if all_served => {
-                let briefs =
-                    record.topics.briefs().get(start as usize..start as usize + parts.len())?;
-                briefs.iter().filter_map(|brief| brief.figure(survey, metric)).reduce(|a, b| a + b)
-            }
-            Some(metric) => Some(metric.of(&namespace.load(parts)?)),
-        };
-        let is_hidden = !query.with_system && (system || head.internal);
-        match filter.bundle {
-            None if is_hidden => ranking.hidden += 1,
-            None => ranking.offer(|_| figure(parts, head.start), first + head.start),
-            Some(_) => {
-                for (start, part) in
-                    (head.start..).zip(parts).filter(|(_, part)| filter.has(name, part))
-                {
-                    match is_hidden {
-                        true => ranking.hidden += 1,
-                        false => ranking
-                            .offer(|_| figure(std::slice::from_ref(part), start), first + start),
-                    }
-                }
+    let figure = |parts: &[TopicRecord]| match metric {
+        None => parts.first()?.partition.map(|_| parts.len() as f64),
+        Some(metric) => Some(metric.of(&namespace.load(parts)?)),
+    };
+    if filter.bundle.is_some() {
+        for (index, part) in (first..)
+            .zip(table.records())
+            .filter(|(_, part)| filter.has(name, part) && search.finds(part, ""))
+        {
+            match is_hidden(part.internal) {
+                true => ranking.hidden += 1,
+                false => ranking.offer(|_| figure(std::slice::from_ref(part)), index),
             }
         }
+        return;
     }
+    let (briefs, reports) =
+        (table.briefs(), survey.brokers.iter().map(BrokerRecord::report).collect::<Vec<_>>());
+    let found = table.headed().filter(move |(head, parts)| search.finds_next(*head, parts));
+    match metric {
+        Some(metric) if all_served => {
+            offer_each(found, is_hidden, first, ranking, |head, parts| {
+                let own = |brief: &Brief| brief.figure(&reports, metric);
+                match briefs.get(head.start as usize..head.start as usize + parts.len())? {
+                    [only] => own(only),
+                    all => all.iter().filter_map(own).reduce(|a, b| a + b),
+                }
+            })
+        }
+        Some(_) => offer_each(found, is_hidden, first, ranking, |_, parts| figure(parts)),
+        None => offer_each(found, is_hidden, first, ranking, |head, parts| {
+            head.partitioned.then_some(parts.len() as f64)
+        }),
+    }
+}
+
+/// Generic, so that each kind of figure gets a tight loop of its own.
+#[inline(never)]
+fn offer_each<'a>(
+    topics: impl Iterator<Item = (Head, &'a [TopicRecord])>,
+    is_hidden: impl Fn(bool) -> bool,
+    first: u32,
+    ranking: &mut Ranking<u32>,
+    figure: impl Fn(Head, &[TopicRecord]) -> Option<f64>,
+) {
+    let hidden = [false, true].map(is_hidden);
+    topics.for_each(|(head, parts)| match hidden.get(usize::from(head.internal)) {
+        Some(true) => ranking.hidden += 1,
+        _ => ranking.offer(|_| figure(head, parts), first + head.start),
+    });
 }
 
 /// Besides the metrics, namespaces sort by this.

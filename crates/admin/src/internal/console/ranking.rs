@@ -113,16 +113,12 @@ impl<T> Ranking<T> {
     }
 
     /// Figures descend and names ascend, until reversed. What is not known comes last.
-    #[inline]
+    #[inline(always)]
     pub fn offer(&mut self, figure: impl FnOnce(&T) -> Option<f64>, item: T) {
         self.total += 1;
         if !self.by_figure && !self.reversed {
-            // The last of those before the page are kept, in case the list ends there.
             if self.total <= self.offset.saturating_add(self.limit) {
-                if self.kept.len() > self.limit.saturating_add(1000) {
-                    self.passed += self.kept.drain(..1000).len();
-                }
-                self.kept.push((0.0, self.total as u32, item));
+                self.keep_in_order(item);
             }
             return;
         }
@@ -133,12 +129,24 @@ impl<T> Ranking<T> {
         };
         let rank = rank.map_or(f64::MAX, |rank| if self.reversed { 0.0 - rank } else { rank });
         if rank < self.bar {
-            self.kept.push((rank, self.total as u32, item));
-            let wanted = self.offset.saturating_add(self.limit);
-            if self.kept.len() >= wanted.saturating_add(wanted / 2).saturating_add(1000) {
-                self.bar = self.kept.select_nth_unstable_by(wanted, order).1.0;
-                self.kept.truncate(wanted);
-            }
+            self.keep_ranked(rank, item);
+        }
+    }
+
+    /// The last of those before the page are kept too, in case the list ends there.
+    fn keep_in_order(&mut self, item: T) {
+        if self.kept.len() > self.limit.saturating_add(1000) {
+            self.passed += self.kept.drain(..1000).len();
+        }
+        self.kept.push((0.0, self.total as u32, item));
+    }
+
+    fn keep_ranked(&mut self, rank: f64, item: T) {
+        self.kept.push((rank, self.total as u32, item));
+        let wanted = self.offset.saturating_add(self.limit);
+        if self.kept.len() >= wanted.saturating_add(wanted / 2).saturating_add(1000) {
+            self.bar = self.kept.select_nth_unstable_by(wanted, order).1.0;
+            self.kept.truncate(wanted);
         }
     }
 

@@ -47,12 +47,17 @@ impl<'a> Search<'a> {
     #[inline]
     pub fn finds_next(&mut self, head: Head, parts: &[TopicRecord]) -> bool {
         if self.enough.is_none_or(|length| length > head.shared.into()) {
-            let first = parts.first().filter(|_| self.may_find(head.pairs));
-            self.enough = first.and_then(|first| {
-                self.open.iter().try_fold(0, |most, word| Some(word.end_in(first)?.max(most)))
-            });
+            self.enough = parts
+                .first()
+                .filter(|_| self.may_find(head.pairs))
+                .and_then(|first| self.end_in(first));
         }
         self.enough.is_some()
+    }
+
+    #[inline(never)]
+    fn end_in(&self, topic: &TopicRecord) -> Option<usize> {
+        self.open.iter().try_fold(0, |most, word| Some(word.end_in(topic)?.max(most)))
     }
 
     /// A word may be in `subscription` instead of the topic's name.

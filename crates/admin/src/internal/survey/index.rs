@@ -1,6 +1,6 @@
 //! Small digests of the topic records. A pass over a million records waits for memory; one over these does not.
 
-use super::{Survey, TopicRecord};
+use super::TopicRecord;
 use pulsarscope_core::internal::load::Metric;
 
 /// A sieve for searches: which pairs of neighbouring bytes a name has in lower case, folded into 64 bits.
@@ -89,11 +89,11 @@ impl Brief {
         }
     }
 
-    /// `None` unless it is from its broker's latest report.
+    /// `None` unless it is from its broker's latest report. `reports` has their numbers, by slot.
     #[inline]
-    pub fn figure(&self, survey: &Survey, metric: Metric) -> Option<f64> {
+    pub fn figure(&self, reports: &[u32], metric: Metric) -> Option<f64> {
         let (slot, report) = self.source;
-        (report != 0 && survey.brokers.get(slot as usize)?.report == report).then(|| match metric {
+        (report != 0 && reports.get(slot as usize) == Some(&report)).then(|| match metric {
             Metric::Throughput => self.throughput.into(),
             Metric::Messages => self.messages.into(),
             Metric::Backlog => self.backlog as f64,

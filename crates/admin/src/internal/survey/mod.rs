@@ -71,6 +71,12 @@ pub struct BrokerRecord {
     pub resources: Option<LoadReport>,
 }
 
+impl BrokerRecord {
+    pub fn report(&self) -> u32 {
+        self.report
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct NamespaceRecord {
     /// `None` until its policies or a broker's claim tell them.
