@@ -17,7 +17,7 @@ async fn rows(console: &Guard, query: &str) -> Vec<TopicRow> {
 #[tokio::test(start_paused = true)]
 async fn a_search_finds_exactly_the_names_that_hold_every_word() {
     let lab = Lab::new(Config::demo(3, 300));
-    let odd = ["Paid", "PAID-late", "paid", "pa", "ÉTÉ", "étés", "ét", "İi", "İx", "a-orders"];
+    let odd = ["Paid", "PAID-late", "paid-", "pa", "ÉTÉ", "étés", "ét", "İi", "İx", "a-orders"];
     for local in odd {
         let topic = format!("shop/orders/{local}").parse().unwrap();
         lab.client()

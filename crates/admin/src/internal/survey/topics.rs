@@ -85,7 +85,7 @@ pub struct TopicTable {
     by_position: Vec<(u32, u32)>,
     /// Whether the namespace's list of topics has been read.
     pub is_listed: bool,
-    /// The topics that are not Pulsar's own, as last listed.
+    /// The topics that are not Pulsar's own.
     pub own: usize,
     /// What each bundle carried in its broker's report, so that the map need not add up topics.
     pub(super) sums: Vec<Sum>,
@@ -164,6 +164,7 @@ impl TopicTable {
             .collect();
         self.by_position.sort_unstable();
         self.heads = Head::all_of(&self.records);
+        self.own = self.heads.iter().filter(|head| !head.internal).count();
         self.briefs = self.records.iter().map(Brief::of).collect();
     }
 
@@ -194,7 +195,6 @@ impl TopicTable {
         }
         self.records.shrink_to_fit();
         self.is_listed = true;
-        self.own = self.heads.iter().filter(|head| !head.internal).count();
     }
 
     /// `earlier` is the number of the broker's last report, and the seconds since.
