@@ -36,5 +36,10 @@ pub fn copy_button(label: &'static str, content: Box<dyn Fn() -> Option<String>>
 pub fn command(line: String, note: Option<String>) -> AnyView {
     let content = line.clone();
     let copy = copy_button("Copy", Box::new(move || Some(content.clone())));
-    view! { <div class="by-command" role="group" aria-label="Command"><pre class="command">{line}</pre>{copy}<p class="quiet">{note}</p></div> }.into_any()
+    // A line must not break at a hyphen.
+    let words: Vec<AnyView> = line
+        .split_inclusive(' ')
+        .map(|word| view! { <span>{word.to_owned()}</span> }.into_any())
+        .collect();
+    view! { <div class="by-command" role="group" aria-label="Command"><pre class="command">{words}</pre>{copy}<p class="quiet">{note}</p></div> }.into_any()
 }

@@ -51,11 +51,8 @@ fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
         link.set_text_content(Some(&cell.text));
         return link.set_attribute("href", href).ok();
     }
-    element.set_text_content(Some(if cell.href.is_none() && cell.prefix.is_empty() {
-        &cell.text
-    } else {
-        ""
-    }));
+    let is_bare = cell.href.is_none() && cell.prefix.is_empty() && cell.tags.is_empty();
+    element.set_text_content(Some(if is_bare { &cell.text } else { "" }));
     if !cell.prefix.is_empty() {
         add_span(element, "quiet", &cell.prefix)?;
     }
@@ -65,7 +62,7 @@ fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
             link.set_text_content(Some(&cell.text));
             link.set_attribute("href", href).ok()?;
         }
-        None if cell.prefix.is_empty() => {}
+        None if is_bare || cell.text.is_empty() => {}
         None => add_span(element, "", &cell.text)?,
     }
     cell.tags.iter().try_for_each(|tag| add_span(element, &tag.class, &tag.text))

@@ -156,7 +156,7 @@ fn action(
 ) -> AnyView {
     let typed = RwSignal::new(String::new());
     let confirmation = confirm.as_ref().map(|name| {
-        view! { <label class="field">{format!("Type {name} to confirm")}<input autocomplete="off" spellcheck="false" on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
+        view! { <label class="field"><span>"Type "<strong>{name.clone()}</strong>" to confirm"</span><input autocomplete="off" spellcheck="false" on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
     });
     let barred = move || {
         !host.is_settled() || confirm.as_ref().is_some_and(|name| typed.get().trim() != name)

@@ -67,10 +67,11 @@ pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
         _ => None,
     };
     let choices: Vec<AnyView> = first.words.into_iter().map(choice).collect();
+    let group = (!choices.is_empty()).then(|| format!("{}: choices", first.label));
     view! {
         <div class="form-row">
             <label for=id.clone()>{first.label.clone()}</label>
-            <div class="actions" role="group" aria-label=format!("{}: choices", first.label)>{input}{choices}</div>
+            <div class="actions" role=group.is_some().then_some("group") aria-label=group.clone()>{input}{choices}</div>
             <div class="problem" id=format!("{id}-problem") aria-live="polite">{blocks::list(host, Box::new(move || field().problem))}</div>
         </div>
     }

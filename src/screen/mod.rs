@@ -188,6 +188,12 @@ pub fn view(name: &str) -> AnyView {
         let due = talk.refresh == Some(Refresh::Live) || !host.failure.get_untracked().is_empty();
         if due && !talk.asked.1 {
             host.again.notify();
+        } else if talk.refresh == Some(Refresh::Never) {
+            // A form stands still, but the top bar goes on saying whether the brokers answer.
+            leptos::task::spawn_local(async move {
+                let answer = backend::read::<Answer<()>>(&app.client(), "status".to_owned()).await;
+                answer.into_iter().for_each(|answer| app.status.set(Some((answer.status, now()))));
+            });
         }
     });
     let trouble = dynamic(move || match host.failure.get() {

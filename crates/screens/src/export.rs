@@ -46,7 +46,7 @@ impl Sink {
     pub fn fill(&mut self, label: &str, columns: &[Column], rows: &mut dyn Iterator<Item = Row>) {
         let keys: Vec<String> = columns
             .iter()
-            .filter(|column| column.title != ACTIONS)
+            .filter(|column| ![ACTIONS, CHANGE, REMOVE].contains(&column.title.as_str()))
             .map(|column| slug(&column.title))
             .collect();
         let records = rows.map(|row| {
@@ -78,8 +78,10 @@ impl Sink {
     }
 }
 
-/// The title of a column of links, which no export has.
+/// The titles of columns of links, which no export has.
 pub const ACTIONS: &str = "Action";
+pub const CHANGE: &str = "Change";
+pub const REMOVE: &str = "Remove";
 
 pub fn attachment(name: &str, content_type: &str, body: Vec<u8>) -> Response {
     let name = name.replace(|c: char| !(c.is_ascii_alphanumeric() || "-.".contains(c)), "_");

@@ -1,6 +1,6 @@
 //! The tasks that a topic or namespace offers, and its properties.
 
-use crate::export::ACTIONS;
+use crate::export::{CHANGE, REMOVE};
 use crate::parts::{self, columns, entries, group, link, row_action, rows, table_card, text};
 use crate::sheet::Sheet;
 use crate::topic::asleep;
@@ -40,7 +40,7 @@ fn properties(visit: &Visit<'_>, properties: &Value, place: (&str, &str)) -> Blo
     let add = link("Add…", links::task("set-property", &[place]), "button");
     let sheet = Sheet::new(
         "Properties",
-        columns(&["Property", "Value", ACTIONS, ACTIONS], &[], &[]),
+        columns(&["Property", "Value", CHANGE, REMOVE], &[], &[]),
         "It has no property.",
     );
     sheet.tools(Vec::new(), vec![add]).of_all(visit, rows(entries(properties).map(row)))

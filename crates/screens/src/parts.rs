@@ -82,7 +82,10 @@ pub fn trail(steps: Vec<(String, String)>) -> Block {
     navigation(
         "trail steps-up",
         "Breadcrumb",
-        steps.into_iter().map(|(name, href)| link(name, href, "")).collect(),
+        steps
+            .into_iter()
+            .map(|(name, href)| link(name.strip_prefix("persistent://").unwrap_or(&name), href, ""))
+            .collect(),
     )
 }
 

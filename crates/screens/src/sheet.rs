@@ -61,8 +61,8 @@ impl Sheet {
 
     /// For a list that is short enough to be filtered and sorted by its cells.
     pub fn of_all(mut self, visit: &Visit<'_>, rows: Vec<Row>) -> Block {
-        let by_name =
-            rows.is_sorted_by_key(|row| row.cells.first().map(|cell| natural_key(&cell.text)));
+        let by_name = rows.len() > 1
+            && rows.is_sorted_by_key(|row| row.cells.first().map(|cell| natural_key(&cell.text)));
         for (index, column) in self.columns.iter_mut().enumerate() {
             let is_figure = column.class == "figure";
             column.sort = (is_figure || (index == 0 && by_name))

@@ -26,6 +26,17 @@ test("job 8: the message at the cursor is decoded and skipped, and a replay warn
   await expect(page.getByRole("table", { name: "Result" }).getByRole("row", { name: /done The backlog is now/ })).toHaveCount(4);
 });
 
+test("a message is found by its id on the last of many partitions", async ({ page, launch, request }) => {
+  const demo = await launch("demo", "--no-open");
+  const topic = `${demo.url}admin/v2/persistent/shop/orders/paid`;
+  await request.post(`${topic}/partitions`, { data: 70 });
+  const { ledgers } = await (await request.get(`${topic}-partition-69/internalStats`)).json();
+  const id = `${ledgers[0].ledgerId}:0`;
+  await expect.poll(async () => (await (await request.get(`${demo.url}api/v1/location?topic=shop/orders/paid`)).json()).data.partitions).toBe(70);
+  await open(page, demo, { page: "topic", topic: "shop/orders/paid", tab: "messages", from: "id", at: id, wake: "true" });
+  await expect(page.locator("tbody tr").first()).toContainText(new RegExp(`^${id}.*69\\d+ B$`));
+});
+
 test("job 9: a topic's grants from both levels and its limits are on one page", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open"), { page: "topic", topic: "shop/orders/created", tab: "access" });
   await expect(page.getByRole("row", { name: /Max consumers 40 per partition Broker/ })).toBeVisible();
@@ -44,6 +55,14 @@ test("a refusal appears beside the form, which keeps its input", async ({ page, 
   await page.getByRole("textbox", { name: "Partitions" }).fill("many");
   await expect(page.getByRole("textbox", { name: "Partitions" })).toHaveAccessibleDescription(/whole number/);
   await expect(page.locator("main button.primary")).toHaveCount(0);
+});
+
+test("a form that is left open does not look stale", async ({ page, openDemo }) => {
+  await page.clock.install();
+  await openDemo({ page: "task", task: "create-tenant" });
+  await expect(page.getByLabel("Admin roles")).toBeVisible();
+  await Promise.all([page.waitForResponse(/status/), page.clock.fastForward(60_000)]);
+  await expect(page.locator("#freshness")).toHaveClass("freshness");
 });
 
 test("a setting that differs is flagged, an override can be changed, and the demo resets", async ({ page, launch }) => {

@@ -16,6 +16,7 @@ use pulsarscope_core::internal::units::plural;
 const CANVAS: Rect = Rect { x: 0.0, y: 0.0, width: 860.0, height: 540.0 };
 const HEADER: f64 = 22.0;
 const CHARACTER_WIDTH: f64 = 7.0;
+const LINE_HEIGHT: f64 = 17.0;
 const MARGIN: f64 = 2.0;
 /// Smaller tiles cannot be hit, so they merge into one.
 const SMALLEST_TILE: f64 = 150.0;
@@ -134,6 +135,18 @@ fn groups<'a>(picture: &'a Picture, zoomed: &str, metric: Metric) -> Vec<Group<'
     groups
 }
 
+/// As many lines as fit of what the merged bundles carry, and of how many they are beside those shown.
+fn rest_label(place: Rect, figure: Option<String>, more: Option<usize>) -> String {
+    let (columns, rows) =
+        ((place.width / CHARACTER_WIDTH) as usize, (place.height / LINE_HEIGHT) as usize);
+    let figure = figure
+        .iter()
+        .flat_map(|figure| figure.splitn(if figure.len() < columns { 1 } else { 2 }, ' '));
+    let more = more.map(|more| format!("+{more}"));
+    let lines = figure.chain(more.as_deref()).take_while(|line| line.len() < columns);
+    lines.take(rows).collect::<Vec<_>>().join("\n")
+}
+
 fn arrange(picture: &Picture, zoomed: &str, metric: Metric) -> Tiles {
     let (map, groups) = (&picture.map, groups(picture, zoomed, metric));
     let sums: Vec<f64> = groups
@@ -192,22 +205,11 @@ fn arrange(picture: &Picture, zoomed: &str, metric: Metric) -> Tiles {
                 merged.iter().map(|(.., bundle)| bundle.load).chain([group.rest.0.load]),
             )
             .map(|load| metric.show(&load));
-            let words = figure
-                .filter(|_| shown.is_empty())
-                .map_or_else(|| format!("+{more}"), |figure| figure.replace(' ', "\n"));
+            let label = rest_label(place, figure, (!shown.is_empty()).then_some(more));
             let class = group.frame.class.replace("frame", "tile rest");
             tiles.insert(
                 format!(" {index:03} rest"),
-                Tile {
-                    area: scaled(place),
-                    class,
-                    label: if place.width > CHARACTER_WIDTH * 5.0 && place.height > 16.0 {
-                        words
-                    } else {
-                        String::new()
-                    },
-                    ..group.frame.clone()
-                },
+                Tile { area: scaled(place), class, label, ..group.frame.clone() },
             );
         }
         let mark = || {

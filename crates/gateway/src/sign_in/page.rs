@@ -27,6 +27,7 @@ pub fn render(root: &str, next: &str, ways: Ways, problem: Option<&str>) -> Stri
 <label for="token">Access token</label>
 <input id="token" name="token" type="password" autocomplete="current-password" required>
 <button class="{}">Sign in with the token</button>
+<p class="quiet">Whoever runs this console makes one with <code class="name">pulsarscope token create</code>.</p>
 </form>"#,
             escaped(next),
             if ways.provider { "" } else { "primary" }

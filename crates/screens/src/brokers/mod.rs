@@ -2,7 +2,7 @@
 
 mod settings;
 
-use crate::export::ACTIONS;
+use crate::export::{CHANGE, REMOVE};
 use crate::parts::{
     self, card, columns, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
 };
@@ -190,7 +190,7 @@ async fn isolation(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
         [Cell::plain(name, "name")].into_iter().chain(patterns).chain(tasks).collect()
     };
     let columns = columns(
-        &["Policy", "Namespaces", "Primary brokers", "Secondary brokers", ACTIONS, ACTIONS],
+        &["Policy", "Namespaces", "Primary brokers", "Secondary brokers", CHANGE, REMOVE],
         &[],
         &[],
     );
