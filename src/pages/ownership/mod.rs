@@ -136,8 +136,10 @@ pub fn page() -> AnyView {
             {title("Bundle ownership")}<span class="quiet grow">{totals}</span>
             {switcher("View", "view", views)}
             {metric_picker(scene)}
-            <a class="button" href=preload>"Preload…"</a>
-            {link(links::plan("rebalance", &[]), "Rebalance…", "button")}
+            <div class="together">
+                <a class="button" href=preload>"Preload…"</a>
+                {link(links::plan("rebalance", &[]), "Rebalance…", "button")}
+            </div>
         </header>
         {imbalance(scene)}
         <div class="ownership">
