@@ -5,6 +5,7 @@ import { required } from "./binary.ts";
 interface Description {
   loadManager: "modular" | "extensible" | "standalone";
   brokers: { id: string; adminUrl: string; adminUrlTls: string | null; serviceUrl: string }[];
+  remote: { adminUrl: string } | null;
   folder: string;
   adminToolClassPath: string;
   extension: boolean;

@@ -42,3 +42,23 @@ test("the replication policy marks at once, and the gateway's reconciler marks l
   await pulsar.send("PUT", `${topic}/subscription/late`);
   await expect.poll(() => status("late"), { timeout: 60_000 }).toEqual([true]);
 });
+
+test("job 10: one policy makes a position survive a failover to the second cluster", async ({ page, launch, pulsar }) => {
+  const { remote } = pulsar.described;
+  test.skip(!remote, "there is no second cluster");
+  const [namespace, clusters] = [`${pulsar.tenant}/geo`, ["test", "remote"]];
+  for (const url of [remote.adminUrl, pulsar.url]) {
+    await pulsar.send("PUT", `${url}/admin/v2/tenants/${pulsar.tenant}`, { allowedClusters: clusters });
+    await pulsar.send("PUT", `${url}/admin/v2/namespaces/${namespace}`, { replication_clusters: clusters });
+  }
+  const topic = `persistent/${namespace}/orders`;
+  await pulsar.send("PUT", topic);
+  await pulsar.send("PUT", `${topic}/subscription/billing`);
+  await expect.poll(async () => (await pulsar.get(`${topic}/stats`)).replication.remote?.connected).toBe(true);
+  await pulsar.loadedTopics();
+  await open(page, await launch("serve", ...pulsar.options()), { page: "failover", namespace });
+  await expect(page.getByRole("row", { name: /orders billing/ })).toContainText("No consumer asked for it");
+  await page.getByRole("button", { name: "Replicate them by policy" }).click();
+  await expect(page.getByText("No position would be lost.")).toBeVisible();
+  expect(Object.values(await pulsar.get(`${topic}/subscription/billing/replicatedSubscriptionStatus`))).toEqual([true]);
+});
