@@ -25,7 +25,7 @@ pub fn figure(
                     1000 - (value(sample) / highest.max(1.0) * 950.0) as u32
                 )
             };
-            let caption = format!("Last {}, at most {}", age(span), show(highest));
+            let caption = format!("The line covers {}, and peaks at {}", age(span), show(highest));
             blocks.push(Block::Chart {
                 label: format!("{label}. {caption}"),
                 points: samples.iter().map(point).collect::<Vec<_>>().join(" "),

@@ -111,7 +111,7 @@ impl<T: Scanned> Scan<T> {
         }
     }
 
-    /// The rows of one kind, "checked n of m", and the way to stop or go on.
+    /// The rows of one kind, the progress, and the way to stop or go on.
     pub fn view(
         &self,
         visit: &Visit<'_>,
@@ -130,7 +130,7 @@ impl<T: Scanned> Scan<T> {
         let progress = match self.total {
             0 if self.is_open() => (if wanted { "Checking…" } else { "" }).to_owned(),
             total => {
-                format!("Checked {} of {}", count(self.checked as u64), plural(total, "topic"))
+                format!("Went through {} of {}", count(self.checked as u64), plural(total, "topic"))
             }
         };
         let (label, href) = match (self.is_open(), wanted) {
