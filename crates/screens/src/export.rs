@@ -23,7 +23,7 @@ fn value(cell: &Cell) -> Value {
         None if cell.class.starts_with("figure") && ["", "—"].contains(&cell.text.as_str()) => {
             Value::Null
         }
-        None => words_of(cell).into(),
+        None => cell.full_name.clone().unwrap_or_else(|| words_of(cell)).into(),
     }
 }
 
@@ -97,8 +97,9 @@ pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
         _ => return Err(Error::new(ErrorKind::InvalidInput, "the format must be csv or json")),
     };
     visit.guard.require_sight(&visit.query)?;
+    // A page fills in later, but a file cannot. Non-persistent topics come only with the figures.
+    visit.desk.console.await_topics().await;
     let _turn = visit.desk.bulky.lock().await;
-    visit.desk.console.await_bundles().await;
     *lock(&visit.export) = Some(Sink { as_json, file: None });
     crate::draw(visit).await?;
     let file = lock(&visit.export).take().and_then(|sink| sink.file);

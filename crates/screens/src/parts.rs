@@ -100,6 +100,7 @@ pub fn button(text: impl Into<String>, class: &str, action: String) -> Block {
 pub fn topic_cell(topic: &TopicName) -> Cell {
     Cell {
         prefix: format!("{}/", topic.namespace()),
+        full_name: Some(topic.to_string()),
         ..Cell::link(topic.local_name(), links::topic(topic))
     }
 }

@@ -39,8 +39,10 @@ test("a long list holds few rows, scrolls to its end, and exports all of them", 
   const [table, frame] = [page.getByRole("table"), page.locator(".windowed")];
   await expect(table.locator("tbody tr")).toHaveCount(50);
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "JSON" }).click()]);
-  const all = JSON.parse(readFileSync(await download.path(), "utf8")).map(({ topic }) => topic);
-  expect(String(all.length + 1)).toBe(await table.getAttribute("aria-rowcount"));
+  const all = JSON.parse(readFileSync(await download.path(), "utf8")).map(({ topic }) => topic.split("://")[1]);
+  // The page gets this non-persistent topic with the brokers' figures, which can be after its first rows.
+  expect(all).toContain("iot/commands/live-status");
+  await expect(table).toHaveAttribute("aria-rowcount", String(all.length + 1));
   for (const index of [70, 140, 1500, 1450]) {
     await frame.evaluate((element, top) => element.scrollTo({ top }), index * 32);
     await expect(page.getByRole("cell", { name: all[index + 1], exact: true })).toBeInViewport();

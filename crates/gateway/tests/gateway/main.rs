@@ -3,6 +3,7 @@
 
 mod audit;
 mod connecting;
+mod exports;
 mod guards;
 mod limits;
 mod rig;

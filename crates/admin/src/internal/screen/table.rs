@@ -49,6 +49,9 @@ pub struct Cell {
     /// The figure before it was rounded, to sort and export by.
     #[serde(skip)]
     pub exact: Option<f64>,
+    /// What an export has in place of a shortened name and its tags.
+    #[serde(skip)]
+    pub full_name: Option<String>,
 }
 
 impl Cell {
