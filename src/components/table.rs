@@ -43,7 +43,7 @@ pub fn table(
     window: Option<Memo<(usize, usize)>>,
 ) -> AnyView {
     let pointed_at = RwSignal::new(false);
-    // Rows do not change places under the pointer.
+    // Rows do not change places under the pointer. Headings do not count: it rests there after a sort.
     let shown = Memo::new(move |before: Option<&(String, Option<Vec<Row>>)>| {
         let (view, mut rows) = (view.get(), rows.get());
         if let (Some((same_view, Some(before))), Some(rows)) =
@@ -91,9 +91,9 @@ pub fn table(
             .to_string()
     });
     let grid = view! {
-        <table aria-label=label.to_owned() aria-rowcount=total on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)>
+        <table aria-label=label.to_owned() aria-rowcount=total>
             <thead><tr>{columns.into_iter().map(heading).collect::<Vec<_>>()}</tr></thead>
-            <tbody node_ref=frame></tbody>
+            <tbody node_ref=frame on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)></tbody>
         </table>
         {placeholder}
     };

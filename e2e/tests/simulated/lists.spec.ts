@@ -12,6 +12,24 @@ test("topics are filtered and sorted across the cluster", async ({ page, openDem
   expect((await cells(page.getByRole("table")))[0].slice(3, 7)).toEqual(["not loaded", "—", "—", "—"]);
 });
 
+test("rows keep their places under the pointer, but follow the order while it is on a heading", async ({ page, launch, request }) => {
+  const demo = await launch("demo", "--no-open");
+  const grow = (topic, data) => request.post(`${demo.url}admin/v2/persistent/shop/${topic}/partitions`, { data });
+  const [heading, first] = [page.getByRole("link", { name: "Partitions" }), page.locator("tbody tr").first()];
+  await open(page, demo, { page: "topics" });
+  await heading.click();
+  await expect(first.getByRole("cell").nth(1)).toHaveText("16");
+  await grow("orders/paid", 20);
+  await expect(first).toContainText("shop/orders/paid");
+
+  await first.hover();
+  await grow("payments/captured", 30);
+  await expect(page.getByRole("row", { name: /captured/ }).getByRole("cell").nth(1)).toHaveText("30");
+  await expect(first).toContainText("shop/orders/paid");
+  await heading.hover();
+  await expect(first).toContainText("shop/payments/captured");
+});
+
 test("a namespace leads to its topics, and a topic to its partitions", async ({ page, openDemo }) => {
   await openDemo({ page: "namespaces" });
   await page.getByRole("link", { name: "shop/search" }).click();
