@@ -29,7 +29,8 @@ test("the map agrees with Pulsar's lookup for 500 topics, and follows an unload"
     const rows = await cells(table);
     if (rows.length < partitions) {
       await page.locator(".windowed").press("End");
-      await expect(table).toContainText(`${name}-partition-${partitions - 1}`);
+      // Rows out of sight are drawn a frame after the others.
+      await expect.poll(async () => new Set([...rows, ...(await cells(table))].map(([part]) => part)).size).toBe(partitions);
       rows.push(...(await cells(table)));
     }
     for (const [part, , range] of rows) shown.set(part, { range, owner: owners[`${namespace}/${range}`] });
