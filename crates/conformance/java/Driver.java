@@ -4,13 +4,16 @@ import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyPairGenerator;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
@@ -91,6 +94,9 @@ public final class Driver {
             }
             case "send" -> send(topic, Integer.parseInt(words[2]), Integer.parseInt(words[3]));
             case "send-orders" -> sendOrders(topic, Integer.parseInt(words[2]));
+            case "chunked" -> sendChunked(topic, Integer.parseInt(words[2]));
+            case "send-text" -> sendText(topic, words[2], words[3]);
+            case "send-encrypted" -> sendEncrypted(topic, Integer.parseInt(words[2]));
             case "send-twice" -> sendTwice(topic);
             case "receive" -> receive(topic, words[2], Integer.parseInt(words[3]), Boolean.parseBoolean(words[4]));
             case "stored" -> stored(topic);
@@ -177,6 +183,52 @@ public final class Driver {
             for (int number = 0; number < count; number++) {
                 producer.newMessage().value(payload(number)).deliverAfter(seconds, TimeUnit.SECONDS).send();
             }
+        }
+        return count;
+    }
+
+    /** Compressed messages in chunks, none of which a broker can decompress alone. */
+    private int sendChunked(String topic, int count) throws Exception {
+        ProducerBuilder<byte[]> builder = producer(topic).enableChunking(true).compressionType(CompressionType.LZ4);
+        byte[] noise;
+        try {
+            ProducerBuilder.class.getMethod("chunkMaxMessageSize", int.class).invoke(builder, 10_000);
+            noise = new byte[25_000];
+        } catch (NoSuchMethodException olderClient) {
+            // It makes chunks only of what is over the broker's limit of 5 MiB.
+            noise = new byte[6 << 20];
+        }
+        new Random(1).nextBytes(noise);
+        try (Producer<byte[]> producer = builder.create()) {
+            for (int number = 0; number < count; number++) {
+                producer.send(noise);
+            }
+        }
+        return count;
+    }
+
+    /** One message outside a batch, whose event was at 08:00 UTC on 5 January 2026. */
+    private int sendText(String topic, String key, String text) throws Exception {
+        try (Producer<byte[]> producer = producer(topic).create()) {
+            producer.newMessage().key(key).eventTime(1_767_600_000_000L)
+                    .value(text.getBytes(StandardCharsets.UTF_8)).send();
+        }
+        return 1;
+    }
+
+    /** One batch, under a key that is then thrown away. */
+    private int sendEncrypted(String topic, int count) throws Exception {
+        byte[] encoded = KeyPairGenerator.getInstance("RSA").generateKeyPair().getPublic().getEncoded();
+        String pem = "-----BEGIN PUBLIC KEY-----\n" + Base64.getMimeEncoder().encodeToString(encoded)
+                + "\n-----END PUBLIC KEY-----\n";
+        String key = Base64.getEncoder().encodeToString(pem.getBytes(StandardCharsets.UTF_8));
+        try (Producer<byte[]> producer = producer(topic).enableBatching(true)
+                .batchingMaxPublishDelay(1, TimeUnit.MINUTES).addEncryptionKey("test")
+                .defaultCryptoKeyReader("data:application/x-pem-file;base64," + key).create()) {
+            for (int number = 0; number < count; number++) {
+                producer.sendAsync(payload(number));
+            }
+            producer.flush();
         }
         return count;
     }
