@@ -108,11 +108,10 @@ fn topics_and_subscriptions(
             };
             let topic = || TopicName::from_parts(first.persistent, namespace, &*first.base);
             if topics.len() < TOPICS && search.may_find(head.pairs) && search.finds(first, "") {
-                let kind = if first.partition.is_some() {
-                    plural(parts.len(), "partition")
-                } else {
-                    "topic".to_owned()
-                };
+                let kind = record.topics.partition_count(parts).map_or_else(
+                    || "topic".to_owned(),
+                    |count| plural(count.declared, "partition"),
+                );
                 topics.push(Found {
                     topic: Some(topic()),
                     ..found(format!("{namespace}/{}", first.base), &kind, links::topic(&topic()))

@@ -66,6 +66,21 @@ pub async fn topics(visit: &Visit<'_>) -> Result<Screen, Error> {
     Ok(screen(Refresh::Live, vec![head("Topics", vec![text("", "grow"), create]), list]))
 }
 
+fn partitions_cell(row: &TopicRow) -> Cell {
+    if row.partitions == 0 {
+        return Cell::plain("", "figure");
+    }
+    let mut cell = Cell::count(row.partitions as u64);
+    if row.may_have_more {
+        "at least ".clone_into(&mut cell.prefix);
+    }
+    if row.missing_partitions > 0 {
+        cell.href = Some(links::topic_tab(&row.name, "partitions", &[]));
+        cell.tags.push(Tag::new(format!("{} missing", row.missing_partitions), "warning"));
+    }
+    cell
+}
+
 fn topic_row(row: TopicRow) -> Row {
     let kinds = [(!row.name.is_persistent(), "non-persistent"), (row.name.is_system(), "system")];
     let tags =
@@ -75,11 +90,7 @@ fn topic_row(row: TopicRow) -> Row {
         many if many.len() > MAX_BROKERS_SHOWN => Cell::plain(plural(many.len(), "broker"), ""),
         some => Cell::tags(some.iter().map(Tag::mark).collect()),
     };
-    let partitions = if row.partitions > 0 {
-        Cell::count(row.partitions as u64)
-    } else {
-        Cell::plain("", "figure")
-    };
+    let partitions = partitions_cell(&row);
     let first =
         vec![Cell { tags, ..topic_cell(&row.name) }, partitions, brokers, Cell::loaded(row.loaded)];
     Row { key: row.name.to_string(), cells: cells(first, OF_TOPICS, row.load) }

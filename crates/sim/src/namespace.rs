@@ -94,7 +94,7 @@ impl Namespace {
         if let Some(topic) = self.topics.get(&name.base()) {
             return name
                 .partition_index()
-                .is_none_or(|index| index < topic.partitions)
+                .is_none_or(|index| index < topic.partitions && !topic.missing.contains(&index))
                 .then_some(Cow::Borrowed(topic));
         }
         let index = name.local_name().rsplit_once('-')?.1.parse().ok()?;
@@ -113,7 +113,8 @@ impl Namespace {
     pub fn names_of(name: &TopicName, topic: &Topic) -> Vec<TopicName> {
         match topic.partitions {
             count if count > 0 && name.partition_index().is_none() => {
-                (0..count).map(|index| name.partition(index)).collect()
+                let existing = (0..count).filter(|index| !topic.missing.contains(index));
+                existing.map(|index| name.partition(index)).collect()
             }
             _ => vec![name.clone()],
         }

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Topic {
     /// 0 if it is not partitioned.
     pub partitions: u32,
+    /// The partitions that were deleted, as Pulsar does with idle ones.
+    pub missing: BTreeSet<u32>,
     /// Messages a second into each partition, on average.
     pub rate: f64,
     pub message_size: f64,

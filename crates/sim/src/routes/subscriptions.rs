@@ -46,6 +46,12 @@ pub fn route(
 
 /// Here a subscription is on all partitions or none, so the calls for the others only place its cursor.
 fn create(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
+    if name.partition_index().is_none() && !topics::existing(exchange, name)?.missing.is_empty() {
+        let creates = exchange.cluster.is_on("allowAutoTopicCreation");
+        require(creates, 412, "Topic does not exist and cannot be auto-created")?;
+        let topic = exchange.cluster.namespace_mut(name.namespace())?.topic_mut(name);
+        topic.into_iter().for_each(|topic| topic.missing.clear());
+    }
     let topic = topics::wake_all(exchange, name)?;
     let is_new = find(exchange, name, own).map_or(true, |known| {
         !known.moved.is_empty()
@@ -73,7 +79,7 @@ fn delete(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
     subscription
         .deleted
         .extend(Namespace::names_of(name, &topic).iter().map(TopicName::partition_index));
-    if subscription.deleted.len() >= topic.partitions as usize {
+    if subscription.deleted.len() + topic.missing.len() >= topic.partitions as usize {
         exchange
             .cluster
             .namespace_mut(name.namespace())?

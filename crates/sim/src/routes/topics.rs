@@ -151,6 +151,13 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             .collect::<Vec<_>>()),
         (Put, ["unload"]) => unload(exchange, name),
         (Post, ["partitions"]) => add_partitions(exchange, name),
+        (Post, ["createMissedPartitions"]) => {
+            let is_partitioned = existing(exchange, name)?.partitions > 0;
+            require(is_partitioned, 404, format!("Topic {name} does not exist"))?;
+            let topic = exchange.cluster.namespace_mut(name.namespace())?.topic_mut(name);
+            topic.into_iter().for_each(|topic| topic.missing.clear());
+            done()
+        }
         (Delete, [] | ["partitions"]) => delete(exchange, name, !segments.is_empty()),
         (_, ["permissions", rest @ ..]) if rest != ["dispatchRate"] => {
             grants::route(exchange, name.namespace(), Some(name), rest)
@@ -207,7 +214,7 @@ fn delete(exchange: &mut Exchange<'_>, name: &TopicName, partitioned: bool) -> R
     let topic = existing(exchange, name)?;
     require(!partitioned || topic.partitions > 0, 404, "Partitioned topic does not exist")?;
     require(
-        partitioned || topic.partitions == 0,
+        partitioned || topic.partitions == 0 || name.partition_index().is_some(),
         409,
         format!(
             "{name} is a partitioned topic, instead of calling delete topic, please call delete-partitioned-topic."
@@ -219,6 +226,11 @@ fn delete(exchange: &mut Exchange<'_>, name: &TopicName, partitioned: bool) -> R
         "Topic has active producers/subscriptions",
     )?;
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
+    if let Some(index) = name.partition_index() {
+        namespace.topic_mut(name).into_iter().for_each(|topic| topic.missing.extend([index]));
+        namespace.woken.remove(name);
+        return done();
+    }
     namespace.topics.remove(name);
     namespace.woken.retain(|part| part.base() != *name);
     namespace.series.deleted.insert(name.clone());

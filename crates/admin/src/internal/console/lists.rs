@@ -39,6 +39,7 @@ impl<'a> Located<'a> {
     pub fn loaded(&self, parts: &[TopicRecord]) -> Loaded {
         let loaded = self.load(parts).map_or(0, |load| load.topics as usize);
         match loaded {
+            0 if parts.first().is_some_and(|first| first.emptied) => Loaded::Missing,
             0 if parts.iter().all(|part| self.survey.is_reported(self.placement(part))) => {
                 Loaded::No
             }
@@ -98,16 +99,19 @@ pub fn topics<R>(
         let (namespace, start) = (namespaces.get(index)?, number - firsts.get(index)?);
         let parts = filter.first_row(namespace.record.topics.records().get(start as usize..)?)?;
         let first = parts.first()?;
-        let whole = filter.bundle.is_none() && first.partition.is_some();
+        let partitions =
+            namespace.record.topics.partition_count(parts).filter(|_| filter.bundle.is_none());
         let slots: BTreeSet<usize> =
             parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
         Some(TopicRow {
-            name: if whole {
+            name: if partitions.is_some() {
                 TopicName::from_parts(first.persistent, namespace.name, &*first.base)
             } else {
                 first.name(namespace.name)
             },
-            partitions: if whole { parts.len() } else { 0 },
+            partitions: partitions.map_or(0, |count| count.declared),
+            missing_partitions: partitions.map_or(0, |count| count.missing),
+            may_have_more: partitions.is_some_and(|count| !count.exact),
             loaded: namespace.loaded(parts),
             load: namespace.load(parts),
             brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
@@ -128,6 +132,7 @@ fn rank_topics(
     let is_hidden = |internal: bool| !query.with_system && (system || internal);
     // Then no topic's figures depend on which bundle it is in.
     let all_served = placements.iter().all(|placement| placement.state != BundleState::Unowned);
+    let declared = |parts: &[TopicRecord]| Some(table.partition_count(parts)?.declared as f64);
     let figure = |parts: &[TopicRecord]| match metric {
         None => parts.first()?.partition.map(|_| parts.len() as f64),
         Some(metric) => Some(metric.of(&namespace.load(parts)?)),
@@ -159,7 +164,7 @@ fn rank_topics(
         }
         Some(_) => offer_each(found, is_hidden, first, ranking, |_, parts| figure(parts)),
         None => offer_each(found, is_hidden, first, ranking, |head, parts| {
-            head.partitioned.then_some(parts.len() as f64)
+            if head.partitioned { declared(parts) } else { None }
         }),
     }
 }

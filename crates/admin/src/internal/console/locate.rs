@@ -29,6 +29,12 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         surveyor.read_namespaces(std::slice::from_ref(namespace)).await;
         surveyor.read_topic_lists(std::slice::from_ref(namespace)).await;
     }
+    surveyor.confirm_partition_count(topic).await;
+    let declared = surveyor.survey().partitions(topic).map(|partitions| partitions.count);
+    let missing_partitions = declared.map_or(0, |count| count.missing);
+    let first = |count: usize| {
+        (0..count.min(MAX_PLACES) as u32).map(|index| topic.partition(index)).collect()
+    };
     let (mut names, bundles) = {
         let survey = surveyor.survey();
         let record = survey.namespaces.get(namespace);
@@ -45,7 +51,10 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         )
     };
     let mut exists = !names.is_empty();
-    let mut partitions = names.iter().filter(|name| *name != topic).count();
+    let mut partitions = declared.map_or(0, |count| count.declared);
+    if partitions > 0 {
+        names = first(partitions);
+    }
     if !exists {
         match if topic.is_persistent() { api.partitions(topic).await.map(Some) } else { Ok(None) } {
             Ok(count) => (exists, partitions) = (count.is_some(), count.unwrap_or(0) as usize),
@@ -54,18 +63,16 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         }
         names = match partitions {
             0 => vec![topic.clone()],
-            _ => {
-                (0..partitions.min(MAX_PLACES) as u32).map(|index| topic.partition(index)).collect()
-            }
+            _ => first(partitions),
         };
     }
-    names.truncate(MAX_PLACES);
     let ranges = api.bundles_of(&names, bundles.as_ref()).await?;
 
     let survey = surveyor.survey();
     let brokers = broker_names(&survey);
     let located =
         survey.namespaces.get_key_value(namespace).map(|entry| Located::new(&survey, entry));
+    let absent = if missing_partitions > 0 { Loaded::Missing } else { Loaded::Unknown };
     let places = names.into_iter().zip(ranges).map(|(name, range)| {
         let placement = located.as_ref().and_then(|located| {
             located.placements.iter().find(|placement| placement.range == range)
@@ -81,12 +88,13 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
             range,
             state: placement.map_or(BundleState::Unknown, |placement| placement.state),
             broker: placement.and_then(|placement| brokers.get(&placement.owner()?).cloned()),
-            loaded: known.map_or(Loaded::Unknown, |(located, parts)| located.loaded(parts)),
+            loaded: known.map_or(absent, |(located, parts)| located.loaded(parts)),
             load: known.and_then(|(located, parts)| located.load(parts)),
             name,
         }
     });
-    Ok(Location { topic: topic.clone(), exists, partitions, places: places.collect() })
+    let places = places.collect();
+    Ok(Location { topic: topic.clone(), exists, partitions, missing_partitions, places })
 }
 
 impl Place {
@@ -116,9 +124,14 @@ impl Location {
         } else {
             ""
         };
+        let missing = match self.missing_partitions {
+            0 => String::new(),
+            1 => " 1 is missing.".to_owned(),
+            many => format!(" {many} are missing."),
+        };
         let (all, within) = (
             plural(self.partitions, "partition"),
-            format!("in {}{on}.{shared}", plural(bundles.len(), "bundle")),
+            format!("in {}{on}.{missing}{shared}", plural(bundles.len(), "bundle")),
         );
         match self.partitions {
             _ if !self.exists => "No such topic is known. This is where it would be.".to_owned(),

@@ -151,13 +151,18 @@ views! {
         Partly,
         No,
         Unknown,
+        /// A partition that does not exist, or a topic that has only such.
+        Missing,
     }
 
     /// A topic with all its partitions, or one partition.
     pub struct TopicRow {
         pub name: TopicName,
-        /// 0 if it is not partitioned, or is itself a partition.
+        /// As declared. 0 if it is not partitioned, or is itself a partition.
         pub partitions: usize,
+        pub missing_partitions: usize,
+        /// Whether `partitions` is only the least that its partitions' names prove.
+        pub may_have_more: bool,
         pub loaded: Loaded,
         pub load: Option<Load>,
         pub brokers: Vec<BrokerName>,
@@ -189,7 +194,9 @@ views! {
     pub struct Location {
         pub topic: TopicName,
         pub exists: bool,
+        /// As declared.
         pub partitions: usize,
+        pub missing_partitions: usize,
         /// The first thousand at most.
         pub places: Vec<Place>,
     }

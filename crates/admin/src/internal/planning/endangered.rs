@@ -85,6 +85,7 @@ fn idle_topics(
     let idle = record.topics.records().iter().filter(|topic| {
         let placement = record.index_of(topic).and_then(|index| placements.get(index));
         topic.persistent
+            && !topic.emptied
             && placement.is_none_or(|placement| planned.contains(&placement.range))
             && survey.load_of(topic, placement).is_none()
     });

@@ -94,6 +94,7 @@ impl Cell {
             Loaded::Partly => Self::plain("partly loaded", ""),
             Loaded::No => Self::plain("not loaded", "quiet"),
             Loaded::Unknown => Self::plain("unknown", "quiet"),
+            Loaded::Missing => Self::tags(vec![Tag::new("missing", "warning")]),
         }
     }
 }

@@ -54,7 +54,7 @@ impl Head {
                 start,
                 shared: u8::try_from(same.count()).unwrap_or(u8::MAX),
                 internal: first.internal,
-                partitioned: first.partition.is_some(),
+                partitioned: first.is_partitioned(),
             });
             (start, before) = (start + parts.len() as u32, &first.base);
         }

@@ -108,7 +108,7 @@ impl<T> Default for Batch<T> {
 }
 
 fn is_users(parts: &&[TopicRecord]) -> bool {
-    parts.first().is_some_and(|first| !first.internal)
+    parts.first().is_some_and(|first| !first.internal && !first.emptied)
 }
 
 impl Survey {
@@ -134,11 +134,11 @@ impl Survey {
         }
     }
 
-    /// A topic's partitions, or the one part of a partition or plain topic.
+    /// The partitions of a topic that exist, or the one part of a partition or plain topic.
     pub fn parts(&self, topic: &TopicName) -> Vec<Part> {
         let Some(record) = self.namespaces.get(topic.namespace()) else { return Vec::new() };
         let placements = self.placements(record);
-        let parts = record.topics.find(topic).iter();
+        let parts = record.topics.find(topic).iter().filter(|part| !part.emptied);
         parts.map(|part| self.part(topic.namespace(), record, &placements, part)).collect()
     }
 
@@ -180,8 +180,9 @@ impl Survey {
         let topic = topic.filter(|topic| topic.namespace() == name);
         let placements = self.placements(record);
         let listed = |records: &[TopicRecord]| {
+            let existing = records.iter().filter(|part| !part.emptied);
             let parts: Vec<Part> =
-                records.iter().map(|part| self.part(name, record, &placements, part)).collect();
+                existing.map(|part| self.part(name, record, &placements, part)).collect();
             Some(Listed { topic: parts.first()?.name.base(), parts })
         };
         let mut topics: Vec<Listed> = match area {
@@ -245,7 +246,9 @@ impl Surveyor {
             survey.namespaces.get(namespace).and_then(|record| record.topics_problem.clone()),
         ) {
             (_, Some(problem)) => Err(problem),
-            (Area::Topic(topic), None) if survey.parts(topic).is_empty() => {
+            (Area::Topic(topic), None)
+                if survey.parts(topic).is_empty() && survey.partitions(topic).is_none() =>
+            {
                 let why = if topic.is_persistent() { "does not exist" } else { "is not loaded" };
                 Err(Error::new(ErrorKind::NotFound, format!("{topic} {why}")))
             }

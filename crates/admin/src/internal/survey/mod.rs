@@ -3,12 +3,14 @@
 mod index;
 mod inventory;
 mod owners;
+mod partitions;
 mod refresh;
 mod subscriptions;
 mod topics;
 
 pub use index::{Brief, Head, Pairs};
 pub use inventory::{Area, Batch, Listed, Part};
+pub use partitions::{PartitionCount, Partitions};
 pub use refresh::{Scope, Surveyor};
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicRecord, TopicTable};

@@ -214,16 +214,21 @@ impl Surveyor {
             names.iter().map(|name| job(self.read_topic_list(name))).collect(),
         )
         .await;
+        self.read_partition_counts(names).await;
     }
 
     async fn read_topic_list(&self, name: &NamespaceName) {
-        let listed = self.api().persistent_topics(name, None).await;
+        let (listed, partitioned) =
+            join(self.api().persistent_topics(name, None), self.list_partitioned(name)).await;
         let survey = &mut *self.survey();
         let Some(record) = survey.namespaces.get_mut(name) else { return };
         let is_current = |figures: &Figures| {
             survey.brokers.get(figures.slot).is_some_and(|broker| broker.report == figures.report)
         };
         let hashed = survey.facts.default_assigner != Some(false);
+        if let Some(names) = partitioned.filter(|_| listed.is_ok()) {
+            record.topics.set_partitioned(name, &names);
+        }
         record.topics_problem =
             listed.map(|names| record.topics.set_listed(name, &names, hashed, is_current)).err();
     }

@@ -1,11 +1,13 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
+use super::partitions::{Declared, PartitionCount};
 use super::{Brief, Head, Pairs};
 use crate::internal::figures::{BundleReport, TopicFigures};
 use compact_str::CompactString;
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::{is_internal_topic, split_partition, topic_hash};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use std::collections::BTreeMap;
 
 #[derive(Debug)]
 pub struct Figures {
@@ -27,6 +29,8 @@ pub struct TopicRecord {
     /// A point within its bundle: its hash, or under another assigner what a broker reported.
     pub position: Option<u32>,
     listed: bool,
+    /// Whether it only holds the place of a partitioned topic that has no partition left.
+    pub emptied: bool,
     /// Whether it is Pulsar's own.
     pub internal: bool,
     /// Whether `base` is in lower case already.
@@ -44,6 +48,7 @@ impl TopicRecord {
             partition,
             position: None,
             listed: false,
+            emptied: false,
             internal: is_internal_topic(base),
             folded: base.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()),
             figures: None,
@@ -53,6 +58,10 @@ impl TopicRecord {
     /// Whether it is a further partition of that record's topic.
     pub fn continues(&self, before: &Self) -> bool {
         self.partition.is_some() && self.base == before.base && self.persistent == before.persistent
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        self.partition.is_some() || self.emptied
     }
 
     fn key(&self) -> Key<'_> {
@@ -89,6 +98,8 @@ pub struct TopicTable {
     pub own: usize,
     /// What each bundle carried in its broker's report, so that the map need not add up topics.
     pub(super) sums: Vec<Sum>,
+    /// The persistent topics that are partitioned, by local name.
+    pub(super) declared: BTreeMap<CompactString, Declared>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -125,8 +136,12 @@ impl TopicTable {
     /// The records of a topic's partitions, or the one record of a partition or plain topic.
     pub fn find(&self, topic: &TopicName) -> &[TopicRecord] {
         let (base, partition) = split_partition(topic.local_name());
+        self.find_by((base, topic.is_persistent(), partition))
+    }
+
+    fn find_by(&self, (base, persistent, partition): Key<'_>) -> &[TopicRecord] {
         let order = |record: &TopicRecord| {
-            let by_topic = (&*record.base, record.persistent).cmp(&(base, topic.is_persistent()));
+            let by_topic = (&*record.base, record.persistent).cmp(&(base, persistent));
             by_topic.then(if partition.is_some() {
                 record.partition.cmp(&partition)
             } else {
@@ -136,6 +151,66 @@ impl TopicTable {
         let found = self.records.partition_point(|r| order(r).is_lt())
             ..self.records.partition_point(|r| order(r).is_le());
         self.records.get(found).unwrap_or_default()
+    }
+
+    /// `parts` are all of one topic's records. `None` if it is not partitioned.
+    pub fn partition_count(&self, parts: &[TopicRecord]) -> Option<PartitionCount> {
+        let last = parts.last().filter(|last| last.is_partitioned())?;
+        let proven = last.partition.map_or(1, |index| index as usize + 1);
+        let known = self.declared.get(&last.base).filter(|_| last.persistent);
+        let declared =
+            known.and_then(|known| known.count).map_or(proven, |count| proven.max(count as usize));
+        Some(PartitionCount {
+            declared,
+            exact: known.is_some_and(|known| known.count.is_some()),
+            // A non-persistent partition exists only while it is loaded, and a lone one has no siblings.
+            missing: known.map_or(0, |_| declared.saturating_sub(existing(parts))),
+        })
+    }
+
+    /// The partitioned topics whose count is to be asked for, and whether each visibly lacks some.
+    pub(super) fn uncounted(&self) -> impl Iterator<Item = (&str, Declared, bool)> {
+        self.declared.iter().filter_map(|(local, known)| {
+            let parts = self.find_by((local, true, None));
+            let has_gaps = self.partition_count(parts)?.missing > 0;
+            (known.count.is_none() || known.existing != existing(parts)).then_some((
+                local.as_str(),
+                *known,
+                has_gaps,
+            ))
+        })
+    }
+
+    /// Without a count, the last one stays.
+    pub(super) fn set_count(&mut self, topic: &TopicName, count: Option<u32>, now: u64) {
+        let existing = existing(self.find(topic));
+        if let Some(known) = self.declared.get_mut(topic.local_name()) {
+            known.asked_at = Some(now);
+            if count.is_some() {
+                (known.count, known.existing) = (count, existing);
+            }
+        }
+    }
+
+    /// Takes the list of partitioned topics, ahead of `set_listed`.
+    pub(super) fn set_partitioned(&mut self, namespace: &NamespaceName, names: &[String]) {
+        let locals = names.iter().filter_map(|name| Some(key_of(namespace, name)?.0));
+        let known = |local: &str| self.declared.get(local).copied().unwrap_or_default();
+        self.declared = locals.map(|local| (local.into(), known(local))).collect();
+    }
+
+    /// Gives a record to each partitioned topic that has none, so that it is listed all the same.
+    fn hold_places(&mut self) {
+        let emptied: Vec<TopicRecord> = self
+            .declared
+            .keys()
+            .filter(|local| self.find_by((local, true, None)).is_empty())
+            .map(|local| TopicRecord { emptied: true, ..TopicRecord::new((local, true, None)) })
+            .collect();
+        if !emptied.is_empty() {
+            self.records.extend(emptied);
+            self.reorder();
+        }
     }
 
     /// The index of a record among the first `sorted`, or else of a new one at the end.
@@ -157,7 +232,13 @@ impl TopicTable {
     /// To be called when records have come or gone.
     fn reorder(&mut self) {
         self.records.sort_by(|a, b| a.key().cmp(&b.key()));
-        self.records.dedup_by(|a, b| a.key() == b.key());
+        self.records.dedup_by(|later, earlier| {
+            if earlier.emptied && later.continues(earlier) {
+                std::mem::swap(later, earlier);
+                return true;
+            }
+            later.key() == earlier.key()
+        });
         self.by_position = (0..)
             .zip(&self.records)
             .filter_map(|(index, record)| Some((record.position?, index)))
@@ -183,16 +264,20 @@ impl TopicTable {
             let hash = topic_hash(name);
             let index = self.place(key, hash, known);
             if let Some(record) = self.records.get_mut(index) {
-                (record.listed, record.position) =
-                    (true, Some(hash).filter(|_| hashed).or(record.position));
+                (record.listed, record.emptied) = (true, false);
+                record.position = Some(hash).filter(|_| hashed).or(record.position);
             }
         }
         let grown = self.records.len();
-        self.records
-            .retain(|record| record.listed || record.figures.as_ref().is_some_and(&is_current));
+        self.records.retain(|record| {
+            record.listed
+                || record.figures.as_ref().is_some_and(&is_current)
+                || (record.emptied && self.declared.contains_key(&record.base))
+        });
         if grown > known || self.records.len() < grown {
             self.reorder();
         }
+        self.hold_places();
         self.records.shrink_to_fit();
         self.is_listed = true;
     }
@@ -218,6 +303,7 @@ impl TopicTable {
                 };
                 let index = self.place(key, hash, known);
                 let Some(record) = self.records.get_mut(index) else { continue };
+                record.emptied = false;
                 let before = record
                     .figures
                     .as_ref()
@@ -244,6 +330,10 @@ impl TopicTable {
             self.reorder();
         }
     }
+}
+
+fn existing(parts: &[TopicRecord]) -> usize {
+    parts.iter().filter(|part| part.partition.is_some()).count()
 }
 
 /// Our readings drift against the broker's, so one can repeat or skip a report. Averaging hides that.
