@@ -64,6 +64,8 @@ pub struct Config {
     /// Broker settings that differ from Pulsar's defaults.
     pub settings: Vec<(String, String)>,
     pub seed: u32,
+    /// Whether time stands still, so that only a request changes anything.
+    pub still: bool,
 }
 
 impl Config {
@@ -91,23 +93,25 @@ impl Config {
             load_manager: LoadManager::Modular,
             settings: Vec::new(),
             seed: 1,
+            still: false,
         }
     }
 }
 
 pub struct Simulator {
     cluster: Mutex<Cluster>,
+    still: bool,
 }
 
 impl Simulator {
     /// `now` is in milliseconds, here and below.
     pub fn new(config: Config, now: u64) -> Self {
-        let topics = config.topics;
+        let Config { topics, still, .. } = config;
         let mut cluster = Cluster::new(config, now);
         if let Some(topics) = topics {
             demo::populate(&mut cluster, topics);
         }
-        Self { cluster: Mutex::new(cluster) }
+        Self { cluster: Mutex::new(cluster), still }
     }
 
     /// Forgets every change.
@@ -134,7 +138,9 @@ impl Simulator {
         let broker = cluster
             .find_broker(origin.strip_prefix("http://")?)
             .filter(|broker| cluster.health(*broker) == Health::Up)?;
-        cluster.advance(now);
+        if !self.still {
+            cluster.advance(now);
+        }
         Some(routes::handle(&mut cluster, broker, caller, request, target))
     }
 

@@ -30,6 +30,9 @@ pub struct ClusterOptions {
     /// Topics and partitions; the demo's named ones, about 130, are always there
     #[arg(long, value_name = "N", default_value_t = Config::DEMO_TOPICS, value_parser = value_parser!(u32).range(..=5_000_000))]
     topics: u32,
+    /// Stop the cluster's clock: no message flows, and no client reconnects
+    #[arg(long)]
+    still: bool,
 }
 
 impl ClusterOptions {
@@ -38,7 +41,7 @@ impl ClusterOptions {
             Dialect::Proposals => pulsarscope_sim::Dialect::Proposals,
             Dialect::Stock => pulsarscope_sim::Dialect::Stock,
         };
-        Config { dialect, ..Config::demo(self.brokers.into(), self.topics) }
+        Config { dialect, still: self.still, ..Config::demo(self.brokers.into(), self.topics) }
     }
 }
 
