@@ -51,7 +51,9 @@ fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
         link.set_text_content(Some(&cell.text));
         return link.set_attribute("href", href).ok();
     }
-    let is_bare = cell.href.is_none() && cell.prefix.is_empty() && cell.tags.is_empty();
+    // The style sheet can give a span two lines, but not a cell.
+    let wraps = cell.class.split(' ').any(|class| matches!(class, "wide" | "narrow"));
+    let is_bare = cell.href.is_none() && cell.prefix.is_empty() && cell.tags.is_empty() && !wraps;
     element.set_text_content(Some(if is_bare { &cell.text } else { "" }));
     if !cell.prefix.is_empty() {
         add_span(element, "quiet", &cell.prefix)?;
@@ -90,6 +92,10 @@ impl Body {
     /// Outside `urgent`, an element that is taken over keeps its old cells until the next call. It
     /// says whether there was one.
     pub fn draw(&mut self, body: &Element, rows: &[Row], urgent: Range<usize>) -> Option<bool> {
+        // Leptos hands a table's elements on to the next table in its place, rows and all.
+        if self.0.is_empty() {
+            body.set_text_content(None);
+        }
         let (mut staying, mut spare): (Vec<Drawn>, Vec<Drawn>) = std::mem::take(&mut self.0)
             .into_iter()
             .partition(|old| rows.iter().any(|row| row.key == old.key));

@@ -7,18 +7,26 @@ use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::screen::{Block, Table};
+use pulsarscope_admin::internal::screen::{Block, Column, Field, Table};
+use pulsarscope_core::internal::text::printable;
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {
     match block {
         Block::Group { class, label, .. } => format!("group {class} {label}"),
-        Block::Table(table) => format!("table {} {}", table.label, table.columns.len()),
-        Block::Field(field) => {
-            format!("field {} {} {}", field.parameter, field.label, field.words.concat())
+        Block::Table(table) => {
+            let heading = |column: &Column| {
+                format!(" {} {}", column.title, column.sort.as_deref().unwrap_or("-"))
+            };
+            let headings: String = table.columns.iter().map(heading).collect();
+            format!("table {} {}{headings}", table.label, table.window.is_some())
         }
-        Block::Button { text, confirm, .. } => {
-            format!("button {text} {}", confirm.as_deref().unwrap_or_default())
+        Block::Field(field) => {
+            let Field { parameter, label, input, words, .. } = field;
+            format!("field {parameter} {label} {} {}", *input as u8, words.concat())
+        }
+        Block::Button { text, class, confirm, .. } => {
+            format!("button {text} {class} {}", confirm.as_deref().unwrap_or_default())
         }
         Block::Link { class, .. } => format!("link {class}"),
         Block::Result => "result".to_owned(),
@@ -159,7 +167,9 @@ fn action(
         view! { <label class="field"><span>"Type "<strong>{name.clone()}</strong>" to confirm"</span><input autocomplete="off" spellcheck="false" on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
     });
     let barred = move || {
-        !host.is_settled() || confirm.as_ref().is_some_and(|name| typed.get().trim() != name)
+        // A name with a control character is typed as it is shown.
+        let differs = |name: &String| printable(typed.get().trim()) != printable(name.trim());
+        !host.is_settled() || confirm.as_ref().is_some_and(differs)
     };
     let send = move |_| {
         if let Some(Block::Button { action, .. }) = block.get_untracked() {

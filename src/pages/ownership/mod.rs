@@ -78,6 +78,12 @@ pub fn page() -> AnyView {
             })
         }),
     };
+    // Another topic's places must not stand under the new name while the answer is awaited.
+    Effect::new(move |_| {
+        pin.track();
+        scene.pinned.data.set(None);
+        scene.pinned.error.set(None);
+    });
     let escape = window_event_listener(leptos::ev::keydown, move |key| {
         if key.key() == "Escape"
             && !key.default_prevented()

@@ -181,6 +181,10 @@ pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
     Effect::new(move |before: Option<Option<()>>| {
         again.track();
         let (frame, selected) = (frame.get()?, scene.bundle.get());
+        // The element may come from the drawing that was here before, with that one's tiles.
+        if all.is_empty() {
+            frame.set_text_content(None);
+        }
         let singled_out = Some(scene.pointed_broker.get())
             .filter(|id| !id.is_empty())
             .unwrap_or_else(|| scene.broker.get());
