@@ -57,8 +57,18 @@ pub fn finder(
         entered.set(false);
         let (words, index) = (typed.get_untracked(), active.get_untracked());
         let in_full = words.contains("://") || words.matches('/').count() == 2;
-        match (found.get_untracked().get(index), words.trim().parse::<TopicName>()) {
-            (Some(choice), _) if !words.contains("://") || index > 0 => choose(choice),
+        let parsed = words.trim().parse::<TopicName>();
+        // A full name may be completed, but never becomes a topic of another namespace.
+        let is_meant = |choice: &Found| match (&parsed, &choice.topic) {
+            _ if words.contains("://") => false,
+            (Ok(typed), Some(topic)) if in_full => {
+                typed.namespace().as_str().eq_ignore_ascii_case(topic.namespace().as_str())
+            }
+            _ => true,
+        };
+        let choice = found.get_untracked().get(index).cloned();
+        match (choice.filter(|choice| index > 0 || is_meant(choice)), parsed) {
+            (Some(choice), _) => choose(&choice),
             (_, Ok(topic)) if in_full => go(Some(&topic), &links::topic(&topic)),
             (_, parsed) => problem.set(parsed.err().map(|error| sentence(&error.to_string()))),
         }

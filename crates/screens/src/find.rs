@@ -7,9 +7,10 @@ use pulsarscope_admin::internal::console::ranking::ListQuery;
 use pulsarscope_admin::internal::console::search::{Search, contains_folded};
 use pulsarscope_admin::internal::console::views::{Answer, Found};
 use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::{Area, Pairs, Survey};
-use pulsarscope_core::TopicName;
+use pulsarscope_admin::internal::survey::{Area, Pairs, Survey, TopicRecord, TopicTable};
+use pulsarscope_core::internal::split_partition;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_core::{NamespaceName, TopicName};
 
 const TOPICS: usize = 8;
 /// Of each other kind.
@@ -46,20 +47,98 @@ pub async fn answer(visit: &Visit<'_>) -> Result<Answer<Vec<Found>>, Error> {
         query.words.iter().any(|word| word.contains("__") || word.contains("pulsar/"));
     let data = {
         let survey = visit.surveyor().survey();
-        let (topics, subscriptions) = topics_and_subscriptions(&survey, &area, &query);
-        match visit.text("only") {
+        let typed = visit.text("q").trim();
+        let exact = topics_called(&survey, &area, &query, typed);
+        let (topics, subscriptions) = topics_and_subscriptions(&survey, &area, &query, exact);
+        let mut all = match visit.text("only") {
             "topics" => topics,
             _ => {
-                let typed = visit.text("q").trim().to_lowercase();
-                let (first, last) = commands(&query).partition(|own: &Found| {
-                    typed.len() > 2 && own.name.to_lowercase().starts_with(&typed)
+                let (first, last): (Vec<Found>, _) = commands(&query).partition(|own| {
+                    typed.len() > 2 && own.name.to_lowercase().starts_with(&typed.to_lowercase())
                 });
-                let [namespaces, brokers, tenants] = containers(&survey, &area, &query);
+                let [namespaces, brokers, tenants] = containers(&survey, &area, &query, typed);
                 [first, namespaces, topics, subscriptions, brokers, tenants, last].concat()
             }
-        }
+        };
+        all.sort_by_cached_key(|own| fit(own, typed));
+        all
     };
     Ok(Answer { status: visit.guard.status(), data })
+}
+
+/// How well a name fits what was typed, the best first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Whole,
+    WholeButForCase,
+    /// What was typed is a topic's own name, with or without its namespace's.
+    TopicEnd,
+    /// The same for a namespace or a subscription, or a broker's short name.
+    OwnName,
+    Part,
+}
+
+fn fit(found: &Found, typed: &str) -> Fit {
+    let topic = found.topic.as_ref();
+    let typed = topic.map_or(typed, |_| split_partition(typed).0);
+    // To Pulsar, `orders` is the whole name of a topic in public/default.
+    if found.name == typed
+        || topic.is_some_and(|own| typed.parse::<TopicName>().as_ref() == Ok(own))
+    {
+        return Fit::Whole;
+    }
+    let (name, typed) = (found.name.to_lowercase(), typed.to_lowercase());
+    let is_end = name.strip_suffix(&typed).is_some_and(|before| before.ends_with('/'));
+    let rest = name.strip_prefix(&typed).unwrap_or_default();
+    match found.kind.as_str() {
+        _ if name == typed => Fit::WholeButForCase,
+        _ if is_end && topic.is_some() => Fit::TopicEnd,
+        "namespace" if is_end => Fit::OwnName,
+        "subscription" if rest.starts_with(" on ") => Fit::OwnName,
+        "broker" if rest.starts_with(['.', ':']) => Fit::OwnName,
+        _ => Fit::Part,
+    }
+}
+
+fn found_topic(
+    namespace: &NamespaceName,
+    table: &TopicTable,
+    parts: &[TopicRecord],
+) -> Option<Found> {
+    let first = parts.first()?;
+    let topic = TopicName::from_parts(first.persistent, namespace, &*first.base);
+    let kind = match table.partition_count(parts) {
+        Some(count) => plural(count.declared, "partition"),
+        None => "topic".to_owned(),
+    };
+    let found = found(links::whole_name(&topic), &kind, links::topic(&topic));
+    Some(Found { topic: Some(topic), ..found })
+}
+
+/// The topics with just this name. They are looked up, since a search ends at its first few finds.
+fn topics_called(survey: &Survey, area: &Area, query: &ListQuery, typed: &str) -> Vec<Found> {
+    let own = split_partition(typed.rsplit('/').next().unwrap_or(typed)).0;
+    let mut names = vec![own.to_owned(), own.to_lowercase()];
+    names.dedup();
+    let mut topics = Vec::new();
+    for (namespace, record) in survey
+        .namespaces
+        .iter()
+        .filter(|(name, _)| area.contains(name) && (query.with_system || !name.is_system()))
+    {
+        for (name, persistent) in names.iter().flat_map(|name| [(name, true), (name, false)]) {
+            let parts = record.topics.find(&TopicName::from_parts(persistent, namespace, name));
+            topics.extend(found_topic(namespace, &record.topics, parts));
+        }
+    }
+    best(topics.into_iter().filter(|own| fit(own, typed) != Fit::Part), typed, TOPICS)
+}
+
+fn best(all: impl Iterator<Item = Found>, typed: &str, most: usize) -> Vec<Found> {
+    let mut all: Vec<Found> = all.collect();
+    all.sort_by_cached_key(|own| fit(own, typed));
+    all.truncate(most);
+    all
 }
 
 fn commands(query: &ListQuery) -> impl Iterator<Item = Found> {
@@ -68,7 +147,7 @@ fn commands(query: &ListQuery) -> impl Iterator<Item = Found> {
     places.chain(tasks).filter(|own| query.matches(&own.name)).take(TOPICS)
 }
 
-fn containers(survey: &Survey, area: &Area, query: &ListQuery) -> [Vec<Found>; 3] {
+fn containers(survey: &Survey, area: &Area, query: &ListQuery, typed: &str) -> [Vec<Found>; 3] {
     let names = || {
         survey
             .namespaces
@@ -83,18 +162,19 @@ fn containers(survey: &Survey, area: &Area, query: &ListQuery) -> [Vec<Found>; 3
     tenants.dedup();
     let tenants = tenants.into_iter().map(|name| found(name, "tenant", links::tenant(name)));
     let some = |all: &mut dyn Iterator<Item = Found>| {
-        all.filter(|own| query.matches(&own.name)).take(OTHERS).collect()
+        best(all.filter(|own| query.matches(&own.name)), typed, OTHERS)
     };
     [some(&mut { namespaces }), some(&mut { brokers }), some(&mut { tenants })]
 }
 
-/// One pass, which ends as soon as there are enough of both.
+/// One pass, which adds to `topics` and ends as soon as there are enough of both.
 fn topics_and_subscriptions(
     survey: &Survey,
     area: &Area,
     query: &ListQuery,
+    mut topics: Vec<Found>,
 ) -> (Vec<Found>, Vec<Found>) {
-    let (mut topics, mut subscriptions) = (Vec::new(), Vec::<Found>::new());
+    let mut subscriptions = Vec::<Found>::new();
     let words: Vec<Pairs> = query.words.iter().map(|word| Pairs::of(word)).collect();
     for (namespace, record) in survey
         .namespaces
@@ -108,14 +188,9 @@ fn topics_and_subscriptions(
             };
             let topic = || TopicName::from_parts(first.persistent, namespace, &*first.base);
             if topics.len() < TOPICS && search.may_find(head.pairs) && search.finds(first, "") {
-                let kind = record.topics.partition_count(parts).map_or_else(
-                    || "topic".to_owned(),
-                    |count| plural(count.declared, "partition"),
-                );
-                topics.push(Found {
-                    topic: Some(topic()),
-                    ..found(format!("{namespace}/{}", first.base), &kind, links::topic(&topic()))
-                });
+                let new = found_topic(namespace, &record.topics, parts)
+                    .filter(|own| !topics.contains(own));
+                topics.extend(new);
             }
             let mut wanted = parts.iter().take_while(|_| subscriptions.len() < OTHERS);
             let figures = wanted.find_map(|part| survey.figures_of(part)).filter(|figures| {

@@ -180,7 +180,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
     let app = app();
     let draw = move |name: String| {
         let heading = match name.parse::<TopicName>() {
-            Ok(topic) => link(links::topic(&topic), topic.local_name(), ""),
+            Ok(topic) => link(links::topic(&topic), links::whole_name(&topic), ""),
             Err(_) => name.into_any(),
         };
         let summary = text(move || {

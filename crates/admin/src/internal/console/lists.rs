@@ -140,7 +140,8 @@ fn rank_topics(
     if filter.bundle.is_some() {
         for (index, part) in (first..)
             .zip(table.records())
-            .filter(|(_, part)| filter.has(name, part) && search.finds(part, ""))
+            .filter(|(_, part)| filter.has(name, part) && query.admits(part.partition))
+            .filter(|(_, part)| search.finds(part, ""))
         {
             match is_hidden(part.internal) {
                 true => ranking.hidden += 1,

@@ -7,12 +7,13 @@ use crate::internal::api::Api;
 use crate::internal::screen::{Cell, Tag};
 use crate::internal::survey::Surveyor;
 use crate::{BundleState, Error, ErrorKind};
-use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::topic_hash;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_core::{Bundles, TopicName};
 use std::collections::BTreeSet;
 
 const MAX_PLACES: usize = 1000;
+const UNCOUNTED: &str = "Asking for their number would give a bundle an owner.";
 
 /// A name that no topic has yet is placed too, where it would land.
 pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, Error> {
@@ -55,6 +56,21 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
     if partitions > 0 {
         names = first(partitions);
     }
+    let mut uncounted = false;
+    // Brokers list only the loaded partitions of a non-persistent topic.
+    if !topic.is_persistent() && (partitions > 0 || !exists) && api.is_partitioned(topic).await? {
+        exists = true;
+        match count_non_persistent(api, topic, bundles.as_ref()).await {
+            Some(count) => {
+                partitions = count as usize;
+                names = first(partitions);
+            }
+            None => uncounted = true,
+        }
+        if names.is_empty() {
+            names.push(topic.partition(0));
+        }
+    }
     if !exists {
         match if topic.is_persistent() { api.partitions(topic).await.map(Some) } else { Ok(None) } {
             Ok(count) => (exists, partitions) = (count.is_some(), count.unwrap_or(0) as usize),
@@ -94,7 +110,20 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         }
     });
     let places = places.collect();
-    Ok(Location { topic: topic.clone(), exists, partitions, missing_partitions, places })
+    Ok(Location { topic: topic.clone(), exists, partitions, missing_partitions, uncounted, places })
+}
+
+/// Asking assigns the bundle of the topic's own name, so that must have an owner already.
+async fn count_non_persistent(
+    api: Api<'_>,
+    topic: &TopicName,
+    bundles: Option<&Bundles>,
+) -> Option<u32> {
+    let range = *api.bundles_of(std::slice::from_ref(topic), bundles).await.ok()?.first()?;
+    if !api.is_owned(topic.namespace(), range).await.ok()? {
+        return None;
+    }
+    api.partitions(topic).await.ok()
 }
 
 impl Place {
@@ -135,6 +164,13 @@ impl Location {
         );
         match self.partitions {
             _ if !self.exists => "No such topic is known. This is where it would be.".to_owned(),
+            0 if self.uncounted => format!(
+                "It is partitioned, and no partition is loaded. {UNCOUNTED} This is where the first would be."
+            ),
+            _ if self.uncounted => format!("Loaded: {all} {within} There may be more. {UNCOUNTED}"),
+            0 if self.topic.partition_index().is_some() => {
+                format!("It is one partition of {}.", self.topic.base().local_name())
+            }
             0 => "It is not partitioned.".to_owned(),
             count if count > self.places.len() => {
                 format!("The first {} of {all} are {within}", self.places.len())

@@ -12,6 +12,8 @@ const MAX_PAGE_SIZE: usize = 1000;
 pub struct ListQuery {
     /// In lower case. All must occur in the name.
     pub words: Vec<String>,
+    /// The partition that a word names. The word itself is then its topic's name.
+    pub partition: Option<u32>,
     /// The key of a figure; empty for the order of names.
     pub sort: String,
     pub reversed: bool,
@@ -34,6 +36,9 @@ impl ListQuery {
                 .split_whitespace()
                 .map(bare)
                 .collect(),
+            partition: query.get("q").and_then(|typed| {
+                typed.split_whitespace().find_map(|word| split_partition(word).1)
+            }),
             sort: query.get("sort").unwrap_or_default().to_owned(),
             reversed: query.flag("reverse"),
             offset: number("offset").unwrap_or(0),
@@ -43,9 +48,21 @@ impl ListQuery {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.words.is_empty()
-            || Some(name.to_lowercase())
-                .is_some_and(|name| self.words.iter().all(|word| name.contains(word)))
+        if self.words.is_empty() {
+            return true;
+        }
+        let name = name.to_lowercase();
+        let mut partitions = name
+            .split([' ', ','])
+            .filter_map(|word| self.partition.and(split_partition(word).1))
+            .peekable();
+        self.words.iter().all(|word| name.contains(word))
+            && (partitions.peek().is_none() || partitions.any(|index| self.admits(Some(index))))
+    }
+
+    /// A row for a whole topic passes a filter for any of its partitions.
+    pub fn admits(&self, partition: Option<u32>) -> bool {
+        self.partition.zip(partition).is_none_or(|(wanted, own)| wanted == own)
     }
 }
 

@@ -197,6 +197,9 @@ views! {
         /// As declared.
         pub partitions: usize,
         pub missing_partitions: usize,
+        /// Whether it is partitioned, but `partitions` counts only those that are loaded.
+        #[serde(default)]
+        pub uncounted: bool,
         /// The first thousand at most.
         pub places: Vec<Place>,
     }

@@ -20,6 +20,12 @@ pub fn topic(topic: &TopicName) -> String {
     query(&[("page", "topic"), ("topic", &topic.base().to_string())])
 }
 
+/// A topic's name with its namespace, and with its domain unless that is the usual one.
+pub fn whole_name(topic: &TopicName) -> String {
+    let name = topic.to_string();
+    name.strip_prefix("persistent://").unwrap_or(&name).to_owned()
+}
+
 pub fn namespace(namespace: &NamespaceName) -> String {
     query(&[("page", "namespace"), ("namespace", namespace.as_str())])
 }
