@@ -1,5 +1,6 @@
 //! Small building blocks, and controls that edit one parameter of the view.
 
+use super::notices::{Tone, notice};
 use crate::state::app;
 use leptos::prelude::*;
 pub use pulsarscope_admin::internal::screen::Window;
@@ -52,13 +53,24 @@ pub fn switcher(
 ) -> AnyView {
     let (app, choices) =
         (app(), choices.into_iter().map(|(value, title)| (value.to_owned(), title)).collect());
-    choice_links("segments", label, parameter, choices, &|value| {
+    choice_links("segments", label, app.parameter(parameter), choices, &|value| {
         text(move || app.link_with(&[(parameter, &value), ("offset", "")]))
     })
 }
 
-/// The same for a page's tabs, each of which begins afresh from the link `base`.
-pub fn tabs(label: &'static str, base: &str, titles: &[&str]) -> AnyView {
+/// The open one of a page's tabs, in lower case. It is empty for the first, which also stands in for
+/// one that the page lacks.
+pub fn open_tab(titles: &'static [&str]) -> Memo<String> {
+    let asked = app().parameter("tab");
+    Memo::new(move |_| {
+        let asked = asked.get().to_ascii_lowercase();
+        let is_further = titles.iter().skip(1).any(|title| title.eq_ignore_ascii_case(&asked));
+        if is_further { asked } else { String::new() }
+    })
+}
+
+/// Links to a page's tabs, each of which begins afresh from the link `base`.
+pub fn tabs(label: &'static str, base: &str, titles: &'static [&str]) -> AnyView {
     let value = |(index, title): (usize, &&str)| {
         (if index == 0 { String::new() } else { title.to_ascii_lowercase() }, (*title).to_owned())
     };
@@ -66,20 +78,26 @@ pub fn tabs(label: &'static str, base: &str, titles: &[&str]) -> AnyView {
         let href = crate::links::href(Query::split(base).1.with("tab", &value));
         text(move || href.clone())
     };
-    choice_links("tabs", label, "tab", titles.iter().enumerate().map(value).collect(), &href)
+    let asked = app().parameter("tab");
+    let unknown = dynamic(move || {
+        let asked = asked.get();
+        let is_known =
+            asked.is_empty() || titles.iter().any(|title| title.eq_ignore_ascii_case(&asked));
+        let detail = format!("This page has no tab called “{asked}”, so it shows the first.");
+        (!is_known).then(|| notice(Tone::Info, "", detail, None))
+    });
+    let choices = titles.iter().enumerate().map(value).collect();
+    vec![choice_links("tabs", label, open_tab(titles), choices, &href), unknown].into_any()
 }
 
 fn choice_links(
     class: &'static str,
     label: &'static str,
-    parameter: &'static str,
+    chosen: Memo<String>,
     choices: Vec<(String, String)>,
     href: &dyn Fn(String) -> Signal<String>,
 ) -> AnyView {
-    let (chosen, values) = (
-        app().parameter(parameter),
-        choices.iter().map(|(value, _)| value.clone()).collect::<Vec<_>>(),
-    );
+    let values: Vec<String> = choices.iter().map(|(value, _)| value.clone()).collect();
     let current =
         Memo::new(move |_| values.iter().position(|value| *value == chosen.get()).unwrap_or(0));
     let choice = |(index, (value, title)): (usize, (String, String))| {
@@ -143,12 +161,18 @@ pub fn select(
     chosen: Signal<String>,
     choose: Box<dyn Fn(String)>,
 ) -> AnyView {
-    let option = |(value, title): (String, String)| {
+    let values: Vec<String> = choices.iter().map(|(value, _)| value.clone()).collect();
+    let option = move |(value, title): (String, String)| {
         let own = value.clone();
         view! { <option value=value prop:selected=move || chosen.get() == own>{title}</option> }
             .into_any()
     };
-    let options: Vec<AnyView> = choices.into_iter().map(option).collect();
+    // A link can ask for what is not on offer, and the browser would then show the first choice.
+    let other = dynamic(move || {
+        let value = Some(chosen.get()).filter(|value| !values.contains(value))?;
+        Some(option((value.clone(), value)))
+    });
+    let options: Vec<AnyView> = choices.into_iter().map(option).chain([other]).collect();
     view! { <label class="field">{label}<select on:change=move |event| choose(event_target_value(&event))>{options}</select></label> }.into_any()
 }
 

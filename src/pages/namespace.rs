@@ -1,18 +1,18 @@
 //! A namespace's page: the policies that its topics inherit, its grants and its tasks.
 
 use super::policies::Policies;
-use crate::components::controls::{dynamic, link, tabs, title};
+use crate::components::controls::{dynamic, link, open_tab, tabs, title};
 use crate::links;
 use crate::live::{Role, live};
-use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::policy::Subject;
 
+const TABS: [&str; 3] = ["Policies", "Access", "Manage"];
+
 pub fn page(namespace: NamespaceName) -> AnyView {
     live::<()>(Role::Page, || "status".to_owned());
-    let (policies, tab) =
-        (Policies::of(Subject::Namespace(namespace.clone())), app().parameter("tab"));
+    let (policies, tab) = (Policies::of(Subject::Namespace(namespace.clone())), open_tab(&TABS));
     let content = dynamic(move || {
         let tab = tab.get();
         Some(untrack(|| {
@@ -36,7 +36,7 @@ pub fn page(namespace: NamespaceName) -> AnyView {
             {link(links::page("namespaces"), "namespaces", "")}{link(links::tenant(namespace.tenant()), namespace.tenant(), "")}
         </nav>
         <header class="page-head">{title(namespace.as_str())}<span class="grow"></span>{tools}</header>
-        {tabs("Namespace", &links::namespace(&namespace), &["Policies", "Access", "Manage"])}
+        {tabs("Namespace", &links::namespace(&namespace), &TABS)}
         {content}
     }
     .into_any()

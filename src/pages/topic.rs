@@ -1,7 +1,7 @@
 //! A topic's page. Its policies are resolved here; the gateway describes its other tabs.
 
 use super::policies::{Policies, comparison};
-use crate::components::controls::{dynamic, link, tabs, title};
+use crate::components::controls::{dynamic, link, open_tab, tabs, title};
 use crate::components::finder::finder;
 use crate::components::notices::{Tone, notice, sentence};
 use crate::components::tags::{Tag, tag, tags};
@@ -32,18 +32,17 @@ pub fn page(topic: TopicName) -> AnyView {
     live::<()>(Role::Page, || "status".to_owned());
     let location = live::<Location>(Role::Detail, move || question.clone());
     let policies = Policies::of(Subject::Topic(topic.clone()));
-    let (tab, other) = (app.parameter("tab"), app.parameter("with"));
-    let partitions =
-        Memo::new(move |_| location.data.get().map_or(0, |location| location.partitions));
+    let (tab, other) = (open_tab(&TABS), app.parameter("with"));
+    let partitions = Memo::new(move |_| {
+        let location = location.data.get()?;
+        let counted = (location.partitions > 0).then(|| plural(location.partitions, "partition"));
+        if location.uncounted { Some("partitioned".to_owned()) } else { counted }
+    });
     let kinds = [Some(topic.domain()), topic.is_system().then_some("system")]
         .into_iter()
         .flatten()
         .map(|kind| Tag::new(kind, ""));
-    let count = dynamic(move || {
-        Some(partitions.get())
-            .filter(|count| *count > 0)
-            .map(|count| tag(Tag::new(plural(count, "partition"), "")))
-    });
+    let count = dynamic(move || Some(tag(Tag::new(partitions.get()?, ""))));
     let content = dynamic(move || {
         let (tab, other) = (tab.get(), other.get());
         Some(untrack(|| match other.parse::<TopicName>() {
