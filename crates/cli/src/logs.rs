@@ -2,6 +2,7 @@
 
 use crate::usage;
 use pulsarscope_admin::internal::audit::{Archive, Audit};
+use pulsarscope_core::internal::text::printable_json;
 use pulsarscope_files::config::Cluster;
 use pulsarscope_gateway::open_audit_log;
 use std::io::Write;
@@ -19,7 +20,7 @@ pub fn start(every_request: bool) -> anyhow::Result<()> {
         .flatten_event(true)
         .with_target(false)
         .with_max_level(level)
-        .with_writer(std::io::stderr);
+        .with_writer(|| StandardError);
     Ok(tracing::subscriber::set_global_default(logs.finish().with(own))?)
 }
 
@@ -56,12 +57,22 @@ pub fn audit_log(named: Option<PathBuf>, cluster: Option<&Cluster>) -> anyhow::R
     Ok(Audit::new(Box::new(StandardError), ""))
 }
 
+/// It takes whole lines of JSON, and is often a terminal.
 struct StandardError;
+
+impl Write for StandardError {
+    fn write(&mut self, lines: &[u8]) -> std::io::Result<usize> {
+        let shown = printable_json(&String::from_utf8_lossy(lines));
+        std::io::stderr().write_all(shown.as_bytes()).map(|()| lines.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stderr().flush()
+    }
+}
 
 impl Archive for StandardError {
     fn append(&self, line: &str, _durable: bool) -> Result<(), String> {
-        std::io::stderr()
-            .write_all(format!("{line}\n").as_bytes())
-            .map_err(|error| error.to_string())
+        StandardError.write_all(format!("{line}\n").as_bytes()).map_err(|error| error.to_string())
     }
 }

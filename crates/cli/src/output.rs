@@ -1,12 +1,13 @@
 //! Results go to standard output, everything else to standard error.
 
-use pulsarscope_core::internal::text::printable;
+use pulsarscope_core::internal::text::{printable, printable_json, printable_lines};
 use serde_json::Value;
 use std::io::{ErrorKind, Write};
 use unicode_width::UnicodeWidthStr;
 
 /// A reader that stops early, such as `head`, is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
+    let text = printable_lines(text);
     match writeln!(std::io::stdout().lock(), "{text}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
@@ -14,7 +15,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
 }
 
 pub fn json(value: &Value) -> anyhow::Result<()> {
-    print(&format!("{value:#}"))
+    print(&printable_json(&format!("{value:#}")))
 }
 
 pub fn note(text: &str) {

@@ -36,23 +36,60 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, FileError> {
     text.ok().filter(|_| odd.is_empty()).ok_or_else(broken)
 }
 
+/// Whether a character steers a terminal, reorders the text after it, or cannot be seen. The joiners
+/// that some scripts and emoji need do not count. `public/start.js` has the same list for pages.
+fn is_hidden(c: char) -> bool {
+    let is_bidirectional = matches!(
+        c,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
+    c.is_control()
+        || is_bidirectional
+        || matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}' | '\u{feff}')
+}
+
+/// `layout` are the control characters that stay.
+fn spelled_out(text: &str, layout: &[char], spell: fn(char) -> String) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_hidden(c) && !layout.contains(&c) {
+            out += &spell(c);
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
 /// Text from the cluster with its control characters spelled out, so that it cannot steer a
 /// terminal or break a line.
 pub fn printable(text: &str) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| if steers(c) { format!("\\u{{{:x}}}", u32::from(c)) } else { c.to_string() })
-        .collect()
+    spelled_out(text, &[], |c| c.escape_unicode().to_string())
 }
 
-/// One word of a POSIX shell command.
+/// The same for text that is laid out in lines.
+pub fn printable_lines(text: &str) -> String {
+    spelled_out(text, &['\n', '\t'], |c| c.escape_unicode().to_string())
+}
+
+/// The same for JSON, which keeps its value.
+pub fn printable_json(json: &str) -> String {
+    spelled_out(json, &['\n'], |c| format!("\\u{:04x}", u32::from(c)))
+}
+
+/// One word of a POSIX shell command. The shell writes any control character, so that the command
+/// can be copied as it is shown.
 pub fn shell_word(word: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:,=@+".contains(c);
-    match !word.is_empty() && word.chars().all(plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.to_owned();
     }
+    let by_printf = |c: char| {
+        let octal: String = c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect();
+        format!("'\"$(printf '{octal}')\"'")
+    };
+    // A substitution would drop a newline.
+    format!("'{}'", spelled_out(&word.replace('\'', r"'\''"), &['\n'], by_printf))
 }
 
 pub fn hex(bytes: &[u8]) -> String {
