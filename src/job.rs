@@ -1,6 +1,6 @@
 //! The operation that this tab is running. It goes on while the user looks at other pages.
 
-use crate::state::App;
+use crate::state::{App, now};
 use crate::{backend, links};
 
 use leptos::prelude::*;
@@ -17,6 +17,8 @@ pub struct Job {
     pub started: RwSignal<Option<(String, Arc<Proposal>)>>,
     pub items: RwSignal<Vec<Item>>,
     pub outcome: RwSignal<Option<Arc<Outcome>>>,
+    /// When the brokers reported the outcome.
+    pub ended_at: StoredValue<u64>,
     pub stopping: RwSignal<bool>,
 }
 
@@ -30,8 +32,16 @@ impl Job {
             started: RwSignal::new(None),
             items: RwSignal::default(),
             outcome: RwSignal::new(None),
+            ended_at: StoredValue::new(0),
             stopping: RwSignal::new(false),
         };
+        // A run does not outlive the cluster that it was planned for.
+        let app = crate::state::app();
+        Effect::new(move |_| {
+            app.halts.track();
+            job.stopping.set(true);
+            job.forget();
+        });
         provide_context(job);
     }
 
@@ -51,11 +61,15 @@ impl Job {
         }
         self.forget();
         self.started.set(Some((link, plan.clone())));
-        let (client, working) = (app.client(), app.working());
+        let (client, working, halts) = (app.client(), app.working(), app.halts.get_untracked());
         leptos::task::spawn_local(async move {
             let _working = working;
             let outcome = running::run(&client, &plan, &Gateway(&client), &self).await;
+            self.ended_at.set_value(now());
             self.outcome.set(Some(Arc::new(outcome)));
+            if app.halts.get_untracked() != halts {
+                self.forget();
+            }
         });
     }
 

@@ -1,6 +1,7 @@
 //! A change of ownership: its plan, its run, and what the brokers report afterwards.
 
 mod options;
+mod outcome;
 mod picture;
 mod steps;
 
@@ -8,11 +9,12 @@ use crate::components::controls::{button, dynamic, link, paragraph, text, title}
 use crate::components::copy::command;
 use crate::components::notices::{Tone, notice, sentence};
 use crate::job::{Job, job};
-use crate::live::{Role, live};
-use crate::state::app;
+use crate::live::{Live, Role, live};
+use crate::state::{App, app};
 use crate::{backend, links};
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::Proposal;
+use pulsarscope_admin::internal::console::views::Picture;
+use pulsarscope_admin::internal::plan::{Outcome, Proposal};
 use pulsarscope_core::internal::units::{capitalised, plural};
 use std::sync::Arc;
 
@@ -30,6 +32,19 @@ struct Desk {
     /// Whether the tab's job is this plan.
     is_job: Memo<bool>,
     again: Trigger,
+    /// What must be chosen before there is a plan.
+    missing: Memo<Option<&'static str>>,
+    /// The brokers to choose from and, after a drain, what the emptied one owns.
+    picture: Live<Picture>,
+    /// Whether the broker got bundles after the page called it safe to restart.
+    refilled: RwSignal<bool>,
+    /// Whether a run's outcome has been on this page.
+    shown: StoredValue<bool>,
+}
+
+async fn read(app: App, link: &str) -> Result<Arc<Proposal>, String> {
+    let plan = backend::read(&app.client(), format!("plan{link}")).await;
+    plan.map(Arc::new).map_err(|error| error.to_string())
 }
 
 impl Desk {
@@ -37,21 +52,50 @@ impl Desk {
         self.planned.get()?.ok()
     }
 
+    /// How this plan's run ended.
+    fn outcome(self) -> Option<Arc<Outcome>> {
+        self.job.outcome.get().filter(|_| self.is_job.get())
+    }
+
     fn follow(self) {
-        let client = app().client();
+        let app = app();
         self.again.track();
         let link = self.link.get();
-        match self.job.started.get_untracked() {
-            Some((running, plan)) if running == link => return self.planned.set(Some(Ok(plan))),
-            _ => self.job.forget(),
+        self.refilled.set(false);
+        self.planning.set(false);
+        let ran = self.job.started.get_untracked().filter(|(running, _)| *running == link);
+        let is_complete = self.job.outcome.get_untracked().is_some_and(|outcome| outcome.complete);
+        let ran = match ran {
+            // A drain that ended behind another page is believed only if the broker is still empty.
+            Some((_, plan)) if plan.drained.is_some() && is_complete => {
+                self.planned.set(None);
+                Some(plan)
+            }
+            Some((_, plan)) => return self.planned.set(Some(Ok(plan))),
+            None => {
+                self.job.forget();
+                None
+            }
+        };
+        if self.missing.get_untracked().is_some() {
+            return self.planned.set(None);
         }
         self.planning.set(true);
         leptos::task::spawn_local(async move {
-            let plan = backend::read(&client, format!("plan{link}")).await;
-            if self.link.try_get_untracked() == Some(link) {
-                self.planned.set(Some(plan.map(Arc::new).map_err(|error| error.to_string())));
-                self.planning.set(false);
+            let mut plan = read(app, &link).await;
+            if self.link.try_get_untracked() != Some(link) {
+                return;
             }
+            match ran {
+                Some(ran) if plan.as_deref().is_ok_and(outcome::is_idle) => plan = Ok(ran),
+                Some(_) => {
+                    self.job.forget();
+                    self.refilled.set(true);
+                }
+                None => {}
+            }
+            self.planned.set(Some(plan));
+            self.planning.set(false);
         });
     }
 
@@ -63,7 +107,14 @@ impl Desk {
 
 pub fn page() -> AnyView {
     let (app, job) = (app(), job());
-    live::<()>(Role::Page, || "status".to_owned());
+    let emptied = RwSignal::new(None::<String>);
+    let picture = live(Role::Page, move || match emptied.get() {
+        Some(id) => {
+            let view = [("view", "brokers"), ("broker", &id), ("system", "true")];
+            format!("picture{}", links::query(&view))
+        }
+        None => "picture?view=table".to_owned(),
+    });
     let here = Memo::new(move |_| app.link_with(&[("offset", "")]));
     let is_job = Memo::new(move |_| {
         job.started.with(|started| started.as_ref().is_some_and(|(link, _)| *link == here.get()))
@@ -75,21 +126,29 @@ pub fn page() -> AnyView {
         planning: RwSignal::new(false),
         is_job,
         again: Trigger::new(),
+        missing: Memo::new(move |_| app.location.with(options::missing)),
+        picture,
+        refilled: RwSignal::new(false),
+        shown: StoredValue::new(false),
     };
     Effect::new(move |_| desk.follow());
+    Effect::new(move |_| emptied.set(outcome::emptied(desk)));
+    outcome::watch(desk);
+    // An outcome is told once. The next visit plans from the cluster as it is then.
     on_cleanup(move || {
-        if untrack(|| is_job.try_get()) != Some(false) {
+        if desk.shown.try_get_value() == Some(true) {
             job.forget();
         }
     });
 
     let action = app.parameter("action");
     let heading = dynamic(move || {
-        Some(title(
-            &desk.plan().map_or_else(|| capitalised(&action.get()), |plan| plan.title.clone()),
-        ))
+        Some(title(&desk.plan().map_or_else(|| untitled(&action.get()), |plan| plan.title.clone())))
     });
     let body = dynamic(move || {
+        if let Some(question) = desk.missing.get() {
+            return Some(options::prompt(desk, question));
+        }
         Some(match desk.planned.get() {
             None => paragraph("Planning…", "skeleton tall"),
             Some(Err(error)) => notice(
@@ -110,6 +169,15 @@ pub fn page() -> AnyView {
     .into_any()
 }
 
+fn untitled(action: &str) -> String {
+    match action {
+        "" => "Plan".to_owned(),
+        "drain" => "Drain a broker".to_owned(),
+        "preload" => "Preload bundles".to_owned(),
+        other => capitalised(other),
+    }
+}
+
 fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
     let warnings: Vec<AnyView> =
         plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning, None)).collect();
@@ -125,19 +193,7 @@ fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
             command(plan.command.clone(), None),
         ]
     });
-    let result = dynamic(move || {
-        let outcome = desk.job.outcome.get().filter(|_| desk.is_job.get())?;
-        let tone = if outcome.complete { Tone::Good } else { Tone::Danger };
-        let departures =
-            outcome.departures.iter().map(|departure| notice(Tone::Warning, "", departure, None));
-        Some(
-            [notice(tone, &outcome.summary, "", None)]
-                .into_iter()
-                .chain(departures)
-                .collect::<Vec<_>>()
-                .into_any(),
-        )
-    });
+    let result = outcome::view(desk, plan.clone());
     view! {
         <section class="card summary" aria-label="Plan">
             <div>{paragraph(&plan.summary, "sentence")}{notes}</div>
@@ -145,9 +201,10 @@ fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
         </section>
         {result}{warnings}{barred}{endangered(&plan)}
         <div class="ownership">
-            <div class="stack">{picture::pieces(&plan)}{picture::strips(desk, plan.clone())}{steps::view(desk, plan.clone())}</div>
+            <div class="stack">{picture::pieces(&plan)}{picture::strips(desk, plan.clone())}</div>
             <aside>{picture::brokers(&plan)}</aside>
         </div>
+        {steps::view(desk, plan.clone())}
     }
     .into_any()
 }
@@ -194,6 +251,7 @@ fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
                 vec![
                     again,
                     button(label, "primary", move || {
+                        desk.refilled.set(false);
                         job.start(app, desk.link.get_untracked(), plan.clone())
                     }),
                 ]
@@ -209,7 +267,7 @@ fn endangered(plan: &Proposal) -> Option<AnyView> {
         .endangered
         .iter()
         .take(ENDANGERED_SHOWN)
-        .map(|topic| link(links::topic(topic), topic.local_name(), "name"));
+        .map(|topic| link(links::topic(topic), links::whole_name(topic), "name"));
     let more = plan
         .endangered
         .len()

@@ -1,30 +1,92 @@
 //! The choices that shape a plan. Each is a parameter of the view.
 
 use super::Desk;
-use crate::components::controls::{checkbox, dynamic, entry, picker};
+use crate::components::controls::{
+    actions, checkbox, dynamic, entry, link, paragraph, picker, select, text,
+};
 use crate::state::app;
 use leptos::prelude::*;
+use pulsarscope_admin::internal::console::views::Picture;
 use pulsarscope_admin::internal::planning::Intent;
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::split::Algorithm;
+use pulsarscope_core::internal::units::plural;
+use std::sync::Arc;
 
 fn choices(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(value, label)| ((*value).to_owned(), (*label).to_owned())).collect()
+}
+
+/// What the user has yet to say, in place of a plan that could only be refused.
+pub(super) fn missing(query: &Query) -> Option<&'static str> {
+    let given = |name| query.get(name).unwrap_or_default().trim();
+    Some(match given("action") {
+        "drain" if given("broker").is_empty() => "Choose the broker to drain.",
+        "preload" if given("namespace").is_empty() && given("range").is_empty() => {
+            "Name the namespaces to preload."
+        }
+        "split"
+            if given("algorithm") == Algorithm::Positions.pulsar_name()
+                && given("points").is_empty() =>
+        {
+            "Give the positions to split at."
+        }
+        _ => return None,
+    })
+}
+
+/// Asks for it, with the likely answers as links.
+pub(super) fn prompt(desk: Desk, question: &'static str) -> AnyView {
+    let app = app();
+    let action = app.parameter("action");
+    let answers = Memo::new(move |_| {
+        let picture = desk.picture.data.get().unwrap_or_default();
+        let brokers = picture.map.brokers.iter().map(|broker| {
+            let words = format!("{} · {}", broker.name.label, plural(broker.bundles, "bundle"));
+            (app.link_with(&[("broker", &broker.name.id)]), words)
+        });
+        let cold = picture.cold.iter().map(|name| {
+            (app.link_with(&[("namespace", name.as_str())]), format!("{name} has unowned bundles"))
+        });
+        match action.get().as_str() {
+            "drain" => brokers.collect(),
+            "preload" => cold.collect(),
+            _ => Vec::new(),
+        }
+    });
+    let answers = dynamic(move || {
+        let links = answers.get().into_iter().map(|(href, words)| link(href, words, "button"));
+        Some(links.collect::<Vec<_>>()).filter(|links| !links.is_empty()).map(actions)
+    });
+    let words = vec![
+        paragraph(question, "sentence"),
+        paragraph("You see the plan before anything changes.", "quiet"),
+    ];
+    view! { <section class="card stack" aria-label="Plan"><div>{words}</div>{answers}</section> }
+        .into_any()
 }
 
 pub(super) fn view(desk: Desk) -> AnyView {
     let app = app();
     let (action, range, algorithm) =
         (app.parameter("action"), app.parameter("range"), app.parameter("algorithm"));
-    // The brokers stay on offer while a choice among them is refused.
     let brokers = Memo::new(move |before: Option<&Vec<(String, String)>>| {
-        let names = |plan: &pulsarscope_admin::internal::plan::Proposal| {
-            plan.brokers
-                .iter()
-                .map(|share| (share.name.id.clone(), share.name.label.clone()))
-                .collect()
+        let names = |picture: Arc<Picture>| {
+            let names = picture.map.brokers.iter().map(|broker| &broker.name);
+            names.map(|name| (name.id.clone(), name.label.clone())).collect()
         };
-        desk.plan().map(|plan| names(&plan)).or(before.cloned()).unwrap_or_default()
+        desk.picture.data.get().map(names).or(before.cloned()).unwrap_or_default()
     });
+    let given = app.parameter("broker");
+    // A link may give a broker's short name.
+    let chosen = text(move || {
+        let known = brokers.get().into_iter().find(|(_, label)| *label == given.get());
+        known.map_or_else(|| given.get(), |(id, _)| id)
+    });
+    let broker_picker = move |label, none| {
+        let choose = move |id: String| app.adjust(&[("broker", &id), ("offset", "")]);
+        select(label, [choices(&[("", none)]), brokers.get()].concat(), chosen, Box::new(choose))
+    };
     let fields = dynamic(move || {
         let pace = || {
             picker(
@@ -44,11 +106,7 @@ pub(super) fn view(desk: Desk) -> AnyView {
                 )),
                 Some(checkbox("Load the topics too", "topics")),
             ],
-            "move" => vec![Some(picker(
-                "To",
-                "broker",
-                [choices(&[("", "the least loaded broker")]), brokers.get()].concat(),
-            ))],
+            "move" => vec![Some(broker_picker("To", "the least loaded broker"))],
             "split" => {
                 let [range, topics, positions, flow] = Algorithm::ALL.map(Algorithm::pulsar_name);
                 let ways = [
@@ -65,7 +123,7 @@ pub(super) fn view(desk: Desk) -> AnyView {
                 ]
             }
             "unload" => vec![whole.then(pace)],
-            "drain" => vec![Some(picker("Broker", "broker", brokers.get())), Some(pace())],
+            "drain" => vec![Some(broker_picker("Broker", "choose…")), Some(pace())],
             "rebalance" => vec![
                 Some(picker(
                     "Even out",
