@@ -108,8 +108,13 @@ impl Host {
         leptos::task::spawn_local(async move {
             let (_working, mut next, mut first) = (working, Some(action), true);
             while let Some(action) = next.take() {
+                if Query::parse(&action).flag(Acted::ALONE) {
+                    self.app.halt().await;
+                }
+                let halts = self.app.halts.get_untracked();
                 let acted = backend::post::<Acted>(&client, "screen", action).await;
                 next = acted.as_ref().ok().and_then(|acted| acted.next.clone());
+                next = next.filter(|_| self.app.halts.get_untracked() == halts);
                 if let Some(wanted) = self.ongoing.try_get_untracked() {
                     let stopped = !(wanted || first) && next.take().is_some();
                     self.ongoing.set(next.is_some());

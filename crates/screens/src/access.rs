@@ -2,7 +2,8 @@
 
 use crate::export::ACTIONS;
 use crate::parts::{
-    self, columns, entries, link, notice, row_action, rows, strings, table, table_card, text,
+    self, columns, entries, link, notice, notice_with, row_action, rows, strings, table,
+    table_card, text,
 };
 use crate::sheet::Sheet;
 use crate::visit::Visit;
@@ -11,7 +12,7 @@ use pulsarscope_admin::internal::explain::{Selection, read_topic};
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
 use pulsarscope_admin::{Error, Wake};
-use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::{plural, sentence};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -137,10 +138,8 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
         .filter_map(|part| Some(part.figures.as_ref()?.load))
         .collect();
     // Each partition counts its own clients.
-    let most = |figure: fn(&Load) -> u32, noun| {
-        load::total(loads.iter().copied().map(Some))
-            .map(|_| plural(loads.iter().map(figure).max().unwrap_or(0) as usize, noun))
-    };
+    let most = |figure: fn(&Load) -> u32, noun| Some((loads.iter().map(figure).max()?, noun));
+    let mut refusals = Vec::new();
     let limit = |key: &str| {
         let explanation = readout.settings.explain(key).ok()?;
         let used = match key {
@@ -149,6 +148,21 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
             "max-subscriptions-per-topic" => most(|load| load.subscriptions, "subscription"),
             _ => None,
         };
+        // 0 is no limit.
+        let allowed = explanation.value().and_then(Value::as_u64).filter(|allowed| *allowed > 0);
+        let full = used.filter(|(used, _)| allowed.is_some_and(|most| u64::from(*used) >= most));
+        let change = links::change(key, &[("topic", &topic.to_string())]);
+        refusals.extend(full.map(|(used, noun)| {
+            let detail = format!(
+                "{} is {}, and the brokers last reported {}.",
+                explanation.title(),
+                explanation.text,
+                plural(used as usize, noun)
+            );
+            let raise = link("Raise the limit…", change.clone(), "button");
+            notice_with(Tone::Warning, format!("A new {noun} is refused."), detail, vec![raise])
+        }));
+        let used = used.map(|(used, noun)| plural(used as usize, noun));
         Some(vec![
             Cell {
                 class: String::new(),
@@ -156,8 +170,11 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
             },
             Cell::plain(&explanation.text, "prose"),
             Cell::tags(vec![Tag::source(explanation.source())]),
-            Cell::plain(used.unwrap_or_default(), "quiet"),
-            row_action("Change…", links::change(key, &[("topic", &topic.to_string())])),
+            Cell {
+                tags: full.map(|_| Tag::new("limit reached", "warning")).into_iter().collect(),
+                ..Cell::plain(used.unwrap_or_default(), "quiet")
+            },
+            row_action("Change…", change),
         ])
     };
     let limits = table(
@@ -172,5 +189,5 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
         limits,
         readout.notes.iter().map(|note| text(note, "hint")),
     ));
-    Ok(parts::screen(Refresh::Never, blocks))
+    Ok(parts::screen(Refresh::Never, [refusals, blocks].concat()))
 }

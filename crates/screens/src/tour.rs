@@ -22,12 +22,12 @@ const STOPS: [Stop; 10] = [
     ),
     (
         "One broker is hot",
-        "Two busy partitions share a bundle of shop/orders. Select the fullest tile, and preview a split.",
+        "Two busy partitions share a bundle of shop/orders, so no move can help. Select the fullest tile, split it, and then rebalance.",
         &[("page", "ownership"), ("q", "shop/")],
     ),
     (
         "A quota blocks the producers",
-        "Try to raise it to 2 GiB. Retention stands in the way, and the form says so before anything is sent.",
+        "Raise it to 2 GiB. Retention stands in the way, and the form says so before anything is sent.",
         &[
             ("page", "change"),
             ("policy", "backlog-quota-size"),
@@ -36,7 +36,7 @@ const STOPS: [Stop; 10] = [
     ),
     (
         "“Where did my messages go?”",
-        "Each policy comes with the level that set it. Here retention keeps nothing, though it looks like three days.",
+        "Each policy comes with the level that set it. Here retention keeps nothing, though it looks like three days. Give it a size.",
         &[("page", "topic"), ("topic", "shop/carts/item-added")],
     ),
     (
@@ -62,8 +62,8 @@ const STOPS: [Stop; 10] = [
     ),
     (
         "“My app is refused”",
-        "The grants of both levels, and the limits that turn clients away, are on one page.",
-        &[("page", "topic"), ("topic", "shop/orders/created"), ("tab", "access")],
+        "Its role has a grant, so that is not why. One of the limits on the same page is reached. Raise it.",
+        &[("page", "topic"), ("topic", "shop/orders/shipped"), ("tab", "access")],
     ),
     (
         "Would a failover keep our positions?",
@@ -77,10 +77,12 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
         let title = link(format!("{number}. {title}"), links::query(view), "headline");
         parts::group("finding", vec![group("words", vec![title, text(words, "quiet")])])
     };
+    // A change under way, such as a drain, would go on in the new cluster.
+    let alone = Query::default().with(Acted::ALONE, "true");
     let reset = visit
         .objection(None)
         .is_none()
-        .then(|| button("Reset the demo", "", action("reset", Query::default())));
+        .then(|| button("Reset the demo", "", action("reset", alone)));
     let beside = [text("The cluster is simulated, so nothing here can break.", "quiet grow")]
         .into_iter()
         .chain(reset);

@@ -1,6 +1,6 @@
 //! The demo's schemas, grants, properties and settings.
 
-use super::edit;
+use super::{edit, edit_topic};
 use crate::cluster::Cluster;
 use crate::messages::order_schemas;
 use pulsarscope_core::internal::policy::put;
@@ -18,6 +18,11 @@ pub fn furnish(cluster: &mut Cluster) {
         });
         put(&mut namespace.policies, "auth_policies", grants);
         put(&mut namespace.policies, "properties", json!({"team": "checkout", "tier": "1"}));
+    });
+    // It has as many producers as its limit allows, so the next is refused.
+    edit_topic(cluster, "shop/orders/shipped", |topic| {
+        let limit = json!(topic.producers);
+        topic.record(false).get_or_insert_default().insert(("max-producers", None), limit);
     });
     cluster.tenants.insert(
         "shop".to_owned(),

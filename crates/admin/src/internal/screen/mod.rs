@@ -110,6 +110,11 @@ views! {
     }
 }
 
+impl Acted {
+    /// A flag of an action that the app posts only once it has stopped every other change.
+    pub const ALONE: &str = "alone";
+}
+
 impl Table {
     /// The rows that a scrolling list holds at a time.
     pub const WINDOW: usize = 50;
