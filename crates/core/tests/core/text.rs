@@ -1,5 +1,5 @@
 use pulsarscope_core::internal::secrets::{MASK, redact};
-use pulsarscope_core::internal::text::{printable, shell_word};
+use pulsarscope_core::internal::text::{printable, printable_json, printable_lines, shell_word};
 use pulsarscope_core::internal::units::{count, exact_duration, exact_size, size, throughput};
 use pulsarscope_core::internal::version::Version;
 use serde_json::json;
@@ -56,6 +56,26 @@ fn secrets_are_masked_wherever_pulsar_keeps_them() {
 fn names_stay_text_in_terminals_and_shells() {
     assert_eq!(printable("a\u{1b}[2J\nб"), "a\\u{1b}[2J\\u{a}б");
     assert_eq!(["a/b-1", "", "it's $(x)"].map(shell_word), ["a/b-1", "''", r"'it'\''s $(x)'"]);
+}
+
+#[test]
+fn a_name_cannot_reverse_a_line_and_keeps_its_value_in_json_and_in_a_shell() {
+    for hidden in ['\u{202e}', '\u{200f}', '\u{61c}', '\u{2067}', '\u{200b}', '\u{9b}', '\u{7f}'] {
+        let name = format!("it's{hidden}txt.exe");
+        let json = printable_json(&format!("{:#}", json!([name])));
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap(), json!([name]));
+        for shown in [printable(&name), printable_lines(&name), json, shell_word(&name)] {
+            assert!(!shown.contains(hidden), "{shown}");
+        }
+        #[cfg(unix)]
+        {
+            let line = format!("printf %s {}", shell_word(&name));
+            let echoed = std::process::Command::new("sh").args(["-c", &line]).output().unwrap();
+            assert_eq!(echoed.stdout, name.as_bytes());
+        }
+    }
+    let joined = "می\u{200c}رود\n👩\u{200d}💻";
+    assert_eq!(printable_lines(joined), joined);
 }
 
 #[test]

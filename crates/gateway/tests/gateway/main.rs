@@ -3,10 +3,13 @@
 
 mod audit;
 mod connecting;
+mod demo;
 mod exports;
+mod finding;
 mod guards;
 mod limits;
 mod rig;
 mod roles;
 mod sign_in;
 mod snapshots;
+mod tour;

@@ -1,0 +1,75 @@
+//! The demo on a paused clock, asked as the app asks it.
+
+use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::views::Session;
+use pulsarscope_admin::internal::guard::{Caller, Guard};
+use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
+use pulsarscope_admin::{Client, Error};
+use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_screens::Desk;
+use pulsarscope_sim::{Config, Simulator};
+use serde_json::Value;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::{Instant, sleep};
+
+struct Brokers(Simulator, Instant);
+
+impl Transport for Brokers {
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
+        Box::pin(async move { Ok(self.0.handle(&request, self.now()).unwrap()) })
+    }
+
+    fn now(&self) -> u64 {
+        self.1.elapsed().as_millis() as u64
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(sleep(duration))
+    }
+}
+
+pub struct Demo(Arc<Desk>);
+
+impl Demo {
+    pub fn start(config: Config) -> Self {
+        let brokers = Arc::new(Brokers(Simulator::new(config.clone(), 0), Instant::now()));
+        let connection = Connection::new(&brokers.0.service_url(), brokers.clone()).unwrap();
+        let session = Session { read_only: false, demo: true };
+        let desk = Desk::new(Console::new(Client::over(connection), session, Vec::new()));
+        let desk =
+            Arc::new(desk.with_reset(move || brokers.0.reset(config.clone(), brokers.now())));
+        let running = desk.clone();
+        tokio::spawn(async move { running.run().await });
+        Self(desk)
+    }
+
+    /// Its calls pass the gateway.
+    pub fn client(&self) -> Client {
+        Guard::new(self.0.console.clone(), Caller::anonymous(false)).client()
+    }
+
+    pub async fn send(&self, method: Method, target: &str, body: &str) -> Value {
+        let reply = self.0.handle(Caller::anonymous(false), method, target, body.into()).await;
+        assert!(reply.is_success(), "{target}: {}", String::from_utf8_lossy(&reply.body));
+        serde_json::from_slice(&reply.body).unwrap_or_default()
+    }
+
+    pub async fn ask(&self, question: &str) -> Value {
+        self.send(Method::Get, &format!("/api/v1/{question}"), "").await
+    }
+
+    /// The answers that a viewer has after keeping these pages open for so many seconds.
+    pub async fn watch(&self, questions: &[String], seconds: u64) -> Vec<Value> {
+        let mut answers = Vec::new();
+        for _ in 0..seconds.div_ceil(4) {
+            sleep(Duration::from_secs(4)).await;
+            answers.clear();
+            for question in questions {
+                answers.push(self.ask(question).await);
+            }
+        }
+        answers
+    }
+}

@@ -1,0 +1,158 @@
+use crate::demo::Demo;
+use pulsarscope_admin::internal::plan::Proposal;
+use pulsarscope_admin::internal::running::{self, Direct, Item, Watcher};
+use pulsarscope_core::internal::http::Method::{self, Post, Put};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_sim::Config;
+use serde_json::Value;
+
+enum Fix {
+    Calls(&'static [(Method, &'static str, &'static str)]),
+    /// Runs the plan that the stop opens.
+    Plan,
+    SplitAndRebalance,
+}
+
+const RAISE_THE_QUOTA: Fix = Fix::Calls(&[
+    (
+        Post,
+        "v2/persistent/data/exports/daily-orders/retention",
+        r#"{"retentionTimeInMinutes": 10080, "retentionSizeInMB": 4096}"#,
+    ),
+    (
+        Post,
+        "v2/persistent/data/exports/daily-orders/backlogQuota?backlogQuotaType=destination_storage",
+        r#"{"limitSize": 2147483648, "limitTime": -1, "policy": "producer_request_hold"}"#,
+    ),
+]);
+
+/// For each stop, how its page tells of its trouble, and what the tour says to do.
+const STOPS: [(&str, Fix); 10] = [
+    ("producers are held", RAISE_THE_QUOTA),
+    (
+        "is stalled",
+        Fix::Calls(&[(
+            Put,
+            "pulsarscope/v1/persistent/shop/orders/paid-partition-2/subscription/analytics/unload",
+            "",
+        )]),
+    ),
+    ("the mean throughput", Fix::SplitAndRebalance),
+    ("100% of the quota", RAISE_THE_QUOTA),
+    (
+        "retention-keeps-nothing",
+        Fix::Calls(&[(
+            Post,
+            "v2/namespaces/shop/carts/retention",
+            r#"{"retentionTimeInMinutes": 4320, "retentionSizeInMB": -1}"#,
+        )]),
+    ),
+    ("one at a time", Fix::Plan),
+    ("Spreads 16 bundles", Fix::Plan),
+    (
+        "older messages",
+        Fix::Calls(&[(
+            Post,
+            "v2/persistent/shop/orders/cancelled/subscription/fulfilment/skip/1",
+            "",
+        )]),
+    ),
+    (
+        "A new producer is refused",
+        Fix::Calls(&[(Post, "v2/persistent/shop/orders/shipped/maxProducers", "10")]),
+    ),
+    (
+        "would lose their position",
+        Fix::Calls(&[(Post, "v2/namespaces/shop/orders/replicateSubscriptionState", "true")]),
+    ),
+];
+
+fn views(value: &Value) -> Vec<Query> {
+    match value {
+        Value::Object(fields) if fields.get("class").is_some_and(|class| class == "headline") => {
+            vec![Query::split(fields["href"].as_str().unwrap()).1]
+        }
+        Value::Object(fields) => fields.values().flat_map(views).collect(),
+        Value::Array(items) => items.iter().flat_map(views).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// What a viewer of the page reads after a while.
+async fn shown(demo: &Demo, view: &Query, visit: u32) -> String {
+    let [page, tab, topic] =
+        ["page", "tab", "topic"].map(|name| view.get(name).unwrap_or_default());
+    let query = view.clone().with("memory", &format!("opened={visit}")).suffix();
+    let question = match (page, tab) {
+        ("ownership", _) => format!("picture{query}"),
+        ("plan", _) => format!("plan{query}"),
+        // The app resolves policies itself.
+        ("topic", "") => {
+            let wake = pulsarscope_admin::Wake::Never;
+            let settings = demo.client().settings(&topic.parse().unwrap(), wake).await;
+            return format!("{:?}", settings.unwrap().explain("retention").unwrap().findings);
+        }
+        // What the message does to its subscription is told on that one's page.
+        ("topic", "messages") => {
+            format!(
+                "screen/subscription?topic={topic}&subscription={}",
+                view.get("cursor").unwrap()
+            )
+        }
+        ("topic", tab) => format!("screen/topic-{tab}{query}"),
+        _ => format!("screen/{page}{query}"),
+    };
+    demo.watch(&[question], 24).await[0].to_string()
+}
+
+struct Unwatched;
+
+impl Watcher for Unwatched {
+    fn changed(&self, _: usize, _: &Item) {}
+
+    fn stopped(&self) -> bool {
+        false
+    }
+}
+
+async fn run(demo: &Demo, query: &str) {
+    let plan: Proposal = serde_json::from_value(demo.ask(&format!("plan{query}")).await).unwrap();
+    let client = demo.client();
+    let outcome = running::run(&client, &plan, &Direct(&client), &Unwatched).await;
+    assert!(outcome.complete && !plan.steps.is_empty(), "{query}: {}", outcome.summary);
+}
+
+async fn apply(demo: &Demo, view: &Query, fix: &Fix) {
+    match fix {
+        Fix::Calls(calls) => {
+            for (method, path, body) in *calls {
+                demo.send(*method, &format!("/admin/{path}"), body).await;
+            }
+        }
+        Fix::Plan => run(demo, &view.suffix()).await,
+        Fix::SplitAndRebalance => {
+            let balance = demo.ask("map").await["data"]["balance"]["byLoad"]["detail"].to_string();
+            let range = balance.split(' ').find(|word| word.starts_with("0x")).unwrap();
+            run(demo, &format!("?action=split&namespace=shop/orders&range={range}")).await;
+            demo.watch(&["map".to_owned()], 4).await;
+            run(demo, "?action=rebalance").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_stop_has_a_trouble_that_its_fix_ends_and_a_reset_brings_back() {
+    let demo = Demo::start(Config::demo(Config::DEMO_BROKERS, Config::DEMO_TOPICS));
+    let views = views(&demo.ask("screen/tour").await);
+    assert_eq!(views.len(), STOPS.len());
+    for (view, (trouble, fix)) in views.iter().zip(&STOPS) {
+        let page = shown(&demo, view, 1).await;
+        assert!(page.contains(trouble), "at first, no “{trouble}” in {page}");
+        apply(&demo, view, fix).await;
+        let page = shown(&demo, view, 2).await;
+        assert!(!page.contains(trouble), "after the fix, still “{trouble}” in {page}");
+        demo.send(Post, "/api/v1/screen", "do=reset").await;
+        let page = shown(&demo, view, 3).await;
+        assert!(page.contains(trouble), "after a reset, no “{trouble}” in {page}");
+    }
+}
