@@ -34,7 +34,9 @@ fn entries<'a>(
 fn is_same(sides: [&Resolved; 2], policy: &Policy) -> bool {
     let [left, right] = sides.map(|side| {
         let enforced = |explanation: &Explanation| {
-            Some((explanation.subscription.clone(), describe(policy, explanation.value()?)))
+            let value = explanation.value().map(|value| describe(policy, value));
+            let value = value.or_else(|| explanation.needs.map(|_| explanation.text.clone()))?;
+            Some((explanation.subscription.clone(), value, explanation.shared_limits.clone()))
         };
         entries(side, policy).map(enforced).collect::<Option<Vec<_>>>()
     });

@@ -58,13 +58,17 @@ impl Readout {
             answer: None,
             verdict: Verdict::NotCompared(why.to_owned()),
         };
-        let topic = self.settings.subject.topic().filter(|_| self.may_ask);
+        let topic = self
+            .settings
+            .subject
+            .topic()
+            .filter(|_| self.may_ask && self.settings.topic_policies_off().is_none());
         let call = |explanation: &Explanation| {
             let subscription = explanation.subscription.as_deref();
             match topic {
                 None => Err("the topic's own policies cannot be asked for"),
                 Some(_) if !applied::is_safe_to_ask(&self.settings, explanation.policy) => {
-                    Err(applied::why_not_asked(explanation.policy))
+                    Err(applied::why_not_asked(&self.settings, explanation.policy))
                 }
                 Some(_) if is_by_subscription(explanation.policy) && subscription.is_none() => {
                     Err("no subscription has a rate of its own")

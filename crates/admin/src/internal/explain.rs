@@ -1,12 +1,12 @@
 //! Reads every level of a topic's policies, for core to resolve.
 
-use super::Target;
 use super::api::Api;
 use super::call::Call;
 use super::policy_calls::{TopicScope, value_in};
 use super::transport::{bounded, job};
+use super::{Target, routes};
 use crate::{Client, Error, ErrorKind};
-use futures_util::future::{join, join3, join4};
+use futures_util::future::{join, join3, join5};
 use pulsarscope_core::internal::policy::replication::{self, Enforcer};
 use pulsarscope_core::internal::policy::{
     Applied, CATALOGUE, Merge, Policy, Reading, Shape, Subject, applied,
@@ -21,6 +21,8 @@ use serde_json::Value;
 const CONCURRENCY: usize = 6;
 /// Each costs two calls.
 const MAX_SUBSCRIPTIONS: usize = 50;
+/// Before it, topic policies are off unless someone has switched them on.
+const TOPIC_POLICIES_BY_DEFAULT: Version = Version(2, 11, 0);
 const SCOPES: [Level; 2] = [Level::TopicLocal, Level::TopicGlobal];
 
 /// Whether a read may give an unowned bundle an owner.
@@ -81,6 +83,7 @@ pub async fn read_namespace(
     readout.settings.enforcer = enforcer;
     readout.take_namespace(Ok(policies?), cluster)?;
     readout.read_broker(client, selection).await;
+    readout.read_resource_group(client, selection).await;
     Ok(readout)
 }
 
@@ -92,16 +95,27 @@ pub async fn read_topic(
 ) -> Result<Readout, Error> {
     let (api, topic) = (Api(client), &topic.base());
     let mut readout = Readout::of(Subject::Topic(topic.clone()));
-    let (policies, cluster, partitioned, enforcer) = join4(
+    let (policies, cluster, partitioned, enforcer, version) = join5(
         api.namespace_policies(topic.namespace()),
         client.cluster(),
         api.is_partitioned(topic),
         enforcer(client, topic.namespace(), selection),
+        version(client, &Target::Service),
     )
     .await;
     readout.settings.enforcer = enforcer;
     readout.take_namespace(policies, cluster)?;
     readout.settings.partitioned = partitioned?;
+    readout.read_resource_group(client, selection).await;
+    // Without topic policies the owner has nothing to tell, so no bundle is asked about or woken.
+    if version.is_some_and(|version| version < TOPIC_POLICIES_BY_DEFAULT) {
+        let mut shared = readout.clone();
+        shared.read_broker(client, selection).await;
+        if shared.settings.topic_policies_off().is_some() {
+            shared.note_topic_policies_off();
+            return Ok(shared);
+        }
+    }
     // The owner of the first partition answers for a partitioned topic.
     let anchor = if readout.settings.partitioned { topic.partition(0) } else { topic.clone() };
 
@@ -111,6 +125,7 @@ pub async fn read_topic(
         (Some(_), unread) => {
             readout.asleep = false;
             readout.may_ask = unread.is_none();
+            readout.note_topic_policies_off();
         }
         (None, Some(why)) => {
             readout.notes.push(format!("The topic's own policies were not read: {why}."));
@@ -128,6 +143,10 @@ pub async fn read_topic(
         }
     }
     Ok(readout)
+}
+
+async fn version(client: &Client, target: &Target) -> Option<Version> {
+    Version::parse(&Api(client).version(target).await.ok()?)
 }
 
 async fn enforcer(client: &Client, namespace: &NamespaceName, selection: &Selection) -> Enforcer {
@@ -170,6 +189,7 @@ impl Readout {
         readout.take_namespace(Ok(Value::Object(Default::default())), client.cluster().await)?;
         readout.settings.broker =
             Ok(BrokerConfig::from_runtime(Api(client).configuration(&Target::Service).await?));
+        readout.settings.version = version(client, &Target::Service).await;
         Ok(readout)
     }
 
@@ -188,6 +208,21 @@ impl Readout {
             Err(error) => return Err(error),
         };
         Ok(())
+    }
+
+    fn note_topic_policies_off(&mut self) {
+        let why = self.settings.topic_policies_off();
+        self.notes.extend(why.map(|why| only_shared_levels(&why)));
+    }
+
+    async fn read_resource_group(&mut self, client: &Client, selection: &Selection) {
+        let wanted = selection.policy.is_none_or(|only| only.shape == Shape::PublishRate);
+        let Some(name) = self.settings.resource_group_name().filter(|_| wanted) else { return };
+        let call = Call::new(routes::RESOURCE_GROUP).argument(name);
+        self.settings.resource_group = match client.value(&Target::Service, &call).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
+            reply => reply.map_err(|error| error.to_string()),
+        };
     }
 
     /// The error says why the topic's own levels cannot be read.
@@ -310,6 +345,11 @@ impl Readout {
         .await;
         for ((policy, scope), reply) in wanted.into_iter().zip(replies) {
             let reading = self.reading_of(policy, reply)?;
+            if reading == Reading::Absent(SWITCHED_OFF.to_owned()) {
+                let note = only_shared_levels(SWITCHED_OFF);
+                self.notes.retain(|known| *known != note);
+                self.notes.push(note);
+            }
             match (scope.subscription, reading) {
                 (Some(_), Reading::Unreadable(why)) => {
                     self.settings.topic.unchecked_subscriptions = Some(why)
@@ -402,17 +442,24 @@ pub(super) fn reading_of(policy: &Policy, reply: Result<Value, Error>) -> Result
             reading => reading,
         },
         Err(error) => match (error.kind(), error.status()) {
+            (ErrorKind::Unsupported, _) if policy.topic.since > Version::ANY => Reading::Absent(
+                format!("setting this on a topic needs Pulsar {}", policy.topic.since.short()),
+            ),
             (ErrorKind::Unsupported, _) => {
                 Reading::Absent("this version of Pulsar cannot set it on this topic".to_owned())
             }
-            (ErrorKind::Refused, Some(405)) => {
-                Reading::Absent("topic policies are switched off".to_owned())
-            }
+            (ErrorKind::Refused, Some(405)) => Reading::Absent(SWITCHED_OFF.to_owned()),
             _ => return Err(error),
         },
     })
 }
 
+fn only_shared_levels(why: &str) -> String {
+    format!("{}, so only the namespace and the broker set policies.", units::capitalised(why))
+}
+
+/// For a token that cannot read the configuration, and so learns it from a refusal.
+const SWITCHED_OFF: &str = "topic policies are switched off (they need topicLevelPoliciesEnabled and systemTopicEnabled to be true)";
 const PARTLY_UNREAD: &str = "Not all of the topic's own policies were read";
 
 /// One reply per call, in order and without secrets. Equal calls are sent once, and none after

@@ -149,6 +149,8 @@ routes! {
     BOOKIES = route(Get, "bookies/all", PASSIVE, "list bookies");
     RACKS = route(Get, "bookies/racks-info", PASSIVE, "read the bookies' racks");
 
+    RESOURCE_GROUP = route(Get, "resourcegroups/{name}", PASSIVE, "read the resource group").of(Concern::Shared);
+
     TENANTS = route(Get, "tenants", PASSIVE, "list tenants").of(Concern::Shared);
     TENANT = route(Get, "tenants/{tenant}", PASSIVE, "read the tenant").of(Concern::Tenant);
     CREATE_TENANT = route(Put, "tenants/{tenant}", WRITES, "create the tenant").for_admins();

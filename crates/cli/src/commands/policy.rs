@@ -201,6 +201,15 @@ fn refusal(preview: &Preview) -> anyhow::Error {
             "no broker owns the topic's bundle, and reading its value would give it one; add --wake"
         );
     }
+    if let Some(why) = &preview.unavailable {
+        let instead =
+            preview.instead.iter().map(|level| format!("; it can be set at the level `{level}`"));
+        let (title, place) = (&preview.title, &preview.place);
+        return anyhow::anyhow!(
+            "cannot change “{title}” on {place}: {why}{}",
+            instead.collect::<String>()
+        );
+    }
     let of_fields = preview
         .fields
         .iter()

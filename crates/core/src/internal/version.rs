@@ -4,6 +4,17 @@
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
+    /// Older than every release.
+    pub const ANY: Self = Self(0, 0, 0);
+
+    /// As a release is spoken of: `3.3`, or `4.0.7`.
+    pub fn short(self) -> String {
+        match self {
+            Self(major, minor, 0) => format!("{major}.{minor}"),
+            _ => self.to_string(),
+        }
+    }
+
     /// Reads the start of `4.0.8`, `3.0.10.0` or `2.11.0-vendor-SNAPSHOT`.
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.trim().split(['.', '-']).map(|part| part.parse().ok());

@@ -14,7 +14,9 @@ const SEES_OLDER_OFFLOAD_FIELDS: &[Version] = &[Version(4, 0, 9), Version(4, 1, 
 /// Whether asking for `applied` tells anything, and changes nothing.
 pub fn is_safe_to_ask(settings: &Settings, policy: &Policy) -> bool {
     let has_route = policy.key != replication::KEY || settings.enforcer == Enforcer::Broker;
-    has_route && matches!(policy.topic.applied, Applied::OneScope | Applied::BothScopes)
+    has_route
+        && !settings.predates(policy.topic.since)
+        && matches!(policy.topic.applied, Applied::OneScope | Applied::BothScopes)
 }
 
 /// Pulsar's answer to `applied=true` for a topic `scope`; null for an empty answer. `None` if a
@@ -29,6 +31,9 @@ pub fn predict(
     let read = |level| stored(settings, policy, level);
     match (policy.topic.applied, policy.merge) {
         (Applied::Missing, _) => None,
+        _ if settings.predates(policy.topic.since) || settings.topic_policies_off().is_some() => {
+            None
+        }
         _ if policy.key == replication::KEY && settings.enforcer != Enforcer::Broker => None,
         (Applied::WholeMap, _) => quota(settings, policy, scope),
         (Applied::BothScopes, _) => first(Level::ALL.map(read)),
@@ -149,8 +154,9 @@ pub fn answer_text(policy: &Policy, answer: &Value) -> String {
 }
 
 /// Why a policy's `applied` is not asked for.
-pub fn why_not_asked(policy: &Policy) -> &'static str {
+pub fn why_not_asked(settings: &Settings, policy: &Policy) -> &'static str {
     match policy.topic.applied {
+        _ if settings.predates(policy.topic.since) => "this Pulsar cannot set it on a topic",
         Applied::WholeMap => {
             "asking Pulsar for the applied quota can write the broker's defaults into the namespace"
         }
@@ -171,7 +177,7 @@ pub fn compare(settings: &Settings, explanation: &Explanation, answered: &Value)
         wording::amount(policy, enforced).is_none() && wording::amount(policy, answered).is_none();
     if !same(settings, policy, &predicted, answered) {
         // Which releases have this fix is only roughly known, so accept it from any.
-        let as_older = Settings { version: Some(Version(0, 0, 0)), ..settings.clone() };
+        let as_older = Settings { version: Some(Version::ANY), ..settings.clone() };
         let blind = predict(&as_older, policy, Level::TopicLocal, None)
             .filter(|_| policy.merge == Merge::Fields);
         return match blind.is_some_and(|blind| same(settings, policy, &blind, answered)) {

@@ -6,6 +6,11 @@ use super::spec::*;
 use crate::internal::http::Method;
 use crate::internal::version::Version;
 
+const V2_11: Version = Version(2, 11, 0);
+const V3_0: Version = Version(3, 0, 0);
+const V3_3: Version = Version(3, 3, 0);
+const V4_2: Version = Version(4, 2, 0);
+
 /// In the order in which they are shown.
 pub static CATALOGUE: &[Policy] = &[
     Policy {
@@ -19,7 +24,7 @@ pub static CATALOGUE: &[Policy] = &[
         broker: &[setting("ttlDurationDefaultInSeconds", Int, "0")],
         on_system_topics: SystemRule::Off,
         effect: "Unacknowledged messages expire after {}",
-        off: ("never", "Unacknowledged messages never expire"),
+        off: ("never", "No TTL removes unacknowledged messages"),
         ..USUAL
     },
     Policy {
@@ -162,7 +167,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Rates,
         shape: Shape::DispatchRate,
         merge: Merge::Subscription("subscription-dispatch-rate"),
-        topic: topic("{subscription}/dispatchRate"),
+        topic: TopicRoute { since: V2_11, ..topic("{subscription}/dispatchRate") },
         per_partition: true,
         effect: "The subscription receives at most {}",
         off: ("no limit", "The subscription may receive at any rate"),
@@ -277,11 +282,11 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Clients,
         shape: Shape::WrappedSwitch("allowAutoSubscriptionCreation"),
         merge: Merge::FirstSkippingGlobal,
-        topic: topic("autoSubscriptionCreation"),
+        topic: TopicRoute { since: V3_0, ..topic("autoSubscriptionCreation") },
         namespace: Some(namespace("autoSubscriptionCreationOverride", "autoSubscriptionCreation")),
         broker: &[setting("allowAutoSubscriptionCreation", Flag, "true")
             .fills("allowAutoSubscriptionCreation")
-            .dynamic()],
+            .dynamic_since(V2_11)],
         effect: "A consumer may create its own subscription",
         off: ("off", "A consumer is refused unless its subscription exists"),
         ..USUAL
@@ -359,6 +364,7 @@ pub static CATALOGUE: &[Policy] = &[
             global: None,
             remove: Removal::Impossible,
             unset_reads_false: true,
+            since: V2_11,
             ..topic("schemaValidationEnforced")
         },
         namespace: Some(NamespaceRoute {
@@ -415,7 +421,9 @@ pub static CATALOGUE: &[Policy] = &[
         broker: &[
             setting("delayedDeliveryEnabled", Flag, "true").fills("active"),
             setting("delayedDeliveryTickTimeMillis", Long, "1000").fills("tickTime"),
-            setting("delayedDeliveryMaxDelayInMillis", Long, "0").fills("maxDeliveryDelayInMillis"),
+            setting("delayedDeliveryMaxDelayInMillis", Long, "0")
+                .fills("maxDeliveryDelayInMillis")
+                .since(V3_3),
         ],
         effect: "Delayed messages wait for their time, {}",
         off: ("off", "Delayed messages are delivered at once"),
@@ -431,17 +439,21 @@ pub static CATALOGUE: &[Policy] = &[
             send: Payload::Nothing,
             remove: Removal::Impossible,
             unset_reads_false: true,
+            since: V3_3,
             ..topic("dispatcherPauseOnAckStatePersistent")
         },
         namespace: Some(NamespaceRoute {
             send: Payload::Nothing,
             remove: Removal::Impossible,
+            since: V3_3,
             ..namespace(
                 "dispatcherPauseOnAckStatePersistentEnabled",
                 "dispatcherPauseOnAckStatePersistent",
             )
         }),
-        broker: &[setting("dispatcherPauseOnAckStatePersistentEnabled", Flag, "false").dynamic()],
+        broker: &[setting("dispatcherPauseOnAckStatePersistentEnabled", Flag, "false")
+            .dynamic()
+            .since(V3_3)],
         effect: "Delivery pauses while a subscription has more acknowledgement gaps than can be saved",
         off: ("off", "Delivery goes on even with more acknowledgement gaps than can be saved"),
         ..USUAL
@@ -452,8 +464,11 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Delivery,
         shape: Shape::EntryFilters,
         merge: Merge::IfBrokerAllows("allowOverrideEntryFilters"),
-        topic: topic("entryFilters"),
-        namespace: Some(namespace("entryFilters", "entryFilters")),
+        topic: TopicRoute { since: V3_0, ..topic("entryFilters") },
+        namespace: Some(NamespaceRoute {
+            since: V3_0,
+            ..namespace("entryFilters", "entryFilters")
+        }),
         broker: &[setting("entryFilterNames", List(&[]), "").fills("entryFilterNames").dynamic()],
         on_system_topics: SystemRule::Off,
         without_storage: true,
@@ -496,7 +511,8 @@ pub static CATALOGUE: &[Policy] = &[
             setting("managedLedgerOffloadAutoTriggerSizeThresholdBytes", Long, "-1")
                 .fills("managedLedgerOffloadThresholdInBytes"),
             setting("managedLedgerOffloadThresholdInSeconds", Long, "-1")
-                .fills("managedLedgerOffloadThresholdInSeconds"),
+                .fills("managedLedgerOffloadThresholdInSeconds")
+                .since(V3_0),
             setting("managedLedgerOffloadDeletionLagMs", Long, "14400000")
                 .fills("managedLedgerOffloadDeletionLagInMillis"),
             setting(
@@ -538,18 +554,18 @@ pub static CATALOGUE: &[Policy] = &[
         broker: &[
             setting("brokerDeleteInactiveTopicsEnabled", Flag, "true")
                 .fills("deleteWhileInactive")
-                .dynamic(),
+                .dynamic_since(V2_11),
             setting(
                 "brokerDeleteInactiveTopicsMode",
                 Choice(DELETE_MODES),
                 "delete_when_no_subscriptions",
             )
             .fills("inactiveTopicDeleteMode")
-            .dynamic(),
+            .dynamic_since(V2_11),
             setting("brokerDeleteInactiveTopicsMaxInactiveDurationSeconds", Int, "")
                 .fills("maxInactiveDurationSeconds")
-                .dynamic(),
-            setting("brokerDeleteInactiveTopicsFrequencySeconds", Int, "60").dynamic(),
+                .dynamic_since(V2_11),
+            setting("brokerDeleteInactiveTopicsFrequencySeconds", Int, "60").dynamic_since(V2_11),
         ],
         on_system_topics: SystemRule::Off,
         effect: "Unless retention still holds its data, a loaded topic is deleted {}",
@@ -564,6 +580,7 @@ pub static CATALOGUE: &[Policy] = &[
         merge: Merge::FirstNotNegative,
         topic: TopicRoute {
             send: Payload::Parameter("subscriptionExpirationTime"),
+            since: V4_2,
             ..topic("subscriptionExpirationTime")
         },
         namespace: Some(namespace(
@@ -643,6 +660,7 @@ pub static CATALOGUE: &[Policy] = &[
             applied: Applied::Missing,
             method: Method::Put,
             global: None,
+            since: V3_0,
             ..topic("shadowTopics")
         },
         effect: "Messages can also be read from {}",
@@ -660,12 +678,16 @@ const QUOTA_SETTINGS: &[Setting] = &[
         .fills("policy"),
 ];
 
-/// Settings that are no policy's default, but decide whether one applies.
+/// Settings that are no policy's default, but decide whether one applies, or limit beside it.
 const SWITCHES: &[Setting] = &[
     setting("clusterName", Text, ""),
     setting("topicLevelPoliciesEnabled", Flag, "true"),
     setting("systemTopicEnabled", Flag, "true"),
     setting("allowOverrideEntryFilters", Flag, "false").dynamic(),
+    setting("brokerPublisherThrottlingMaxMessageRate", Int, "0").dynamic(),
+    setting("brokerPublisherThrottlingMaxByteRate", Long, "0").dynamic(),
+    setting("dispatchThrottlingRateInMsg", Int, "0").dynamic(),
+    setting("dispatchThrottlingRateInByte", Long, "0").dynamic(),
     setting("backlogQuotaCheckEnabled", Flag, "true"),
     setting("enableReplicatedSubscriptions", Flag, "true"),
     setting(
@@ -721,6 +743,7 @@ const fn topic(suffix: &'static str) -> TopicRoute {
         global: Some(&[]),
         applied: Applied::OneScope,
         unset_reads_false: false,
+        since: Version::ANY,
     }
 }
 
@@ -733,11 +756,13 @@ const fn namespace(field: &'static str, suffix: &'static str) -> NamespaceRoute 
         method: Method::Post,
         send: Payload::Body,
         remove: Removal::Delete,
+        since: Version::ANY,
     }
 }
 
 const fn setting(key: &'static str, kind: Kind, default: &'static str) -> Setting {
-    Setting { key, kind, default, field: "", dynamic: false }
+    let (since, dynamic_since) = (Version::ANY, Version::ANY);
+    Setting { key, kind, default, field: "", dynamic: false, since, dynamic_since }
 }
 
 impl Setting {
@@ -747,5 +772,13 @@ impl Setting {
 
     const fn dynamic(self) -> Self {
         Self { dynamic: true, ..self }
+    }
+
+    const fn dynamic_since(self, dynamic_since: Version) -> Self {
+        Self { dynamic_since, ..self.dynamic() }
+    }
+
+    const fn since(self, since: Version) -> Self {
+        Self { since, ..self }
     }
 }

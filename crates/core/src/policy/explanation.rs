@@ -1,6 +1,8 @@
 //! The result of resolution.
 
+use super::shared_limits::SharedLimit;
 use super::spec::{Policy, Shape};
+use crate::internal::version::Version;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -198,6 +200,11 @@ pub struct Explanation {
     pub levels: Vec<LevelReport>,
     #[doc(hidden)]
     pub findings: Vec<Finding>,
+    /// The release that brings the policy, if the broker is older.
+    #[doc(hidden)]
+    pub needs: Option<Version>,
+    #[doc(hidden)]
+    pub shared_limits: Vec<SharedLimit>,
 }
 
 impl Explanation {
@@ -206,20 +213,22 @@ impl Explanation {
         self.policy.key
     }
 
-    /// What is enforced, in the JSON of Pulsar's topic route. `None` if the source is unknown.
+    /// What is enforced, in the JSON of Pulsar's topic route. `None` if the source is unknown, or
+    /// the broker's release does not have the policy.
     pub fn value(&self) -> Option<&Value> {
         self.outcome.as_ref().filter(|_| self.certain).map(|(value, _)| value)
     }
 
     /// Where the value comes from.
     pub fn source(&self) -> Source {
-        self.outcome
-            .as_ref()
-            .filter(|_| self.certain)
-            .map_or(Source::Unknown, |(_, source)| *source)
+        match &self.outcome {
+            _ if self.needs.is_some() => Source::System,
+            Some((_, source)) if self.certain => *source,
+            _ => Source::Unknown,
+        }
     }
 
-    /// One plain sentence. Its wording may change between releases.
+    /// A plain sentence or two. The wording may change between releases.
     pub fn sentence(&self) -> &str {
         &self.sentence
     }
@@ -280,6 +289,8 @@ impl Explanation {
             "value": self.value(),
             "source": self.source().key(),
             "explanation": self.sentence,
+            "needs": self.needs.map(Version::short),
+            "sharedLimits": self.shared_limits.iter().map(SharedLimit::to_json).collect::<Vec<_>>(),
             "presumed": presumed.map(|(value, source)| json!({"value": value, "source": source.key()})),
             "levels": self.levels.iter().map(level).collect::<Vec<_>>(),
             "findings": self.findings.iter().map(finding).collect::<Vec<_>>(),

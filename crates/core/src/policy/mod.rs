@@ -30,6 +30,7 @@ mod findings;
 mod json_file;
 mod namespace_policies;
 mod offload;
+mod releases;
 mod resolve;
 
 // Most of what these export is reached only through `internal`.
@@ -48,6 +49,8 @@ pub(crate) mod markdown;
 pub(crate) mod replication;
 #[allow(missing_docs)]
 pub(crate) mod settings;
+#[allow(missing_docs)]
+pub(crate) mod shared_limits;
 #[allow(missing_docs)]
 pub(crate) mod spec;
 #[allow(missing_docs)]

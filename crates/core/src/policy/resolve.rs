@@ -4,7 +4,7 @@ use super::explanation::{LevelReport, Standing};
 use super::settings::Reading;
 use super::spec::{Merge, Policy, SystemRule, field, number, put};
 use super::{Explanation, Level, Settings, Source, catalogue, offload, replication, wording};
-use crate::internal::is_internal_topic;
+use crate::internal::{is_internal_topic, units};
 use serde_json::{Map, Value};
 
 pub(super) const NEGATIVE: &str = "Pulsar treats a negative value as not set";
@@ -27,6 +27,9 @@ pub fn resolve(
     policy: &'static Policy,
     subscription: Option<&str>,
 ) -> Explanation {
+    if let Some(why) = settings.lacks_policy(policy) {
+        return unreleased(settings, policy, &why);
+    }
     let rule = own_rule(settings, policy);
     let mut levels = Vec::new();
     let mut false_or_unset = Vec::new();
@@ -83,6 +86,8 @@ pub fn resolve(
         sentence: String::new(),
         levels,
         findings: Vec::new(),
+        needs: None,
+        shared_limits: Vec::new(),
     };
     let rule_reason = rule.map(|rule| rule.reason);
     explanation.sentence =
@@ -95,6 +100,28 @@ pub fn resolve(
         explanation.sentence += "; pulsarscope, not the broker, enforces this.";
     }
     explanation
+}
+
+/// A policy that the broker's release does not have has no value, not even "off".
+fn unreleased(settings: &Settings, policy: &'static Policy, why: &str) -> Explanation {
+    let of_subscription = matches!(policy.merge, Merge::Subscription(_));
+    let level = |level| {
+        let reading = settings.reading(policy, level)?;
+        Some(LevelReport { of_subscription, ..report(policy, level, reading, None) })
+    };
+    let release = policy.first_release();
+    Explanation {
+        policy,
+        subscription: None,
+        outcome: None,
+        certain: true,
+        text: format!("needs Pulsar {}", release.short()),
+        sentence: units::sentence(why),
+        levels: Level::ALL.into_iter().filter_map(level).collect(),
+        findings: Vec::new(),
+        needs: Some(release),
+        shared_limits: Vec::new(),
+    }
 }
 
 /// Each level in order of precedence, and whether it is a subscription's entry.
@@ -180,7 +207,7 @@ fn void_level(settings: &Settings, policy: &Policy, level: Level) -> Option<Stri
     }
 }
 
-fn is_system(settings: &Settings) -> bool {
+pub(super) fn is_system(settings: &Settings) -> bool {
     settings
         .subject
         .topic()

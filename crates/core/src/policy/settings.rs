@@ -3,7 +3,10 @@
 use super::catalogue::{self, CATALOGUE};
 use super::replication::{self, Enforcer};
 use super::spec::{Merge, Policy};
-use super::{BrokerConfig, Explanation, Level, NamespacePolicies, PolicyError, findings, resolve};
+use super::{
+    BrokerConfig, Explanation, Level, NamespacePolicies, PolicyError, findings, resolve,
+    shared_limits,
+};
 use crate::internal::secrets;
 use crate::internal::version::Version;
 use crate::{NamespaceName, TopicName};
@@ -108,6 +111,9 @@ pub struct Settings {
     pub partitioned: bool,
     #[doc(hidden)]
     pub enforcer: Enforcer,
+    /// The resource group that the namespace names; null if there is no such group.
+    #[doc(hidden)]
+    pub resource_group: Result<Value, String>,
 }
 
 impl Settings {
@@ -132,6 +138,7 @@ impl Settings {
             version: None,
             partitioned: false,
             enforcer: Enforcer::default(),
+            resource_group: Err("the resource group was not given".to_owned()),
         }
     }
 
@@ -210,12 +217,18 @@ impl Settings {
     pub fn explain_one(&self, policy: &'static Policy, subscription: Option<&str>) -> Explanation {
         let mut explanation = resolve::resolve(self, policy, subscription);
         explanation.findings = findings::about(self, &explanation);
+        shared_limits::add(self, &mut explanation);
         explanation
     }
 
     /// What a level says about a policy. `None` if Pulsar has no such level for it.
     #[doc(hidden)]
     pub fn reading(&self, policy: &Policy, level: Level) -> Option<Reading> {
+        let reading = self.reading_if_released(policy, level)?;
+        Some(self.lacks_level(policy, level).map_or(reading, Reading::Absent))
+    }
+
+    fn reading_if_released(&self, policy: &Policy, level: Level) -> Option<Reading> {
         match level {
             _ if policy.key == replication::KEY && self.enforcer != Enforcer::Broker => {
                 replication::reading(self, policy, level)
@@ -239,13 +252,12 @@ impl Settings {
 
     fn topic_reading(&self, policy: &Policy, level: Level) -> Option<Reading> {
         self.subject.topic()?;
-        let first_in = if level == Level::TopicGlobal { policy.topic.global? } else { &[] };
-        Some(match (self.no_topic_policies(), self.version) {
-            (Some(why), _) => Reading::Absent(why),
-            (_, Some(version)) if !version.has(first_in) => {
-                Reading::Absent(format!("Pulsar {version} keeps no global value of this policy"))
-            }
-            _ => {
+        if level == Level::TopicGlobal {
+            policy.topic.global?;
+        }
+        Some(match self.no_topic_policies() {
+            Some(why) => Reading::Absent(why),
+            None => {
                 self.topic.values.get(&(policy.key, level)).unwrap_or(&self.topic.otherwise).clone()
             }
         })
@@ -259,10 +271,18 @@ impl Settings {
                 "this topic carries the others' policies, and has none of its own".to_owned(),
             );
         }
+        self.topic_policies_off()
+    }
+
+    /// Which settings keep every topic from having policies of its own, if any do.
+    #[doc(hidden)]
+    pub fn topic_policies_off(&self) -> Option<String> {
         let broker = self.broker.as_ref().ok()?;
-        let off = ["topicLevelPoliciesEnabled", "systemTopicEnabled"]
+        let off: Vec<String> = ["topicLevelPoliciesEnabled", "systemTopicEnabled"]
             .into_iter()
-            .find(|key| !broker.is_on(key))?;
-        Some(format!("topic policies are switched off ({off}=false)"))
+            .filter(|key| !broker.is_on(key))
+            .map(|key| format!("{key}=false"))
+            .collect();
+        (!off.is_empty()).then(|| format!("topic policies are switched off ({})", off.join(", ")))
     }
 }

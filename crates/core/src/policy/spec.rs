@@ -123,6 +123,8 @@ pub struct TopicRoute {
     pub applied: Applied,
     /// Whether an unset value reads as false.
     pub unset_reads_false: bool,
+    /// The first release with this route.
+    pub since: Version,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -135,6 +137,8 @@ pub struct NamespaceRoute {
     pub method: Method,
     pub send: Payload,
     pub remove: Removal,
+    /// The first release with this route.
+    pub since: Version,
 }
 
 /// Where in its field a namespace keeps the value.
@@ -189,6 +193,10 @@ pub struct Setting {
     /// The field of the policy's value that it fills. Empty for the whole value, or for a helper.
     pub field: &'static str,
     pub dynamic: bool,
+    /// The first release with this key, and so with its field at every level.
+    pub since: Version,
+    /// The first release in which a dynamic key is dynamic.
+    pub dynamic_since: Version,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! What happens to a message, told from the policies that decide it.
 
+use super::spec::text;
 use super::{Explanation, Source, wording};
+use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum StoryPart {
@@ -14,28 +16,53 @@ pub enum StoryPart {
     },
 }
 
-/// A policy's key, the words before its amount, and those before and for "off" if that is told.
-type Chapter = (&'static str, &'static str, Option<(&'static str, &'static str)>);
+/// A policy's key, the words before and after its amount, and those before and for "off" if that
+/// is told.
+type Chapter = (&'static str, [&'static str; 2], Option<(&'static str, &'static str)>);
 
-const CHAPTERS: [Chapter; 5] = [
+const CHAPTERS: [Chapter; 7] = [
     (
         "message-ttl",
-        "Unacknowledged, it expires after ",
+        ["Unacknowledged, it expires after ", ""],
         Some(("Unacknowledged, it ", "never expires")),
     ),
     (
+        "subscription-expiration-time",
+        [
+            "A subscription that has had no consumer for ",
+            " is deleted with its backlog, unless it is replicated",
+        ],
+        None,
+    ),
+    (
         "retention",
-        "Acknowledged by every subscription, it is kept ",
-        Some(("Acknowledged by every subscription, it is ", "not kept")),
+        ["Acknowledged by every subscription, a message is kept ", ""],
+        Some(("Acknowledged by every subscription, a message is ", "not kept")),
     ),
     (
         "backlog-quota-size",
-        "Once the backlog reaches ",
+        ["Once the backlog reaches ", ""],
         Some(("The backlog has ", "no size limit")),
     ),
-    ("backlog-quota-age", "Once the backlog is older than ", None),
-    ("max-message-size", "Unless sent in chunks, it is refused if larger than ", None),
+    ("backlog-quota-age", ["Once the backlog is older than ", ""], None),
+    ("max-message-size", ["Unless sent in chunks, a message is refused if larger than ", ""], None),
+    (
+        "inactive-topic-policies",
+        ["The topic itself is deleted ", ", unless retention still holds its data"],
+        None,
+    ),
 ];
+
+/// Whether a policy other than the TTL can take an unacknowledged message away.
+fn may_drop_backlog(explanation: &Explanation) -> bool {
+    let is_quota = explanation.policy.shape.quota_type().is_some();
+    let drops = |(value, _): &(Value, Source)| {
+        wording::amount(explanation.policy, value).is_some()
+            && (!is_quota || text(value, "policy") == "consumer_backlog_eviction")
+    };
+    (is_quota || explanation.key() == "subscription-expiration-time")
+        && explanation.outcome.as_ref().is_none_or(drops)
+}
 
 pub fn story(explanations: &[Explanation], persistent: bool) -> Vec<StoryPart> {
     let mut parts = Vec::new();
@@ -43,7 +70,7 @@ pub fn story(explanations: &[Explanation], persistent: bool) -> Vec<StoryPart> {
         let unstored = "It is never stored: it reaches the consumers that are connected and ready, or is dropped. ";
         parts.push(StoryPart::Text(unstored.to_owned()));
     }
-    for (key, before, off) in CHAPTERS {
+    for (key, [before, after], off) in CHAPTERS {
         let found = explanations.iter().find(|explanation| explanation.key() == key);
         let Some(explanation) = found.filter(|found| persistent || found.policy.without_storage)
         else {
@@ -60,7 +87,12 @@ pub fn story(explanations: &[Explanation], persistent: bool) -> Vec<StoryPart> {
                     value,
                     explanation.text.contains(wording::PER_PARTITION),
                 );
-                (before, amount.long + scope, amount.long_tail)
+                (before, amount.long + scope, amount.long_tail + after)
+            }
+            (None, Some((before, _)))
+                if key == "message-ttl" && explanations.iter().any(may_drop_backlog) =>
+            {
+                (before, "has no TTL".to_owned(), String::new())
             }
             (None, Some((before, text))) => (before, text.to_owned(), String::new()),
             (None, None) => continue,

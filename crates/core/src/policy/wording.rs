@@ -163,7 +163,7 @@ fn quota(value: &Value, limit: String) -> Amount {
     Amount::same(limit).then(short, long)
 }
 
-fn rate(messages: Option<i64>, bytes: Option<i64>, period: i64) -> Option<String> {
+pub(super) fn rate(messages: Option<i64>, bytes: Option<i64>, period: i64) -> Option<String> {
     let per = if period == 1 { "/s".to_owned() } else { format!(" in {}", seconds(period)) };
     let messages = messages.map(|count| format!("{} msg{per}", units::count(count)));
     let limits: Vec<String> =

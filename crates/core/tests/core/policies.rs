@@ -541,8 +541,9 @@ fn the_story_and_markdown_tell_where_messages_go() {
         namespace,
         &[(TopicLocal, "backlog-quota-size", quota(10 << 30, 0))],
     );
-    let told = "Unacknowledged, it expires after 2 hours (broker). Acknowledged by every subscription, it is kept for 7 days or up to 50 GiB (namespace). \
-        Once the backlog reaches 10 GiB (topic), producers are refused. Unless sent in chunks, it is refused if larger than 5 MiB (broker).";
+    let told = "Unacknowledged, it expires after 2 hours (broker). Acknowledged by every subscription, a message is kept for 7 days or up to 50 GiB (namespace). \
+        Once the backlog reaches 10 GiB (topic), producers are refused. Unless sent in chunks, a message is refused if larger than 5 MiB (broker). \
+        The topic itself is deleted after 1 minute with no producers or subscriptions (broker), unless retention still holds its data.";
     assert_eq!(story_text(&story(&settings.explain_all(), true)), told);
     let page = markdown(&settings, &settings.explain_all(), &[]);
     assert!(
@@ -550,4 +551,50 @@ fn the_story_and_markdown_tell_where_messages_go() {
         "{page}"
     );
     assert!(page.contains("\n| Message TTL | 2 hours | Broker | Unacknowledged messages expire after 2 hours, by the broker's default. |\n"));
+}
+
+#[test]
+fn a_message_is_said_never_to_expire_only_if_nothing_else_drops_it() {
+    let told =
+        |conf, namespace| story_text(&story(&settings(conf, namespace, &[]).explain_all(), true));
+    assert!(told("", json!({})).starts_with("Unacknowledged, it never expires (broker)."));
+    let expiring = told("", json!({"subscription_expiration_time_minutes": 1}));
+    assert!(
+        expiring.starts_with("Unacknowledged, it has no TTL (broker). A subscription that has had no consumer for 1 minute (namespace) is deleted with its backlog"),
+        "{expiring}"
+    );
+    let evicting = json!({"limitSize": -1, "limitTime": 60, "policy": "consumer_backlog_eviction"});
+    assert!(!told("", json!({"backlog_quota_map": {"message_age": evicting}})).contains("never"));
+    assert!(!told("brokerDeleteInactiveTopicsEnabled=false", json!({})).contains("topic itself"));
+}
+
+#[test]
+fn a_rate_that_many_topics_share_is_told_beside_the_topics_own() {
+    let mut grouped = settings("", json!({"resource_group_name": "slow"}), &[]);
+    let sentence = |settings: &Settings, key| settings.explain(key).unwrap().sentence().to_owned();
+    assert!(
+        sentence(&grouped, "publish-rate")
+            .contains("resource group slow holds too, and is not known")
+    );
+    grouped.resource_group = Ok(json!({"publishRateInMsgs": 5, "publishRateInBytes": -1}));
+    assert_eq!(
+        sentence(&grouped, "publish-rate"),
+        "The topic has no limit of its own, by the broker's default. All topics of the resource group slow together take in at most 5 msg/s."
+    );
+    let own = json!({"publishThrottlingRateInMsg": 100});
+    let limited = grouped.clone().with_topic_value(TopicLocal, "publish-rate", own).unwrap();
+    assert_eq!(
+        limited.explain("publish-rate").unwrap().text,
+        "100 msg/s; 5 msg/s for the resource group slow"
+    );
+    grouped.resource_group = Ok(Value::Null);
+    assert!(sentence(&grouped, "publish-rate").starts_with("Producers may send at any rate"));
+
+    let conf = "brokerPublisherThrottlingMaxMessageRate=7\ndispatchThrottlingRateInByte=1024";
+    let throttled = settings(conf, json!({}), &[]);
+    assert!(
+        sentence(&throttled, "publish-rate")
+            .ends_with("of the broker together take in at most 7 msg/s.")
+    );
+    assert!(sentence(&throttled, "dispatch-rate").ends_with("deliver at most 1 KiB/s."));
 }

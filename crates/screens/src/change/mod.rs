@@ -89,6 +89,16 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         screen.blocks.push(notice_with(Tone::Info, "", why, vec![wake]));
         return Ok(screen);
     }
+    if let Some(why) = &preview.unavailable {
+        let instead = preview.levels.iter().find(|(key, _)| Some(key) == preview.instead.as_ref());
+        let instead = instead.map(|(key, label)| {
+            let href = links::href(slot(visit).with("level", key));
+            link(format!("Change it on the {}", label.to_lowercase()), href, "button primary")
+        });
+        let beside = instead.into_iter().collect();
+        screen.blocks.push(notice_with(Tone::Info, "Not available here.", sentence(why), beside));
+        return Ok(screen);
+    }
     // A write must find the value that the user first saw, or has accepted since.
     let place = slot(visit).suffix();
     let first_seen = visit.memory.get("shown").filter(|_| {

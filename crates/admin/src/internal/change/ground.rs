@@ -62,9 +62,9 @@ impl<'a> Ground<'a> {
         }
         let Readout { settings, asleep, target, .. } = readout;
         let mut ground = Self { client, draft, settings, stored: Value::Null, asleep, target };
-        let absent =
-            matches!(ground.settings.reading(slot.policy, slot.level), Some(Reading::Absent(_)));
-        if !asleep && !absent {
+        if slot.why_unavailable(&ground.settings).is_some() {
+            ground.asleep = false;
+        } else if !asleep {
             ground.stored = ground.read_stored().await?;
             // A subscription that does not exist yet was not among those that were read.
             if slot.is_by_subscription() {
@@ -145,7 +145,15 @@ impl<'a> Ground<'a> {
             }
             Wanted::Typed(typed) => {
                 let start = self.start();
-                let value = edit::compose(slot, &self.stored, &start, typed)?;
+                let mut value = edit::compose(slot, &self.stored, &start, typed)?;
+                // What was typed into a field that this Pulsar lacks stays, to be refused.
+                for setting in self.settings.lacking_fields(slot.policy) {
+                    let untouched = Some(field(&value, setting.field))
+                        == setting.read(setting.default).as_ref();
+                    if let (true, Some(fields)) = (untouched, value.as_object_mut()) {
+                        fields.remove(setting.field);
+                    }
+                }
                 if slot.level == Level::Broker {
                     slot.overrides(&self.stored, &start, &value)
                 } else {

@@ -11,7 +11,7 @@ use pulsarscope_core::internal::policy::edit::{self, Assessment, Backlog, Slot, 
 use pulsarscope_core::internal::policy::{Shape, catalogue, number, replication};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::internal::text::shell_word;
-use pulsarscope_core::internal::units::{capitalised, count, size};
+use pulsarscope_core::internal::units::{capitalised, count, sentence, size};
 use pulsarscope_core::policy::{Level, Source};
 use serde_json::Value;
 
@@ -33,6 +33,15 @@ pub async fn preview(
     };
     if ground.asleep {
         return Ok(preview);
+    }
+    if let Some(why) = slot.why_unavailable(&ground.settings) {
+        let is_available = |level: &Level| {
+            let other = Slot { level: *level, ..slot.clone() };
+            *level >= draft.widest_start
+                && other.why_absent().or_else(|| other.why_unavailable(&ground.settings)).is_none()
+        };
+        let instead = Level::ALL.into_iter().find(is_available).map(|level| level.key().to_owned());
+        return Ok(Preview { unavailable: Some(why), instead, ..preview });
     }
     let parts = match &draft.area {
         Area::Topic(topic) => surveyor.survey().parts(topic),
@@ -66,7 +75,12 @@ pub async fn preview(
         words: field.words.iter().map(|(word, _)| (*word).to_owned()).collect(),
         problem: reason(field.key),
     };
-    preview.fields = edit::fields(slot.policy, slot.level).into_iter().map(field).collect();
+    for own in edit::fields(slot.policy, slot.level) {
+        match edit::why_field_lacks(&ground.settings, slot.policy, own.name) {
+            Some(why) => preview.context.push(sentence(&why)),
+            None => preview.fields.push(field(own)),
+        }
+    }
     preview.problem = reason("");
     let rival = problems.iter().find_map(|problem| catalogue::find(problem.conflicts_with?).ok());
     preview.conflict = rival.map(|policy| (policy.key.to_owned(), policy.title.to_owned()));

@@ -21,6 +21,10 @@ const BETWEEN_READINGS: Duration = Duration::from_millis(300);
 pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result<Receipt, Error> {
     let ground = Ground::read(client, draft, true).await?;
     let (slot, place) = (&draft.slot, draft.place());
+    if let Some(why) = slot.why_unavailable(&ground.settings) {
+        let message = format!("cannot change {} on {place}: {why}", slot.policy.key);
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     let words = |value: &Value| slot.describe(&secrets::masked(value));
     let receipt = |ending, message| Receipt {
         ending,

@@ -19,6 +19,10 @@ views! {
         pub shown: String,
         /// Whether nothing could be read, because that would give the topic's bundle an owner.
         pub asleep: bool,
+        /// Why these brokers do not let the policy be set at this level.
+        pub unavailable: Option<String>,
+        /// Then, the key of the next level at which they do.
+        pub instead: Option<String>,
         pub fields: Vec<Field>,
         /// Why it cannot be sent, if no field is to blame.
         pub problem: Option<String>,

@@ -1,7 +1,7 @@
 //! The rules, for one subscription on one partition. The first that holds names the cause.
 
 use super::{Look, MIN_GAP_MS};
-use crate::internal::policy::{catalogue, number};
+use crate::internal::policy::{Merge, catalogue, number};
 use crate::internal::stats::{ConsumerStats, Position, SubscriptionStats};
 use crate::policy::{Explanation, Settings};
 
@@ -89,12 +89,19 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn policy(&self, key: &str) -> Option<Explanation> {
-        Some(
-            self.settings.explain_one(
-                catalogue::find(key).ok()?,
-                Some(self.name).filter(|_| key == OWN_RATE),
-            ),
-        )
+        let policy = catalogue::find(key).ok()?;
+        match policy.merge {
+            // Where no subscription can have a rate of its own, the topic's is all there is.
+            Merge::Subscription(inherited)
+                if self.settings.predates(policy.first_release())
+                    || self.settings.topic_policies_off().is_some() =>
+            {
+                self.policy(inherited)
+            }
+            _ => {
+                Some(self.settings.explain_one(policy, Some(self.name).filter(|_| key == OWN_RATE)))
+            }
+        }
     }
 
     /// The consumers that would be sent messages, but have asked for none.

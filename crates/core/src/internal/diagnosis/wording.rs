@@ -21,16 +21,17 @@ pub fn entries(number: i64) -> String {
     format!("{} {}", count(number), if number == 1 { "entry" } else { "entries" })
 }
 
-/// The level to change: the one that sets the value, or the topic's instead of the broker's.
+/// The level to change: the topic's that sets the value, or else the narrowest that there is.
 pub fn change(policy: &Explanation) -> Remedy {
     let winner = policy
         .levels
         .iter()
         .find(|report| matches!(report.standing, Standing::InForce | Standing::Presumed));
+    let narrowest = || policy.levels.iter().find(|report| report.standing != Standing::Absent);
     let level = winner
-        .map(|report| report.level)
-        .filter(|level| level.is_topic())
-        .unwrap_or(Level::TopicLocal);
+        .filter(|report| report.level.is_topic())
+        .or_else(narrowest)
+        .map_or(Level::TopicLocal, |report| report.level);
     Remedy::ChangePolicy { policy: policy.key(), level }
 }
 

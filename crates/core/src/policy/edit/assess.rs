@@ -1,14 +1,13 @@
 //! What a change would do: whether Pulsar takes it, what to warn of, and its effect on a topic.
 
 use super::Slot;
-use super::form::{Problem, fields};
+use super::form::{Problem, fields, why_field_lacks};
 use super::slot::FROM_FILE;
 use super::stakes::{Backlog, stake};
 use crate::internal::secrets;
 use crate::policy::explanation::Standing;
 use crate::policy::replication;
-use crate::policy::settings::Reading;
-use crate::policy::spec::{Shape, text};
+use crate::policy::spec::{Shape, field, text};
 use crate::policy::validate::{Invalid, validate, validate_removal};
 use crate::policy::{Explanation, Level, Settings, Source, applied, catalogue, offload, wording};
 use serde_json::Value;
@@ -80,6 +79,10 @@ fn strictest(slot: &Slot) -> Value {
 
 /// `before` is of the topic or namespace that is changed; for the broker, of a namespace that sets nothing.
 pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Assessment {
+    if let Some(reason) = slot.why_unavailable(before).or_else(|| lacking(slot, before, value)) {
+        let problem = Problem { field: "", reason, conflicts_with: None };
+        return Assessment { problem: Some(problem), ..Assessment::default() };
+    }
     if let Err(invalid) = check(slot, before, stored, value) {
         let fields = fields(slot.policy, slot.level);
         let blamed = fields.iter().find(|field| field.name == invalid.field).or(fields.first());
@@ -105,12 +108,18 @@ pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> 
     }
 }
 
+/// An older broker would accept a field that it does not know, and drop it.
+fn lacking(slot: &Slot, before: &Settings, value: &Value) -> Option<String> {
+    let used = before.lacking_fields(slot.policy).into_iter().find(|setting| {
+        let given = field(value, setting.field);
+        !given.is_null() && Some(given) != setting.read(setting.default).as_ref()
+    })?;
+    why_field_lacks(before, slot.policy, used.field)
+}
+
 fn check(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Result<(), Invalid> {
     let (policy, level) = (slot.policy, slot.level);
     let refuse = |reason: String| Err(Invalid::new(412, reason));
-    if let Some(Reading::Absent(why)) = before.reading(policy, level) {
-        return refuse(why);
-    }
     if value.is_null() {
         return match slot.is_removable() {
             true if stored.is_null() => Ok(()),

@@ -3,7 +3,7 @@
 use super::{Slot, amounts};
 use crate::internal::units::list;
 use crate::policy::spec::{self, Kind, Policy, Shape, put};
-use crate::policy::{Level, offload, wording};
+use crate::policy::{Level, Settings, offload, wording};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,6 +138,13 @@ pub fn fields(policy: &Policy, level: Level) -> Vec<Field> {
     };
     let settable = |(name, _): &(&str, Kind)| level != Level::Broker || is_dynamic(name);
     policy.shape.fields().into_iter().filter(settable).map(field).collect()
+}
+
+/// Why the broker's release does not have the field with this name in Pulsar's JSON.
+pub fn why_field_lacks(settings: &Settings, policy: &Policy, name: &str) -> Option<String> {
+    let setting = settings.lacking_fields(policy).into_iter().find(|own| own.field == name)?;
+    let (_, label, ..) = entry(name, policy.shape);
+    settings.needs(&format!("“{label}”"), setting.since)
 }
 
 fn letters(word: &str) -> String {

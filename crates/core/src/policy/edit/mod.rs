@@ -10,6 +10,6 @@ mod stakes;
 pub use amounts::{count, milliseconds};
 pub use assess::{Assessment, Effect, assess, effect};
 pub use command::{pulsar_admin, pulsar_admin_caveat};
-pub use form::{Field, Problem, Unit, compose, fields};
+pub use form::{Field, Problem, Unit, compose, fields, why_field_lacks};
 pub use slot::Slot;
 pub use stakes::{Backlog, stake};

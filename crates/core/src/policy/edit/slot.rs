@@ -57,6 +57,18 @@ impl Slot {
         })
     }
 
+    /// Why these brokers do not let the policy be set here: they are too old, or have the level
+    /// switched off.
+    pub fn why_unavailable(&self, settings: &Settings) -> Option<String> {
+        if let Some(Reading::Absent(why)) = settings.reading(self.policy, self.level) {
+            return Some(why);
+        }
+        let setting = self.dynamic_settings().next().filter(|_| self.level == Level::Broker)?;
+        let why = settings.needs("changing this while brokers run", setting.dynamic_since)?;
+        let keys: Vec<&str> = self.dynamic_settings().map(|setting| setting.key).collect();
+        Some(format!("{why}: change {} in broker.conf and restart", keys.join(", ")))
+    }
+
     pub fn is_removable(&self) -> bool {
         let removal = match (self.level, self.policy.namespace) {
             (Level::Broker, _) => Removal::Delete,

@@ -1,0 +1,106 @@
+//! Rates that hold beside a topic's policies, for many topics together: a resource group's, and
+//! the broker's own. No level hides or lifts them.
+
+use super::spec::number;
+use super::{Explanation, Settings, resolve, wording};
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SharedLimit {
+    /// `None` for the broker's limit.
+    resource_group: Option<String>,
+    /// Messages and bytes a second, or why they are not known.
+    rate: Result<(i64, i64), String>,
+}
+
+impl SharedLimit {
+    fn rate_text(&self) -> Option<String> {
+        let (messages, bytes) = *self.rate.as_ref().ok()?;
+        let positive = |limit: i64| (limit > 0).then_some(limit);
+        wording::rate(positive(messages), positive(bytes), 1)
+    }
+
+    fn sharers(&self) -> String {
+        match &self.resource_group {
+            Some(name) => format!("the resource group {name}"),
+            None => "the broker".to_owned(),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let rate = self.rate.as_ref().ok();
+        json!({
+            "resourceGroup": self.resource_group,
+            "messagesPerSecond": rate.map(|(messages, _)| messages),
+            "bytesPerSecond": rate.map(|(_, bytes)| bytes),
+            "reason": self.rate.as_ref().err(),
+        })
+    }
+}
+
+impl Settings {
+    /// The name of the namespace's resource group.
+    #[doc(hidden)]
+    pub fn resource_group_name(&self) -> Option<&str> {
+        let name = self.namespace.as_ref().ok()?.field("resource_group_name").as_str();
+        name.filter(|name| !name.is_empty())
+    }
+}
+
+fn limits(settings: &Settings, key: &str) -> Vec<SharedLimit> {
+    let (keys, group) = match key {
+        _ if resolve::is_system(settings) => return Vec::new(),
+        "publish-rate" => (
+            ["brokerPublisherThrottlingMaxMessageRate", "brokerPublisherThrottlingMaxByteRate"],
+            settings.resource_group_name(),
+        ),
+        "dispatch-rate" if settings.subject.topic().is_none_or(crate::TopicName::is_persistent) => {
+            (["dispatchThrottlingRateInMsg", "dispatchThrottlingRateInByte"], None)
+        }
+        _ => return Vec::new(),
+    };
+    let of_group = group.map(|name| SharedLimit {
+        resource_group: Some(name.to_owned()),
+        rate: settings.resource_group.clone().map(|group| {
+            (number(&group, "publishRateInMsgs"), number(&group, "publishRateInBytes"))
+        }),
+    });
+    let of_broker = settings.broker.as_ref().ok().map(|broker| {
+        let [messages, bytes] = keys.map(|key| number(&broker.get(key), ""));
+        SharedLimit { resource_group: None, rate: Ok((messages, bytes)) }
+    });
+    let may_limit = |limit: &SharedLimit| limit.rate.is_err() || limit.rate_text().is_some();
+    of_group.into_iter().chain(of_broker).filter(may_limit).collect()
+}
+
+/// Adds them to an explanation and its words.
+pub fn add(settings: &Settings, explanation: &mut Explanation) {
+    let limits = limits(settings, explanation.key());
+    if limits.is_empty() {
+        return;
+    }
+    let (word, effect) = explanation.policy.off;
+    if explanation.text == word {
+        "no limit of its own".clone_into(&mut explanation.text);
+        explanation.sentence =
+            explanation.sentence.replace(effect, "The topic has no limit of its own");
+    }
+    let verb = if explanation.key() == "publish-rate" { "take in" } else { "deliver" };
+    for limit in &limits {
+        let sharers = limit.sharers();
+        let (rate, sentence) = match (limit.rate_text(), &limit.rate) {
+            (_, Err(why)) => (
+                "an unknown rate".to_owned(),
+                format!("The rate of {sharers} holds too, and is not known ({why})."),
+            ),
+            (rate, Ok(_)) => {
+                let rate = rate.unwrap_or_default();
+                let sentence = format!("All topics of {sharers} together {verb} at most {rate}.");
+                (rate, sentence)
+            }
+        };
+        explanation.text += &format!("; {rate} for {sharers}");
+        explanation.sentence += &format!(" {sentence}");
+    }
+    explanation.shared_limits = limits;
+}
