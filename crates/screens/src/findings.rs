@@ -37,7 +37,9 @@ fn remedy(finding: &Finding) -> Option<Block> {
         }
         Remedy::ChangePolicy { policy, level } => {
             let own = if *policy == "subscription-level-dispatch-rate" { name } else { "" };
+            let blocked = if finding.code == "unacked-limit" { name } else { "" };
             let place = [
+                ("blocked", blocked),
                 ("level", level.key()),
                 ("topic", &finding.topic.as_ref()?.to_string()),
                 ("subscription", own),

@@ -82,10 +82,12 @@ impl Cluster {
             if forced && subscription.durable {
                 subscription.marked.extend(&loaded);
             }
-            if subscription
+            let lifted = subscription
                 .trouble
-                .is_some_and(|trouble| self.is_lifted(name, topic, &subscription.name, trouble))
-            {
+                .is_some_and(|trouble| self.is_lifted(name, topic, &subscription.name, trouble));
+            if matches!(subscription.trouble, Some(Trouble::UnackedLimit(_))) {
+                subscription.limit_raised = lifted;
+            } else if lifted {
                 for index in &loaded {
                     subscription.cured.entry(*index).or_insert(self.now);
                 }

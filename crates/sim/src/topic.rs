@@ -49,6 +49,9 @@ pub struct Subscription {
     /// When its consumers last reconnected, and when its trouble ended, by partition.
     pub reconnected: BTreeMap<u32, u64>,
     pub cured: BTreeMap<u32, u64>,
+    /// Whether the limit that blocked its consumers has been raised. They stay blocked until they
+    /// reconnect.
+    pub limit_raised: bool,
     pub moved: BTreeMap<u32, Move>,
     /// The partitions that it was deleted from. It goes with the last.
     pub deleted: BTreeSet<Option<u32>>,
@@ -93,6 +96,7 @@ impl Subscription {
             marked,
             reconnected,
             cured,
+            limit_raised: false,
             moved,
             deleted,
         }
@@ -101,7 +105,9 @@ impl Subscription {
     /// Its consumers on one partition connect again, to a new dispatcher.
     pub fn reconnect(&mut self, partition: u32, now: u64) {
         self.reconnected.insert(partition, now);
-        if matches!(self.trouble, Some(Trouble::Stalled(_) | Trouble::WaitingForKeys)) {
+        if self.limit_raised
+            || matches!(self.trouble, Some(Trouble::Stalled(_) | Trouble::WaitingForKeys))
+        {
             self.cured.entry(partition).or_insert(now);
         }
     }

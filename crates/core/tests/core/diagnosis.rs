@@ -94,13 +94,37 @@ fn each_cause_is_told_from_the_others() {
             false,
         ),
         (
-            Scene { consumer: json!({"blockedConsumerOnUnackedMsgs": true}), ..stuck() },
+            Scene {
+                consumer: json!({"blockedConsumerOnUnackedMsgs": true, "unackedMessages": 20}),
+                ..stuck()
+            },
             "unacked-limit",
             "as set on the namespace",
             false,
         ),
         (
-            Scene { own: json!({"blockedSubscriptionOnUnackedMsgs": true}), ..stuck() },
+            Scene {
+                consumer: json!({"blockedConsumerOnUnackedMsgs": true, "unackedMessages": 5}),
+                ..stuck()
+            },
+            "still-blocked",
+            "not acknowledged 20 messages",
+            true,
+        ),
+        (
+            Scene {
+                own: json!({"blockedSubscriptionOnUnackedMsgs": true, "unackedMessages": 5}),
+                ..stuck()
+            },
+            "still-blocked",
+            "5 messages unacknowledged",
+            true,
+        ),
+        (
+            Scene {
+                own: json!({"blockedSubscriptionOnUnackedMsgs": true, "unackedMessages": 200_000}),
+                ..stuck()
+            },
             "unacked-limit",
             "by the broker's default",
             false,

@@ -12,6 +12,8 @@ pub enum Cause {
     OnlyDelayed,
     /// With the key of the policy that is reached.
     UnackedLimit(&'static str),
+    /// Blocked by that policy, although its limit is no longer reached.
+    StillBlocked(&'static str),
     Throttled(&'static str),
     WaitingForKeys,
     NoPermits,
@@ -127,6 +129,25 @@ impl<'a> Evidence<'a> {
         self.starved().len() >= needed
     }
 
+    /// Pulsar lifts a block only when messages are acknowledged or redelivered, not when the limit
+    /// is raised. Consumers that are at work get there by themselves.
+    fn blocked_by(&self, key: &'static str) -> Cause {
+        let consumers = self.own.consumers.iter();
+        let blocked = consumers.filter(|consumer| consumer.blocked_consumer_on_unacked_msgs);
+        let held = match self.own.blocked_subscription_on_unacked_msgs {
+            true => self.own.unacked_messages,
+            false => blocked.map(|consumer| consumer.unacked_messages).min().unwrap_or(0),
+        };
+        let limit = self.policy(key).and_then(|policy| Some(number(policy.value()?, "")));
+        let idle = self.movement.as_ref().is_none_or(|movement| {
+            movement.delivered == 0 && movement.own.unacked_messages == self.own.unacked_messages
+        });
+        match limit {
+            Some(limit) if idle && (limit <= 0 || held < limit) => Cause::StillBlocked(key),
+            _ => Cause::UnackedLimit(key),
+        }
+    }
+
     /// Whether the rate of this policy is used up. `None` if it is not known.
     fn is_at_rate(&self, key: &'static str, movement: &Movement<'_>) -> Option<bool> {
         let limit = self.policy(key)?.outcome?.0;
@@ -193,7 +214,8 @@ pub fn cause(evidence: &Evidence<'_>) -> Option<Cause> {
     };
     let Some(movement) = movement else {
         return Some(
-            unacked_limit.map_or(Cause::CannotTell(NEEDS_SECOND_LOOK), Cause::UnackedLimit),
+            unacked_limit
+                .map_or(Cause::CannotTell(NEEDS_SECOND_LOOK), |key| evidence.blocked_by(key)),
         );
     };
     // A backlog that was not there at the first look is on its way.
@@ -247,7 +269,7 @@ fn held_up_by(
         all_sent || movement.delivered > 0
     };
     Some(match unacked_limit {
-        Some(key) => Cause::UnackedLimit(key),
+        Some(key) => evidence.blocked_by(key),
         None if draining => Cause::WaitingForKeys,
         None if evidence.lacks_permits() => Cause::NoPermits,
         None if moved == Some(true) => return None,

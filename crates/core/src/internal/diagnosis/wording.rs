@@ -48,7 +48,9 @@ pub fn finding(case: &Case<'_>, cause: Cause, all: &[Evidence<'_>]) -> Option<Fi
     let mut finding =
         words(cause, worst, &entries(total), some_only.then_some((&partitions, case.partitions)));
     finding.remedy = match cause {
-        Cause::Stalled | Cause::WaitingForKeys => Some(Remedy::Unload { topic: place }),
+        Cause::Stalled | Cause::WaitingForKeys | Cause::StillBlocked(_) => {
+            Some(Remedy::Unload { topic: place })
+        }
         Cause::UnackedLimit(key) | Cause::Throttled(key) => worst.policy(key).as_ref().map(change),
         _ => None,
     };
@@ -91,6 +93,14 @@ fn words(
         .acknowledged()
         .map(|position| format!(" The cursor stays at {position}."))
         .unwrap_or_default();
+    let unacknowledged = |key| {
+        let blocked = own.consumers.iter().filter(|consumer| {
+            consumer.blocked_consumer_on_unacked_msgs
+                || (own.blocked_subscription_on_unacked_msgs && consumer.unacked_messages > 0)
+        });
+        let held = counted(own.unacked_messages, "message");
+        format!("{held} unacknowledged{on}, with {}. {}", named(blocked), policy(key))
+    };
     match cause {
         Cause::NoConsumers => Finding::new(
             "no-consumers",
@@ -117,24 +127,20 @@ fn words(
             ),
             "Nothing needs doing.",
         ),
-        Cause::UnackedLimit(key) => {
-            let blocked = own.consumers.iter().filter(|consumer| {
-                consumer.blocked_consumer_on_unacked_msgs
-                    || (own.blocked_subscription_on_unacked_msgs && consumer.unacked_messages > 0)
-            });
-            Finding::new(
-                "unacked-limit",
-                standing,
-                "At the limit of unacknowledged messages",
-                format!(
-                    "{} unacknowledged{on}, with {}. {}",
-                    counted(own.unacked_messages, "message"),
-                    named(blocked),
-                    policy(key)
-                ),
-                "Have the consumers acknowledge what they hold. Raise the limit only if they need that many at once.",
-            )
-        }
+        Cause::UnackedLimit(key) => Finding::new(
+            "unacked-limit",
+            standing,
+            "At the limit of unacknowledged messages",
+            unacknowledged(key),
+            "Have the consumers acknowledge what they hold. If they need that many at once, raise the limit and then unload the subscription: a higher limit alone does not free them.",
+        ),
+        Cause::StillBlocked(key) => Finding::new(
+            "still-blocked",
+            standing,
+            "Still blocked, although below the limit",
+            unacknowledged(key),
+            "Unload the subscription, which hands its unacknowledged messages out again. Otherwise Pulsar lifts the block only at an acknowledgement that brings them down to half the limit.",
+        ),
         Cause::Throttled(key) => Finding::new(
             "throttled",
             Warning,
