@@ -10,7 +10,7 @@ pub fn grant(role: Role, tenant: Option<&str>, messages: bool) -> Grant {
 }
 
 /// What anyone with a role may read, and what concerns the cluster though it names a namespace.
-const SHARED: [&str; 10] = [
+const SHARED: [&str; 11] = [
     "clusters",
     "brokers",
     "brokers/{cluster}",
@@ -20,6 +20,7 @@ const SHARED: [&str; 10] = [
     "brokers/configuration",
     "brokers/configuration/values",
     "brokers/configuration/runtime",
+    "resourcegroups/{name}",
     "tenants",
 ];
 
