@@ -1,7 +1,9 @@
 //! A button that copies text, or shows it where the browser keeps the clipboard closed.
 
 use super::controls::{button, dynamic, text};
+use crate::state::app;
 use leptos::prelude::*;
+use pulsarscope_core::internal::text::shell_word;
 use std::time::Duration;
 use wasm_bindgen_futures::JsFuture;
 
@@ -32,14 +34,34 @@ pub fn copy_button(label: &'static str, content: Box<dyn Fn() -> Option<String>>
     view! { <button type="button" aria-live="polite" on:click=copy>{text(move || if copied.get() { "Copied" } else { label }.to_owned())}</button>{fallback} }.into_any()
 }
 
-/// A shell command that does the same as the page, to copy.
-pub fn command(line: String, note: Option<String>) -> AnyView {
-    let content = line.clone();
-    let copy = copy_button("Copy", Box::new(move || Some(content.clone())));
+/// Shell commands that do the same as the page, to copy. Where the gateway has several clusters,
+/// they name this one, or they would act on the default.
+pub fn command(mut lines: String, mut note: Option<String>) -> AnyView {
+    let viewer = app().viewer().get_untracked().map(|(viewer, _)| viewer).unwrap_or_default();
+    if viewer.clusters.len() > 1 || is_at_named_cluster() {
+        match lines.starts_with("pulsarscope ") {
+            true => {
+                let named = format!("pulsarscope --cluster {} ", shell_word(&viewer.cluster));
+                let line = |line: &str| line.replacen("pulsarscope ", &named, 1);
+                lines = lines.split_inclusive('\n').map(line).collect();
+            }
+            false => {
+                let more = note.unwrap_or_default();
+                note = Some(format!("Run it against the cluster {}. {more}", viewer.cluster));
+            }
+        }
+    }
     // A line must not break at a hyphen.
-    let words: Vec<AnyView> = line
-        .split_inclusive(' ')
-        .map(|word| view! { <span>{word.to_owned()}</span> }.into_any())
-        .collect();
+    let word = |word: &str| view! { <span>{word.to_owned()}</span> }.into_any();
+    let mut words = Vec::new();
+    for (index, line) in lines.lines().enumerate() {
+        words.extend((index > 0).then(|| "\n".into_any()));
+        words.extend(line.split_inclusive(' ').map(word));
+    }
+    let copy = copy_button("Copy", Box::new(move || Some(lines.clone())));
     view! { <div class="by-command" role="group" aria-label="Command"><pre class="command">{words}</pre>{copy}<p class="quiet">{note}</p></div> }.into_any()
+}
+
+fn is_at_named_cluster() -> bool {
+    location().pathname().unwrap_or_default().rsplit('/').nth(2) == Some("clusters")
 }

@@ -112,6 +112,10 @@ impl Intent {
         if self.kind == Kind::Preload && self.load_topics {
             add(&["--load-topics"]);
         }
+        let is_paced = matches!(self.kind, Kind::Unload | Kind::Drain | Kind::Rebalance);
+        if is_paced && self.pace != Self::new(self.kind).pace {
+            add(&["--pace", &self.pace.as_secs_f64().to_string()]);
+        }
         format!("pulsarscope {}", words.join(" "))
     }
 
