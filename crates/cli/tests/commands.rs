@@ -340,6 +340,22 @@ fn policy_set_shows_its_impact_and_needs_consent_to_delete() {
 }
 
 #[test]
+fn a_quota_and_retention_are_changed_and_undone_as_one() {
+    let brokers = Brokers::start("stock");
+    let topic = "data/exports/daily-orders";
+    let ran = brokers.run(&format!(
+        "policy set backlog-quota-size 2GiB --topic {topic} --also retention.size=4GiB"
+    ));
+    assert!(ran.status == 0 && ran.err.contains("1. Set “Retention”"), "{}", ran.err);
+    assert!(ran.out.contains("Retention went from “not set” to “7 days or 4 GiB”"), "{}", ran.out);
+    assert!(ran.err.contains("--also retention=null"), "{}", ran.err);
+    let ran = brokers.run(&format!(
+        "policy set backlog-quota-size 512MiB --topic {topic} --also retention=null --yes"
+    ));
+    assert!(ran.status == 0 && ran.out.contains("to “not set”"), "{}{}", ran.out, ran.err);
+}
+
+#[test]
 fn a_policy_that_cannot_be_sent_is_wrong_usage() {
     let brokers = Brokers::start("stock");
     for (line, cause) in [
@@ -351,7 +367,7 @@ fn a_policy_that_cannot_be_sent_is_wrong_usage() {
         ("set max-message-size 1MiB --namespace shop/carts", "a namespace cannot set"),
         (
             "set backlog-quota-size 2GiB --topic data/exports/daily-orders",
-            "change `retention` first",
+            "add --also 'retention.size=4 GiB'",
         ),
         ("unset schema-validation-enforced --topic shop/orders/paid", "no way to remove"),
     ] {

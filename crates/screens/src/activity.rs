@@ -1,5 +1,6 @@
 //! The latest entries of the audit log.
 
+use crate::change::PolicyWrite;
 use crate::parts::{self, clock_time, columns, facts, head, link, text};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
@@ -54,6 +55,16 @@ fn outcome(entry: &Entry) -> Tag {
     }
 }
 
+/// What was done, and the old and the new value. A policy's are in words.
+fn told(entry: &Entry) -> [String; 3] {
+    match PolicyWrite::of(entry) {
+        Some(PolicyWrite { what, old, new }) => {
+            [what, old.unwrap_or_else(|| old_value(entry)), new]
+        }
+        None => [entry.what.clone(), old_value(entry), new_value(entry)],
+    }
+}
+
 fn old_value(entry: &Entry) -> String {
     match &entry.old {
         Some(Old::Value(serde_json::Value::Null)) => "not set".to_owned(),
@@ -63,7 +74,7 @@ fn old_value(entry: &Entry) -> String {
     }
 }
 
-/// Some values travel in the query or the path, and a removal has none.
+/// A broker setting's value travels in the path, and a removal has none.
 fn new_value(entry: &Entry) -> String {
     let request = entry.request.as_deref().filter(|_| entry.old.is_some()).unwrap_or_default();
     match &entry.value {
@@ -79,27 +90,35 @@ fn new_value(entry: &Entry) -> String {
 
 fn row(visit: &Visit<'_>, entry: &Entry, times: usize) -> Row {
     let repeated = (times > 1).then(|| Tag::new(format!("{} entries", count(times as u64)), ""));
+    let [what, old, new] = told(entry);
     let cells = vec![
         Cell::link(clock_time(&entry.time), visit.with(&[("entry", &entry.id)])),
         Cell::plain(&entry.who, ""),
         Cell::tags(vec![outcome(entry)]),
-        Cell {
-            tags: repeated.into_iter().collect(),
-            ..Cell::plain(capitalised(&entry.what), "wide")
-        },
-        Cell::plain(old_value(entry), "name quiet narrow"),
-        Cell::plain(new_value(entry), "name narrow"),
+        Cell { tags: repeated.into_iter().collect(), ..Cell::plain(capitalised(&what), "wide") },
+        Cell::plain(old, "name quiet narrow"),
+        Cell::plain(new, "name narrow"),
     ];
     Row { key: entry.id.clone(), cells }
 }
 
 fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
+    let [what, old, new] = told(entry);
+    // A policy's words leave out fields that its JSON has.
+    let exact = |words: String, json: Option<&serde_json::Value>| match json
+        .filter(|json| json.is_object())
+        .map(ToString::to_string)
+    {
+        Some(json) if json != words => format!("{words}: {json}"),
+        _ => words,
+    };
+    let old_json = if let Some(Old::Value(value)) = &entry.old { Some(value) } else { None };
     let pairs = [
         ("Time", entry.time.clone()),
         ("Who", entry.who.clone()),
         ("Request", entry.request.clone().unwrap_or_default()),
-        ("Old value", old_value(entry)),
-        ("New value", new_value(entry)),
+        ("Old value", exact(old, old_json)),
+        ("New value", exact(new, entry.value.as_ref())),
         (
             "Outcome",
             entry
@@ -112,7 +131,7 @@ fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
     let close =
         parts::group("actions", vec![link("Close", visit.with(&[("entry", "")]), "button")]);
     parts::card(
-        &capitalised(&entry.what),
+        &capitalised(&what),
         vec![facts(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect()), close],
     )
 }

@@ -1,6 +1,8 @@
 //! Which subscriptions would keep their position in a failover, and the policy that fixes the rest.
 
-use crate::parts::{action, button, group, head, link, notice, notice_with, text, topic_cell};
+use crate::parts::{
+    action, barred, button, group, head, link, notice, notice_with, text, topic_cell,
+};
 use crate::scans::{self, Scan, Scanned};
 use crate::visit::Visit;
 use pulsarscope_admin::internal::replication::{self, Mode, Outlook, Position, Sweep};
@@ -12,8 +14,9 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::text::shell_word;
-use pulsarscope_core::internal::units::{count, plural, short_list};
+use pulsarscope_core::internal::units::{count, list, plural, short_list};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 const FIXABLE: usize = 0;
 const BLOCKED: usize = 1;
@@ -78,6 +81,11 @@ fn area_query(area: &Area) -> Query {
     }
 }
 
+/// This page for an area, showing one kind of row.
+pub fn link_to(area: &Area, show: &str) -> String {
+    links::href(area_query(area).with("page", "failover").with("show", show))
+}
+
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let (area, opened, wanted) =
         (visit.area(&visit.query)?, scans::opened_at(visit), visit.text("check") != "false");
@@ -115,7 +123,10 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         head("Failover readiness", within.into_iter().chain([question]).collect()),
         Block::Result,
     ];
-    blocks.extend((scan.done || !wanted).then(|| summary(visit, &scan)));
+    if scan.done || !wanted {
+        blocks.push(summary(visit, &scan));
+        blocks.extend(visit.query.flag("fix").then(|| fix_preview(visit, &area, &scan)).flatten());
+    }
     blocks.extend(scan.view(
         visit,
         "Subscriptions",
@@ -142,13 +153,7 @@ fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
             ),
         ),
     };
-    let mut names: Vec<String> = scan
-        .rows
-        .iter()
-        .filter(|row| row.fixable)
-        .map(|row| row.topic.namespace().to_string())
-        .collect();
-    names.dedup();
+    let names = fixable_namespaces(scan);
     if names.is_empty() {
         let others = (lost > 0 && visit.text("show") != "blocked")
             .then(|| link("Show why", visit.with(&[("show", "blocked")]), "button"));
@@ -160,25 +165,71 @@ fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
         );
     }
     let remedy = format!(
-        "A policy on {} marks {} of them, and every later durable subscription there. A replicated subscription never expires.",
+        "A policy on {} marks {} of them, and every later durable subscription there.",
         short_list(&names),
         count(scan.count(FIXABLE) as u64)
     );
+    let fix = link("Replicate them by policy…", visit.with(&[("fix", "true")]), "button primary");
+    notice_with(
+        tone,
+        headline,
+        remedy,
+        (!visit.query.flag("fix")).then_some(fix).into_iter().collect(),
+    )
+}
+
+fn fixable_namespaces(scan: &Scan<Position>) -> Vec<String> {
+    let fixable = scan.rows.iter().filter(|row| row.fixable);
+    let names: BTreeSet<String> = fixable.map(|row| row.topic.namespace().to_string()).collect();
+    names.into_iter().collect()
+}
+
+/// What fixing would write, with the button that does it and the commands that do the same.
+fn fix_preview(visit: &Visit<'_>, area: &Area, scan: &Scan<Position>) -> Option<Block> {
+    let names = Some(fixable_namespaces(scan)).filter(|names| !names.is_empty())?;
+    let mut blocks = vec![
+        text(
+            format!("“Subscription replication” is switched on for {}.", list(&names)),
+            "sentence",
+        ),
+        text(
+            format!(
+                "That marks the {} listed below, and every other durable subscription there, now and later. A topic that switches the policy off is left alone.",
+                plural(scan.count(FIXABLE), "subscription")
+            ),
+            "",
+        ),
+        notice(
+            Tone::Warning,
+            "",
+            "A replicated subscription never expires, and switching the policy off again does not unmark it.",
+        ),
+    ];
+    let narrower = match area {
+        Area::Topic(topic) => {
+            let place = [("topic", &*topic.to_string()), ("f.value", "on")];
+            Some(link("Only this topic…", links::change(KEY, &place), "button"))
+        }
+        _ => None,
+    };
+    let cancel = link("Cancel", visit.with(&[("fix", "")]), "button");
     let areas = names.iter().map(|name| links::query(&[("namespace", name)])).collect();
     let fix = match names.iter().find_map(|name| visit.objection(name.split('/').next())) {
-        None => button(
-            "Replicate them by policy",
+        None => Some(button(
+            format!("Switch it on for {}", plural(names.len(), "namespace")),
             "primary",
             Sweeping::new(Task::Fix, areas, &[]).action(),
-        ),
-        Some(why) => text(
-            format!(
-                "You cannot fix them: {why}. An administrator can run: pulsarscope failover --fix"
-            ),
-            "quiet",
-        ),
+        )),
+        Some(why) => {
+            blocks.push(barred(&why));
+            None
+        }
     };
-    notice_with(tone, headline, remedy, vec![fix])
+    blocks.push(group("actions", fix.into_iter().chain(narrower).chain([cancel]).collect()));
+    // Without its namespace, the command would go through every tenant.
+    let lines = names.iter().map(|name| format!("pulsarscope failover {} --fix", shell_word(name)));
+    blocks.push(Block::Command { line: lines.collect::<Vec<_>>().join("\n"), note: None });
+    Some(crate::parts::card("What would happen", blocks))
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -329,7 +380,7 @@ pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position])
         Some(why) => {
             let (topic, name) = (shell_word(&topic.to_string()), shell_word(name));
             let line = format!(
-                "pulsarscope topics set-replicated-subscription-status {topic} -s {name} --{}",
+                "pulsarscope topics set-replicated-subscription-status {topic} --subscription={name} --{}",
                 if own.replicated { "disable" } else { "enable" }
             );
             Block::Command {

@@ -11,20 +11,41 @@ test("producers blocked by a quota: the conflict shows before sending, and the c
   await policy(page, "backlog-quota-size").getByRole("link", { name: "Change…" }).click();
   await expect(page.getByRole("main")).toContainText(/100% of the quota.*as set on the topic.*Furthest behind is partner-feed/);
   await field(page, "Limit").fill("2 GiB");
-  await expect(page.locator("#field-limit-problem")).toContainText("must stay below retention");
-  await page.getByRole("link", { name: "Change “Retention” first" }).click();
-  await field(page, "Size").fill("4 GiB");
-  await expect(outcome(page)).toContainText("4 GiB");
-  await button(page, "Save").click();
-  await expect(page.getByText("Saved, and read back.")).toBeVisible();
-
-  await page.goBack();
-  await expect(field(page, "Limit")).toHaveValue("2 GiB");
+  await expect(outcome(page)).toContainText("must stay below retention");
+  await page.getByRole("link", { name: "Change them together…" }).click();
+  await expect(field(page, "Size")).toHaveValue("4 GiB");
+  await field(page, "Size").fill("1.5 GiB");
+  await expect(outcome(page)).toContainText("This cannot be sent.");
+  await field(page, "Size").fill("3 GiB");
+  await expect(page.getByRole("region", { name: "Steps" })).toContainText(/1\. Set “Retention” to “7 days or 3 GiB”.*2\. Set “Backlog quota, size”/);
   await expect(outcome(page)).toContainText("set-backlog-quota persistent://data/exports/daily-orders --limit 2147483648");
-  await button(page, "Save").click();
+  await button(page, "Save both").click();
   await expect(present(page)).toHaveText("2 GiB, hold producers");
+
+  // Going back to less retention can delete messages.
   await button(page, "Undo").click();
+  await page.getByLabel("Type daily-orders to confirm").fill("daily-orders");
+  await button(page, "Save both").click();
   await expect(present(page)).toHaveText("512 MiB, hold producers");
+  await expect(page.getByRole("main")).toContainText("Retention went from “7 days or 3 GiB” to “not set”");
+});
+
+test("a consumer at its limit is freed by a higher limit and then an unload", async ({ page, launch }) => {
+  const demo = await launch("demo", "--no-open");
+  const subscription = { page: "subscription", topic: "iot/telemetry/alarms", subscription: "processor" };
+  await open(page, demo, subscription);
+  await page.getByRole("link", { name: "Change the limit…" }).click({ timeout: 20_000 });
+  await field(page, "At most").fill("20,000");
+  await expect(outcome(page)).toContainText("A higher limit alone frees no consumer");
+  await button(page, "Save").click();
+  await expect(page.getByRole("link", { name: "Unload processor…" })).toBeVisible();
+  await open(page, demo, subscription);
+  await page.getByRole("group", { name: /^still-blocked/ }).getByRole("link", { name: /^Unload it/ }).click({ timeout: 20_000 });
+  await page.getByRole("button", { name: "Unload 1 subscription" }).click();
+  await expect(page.getByText("The consumers are back.")).toBeVisible({ timeout: 20_000 });
+  await open(page, demo, subscription);
+  await expect(page.getByRole("table").first()).toBeVisible();
+  await expect(page.getByText("at the unacknowledged limit")).toHaveCount(0, { timeout: 20_000 });
 });
 
 test("an invalid value is explained beside its field, stays, and is not sent", async ({ page, launch }) => {
@@ -123,7 +144,9 @@ for (const dialect of ["stock", "proposals"]) {
     const demo = await launch("demo", "--no-open", "--dialect", dialect);
     await open(page, demo, { page: "failover", namespace: "shop/payments" });
     await expect(page.getByRole("row", { name: /authorised fraud-check/ })).toContainText("No consumer asked for it");
-    await button(page, "Replicate them by policy").click();
+    await page.getByRole("link", { name: "Replicate them by policy…" }).click();
+    await expect(outcome(page)).toContainText("pulsarscope failover shop/payments --fix");
+    await button(page, "Switch it on for 1 namespace").click();
     await expect(page.getByText("No policy can fix these")).toBeVisible();
     await page.getByRole("link", { name: "Show why" }).click();
     await expect(page.locator("tbody tr")).toHaveText([/chargebacks.*replicator disconnected/, /chargebacks.*eu-west/]);

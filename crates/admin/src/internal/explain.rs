@@ -7,6 +7,7 @@ use super::transport::{bounded, job};
 use super::{Target, routes};
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3, join5};
+use pulsarscope_core::internal::policy::edit::is_compared;
 use pulsarscope_core::internal::policy::replication::{self, Enforcer};
 use pulsarscope_core::internal::policy::{
     Applied, CATALOGUE, Merge, Policy, Reading, Shape, Subject, applied,
@@ -160,11 +161,9 @@ async fn enforcer(client: &Client, namespace: &NamespaceName, selection: &Select
 
 /// Whether a policy's own levels bear on another's value or validity.
 fn bears_on(policy: &Policy, other: &Policy) -> bool {
-    let compared =
-        |policy: &Policy| policy.shape == Shape::Retention || policy.shape.quota_type().is_some();
     policy == other
         || other.merge == Merge::Subscription(policy.key)
-        || (compared(policy) && compared(other))
+        || (is_compared(policy) && is_compared(other))
 }
 
 pub(super) fn is_by_subscription(policy: &Policy) -> bool {

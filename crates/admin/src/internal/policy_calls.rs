@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::routes;
 use pulsarscope_core::internal::http::Method;
-use pulsarscope_core::internal::policy::{Payload, Policy, Removal, field};
+use pulsarscope_core::internal::policy::{CATALOGUE, Payload, Policy, Removal, field};
 use pulsarscope_core::policy::Level;
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
@@ -60,6 +60,20 @@ pub fn remove_from_namespace(namespace: &NamespaceName, policy: &Policy) -> Opti
         policy,
         route.remove,
     )
+}
+
+/// The policy that a call sets or removes.
+pub fn written_policy(write: &Call) -> Option<&'static Policy> {
+    let suffix = Some(write.route.suffix).filter(|_| write.route.effects.writes)?;
+    let quota = write.query.get("backlogQuotaType").unwrap_or("destination_storage");
+    CATALOGUE.iter().find(|policy| {
+        let has_route = match (&write.topic, policy.namespace) {
+            (Some(_), _) => policy.topic.write == suffix,
+            (None, Some(own)) => own.write == suffix || own.remove == Removal::DeleteAt(suffix),
+            (None, None) => false,
+        };
+        has_route && policy.shape.quota_type().is_none_or(|kind| kind == quota)
+    })
 }
 
 /// A policy's own value in the reply to its `read` call, which for a quota holds both types.

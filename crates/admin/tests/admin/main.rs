@@ -8,6 +8,7 @@ mod failures;
 mod lab;
 mod lists;
 mod operations;
+mod quotas;
 mod releases;
 mod replication;
 mod routes;

@@ -49,6 +49,9 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     };
     let namespaces = fixable(&rows);
     if options.fix && !global.dry_run && !namespaces.is_empty() {
+        output::note(
+            "a replicated subscription never expires, and switching the policy off again does not unmark it",
+        );
         consent::confirm(
             global,
             &format!("Replicate every durable subscription in {}", names(&namespaces)),

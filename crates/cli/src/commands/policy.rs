@@ -61,6 +61,9 @@ pub struct Place {
     /// The subscription, for subscription-level-dispatch-rate
     #[arg(long, short, value_name = "NAME", conflicts_with_all = ["namespace", "broker"])]
     subscription: Option<String>,
+    /// Change retention or a backlog quota too, in the order that Pulsar takes; repeatable
+    #[arg(long, value_name = "KEY.FIELD=VALUE|KEY=JSON", conflicts_with = "broker")]
+    also: Vec<String>,
     /// In a dry run, read the topic's value even if that gives its bundle an owner
     #[arg(long)]
     wake: bool,
@@ -79,6 +82,10 @@ impl Place {
         let slot = Slot { policy: self.policy, level, subscription: self.subscription };
         let mut draft = Draft::new(slot, area, Wanted::Json(Value::Null))?;
         (draft.wanted, draft.wake) = (wanted(&draft.slot)?, self.wake);
+        for addition in &self.also {
+            let (name, text) = addition.split_once('=').unwrap_or((addition, ""));
+            draft.add(name, text)?;
+        }
         Ok(draft)
     }
 }
@@ -148,6 +155,7 @@ pub async fn carry_out(global: &Global, mut draft: Draft) -> anyhow::Result<()> 
     let mut result = json!({
         "policy": draft.slot.policy.key, "level": draft.slot.level.key(), "summary": plan.summary,
         "warnings": plan.warnings, "stake": stake, "command": plan.command, "topics": affected,
+        "order": plan.steps,
     });
     let words = described(&preview, plan, &affected, stake.as_deref());
     if global.dry_run {
@@ -172,7 +180,8 @@ pub async fn carry_out(global: &Global, mut draft: Draft) -> anyhow::Result<()> 
         true => Some(replication::mark_now(global, &client, draft.area.clone(), false).await),
         false => None,
     };
-    let undo = receipt.undo.as_deref().map(|before| undo_command(&draft, before));
+    let undo =
+        receipt.undo.as_deref().map(|before| undo_command(&draft, before, &receipt.undo_also));
     if let (Format::Json, Some(result)) = (global.output, result.as_object_mut()) {
         let marked = tally.iter().flatten().flat_map(|tally| &tally.marked);
         result.extend(
@@ -188,6 +197,7 @@ pub async fn carry_out(global: &Global, mut draft: Draft) -> anyhow::Result<()> 
         Format::Json => output::json(&result)?,
         Format::Table => output::print(&printable(&receipt.message))?,
     }
+    receipt.caveat.iter().for_each(|caveat| output::note(caveat));
     undo.iter().for_each(|undo| eprintln!("To undo: {}", printable(&global.with_connection(undo))));
     if receipt.ending == Ending::NotVisible {
         bail!("the change could not be confirmed");
@@ -205,29 +215,45 @@ fn refusal(preview: &Preview) -> anyhow::Error {
         let instead =
             preview.instead.iter().map(|level| format!("; it can be set at the level `{level}`"));
         let (title, place) = (&preview.title, &preview.place);
-        return anyhow::anyhow!(
+        return usage(format!(
             "cannot change “{title}” on {place}: {why}{}",
             instead.collect::<String>()
-        );
+        ));
     }
     let of_fields = preview
         .fields
         .iter()
+        .filter(|_| preview.offer.is_none())
         .filter_map(|field| Some(format!("{}: {}", field.key, field.problem.as_ref()?)));
-    let first = preview.conflict.iter().map(|(key, _)| format!("change `{key}` first"));
+    let offer = preview.offer.iter().map(|offer| {
+        let option = |(name, text): &(String, String)| match text.as_str() {
+            // A policy needs naming by itself only if none of its fields is given.
+            "" if offer
+                .additions
+                .iter()
+                .any(|(other, _)| other.starts_with(&format!("{name}."))) =>
+            {
+                String::new()
+            }
+            "" => format!(" --also {name}"),
+            _ => format!(" --also {}", shell_word(&format!("{name}={text}"))),
+        };
+        let options: String = offer.additions.iter().map(option).collect();
+        format!("to {} in the same go, add{options}", offer.summary)
+    });
     usage(
         preview
             .problem
             .iter()
             .cloned()
             .chain(of_fields)
-            .chain(first)
+            .chain(offer)
             .collect::<Vec<_>>()
             .join("; "),
     )
 }
 
-fn undo_command(draft: &Draft, before: &str) -> String {
+fn undo_command(draft: &Draft, before: &str, others: &[(String, String)]) -> String {
     let key = draft.slot.policy.key;
     let mut words = match before {
         "null" => format!("pulsarscope policy unset {key}"),
@@ -242,6 +268,11 @@ fn undo_command(draft: &Draft, before: &str) -> String {
     words.extend(
         draft.slot.subscription.iter().map(|name| format!(" --subscription={}", shell_word(name))),
     );
+    words.extend(
+        others
+            .iter()
+            .map(|(key, json)| format!(" --also {}", shell_word(&format!("{key}={json}")))),
+    );
     words
 }
 
@@ -252,6 +283,12 @@ fn described(preview: &Preview, plan: &Plan, affected: &[Affected], stake: Optio
         preview.title, preview.place, preview.stored, plan.summary
     ))];
     blocks.extend(preview.context.iter().map(|text| paragraph(text)));
+    if !plan.steps.is_empty() {
+        let steps = (1..)
+            .zip(&plan.steps)
+            .map(|(number, step)| format!("\n  {number}. {}", printable(step)));
+        blocks.push(format!("Pulsar takes it in this order:{}", steps.collect::<String>()));
+    }
     if plan.own.is_none() && !plan.unchanged {
         blocks.push(impact(affected));
     }

@@ -128,7 +128,7 @@ fn quota_above_retention(settings: &Settings, explanation: &Explanation) -> Opti
     let retention = other(settings, "retention")?;
     let kept = number(active(&retention, Shape::Retention)?, kept).saturating_mul(scale);
     let detail = format!(
-        "Pulsar wants the quota below retention ({}), and can refuse a change to either while it is not. Raise retention first, or lower the quota.",
+        "Pulsar wants the quota below retention ({}), and can refuse a change to either while it is not. Raise retention, or lower the quota.",
         retention.text
     );
     warning("quota-above-retention", "The quota is not below retention", detail)
@@ -246,10 +246,13 @@ fn global_value_forgotten(settings: &Settings, explanation: &Explanation) -> Opt
 
 fn replication_not_kept_up(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
     let idle = matches!(settings.enforcer, Enforcer::Pulsarscope { reconciles: Some(false), .. });
-    let detail = "This gateway runs no reconciler, so a subscription that is created or reset later stays unmarked unless one runs elsewhere. Start it with --reconcile, or run `pulsarscope reconcile` regularly.";
-    warning("no-reconciler", "Nothing here marks new subscriptions", detail.to_owned()).filter(
-        |_| idle && explanation.key() == replication::KEY && replication::forces(explanation),
-    )
+    let detail = format!(
+        "This gateway runs no reconciler, so a subscription that is created or reset later stays unmarked unless one runs elsewhere. Start it with --reconcile, or run `{}` regularly.",
+        replication::reconcile_command(settings.subject.namespace())
+    );
+    warning("no-reconciler", "Nothing here marks new subscriptions", detail).filter(|_| {
+        idle && explanation.key() == replication::KEY && replication::forces(explanation)
+    })
 }
 
 fn properties_left_behind(settings: &Settings, explanation: &Explanation) -> Option<Finding> {

@@ -3,6 +3,7 @@
 use super::settings::Reading;
 use super::spec::{Policy, field};
 use super::{Explanation, Level, NamespacePolicies, Settings, Source};
+use crate::internal::text::shell_word;
 use crate::{NamespaceName, TopicName};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -80,6 +81,11 @@ pub fn refusal_to_unmark(policy: &Explanation) -> Option<String> {
             format!("{} sets {KEY} to true; set it to false on the topic first", decider(policy))
         }),
     }
+}
+
+/// The command that marks what the policy requires in one namespace, and in no other.
+pub fn reconcile_command(namespace: &NamespaceName) -> String {
+    format!("pulsarscope reconcile {}", shell_word(namespace.as_str()))
 }
 
 pub fn property(topic: Option<&TopicName>) -> String {

@@ -15,13 +15,54 @@ pub struct Invalid {
     pub reason: String,
     /// The field of the value to blame, if it is not the first.
     pub field: &'static str,
-    /// The policy that stands in the way.
-    pub conflicts_with: Option<&'static str>,
+    /// Set if the value is sound, and only a quota that is not below retention stands in the way.
+    pub clash: Option<Clash>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Clash {
+    /// The key of the quota. Pulsar compares both its limits, whichever of them it enforces.
+    pub quota: &'static str,
+    pub axis: &'static Axis,
+    pub limit: i64,
+}
+
+/// Size or time: a limit of a quota, and the one of retention that it must stay below.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Axis {
+    /// The key of the quota that enforces this limit.
+    pub quota: &'static str,
+    pub limit: &'static str,
+    pub kept: &'static str,
+    /// Retention's unit, in the quota's.
+    pub scale: i64,
+}
+
+pub const AXES: [&Axis; 2] = [
+    &Axis {
+        quota: "backlog-quota-size",
+        limit: "limitSize",
+        kept: "retentionSizeInMB",
+        scale: 1 << 20,
+    },
+    &Axis {
+        quota: "backlog-quota-age",
+        limit: "limitTime",
+        kept: "retentionTimeInMinutes",
+        scale: 60,
+    },
+];
+
+impl Axis {
+    pub fn clashes(&self, quota: &Value, retention: &Value) -> bool {
+        let kept = number(retention, self.kept).saturating_mul(self.scale);
+        kept > 0 && number(quota, self.limit) >= kept
+    }
 }
 
 impl Invalid {
     pub fn new(status: u16, reason: impl Into<String>) -> Self {
-        Self { status, reason: reason.into(), field: "", conflicts_with: None }
+        Self { status, reason: reason.into(), field: "", clash: None }
     }
 }
 
@@ -37,6 +78,7 @@ pub fn validate(
     value: &Value,
 ) -> Result<(), Invalid> {
     let whole = number(value, "");
+    let written = || Compared { key: policy.key, value: value.clone(), level: None };
     match policy.shape {
         Shape::Seconds | Shape::Minutes | Shape::Bytes | Shape::Count(_) => {
             require(whole >= 0, 412, "it must be 0 or more")?;
@@ -66,23 +108,33 @@ pub fn validate(
                 400,
                 "time and size must both be “none”, or neither; for no limit on one, choose “unlimited”",
             ).map_err(|invalid| Invalid { field: if minutes == 0 { "" } else { "retentionSizeInMB" }, ..invalid })?;
-            quotas_checked_with_retention(settings, level)
-                .iter()
-                .try_for_each(|quota| below(quota, value, policy))
+            quotas_checked_with_retention(settings, level).iter().try_for_each(|quota| {
+                below(
+                    settings,
+                    quota,
+                    &written(),
+                    "which Pulsar checks in place of a quota that is not set",
+                )
+            })
         }
         Shape::SizeQuota | Shape::AgeQuota => {
             require(!text(value, "policy").is_empty(), 400, "a quota needs an action")?;
-            let retention = stored(settings, "retention", &[level, Level::Namespace]);
+            let retention = found(settings, "retention", &[level, Level::Namespace]);
             // For a namespace's age quota, Pulsar tests the broker's default instead of the new value.
             let tested = match (level, policy.shape) {
                 (Level::Namespace, Shape::AgeQuota) => {
-                    stored(settings, policy.key, &[Level::Broker])
+                    found(settings, policy.key, &[Level::Broker])
                 }
-                _ => Some(value.clone()),
+                _ => Some(written()),
             };
-            tested
-                .zip(retention)
-                .map_or(Ok(()), |(quota, retention)| below(&quota, &retention, policy))
+            tested.zip(retention).map_or(Ok(()), |(quota, retention)| {
+                below(
+                    settings,
+                    &quota,
+                    &retention,
+                    "which Pulsar checks in place of a namespace's new age quota",
+                )
+            })
         }
         Shape::Persistence => {
             let [ensemble, write, ack] =
@@ -158,20 +210,37 @@ pub fn validate(
 
 /// When a topic's quota is removed, Pulsar tests the broker's default against retention.
 pub fn validate_removal(settings: &Settings, policy: &Policy, level: Level) -> Result<(), Invalid> {
-    let default = stored(settings, policy.key, &[Level::Broker])
+    let default = found(settings, policy.key, &[Level::Broker])
         .filter(|_| level.is_topic() && policy.shape.quota_type().is_some());
-    let retention = stored(settings, "retention", &[level, Level::Namespace]);
-    default.zip(retention).map_or(Ok(()), |(quota, retention)| below(&quota, &retention, policy))
+    let retention = found(settings, "retention", &[level, Level::Namespace]);
+    default.zip(retention).map_or(Ok(()), |(quota, retention)| {
+        below(settings, &quota, &retention, "which Pulsar checks when a topic's quota is removed")
+    })
+}
+
+/// A value that Pulsar compares with another.
+struct Compared {
+    key: &'static str,
+    value: Value,
+    /// `None` for the one being written.
+    level: Option<Level>,
 }
 
 /// The value at the first of these levels that has one.
-fn stored(settings: &Settings, key: &str, levels: &[Level]) -> Option<Value> {
+fn found(settings: &Settings, key: &'static str, levels: &[Level]) -> Option<Compared> {
     let policy = catalogue::find(key).ok()?;
-    levels.iter().find_map(|level| settings.reading(policy, *level)?.value().cloned())
+    levels.iter().find_map(|level| {
+        let value = settings.reading(policy, *level)?.value()?.clone();
+        Some(Compared { key, value, level: Some(*level) })
+    })
 }
 
-fn quotas_checked_with_retention(settings: &Settings, level: Level) -> Vec<Value> {
-    let keys = ["backlog-quota-size", "backlog-quota-age"];
+fn stored(settings: &Settings, key: &'static str, levels: &[Level]) -> Option<Value> {
+    found(settings, key, levels).map(|found| found.value)
+}
+
+fn quotas_checked_with_retention(settings: &Settings, level: Level) -> Vec<Compared> {
+    let keys = AXES.map(|axis| axis.quota);
     let checked = match level {
         Level::Namespace if keys.iter().all(|key| stored(settings, key, &[level]).is_none()) => 0,
         Level::Namespace => 1,
@@ -179,27 +248,49 @@ fn quotas_checked_with_retention(settings: &Settings, level: Level) -> Vec<Value
     };
     keys.iter()
         .take(checked)
-        .filter_map(|key| stored(settings, key, &[level, Level::Namespace, Level::Broker]))
+        .filter_map(|key| found(settings, key, &[level, Level::Namespace, Level::Broker]))
         .collect()
 }
 
-fn below(quota: &Value, retention: &Value, written: &Policy) -> Result<(), Invalid> {
-    for (key, limit, axis, scale) in [
-        ("backlog-quota-size", "limitSize", "retentionSizeInMB", 1 << 20),
-        ("backlog-quota-age", "limitTime", "retentionTimeInMinutes", 60),
-    ] {
-        let kept = number(retention, axis).saturating_mul(scale);
-        let words = |key, value| {
-            catalogue::find(key).map(|policy| wording::describe(policy, value)).unwrap_or_default()
-        };
-        let reason = format!(
-            "the backlog quota ({}) must stay below retention ({})",
-            words(key, quota),
-            words("retention", retention)
-        );
-        let other = if written.shape == Shape::Retention { key } else { "retention" };
-        require(kept <= 0 || number(quota, limit) < kept, 412, reason)
-            .map_err(|invalid| Invalid { field: axis, conflicts_with: Some(other), ..invalid })?;
+/// `why_default` says what the broker's default has to do with it, if that is the quota.
+fn below(
+    settings: &Settings,
+    quota: &Compared,
+    retention: &Compared,
+    why_default: &str,
+) -> Result<(), Invalid> {
+    let Some(axis) = AXES.into_iter().find(|axis| axis.clashes(&quota.value, &retention.value))
+    else {
+        return Ok(());
+    };
+    let words = |key, compared: &Compared| {
+        let policy = catalogue::find(key).ok();
+        let amount = policy.map(|policy| wording::describe(policy, &compared.value));
+        let amount = amount.unwrap_or_default();
+        match compared.level {
+            None => amount,
+            Some(Level::Broker) => format!("{amount}; {}", default_key(settings, axis)),
+            Some(level) => format!("{amount}; {}", level.value_name()),
+        }
+    };
+    let (limit, kept) = (words(axis.quota, quota), words("retention", retention));
+    let reason = match quota.level {
+        Some(Level::Broker) => format!(
+            "the broker's default backlog quota ({limit}), {why_default}, must stay below retention ({kept})"
+        ),
+        _ => format!("the backlog quota ({limit}) must stay below retention ({kept})"),
+    };
+    let clash = Clash { quota: quota.key, axis, limit: number(&quota.value, axis.limit) };
+    Err(Invalid { field: axis.kept, clash: Some(clash), ..Invalid::new(412, reason) })
+}
+
+/// The broker setting that gives the default quota its limit on this axis.
+fn default_key(settings: &Settings, axis: &Axis) -> &'static str {
+    const IN_GIBIBYTES: &str = "backlogQuotaDefaultLimitGB";
+    let gibibytes = settings.broker.as_ref().ok().and_then(|own| own.get(IN_GIBIBYTES).as_f64());
+    match axis.limit {
+        "limitTime" => "backlogQuotaDefaultLimitSecond",
+        _ if gibibytes.is_some_and(|limit| limit > 0.0) => IN_GIBIBYTES,
+        _ => "backlogQuotaDefaultLimitBytes",
     }
-    Ok(())
 }

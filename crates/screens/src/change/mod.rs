@@ -2,8 +2,10 @@
 
 mod actions;
 mod impact;
+mod logged;
 
 pub use actions::{save, undo};
+pub use logged::PolicyWrite;
 
 use crate::parts::{
     action, card, group, head, link, navigation, notice, notice_with, region, sentence, text, trail,
@@ -11,22 +13,25 @@ use crate::parts::{
 use crate::scans::{self, Scan};
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::change::views::{self, Affected, Plan, Preview};
+use pulsarscope_admin::internal::change::views::{self, Affected, Form, Offer, Plan, Preview};
 use pulsarscope_admin::internal::change::{self, Draft};
 use pulsarscope_admin::internal::screen::{Block, Field, Refresh, Screen, Tone, links};
 use pulsarscope_admin::internal::transport::job;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
 
-/// The parameters that say which value is being changed.
-const SLOT: [&str; 6] = ["page", "policy", "level", "topic", "namespace", "subscription"];
+/// The parameters that say which value is being changed, and for which blocked subscription.
+const SLOT: [&str; 7] =
+    ["page", "policy", "level", "topic", "namespace", "subscription", "blocked"];
+/// What begins the parameters of a policy that is changed too.
+const ALSO: &str = "also.";
 
 fn slot(visit: &Visit<'_>) -> Query {
     visit.only(|name| SLOT.contains(&name))
 }
 
 fn is_wish(name: &str) -> bool {
-    name == "json" || name.starts_with("f.")
+    name == "json" || name.starts_with("f.") || name.starts_with(ALSO)
 }
 
 fn draft(visit: &Visit<'_>) -> Query {
@@ -100,7 +105,8 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         return Ok(screen);
     }
     // A write must find the value that the user first saw, or has accepted since.
-    let place = slot(visit).suffix();
+    let others = asked.also.iter().map(|(policy, _)| policy.key);
+    let place = slot(visit).suffix() + &others.collect::<String>();
     let first_seen = visit.memory.get("shown").filter(|_| {
         visit.memory.get("slot") == Some(&place) && visit.text("seen") != preview.shown
     });
@@ -136,13 +142,13 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         _ if preview.plan.is_some() => {
             vec![text("Nothing: this level holds that already.", "quiet")]
         }
-        (_, Some(problem)) => vec![notice(Tone::Danger, "This cannot be sent.", sentence(problem))],
+        (_, Some(problem)) => refusal(visit, problem, preview.offer.as_ref()),
         _ => vec![text("Nothing can be sent until the value is valid.", "quiet")],
     };
     screen.blocks.extend(preview.context.iter().map(|words| notice(Tone::Info, "", words)));
-    screen
-        .blocks
-        .push(group("halves", vec![form(visit, &preview), card("What would happen", outcome)]));
+    let others = preview.also.iter().map(|other| other_form(visit, other));
+    let forms = group("stack", [form(visit, &preview)].into_iter().chain(others).collect());
+    screen.blocks.push(group("halves", vec![forms, card("What would happen", outcome)]));
     if let Some(scan) = scan {
         screen.blocks.extend(scan.view(
             visit,
@@ -166,29 +172,46 @@ fn levels(visit: &Visit<'_>, preview: &Preview) -> Block {
     navigation("tabs", "Level", preview.levels.iter().enumerate().map(level).collect())
 }
 
-fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
-    let field = |field: &views::Field| {
-        let first = preview.conflict.iter().map(|(key, title)| {
-            link(
-                format!("Change “{title}” first"),
-                links::href(slot(visit).with("policy", key)),
-                "",
-            )
-        });
-        let problem = field
-            .problem
-            .as_ref()
-            .map(|reason| [text(sentence(reason), "")].into_iter().chain(first).collect());
-        Block::Field(Field {
-            parameter: format!("f.{}", field.key),
-            label: field.label.clone(),
-            input: field.input,
-            start: field.start.clone(),
-            example: field.example.clone(),
-            words: field.words.clone(),
-            problem: problem.unwrap_or_default(),
-        })
+fn field(prefix: &str, field: &views::Field) -> Block {
+    Block::Field(Field {
+        parameter: format!("{prefix}{}", field.key),
+        label: field.label.clone(),
+        input: field.input,
+        start: field.start.clone(),
+        example: field.example.clone(),
+        words: field.words.clone(),
+        problem: field.problem.iter().map(|reason| text(sentence(reason), "")).collect(),
+    })
+}
+
+fn refusal(visit: &Visit<'_>, problem: &str, offer: Option<&Offer>) -> Vec<Block> {
+    let Some(offer) = offer else {
+        return vec![notice(Tone::Danger, "This cannot be sent.", sentence(problem))];
     };
+    let mut query = visit.query.clone();
+    query
+        .0
+        .extend(offer.additions.iter().map(|(name, text)| (format!("{ALSO}{name}"), text.clone())));
+    vec![
+        notice(Tone::Warning, "Pulsar would refuse this alone.", sentence(problem)),
+        text(
+            format!("It works if you also {}. You can adjust that before saving.", offer.summary),
+            "",
+        ),
+        group("actions", vec![link("Change them together…", links::href(query), "button primary")]),
+    ]
+}
+
+fn other_form(visit: &Visit<'_>, other: &Form) -> Block {
+    let prefix = format!("{ALSO}{}", other.key);
+    let without = links::href(visit.only(|name| !name.starts_with(&prefix)));
+    let mut blocks = vec![text(format!("Now: {}", other.stored), "quiet")];
+    blocks.extend(other.fields.iter().map(|own| field(&format!("{prefix}."), own)));
+    blocks.push(group("actions", vec![link("Leave it as it is", without, "button")]));
+    card(&format!("Also: {}", other.title), blocks)
+}
+
+fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
     let mut blocks = vec![
         group(
             "present",
@@ -206,7 +229,7 @@ fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
             .0,
     ];
     match visit.text("json") {
-        "" => blocks.extend(preview.fields.iter().map(field)),
+        "" => blocks.extend(preview.fields.iter().map(|own| field("f.", own))),
         "null" => {
             blocks.push(text("This level's value is removed, and the next level decides.", "quiet"))
         }
@@ -237,10 +260,22 @@ fn consequences(
     let stake =
         scan.map_or_else(|| plan.at_stake(&[], false), |scan| plan.at_stake(&scan.rows, scan.done));
     let mut blocks = vec![text(&plan.summary, "sentence")];
+    if !plan.steps.is_empty() {
+        let steps =
+            (1..).zip(&plan.steps).map(|(number, step)| text(format!("{number}. {step}"), ""));
+        let why = text("Pulsar takes it in this order:", "quiet");
+        blocks.push(region("stack", "Steps", [why].into_iter().chain(steps).collect()));
+    }
     blocks.extend(plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
     blocks.extend(stake.iter().map(|stake| notice(Tone::Danger, "Data is at stake.", stake)));
     let send = Block::Button {
-        text: if visit.text("json") == "null" { "Remove the value" } else { "Save" }.to_owned(),
+        text: match (asked.also.len(), visit.text("json")) {
+            (0, "null") => "Remove the value",
+            (0, _) => "Save",
+            (1, _) => "Save both",
+            _ => "Save all three",
+        }
+        .to_owned(),
         class: if stake.is_some() { "primary danger" } else { "primary" }.to_owned(),
         action: action("save", draft(visit).with("shown", shown)),
         confirm: stake.map(|_| plan.name.clone()),

@@ -5,8 +5,8 @@ use crate::internal::routes;
 use crate::internal::survey::Area;
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Query};
-use pulsarscope_core::internal::policy::catalogue;
-use pulsarscope_core::internal::policy::edit::Slot;
+use pulsarscope_core::internal::policy::edit::{Slot, is_compared};
+use pulsarscope_core::internal::policy::{Policy, catalogue};
 use pulsarscope_core::policy::Level;
 use serde_json::Value;
 
@@ -24,6 +24,8 @@ pub struct Draft {
     /// The topics that the level is above.
     pub area: Area,
     pub wanted: Wanted,
+    /// Retention or quotas to change at the same level, in whichever order Pulsar takes.
+    pub also: Vec<(&'static Policy, Wanted)>,
     /// Whether reading the topic's value may give its bundle an owner.
     pub wake: bool,
     /// The levels to offer: those of the page that the change began on.
@@ -52,10 +54,43 @@ impl Draft {
                 )));
             }
         };
-        Ok(Self { slot, area, wanted, wake: false, widest_start })
+        Ok(Self { slot, area, wanted, also: Vec::new(), wake: false, widest_start })
     }
 
-    /// Fields are given as `f.KEY`. Without a `level`, it is the narrowest that there is.
+    /// Adds to what is changed too. `name` is `POLICY.FIELD`, or else `POLICY` with its whole value
+    /// in JSON or with no text, which leaves its fields as they are.
+    pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        let (key, field) = name.split_once('.').unwrap_or((name, ""));
+        let (policy, own) = (catalogue::find(key)?, self.slot.policy);
+        if policy == own || !is_compared(policy) || !is_compared(own) {
+            return Err(invalid(format!(
+                "`{key}` cannot be changed together with `{}`; only retention and the backlog quotas can",
+                own.key
+            )));
+        }
+        let earlier = self.also.iter().position(|(other, _)| *other == policy);
+        let mut typed = match earlier.map(|index| self.also.remove(index).1) {
+            Some(Wanted::Typed(typed)) => typed,
+            _ => Vec::new(),
+        };
+        typed.extend((!field.is_empty()).then(|| (field.to_owned(), text.to_owned())));
+        let whole = field.is_empty() && !text.is_empty();
+        self.also.push((policy, if whole { Wanted::parse(text)? } else { Wanted::Typed(typed) }));
+        self.also.sort_by_key(|(policy, _)| policy.key);
+        Ok(())
+    }
+
+    /// A change of another policy alone, at the same place.
+    pub(super) fn of_other(&self, policy: &'static Policy, wanted: Wanted) -> Self {
+        Self {
+            slot: Slot { policy, ..self.slot.clone() },
+            wanted,
+            also: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// Fields are given as `f.KEY`, and what is changed too as `also.NAME`. Without a `level`, it is the narrowest that there is.
     pub fn from_query(query: &Query) -> Result<Self, Error> {
         let area = Area::of(query)?;
         let level = match query.get("level") {
@@ -76,7 +111,11 @@ impl Draft {
             Some(text) => Wanted::parse(text)?,
             None => Wanted::Typed(typed.collect()),
         };
-        Ok(Self { wake: query.flag("wake"), ..Self::new(slot, area, wanted)? })
+        let mut draft = Self { wake: query.flag("wake"), ..Self::new(slot, area, wanted)? };
+        for (name, text) in &query.0 {
+            name.strip_prefix("also.").map_or(Ok(()), |name| draft.add(name, text))?;
+        }
+        Ok(draft)
     }
 
     /// A call like the one that saving would send, for the rights that it needs.

@@ -10,9 +10,9 @@ use crate::internal::policy_calls::{
 use crate::internal::survey::Area;
 use crate::internal::{Target, routes};
 use crate::{Client, Error, ErrorKind, Wake};
-use pulsarscope_core::internal::policy::edit::{self, Assessment, Problem};
+use pulsarscope_core::internal::policy::edit::{self, Problem};
 use pulsarscope_core::internal::policy::replication::{self, Enforcer};
-use pulsarscope_core::internal::policy::{Reading, Subject, applied, field};
+use pulsarscope_core::internal::policy::{Policy, Reading, Subject, applied, field};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
 use serde_json::{Map, Value, json};
@@ -74,6 +74,23 @@ impl<'a> Ground<'a> {
         Ok(ground)
     }
 
+    /// The same place, for retention or a quota. Their values were read along with this one's.
+    pub fn beside<'b>(&'b self, draft: &'b Draft) -> Ground<'b> {
+        Ground {
+            client: self.client,
+            draft,
+            settings: self.settings.clone(),
+            stored: self.stored_of(draft.slot.policy),
+            asleep: self.asleep,
+            target: self.target.clone(),
+        }
+    }
+
+    pub fn stored_of(&self, policy: &Policy) -> Value {
+        let reading = self.settings.reading(policy, self.draft.slot.level).unwrap_or_default();
+        reading.value().cloned().unwrap_or_default()
+    }
+
     fn scope(&self) -> Option<TopicScope<'a>> {
         let (Area::Topic(topic), slot) = (&self.draft.area, &self.draft.slot) else { return None };
         Some(TopicScope { topic, level: slot.level, subscription: slot.subscription.as_deref() })
@@ -128,10 +145,10 @@ impl<'a> Ground<'a> {
         .unwrap_or_else(|| slot.policy.shape.off())
     }
 
-    /// The value to store, and what to say about it.
-    pub fn value(&self) -> Result<(Value, Assessment), Vec<Problem>> {
+    /// The value to store, before it is checked.
+    pub fn wanted(&self) -> Result<Value, Vec<Problem>> {
         let slot = &self.draft.slot;
-        let value = match &self.draft.wanted {
+        Ok(match &self.draft.wanted {
             Wanted::Json(given) => {
                 let mut value = given.clone();
                 if !secrets::unmask(&mut value, &self.stored) {
@@ -139,7 +156,7 @@ impl<'a> Ground<'a> {
                         "the value holds `{}` where no secret is stored to keep",
                         secrets::MASK
                     );
-                    return Err(vec![Problem { field: "", reason, conflicts_with: None }]);
+                    return Err(vec![Problem { field: "", reason }]);
                 }
                 value
             }
@@ -160,9 +177,7 @@ impl<'a> Ground<'a> {
                     value
                 }
             }
-        };
-        let mut assessment = edit::assess(slot, &self.settings, &self.stored, &value);
-        assessment.problem.take().map_or(Ok((value, assessment)), |problem| Err(vec![problem]))
+        })
     }
 
     pub fn writes(&self, value: &Value) -> Vec<Call> {
@@ -194,9 +209,11 @@ impl<'a> Ground<'a> {
         call.into_iter().collect()
     }
 
-    /// The stored value as the user may see it.
+    /// All that the draft would replace, as the user may see it.
     pub fn shown(&self) -> String {
-        secrets::masked(&self.stored).to_string()
+        let others =
+            self.draft.also.iter().map(|(policy, _)| format!(" {}", self.stored_of(policy)));
+        secrets::masked(&self.stored).to_string() + &others.collect::<String>()
     }
 
     /// Whether writing `value` would store nothing new. A topic's false may be no value at all.

@@ -2,6 +2,7 @@
 
 use super::Draft;
 use super::ground::Ground;
+use super::together::{self, Checked};
 use super::views::{Affected, Fate};
 use crate::internal::api::Api;
 use crate::internal::one_policy::{inheriting, read_own};
@@ -23,8 +24,7 @@ pub async fn impact(
     from: Option<&str>,
 ) -> Result<Batch<Affected>, Error> {
     let ground = Ground::read(client, draft, false).await?;
-    let (value, _) = ground
-        .value()
+    let Checked { value, .. } = together::check(&ground)
         .map_err(|_| Error::new(ErrorKind::InvalidInput, "the value is not valid"))?;
     let (stored, value) = (&secrets::masked(&ground.stored), &secrets::masked(&value));
     let (page, mut batch) = surveyor.turn(&draft.area, from).await?;

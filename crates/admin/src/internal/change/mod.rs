@@ -7,6 +7,7 @@ mod ground;
 mod impact;
 mod preview;
 mod save;
+mod together;
 pub mod views;
 
 pub use draft::{Draft, Wanted};

@@ -1,14 +1,15 @@
 //! The form of a change, and what would follow from it. Nothing is sent.
 
-use super::Draft;
 use super::ground::Ground;
 use super::impact::{affected, largest_backlog};
-use super::views::{Field, Plan, Preview};
+use super::together::{self, Checked, Refusal};
+use super::views::{Field, Form, Plan, Preview};
+use super::{Draft, Wanted};
 use crate::internal::screen::Input;
 use crate::internal::survey::{Area, Part, Surveyor};
 use crate::{Client, Error};
-use pulsarscope_core::internal::policy::edit::{self, Assessment, Backlog, Slot, Unit};
-use pulsarscope_core::internal::policy::{Shape, catalogue, number, replication};
+use pulsarscope_core::internal::policy::edit::{self, Backlog, Problem, Slot, Step, Unit};
+use pulsarscope_core::internal::policy::{Shape, number, replication};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{capitalised, count, sentence, size};
@@ -51,17 +52,52 @@ pub async fn preview(
     if slot.policy.key == replication::KEY {
         preview.context.push(ground.settings.enforcer.sentence());
     }
-    let problems = match ground.value() {
-        Ok((value, assessment)) => {
-            preview.plan = Some(plan(&ground, &value, assessment, largest_backlog(&parts)));
+    let problems = match together::check(&ground) {
+        Ok(checked) => {
+            preview.plan = Some(plan(&ground, checked, largest_backlog(&parts)));
             Vec::new()
         }
-        Err(problems) => problems,
+        Err(Refusal { problems, offer }) => {
+            let key = offer.iter().flat_map(|offer| &offer.additions).map(|(key, _)| key).next();
+            let rival =
+                key.and_then(|key| pulsarscope_core::internal::policy::catalogue::find(key).ok());
+            preview.conflict = rival.map(|policy| (policy.key.to_owned(), policy.title.to_owned()));
+            preview.offer = offer;
+            problems
+        }
     };
-    let reason = |key: &str| {
-        problems.iter().find(|problem| problem.field == key).map(|problem| problem.reason.clone())
+    let lacks =
+        |field: edit::Field| edit::why_field_lacks(&ground.settings, slot.policy, field.name);
+    let lacking = edit::fields(slot.policy, slot.level).into_iter().filter_map(lacks);
+    preview.context.extend(lacking.map(|why| sentence(&why)));
+    preview.fields = fields(&ground, &problems);
+    preview.problem = reason(&problems, "");
+    for (policy, wanted) in &draft.also {
+        let other = draft.of_other(policy, wanted.clone());
+        let beside = ground.beside(&other);
+        preview.also.push(Form {
+            key: policy.key.to_owned(),
+            title: policy.title.to_owned(),
+            stored: stored_text(&beside),
+            fields: match wanted {
+                Wanted::Typed(_) => fields(&beside, &beside.wanted().err().unwrap_or_default()),
+                Wanted::Json(_) => Vec::new(),
+            },
+        });
+    }
+    Ok(preview)
+}
+
+fn reason(problems: &[Problem], field: &str) -> Option<String> {
+    problems.iter().find(|problem| problem.field == field).map(|problem| problem.reason.clone())
+}
+
+/// Those that the broker's release has.
+fn fields(ground: &Ground<'_>, problems: &[Problem]) -> Vec<Field> {
+    let (slot, start) = (&ground.draft.slot, ground.start());
+    let exists = |field: &edit::Field| {
+        edit::why_field_lacks(&ground.settings, slot.policy, field.name).is_none()
     };
-    let start = ground.start();
     let field = |field: edit::Field| Field {
         key: field.key.to_owned(),
         label: field.label.to_owned(),
@@ -73,18 +109,9 @@ pub async fn preview(
         start: field.show(&start),
         example: field.example().to_owned(),
         words: field.words.iter().map(|(word, _)| (*word).to_owned()).collect(),
-        problem: reason(field.key),
+        problem: reason(problems, field.key),
     };
-    for own in edit::fields(slot.policy, slot.level) {
-        match edit::why_field_lacks(&ground.settings, slot.policy, own.name) {
-            Some(why) => preview.context.push(sentence(&why)),
-            None => preview.fields.push(field(own)),
-        }
-    }
-    preview.problem = reason("");
-    let rival = problems.iter().find_map(|problem| catalogue::find(problem.conflicts_with?).ok());
-    preview.conflict = rival.map(|policy| (policy.key.to_owned(), policy.title.to_owned()));
-    Ok(preview)
+    edit::fields(slot.policy, slot.level).into_iter().filter(exists).map(field).collect()
 }
 
 fn levels(draft: &Draft) -> Vec<(String, String)> {
@@ -107,9 +134,10 @@ fn stored_text(ground: &Ground<'_>) -> String {
     }
 }
 
-fn plan(ground: &Ground<'_>, value: &Value, assessment: Assessment, backlog: Backlog) -> Plan {
+fn plan(ground: &Ground<'_>, checked: Checked, backlog: Backlog) -> Plan {
+    let Checked { value, assessment, others, steps } = checked;
     let (draft, slot, before) = (ground.draft, &ground.draft.slot, &ground.settings);
-    let (stored, masked) = (secrets::masked(&ground.stored), secrets::masked(value));
+    let (stored, masked) = (secrets::masked(&ground.stored), secrets::masked(&value));
     let after = slot.changed(before, &stored, &masked);
     let effect = edit::effect(slot, before, &after, backlog);
     let (whom, name) = match &draft.area {
@@ -122,22 +150,46 @@ fn plan(ground: &Ground<'_>, value: &Value, assessment: Assessment, backlog: Bac
     };
     // What a quota deletes depends on each topic's backlog, which only the impact tells.
     let by_topic = slot.policy.shape.quota_type().is_some() && !slot.level.is_topic();
-    let (command, command_note) = command(ground, &stored, &masked);
+    let (command, command_note) = match steps.is_empty() {
+        true => command(ground, &stored, &masked),
+        false => (commands(ground, &steps), None),
+    };
+    let mut summary = format!("{whom} {}.", movement(&effect));
+    let mut stakes: Vec<String> = effect.stake.clone().filter(|_| !by_topic).into_iter().collect();
+    for other in &others {
+        let effect = edit::effect(&other.slot, before, &other.applied_to(before), backlog);
+        summary += &format!(" Its {} {}.", quoted(other.slot.policy.title), movement(&effect));
+        stakes.extend(effect.stake);
+    }
     Plan {
-        unchanged: ground.holds(value),
-        summary: match effect.changes {
-            true => format!("{whom} goes from {} to {}.", quoted(&effect.from), quoted(&effect.to)),
-            false => format!("{whom} stays at {}.", quoted(&effect.from)),
-        },
+        unchanged: ground.holds(&value) && steps.is_empty(),
+        summary,
+        steps: steps.iter().map(|step| sentence(&together::describe(draft, step))).collect(),
         warnings: assessment.warnings,
         grave: assessment.grave,
-        stake: effect.stake.clone().filter(|_| !by_topic),
+        stake: (!stakes.is_empty()).then(|| stakes.join(" ")),
         unchecked_stake: effect.stake.filter(|_| by_topic),
         name,
         command,
         command_note,
         own: before.subject.topic().map(|topic| affected(slot, topic, before, &after, backlog)),
     }
+}
+
+fn movement(effect: &edit::Effect) -> String {
+    match effect.changes {
+        true => format!("goes from {} to {}", quoted(&effect.from), quoted(&effect.to)),
+        false => format!("stays at {}", quoted(&effect.from)),
+    }
+}
+
+/// Each runs only if the one before it has succeeded.
+fn commands(ground: &Ground<'_>, steps: &[Step]) -> Option<String> {
+    let line = |step: &Step| {
+        let draft = ground.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
+        command(&ground.beside(&draft), &Value::Null, &step.value).0
+    };
+    Some(steps.iter().map(line).collect::<Option<Vec<_>>>()?.join(" &&\n"))
 }
 
 fn quoted(text: &str) -> String {
@@ -147,16 +199,20 @@ fn quoted(text: &str) -> String {
 fn command(ground: &Ground<'_>, stored: &Value, value: &Value) -> (Option<String>, Option<String>) {
     let slot = &ground.draft.slot;
     let note = match slot.policy.key {
-        replication::KEY if ground.is_property() => Some(
-            "This only stores the value. `pulsarscope reconcile` then marks the subscriptions.",
-        ),
-        replication::KEY => Some("This needs a pulsar-admin that has the policy."),
-        _ => edit::pulsar_admin_caveat(slot, value),
+        replication::KEY if ground.is_property() => {
+            let after = slot.explain(&slot.changed(&ground.settings, stored, value));
+            let reconcile = replication::reconcile_command(ground.settings.subject.namespace());
+            replication::forces(&after).then(|| {
+                format!("This only stores the value. `{reconcile}` then marks the subscriptions.")
+            })
+        }
+        replication::KEY => Some("This needs a pulsar-admin that has the policy.".to_owned()),
+        _ => edit::pulsar_admin_caveat(slot, value).map(str::to_owned),
     };
     if let Some(command) =
         edit::pulsar_admin(slot, &ground.settings.subject, ground.is_property(), stored, value)
     {
-        return (Some(command).filter(|command| !command.is_empty()), note.map(str::to_owned));
+        return (Some(command).filter(|command| !command.is_empty()), note);
     }
     let call = ground.writes(value).pop().filter(|_| !secrets::has_secret(value));
     let curl = call.and_then(|call| {

@@ -1,13 +1,16 @@
 //! Sends a change, unless someone else came first, and reads it back.
 
-use super::Draft;
 use super::ground::Ground;
+use super::together::{self, Checked};
 use super::views::{Ending, Receipt};
+use super::{Draft, Wanted};
 use crate::internal::call::Call;
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::policy::edit::{self, Step};
 use pulsarscope_core::internal::policy::{Shape, applied, field, replication};
 use pulsarscope_core::internal::secrets;
+use pulsarscope_core::internal::units::list;
 use pulsarscope_core::policy::Level;
 use serde_json::Value;
 use std::time::Duration;
@@ -31,6 +34,8 @@ pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result
         message,
         shown: ground.shown(),
         undo: None,
+        undo_also: Vec::new(),
+        caveat: None,
         marks: false,
     };
     if shown.is_some_and(|shown| shown != ground.shown()) {
@@ -40,35 +45,25 @@ pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result
         );
         return Ok(receipt(Ending::Conflict, message));
     }
-    let (value, _) = ground.value().map_err(|problems| {
-        let reasons: Vec<String> = problems.into_iter().map(|problem| problem.reason).collect();
+    let checked = together::check(&ground).map_err(|refusal| {
+        let reasons: Vec<String> =
+            refusal.problems.into_iter().map(|problem| problem.reason).collect();
         Error::new(ErrorKind::InvalidInput, reasons.join("; "))
     })?;
-    let marks = ground.is_property()
-        && replication::forces(&slot.explain(&slot.changed(
-            &ground.settings,
-            &ground.stored,
-            &value,
-        )));
+    if !checked.steps.is_empty() {
+        return save_in_steps(client, &ground, checked).await;
+    }
+    let value = checked.value;
+    let after = slot.changed(&ground.settings, &ground.stored, &value);
+    let marks = ground.is_property() && replication::forces(&slot.explain(&after));
+    let caveat = edit::aftermath(slot, &ground.settings, &after, &value);
     let title = slot.explain(&ground.settings).title();
     if ground.holds(&value) {
         let message =
             format!("{title} on {place} is “{}” already. Nothing was sent.", words(&value));
-        return Ok(Receipt { marks, ..receipt(Ending::Unchanged, message) });
+        return Ok(Receipt { marks, caveat, ..receipt(Ending::Unchanged, message) });
     }
-    for call in ground.writes(&value) {
-        write(client, &ground, call).await?;
-    }
-    let mut read = None;
-    for attempt in 0..READINGS {
-        if attempt > 0 {
-            client.transport().sleep(BETWEEN_READINGS).await;
-        }
-        read = ground.read_stored().await.ok().filter(|read| has_arrived(&ground, &value, read));
-        if read.is_some() {
-            break;
-        }
-    }
+    let read = store(client, &ground, &value).await?;
     let (ending, message) = match &read {
         Some(read) => (
             Ending::Saved,
@@ -90,9 +85,109 @@ pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result
         ending,
         message,
         shown,
-        undo: can_undo(&ground, &value).then(|| ground.shown()),
+        undo: can_undo(&ground, &value).then(|| secrets::masked(&ground.stored).to_string()),
+        undo_also: Vec::new(),
+        caveat,
         marks,
     })
+}
+
+/// Writes a value, and gives it as it reads back. `None` if it does not appear.
+async fn store(
+    client: &Client,
+    ground: &Ground<'_>,
+    value: &Value,
+) -> Result<Option<Value>, Error> {
+    for call in ground.writes(value) {
+        write(client, ground, call).await?;
+    }
+    for attempt in 0..READINGS {
+        if attempt > 0 {
+            client.transport().sleep(BETWEEN_READINGS).await;
+        }
+        match ground.read_stored().await {
+            Ok(read) if has_arrived(ground, value, &read) => return Ok(Some(read)),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+/// Pulsar checks a step against the one before it, so each must be visible before the next is sent.
+async fn take_step(client: &Client, ground: &Ground<'_>, step: &Step) -> Result<Value, Error> {
+    let draft = ground.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
+    store(client, &ground.beside(&draft), &step.value).await?.ok_or_else(|| {
+        Error::new(ErrorKind::Server, "Pulsar accepted it, but it is not visible yet")
+    })
+}
+
+async fn save_in_steps(
+    client: &Client,
+    ground: &Ground<'_>,
+    checked: Checked,
+) -> Result<Receipt, Error> {
+    let (draft, slot) = (ground.draft, &ground.draft.slot);
+    let mut done: Vec<Step> = Vec::new();
+    for step in &checked.steps {
+        match take_step(client, ground, step).await {
+            Ok(value) => done.push(Step { value, ..step.clone() }),
+            Err(error) => return Err(stopped(client, ground, &done, step, &error).await),
+        }
+    }
+    let now = |slot: &edit::Slot, before: &Value| {
+        let last = done.iter().rfind(|step| step.policy == slot.policy);
+        last.map_or(before, |step| &step.value).clone()
+    };
+    let went = |slot: &edit::Slot, before: &Value| {
+        format!("went from “{}” to “{}”.", slot.describe(before), slot.describe(&now(slot, before)))
+    };
+    let mut receipt = Receipt {
+        ending: Ending::Saved,
+        message: format!(
+            "{} on {} {}",
+            slot.policy.title,
+            draft.place(),
+            went(slot, &ground.stored)
+        ),
+        shown: now(slot, &ground.stored).to_string(),
+        undo: Some(ground.stored.to_string()),
+        undo_also: Vec::new(),
+        caveat: None,
+        marks: false,
+    };
+    for other in &checked.others {
+        let policy = other.slot.policy;
+        receipt.message += &format!(" {} {}", policy.title, went(&other.slot, &other.stored));
+        receipt.shown += &format!(" {}", now(&other.slot, &other.stored));
+        receipt.undo_also.push((policy.key.to_owned(), other.stored.to_string()));
+    }
+    Ok(receipt)
+}
+
+/// Puts lifted retention back, and says how far the steps came.
+async fn stopped(
+    client: &Client,
+    ground: &Ground<'_>,
+    done: &[Step],
+    failed: &Step,
+    error: &Error,
+) -> Error {
+    let words = |step: &Step| together::describe(ground.draft, step);
+    let mut message = format!("the step to {} failed: {error}.", words(failed));
+    let kept: Vec<String> = done.iter().filter(|step| !step.temporary).map(words).collect();
+    if !kept.is_empty() {
+        message += &format!(" What came before it stays done: {}.", list(&kept));
+    }
+    if let Some(lift) = done.iter().find(|step| step.temporary) {
+        let former = ground.stored_of(lift.policy);
+        let back = Step { policy: lift.policy, value: former, temporary: false };
+        // A write that has just failed is not sent again.
+        message += match back != *failed && take_step(client, ground, &back).await.is_ok() {
+            true => " Retention is as it was.",
+            false => " Retention was lifted to “forever” for this, and may still be: look at it.",
+        };
+    }
+    Error::new(error.kind(), message)
 }
 
 async fn write(client: &Client, ground: &Ground<'_>, mut call: Call) -> Result<(), Error> {

@@ -26,12 +26,32 @@ views! {
         pub fields: Vec<Field>,
         /// Why it cannot be sent, if no field is to blame.
         pub problem: Option<String>,
-        /// The key and title of the policy to change first.
+        /// The key and title of the policy that stands in the way.
         pub conflict: Option<(String, String)>,
+        /// What to change too, so that it can be sent.
+        pub offer: Option<Offer>,
+        /// The forms of what is changed too.
+        pub also: Vec<Form>,
         /// What the reader should know beforehand, such as the backlog against its quota.
         pub context: Vec<String>,
         /// `None` if the change cannot be sent.
         pub plan: Option<Plan>,
+    }
+
+    pub struct Offer {
+        /// A clause that begins with its verb.
+        pub summary: String,
+        /// Names and texts, for `Draft::add`.
+        pub additions: Vec<(String, String)>,
+    }
+
+    pub struct Form {
+        pub key: String,
+        pub title: String,
+        /// What the level holds now, in words.
+        pub stored: String,
+        /// Empty if the value is given whole.
+        pub fields: Vec<Field>,
     }
 
     pub struct Field {
@@ -49,6 +69,8 @@ views! {
         /// Whether the level holds this value already.
         pub unchanged: bool,
         pub summary: String,
+        /// The writes in their order, if one plain write does not do it.
+        pub steps: Vec<String>,
         pub warnings: Vec<String>,
         /// Whether a warning tells of harm, or of no way back.
         pub grave: bool,
@@ -99,6 +121,10 @@ views! {
         pub shown: String,
         /// The JSON that puts the former value back.
         pub undo: Option<String>,
+        /// The same for each policy that was changed too, by its key.
+        pub undo_also: Vec<(String, String)>,
+        /// What the change has not done, though a user would expect it.
+        pub caveat: Option<String>,
         /// Whether subscriptions are to be marked now.
         pub marks: bool,
     }

@@ -2,11 +2,11 @@
 
 use crate::internal::audit::Old;
 use crate::internal::call::Call;
-use crate::internal::policy_calls::value_in;
+use crate::internal::policy_calls::{value_in, written_policy};
 use crate::internal::{Target, routes};
 use crate::{Client, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Query};
-use pulsarscope_core::internal::policy::{CATALOGUE, Policy, Removal, field};
+use pulsarscope_core::internal::policy::{Policy, field};
 use pulsarscope_core::internal::secrets;
 use serde_json::Value;
 
@@ -37,23 +37,11 @@ pub async fn read(client: &Client, target: &Target, write: &Call) -> Option<Old>
 }
 
 fn of_policy(write: &Call) -> Option<(Call, Part)> {
-    let suffix = Some(write.route.suffix).filter(|_| write.route.effects.writes)?;
-    let quota = write.query.get("backlogQuotaType").unwrap_or("destination_storage");
-    let mut policies = CATALOGUE
-        .iter()
-        .filter(|policy| policy.shape.quota_type().is_none_or(|kind| kind == quota));
-    let (policy, route) = policies.find_map(|policy| {
-        let route = match (&write.topic, policy.namespace) {
-            (Some(_), _) if policy.topic.write == suffix => {
-                routes::topic_policy(Method::Get, policy.topic.read)
-            }
-            (None, Some(own)) if own.write == suffix || own.remove == Removal::DeleteAt(suffix) => {
-                routes::namespace_policy(Method::Get, own.read)
-            }
-            _ => return None,
-        };
-        Some((policy, route))
-    })?;
+    let policy = written_policy(write)?;
+    let route = match write.topic {
+        Some(_) => routes::topic_policy(Method::Get, policy.topic.read),
+        None => routes::namespace_policy(Method::Get, policy.namespace?.read),
+    };
     let query = Query::default().with("isGlobal", write.query.get("isGlobal").unwrap_or_default());
     Some((Call { route, query, body: Vec::new(), ..write.clone() }, Part::Policy(policy)))
 }

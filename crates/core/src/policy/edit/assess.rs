@@ -7,7 +7,7 @@ use super::stakes::{Backlog, stake};
 use crate::internal::secrets;
 use crate::policy::explanation::Standing;
 use crate::policy::replication;
-use crate::policy::spec::{Shape, field, text};
+use crate::policy::spec::{Shape, field, number, text};
 use crate::policy::validate::{Invalid, validate, validate_removal};
 use crate::policy::{Explanation, Level, Settings, Source, applied, catalogue, offload, wording};
 use serde_json::Value;
@@ -78,17 +78,17 @@ fn strictest(slot: &Slot) -> Value {
 }
 
 /// `before` is of the topic or namespace that is changed; for the broker, of a namespace that sets nothing.
+/// Whether quotas stay below retention is left to [`order`](super::order).
 pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Assessment {
     if let Some(reason) = slot.why_unavailable(before).or_else(|| lacking(slot, before, value)) {
-        let problem = Problem { field: "", reason, conflicts_with: None };
+        let problem = Problem { field: "", reason };
         return Assessment { problem: Some(problem), ..Assessment::default() };
     }
-    if let Err(invalid) = check(slot, before, stored, value) {
+    if let Err(invalid @ Invalid { clash: None, .. }) = check(slot, before, stored, value) {
         let fields = fields(slot.policy, slot.level);
         let blamed = fields.iter().find(|field| field.name == invalid.field).or(fields.first());
         let field = blamed.filter(|_| !value.is_null()).map_or("", |field| field.key);
-        let problem =
-            Problem { field, reason: invalid.reason, conflicts_with: invalid.conflicts_with };
+        let problem = Problem { field, reason: invalid.reason };
         return Assessment { problem: Some(problem), ..Assessment::default() };
     }
     let after = slot.changed(before, stored, value);
@@ -104,8 +104,39 @@ pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> 
     Assessment {
         problem: None,
         grave: !grave.is_empty(),
-        warnings: grave.into_iter().chain(findings).chain(idle).chain(late).collect(),
+        warnings: grave
+            .into_iter()
+            .chain(findings)
+            .chain(idle)
+            .chain(late)
+            .chain(aftermath(slot, before, &after, value))
+            .collect(),
     }
+}
+
+/// What a user would expect the change to do, and it does not.
+pub fn aftermath(
+    slot: &Slot,
+    before: &Settings,
+    after: &Settings,
+    value: &Value,
+) -> Option<String> {
+    let limit = |settings| {
+        let limit = slot.explain(settings).outcome.map(|(value, _)| number(&value, ""));
+        limit.map(|limit| if limit > 0 { limit } else { i64::MAX })
+    };
+    Some(match slot.policy.key {
+        replication::KEY if *value != true && !replication::forces(&slot.explain(after)) => {
+            let stay = if after.enforcer.is_pulsarscope() { "stay" } else { "may stay" };
+            format!("Subscriptions that are marked already {stay} replicated, and so never expire. The policy only stops marking more; switch each one off on its own page, or with `pulsarscope topics set-replicated-subscription-status`.")
+        }
+        "max-unacked-messages-per-consumer" | "max-unacked-messages-per-subscription"
+            if limit(after) > limit(before) =>
+        {
+            "A higher limit alone frees no consumer that is blocked: that takes an acknowledgement, or an unload of its subscription.".to_owned()
+        }
+        _ => return None,
+    })
 }
 
 /// An older broker would accept a field that it does not know, and drop it.

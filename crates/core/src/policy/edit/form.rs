@@ -39,8 +39,6 @@ pub struct Field {
 pub struct Problem {
     pub field: &'static str,
     pub reason: String,
-    /// The policy to change first.
-    pub conflicts_with: Option<&'static str>,
 }
 
 const SECONDS: Unit = Unit::Time(1000);
@@ -295,7 +293,7 @@ pub fn compose(
         _ => json!({}),
     };
     let mut problems = Vec::new();
-    let mut blame = |field, reason| problems.push(Problem { field, reason, conflicts_with: None });
+    let mut blame = |field, reason| problems.push(Problem { field, reason });
     for (key, _) in typed.iter().filter(|(key, _)| fields.iter().all(|field| field.key != key)) {
         let keys: Vec<String> = fields.iter().map(|field| format!("`{}`", field.key)).collect();
         blame("", format!("there is no field `{key}` here, only {}", list(&keys)));

@@ -4,12 +4,14 @@ mod amounts;
 mod assess;
 mod command;
 mod form;
+mod order;
 mod slot;
 mod stakes;
 
 pub use amounts::{count, milliseconds};
-pub use assess::{Assessment, Effect, assess, effect};
+pub use assess::{Assessment, Effect, aftermath, assess, effect};
 pub use command::{pulsar_admin, pulsar_admin_caveat};
 pub use form::{Field, Problem, Unit, compose, fields, why_field_lacks};
+pub use order::{Change, Step, companions, is_compared, order, without_other_axis};
 pub use slot::Slot;
 pub use stakes::{Backlog, stake};

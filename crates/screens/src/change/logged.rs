@@ -1,0 +1,80 @@
+//! A logged write of a policy, in words. They come from its request, so older logs get them too.
+
+use pulsarscope_admin::internal::audit::{Entry, Old};
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::policy_calls::written_policy;
+use pulsarscope_admin::internal::routes;
+use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::policy::edit::Slot;
+use pulsarscope_core::internal::policy::{Payload, Policy, Reading, catalogue, field, replication};
+use pulsarscope_core::policy::Level;
+use serde_json::Value;
+
+pub struct PolicyWrite {
+    pub what: String,
+    /// `None` if it was not read.
+    pub old: Option<String>,
+    pub new: String,
+}
+
+impl PolicyWrite {
+    /// `None` for an entry about anything else.
+    pub fn of(entry: &Entry) -> Option<Self> {
+        let (method, path) = entry.request.as_deref()?.split_once(' ')?;
+        let call = Call::parse(Method::parse(method)?, path).ok()?;
+        let old = if let Some(Old::Value(old)) = &entry.old { Some(old) } else { None };
+        let Some(policy) = written_policy(&call) else { return of_property(&call, entry, old) };
+        let (name, payload) = match &call.topic {
+            Some(topic) => (topic.to_string(), policy.topic.send),
+            None => (call.namespace.as_ref()?.to_string(), policy.namespace?.send),
+        };
+        let removes = call.route.method == Method::Delete;
+        let new = match payload {
+            Payload::Nothing => Value::Bool(!removes),
+            _ if removes => Value::Null,
+            Payload::Parameter(name) => call.query.get(name).map(parsed).unwrap_or_default(),
+            Payload::Body => entry.value.clone().unwrap_or_default(),
+        };
+        let whose = call.arguments.first().map(|name| format!("{name} on ")).unwrap_or_default();
+        let scope = if call.query.flag("isGlobal") { ", for all clusters" } else { "" };
+        Some(Self::new(policy, &format!("{whose}{name}{scope}"), old, &new))
+    }
+
+    fn new(policy: &'static Policy, place: &str, old: Option<&Value>, new: &Value) -> Self {
+        let slot = Slot { policy, level: Level::Namespace, subscription: None };
+        let words = |value: &Value| {
+            slot.describe(Reading::of(value.clone()).value().unwrap_or(&Value::Null))
+        };
+        Self {
+            what: format!("change “{}” of {place}", policy.title),
+            old: old.map(words),
+            new: words(new),
+        }
+    }
+}
+
+/// A text that is no JSON stays as it was sent.
+fn parsed(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}
+
+/// Subscription replication, where a namespace's property holds it.
+fn of_property(call: &Call, entry: &Entry, old: Option<&Value>) -> Option<PolicyWrite> {
+    let (key, old, new) = match call.route {
+        routes::REMOVE_PROPERTY => (call.arguments.last()?, old, &Value::Null),
+        routes::MERGE_PROPERTIES => {
+            let sent = entry.value.as_ref()?.as_object().filter(|sent| sent.len() == 1)?;
+            let (key, new) = sent.iter().next()?;
+            (key, old.map(|old| field(old, key)), new)
+        }
+        _ => return None,
+    };
+    let namespace = call.namespace.as_ref()?;
+    let place = match replication::topic_of(namespace, key) {
+        Some(topic) => topic.to_string(),
+        None => (*key == replication::property(None)).then(|| namespace.to_string())?,
+    };
+    let value = |text: &Value| text.as_str().map(parsed).unwrap_or_default();
+    let policy = catalogue::find(replication::KEY).ok()?;
+    Some(PolicyWrite::new(policy, &place, old.map(value).as_ref(), &value(new)))
+}
