@@ -15,7 +15,9 @@ export default defineConfig({
   },
   projects: [
     { name: "simulated", testDir: "tests/simulated", fullyParallel: true },
-    { name: "real", testDir: "tests/real", workers: 1, timeout: 300_000, expect: { timeout: 60_000 } },
+    // Brokers renew their topic reports once a minute.
+    { name: "real", testDir: "tests/real", workers: 1, timeout: 300_000, expect: { timeout: 90_000 } },
+    { name: "looking", testDir: "tests/looking", workers: 1, timeout: 900_000, expect: { timeout: 60_000 } },
     { name: "bench", testDir: "tests/bench", workers: 1, timeout: 1_200_000, expect: { timeout: 180_000 } },
     { name: "screenshots", testDir: "tests/screenshots" },
   ],

@@ -1,4 +1,5 @@
 // The real cluster that `cargo xtask pulsar` describes, reached without any of pulsarscope's code.
+import { expect } from "@playwright/test";
 import { readFileSync } from "node:fs";
 import { required } from "./binary.ts";
 
@@ -6,6 +7,8 @@ interface Description {
   loadManager: "modular" | "extensible" | "standalone";
   brokers: { id: string; adminUrl: string; adminUrlTls: string | null; serviceUrl: string }[];
   remote: { adminUrl: string } | null;
+  version: string;
+  zookeeper: string | null;
   folder: string;
   adminToolClassPath: string;
   extension: boolean;
@@ -63,7 +66,12 @@ export class Pulsar {
     return { range: await this.send("GET", `${path}/bundle`), owner: new URL(httpUrl).host };
   }
 
-  /** The owner of each of this tenant's owned bundles, by `namespace/range`. */
+  /** The bundle of a topic. Asking assigns nothing. */
+  bundleOf(topic: string): Promise<string> {
+    return this.send("GET", `/lookup/v2/topic/persistent/${topic}/bundle`);
+  }
+
+  /** The owner of each of this tenant's owned bundles, by `namespace/range`. The call can hang a broker that is taking bundles, so tests on real Pulsar run one at a time. */
   async owners(): Promise<Record<string, string>> {
     const owners: Record<string, string> = {};
     for (const { id } of this.described.brokers) {
@@ -73,12 +81,34 @@ export class Pulsar {
     return owners;
   }
 
-  /** This tenant's loaded topics, once the brokers have renewed their figures. */
+  /** One text from each broker. */
+  private fromEach(path: string): Promise<string[]> {
+    return Promise.all(this.described.brokers.map(({ adminUrl }) => this.send("GET", `${adminUrl}${path}`)));
+  }
+
+  private ownTopics(text: string): string[] {
+    return [...new Set(text.replaceAll("\\/", "/").match(new RegExp(`persistent://${this.tenant}/[^"]+`, "g")))].sort();
+  }
+
+  /** This tenant's loaded topics. The metrics name them at once. */
   async loadedTopics(): Promise<string[]> {
-    await new Promise((resolve) => setTimeout(resolve, 5000));
-    const reports = await Promise.all(this.described.brokers.map(({ adminUrl }) => this.send("GET", `${adminUrl}/admin/v2/broker-stats/topics`)));
-    const names = reports.join().replaceAll("\\/", "/").match(new RegExp(`persistent://${this.tenant}/[^"]+`, "g"));
-    return [...new Set(names)].sort();
+    const lines = (await this.fromEach("/metrics/")).join("\n").split("\n");
+    return this.ownTopics(lines.filter((line) => line.startsWith("pulsar_subscriptions_count{")).join());
+  }
+
+  /** Waits until the brokers' topic reports, which they renew once a minute, name this tenant's loaded topics. */
+  async awaitReports(): Promise<void> {
+    const unreported = async (): Promise<string[]> => {
+      const reported = this.ownTopics((await this.fromEach("/admin/v2/broker-stats/topics")).join());
+      return (await this.loadedTopics()).filter((topic) => !reported.includes(topic));
+    };
+    await expect.poll(unreported, { timeout: 150_000, intervals: [2000] }).toEqual([]);
+  }
+
+  /** The requests that each broker is answering, besides this one. */
+  async openRequests(): Promise<number[]> {
+    const active = (metrics: string): number => Number(/^jetty_requests_active\S* (\S+)/m.exec(metrics)?.[1]);
+    return (await this.fromEach("/metrics/")).map((metrics) => active(metrics) - 1);
   }
 
   async cleanUp(): Promise<void> {

@@ -7,6 +7,7 @@ mod interrupt;
 mod pulsar;
 mod shell;
 mod test;
+mod test_pulsar;
 mod tools;
 
 use anyhow::Result;

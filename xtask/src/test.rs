@@ -1,14 +1,12 @@
 //! `cargo xtask test`: linters, Rust tests, browser tests, and real Pulsar.
 
-use crate::pulsar::{self, Cluster, Jars, LoadManager};
+use crate::pulsar::{self, Jars};
+use crate::test_pulsar::{self, Configuration};
 use crate::{shell, tools};
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use std::process::Command;
 use std::time::Instant;
-
-/// A release that still has v1 namespaces. It is tested behind a proxy too.
-const OLDER_VERSION: &str = "4.0.8";
 
 const JAVA_FOLDERS: [&str; 2] =
     ["broker-extension/src/main/java/pulsarscope/extension", "crates/conformance/java"];
@@ -26,6 +24,9 @@ pub struct Options {
     /// Test every Pulsar configuration, and 1,000 combinations of each policy
     #[arg(long)]
     full: bool,
+    /// Test only these Pulsar configurations
+    #[arg(long, value_enum, value_delimiter = ',')]
+    on: Vec<Configuration>,
     /// Run only these stages
     #[arg(value_enum)]
     stages: Vec<Stage>,
@@ -48,7 +49,7 @@ pub fn run(options: &Options) -> Result<()> {
             Stage::Rust => shell::run(&mut cargo_test())?,
             Stage::Browser => browser()?,
             Stage::Pulsar if without_java.is_some() => continue,
-            Stage::Pulsar => real_pulsar(options.full)?,
+            Stage::Pulsar => test_pulsar::run(options.full, &options.on)?,
         }
         report.push(format!("{stage:?} passed in {} s", start.elapsed().as_secs()));
     }
@@ -104,13 +105,13 @@ fn lint_java() -> Result<()> {
 
 /// Every stage selects the same packages, so that they share one build. It embeds the app as
 /// released, so that the browser tests see what users get.
-fn cargo_test() -> Command {
+pub fn cargo_test() -> Command {
     let mut cargo = shell::command("cargo test --locked --workspace --exclude pulsarscope-app");
     cargo.env("PULSARSCOPE_OPTIMISE_APP", "1");
     cargo
 }
 
-fn playwright(project: &str) -> Result<Command> {
+pub fn playwright(project: &str) -> Result<Command> {
     tools::node_packages()?;
     shell::run(cargo_test().args(["--no-run", "--quiet"]))?;
     let mut command = tools::in_e2e("npx playwright test --project");
@@ -134,54 +135,4 @@ fn browser() -> Result<()> {
 pub fn screenshots() -> Result<()> {
     tools::wasm_target()?;
     shell::run(&mut playwright("screenshots")?)
-}
-
-fn real_pulsar(full: bool) -> Result<()> {
-    let usual = pulsar::Options { auth: true, extension: true, ..pulsar::Options::default() };
-    let others = [
-        pulsar::Options {
-            load_manager: LoadManager::Extensible,
-            extension: true,
-            ..pulsar::Options::default()
-        },
-        pulsar::Options {
-            load_manager: LoadManager::Standalone,
-            remote: true,
-            ..pulsar::Options::default()
-        },
-        pulsar::Options {
-            version: OLDER_VERSION.to_owned(),
-            proxy: true,
-            ..pulsar::Options::default()
-        },
-    ];
-    // Each takes minutes, so one that fails does not hide the others.
-    let mut failures = Vec::new();
-    let others = others.into_iter().filter(|_| full).map(|options| (options, None));
-    for (options, combinations) in [(usual, full.then_some("1000"))].into_iter().chain(others) {
-        crate::interrupt::check()?;
-        let failure = test_on(&options, combinations).err();
-        failures.extend(failure.map(|error| {
-            format!("on {} ({:?}): {error:#}", options.version, options.load_manager)
-        }));
-    }
-    if !failures.is_empty() {
-        bail!("{}", failures.join("\n"));
-    }
-    Ok(())
-}
-
-fn test_on(options: &pulsar::Options, combinations: Option<&str>) -> Result<()> {
-    let mut in_browser = playwright("real")?;
-    let cluster = Cluster::start(options)?;
-    let described = ("PULSARSCOPE_TEST_CLUSTER", cluster.description());
-    let in_browser = shell::run(in_browser.envs([described.clone()]));
-    crate::interrupt::check()?;
-    let suite = shell::run(
-        cargo_test()
-            .args(["--test", "suite"])
-            .envs([described])
-            .envs(combinations.map(|count| ("PULSARSCOPE_COMBINATIONS", count))),
-    );
-    in_browser.and(suite)
 }

@@ -39,6 +39,20 @@ pub fn java() -> Result<()> {
     }
 }
 
+/// A `java` of this release or a later one: the one on the path, or one that the system has beside it.
+pub fn java_from(release: u32) -> Result<PathBuf> {
+    let installed = std::fs::read_dir("/usr/lib/jvm").into_iter().flatten().flatten();
+    let release_of = |java: &PathBuf| {
+        // It prints, for example, `openjdk 17.0.15 2025-04-15`.
+        let printed = shell::output(Command::new(java).arg("--version")).ok()?;
+        printed.split([' ', '.']).nth(1)?.parse::<u32>().ok()
+    };
+    std::iter::once(PathBuf::from("java"))
+        .chain(installed.map(|home| home.path().join("bin/java")))
+        .find(|java| release_of(java) >= Some(release))
+        .with_context(|| format!("this Pulsar needs Java {release} or later; put one on the path"))
+}
+
 /// A command that also finds the tools that were installed here.
 fn with_tools(line: &str) -> Result<Command> {
     let installed = [shell::cache_dir().join("tools/bin"), shell::cache_dir().join("conda/bin")];

@@ -28,7 +28,7 @@ test("the replication policy marks at once, and the gateway's reconciler marks l
   const status = async (name) => Object.values(await pulsar.get(`${topic}/subscription/${name}/replicatedSubscriptionStatus`));
   await pulsar.send("PUT", topic);
   await pulsar.send("PUT", `${topic}/subscription/early`);
-  await pulsar.loadedTopics();
+  await pulsar.awaitReports();
   const gateway = await launch("serve", ...pulsar.options());
   await open(page, gateway, { page: "change", policy: "replicate-subscription-state", namespace, "f.value": "on" });
   await expect(page.getByText("Nothing here marks new subscriptions")).toBeVisible();
@@ -55,7 +55,7 @@ test("job 10: one policy makes a position survive a failover to the second clust
   await pulsar.send("PUT", topic);
   await pulsar.send("PUT", `${topic}/subscription/billing`);
   await expect.poll(async () => (await pulsar.get(`${topic}/stats`)).replication.remote?.connected).toBe(true);
-  await pulsar.loadedTopics();
+  await pulsar.awaitReports();
   await open(page, await launch("serve", ...pulsar.options()), { page: "failover", namespace });
   await expect(page.getByRole("row", { name: /orders billing/ })).toContainText("No consumer asked for it");
   await page.getByRole("button", { name: "Replicate them by policy" }).click();

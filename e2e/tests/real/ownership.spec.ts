@@ -5,7 +5,7 @@ import { test } from "../../support/real.ts";
 
 const AWKWARD = ["sp ace", "pl+us", "pc%41", "co:l#on?", "日本語", "<b>\"'&", "semi;colon=", "émoji🙂"];
 
-test("the map agrees with Pulsar's lookup for 500 topics, and follows an unload", async ({ page, launch, pulsar }) => {
+test("the map agrees with Pulsar's lookup for 500 topics, and follows an unload", { tag: "@every-version" }, async ({ page, launch, pulsar }) => {
   const namespace = await pulsar.namespace(23);
   const topics = [...AWKWARD.map((name) => [name, 0]), ...AWKWARD.map((name) => [`${name}s`, 14]), ...["a", "b", "c", "d"].map((name) => [name, 95])];
   const expected = new Map();
@@ -51,39 +51,6 @@ test("the map agrees with Pulsar's lookup for 500 topics, and follows an unload"
 
   const { bundles } = JSON.parse(run("ownership", namespace, "--output", "json", ...pulsar.options()).stdout);
   expect(Object.fromEntries(bundles.map((each) => [`${namespace}/${each.range}`, each.owner]))).toEqual(await pulsar.owners());
-});
-
-test("browsing assigns no bundle and loads no topic", async ({ page, launch, pulsar }) => {
-  const [cold, warm] = [await pulsar.namespace(4), await pulsar.namespace(8)];
-  await pulsar.lookup(warm, "__change_events");
-  await pulsar.send("PUT", `persistent/${warm}/busy`);
-  for (const namespace of [cold, warm]) await pulsar.send("PUT", `persistent/${namespace}/idle/partitions`, 12);
-  const state = async () => ({ loaded: await pulsar.loadedTopics(), owners: await pulsar.owners() });
-  const before = await state();
-  expect(before.loaded).toEqual([`persistent://${warm}/__change_events`, `persistent://${warm}/busy`]);
-
-  const server = await launch("serve", ...pulsar.options());
-  const visit = async (view, drawn) => {
-    await open(page, server, view);
-    await expect(page.locator(drawn).first()).toBeVisible();
-  };
-  await visit({ view: "brokers", system: "true" }, ".treemap .tile");
-  await visit({ view: "table", system: "true" }, "tbody tr");
-  await visit({ page: "topics", system: "true" }, "tbody tr");
-  await visit({ page: "namespaces", system: "true" }, "tbody tr");
-  for (const namespace of [cold, warm]) {
-    const topic = `persistent://${namespace}/idle`;
-    await visit({ q: namespace, pin: topic }, ".pin");
-    for (const bundle of await page.locator(".strip .tile").all()) {
-      await bundle.click();
-      await expect(page.getByRole("region", { name: "Selected bundle" })).toContainText((await bundle.getAttribute("data-key")).split("/")[2]);
-      await expect(page.locator(".skeleton")).toHaveCount(0);
-    }
-    await visit({ page: "namespace", namespace }, ".policy");
-    await visit({ page: "topic", topic }, ".policy");
-    await visit({ page: "topic", topic, tab: "partitions" }, "tbody tr");
-  }
-  expect(await state()).toEqual(before);
 });
 
 test("a tenant's administrator sees its bundles and policies, and is told what is missing", async ({ page, launch, pulsar }) => {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { run } from "../../support/binary.ts";
 import { expect, open, policy } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
@@ -27,8 +28,8 @@ test("values set at each level are explained in the browser and by explain", asy
     ["retention", { retentionTimeInMinutes: 10080, retentionSizeInMB: 51200 }, "namespace", /7 d.*50 GiB/, /namespace/i],
     ["dispatch-rate", expect.objectContaining(rate(5000)), "namespace", /5,000/, /namespace/i],
     ["backlog-quota-size", expect.objectContaining({ limitSize: 2 ** 30 }), "topic-local", /1 GiB/, /topic/i],
-    ["backlog-quota-age", expect.objectContaining({ limitTime: 86400 }), "broker", /1 d/, /broker/i],
-    ["max-consumers", 40, "broker", /^40/, /broker/i],
+    ["inactive-topic-policies", expect.objectContaining({ maxInactiveDurationSeconds: 60 }), "broker", /1 minute/, /broker/i],
+    ["max-unacked-messages-per-consumer", 50000, "broker", /^50,000/, /broker/i],
     ["max-message-size", 50000, "topic-local", /48\.8 KiB|50,000/, /topic/i],
   ];
 
@@ -48,6 +49,8 @@ test("values set at each level are explained in the browser and by explain", asy
   await expect(page.getByText("applied differs unexpectedly")).toHaveCount(0);
 
   const received = (await Promise.all(bodies)).join();
-  expect(received).toContain("tlsKeyStorePassword");
-  expect(received).not.toContain("test-keystore-secret");
+  // With authentication, this setting holds a superuser's token.
+  expect(received).toContain("brokerClientAuthenticationParameters");
+  const { adminTokenFile } = pulsar.described;
+  if (adminTokenFile) expect(received).not.toContain(readFileSync(adminTokenFile, "utf8").trim());
 });

@@ -1,6 +1,7 @@
 //! Pulsar's jars, and Java processes started from them.
 
-use crate::shell;
+use super::options::major_version;
+use crate::{shell, tools};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -21,16 +22,23 @@ const OPENED_PACKAGES: [&str; 8] = [
 /// The jars of one Pulsar release.
 pub struct Jars {
     pub class_path: String,
+    /// A `java` that is new enough for them.
+    runtime: PathBuf,
 }
 
 impl Jars {
     /// Has Maven download the release, unless it did before.
     pub fn fetch(artifact: &str, version: &str) -> Result<Self> {
-        let pom = shell::root().join("xtask/pulsar/pom.xml");
+        let (pom, runtime) = if major_version(version) >= 5 {
+            ("pom-5.xml", tools::java_from(21)?)
+        } else {
+            ("pom.xml", PathBuf::from("java"))
+        };
+        let pom = shell::root().join("xtask/pulsar").join(pom);
         let listing = shell::cache_dir().join(format!("{artifact}-{version}.classpath"));
         let complete = |list: &String| std::env::split_paths(list).all(|jar| jar.exists());
         if let Some(class_path) = fs::read_to_string(&listing).ok().filter(complete) {
-            return Ok(Self { class_path });
+            return Ok(Self { class_path, runtime });
         }
         fs::create_dir_all(shell::cache_dir())?;
         shell::run(
@@ -41,7 +49,7 @@ impl Jars {
                 .arg(format!("-Dmdep.outputFile={}", listing.display())),
         )
         .with_context(|| format!("could not download {artifact} {version}"))?;
-        Ok(Self { class_path: fs::read_to_string(listing)? })
+        Ok(Self { class_path: fs::read_to_string(listing)?, runtime })
     }
 
     /// pulsar-admin. One release serves for all brokers.
@@ -52,7 +60,7 @@ impl Jars {
     /// A small JVM that favours a quick start, running `class` in `folder`.
     pub fn java(&self, folder: &Path, class: &str) -> Command {
         let logging = shell::root().join("xtask/pulsar/log4j2.properties");
-        let mut command = Command::new("java");
+        let mut command = Command::new(&self.runtime);
         command
             .current_dir(folder)
             .env("CLASSPATH", &self.class_path)

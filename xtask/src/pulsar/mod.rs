@@ -11,7 +11,7 @@ mod tls;
 use crate::shell;
 use addresses::{Broker, broker_addresses, check_sockets, free_address};
 use admin::is_ready;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use java::Jars;
 use java::Server;
 pub use options::{LoadManager, Options};
@@ -34,14 +34,21 @@ pub struct Cluster {
     /// Storage and the proxy, in the order in which they started.
     support: Vec<Server>,
     proxy: Option<SocketAddr>,
+    zookeeper: Option<SocketAddr>,
     remote: Option<(Broker, Server)>,
 }
 
 impl Cluster {
     pub fn start(options: &Options) -> Result<Self> {
         let mut settings = read_settings("broker.conf")?;
+        if options.tuned {
+            settings += &read_settings("tuned.conf")?;
+        }
         if options.extension {
             settings += &extension::set_up(&options.version)?;
+        }
+        if options.load_manager == LoadManager::Standalone || options.remote {
+            ensure!(options.major_version() > 2, "a standalone 2.x listens on every interface");
         }
         let jars = Jars::fetch(BROKER, &options.version)?;
         let folder = shell::target_dir().join(format!("pulsar-{}", std::process::id()));
@@ -49,7 +56,7 @@ impl Cluster {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        eprintln!("Starting Pulsar {} ({:?})", options.version, options.load_manager);
+        eprintln!("Starting Pulsar {options}");
         let brokers = broker_addresses(options)?;
         let mut cluster = Self {
             folder,
@@ -58,6 +65,7 @@ impl Cluster {
             broker_servers: Vec::new(),
             support: Vec::new(),
             proxy: None,
+            zookeeper: None,
             remote: None,
         };
 
@@ -128,6 +136,8 @@ impl Cluster {
         fs::write(self.folder.join("zookeeper.conf"), settings)?;
         let class = "org.apache.zookeeper.server.ZooKeeperServerMain";
         self.start_store("zookeeper", class, &["./zookeeper.conf"], zookeeper)?;
+
+        self.zookeeper = Some(zookeeper);
 
         let first = self.brokers.first().context("a cluster needs a broker")?;
         let store = format!("zk:{zookeeper}");
@@ -257,8 +267,11 @@ impl Cluster {
             "brokerConf": self.folder.join("broker-1.conf"),
             "adminTokenFile": token("admin"),
             "tenantAdminTokenFile": token("tenant-admin"),
-            "classPath": self.jars.class_path,
-        "adminToolClassPath": Jars::pulsar_admin()?.class_path,
+            "tuned": options.tuned,
+            "zookeeper": self.zookeeper,
+            // The tests' Java client is of one release, whatever the brokers' is.
+            "classPath": Jars::fetch(BROKER, DEFAULT_VERSION)?.class_path,
+            "adminToolClassPath": Jars::pulsar_admin()?.class_path,
         });
         Ok(fs::write(self.description(), format!("{description:#}"))?)
     }

@@ -33,6 +33,26 @@ pub struct Options {
     /// Also start a one-broker cluster named `remote`, for geo-replication
     #[arg(long, conflicts_with = "auth")]
     pub remote: bool,
+    /// Add broker-level policies and a 2 s stats timer to Pulsar's default settings
+    #[arg(long)]
+    pub tuned: bool,
+}
+
+impl Options {
+    pub fn major_version(&self) -> u32 {
+        major_version(&self.version)
+    }
+}
+
+impl std::fmt::Display for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let settings = if self.tuned { "tuned" } else { "default settings" };
+        write!(f, "{} ({:?}, {settings})", self.version, self.load_manager)
+    }
+}
+
+pub fn major_version(version: &str) -> u32 {
+    version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or_default()
 }
 
 impl Default for Options {
@@ -45,6 +65,7 @@ impl Default for Options {
             proxy: false,
             extension: false,
             remote: false,
+            tuned: false,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Core's prediction of `applied=true` against the broker's answer, over random settings.
 
 use crate::Outcome;
-use crate::cluster::{BROKER_CONF, Cluster, eventually};
+use crate::cluster::{Cluster, TUNED_CONF, eventually};
 use crate::policies::rate;
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
@@ -22,7 +22,9 @@ use pulsarscope_core::policy::{BrokerConfig, Settings};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-crate::cases![applied_is_predicted_for_random_settings];
+crate::cases![
+    applied_is_predicted_for_random_settings: tuned("the broker's level must differ from Pulsar's defaults")
+];
 
 const TOPICS_PER_NAMESPACE: usize = 5;
 const BROKER_ROUNDS: usize = 4;
@@ -296,7 +298,7 @@ async fn applied_is_predicted_for_random_settings(cluster: &Cluster) -> Outcome 
     );
 
     let random = &mut Rng::with_seed(7);
-    let file = BrokerConfig::parse(BROKER_CONF.as_bytes()).unwrap();
+    let file = BrokerConfig::parse(TUNED_CONF.as_bytes()).unwrap();
     let mut results = Vec::new();
     for round in 0..BROKER_ROUNDS {
         let overrides = if round == 0 { BTreeMap::new() } else { random_overrides(random) };

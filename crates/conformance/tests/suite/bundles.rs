@@ -292,6 +292,7 @@ async fn v1_namespaces_work(cluster: &Cluster) -> Outcome {
             .as_deref(),
         owner.broker_id()
     );
-    assert_eq!(cluster.explain(&topic, "message-ttl").await.value(), Some(&json!(7200)));
+    cluster.set(&topic, pulsarscope_core::policy::Level::Namespace, "message-ttl", json!(77)).await;
+    assert_eq!(cluster.explain(&topic, "message-ttl").await.value(), Some(&json!(77)));
     Ok(())
 }

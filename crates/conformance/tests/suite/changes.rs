@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 crate::cases![
     every_policy_is_set_read_back_and_removed,
     pulsar_admin_does_what_the_shown_command_says,
-    pulsar_refuses_what_validation_refuses,
-    an_impact_wakes_nothing,
+    pulsar_refuses_what_validation_refuses: tuned("the broker has a quota and a message size"),
+    an_impact_wakes_nothing: tuned("the broker has a TTL"),
     a_write_keeps_secrets_and_unknown_fields,
 ];
 
@@ -231,7 +231,7 @@ async fn an_impact_wakes_nothing(cluster: &Cluster) -> Outcome {
     for index in 0..6 {
         cluster.topic(&namespace, &format!("cold-{index}"), 1).await;
     }
-    let before = (cluster.loaded(&namespace).await, cluster.ownership(&namespace).await);
+    let before = (cluster.await_reports(&namespace).await, cluster.ownership(&namespace).await);
     let draft = draft(&plain, "message-ttl", Namespace, typed("value=10m")).unwrap();
     let surveyor = Surveyor::of_area(&cluster.client, &draft.area, &[]).await.unwrap();
     let rows = change::impact(&cluster.client, &surveyor, &draft, None).await.unwrap().rows;

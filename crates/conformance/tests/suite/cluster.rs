@@ -1,5 +1,6 @@
 //! The cluster under test, and ways to set things up on it.
 
+use futures_util::{StreamExt, stream};
 use pulsarscope_admin::internal::api::Api;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
@@ -8,7 +9,7 @@ use pulsarscope_admin::internal::policy_calls::{TopicScope, set_on_namespace, va
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{BundleOwnership, BundleState, Client, Error, ErrorKind, Wake};
-use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_core::internal::http::{Method, Request, Response};
 use pulsarscope_core::internal::policy::{applied, catalogue};
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::{Explanation, Level, Settings};
@@ -23,7 +24,12 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
 
-pub const BROKER_CONF: &str = include_str!("../../../../xtask/pulsar/broker.conf");
+const BROKER_CONF: &str = include_str!("../../../../xtask/pulsar/broker.conf");
+/// All the settings of a tuned broker.
+pub const TUNED_CONF: &str = concat!(
+    include_str!("../../../../xtask/pulsar/broker.conf"),
+    include_str!("../../../../xtask/pulsar/tuned.conf")
+);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +44,13 @@ pub struct Description {
     pub admin_tool_class_path: String,
     pub extension: bool,
     pub remote: Option<Remote>,
+    pub tuned: bool,
+}
+
+impl Description {
+    pub fn read(file: &str) -> Self {
+        serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
+    }
 }
 
 /// A second cluster, named `remote`.
@@ -107,8 +120,8 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
 }
 
 impl Cluster {
-    pub fn simulated(load_manager: LoadManager) -> Self {
-        let settings = BROKER_CONF
+    pub fn simulated(load_manager: LoadManager, tuned: bool) -> Self {
+        let settings = if tuned { TUNED_CONF } else { BROKER_CONF }
             .lines()
             .filter(|line| !line.starts_with('#'))
             .filter_map(|line| line.split_once('='));
@@ -137,8 +150,7 @@ impl Cluster {
     }
 
     pub fn real(description: &str) -> Self {
-        let real: Description =
-            serde_json::from_slice(&std::fs::read(description).unwrap()).unwrap();
+        let real = Description::read(description);
         let with_token = |file: Option<&PathBuf>| {
             Arc::new(HttpTransport::new(file.map(PathBuf::as_path)).unwrap()) as Arc<dyn Transport>
         };
@@ -301,9 +313,57 @@ impl Cluster {
         self.ownership(namespace).await.iter().all(|bundle| bundle.state == BundleState::Unowned)
     }
 
-    /// The namespace's loaded topics, once the brokers have renewed their figures.
+    /// The namespace's loaded topics. Real brokers' metrics name them at once, while their topic
+    /// reports can be a minute old.
     pub async fn loaded(&self, namespace: &NamespaceName) -> BTreeSet<String> {
-        tokio::time::sleep(Duration::from_secs(4)).await;
+        if self.real.is_none() {
+            tokio::time::sleep(Duration::from_secs(61)).await;
+            return self.reported(namespace).await;
+        }
+        // What a call loads in the background takes a moment.
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        let mut names = BTreeSet::new();
+        for broker in self.api().brokers().await.unwrap() {
+            let metrics = Request::new(Method::Get, format!("http://{broker}/metrics/"));
+            let metrics = self.transport.send(metrics).await.unwrap();
+            assert_eq!(metrics.status, 200);
+            let text = String::from_utf8(metrics.body).unwrap();
+            let topics = text.lines().filter_map(|line| {
+                let labels = line.strip_prefix("pulsar_subscriptions_count{")?;
+                Some(labels.split_once("topic=\"")?.1.split_once('"')?.0)
+            });
+            let own = topics.filter(|name| name.contains(&format!("://{namespace}/")));
+            names.extend(own.map(str::to_owned));
+        }
+        names.retain(|name| !name.ends_with("/__change_events"));
+        names
+    }
+
+    /// Waits until the brokers' topic reports name just the namespace's loaded topics.
+    pub async fn await_reports(&self, namespace: &NamespaceName) -> BTreeSet<String> {
+        let loaded = self.loaded(namespace).await;
+        let named = async || (self.reported(namespace).await == loaded).then_some(());
+        eventually("the brokers report their topics", named).await;
+        loaded
+    }
+
+    /// Waits for the next report of each broker that has a topic of a busy namespace.
+    pub async fn await_next_reports(&self, namespace: &NamespaceName) {
+        let report = async |broker: &str| {
+            let call = Call::new(routes::TOPIC_FIGURES);
+            self.client.exchange(&Target::Broker(broker.to_owned()), &call).await.unwrap().body
+        };
+        let mut earlier = Vec::new();
+        for owner in self.ownership(namespace).await.into_iter().filter_map(|bundle| bundle.owner) {
+            earlier.push((report(&owner).await, owner));
+        }
+        for (earlier, owner) in earlier {
+            eventually("a new report", async || (report(&owner).await != earlier).then_some(()))
+                .await;
+        }
+    }
+
+    async fn reported(&self, namespace: &NamespaceName) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for broker in self.api().brokers().await.unwrap() {
             let take = |report: pulsarscope_admin::internal::figures::Report<'_>| {
@@ -317,12 +377,26 @@ impl Cluster {
         names
     }
 
+    /// What is left behind only slows later cases down, so nothing here has to succeed.
     pub async fn clean_up(&self) {
+        let send = async |call: Call| self.try_send(call.within(Duration::from_secs(15))).await;
         for namespace in self.created.take() {
-            let delete =
-                Call::on_namespace(routes::DELETE_NAMESPACE, &namespace).flag("force", true);
-            // What is left behind only slows later cases down.
-            let _ = self.try_send(delete.within(Duration::from_secs(15))).await;
+            // By default, brokers do not delete a namespace by force.
+            for (list, delete) in [
+                (routes::PARTITIONED_TOPICS, routes::DELETE_PARTITIONED),
+                (routes::ALL_TOPICS, routes::DELETE_TOPIC),
+            ] {
+                let names = send(Call::on_namespace(list, &namespace)).await.unwrap_or_default();
+                let topics: Vec<TopicName> = serde_json::from_value(names).unwrap_or_default();
+                let deletions = topics
+                    .iter()
+                    .filter(|topic| !topic.local_name().starts_with("__"))
+                    .map(|topic| send(Call::on_topic(delete, topic).flag("force", true)));
+                stream::iter(deletions).buffered(8).count().await;
+            }
+            if send(Call::on_namespace(routes::DELETE_NAMESPACE, &namespace)).await.is_err() {
+                let _ = send(Call::on_namespace(routes::UNLOAD_NAMESPACE, &namespace)).await;
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use pulsarscope_admin::internal::doctor::{Inspector, examine};
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::survey::{Area, Surveyor};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy};
-use pulsarscope_core::policy::Level::{Namespace, TopicLocal};
+use pulsarscope_core::policy::Level::TopicLocal;
 use serde_json::json;
 use std::time::Duration;
 use tokio::time::sleep;
@@ -81,6 +81,7 @@ async fn causes_made_by_real_clients_are_named(cluster: &Cluster) -> Outcome {
         }
     }
     sleep(Duration::from_secs(8)).await;
+    cluster.await_next_reports(&namespace).await;
     let area = Area::Namespace(namespace);
     let surveyor = Surveyor::of_area(&cluster.client, &area, &[]).await.unwrap();
     let findings = examine(&cluster.client, &surveyor, &area, 50).await.findings;
@@ -110,26 +111,15 @@ async fn causes_made_by_real_clients_are_named(cluster: &Cluster) -> Outcome {
 async fn a_healthy_busy_namespace_has_no_finding(cluster: &Cluster) -> Outcome {
     let (mut java, namespace) = (Driver::start(cluster)?, cluster.namespace(4).await);
     let topic = cluster.topic(&namespace, "orders", 3).await;
-    // The test brokers' default retention is wrong on purpose.
-    cluster
-        .set(
-            &topic,
-            Namespace,
-            "retention",
-            json!({"retentionTimeInMinutes": 0, "retentionSizeInMB": 0}),
-        )
-        .await;
     for kind in ["Exclusive", "Failover", "Shared", "Key_Shared"] {
         java.answer("start-consumer", &topic, &format!("{kind} {kind} {kind} ack"));
     }
     java.answer("start-producer", &topic, "producer 300");
-    sleep(Duration::from_secs(6)).await;
+    sleep(Duration::from_secs(3)).await;
+    cluster.await_reports(&namespace).await;
     let area = Area::Namespace(namespace);
     let surveyor = Surveyor::of_area(&cluster.client, &area, &[]).await.unwrap();
-    let mut findings = examine(&cluster.client, &surveyor, &area, 50).await.findings;
-    // The test brokers have a threshold and no driver, which no namespace can undo.
-    findings.retain(|finding| finding.code != "offload-without-driver");
-    assert_eq!(findings, []);
+    assert_eq!(examine(&cluster.client, &surveyor, &area, 50).await.findings, []);
     // A subscription's page inspects it although nothing made it suspect.
     let inspector = Inspector::default();
     for round in 0..7 {

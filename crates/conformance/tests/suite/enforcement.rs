@@ -13,9 +13,9 @@ use pulsarscope_core::policy::Source;
 use serde_json::{Value, json};
 
 crate::cases![
-    connection_limits_are_enforced_as_explained,
+    connection_limits_are_enforced_as_explained: tuned("a topic lifts the broker's limit of producers"),
     message_rules_are_enforced_as_explained,
-    delivery_limits_are_enforced_as_explained
+    delivery_limits_are_enforced_as_explained: tuned("the broker has a retention time without a size"),
 ];
 
 /// A fresh topic with these values of one policy, which pulsarscope explains as `expected`.
@@ -27,7 +27,7 @@ async fn explained(
 ) -> TopicName {
     // Partitioned, so that it first loads after its policies are set.
     let topic = cluster.topic(&cluster.namespace(1).await, "orders", 1).await;
-    // Otherwise the test brokers add a subscription for compaction, which counts against limits.
+    // Otherwise the tuned brokers add a subscription for compaction, which counts against limits.
     cluster.set(&topic, Namespace, "compaction-threshold", json!(0)).await;
     for (level, value) in values {
         cluster.set(&topic, *level, key, value.clone()).await;

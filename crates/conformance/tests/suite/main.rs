@@ -16,19 +16,31 @@ mod replication;
 mod requests;
 mod unloading;
 
-use cluster::Cluster;
+use cluster::{Cluster, Description};
 use futures_util::future::LocalBoxFuture;
 use libtest_mimic::{Arguments, Completion, Trial};
 use pulsarscope_sim::LoadManager;
 
 /// The error says why the case does not apply to this cluster. A failure is a panic.
 pub type Outcome = Result<(), &'static str>;
-type Case = (&'static str, for<'a> fn(&'a Cluster) -> LocalBoxFuture<'a, Outcome>);
 
+#[derive(Clone, Copy)]
+pub struct Case {
+    name: &'static str,
+    /// Why it needs the settings of `tuned.conf`. Without a reason, it gets Pulsar's defaults.
+    tuned_for: &'static [&'static str],
+    run: for<'a> fn(&'a Cluster) -> LocalBoxFuture<'a, Outcome>,
+}
+
+/// Lists a module's cases, each as `name` or as `name: tuned("why")`.
 #[macro_export]
 macro_rules! cases {
-    ($($name:ident),* $(,)?) => {
-        pub const CASES: &[$crate::Case] = &[$((stringify!($name), |cluster| Box::pin($name(cluster)))),*];
+    ($($name:ident $(: tuned($why:literal))?),* $(,)?) => {
+        pub const CASES: &[$crate::Case] = &[$($crate::Case {
+            name: stringify!($name),
+            tuned_for: &[$($why)?],
+            run: |cluster| Box::pin($name(cluster)),
+        }),*];
     };
 }
 
@@ -55,9 +67,15 @@ fn main() {
         operations::CASES,
     ]
     .concat();
+    // Real brokers have one set of settings or the other, and get the cases that are meant for it.
+    let real_is_tuned = real.as_deref().map(|file| Description::read(file).tuned);
+    let cases: Vec<Case> = cases
+        .into_iter()
+        .filter(|case| real_is_tuned.is_none_or(|tuned| tuned != case.tuned_for.is_empty()))
+        .collect();
     let trials = targets.iter().flat_map(|&(label, simulated)| {
         let real = real.clone();
-        cases.iter().map(move |&(name, case)| {
+        cases.iter().map(move |&Case { name, tuned_for, run }| {
             let real = real.clone();
             Trial::ignorable_test(format!("{label}::{name}"), move || {
                 let runtime = tokio::runtime::Builder::new_current_thread()
@@ -65,9 +83,11 @@ fn main() {
                     .start_paused(simulated.is_some())
                     .build()?;
                 Ok(runtime.block_on(async {
-                    let cluster =
-                        simulated.map_or_else(|| Cluster::real(&real.unwrap()), Cluster::simulated);
-                    let outcome = case(&cluster).await;
+                    let cluster = match simulated {
+                        Some(manager) => Cluster::simulated(manager, !tuned_for.is_empty()),
+                        None => Cluster::real(&real.unwrap()),
+                    };
+                    let outcome = run(&cluster).await;
                     cluster.clean_up().await;
                     outcome.map_or_else(Completion::ignored_with, |()| Completion::Completed)
                 }))

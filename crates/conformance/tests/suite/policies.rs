@@ -15,11 +15,11 @@ use pulsarscope_core::policy::Source;
 use serde_json::{Value, json};
 
 crate::cases![
-    each_level_takes_over_in_turn,
+    each_level_takes_over_in_turn: tuned("the broker has a TTL, retention and a quota"),
     a_subscription_can_have_its_own_rate,
-    a_tenant_admin_learns_defaults_from_applied,
-    applied_misleads_just_where_we_say,
-    asking_for_the_applied_quota_changes_the_namespace,
+    a_tenant_admin_learns_defaults_from_applied: tuned("the broker has a TTL"),
+    applied_misleads_just_where_we_say: tuned("a hidden broker value must differ from none"),
+    asking_for_the_applied_quota_changes_the_namespace: tuned("the broker has a quota"),
 ];
 
 pub fn rate(messages: i64) -> Value {

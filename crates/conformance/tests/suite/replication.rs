@@ -18,8 +18,8 @@ use serde_json::json;
 use std::time::Duration;
 
 crate::cases![
-    the_policy_marks_shields_and_never_unmarks,
-    the_reconciler_marks_what_a_consumer_creates_later,
+    the_policy_marks_shields_and_never_unmarks: tuned("it needs a topic report, which is usually a minute away"),
+    the_reconciler_marks_what_a_consumer_creates_later: tuned("it needs a report of the new subscription"),
     a_consumer_that_never_asked_fails_over,
 ];
 
@@ -50,7 +50,7 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
     for topic in [&orders, &shielded] {
         subscribe(cluster, topic, NAME).await;
     }
-    let loaded = cluster.loaded(&namespace).await;
+    let loaded = cluster.await_reports(&namespace).await;
     assert!(matches!(
         replication::enforcer(client, &namespace).await,
         Enforcer::Pulsarscope { .. }

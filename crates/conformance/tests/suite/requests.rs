@@ -7,6 +7,7 @@ use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_core::internal::http::Method::{Get, Options, Post, Put};
 use pulsarscope_core::internal::http::Request;
+use pulsarscope_core::policy::Level;
 use serde_json::Value;
 
 crate::cases![
@@ -17,8 +18,10 @@ crate::cases![
 
 async fn refusals_have_these_statuses(cluster: &Cluster) -> Outcome {
     let namespace = cluster.namespace(4).await;
-    cluster.topic(&namespace, "plain", 0).await;
+    let plain = cluster.topic(&namespace, "plain", 0).await;
     cluster.topic(&namespace, "parted", 2).await;
+    let quota = serde_json::json!({"limitSize": 512 << 20, "policy": "producer_exception"});
+    cluster.set(&plain, Level::Namespace, "backlog-quota-size", quota).await;
     // The method, path, body, status, and whether a `reason` comes with it.
     let table = [
         (Get, "namespaces/N-missing", "", 404, true),
