@@ -1,0 +1,79 @@
+// Looking changes nothing, on real Pulsar with its default settings and its own timers.
+import { createAwkward, SUBSCRIPTION } from "../../support/awkward.ts";
+import { createToken, run } from "../../support/binary.ts";
+import { Clients } from "../../support/clients.ts";
+import { allCommands, lookingRuns } from "../../support/commands.ts";
+import { allScreens, crawl } from "../../support/crawl.ts";
+import { expect, open, signIn } from "../../support/fixtures.ts";
+import { test } from "../../support/real.ts";
+
+/** What looking must not add to. Pulsar itself may take from it, by deleting what is idle. */
+async function state(pulsar, namespaces) {
+  const created = await Promise.all(namespaces.map((name) => pulsar.get(`persistent/${name}`)));
+  const ofEvents = await Promise.all(namespaces.map(async (name) => `${name}/${await pulsar.bundleOf(`${name}/__change_events`)}`));
+  return [
+    ...Object.keys(await pulsar.owners()).filter((bundle) => !ofEvents.includes(bundle)).map((bundle) => `owned ${bundle}`),
+    ...(await pulsar.loadedTopics()).map((topic) => `loaded ${topic}`),
+    ...created.flat().map((topic) => `created ${topic}`),
+  ].filter((line) => !line.endsWith("/__change_events"));
+}
+
+test("every page and every reading command leaves awkward topics as they were", async ({ page, context, request, launch, pulsar, file }) => {
+  const clients = new Clients(pulsar);
+  try {
+    const { namespaces, ...awkward } = await createAwkward(pulsar, clients);
+    const topics = Object.values(awkward);
+    const [viewer, admin] = [createToken("viewer", "--messages"), createToken("admin", "--role", "admin")];
+    const gateway = await launch("serve", ...pulsar.options(), "--config", file("c.toml", viewer.table + admin.table));
+    await open(page, gateway);
+    await signIn(page, viewer.token);
+    await pulsar.awaitReports();
+
+    let before;
+    const expectUnchanged = async (what) => {
+      const now = await state(pulsar, namespaces);
+      expect.soft(now.filter((line) => !before.includes(line)), `what ${what} added`).toEqual([]);
+      before = now;
+    };
+    const expectUnloaded = async (topic) => {
+      await expect.poll(() => pulsar.loadedTopics()).not.toContain(`persistent://${topic}`);
+      before = await state(pulsar, namespaces);
+      expect(before).toContain(`loaded persistent://${awkward.busy}`);
+    };
+
+    // For up to a minute, the brokers' reports still name what is unloaded.
+    const unowned = [namespaces[1], await pulsar.bundleOf(awkward.unloadedByOthers)];
+    await pulsar.send("PUT", `namespaces/${unowned.join("/")}/unload`);
+    await expectUnloaded(awkward.unloadedByOthers);
+    const runs = lookingRuns({ namespaces, topics, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id }, test.info().outputPath("snapshot.json.gz"));
+    expect(allCommands().sort(), "each command has its line in lookingRuns").toEqual(Object.keys(runs).sort());
+    for (const [command, all] of Object.entries(runs).filter(([, all]) => all.length > 0)) {
+      for (const words of all) {
+        const { stderr } = run(...command.split(" "), ...words, ...pulsar.options());
+        expect.soft(stderr, `${command} ${words.join(" ")}`).not.toMatch(/panicked|Usage:|try '--help'/);
+      }
+      await expectUnchanged(command);
+    }
+
+    const unloaded = await request.put(`${gateway.url}admin/v2/persistent/${awkward.unloadedByUs}/unload`, { headers: { authorization: `Bearer ${admin.token}` } });
+    expect(unloaded.status()).toBe(204);
+    await expectUnloaded(awkward.unloadedByUs);
+    // Two tabs are left open meanwhile, as people leave them.
+    const idle = [await context.newPage(), await context.newPage()];
+    await open(idle[0], gateway, { page: "overview" });
+    await open(idle[1], gateway, { page: "topic", topic: awkward.chunked, tab: "messages" });
+    const seeds = topics.map((topic) => `?${new URLSearchParams({ page: "topic", topic: `persistent://${topic}` })}`);
+    const isOurs = (view) => ["tenant", "namespace", "topic", "pin", "bundle"].every((name) => view.get(name)?.includes(pulsar.tenant) ?? true);
+    const { pages, screens } = await crawl(page, seeds, isOurs);
+    console.log(`Opened ${pages.length} pages, and ran ${Object.values(runs).flat().length} commands.`);
+    expect(allScreens().length).toBeGreaterThan(20);
+    expect.soft(allScreens().filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);
+    await expectUnchanged("the pages");
+
+    for (const tab of [page, ...idle]) await tab.goto("about:blank");
+    await expect.configure({ soft: true }).poll(() => pulsar.openRequests(), { message: "no request is still open", timeout: 20_000 }).toEqual(pulsar.described.brokers.map(() => 0));
+    expect(await pulsar.get(`schemas/${awkward.history}/schema`), "the latest schema").toMatchObject({ version: 1 });
+  } finally {
+    clients.stop();
+  }
+});
