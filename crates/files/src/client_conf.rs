@@ -97,6 +97,11 @@ impl Properties {
         self.parameter(name)?.ok_or_else(|| self.wrong("authParams", &format!("lacks {name}")))
     }
 
+    /// Pulsar takes an empty one for a missing one.
+    fn optional(&self, name: &str) -> Result<Option<String>, FileError> {
+        Ok(self.parameter(name)?.filter(|value| !value.trim().is_empty()))
+    }
+
     fn token(&self) -> Result<Secret, FileError> {
         let given = self.get("authParams").ok_or_else(|| {
             self.wrong("authPlugin", "needs authParams, such as file:///path/to/token")
@@ -120,12 +125,19 @@ impl Properties {
             Some((_, data)) => Secret::Given(data.to_owned()),
             None => Secret::File(file_in(&key)),
         };
+        let metadata_path = self.optional("wellKnownMetadataPath")?;
+        if metadata_path.as_ref().is_some_and(|path| !path.starts_with(OAuth2::WELL_KNOWN)) {
+            let problem = "has a wellKnownMetadataPath that does not begin with /.well-known/";
+            return Err(self.wrong("authParams", problem));
+        }
         Ok(OAuth2 {
             issuer_url: self.needed("issuerUrl")?,
             client_id: None,
             secret,
             audience: self.parameter("audience")?,
             scope: self.parameter("scope")?,
+            ca_file: self.optional("trustCertsFilePath")?.as_deref().map(file_in),
+            metadata_path,
         })
     }
 }
@@ -166,6 +178,10 @@ pub fn parse(text: &str) -> Result<Cluster, FileError> {
             password: Secret::Given(file.needed("password")?),
         },
         Some("AuthenticationOAuth2") => Login::OAuth2(file.oauth2()?),
+        Some("AuthenticationOAuth2StandardAuthzServer") => Login::OAuth2(OAuth2 {
+            metadata_path: Some("/.well-known/oauth-authorization-server".to_owned()),
+            ..file.oauth2()?
+        }),
         Some("AuthenticationTls") => {
             tls.identity =
                 Some((file_in(&file.needed("tlsCertFile")?), file_in(&file.needed("tlsKeyFile")?)));

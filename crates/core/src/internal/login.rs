@@ -1,5 +1,6 @@
 //! How pulsarscope proves itself to Pulsar, and how it checks Pulsar's certificate.
 
+use super::http::split_origin;
 use std::path::PathBuf;
 
 /// It prints as its kind, so that no log can hold it.
@@ -41,6 +42,23 @@ pub struct OAuth2 {
     pub secret: Secret,
     pub audience: Option<String>,
     pub scope: Option<String>,
+    /// The issuer's authority, where it is not the brokers'.
+    pub ca_file: Option<PathBuf>,
+    /// Where the issuer describes itself, if not where OpenID Connect says.
+    pub metadata_path: Option<String>,
+}
+
+impl OAuth2 {
+    pub const WELL_KNOWN: &str = "/.well-known/";
+
+    pub fn metadata_url(&self) -> String {
+        let issuer = self.issuer_url.trim_end_matches('/');
+        match (&self.metadata_path, split_origin(issuer)) {
+            // RFC 8414 puts it between the issuer's host and its path.
+            (Some(well_known), Some((origin, path))) => format!("{origin}{well_known}{path}"),
+            _ => format!("{issuer}/.well-known/openid-configuration"),
+        }
+    }
 }
 
 /// All files are PEM.

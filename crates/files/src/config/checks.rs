@@ -214,6 +214,8 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
                 secret: table.secret(flow.client_secret_file),
                 audience: flow.audience,
                 scope: flow.scope,
+                ca_file: None,
+                metadata_path: None,
             })
         }
         _ => Login::None,

@@ -22,6 +22,8 @@ fn each_plugin_s_parameters_are_read_in_each_form() {
             secret,
             audience: None,
             scope: None,
+            ca_file: None,
+            metadata_path: None,
         })
     };
     for (plugin, parameters, login) in [
@@ -49,6 +51,38 @@ fn each_plugin_s_parameters_are_read_in_each_form() {
             "{parameters}"
         );
     }
+}
+
+#[test]
+fn the_issuer_is_found_and_trusted_as_the_parameters_say() {
+    let flow = |plugin, more: &str| {
+        let parameters = format!(r#"{{"issuerUrl":"https://i/realm/","privateKey":"/key"{more}}}"#);
+        read(plugin, &parameters, "").map(|cluster| match cluster.login {
+            Login::OAuth2(flow) => flow,
+            other => panic!("{other:?}"),
+        })
+    };
+    let (usual, standard) = ("a.AuthenticationOAuth2", "a.AuthenticationOAuth2StandardAuthzServer");
+    for (plugin, more, url) in [
+        (usual, "", "https://i/realm/.well-known/openid-configuration"),
+        (
+            usual,
+            r#","wellKnownMetadataPath":"""#,
+            "https://i/realm/.well-known/openid-configuration",
+        ),
+        (
+            usual,
+            r#","wellKnownMetadataPath":"/.well-known/own""#,
+            "https://i/.well-known/own/realm",
+        ),
+        (standard, "", "https://i/.well-known/oauth-authorization-server/realm"),
+    ] {
+        assert_eq!(flow(plugin, more).unwrap().metadata_url(), url);
+    }
+    let trusting = flow(usual, r#","trustCertsFilePath":"/issuer.pem""#).unwrap();
+    assert_eq!(trusting.ca_file, Some("/issuer.pem".into()));
+    let refusal = flow(usual, r#","wellKnownMetadataPath":"/other""#).unwrap_err();
+    assert!(refusal.contains("does not begin with /.well-known/"), "{refusal}");
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! OpenID Connect's code flow, with PKCE.
 
 use base64::Engine;
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
+use openidconnect::core::{
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreIdTokenClaims,
+    CoreProviderMetadata,
+};
 use openidconnect::{
-    AsyncHttpClient, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet,
-    EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse,
-    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken,
+    EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce,
+    OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
 };
 use pulsarscope_admin::internal::native::{http_client, read_secret, receive};
 use pulsarscope_admin::internal::transport::{BoxFuture, lock};
@@ -57,6 +60,31 @@ pub struct Person {
 /// The error with its causes.
 fn chain(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {}", chain(cause)))
+}
+
+/// The secret goes in a header, which is the standard's default, unless only the form is offered.
+fn auth_type(metadata: &CoreProviderMetadata) -> AuthType {
+    let offers = |method| {
+        metadata.token_endpoint_auth_methods_supported().is_some_and(|all| all.contains(&method))
+    };
+    if offers(CoreClientAuthMethod::ClientSecretPost)
+        && !offers(CoreClientAuthMethod::ClientSecretBasic)
+    {
+        AuthType::RequestBody
+    } else {
+        AuthType::BasicAuth
+    }
+}
+
+/// A token for several audiences counts only if it was issued to this client.
+fn check_authorized_party(claims: &CoreIdTokenClaims, client_id: &str) -> Result<(), String> {
+    match claims.authorized_party() {
+        _ if claims.audiences().iter().all(|audience| **audience == client_id) => Ok(()),
+        Some(party) if **party == client_id => Ok(()),
+        _ => Err(format!(
+            "the provider's ID token is for several audiences, and its claim `azp` is not {client_id}"
+        )),
+    }
 }
 
 impl<'c> AsyncHttpClient<'c> for Provider {
@@ -125,12 +153,13 @@ impl Provider {
             .map(|secret| read_secret(secret, "client secret"))
             .transpose()
             .map_err(|error| error.to_string())?;
+        let auth_type = auth_type(&metadata);
         let client = CoreClient::from_provider_metadata(
             metadata,
             ClientId::new(self.settings.client_id.clone()),
             secret.map(ClientSecret::new),
         );
-        Ok(client.set_redirect_uri(
+        Ok(client.set_auth_type(auth_type).set_redirect_uri(
             RedirectUrl::new(self.back.clone())
                 .map_err(|error| format!("public-url is no URL: {error}"))?,
         ))
@@ -189,11 +218,14 @@ impl Provider {
         let tokens = exchange
             .request_async(self)
             .await
-            .map_err(|error| format!("the provider gave no token: {error}"))?;
+            .map_err(|error| format!("the provider gave no token: {}", chain(&error)))?;
         let id_token = tokens.id_token().ok_or("the provider gave no ID token")?;
+        // Other audiences are judged below, by the party that the token was issued to.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
         let verified = id_token
-            .claims(&client.id_token_verifier(), &Nonce::new(attempt.nonce))
+            .claims(&verifier, &Nonce::new(attempt.nonce))
             .map_err(|error| format!("the provider's ID token is not valid: {}", chain(&error)))?;
+        check_authorized_party(verified, &self.settings.client_id)?;
         let subject = verified.subject().to_string();
 
         // The library's types have no room for a claim whose name is configured.

@@ -89,6 +89,8 @@ async fn basic_and_oauth2_credentials_are_sent_and_never_quoted() {
             secret: Secret::Given(secret.to_owned()),
             audience: Some("urn:pulsar".to_owned()),
             scope: None,
+            ca_file: None,
+            metadata_path: None,
         }))
     };
     let transport = oauth2("hunter2");

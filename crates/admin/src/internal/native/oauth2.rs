@@ -30,7 +30,9 @@ pub struct Issuer {
 
 impl Issuer {
     pub fn new(flow: OAuth2, tls: &Tls) -> Result<Self, Error> {
-        let client = http_client(&Tls { ca_file: tls.ca_file.clone(), ..Tls::default() }, true)?;
+        // An authority that is named for the issuer is the only one, as in Pulsar's client.
+        let ca_file = flow.ca_file.clone().or_else(|| tls.ca_file.clone());
+        let client = http_client(&Tls { ca_file, ..Tls::default() }, flow.ca_file.is_none())?;
         let issuer = Self { flow, client, last: tokio::sync::Mutex::default() };
         issuer.id_and_secret().map(|_| issuer)
     }
@@ -74,9 +76,8 @@ impl Issuer {
 
     async fn ask(&self) -> Result<(HeaderValue, Duration), Error> {
         let failed = |problem: &str| Error::new(ErrorKind::Unauthenticated, problem);
-        let issuer = self.flow.issuer_url.trim_end_matches('/');
-        let metadata =
-            self.json(&format!("{issuer}/.well-known/openid-configuration"), None).await?;
+        let issuer = &self.flow.issuer_url;
+        let metadata = self.json(&self.flow.metadata_url(), None).await?;
         let endpoint = text(&metadata, "token_endpoint");
         if !(endpoint.starts_with("https://")
             || endpoint.starts_with("http://") && issuer.starts_with("http://"))
