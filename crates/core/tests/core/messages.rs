@@ -1,4 +1,4 @@
-use pulsarscope_core::internal::messages::{Entry, avro};
+use pulsarscope_core::internal::messages::{Caveat, Entry, avro};
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::text::indented_json;
 use serde_json::json;
@@ -46,6 +46,57 @@ fn properties_are_read_in_the_old_form_and_the_new() {
             entry(&[header], b"").messages[0].properties,
             [("a".to_owned(), "b".to_owned())]
         );
+    }
+}
+
+#[test]
+fn headers_tell_the_event_time_and_what_they_may_have_lost() {
+    let single = entry(&[("partition-key", "-7"), ("event-time", "2026-01-05T08:00:00Z")], b"");
+    assert!(single.lossy && single.event_time.as_deref() == Some("2026-01-05T08:00:00Z"));
+    let binary = [("partition-key", "5a6i"), ("partition-key-b64-encoded", "true")];
+    let batch = [("partition-key", "-7"), ("num-batch-message", "2")];
+    assert!(!entry(&binary, b"").lossy && !entry(&batch, BATCH).lossy && !entry(&[], b"").lossy);
+
+    let encrypted = entry(&[("is-encrypted", "true"), ("num-batch-message", "5")], b"\xff");
+    let label = encrypted.caveat.and_then(|caveat| caveat.label(encrypted.batch_size));
+    assert_eq!(label.as_deref(), Some("Encrypted batch of 5 messages"));
+
+    let added = [("property-total-chunks", "3"), ("property-chunk-id", "1")];
+    let chunk = entry(&[added[0], added[1], ("chunk-id", "1"), ("num-chunks-from-msg", "3")], b"");
+    assert_eq!(chunk.caveat, Some(Caveat::Chunk { index: 1, of: Some(3) }));
+    assert_eq!(chunk.messages[0].properties, []);
+}
+
+#[test]
+fn avro_dates_and_times_read_as_such() {
+    for (kind, number, shown) in [
+        ("date", 20_458_i64, r#""2026-01-05""#),
+        ("date", 11_016, r#""2000-02-29""#),
+        ("date", -25_508, r#""1900-03-01""#),
+        ("date", -719_162, r#""0001-01-01""#),
+        ("date", 2_932_896, r#""9999-12-31""#),
+        ("time-millis", 28_800_001, r#""08:00:00.001""#),
+        ("time-micros", 86_399_999_999, r#""23:59:59.999999""#),
+        ("timestamp-millis", 1_767_600_000_000, r#""2026-01-05T08:00:00.000Z""#),
+        ("timestamp-millis", -1, r#""1969-12-31T23:59:59.999Z""#),
+        ("timestamp-micros", 1_767_600_000_000_007, r#""2026-01-05T08:00:00.000007Z""#),
+        ("timestamp-nanos", i64::MIN, r#""1677-09-21T00:12:43.145224192Z""#),
+        ("local-timestamp-millis", 1_767_600_000_000, r#""2026-01-05T08:00:00.000""#),
+        // What is no moment stays a number.
+        ("date", 2_932_897, "2932897"),
+        ("date", i64::MAX, "9223372036854775807"),
+        ("timestamp-millis", i64::MAX, "9223372036854775807"),
+        ("time-millis", 86_400_000, "86400000"),
+        ("unknown", 1, "1"),
+    ] {
+        let (mut zigzag, mut bytes) = ((number << 1 ^ number >> 63) as u64, Vec::new());
+        while zigzag >= 0x80 {
+            bytes.push(zigzag as u8 | 0x80);
+            zigzag >>= 7;
+        }
+        bytes.push(zigzag as u8);
+        let schema = json!({"type": "long", "logicalType": kind});
+        assert_eq!(avro::decode(&schema, &bytes).as_deref(), Ok(shown), "{kind} {number}");
     }
 }
 

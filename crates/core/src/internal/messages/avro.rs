@@ -3,6 +3,7 @@
 //! Any producer chooses these bytes and their schema, so depth and output are bounded. That is why
 //! this is no library's decoder: a recursive schema must not overflow the gateway's stack.
 
+use super::calendar;
 use super::reader::{Problem, Reader};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -112,7 +113,13 @@ impl<'a> Decoder<'a> {
         match kind {
             "null" => self.put("null"),
             "boolean" => self.reader.array().and_then(|[byte]| self.put(byte != 0)),
-            "int" | "long" => self.long().and_then(|number| self.put(number)),
+            "int" | "long" => {
+                let number = self.long()?;
+                match text(schema, "logicalType").and_then(|kind| calendar::show(kind, number)) {
+                    Some(moment) => self.put(format_args!("\"{moment}\"")),
+                    None => self.put(number),
+                }
+            }
             "float" => {
                 let number = f32::from_le_bytes(self.reader.array()?);
                 self.float(number, number.is_finite())

@@ -2,6 +2,7 @@
 
 pub mod avro;
 mod batch;
+mod calendar;
 mod reader;
 
 use base64::Engine;
@@ -19,14 +20,36 @@ pub struct Message {
     pub event_time_ms: Option<u64>,
 }
 
+/// Why an entry's payload is no whole message.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Caveat {
+    Marker,
+    Encrypted,
+    /// Counted from 0.
+    Chunk {
+        index: usize,
+        of: Option<usize>,
+    },
+    DamagedBatch(&'static str),
+    /// The broker did not give the entry at all.
+    Unread,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entry {
     pub published: Option<String>,
+    /// Of a message outside a batch.
+    pub event_time: Option<String>,
     pub producer: Option<String>,
     pub deliver_at: Option<String>,
     pub schema_version: Option<u64>,
-    /// Why its payload is no whole message, or could not be unpacked.
-    pub caveat: Option<String>,
+    /// How many messages it holds if it is a batch, even one that cannot be unpacked.
+    pub batch_size: Option<usize>,
+    /// Its transaction was aborted, so no consumer gets it.
+    pub aborted: bool,
+    /// Its key or properties came as HTTP headers, which lose every character beyond Latin-1.
+    pub lossy: bool,
+    pub caveat: Option<Caveat>,
     pub messages: Vec<Message>,
 }
 
@@ -38,17 +61,19 @@ impl Entry {
             own.map(|(_, value)| value.as_str())
         };
         let is_set = |name| header(name) == Some("true");
-        let mut caveat = match (header("marker-type"), header("chunk-id")) {
-            (Some(_), _) => Some("a marker that Pulsar wrote for itself".to_owned()),
-            _ if is_set("is-encrypted") => Some("encrypted by its producer".to_owned()),
-            (_, Some(chunk)) => Some(format!("chunk {chunk} of a larger message")),
+        let number = |name| header(name).and_then(|text| text.parse().ok());
+        let is_encrypted = is_set("is-encrypted") || header("base64-encryption-keys").is_some();
+        let mut caveat = match (header("marker-type"), number("chunk-id")) {
+            (Some(_), _) => Some(Caveat::Marker),
+            _ if is_encrypted => Some(Caveat::Encrypted),
+            (_, Some(index)) => Some(Caveat::Chunk { index, of: number("num-chunks-from-msg") }),
             _ => None,
         };
         let batch = header("num-batch-message")
             .filter(|_| caveat.is_none())
             .map(|count| batch::unpack(body, count.parse().map_err(|_| "its size is no number")?));
         let unpacked = batch.transpose().unwrap_or_else(|problem| {
-            caveat = Some(format!("a batch that cannot be unpacked, since {problem}"));
+            caveat = Some(Caveat::DamagedBatch(problem));
             None
         });
         let single = || Message {
@@ -60,13 +85,55 @@ impl Entry {
             ..Message::default()
         };
         let version = header("base64-schema-version").and_then(|text| STANDARD.decode(text).ok());
+        let is_single = unpacked.is_none();
+        let messages = unpacked.unwrap_or_else(|| vec![single()]);
+        let has_text = |message: &Message| {
+            !message.properties.is_empty()
+                || (message.key.is_some() && !is_set("partition-key-b64-encoded"))
+        };
         Self {
             published: header("publish-time").map(str::to_owned),
+            event_time: header("event-time").filter(|_| is_single).map(str::to_owned),
+            batch_size: number("num-batch-message"),
+            aborted: is_set("txn-aborted"),
+            lossy: is_single && messages.iter().any(has_text),
             producer: header("producer-name").map(str::to_owned),
             deliver_at: header("deliver-at-time").map(str::to_owned),
             schema_version: version.and_then(|bytes| bytes.try_into().ok()).map(u64::from_be_bytes),
-            messages: unpacked.unwrap_or_else(|| vec![single()]),
+            messages,
             caveat,
+        }
+    }
+}
+
+impl Caveat {
+    /// What stands in for a payload that would tell a reader nothing.
+    pub fn label(self, batch_size: Option<usize>) -> Option<String> {
+        match (self, batch_size) {
+            (Self::Encrypted, Some(size @ 2..)) => {
+                Some(format!("Encrypted batch of {size} messages"))
+            }
+            (Self::Encrypted, _) => Some("Encrypted".to_owned()),
+            (Self::Unread, _) => Some("Not read".to_owned()),
+            _ => None,
+        }
+    }
+}
+
+/// It completes "This is ...".
+impl std::fmt::Display for Caveat {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Marker => f.write_str("a marker that Pulsar wrote for itself"),
+            Self::Encrypted => f.write_str(
+                "encrypted by its producer, so only a consumer with the key can read it",
+            ),
+            Self::Chunk { index, of: Some(all) } => {
+                write!(f, "chunk {} of the {all} of a larger message", index.saturating_add(1))
+            }
+            Self::Chunk { .. } => f.write_str("a chunk of a larger message"),
+            Self::DamagedBatch(why) => write!(f, "a batch that cannot be unpacked, since {why}"),
+            Self::Unread => f.write_str("an entry that the broker failed to give"),
         }
     }
 }
@@ -81,7 +148,9 @@ fn properties(headers: &[(String, String)]) -> Vec<(String, String)> {
         "" => serde_json::from_str::<BTreeMap<String, String>>(value).ok(),
         rest => Some([(rest.strip_prefix('-')?.to_owned(), value.clone())].into()),
     };
-    let all = headers.iter().filter_map(own).flatten();
     // The broker adds these to a chunk's properties.
-    all.filter(|(name, _)| !name.eq_ignore_ascii_case("total-chunks")).collect()
+    let is_added = |name: &str| {
+        ["x-pulsar-property-total-chunks", "x-pulsar-property-chunk-id"].contains(&name)
+    };
+    headers.iter().filter(|(name, _)| !is_added(name)).filter_map(own).flatten().collect()
 }
