@@ -74,6 +74,9 @@ impl Error {
             return Self::new(kind, reason);
         }
         let status = response.status;
+        // With these statuses the page is the web server's own, and says nothing more.
+        let on_page = page_reason(response).filter(|_| ![401, 403, 404, 405].contains(&status));
+        let reason = reason.or(on_page.as_deref());
         let (kind, message) = match (status, reason.map(gist)) {
             // Pulsar also answers 401 to a valid token that lacks a right, but then gives a reason.
             (401, None) => (
@@ -127,17 +130,25 @@ fn gist(reason: &str) -> String {
         .clone()
         .find_map(|line| line.strip_prefix("Message: ").filter(|message| *message != "null"));
     let exception = || lines.clone().find(|line| line.contains("Exception"));
-    message
-        .or_else(exception)
-        .or_else(|| lines.next())
-        .unwrap_or("no reason given")
-        .chars()
-        .take(400)
-        .collect()
+    let line = message.or_else(exception).or_else(|| lines.next()).unwrap_or("no reason given");
+    line.chars().take(400).chain(line.chars().nth(400).map(|_| '…')).collect()
 }
 
+/// A message's payload can begin with any byte.
 pub(crate) fn is_html(response: &Response) -> bool {
     response.body.trim_ascii_start().starts_with(b"<")
+        && !response.headers.iter().any(|(name, _)| name == "x-pulsar-message-id")
+}
+
+/// Pulsar leaves some refusals, such as a schema's, to Jetty, which puts the reason in a page.
+fn page_reason(response: &Response) -> Option<String> {
+    // The page is in Latin-1.
+    let page: String = response.body.iter().take(1 << 20).copied().map(char::from).collect();
+    let cell = page.split_once("<th>MESSAGE:</th><td>")?.1.split_once("</td>")?.0;
+    let line = cell.split_whitespace().collect::<Vec<_>>().join(" ");
+    let entities =
+        [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+    Some(entities.iter().fold(line, |text, (entity, sign)| text.replace(entity, sign)))
 }
 
 fn page_hint(response: &Response) -> &'static str {

@@ -38,6 +38,11 @@ async fn a_bad_reply_names_its_cause() {
         ),
         ("HTTP/1.0 404 No\r\n\r\n<html>", ErrorKind::Unsupported, "not Pulsar's admin API"),
         ("HTTP/1.0 502 No\r\n\r\n<html>", ErrorKind::Server, "502 with an HTML page"),
+        (
+            "HTTP/1.0 409 No\r\n\r\n<html><tr><th>MESSAGE:</th><td>Unable to read:\n  &quot;a&amp;lt;&quot;</td></tr>",
+            ErrorKind::Refused,
+            "(409): Unable to read: \"a&lt;\"",
+        ),
         ("HTTP/1.0 302 No\r\nlocation: /login\r\n\r\n", ErrorKind::BadReply, "302"),
         (
             "HTTP/1.0 500 No\r\n\r\n{\"reason\":\"\\n --- error ---\\n\\nMessage: disk full\\n\\nStacktrace:\\n\\tat x\"}",
