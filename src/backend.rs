@@ -14,11 +14,20 @@ const PATIENCE: Duration = Duration::from_secs(90);
 
 pub struct Browser;
 
+/// Tells the gateway, which then stops reading, when nobody waits for its answer any longer.
+struct HangUp(web_sys::AbortController);
+
+impl Drop for HangUp {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
     // `AbortSignal.timeout` would keep every request in memory until its time is up.
     let control =
         web_sys::AbortController::new().map_err(|_| gloo_net::Error::GlooError(String::new()))?;
-    let timeout = control.signal();
+    let (timeout, _hang_up) = (control.signal(), HangUp(control.clone()));
     let _timer = Timeout::new(request.timeout.as_millis() as u32, move || control.abort());
     let builder = RequestBuilder::new(&request.url)
         .method(request.method.as_str().parse().unwrap_or_default())

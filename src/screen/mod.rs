@@ -7,6 +7,7 @@ use crate::backend;
 use crate::components::controls::{button, dynamic, paragraph};
 use crate::components::notices::{Tone, notice, sentence};
 use crate::state::{App, app, now};
+use futures_util::future::{AbortHandle, abortable};
 use leptos::prelude::*;
 use pulsarscope_admin::internal::console::views::Answer;
 use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen};
@@ -35,6 +36,16 @@ struct Host {
     ongoing: RwSignal<bool>,
     again: Trigger,
     talk: StoredValue<Talk>,
+    question: StoredValue<Option<Question>>,
+}
+
+/// It is given up when the next one takes its place, or when the page is left.
+struct Question(AbortHandle);
+
+impl Drop for Question {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
 }
 
 #[derive(Clone, Default)]
@@ -62,8 +73,9 @@ impl Host {
         let (target, query) =
             (format!("screen/{name}"), Query::split(&here).1.with("memory", &talk.memory).suffix());
         let is_current = move || self.talk.try_with_value(|talk| talk.asked == asked) == Some(true);
-        leptos::task::spawn_local(async move {
-            if talk.refresh != Some(Refresh::Live) && now() < talk.typed_at + TYPING_PAUSE_MS {
+        let is_live = talk.refresh == Some(Refresh::Live);
+        let (asking, handle) = abortable(async move {
+            if !is_live && now() < talk.typed_at + TYPING_PAUSE_MS {
                 gloo_timers::future::sleep(Duration::from_millis(TYPING_PAUSE_MS)).await;
             }
             if is_current() {
@@ -84,6 +96,9 @@ impl Host {
                 }
             }
         });
+        // A live screen's answer is cheaper than the new connection that giving up would need.
+        self.question.set_value((!is_live).then(|| Question(handle)));
+        leptos::task::spawn_local(async move { asking.await.unwrap_or_default() });
     }
 
     fn take(self, here: String, answer: Result<Answer<Screen>, String>) {
@@ -181,7 +196,10 @@ pub fn view(name: &str) -> AnyView {
         ongoing: RwSignal::new(false),
         again: Trigger::new(),
         talk: StoredValue::default(),
+        question: StoredValue::default(),
     };
+    // A read of messages that failed can have harmed the broker, so only the user repeats it.
+    let retries = name != "topic-messages";
     Effect::new(move |_| {
         app.location.track();
         host.again.track();
@@ -190,10 +208,11 @@ pub fn view(name: &str) -> AnyView {
     Effect::new(move |_| {
         app.refresh.track();
         let talk = host.talk.get_value();
-        let due = talk.refresh == Some(Refresh::Live) || !host.failure.get_untracked().is_empty();
+        let failed = !host.failure.get_untracked().is_empty();
+        let due = talk.refresh == Some(Refresh::Live) || (failed && retries);
         if due && !talk.asked.1 {
             host.again.notify();
-        } else if talk.refresh == Some(Refresh::Never) {
+        } else if talk.refresh == Some(Refresh::Never) || (failed && !retries) {
             // A form stands still, but the top bar goes on saying whether the brokers answer.
             leptos::task::spawn_local(async move {
                 let answer = backend::read::<Answer<()>>(&app.client(), "status".to_owned()).await;

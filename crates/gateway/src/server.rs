@@ -170,11 +170,23 @@ async fn converse(
     let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
 }
 
+/// A request's future is dropped when its client hangs up, and a read must not go on without it.
+struct StopOnDrop(tokio::task::AbortHandle);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 async fn handle(State(running): State<Arc<Running>>, request: Request) -> Response {
     let (start, method) = (Instant::now(), request.method().clone());
     let address = routing::Address::of(&running.gateway, request.uri());
     let (kind, cluster) =
         (address.kind(), address.desk(&running.gateway).map(|desk| desk.console.name.clone()));
+    // A view that is too long for a URL is posted. An action has no screen's name after it.
+    let only_reads = kind == "api"
+        && (method == axum::http::Method::GET || address.path.starts_with("/api/v1/screen/"));
     let mut response = match running.requests.clone().try_acquire_owned() {
         _ if kind == "health" => "ok\n".into_response(),
         Ok(permit) => {
@@ -184,6 +196,7 @@ async fn handle(State(running): State<Arc<Running>>, request: Request) -> Respon
                 let _permit = permit;
                 timeout(ANSWER_TIMEOUT, routing::route(&running, address, request)).await
             });
+            let _stop = only_reads.then(|| StopOnDrop(answering.abort_handle()));
             match answering.await {
                 Ok(Ok(response)) => response,
                 Ok(Err(_)) => refusal(
