@@ -59,6 +59,7 @@ pub struct Desk {
     topic_positions: Mutex<BTreeMap<TopicName, (u64, Vec<Position>)>>,
     rounds: Mutex<BTreeMap<Area, overview::Rounds>>,
     readings: topic::Readings,
+    histories: topic::versions::Histories,
     /// Held while a snapshot or an export is made, since each can be large.
     bulky: futures_util::lock::Mutex<()>,
 }
@@ -74,6 +75,7 @@ impl Desk {
             topic_positions,
             rounds,
             readings,
+            histories: Default::default(),
             bulky,
         }
     }
@@ -161,6 +163,7 @@ impl Desk {
             "sweep" => job(failover::sweep(visit)).await,
             "unload" => job(unload::act(visit)).await,
             "mark" => job(failover::mark(visit)).await,
+            "read-schemas" => job(topic::versions::read_history(visit)).await,
             "task" => job(tasks::act(visit)).await,
             "reset" => tour::reset(visit),
             other => {

@@ -1,16 +1,18 @@
 //! The tasks that a topic or namespace offers, and its properties.
 
 use crate::export::{CHANGE, REMOVE};
-use crate::parts::{self, columns, entries, group, link, row_action, rows, table_card, text};
+use crate::parts::{
+    self, columns, entries, group, link, notice, row_action, rows, table_card, text,
+};
 use crate::sheet::Sheet;
-use crate::topic::asleep;
+use crate::topic::{asleep, owner};
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, links};
-use pulsarscope_core::NamespaceName;
+use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tone, links};
 use pulsarscope_core::internal::policy::field;
+use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
 
 fn offers(entries: Vec<(&str, &str, String)>) -> Block {
@@ -113,14 +115,39 @@ pub async fn topic(visit: &Visit<'_>) -> Result<Screen, Error> {
         .filter(|(offered, ..)| *offered)
         .map(|(_, label, words, task)| (label, words, links::task(task, &[place])));
     let mut blocks = vec![offers(tasks.collect())];
-    match asleep(visit, &parts, "Its properties") {
-        _ if !stored => {}
-        Some(notice) => blocks.push(notice),
-        None => blocks.push(properties(
-            visit,
-            &visit.read(Call::on_topic(routes::TOPIC_PROPERTIES, &topic)).await?,
-            place,
-        )),
+    if stored {
+        let may_wake =
+            visit.query.flag("wake") && visit.objection(Some(topic.namespace().tenant())).is_none();
+        let read = match topic_properties(visit, &topic).await? {
+            None if may_wake => {
+                Some(visit.read(Call::on_topic(routes::TOPIC_PROPERTIES, &topic)).await?)
+            }
+            read => read,
+        };
+        blocks.push(match read {
+            Some(read) => properties(visit, &read, place),
+            None => asleep(visit, &parts, "Its properties").unwrap_or_else(|| {
+                notice(Tone::Info, "Its bundle has no owner,", "so its properties were not read.")
+            }),
+        });
     }
     Ok(parts::screen(Refresh::Live, blocks))
+}
+
+/// `None` where reading them would load the topic or assign a bundle.
+pub async fn topic_properties(
+    visit: &Visit<'_>,
+    topic: &TopicName,
+) -> Result<Option<Value>, Error> {
+    let console = &visit.desk.console;
+    let is_partitioned = visit.parts(topic).await?.first().is_none_or(|part| part.name != *topic);
+    // They are also beside the count of partitions, which any broker gives. A snapshot has only the count.
+    if is_partitioned && topic.is_persistent() && console.snapshot_at.is_none() {
+        let metadata = visit.read(Call::on_topic(routes::PARTITIONS, topic)).await?;
+        return Ok(Some(field(&metadata, "properties").clone()));
+    }
+    if !(console.is_loaded(topic).await && owner::is_confirmed(visit, topic).await?) {
+        return Ok(None);
+    }
+    visit.read(Call::on_topic(routes::TOPIC_PROPERTIES, topic)).await.map(Some)
 }

@@ -115,6 +115,13 @@ impl Call {
         }
     }
 
+    /// Whether it may be sent again after a failure. A write may have happened although its answer
+    /// was lost, and each failed read of a message can cost the broker memory.
+    pub fn is_repeatable(&self) -> bool {
+        let effects = self.effects();
+        !effects.writes && !effects.reveals
+    }
+
     /// Whether brokers may take several bundles at once because of it.
     pub fn stirs_ownership(&self) -> bool {
         [

@@ -23,6 +23,7 @@ const ASSIGNS: Effects = Effects { assigns: true, ..PASSIVE };
 const LOADS: Effects = Effects { loads: true, ..ASSIGNS };
 const REVEALS: Effects = Effects { reveals: true, ..LOADS };
 const WRITES: Effects = Effects { writes: true, ..PASSIVE };
+const ASSIGNS_AND_WRITES: Effects = Effects { writes: true, ..ASSIGNS };
 const WAKES_AND_WRITES: Effects = Effects { writes: true, ..LOADS };
 
 /// Whose business a route is.
@@ -184,7 +185,7 @@ routes! {
 
     LOOKUP = route(Get, "lookup/{topic}", ASSIGNS, "look up").taking(&["listenerName"]);
     TOPIC_BUNDLE = route(Get, "lookup/{topic}/bundle", PASSIVE, "find the bundle of");
-    PARTITIONS = route(Get, "{topic}/partitions", PASSIVE, "find").taking(&["checkAllowAutoCreation"]);
+    PARTITIONS = route(Get, "{topic}/partitions", PASSIVE, "find").taking(&["checkAllowAutoCreation"]).redacted();
     // It reads the topic's policies, which assigns the bundle of the namespace's policy events.
     STORED_STATE = route(Get, "{topic}/internal-info", ASSIGNS, "read the stored state of");
     STATS = route(Get, "{topic}/stats", LOADS, "read the stats of").taking(STATS_PARAMETERS).redacted();
@@ -214,9 +215,10 @@ routes! {
     ID_AT_TIME = route(Get, "{topic}/messageid/{time}", LOADS, "find a message by its time in");
     LAST_ID = route(Get, "{topic}/lastMessageId", LOADS, "find the last message of");
 
-    SCHEMAS = route(Get, "schemas/{namespace}/{local}/schemas", ASSIGNS, "read a topic's schemas in");
     SCHEMA = route(Get, "schemas/{namespace}/{local}/schema", ASSIGNS, "read a topic's schema in");
-    SCHEMA_VERSION = route(Get, "schemas/{namespace}/{local}/schema/{version}", ASSIGNS, "read a topic's schema in");
+    // For these two Pulsar reads every version, and erases them all if one's ledger is lost.
+    SCHEMAS = route(Get, "schemas/{namespace}/{local}/schemas", ASSIGNS_AND_WRITES, "risk reading a topic's older schemas in");
+    SCHEMA_VERSION = route(Get, "schemas/{namespace}/{local}/schema/{version}", ASSIGNS_AND_WRITES, "risk reading a topic's older schemas in");
     UPLOAD_SCHEMA = route(Post, "schemas/{namespace}/{local}/schema", WAKES_AND_WRITES, "upload a topic's schema in");
     DELETE_SCHEMA = route(Delete, "schemas/{namespace}/{local}/schema", WAKES_AND_WRITES, "delete a topic's schemas in").taking(&["force"]).for_admins();
 
@@ -246,7 +248,7 @@ const STATS_PARAMETERS: &[&str] = &[
 pub fn topic_policy(method: Method, suffix: &'static str) -> Route {
     let (effects, purpose) = match method {
         Get => (ASSIGNS, "read the policies of"),
-        _ => (Effects { writes: true, ..ASSIGNS }, "change a policy of"),
+        _ => (ASSIGNS_AND_WRITES, "change a policy of"),
     };
     let parameters =
         &["applied", "isGlobal", "backlogQuotaType", "messageTTL", "subscriptionExpirationTime"];

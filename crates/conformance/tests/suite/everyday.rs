@@ -22,7 +22,7 @@ cases![
 
 type View<'a> = &'a [(&'a str, &'a str)];
 
-struct Operator<'a> {
+pub struct Operator<'a> {
     cluster: &'a Cluster,
     desk: Arc<Desk>,
     /// With it, tasks go by their command.
@@ -30,7 +30,7 @@ struct Operator<'a> {
 }
 
 /// The first value under a key, at any depth.
-fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+pub fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
     let inner = value
         .as_object()
         .into_iter()
@@ -40,7 +40,7 @@ fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
 }
 
 impl<'a> Operator<'a> {
-    fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
+    pub fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
         let desk = Arc::new(Desk::new(Console::new(
             cluster.client.clone().with_owners_by_bundle(),
             Session::default(),
@@ -64,7 +64,7 @@ impl<'a> Operator<'a> {
         serde_json::from_slice(&reply.body).unwrap()
     }
 
-    async fn screen(&self, name: &str, view: View<'_>) -> Value {
+    pub async fn screen(&self, name: &str, view: View<'_>) -> Value {
         let query =
             view.iter().fold(Query::default().with("wake", "true"), |query, (name, value)| {
                 query.with(name, value)
@@ -72,7 +72,7 @@ impl<'a> Operator<'a> {
         self.post(&format!("screen/{name}"), &query.suffix()[1..]).await
     }
 
-    async fn press(&self, task: &str, view: View<'_>) -> Value {
+    pub async fn press(&self, task: &str, view: View<'_>) -> Value {
         let screen = self.screen("task", &[&[("task", task)], view].concat()).await;
         self.post(
             "screen",
@@ -250,6 +250,8 @@ async fn schemas(operator: &mut Operator<'_>, topic: &TopicName) {
             )
             .await;
     }
+    let offer = operator.screen("topic-schema", &[("topic", &name)]).await;
+    operator.post("screen", first(&offer, "action").unwrap().as_str().unwrap()).await;
     let compared =
         operator.screen("topic-schema", &[("topic", &name), ("against", "0")]).await.to_string();
     assert!(compared.contains(r#"+       \"name\": \"added\""#), "{compared}");

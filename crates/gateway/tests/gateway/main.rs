@@ -8,6 +8,7 @@ mod exports;
 mod finding;
 mod guards;
 mod limits;
+mod messages;
 mod rig;
 mod roles;
 mod sign_in;

@@ -3,6 +3,7 @@
 use super::chore::{Chore, misspelt};
 use super::form::{Form, as_typed, in_sight, segment, topic_in_sight};
 use super::{Planned, filled};
+use crate::manage::topic_properties;
 use crate::parts::strings;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes::{self, Route};
@@ -63,16 +64,15 @@ impl Place {
         }
     }
 
-    /// Null where reading them would load a topic.
+    /// Null where reading them would load a topic or assign a bundle.
     async fn properties(&self, form: &Form<'_>) -> Value {
-        match self {
-            Self::Topic(name) if !form.visit.desk.console.is_loaded(name).await => Value::Null,
-            _ => form
-                .visit
-                .read(self.call(routes::NAMESPACE_PROPERTIES, routes::TOPIC_PROPERTIES))
-                .await
-                .unwrap_or_default(),
-        }
+        let read = match self {
+            Self::Topic(name) => topic_properties(form.visit, name).await.ok().flatten(),
+            Self::Namespace(name) => {
+                form.visit.read(Call::on_namespace(routes::NAMESPACE_PROPERTIES, name)).await.ok()
+            }
+        };
+        read.unwrap_or_default()
     }
 }
 

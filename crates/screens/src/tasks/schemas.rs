@@ -1,12 +1,13 @@
 //! Adding a version of a topic's schema, and deleting them all.
 
-use super::chore::{Chore, misspelt};
+use super::chore::{Chore, Step, misspelt};
 use super::form::Form;
 use super::{Planned, filled};
-use crate::topic::schema_call;
+use crate::topic::{owner, schema_call, versions};
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::links;
-use serde_json::json;
+use pulsarscope_core::internal::policy::{number, text};
+use serde_json::{Value, json};
 
 pub async fn upload(form: &mut Form<'_>) -> Planned {
     let topic = form.topic().map(|topic| topic.base());
@@ -26,11 +27,45 @@ pub async fn upload(form: &mut Form<'_>) -> Planned {
             }),
     };
     filled!(topic, kind, definition);
-    let chore = Chore::new("Upload", format!("{topic} gets this {kind} schema as its latest version, if its compatibility strategy allows."), "The schema is uploaded.".to_owned())
-        .sending(schema_call(routes::UPLOAD_SCHEMA, &topic).json(&json!({"type": kind, "schema": definition, "properties": {}})))
+    let latest = match owner::of_schema(form.visit, &topic).await {
+        Ok(Some(asked)) => versions::latest(form.visit, &asked).await.ok().flatten(),
+        _ => None,
+    };
+    if let Some(same) = latest.as_ref().filter(|latest| is_same(latest, kind, &definition)) {
+        let version = number(same, "version");
+        let summary =
+            format!("Nothing: this is already the latest schema of {topic}, version {version}.");
+        return Ok(Some(Chore::new("Upload", summary, String::new())));
+    }
+    let body = json!({"type": kind, "schema": definition, "properties": {}});
+    // Pulsar answers the same whether or not it adds a version.
+    let judge = move |latest: &Value| match number(latest, "version") {
+        version if is_same(latest, kind, &definition) => {
+            Ok(format!("it is the latest, version {version}"))
+        }
+        version => Err(format!(
+            "Pulsar already has a version equal to this one, so it added none; the latest is still version {version}"
+        )),
+    };
+    let step = Step::of(schema_call(routes::UPLOAD_SCHEMA, &topic).json(&body))
+        .proved(schema_call(routes::SCHEMA, &topic), judge);
+    let summary = format!(
+        "{topic} gets this {kind} schema as a new version, if its compatibility strategy allows. If it equals an older version, nothing changes: that one does not become the latest."
+    );
+    let has_history = latest.is_some_and(|latest| number(&latest, "version") > 0);
+    let chore = Chore::new("Upload", summary, "The schema is uploaded.".to_owned())
+        .each([step])
+        .warning(has_history.then_some(
+            "Pulsar first reads the older versions, and erases them all if it finds that one is lost.",
+        ))
         .command(&["schemas", "upload", &topic.to_string()], &[("filename", "schema.json")])
         .noting(Some(r#"The file holds {"type": …, "schema": the definition as a string, "properties": {}}."#));
     Ok(Some(chore.then("Show the versions", links::topic_tab(&topic, "schema", &[]))))
+}
+
+fn is_same(version: &Value, kind: &str, definition: &str) -> bool {
+    let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
+    text(version, "type") == kind && parsed(text(version, "data")) == parsed(definition)
 }
 
 pub async fn delete(form: &mut Form<'_>) -> Planned {

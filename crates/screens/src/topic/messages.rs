@@ -2,10 +2,11 @@
 
 use super::payload::{self, Format};
 use super::reading::{self, BYTES_KEPT, Item, Start};
-use super::{all_awake, awake, holder, partition_cell};
+use super::{all_awake, awake, holder, partition_cell, versions};
 use crate::moments::{parse_id, parse_time};
 use crate::parts::{
-    self, card, clock_time, columns, facts, group, link, notice, region, sentence, text,
+    self, card, clock_time, columns, facts, group, link, notice, notice_with, region, sentence,
+    text,
 };
 use crate::scans::opened_at;
 use crate::sheet::Sheet;
@@ -20,6 +21,7 @@ use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::messages::Caveat;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::size;
@@ -27,7 +29,8 @@ use pulsarscope_core::internal::units::size;
 const PREVIEW_CHARS: usize = 240;
 const NAMES_OFFERED: usize = 6;
 /// The parameters that say what is read.
-const WHAT: [&str; 7] = ["topic", "from", "at", "cursor", "partition", "run", "older"];
+const WHAT: [&str; 8] = ["topic", "from", "at", "cursor", "partition", "run", "older", "retry"];
+const LOSSY: &str = "Outside a batch, Pulsar gives a key and properties as HTTP headers, which drop characters beyond Latin-1, such as Chinese or emoji.";
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let topic = visit.topic()?;
@@ -74,8 +77,9 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             }
         };
         let key = format!(
-            "{opened} {} {}",
+            "{opened} {} {:?} {}",
             parts.len(),
+            visit.desk.histories.read_at(&topic),
             visit.only(|name| WHAT.contains(&name)).suffix()
         );
         match visit.desk.readings.get(visit, &key, read).await {
@@ -84,13 +88,25 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 if matches!(start, Start::Before(_)) {
                     items.reverse();
                 }
-                blocks
-                    .extend(reading.notices.iter().cloned().chain(listing(visit, &items, &start)));
+                blocks.extend(reading.notices.iter().cloned().chain([Block::Result]));
+                blocks.extend(reading.needs_history.then(|| {
+                    let headline = "Messages of an older schema version show as raw bytes.";
+                    versions::offer(visit, &topic, headline)
+                }));
+                if !(items.is_empty() && reading.cut_short) {
+                    blocks.extend(listing(visit, &items, &start));
+                }
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 blocks.push(notice(Tone::Danger, "", sentence(&error.to_string())))
             }
-            Err(error) => return Err(error),
+            Err(error) if lock(&visit.export).is_some() => return Err(error),
+            Err(error) => blocks.push(notice_with(
+                Tone::Danger,
+                "The messages could not be read.",
+                sentence(&error.to_string()),
+                vec![read_again(visit, "Try again")],
+            )),
         }
     }
     Ok(Screen { blocks, refresh: Refresh::Never, memory: format!("opened={opened}") })
@@ -173,6 +189,40 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
     (region("card browse", "What to read", blocks), start.ok())
 }
 
+fn read_again(visit: &Visit<'_>, label: &str) -> Block {
+    link(label, visit.with(&[("run", &visit.now().to_string()), ("open", "")]), "button")
+}
+
+/// What is shown in place of a payload. Asking for a format gives its bytes, if there are any.
+fn stand_in(item: &Item, format: Format) -> Option<String> {
+    let caveat = item.entry.caveat?;
+    let is_wanted = format == Format::Best || caveat == Caveat::Unread;
+    caveat.label(item.entry.batch_size).filter(|_| is_wanted)
+}
+
+fn tag(item: &Item) -> Option<Tag> {
+    let word = match item.entry.caveat {
+        Some(Caveat::Encrypted) => "encrypted",
+        Some(Caveat::Chunk { .. }) => "chunk",
+        Some(Caveat::Marker) => "marker",
+        Some(Caveat::Unread) => "not read",
+        Some(Caveat::DamagedBatch(_)) => "raw",
+        None if item.entry.aborted => "aborted",
+        None if matches!(item.decoded, Some(Err(_))) => "raw",
+        None => return None,
+    };
+    Some(Tag::new(word, "warning"))
+}
+
+/// What was dropped leaves no trace, so every such message is under suspicion.
+fn lossy_warning(visit: &Visit<'_>, items: &[&Item]) -> Option<Block> {
+    let seeks_lost = visit.text("q").contains(|c| c > '\u{ff}');
+    items.iter().any(|item| item.entry.lossy).then(|| match seeks_lost {
+        true => notice(Tone::Warning, "This filter can miss messages.", LOSSY),
+        false => text(format!("Keys and properties may be incomplete. {LOSSY}"), "hint"),
+    })
+}
+
 fn decoded(item: &Item) -> Option<&str> {
     item.decoded.as_ref()?.as_deref().ok()
 }
@@ -184,10 +234,11 @@ fn contents(item: &Item, format: Format) -> [String; 3] {
         message.properties.iter().map(|(name, value)| format!("{name}={value}")).collect();
     [
         message.key.as_ref().map(|key| payload::in_line(key, None, format)).unwrap_or_default(),
-        message.payload.as_ref().map_or_else(
-            || "null".to_owned(),
-            |bytes| payload::in_line(bytes, decoded(item), format),
-        ),
+        match (stand_in(item, format), &message.payload) {
+            (Some(words), _) => words,
+            (None, Some(bytes)) => payload::in_line(bytes, decoded(item), format),
+            (None, None) => "null".to_owned(),
+        },
         properties.join(", "),
     ]
 }
@@ -214,11 +265,11 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
             contents(item, format).map(|words| words.chars().take(most).collect::<String>()),
         );
         let class = if id == visit.text("open") { "name selected" } else { "name" };
-        let odd = item.entry.caveat.is_some() || matches!(item.decoded, Some(Err(_)));
+        let was_read = item.entry.caveat != Some(Caveat::Unread);
         let cells = vec![
             Cell {
                 class: class.to_owned(),
-                tags: odd.then(|| Tag::new("raw", "warning")).into_iter().collect(),
+                tags: tag(item).into_iter().collect(),
                 ..Cell::link(&id, visit.with(&[("open", &id)]))
             },
             Cell::plain(
@@ -229,7 +280,7 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
             Cell::plain(payload, "name wide"),
             Cell::plain(properties, "name quiet narrow"),
             partition_cell(&item.part),
-            Cell::measure(Some(item.size as f64), size),
+            Cell::measure(was_read.then_some(item.size as f64), size),
         ];
         Row { key: id, cells }
     };
@@ -240,11 +291,7 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
         }
         _ => "No message is kept there.",
     };
-    let again = link(
-        "Read again",
-        visit.with(&[("run", &visit.now().to_string()), ("open", "")]),
-        "button",
-    );
+    let again = read_again(visit, "Read again");
     let sheet = Sheet::new(
         "Messages",
         columns(&["Id", "Published", "Key", "Payload", "Properties"], &["Partition", "Size"], &[]),
@@ -257,7 +304,8 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
         .first()
         .filter(|_| matches!(start, Start::Cursor(_)) && visit.text("open").is_empty());
     let opened = items.iter().find(|item| item.id() == visit.text("open")).or(at_cursor);
-    opened.map(|item| details(visit, item, format)).into_iter().chain([list]).collect()
+    let card = opened.map(|item| details(visit, item, format));
+    [card, lossy_warning(visit, items), Some(list)].into_iter().flatten().collect()
 }
 
 fn from_id(visit: &Visit<'_>, position: Position, older: bool) -> String {
@@ -291,7 +339,7 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format) -> Block {
     let about = [
         ("Partition", item.part.partition_index().map(|index| index.to_string())),
         ("Published", entry.published.clone()),
-        ("Event time", message.event_time_ms.map(timestamp)),
+        ("Event time", message.event_time_ms.map(timestamp).or(entry.event_time.clone())),
         ("To deliver at", entry.deliver_at.clone()),
         ("Producer", entry.producer.clone()),
         ("Schema version", entry.schema_version.map(|version| version.to_string())),
@@ -304,6 +352,8 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format) -> Block {
         .map(|(name, value)| (name.as_str(), payload::in_line(value.as_bytes(), None, format)));
     let remarks = [
         entry.caveat.as_ref().map(|caveat| format!("This is {caveat}.")),
+        entry.aborted.then(|| "Its transaction was aborted, so no consumer gets it.".to_owned()),
+        entry.lossy.then(|| format!("Its key and properties may be incomplete. {LOSSY}")),
         item.decoded
             .as_ref()
             .and_then(|decoded| decoded.as_ref().err())
@@ -316,10 +366,11 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format) -> Block {
             )
         }),
     ];
-    let body = message.payload.as_ref().map_or_else(
-        || text("Its value is null.", "quiet"),
-        |bytes| text(payload::in_full(bytes, decoded(item), format), "code"),
-    );
+    let body = match (stand_in(item, format), &message.payload) {
+        (Some(words), _) => text(format!("{words}."), "quiet"),
+        (None, Some(bytes)) => text(payload::in_full(bytes, decoded(item), format), "code"),
+        (None, None) => text("Its value is null.", "quiet"),
+    };
     let about = group(
         "stack",
         [facts(about.chain(properties).collect())]

@@ -1,12 +1,15 @@
 //! The tabs of a topic's page.
 
+mod entries;
 pub mod messages;
+pub mod owner;
 pub mod partitions;
-mod payload;
-mod reading;
+pub mod payload;
+pub mod reading;
 pub mod schema;
 pub mod storage;
 pub mod traffic;
+pub mod versions;
 
 pub use reading::Readings;
 
@@ -156,9 +159,9 @@ pub async fn holder<'a>(
     Err(failure.unwrap_or_else(|| Error::new(ErrorKind::NotFound, missing)))
 }
 
-/// All partitions share one schema.
+/// All partitions share one schema. The owner of the name that is given answers.
 pub fn schema_call(route: Route, topic: &TopicName) -> Call {
-    Call::on_namespace(route, topic.namespace()).argument(topic.base().local_name())
+    Call::on_namespace(route, topic.namespace()).argument(topic.local_name())
 }
 
 fn partition_cell(name: &TopicName) -> Cell {

@@ -1,19 +1,21 @@
-//! Reads entries by their ids, which needs no subscription, and takes them apart.
+//! Chooses the entries to read, which needs no subscription, and takes them apart.
 
-use super::{answered, read_each, schema_call};
+use super::entries::{Read, Sources};
+use super::versions::{self, Decoder};
+use super::{answered, read_each};
 use crate::moments::parse_time;
+use crate::parts::notice;
 use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::screen::Block;
+use pulsarscope_admin::internal::routes;
+use pulsarscope_admin::internal::screen::{Block, Tone};
 use pulsarscope_admin::internal::survey::Part;
 use pulsarscope_admin::internal::transport::{Shared, bounded, job, lock};
-use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::messages::{Entry, Message, avro};
-use pulsarscope_core::internal::policy::{number, text};
+use pulsarscope_core::internal::messages::{Caveat, Entry, Message};
+use pulsarscope_core::internal::policy::number;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
-use serde_json::Value;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 
@@ -24,6 +26,7 @@ pub const BYTES_KEPT: usize = 64 << 10;
 /// A reading ends with the entry that passes one of these.
 const MOST_BYTES: usize = 2 << 20;
 const MOST_MESSAGES: usize = 2000;
+const LONGEST_MS: u64 = 30_000;
 const READINGS_KEPT: usize = 8;
 const KEPT_FOR_MS: u64 = 600_000;
 
@@ -54,11 +57,19 @@ pub struct Reading {
     /// The oldest first.
     pub items: Vec<Item>,
     pub notices: Vec<Block>,
+    /// Whether it lacks messages that were asked for. A notice says why.
+    pub cut_short: bool,
+    /// Whether some were written with a version of the schema that has not been read.
+    pub needs_history: bool,
+    bytes: usize,
 }
 
 /// Filtering a reading, or opening one of its messages, reads nothing again.
 #[derive(Default)]
-pub struct Readings(Mutex<VecDeque<(String, u64, Shared<Reading>)>>);
+pub struct Readings {
+    kept: Mutex<VecDeque<(String, u64, Shared<Reading>)>>,
+    sources: Sources,
+}
 
 impl Readings {
     pub async fn get(
@@ -69,12 +80,12 @@ impl Readings {
     ) -> Result<Shared<Reading>, Error> {
         // Each reader's look must be in the audit log, so they share nothing.
         let (key, now) = (format!("{:?} {key}", visit.guard.who()), visit.now());
-        lock(&self.0).retain(|(_, at, _)| now < at + KEPT_FOR_MS);
-        if let Some((.., reading)) = lock(&self.0).iter().find(|(own, ..)| *own == key) {
+        lock(&self.kept).retain(|(_, at, _)| now < at + KEPT_FOR_MS);
+        if let Some((.., reading)) = lock(&self.kept).iter().find(|(own, ..)| *own == key) {
             return Ok(reading.clone());
         }
         let reading = Shared::new(read.await?);
-        let mut all = lock(&self.0);
+        let mut all = lock(&self.kept);
         all.push_front((key, now, reading.clone()));
         all.truncate(READINGS_KEPT);
         Ok(reading)
@@ -113,12 +124,27 @@ async fn positions(
 }
 
 pub async fn read(visit: &Visit<'_>, parts: &[Part], start: &Start) -> Result<Reading, Error> {
+    read_up_to(visit, parts, start, ENTRIES).await
+}
+
+/// `entries` are shared among the parts. They are read one at a time, up to the first failure.
+pub async fn read_up_to(
+    visit: &Visit<'_>,
+    parts: &[Part],
+    start: &Start,
+    entries: usize,
+) -> Result<Reading, Error> {
     let mut reading = Reading::default();
+    let Some(first) = parts.first() else { return Ok(reading) };
+    let source = visit.desk.readings.sources.of(&first.name);
+    if let Some(obstacle) = source.obstacle(visit) {
+        return Ok(Reading { notices: vec![obstacle], cut_short: true, ..reading });
+    }
     let reports = answered(
         read_each::<InternalStats>(visit, routes::INTERNAL_STATS, parts).await,
         &mut reading.notices,
     )?;
-    let each = ENTRIES.div_ceil(reports.len().max(1));
+    let each = entries.div_ceil(reports.len().max(1));
     let found = bounded(
         AT_ONCE,
         reports
@@ -134,56 +160,42 @@ pub async fn read(visit: &Visit<'_>, parts: &[Part], start: &Start) -> Result<Re
     let wanted: Vec<(&TopicName, Position)> = (0..each)
         .flat_map(|turn| found.iter().filter_map(move |(part, own)| Some((*part, *own.get(turn)?))))
         .collect();
-    let (mut schemas, mut bytes, mut failure) = (BTreeMap::new(), 0, None);
-    'reading: for some in wanted.chunks(AT_ONCE / 2) {
-        let replies = some.iter().map(|(part, at)| {
-            job(async move {
-                visit
-                    .client()
-                    .send(
-                        &Target::Service,
-                        &Call::on_topic(routes::ENTRY, part).argument(at.ledger).argument(at.entry),
-                    )
-                    .await
-            })
-        });
-        for ((part, position), reply) in some.iter().zip(bounded(AT_ONCE, replies.collect()).await)
+    let mut ledgers: BTreeMap<&TopicName, InternalStats> = reports.into_iter().collect();
+    let (mut schemas, deadline) = (BTreeMap::new(), visit.now() + LONGEST_MS);
+    for (done, (part, position)) in wanted.iter().copied().enumerate() {
+        if visit.now() > deadline
+            || reading.bytes > MOST_BYTES
+            || reading.items.len() > MOST_MESSAGES
         {
-            let Ok(reply) = reply.map_err(|error| failure = Some(error)) else { continue };
-            let mut entry = Entry::read(&reply.headers, &reply.body);
-            let version = entry.schema_version.filter(|_| entry.caveat.is_none());
-            if let Some(version) = version.filter(|version| !schemas.contains_key(version)) {
-                schemas.insert(version, avro_schema(visit, part, version).await);
-            }
-            let (messages, schema) = (
-                std::mem::take(&mut entry.messages),
-                version.and_then(|version| schemas.get(&version)?.as_ref()),
+            let words = format!(
+                "It stopped after {done} of {} entries, at its limit of size or time.",
+                wanted.len()
             );
-            let entry = Shared::new(entry);
-            for message in messages {
-                let item = item(part, *position, &entry, message, schema);
-                bytes += item.size.min(BYTES_KEPT)
-                    + item.decoded.iter().flatten().map(String::len).sum::<usize>();
-                reading.items.push(item);
-                // One batch must not fill the memory either.
-                if bytes > 4 * MOST_BYTES || reading.items.len() > 4 * MOST_MESSAGES {
-                    break;
-                }
-            }
-            if bytes > MOST_BYTES || reading.items.len() > MOST_MESSAGES {
-                break 'reading;
-            }
+            reading.cut(notice(Tone::Info, "This reading is short.", words));
+            break;
         }
+        let Some(ledgers) = ledgers.get_mut(part) else { continue };
+        let entry = match source.read(visit, part, ledgers, position).await? {
+            Read::Entry(entry) => entry,
+            Read::Trimmed => continue,
+            Read::PassedOver => unread(),
+            Read::Failed(why) => {
+                reading.add(part, position, unread(), None);
+                reading.cut(why);
+                break;
+            }
+            Read::Barred(why) => {
+                reading.cut(why);
+                break;
+            }
+        };
+        let version = entry.schema_version.filter(|_| entry.caveat.is_none());
+        if let Some(version) = version.filter(|version| !schemas.contains_key(version)) {
+            schemas.insert(version, versions::decoder(visit, part, version).await);
+        }
+        reading.add(part, position, entry, version.and_then(|version| schemas.get(&version)));
     }
-    match failure {
-        Some(error) if reading.items.is_empty() => return Err(error),
-        Some(error) => reading.notices.push(crate::parts::notice(
-            pulsarscope_admin::internal::screen::Tone::Warning,
-            "Some entries are missing.",
-            crate::parts::sentence(&error.to_string()),
-        )),
-        None => {}
-    }
+    reading.needs_history = schemas.values().any(|decoder| matches!(decoder, Decoder::Older));
     let published = |item: &Item| {
         item.entry
             .published
@@ -195,19 +207,37 @@ pub async fn read(visit: &Visit<'_>, parts: &[Part], start: &Start) -> Result<Re
     Ok(reading)
 }
 
-/// `None` for a schema of another type.
-async fn avro_schema(
-    visit: &Visit<'_>,
-    topic: &TopicName,
-    version: u64,
-) -> Option<Result<Value, String>> {
-    match visit.read(schema_call(routes::SCHEMA_VERSION, topic).argument(version)).await {
-        Ok(reply) if text(&reply, "type") != "AVRO" => None,
-        Ok(reply) => Some(
-            serde_json::from_str(text(&reply, "data"))
-                .map_err(|_| "its schema is not JSON".to_owned()),
-        ),
-        Err(error) => Some(Err(error.to_string())),
+/// It keeps its place in the list, so that the next entry does not pass for it.
+fn unread() -> Entry {
+    Entry { caveat: Some(Caveat::Unread), messages: vec![Message::default()], ..Entry::default() }
+}
+
+impl Reading {
+    fn cut(&mut self, why: Block) {
+        self.cut_short = true;
+        self.notices.push(why);
+    }
+
+    fn add(
+        &mut self,
+        part: &TopicName,
+        position: Position,
+        mut entry: Entry,
+        decoder: Option<&Decoder>,
+    ) {
+        let messages = std::mem::take(&mut entry.messages);
+        let (entry, all) = (Shared::new(entry), messages.len());
+        for (done, message) in messages.into_iter().enumerate() {
+            // One batch must not fill the memory either.
+            if self.bytes > 4 * MOST_BYTES || self.items.len() > 4 * MOST_MESSAGES {
+                let words = format!("Only {done} of the {all} messages in {position} are listed.");
+                return self.cut(notice(Tone::Info, "A batch is too large.", words));
+            }
+            let item = item(part, position, &entry, message, decoder);
+            self.bytes += item.size.min(BYTES_KEPT)
+                + item.decoded.iter().flatten().map(String::len).sum::<usize>();
+            self.items.push(item);
+        }
     }
 }
 
@@ -216,12 +246,12 @@ fn item(
     position: Position,
     entry: &Shared<Entry>,
     mut message: Message,
-    schema: Option<&Result<Value, String>>,
+    decoder: Option<&Decoder>,
 ) -> Item {
-    let decoded = schema.zip(message.payload.as_ref()).map(|(schema, payload)| {
-        let json = avro::decode(schema.as_ref()?, payload)?;
-        Ok(if json.len() > BYTES_KEPT { json.chars().take(BYTES_KEPT).collect() } else { json })
-    });
+    let clip = |json: String| json.chars().take(BYTES_KEPT).collect();
+    let decoded = decoder
+        .zip(message.payload.as_ref())
+        .and_then(|(decoder, payload)| Some(decoder.decode(payload)?.map(clip)));
     let size = message.payload.as_ref().map_or(0, Vec::len);
     message.payload = message
         .payload

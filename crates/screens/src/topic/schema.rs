@@ -1,15 +1,13 @@
 //! The versions of a topic's schema, and the difference between two.
 
-use super::schema_call;
+use super::{owner, versions};
 use crate::parts::{
     self, card, clock_time, entries, facts, group, link, notice, notice_with, text,
 };
 use crate::visit::Visit;
+use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::audit::timestamp;
-use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
-use pulsarscope_admin::{BundleState, Error, ErrorKind};
-use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_core::internal::text::indented_json;
 use serde_json::Value;
@@ -18,45 +16,31 @@ use similar::{ChangeTag, TextDiff};
 /// Comparing costs the product of the two lengths.
 const LINES_COMPARED: usize = 5000;
 
-/// The owner of the topic's own name answers for its schema, even if it has partitions.
-fn is_owned(visit: &Visit<'_>, topic: &TopicName) -> bool {
-    let survey = visit.surveyor().survey();
-    let Some((record, bundles)) = survey
-        .namespaces
-        .get(topic.namespace())
-        .and_then(|record| Some((record, record.bundles()?)))
-    else {
-        return false;
-    };
-    survey.placements(record).iter().any(|placement| {
-        placement.range == bundles.range_of(topic) && placement.state == BundleState::Owned
-    })
-}
-
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let topic = visit.topic()?;
     let task = |label, name, class| {
         link(label, links::task(name, &[("topic", &topic.to_string())]), class)
     };
-    if !visit.query.flag("wake") && !is_owned(visit, &topic) {
+    let woken = || visit.query.flag("wake").then(|| topic.clone());
+    let Some(asked) = owner::of_schema(visit, &topic).await?.or_else(woken) else {
         let wake = link(
             "Give the bundle an owner and read it",
             visit.with(&[("wake", "true")]),
             "button primary",
         );
-        let why = "No broker is known to own the bundle of the topic's name, and reading its schema would give it an owner.";
+        let why =
+            "No broker owns the topic's bundle, and reading its schema would give it an owner.";
         return Ok(parts::screen(
             Refresh::Live,
-            vec![notice_with(Tone::Info, "", why, vec![wake])],
+            vec![Block::Result, notice_with(Tone::Info, "", why, vec![wake])],
         ));
-    }
-    let reply = match visit.read(schema_call(routes::SCHEMAS, &topic)).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => Value::Null,
-        reply => reply?,
     };
-    let mut versions: Vec<&Value> =
-        field(&reply, "getSchemaResponses").as_array().into_iter().flatten().collect();
-    versions.sort_by_key(|own| std::cmp::Reverse(number(own, "version")));
+    let latest = versions::latest(visit, &asked).await?;
+    let history = latest.as_ref().and_then(|latest| visit.desk.histories.get(&topic, latest));
+    let versions: Vec<&Value> = match &history {
+        Some(history) => history.iter().rev().collect(),
+        None => latest.iter().collect(),
+    };
     let names: Vec<String> =
         versions.iter().map(|own| number(own, "version").to_string()).collect();
     let (switcher, chosen) = visit.switcher(
@@ -67,12 +51,15 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let Some(shown) = versions.get(chosen) else {
         return Ok(parts::screen(
             Refresh::Never,
-            vec![notice_with(
-                Tone::Info,
-                "It has no schema,",
-                "so its messages are plain bytes.",
-                vec![task("Upload…", "upload-schema", "button")],
-            )],
+            vec![
+                Block::Result,
+                notice_with(
+                    Tone::Info,
+                    "It has no schema,",
+                    "so its messages are plain bytes.",
+                    vec![task("Upload…", "upload-schema", "button")],
+                ),
+            ],
         ));
     };
     let others: Vec<(&String, &&Value)> =
@@ -98,22 +85,25 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             .map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default().to_owned())),
     );
     let tools = [
-        Some(switcher),
+        (!others.is_empty()).then_some(switcher),
         (!others.is_empty()).then_some(comparer),
         Some(text("", "grow")),
         Some(task("Upload…", "upload-schema", "button")),
         Some(task("Delete all…", "delete-schema", "button")),
     ];
-    Ok(parts::screen(
-        Refresh::Never,
-        vec![
-            group("actions", tools.into_iter().flatten().collect()),
-            card(&format!("Version {}", number(shown, "version")), vec![facts(about), body]),
-        ],
-    ))
+    let version = number(shown, "version");
+    let older = (history.is_none() && version > 0)
+        .then(|| versions::offer(visit, &topic, "Only the latest version is shown."));
+    let blocks = [
+        Some(Block::Result),
+        older,
+        Some(group("actions", tools.into_iter().flatten().collect())),
+        Some(card(&format!("Version {version}"), vec![facts(about), body])),
+    ];
+    Ok(parts::screen(Refresh::Never, blocks.into_iter().flatten().collect()))
 }
 
-fn definition(version: &Value) -> String {
+pub fn definition(version: &Value) -> String {
     match policy::text(version, "data") {
         "" => "This type needs no definition.".to_owned(),
         data => indented_json(data).unwrap_or_else(|| data.to_owned()),

@@ -1,11 +1,20 @@
 //! A topic's schemas. Compatibility is judged only by the type.
 
 use super::Exchange;
-use crate::reply::{Reply, ok, refusal, require};
+use crate::reply::{Reply, error_page, ok, refusal};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Method::{Delete, Get, Post};
+use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::{field, text};
 use serde_json::{Value, json};
+
+/// Pulsar leaves these refusals to its web server, which puts the reason in a page.
+fn refusal_page(status: u16, reason: &str) -> Response {
+    let body = format!(
+        "<html><body><table><tr><th>MESSAGE:</th><td>{reason}</td></tr></table></body></html>"
+    );
+    Response { body: body.into_bytes(), ..error_page(status) }
+}
 
 pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -> Reply {
     exchange.at_owner(name)?;
@@ -30,16 +39,12 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             let (kind, data) = (text(&sent, "type"), text(&sent, "schema"));
             let is_avro = serde_json::from_str::<Value>(data)
                 .is_ok_and(|schema| !field(&schema, "type").is_null());
-            require(
-                is_avro || !["AVRO", "JSON"].contains(&kind),
-                422,
-                "Invalid schema definition data",
-            )?;
-            require(
-                schemas.iter().all(|known| text(known, "type") == kind),
-                409,
-                "Incompatible schema: the types differ",
-            )?;
+            if !is_avro && ["AVRO", "JSON"].contains(&kind) {
+                return Err(refusal_page(422, "Invalid schema definition data"));
+            }
+            if schemas.iter().any(|known| text(known, "type") != kind) {
+                return Err(refusal_page(409, "Incompatible schema: the types differ"));
+            }
             let version = schemas
                 .iter()
                 .position(|known| text(known, "data") == data)

@@ -43,8 +43,14 @@ pub fn read_entries(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&
         }
         ["examinemessage"] => {
             let nth = exchange.query.get("messagePosition").map_or(Ok(1), integer)?.max(1) as u64;
+            require(
+                flow.written() > 0,
+                412,
+                "Could not examine messages due to the total message is zero",
+            )?;
             if exchange.query.get("initialPosition") == Some("earliest") {
-                Some(nth - 1)
+                // Past the end, Pulsar gives the last entry again.
+                Some(nth.min(flow.written()) - 1)
             } else {
                 flow.written().checked_sub(nth)
             }
@@ -59,7 +65,13 @@ pub fn read_entries(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&
 
 pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, what: &str) -> Reply {
     require(name.is_persistent(), 405, "This is not allowed on a non-persistent topic")?;
-    topics::wake_all(exchange, name)?;
+    // The owner of a partitioned topic's own name answers for its properties, and loads nothing.
+    if what == "properties" {
+        exchange.at_owner(name)?;
+    }
+    if what != "properties" || topics::existing(exchange, name)?.partitions == 0 {
+        topics::wake_all(exchange, name)?;
+    }
     let (sent, key) =
         (exchange.body.clone(), exchange.query.get("key").unwrap_or_default().to_owned());
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;

@@ -110,9 +110,11 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
                 exchange.at_owner(name)?;
             }
             let topic = existing(exchange, name)?;
-            ok(
-                json!({"partitions": if name.partition_index().is_some() { 0 } else { topic.partitions }, "deleted": false}),
-            )
+            ok(if name.partition_index().is_none() && topic.partitions > 0 {
+                json!({"partitions": topic.partitions, "deleted": false, "properties": topic.properties})
+            } else {
+                json!({"partitions": 0, "deleted": false})
+            })
         }
         (Get, ["internal-info"]) => {
             exchange.cluster.open_policy_events(name.namespace());

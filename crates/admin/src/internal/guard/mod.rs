@@ -139,7 +139,11 @@ impl Guard {
         }
         let response = self.console.client().exchange(target, call).await?;
         if effects.reveals && response.is_success() {
-            self.record(&self.entry_for(Event::Messages, call), "the message is not shown")?;
+            let mut entry = self.entry_for(Event::Messages, call);
+            // A request may name only the entry's place, which changes as ledgers are trimmed.
+            let id = response.headers.iter().find(|(name, _)| name == "x-pulsar-message-id");
+            entry.what.extend(id.map(|(_, id)| format!(", entry {id}")));
+            self.record(&entry, "the message is not shown")?;
         }
         self.narrowed(call, response)
     }
