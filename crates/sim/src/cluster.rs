@@ -2,6 +2,7 @@
 
 use crate::namespace::Namespace;
 use crate::reply::refusal;
+use crate::reports::Report;
 use crate::topic::Subscription;
 use crate::{Config, Dialect, Health, LoadManager};
 use pulsarscope_core::internal::http::Response;
@@ -42,6 +43,8 @@ pub struct Cluster {
     pub hints: BTreeMap<(NamespaceName, BundleRange), usize>,
     /// Unloaded bundles, and when their clients look them up again.
     pub reconnects: Vec<(u64, NamespaceName, BundleRange)>,
+    /// Each broker's last report.
+    pub reports: BTreeMap<usize, Report>,
     pub started: u64,
     pub now: u64,
     pub chance: u32,
@@ -96,6 +99,7 @@ impl Cluster {
             dynamic: BTreeMap::new(),
             hints: BTreeMap::new(),
             reconnects: Vec::new(),
+            reports: BTreeMap::new(),
             started: now,
             now,
             chance: config.seed,
@@ -131,8 +135,12 @@ impl Cluster {
         BrokerConfig::from_runtime(self.runtime())
     }
 
+    pub fn setting(&self, key: &str) -> Option<&String> {
+        self.dynamic.get(key).or(self.file.get(key))
+    }
+
     pub fn is_on(&self, key: &str) -> bool {
-        self.dynamic.get(key).or(self.file.get(key)).is_some_and(|value| value == "true")
+        self.setting(key).is_some_and(|value| value == "true")
     }
 
     pub fn find_broker(&self, id: &str) -> Option<usize> {

@@ -12,6 +12,7 @@ mod namespace;
 mod placement;
 mod policies;
 mod reply;
+mod reports;
 mod routes;
 mod stats;
 mod topic;

@@ -10,7 +10,7 @@ use pulsarscope_core::{BundleRange, NamespaceName};
 const RECONNECT_MS: u64 = 1500;
 
 impl Cluster {
-    /// Lets time pass: clients of unloaded bundles come back.
+    /// Lets time pass: clients of unloaded bundles come back, and brokers report.
     pub fn advance(&mut self, now: u64) {
         self.now = now.max(self.now);
         let (due, later) =
@@ -19,6 +19,7 @@ impl Cluster {
         for (_, namespace, range) in due as Vec<_> {
             self.assign(&namespace, range, None);
         }
+        self.make_due_reports();
     }
 
     /// The bundle's owner, which is `taker` or the load manager's choice if it has none yet.

@@ -221,12 +221,30 @@ pub fn broker_topics(cluster: &Cluster, broker: usize) -> String {
     json
 }
 
+/// `broker-stats/bookieops`, which unlike the reports is made on request.
+pub fn bookie_operations(cluster: &Cluster, broker: usize) -> Value {
+    let mut namespaces: BTreeMap<&str, Map<String, Value>> = BTreeMap::new();
+    for (namespace, range, _) in cluster.owned_by(broker) {
+        for part in namespace.loaded(range).filter(|part| part.name.is_persistent()) {
+            let topics = namespaces.entry(namespace.name.as_str()).or_default();
+            topics.insert(part.name.to_string(), json!({"dataLedgerOpenOp": 0}));
+        }
+    }
+    json!(namespaces)
+}
+
 pub fn load_report(cluster: &Cluster, broker: usize) -> Value {
     let parts = cluster.owned_by(broker).flat_map(|(namespace, range, _)| namespace.loaded(range));
     let (topics, carried) =
         parts.fold((0, 0.0), |(count, sum), part| (count + 1, sum + throughput(cluster, &part)));
     let strain = 1.0 - (-carried / 8e7).exp();
+    let served =
+        cluster.owned_by(broker).filter(|(own, range, _)| own.loaded(*range).next().is_some());
+    let bundles: Vec<String> =
+        served.map(|(own, range, _)| format!("{}/{range}", own.name)).collect();
     json!({
+        "bundles": bundles,
+        "msgThroughputIn": carried,
         "webServiceUrl": cluster.url(broker),
         "cpu": {"usage": 24.0 + 760.0 * strain, "limit": 800.0},
         "memory": {"usage": 900.0 + 5600.0 * strain, "limit": 8192.0},

@@ -69,9 +69,12 @@ pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
             ok(cluster.registered().map(|broker| cluster.id(broker)).collect::<Vec<_>>())
         }
         (Get, ["brokers", _, id, "ownedNamespaces"]) => owned(exchange, id),
-        (Get, ["broker-stats", "topics"]) => bare(stats::broker_topics(cluster, exchange.broker)),
+        (Get, ["broker-stats", "topics"]) => bare(cluster.topic_report(exchange.broker)),
+        (Get, ["broker-stats", "bookieops"]) => {
+            ok(stats::bookie_operations(cluster, exchange.broker))
+        }
         (Get, ["broker-stats", "load-report"]) => match cluster.load_manager {
-            LoadManager::Modular => ok(stats::load_report(cluster, exchange.broker)),
+            LoadManager::Modular => ok(cluster.load_report(exchange.broker)),
             LoadManager::Extensible => Err(refusal(500, "java.lang.UnsupportedOperationException")),
             LoadManager::Standalone => done(),
         },
