@@ -56,16 +56,21 @@ pub fn TopBar() -> impl IntoView {
     let freshness = Memo::new(move |_| {
         let (status, received) =
             app.status.get().filter(|(status, _)| status.viewer.snapshot.is_none())?;
-        let old = status.age_ms? + app.clock.get().saturating_sub(received);
+        let waited = app.clock.get().saturating_sub(received);
+        let old = status.age_ms? + waited;
         let answered = match status.brokers {
             0 => "Read".to_owned(),
             all => format!("{} of {} answered ·", status.brokers_answered, plural(all, "broker")),
         };
+        // Brokers renew these once a minute, however often they are asked.
+        let figures =
+            status.figures_age_ms.map(|old| format!(" · figures up to {} old", age(old + waited)));
         // Without the brokers, only the slow reading of namespaces renews anything.
         let stale = (old > STALE_MS && status.brokers > 0)
             || status.brokers_answered < status.brokers
+            || status.figures_are_late
             || status.failure.is_some();
-        Some((format!("{answered} {} ago", age(old)), stale))
+        Some((format!("{answered} {} ago{}", age(old), figures.unwrap_or_default()), stale))
     });
     let job = crate::job::job();
     let running = dynamic(move || {

@@ -2,6 +2,7 @@
 
 use crate::error::is_html;
 use crate::internal::call::Call;
+use crate::internal::precautions::Precautions;
 use crate::internal::transport::{BoxFuture, Portable, Shared, Transport};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
@@ -42,6 +43,11 @@ pub trait Courier: Portable {
 
     /// What pulsarscope is configured with for it.
     fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>>;
+
+    /// Those of the connection behind it, if that is in this process.
+    fn precautions(&self) -> Option<Shared<Precautions>> {
+        None
+    }
 }
 
 /// A connection to one Pulsar cluster. Clones share it.
@@ -69,14 +75,19 @@ impl Client {
 
     /// Finds owners with one call for each bundle, and never asks a broker for all that it owns.
     ///
-    /// That bulk call can deadlock a broker that is taking several bundles at that instant, except
-    /// under the extensible load manager. This way needs a direct route to the brokers.
+    /// That bulk call can deadlock a broker that is taking several bundles at that instant, so by
+    /// default it is made only where it cannot, or where a proxy leaves no other way. With this,
+    /// owners behind a proxy stay unknown.
     pub fn with_owners_by_bundle(self) -> Self {
         Self { by_bundle: true, ..self }
     }
 
     pub(crate) fn asks_by_bundle(&self) -> bool {
         self.by_bundle
+    }
+
+    pub(crate) fn precautions(&self) -> Option<Shared<Precautions>> {
+        self.courier.precautions()
     }
 
     #[doc(hidden)]

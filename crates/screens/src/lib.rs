@@ -7,6 +7,7 @@ mod activity;
 mod brokers;
 mod change;
 mod charts;
+mod coverage;
 mod export;
 mod failover;
 mod find;
@@ -139,6 +140,7 @@ impl Desk {
     async fn describe(&self, visit: &Visit<'_>) -> Result<Answer<Screen>, Error> {
         visit.guard.require_sight(&Query::default())?;
         self.console.await_bundles().await;
+        self.console.notice_view(&visit.query);
         let screen = match draw(visit).await {
             Err(error)
                 if matches!(

@@ -1,5 +1,6 @@
 //! The cluster-wide lists of topics, namespaces and bundles.
 
+use crate::coverage::Marks;
 use crate::parts::{head, link, screen, text, topic_cell};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
@@ -7,11 +8,13 @@ use pulsarscope_admin::internal::console::ranking::Ranking;
 use pulsarscope_admin::internal::console::views::{Bundle, Map, NamespaceRow, TopicRow};
 use pulsarscope_admin::internal::console::{lists, map};
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
-use pulsarscope_admin::internal::survey::Area;
+use pulsarscope_admin::internal::survey::{Area, Coverage};
 use pulsarscope_admin::{BundleState, Error};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::units::plural;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 const MAX_BROKERS_SHOWN: usize = 6;
 
@@ -36,6 +39,23 @@ fn cells(first: Vec<Cell>, figures: &Figures, load: Option<Load>) -> Vec<Cell> {
     first.into_iter().chain(figures.iter().map(|(_, metric)| Cell::metric(*metric, load))).collect()
 }
 
+/// The same, where a row can lack figures or have old ones.
+fn marked_cells(
+    figures: &Figures,
+    load: Option<Load>,
+    coverage: &Coverage,
+    marks: Marks,
+) -> Vec<Cell> {
+    figures.iter().map(|(_, metric)| marks.cell(*metric, load, coverage)).collect()
+}
+
+/// For a list that is sorted by a figure.
+fn shortfall(visit: &Visit<'_>, area: &Area) -> Option<Block> {
+    let metric = Metric::parse(visit.text("sort")).filter(|metric| *metric != Metric::Topics)?;
+    let coverage = visit.surveyor().survey().coverage(area);
+    Marks::of(visit).shortfall(metric, &coverage)
+}
+
 fn sorted(title: &str, key: &str) -> Column {
     Column { sort: Some(key.to_owned()), ..Column::figure(title) }
 }
@@ -52,18 +72,22 @@ pub async fn topics(visit: &Visit<'_>) -> Result<Screen, Error> {
         Column::plain("Brokers"),
         Column::plain("State"),
     ];
-    let sheet = Sheet::new("Topics", columns(first, OF_TOPICS), "There is no topic to show.")
+    let marks = Marks::of(visit);
+    let columns = columns(first, OF_TOPICS).into_iter().chain(marks.column()).collect();
+    let sheet = Sheet::new("Topics", columns, "There is no topic to show.")
         .tools(within.into_iter().collect(), Vec::new())
         .hiding("System topics");
     let list = lists::topics(&visit.surveyor().survey(), &visit.list_query(), &filter, |page| {
-        sheet.of_page(visit, page.map(topic_row))
+        sheet.of_page(visit, page.map(move |row| topic_row(row, marks)))
     });
     let create = link(
         "New topic…",
         links::task("create-topic", &[("namespace", visit.text("namespace"))]),
         "button",
     );
-    Ok(screen(Refresh::Live, vec![head("Topics", vec![text("", "grow"), create]), list]))
+    let head = head("Topics", vec![text("", "grow"), create]);
+    let blocks = [Some(head), shortfall(visit, &filter.area), Some(list)];
+    Ok(screen(Refresh::Live, blocks.into_iter().flatten().collect()))
 }
 
 fn partitions_cell(row: &TopicRow) -> Cell {
@@ -81,7 +105,7 @@ fn partitions_cell(row: &TopicRow) -> Cell {
     cell
 }
 
-fn topic_row(row: TopicRow) -> Row {
+fn topic_row(row: TopicRow, marks: Marks) -> Row {
     let kinds = [(!row.name.is_persistent(), "non-persistent"), (row.name.is_system(), "system")];
     let tags =
         kinds.into_iter().filter(|(is, _)| *is).map(|(_, kind)| Tag::new(kind, "")).collect();
@@ -93,19 +117,17 @@ fn topic_row(row: TopicRow) -> Row {
     let partitions = partitions_cell(&row);
     let first =
         vec![Cell { tags, ..topic_cell(&row.name) }, partitions, brokers, Cell::loaded(row.loaded)];
-    Row { key: row.name.to_string(), cells: cells(first, OF_TOPICS, row.load) }
+    let figures = marked_cells(OF_TOPICS, row.load, &row.coverage, marks);
+    let remark = Vec::from_iter(marks.remark(row.load.is_some(), &row.coverage));
+    Row { key: row.name.to_string(), cells: [first, figures, remark].concat() }
 }
 
 pub async fn namespaces(visit: &Visit<'_>) -> Screen {
     visit.desk.console.await_topic_names().await;
     let create = link("New namespace…", links::task("create-namespace", &[]), "button");
-    screen(
-        Refresh::Live,
-        vec![
-            head("Namespaces", vec![text("", "grow"), create]),
-            namespaces_of(visit, &visit.guard.area()),
-        ],
-    )
+    let (head, area) = (head("Namespaces", vec![text("", "grow"), create]), visit.guard.area());
+    let blocks = [Some(head), shortfall(visit, &area), Some(namespaces_of(visit, &area))];
+    screen(Refresh::Live, blocks.into_iter().flatten().collect())
 }
 
 pub fn namespaces_of(visit: &Visit<'_>, area: &Area) -> Block {
@@ -114,14 +136,16 @@ pub fn namespaces_of(visit: &Visit<'_>, area: &Area) -> Block {
         Column::metric("Topics", Metric::Topics),
         sorted("Bundles owned", lists::BY_BUNDLES),
     ];
-    let columns = [columns(first, OF_NAMESPACES), vec![Column::plain("Policies it sets")]].concat();
+    let marks = Marks::of(visit);
+    let last = [Some(Column::plain("Policies it sets")), marks.column()].into_iter().flatten();
+    let columns = columns(first, OF_NAMESPACES).into_iter().chain(last).collect();
     let page = lists::namespaces(&visit.surveyor().survey(), area, &visit.list_query());
     Sheet::new("Namespaces", columns, "There is no namespace to show.")
         .hiding("System namespaces")
-        .of_page(visit, page.map(namespace_row))
+        .of_page(visit, page.map(move |row| namespace_row(row, marks)))
 }
 
-fn namespace_row(row: NamespaceRow) -> Row {
+fn namespace_row(row: NamespaceRow, marks: Marks) -> Row {
     let owned = row.owned.map_or_else(|| "?".to_owned(), |owned| owned.to_string());
     let topics = row.topics.map_or_else(|| Cell::figure(None), |topics| Cell::count(topics as u64));
     let first = vec![
@@ -137,10 +161,9 @@ fn namespace_row(row: NamespaceRow) -> Row {
         || Cell::plain(row.overrides.join(" · "), "quiet"),
         |problem| Cell::plain(problem, "problem"),
     );
-    Row {
-        key: row.name.to_string(),
-        cells: [cells(first, OF_NAMESPACES, row.load), vec![last]].concat(),
-    }
+    let figures = marked_cells(OF_NAMESPACES, row.load, &row.coverage, marks);
+    let remark = Vec::from_iter(marks.remark(row.load.is_some(), &row.coverage));
+    Row { key: row.name.to_string(), cells: [first, figures, vec![last], remark].concat() }
 }
 
 /// The ownership page's table.
@@ -200,5 +223,12 @@ pub fn bundles_of(visit: &Visit<'_>, map: &Map, sheet: impl FnOnce(Vec<Column>) 
         Column::plain("State"),
         Column::plain("Owner"),
     ];
-    sheet(columns(first, OF_BUNDLES)).of_page(visit, ranking.finish().map(row))
+    let shown = RefCell::new(BTreeSet::new());
+    let page = ranking.finish().map(|entry| {
+        shown.borrow_mut().insert(entry.0);
+        row(entry)
+    });
+    let list = sheet(columns(first, OF_BUNDLES)).of_page(visit, page);
+    visit.desk.console.notice_shown(|name| shown.borrow().contains(name));
+    list
 }

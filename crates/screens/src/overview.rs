@@ -3,18 +3,22 @@
 use crate::parts::{group, head, link, notice, sentence, table_card, text};
 use crate::visit::Visit;
 use crate::{Desk, charts, findings, subscriptions};
-use pulsarscope_admin::internal::doctor::Checkup;
+use pulsarscope_admin::internal::doctor::{self, Checkup};
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
 use pulsarscope_admin::internal::survey::{Area, Sample};
 use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
-use pulsarscope_core::internal::units::{count, plural, rate};
+use pulsarscope_core::internal::units::{age, count, plural, rate};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 const TOPICS_INSPECTED: usize = 25;
 const FINDINGS_SHOWN: usize = 30;
 const WORST_SHOWN: usize = 8;
 const BETWEEN_ROUNDS_MS: u64 = 15_000;
+/// Between rounds, new reports are searched for other suspects at most this often.
+const BETWEEN_SEARCHES_MS: u64 = 3000;
 /// Inspections stop this long after the last look at their findings.
 const IDLE_AFTER_MS: u64 = 6000;
 /// After so long without a round, its findings are not shown as current.
@@ -27,6 +31,9 @@ pub struct Rounds {
     wanted_at: u64,
     due_at: u64,
     latest: Option<(u64, Checkup)>,
+    /// The most urgent suspects, and when and after how many reports they were searched for.
+    suspects: BTreeSet<TopicName>,
+    searched: (u64, u32),
 }
 
 impl Rounds {
@@ -42,6 +49,7 @@ impl Desk {
         loop {
             let now = transport.now();
             lock(&self.rounds).retain(|_, rounds| now < rounds.wanted_at + STALE_AFTER_MS);
+            self.hurry_for_new_suspects(now);
             let is_due =
                 |rounds: &Rounds| now >= rounds.due_at && now <= rounds.wanted_at + IDLE_AFTER_MS;
             let due: Vec<Area> = lock(&self.rounds)
@@ -67,16 +75,43 @@ impl Desk {
         }
     }
 
+    /// Trouble that a new report shows does not wait for the next round.
+    fn hurry_for_new_suspects(&self, now: u64) {
+        let is_waiting = |rounds: &Rounds| {
+            now >= rounds.searched.0 + BETWEEN_SEARCHES_MS
+                && now <= rounds.wanted_at + IDLE_AFTER_MS
+        };
+        let waiting: Vec<(Area, u32)> = lock(&self.rounds)
+            .iter()
+            .filter(|(_, rounds)| is_waiting(rounds))
+            .map(|(area, rounds)| (area.clone(), rounds.searched.1))
+            .collect();
+        for (area, reports_then) in waiting {
+            let (reports, suspects) = match &*self.console.surveyor().survey() {
+                survey if survey.reports == reports_then => continue,
+                survey => (survey.reports, doctor::suspects(survey, &area)),
+            };
+            let suspects: BTreeSet<TopicName> =
+                suspects.into_iter().take(TOPICS_INSPECTED).collect();
+            if let Some(rounds) = lock(&self.rounds).get_mut(&area) {
+                if !suspects.is_subset(&rounds.suspects) {
+                    rounds.hurry();
+                }
+                (rounds.suspects, rounds.searched) = (suspects, (now, reports));
+            }
+        }
+    }
+
     /// The latest round, and more of them for as long as someone asks.
     pub(crate) fn checkup(&self, area: Area) -> Option<Checkup> {
+        // Each new report is searched for suspects, so a round is as fresh as the figures.
+        let made_after = self.console.surveyor().survey().figures_made_after();
         let (now, mut all) = (self.console.client().transport().now(), lock(&self.rounds));
         let rounds = all.entry(area).or_default();
         rounds.wanted_at = now;
-        rounds
-            .latest
-            .as_ref()
-            .filter(|(at, _)| now < at + STALE_AFTER_MS)
-            .map(|(_, checkup)| checkup.clone())
+        let (_, checkup) = rounds.latest.as_ref().filter(|(at, _)| now < at + STALE_AFTER_MS)?;
+        let figures_age_ms = made_after.map(|at| now.saturating_sub(at));
+        Some(Checkup { figures_age_ms, ..checkup.clone() })
     }
 }
 
@@ -91,14 +126,33 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
         None,
     );
     let mut blocks = vec![head("Overview", Vec::new()), traffic(visit)];
-    blocks.extend(
-        checkup
-            .iter()
-            .flat_map(|checkup| checkup.gaps.first())
-            .map(|gap| notice(Tone::Info, "An inspection failed.", sentence(gap))),
-    );
+    blocks.extend(checkup.as_ref().and_then(failure));
     blocks.extend([attention(visit, checkup.as_ref()), worst]);
     Screen { blocks, refresh: Refresh::Live, memory: String::new() }
+}
+
+fn failure(checkup: &Checkup) -> Option<Block> {
+    let why = sentence(checkup.gaps.first()?);
+    Some(match checkup.unconfirmed {
+        0 => notice(Tone::Info, "An inspection failed.", why),
+        some => {
+            let headline = format!("{} could not be checked again.", plural(some, "finding"));
+            notice(Tone::Warning, headline, format!("Each says when it was last seen. {why}"))
+        }
+    })
+}
+
+/// What stands in for an empty list of problems.
+fn all_clear(checkup: &Checkup) -> String {
+    let is_whole = checkup.gaps.is_empty() && checkup.inspected == checkup.suspects;
+    let verdict = match is_whole && checkup.unreported == 0 {
+        true => "Nothing needs attention",
+        false => "Nothing needs attention in what could be checked",
+    };
+    match checkup.figures_age_ms {
+        Some(old) => format!("{verdict}, by figures up to {} old.", age(old.max(1000))),
+        None => format!("{verdict}."),
+    }
 }
 
 fn traffic(visit: &Visit<'_>) -> Block {
@@ -121,7 +175,7 @@ fn traffic(visit: &Visit<'_>) -> Block {
             figure("Published", |sample| sample.rate_in.into(), rate),
             figure("Delivered", |sample| sample.rate_out.into(), rate),
             figure(
-                "Backlog, in entries",
+                "Backlog of loaded topics, in entries",
                 |sample| sample.backlog as f64,
                 |entries| count(entries as u64),
             ),
@@ -160,7 +214,8 @@ fn attention(visit: &Visit<'_>, checkup: Option<&Checkup>) -> Block {
         0 if chosen == 0 && checkup.is_open() => {
             Some(text("Nothing so far. Some suspects need a second look.", "empty"))
         }
-        0 => Some(text(if chosen == 0 { "Nothing needs attention." } else { "None." }, "empty")),
+        0 if chosen == 0 => Some(text(all_clear(checkup), "empty")),
+        0 => Some(text("None.", "empty")),
         all => (all > FINDINGS_SHOWN).then(|| {
             text(
                 format!(

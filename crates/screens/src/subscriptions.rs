@@ -1,6 +1,7 @@
 //! Lists of subscriptions: the cluster's, a topic's, and the Overview's worst.
 
-use crate::parts::{self, head, link, table, text, topic_cell};
+use crate::coverage::Marks;
+use crate::parts::{self, group, head, link, table, text, topic_cell};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
 use crate::{failover, findings};
@@ -10,6 +11,7 @@ use pulsarscope_admin::internal::console::search::Search;
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
 use pulsarscope_admin::internal::survey::{Area, SubscriptionSummary, Survey};
 use pulsarscope_core::internal::diagnosis::Finding;
+use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{rate, rounded};
 
 type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
@@ -18,9 +20,9 @@ type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
 const FIGURES: [(&str, &str, Figure); 5] = [
     ("backlog", "Backlog", |own| Some(own.backlog as f64)),
     ("growth", "Trend", |own| own.growth.map(f64::from)),
-    ("rate", "Delivered", |own| Some(own.rate_out.into())),
-    ("unacked", "Unacked", |own| Some(own.unacked as f64)),
-    ("consumers", "Consumers", |own| Some(own.consumers.into())),
+    ("rate", "Delivered", |own| own.is_current.then(|| own.rate_out.into())),
+    ("unacked", "Unacked", |own| own.is_current.then_some(own.unacked as f64)),
+    ("consumers", "Consumers", |own| own.is_current.then(|| own.consumers.into())),
 ];
 
 /// The backlog of a subscription that keeps up wobbles, which is no trend.
@@ -32,7 +34,7 @@ pub fn trend(own: &SubscriptionSummary<'_>) -> Option<String> {
     })
 }
 
-fn row(own: &SubscriptionSummary<'_>, known: &[Finding], last: Option<Cell>) -> Row {
+fn row(own: &SubscriptionSummary<'_>, known: &[Finding], last: Option<Cell>, marks: Marks) -> Row {
     let topic = own.topic();
     let found = || {
         known.iter().filter(|finding| {
@@ -45,20 +47,26 @@ fn row(own: &SubscriptionSummary<'_>, known: &[Finding], last: Option<Cell>) -> 
         .map(|finding| findings::tag(finding, &finding.headline));
     let suspected = || own.suspicion.map(|suspicion| Tag::new(suspicion.label(), "from-unknown"));
     let name = Cell::link(own.name, links::subscription(&topic, own.name));
+    let coverage = own.coverage();
+    let current = |cell: Cell| match own.is_current {
+        true => marks.marked(cell, Metric::Messages, &coverage),
+        false => Cell::figure(None),
+    };
     let cells = [
         Some(name),
         Some(last.clone().map_or_else(
             || topic_cell(&topic),
             |_| Cell::plain(own.kind.name().unwrap_or("—"), "quiet"),
         )),
-        Some(Cell::count(own.backlog)),
+        Some(marks.marked(Cell::count(own.backlog), Metric::Backlog, &coverage)),
         Some(Cell { exact: own.growth.map(f64::from), ..Cell::figure(trend(own)) }),
-        Some(Cell::measure(Some(own.rate_out.into()), rate)),
-        Some(Cell::count(own.unacked)),
-        Some(Cell::count(own.consumers)),
+        Some(current(Cell::measure(Some(own.rate_out.into()), rate))),
+        Some(current(Cell::count(own.unacked))),
+        Some(current(Cell::count(own.consumers))),
         Some(Cell::plain(found().find_map(findings::quota_time).unwrap_or_default(), "figure")),
         Some(Cell::tags(cause.or_else(suspected).into_iter().collect())),
         last,
+        marks.remark(own.is_current, &coverage),
     ];
     Row { key: format!("{topic} {}", own.name), cells: cells.into_iter().flatten().collect() }
 }
@@ -105,12 +113,12 @@ pub fn worst(visit: &Visit<'_>, known: &[Finding], most: usize) -> Block {
     let survey = visit.surveyor().survey();
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
     let worst = ranked(&survey, &visit.guard.area(), &query).rows.filter(|own| own.backlog > 0);
-    table(
-        "Largest backlogs",
-        columns("Topic", false),
-        worst.map(|own| row(&own, known, None)).collect(),
-        "No loaded topic has a backlog.",
-    )
+    let marks = Marks::of(visit);
+    let rows = worst.map(|own| row(&own, known, None, marks)).collect();
+    let shortfall = marks.shortfall(Metric::Backlog, &survey.coverage(&visit.guard.area()));
+    let empty = "No report shows a backlog.";
+    let table = table("Largest backlogs", columns("Topic", false), rows, empty);
+    group("sheet", [table].into_iter().chain(shortfall).collect())
 }
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
@@ -125,14 +133,22 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             "button dismiss",
         )
     });
-    let sheet =
-        Sheet::new("Subscriptions", columns("Topic", true), "No loaded topic has a subscription.");
+    let marks = Marks::of(visit);
+    let columns = columns("Topic", true).into_iter().chain(marks.column()).collect();
+    let sheet = Sheet::new("Subscriptions", columns, "No report shows a subscription.");
     let survey = visit.surveyor().survey();
-    let page = ranked(&survey, &area, &visit.list_query()).map(|own| row(&own, &known, None));
+    let page =
+        ranked(&survey, &area, &visit.list_query()).map(|own| row(&own, &known, None, marks));
     let list = sheet.tools(within.into_iter().collect(), Vec::new()).of_page(visit, page);
+    let metric = Metric::parse(visit.text("sort")).unwrap_or(Metric::Messages);
+    let shortfall = Some(metric)
+        .filter(|_| !visit.text("sort").is_empty())
+        .and_then(|metric| marks.shortfall(metric, &survey.coverage(&area)));
+    let head =
+        head("Subscriptions", vec![text("on topics that brokers have reported", "quiet grow")]);
     Ok(parts::screen(
         Refresh::Live,
-        vec![head("Subscriptions", vec![text("on loaded topics", "quiet grow")]), list],
+        [Some(head), shortfall, Some(list)].into_iter().flatten().collect(),
     ))
 }
 
@@ -149,12 +165,15 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
             |position| Cell::tags(failover::verdict(position)),
         )
     };
-    let is_loaded = inspection.parts.iter().any(|part| part.figures.is_some());
-    let empty = if is_loaded {
-        "It has no subscription."
+    let is_loaded = inspection.parts.iter().any(|part| part.loaded);
+    let empty = if inspection.parts.iter().any(|part| part.figures.is_some()) {
+        "It had no subscription at its broker's last report."
+    } else if is_loaded {
+        "The topic is loaded. Its subscriptions are listed once its broker has made its next report."
     } else {
         "The topic is not known to be loaded, and asking for its subscriptions would load it."
     };
+    let marks = Marks::of(visit);
     let of = [("topic", &*topic.to_string())];
     let tools = vec![
         link("New…", links::task("create-subscription", &of), "button"),
@@ -165,12 +184,13 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
         (!is_loaded).then(|| link("Load the topic…", links::task("load-topic", &of), "button"));
     let sheet = Sheet::new(
         "Subscriptions",
-        [columns("Type", true), vec![Column::plain("Replication")]].concat(),
+        [columns("Type", true), vec![Column::plain("Replication")], Vec::from_iter(marks.column())]
+            .concat(),
         empty,
     );
     let survey = visit.surveyor().survey();
     let page = ranked(&survey, &Area::Topic(topic.clone()), &visit.list_query());
-    let page = page.map(|own| row(&own, &inspection.findings, Some(replication(&own))));
+    let page = page.map(|own| row(&own, &inspection.findings, Some(replication(&own)), marks));
     Ok(parts::screen(
         Refresh::Live,
         vec![sheet.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(visit, page)],

@@ -94,6 +94,7 @@ impl<'a> Visit<'a> {
         if self.surveyor().survey().parts(topic).is_empty() {
             self.surveyor().renew(&Area::Topic(topic.clone())).await?;
         }
+        self.surveyor().confirm(std::slice::from_ref(topic)).await;
         Ok(self.surveyor().survey().parts(topic))
     }
 

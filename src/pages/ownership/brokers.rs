@@ -41,7 +41,7 @@ pub fn panel(scene: Scene) -> AnyView {
         let mut sentences: Vec<String> = statements
             .map(|statement| format!("{} {}", statement.headline, statement.detail))
             .collect();
-        sentences.extend(figures.map(|old| format!("Traffic was read {} ago.", age(old))));
+        sentences.extend(figures.map(|old| format!("Traffic figures are up to {} old.", age(old))));
         sentences
             .extend(map.brokers.is_empty().then(|| "The brokers could not be listed.".to_owned()));
         sentences.join(" ")

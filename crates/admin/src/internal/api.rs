@@ -7,12 +7,13 @@ use super::{Target, figures, routes, wire};
 use crate::client::{checked, unparsed};
 use crate::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::internal::brokers::host;
-use pulsarscope_core::internal::http::decode;
+use pulsarscope_core::internal::http::{Response, decode};
 use pulsarscope_core::internal::stats::is_internal_cursor;
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName, TopicName};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// Short, since a live map waits for these calls.
@@ -36,21 +37,43 @@ pub struct Sighting {
     pub state: BundleState,
 }
 
-/// Keys are `namespace/range`, with a namespace of two or three parts.
+/// `broker-stats/topics` as it came, since it is dear to parse and often the same as before.
+pub struct TopicReport {
+    response: Response,
+    call: Call,
+}
+
+impl TopicReport {
+    /// Empty until the broker has made its first report.
+    pub fn bytes(&self) -> &[u8] {
+        &self.response.body
+    }
+
+    pub fn parse(&self) -> Result<figures::Report<'_>, Error> {
+        figures::parse(self.bytes()).map_err(|error| unparsed(&self.response, &self.call, &error))
+    }
+}
+
+/// Reads `namespace/range`, with a namespace of two or three parts.
+pub fn bundle_named(name: &str) -> Option<(NamespaceName, BundleRange)> {
+    let (namespace, range) = name.rsplit_once('/')?;
+    Some((namespace.parse().ok()?, range.parse().ok()?))
+}
+
 pub fn owned_bundles(reply: BTreeMap<String, wire::OwnedStatus>) -> Vec<OwnedBundle> {
     let bundle = |(key, status): (String, wire::OwnedStatus)| {
-        let (namespace, range) = key.rsplit_once('/')?;
-        Some(OwnedBundle {
-            namespace: namespace.parse().ok()?,
-            range: range.parse().ok()?,
-            active: status.is_active != Some(false),
-        })
+        let (namespace, range) = bundle_named(&key)?;
+        Some(OwnedBundle { namespace, range, active: status.is_active != Some(false) })
     };
     reply.into_iter().filter_map(bundle).collect()
 }
 
 pub(super) fn owned_bundles_call(cluster: &str, broker: &str) -> Call {
     Call::new(routes::OWNED_BUNDLES).argument(cluster).argument(broker).within(OWNERSHIP_TIMEOUT)
+}
+
+pub(super) fn ping_call() -> Call {
+    Call::new(routes::READY).within(OWNERSHIP_TIMEOUT)
 }
 
 fn is_unloading(error: &Error) -> bool {
@@ -132,8 +155,13 @@ impl Api<'_> {
             .collect())
     }
 
-    /// A proxy does carry this call to the broker that it names.
-    pub async fn owned_by(self, cluster: &str, broker: &str) -> Result<Vec<OwnedBundle>, Error> {
+    /// It can deadlock the broker, so only `survey::owners` decides to make it. A proxy does carry
+    /// this call to the broker that it names.
+    pub async fn owned_by(
+        self,
+        cluster: &str,
+        broker: &str,
+    ) -> Result<Vec<OwnedBundle>, Error> {
         let call = owned_bundles_call(cluster, broker);
         match self.0.get(&Target::Broker(broker.to_owned()), &call).await {
             Err(error) if error.kind() == ErrorKind::NoDirectRoute => {
@@ -145,8 +173,7 @@ impl Api<'_> {
     }
 
     pub async fn ping(self, broker: &str) -> Result<(), Error> {
-        let call = Call::new(routes::READY).within(OWNERSHIP_TIMEOUT);
-        self.0.send(&Target::Broker(broker.to_owned()), &call).await.map(drop)
+        self.0.send(&Target::Broker(broker.to_owned()), &ping_call()).await.map(drop)
     }
 
     /// Asks a broker to look into a bundle. The owner does, and any other redirects to the owner.
@@ -183,16 +210,28 @@ impl Api<'_> {
         self.0.get(&Target::Broker(broker.to_owned()), &Call::new(routes::LOAD_REPORT)).await
     }
 
+    pub async fn topic_report(self, broker: &str) -> Result<TopicReport, Error> {
+        let call = Call::new(routes::TOPIC_FIGURES).within(Duration::from_secs(60));
+        let response = self.0.send(&Target::Broker(broker.to_owned()), &call).await?;
+        Ok(TopicReport { response, call })
+    }
+
     /// `None` until the broker has made its first report, a minute after it starts.
     pub async fn topic_figures<T>(
         self,
         broker: &str,
         take: impl FnOnce(figures::Report<'_>) -> T,
     ) -> Result<Option<T>, Error> {
-        let call = Call::new(routes::TOPIC_FIGURES).within(Duration::from_secs(60));
-        let response = self.0.send(&Target::Broker(broker.to_owned()), &call).await?;
-        let report = (!response.body.is_empty()).then(|| figures::parse(&response.body).map(take));
-        report.transpose().map_err(|error| unparsed(&response, &call, &error))
+        let report = self.topic_report(broker).await?;
+        (!report.bytes().is_empty()).then(|| report.parse().map(take)).transpose()
+    }
+
+    /// The full names of the persistent topics and partitions that a broker has loaded just now.
+    pub async fn loaded_topics(self, broker: &str) -> Result<BTreeSet<String>, Error> {
+        let call = Call::new(routes::LOADED_TOPICS).within(OWNERSHIP_TIMEOUT);
+        let by_namespace: BTreeMap<String, BTreeMap<String, IgnoredAny>> =
+            self.0.get(&Target::Broker(broker.to_owned()), &call).await?;
+        Ok(by_namespace.into_values().flat_map(BTreeMap::into_keys).collect())
     }
 
     pub async fn tenants(self) -> Result<Vec<String>, Error> {

@@ -1,18 +1,21 @@
 //! Reaches a cluster directly: finds its brokers, and follows redirects among them and nowhere else.
 
-use super::api::owned_bundles_call;
+use super::api::ping_call;
 use super::call::Call;
-use super::directory::{Directory, Reach, origin_of};
-use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, lock};
+use super::directory::{Directory, origin_of};
+use super::precautions::Precautions;
+use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, bounded, job, lock};
 use super::{routes, wire};
 use crate::client::{Courier, Setup, Target, checked, parse};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
 use std::sync::Mutex;
 use std::time::Duration;
 
 const MAX_REDIRECTS: usize = 8;
+const PROBES_AT_ONCE: usize = 128;
 /// How long to trust that the service URL, or a broker's own address, does not answer.
 const RETRY_AFTER_MS: u64 = 30_000;
 
@@ -24,6 +27,9 @@ pub struct Connection {
     service: String,
     directory: Mutex<Directory>,
     setup: Setup,
+    precautions: Shared<Precautions>,
+    /// Held while all brokers are tried, so that calls which fail together share the result.
+    probing: futures_util::lock::Mutex<()>,
 }
 
 /// A URL without its final slash, or what is wrong with it.
@@ -54,7 +60,15 @@ impl Connection {
         let service = base_url(url)?;
         let directory =
             Directory { service: origin_of(&service).unwrap_or_default(), ..Directory::default() };
-        Ok(Self { transport, service, directory: Mutex::new(directory), setup: Setup::default() })
+        let (setup, precautions, probing) = Default::default();
+        Ok(Self {
+            transport,
+            service,
+            directory: Mutex::new(directory),
+            setup,
+            precautions,
+            probing,
+        })
     }
 
     /// Names the cluster, for a token that cannot find out.
@@ -65,6 +79,11 @@ impl Connection {
 
     pub fn with_setup(self, setup: Setup) -> Self {
         Self { setup, ..self }
+    }
+
+    /// Lets the survey use the call that can deadlock a broker.
+    pub fn with_owners_in_bulk(self) -> Self {
+        Self { precautions: Shared::new(Precautions::with_owners_in_bulk()), ..self }
     }
 
     /// Makes a broker known: `ID=URL`, or just its URL if that matches its id.
@@ -82,6 +101,18 @@ impl Connection {
     }
 
     async fn deliver_to(&self, target: &Target, call: &Call) -> Result<Response, Error> {
+        let notice = || {
+            if call.effects().writes {
+                self.precautions.notice_write(call, self.transport.now());
+            }
+        };
+        notice();
+        let reply = self.attempt(target, call).await;
+        notice();
+        reply
+    }
+
+    async fn attempt(&self, target: &Target, call: &Call) -> Result<Response, Error> {
         // A write may have happened although its answer was lost, so it is never sent again.
         let mut pauses = BACKOFF.iter().filter(|_| !call.effects().writes);
         loop {
@@ -137,78 +168,87 @@ impl Connection {
         if !is_listed() {
             self.list_brokers().await?;
         }
-        let (url, reach, alone) = {
+        let (url, is_proven, alone) = {
             let directory = lock(&self.directory);
             let alone = directory.listed.len() == 1 && !directory.configured.contains_key(id);
-            (directory.url_of(id), directory.reach.get(id).cloned(), alone)
+            (directory.url_of(id), directory.proven.contains_key(id), alone)
         };
         let not_listed =
             || Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"));
         let url = url.filter(|_| is_listed()).ok_or_else(not_listed)?;
-        match reach {
+        match () {
             // A lone broker often advertises an address that only its own container knows.
             _ if alone => self.ask_service(call).await,
-            Some(Reach::Direct(_)) => self.ask_at(id, &url, call).await,
-            Some(Reach::ServiceOnly { until }) if self.transport.now() < until => {
-                Err(no_direct_route(id))
-            }
-            _ => match self.ask_at(id, &url, call).await {
-                // After a timeout the broker may have acted, so a write is not sent again.
-                Err(error)
-                    if error.is_silence()
-                        && !(error.kind() == ErrorKind::Timeout && call.effects().writes) =>
-                {
-                    let better =
-                        self.locate(id).await?.filter(|better| *better != url).ok_or(error)?;
-                    self.ask_at(id, &better, call).await
+            _ if is_proven => self.ask_at(id, &url, call).await,
+            _ if self.is_proxied() => Err(no_direct_route(id)),
+            _ => match self.find_and_ask(id, &url, call).await {
+                Err(error) if may_try_elsewhere(&error, call) && self.probe_for_proxy().await => {
+                    Err(no_direct_route(id))
                 }
                 result => result,
             },
         }
     }
 
+    async fn find_and_ask(&self, id: &str, url: &str, call: &Call) -> Result<Response, Error> {
+        match self.ask_at(id, url, call).await {
+            Err(error) if may_try_elsewhere(&error, call) => {
+                let better = self.tls_url(id).await.filter(|better| better != url).ok_or(error)?;
+                self.ask_at(id, &better, call).await
+            }
+            result => result,
+        }
+    }
+
     async fn ask_at(&self, id: &str, url: &str, call: &Call) -> Result<Response, Error> {
-        let response = self.transport.send(call.request(url)?).await?;
-        lock(&self.directory).reach.insert(id.to_owned(), Reach::Direct(url.to_owned()));
+        let mut response = self.transport.send(call.request(url)?).await?;
+        {
+            let mut directory = lock(&self.directory);
+            directory.proven.insert(id.to_owned(), url.to_owned());
+            // The caller knows brokers by their ids, which lack the TLS port.
+            if let Some(location) = response.location.as_mut().filter(|_| !call.follows_redirects) {
+                *location = directory.with_broker_id(location).unwrap_or_else(|| location.clone());
+            }
+        }
         self.follow(call, url, response).await
     }
 
-    /// Asks others for a silent broker's bundles. A broker redirects, which tells the address. A
-    /// proxy answers itself, which tells that the broker is up but out of our reach.
-    async fn locate(&self, id: &str) -> Result<Option<String>, Error> {
-        let cluster = self.find_cluster().await?;
-        let call = owned_bundles_call(&cluster, id);
-        let proven = lock(&self.directory).proven_urls().into_iter().next();
-        let other = match proven {
-            None if self.service.starts_with("https:") => self.another_than(id, &cluster).await,
-            proven => proven,
-        };
-        let Ok(response) =
-            self.transport.send(call.request(other.as_ref().unwrap_or(&self.service))?).await
-        else {
-            return Ok(None);
-        };
-        let mut directory = lock(&self.directory);
-        if response.is_success() {
-            directory.reach.insert(
-                id.to_owned(),
-                Reach::ServiceOnly { until: self.transport.now() + RETRY_AFTER_MS },
-            );
-            return Err(no_direct_route(id));
-        }
-        let admitted = response.location.and_then(|location| directory.admit(&location));
-        Ok(admitted
-            .filter(|_| !directory.configured.contains_key(id))
-            .and_then(|url| origin_of(&url)))
+    /// A broker's id holds its plain port. A lookup in its heartbeat namespace, which it always
+    /// owns, gives its TLS address.
+    async fn tls_url(&self, id: &str) -> Option<String> {
+        let is_open =
+            |directory: &Directory| directory.is_secure() && !directory.configured.contains_key(id);
+        is_open(&lock(&self.directory)).then_some(())?;
+        let heartbeat: NamespaceName = format!("pulsar/{id}").parse().ok()?;
+        let topic = TopicName::from_parts(false, &heartbeat, "healthcheck");
+        let call = Call::on_topic(routes::LOOKUP, &topic).within(ping_call().timeout);
+        let owner = self.read_directly::<wire::Lookup>(call).await.unwrap_or_default();
+        let directory = lock(&self.directory);
+        let named = owner.http_url_tls.and_then(|url| origin_of(&directory.admit(&url)?));
+        named.or_else(|| directory.on_service_port(id))
     }
 
-    /// Under TLS no id tells a broker's port. The service URL may be this very broker, whose own
-    /// answer would pass for a proxy's, so it is asked for the way to another.
-    async fn another_than(&self, id: &str, cluster: &str) -> Option<String> {
-        let other = lock(&self.directory).listed.iter().find(|own| *own != id)?.clone();
-        let request = owned_bundles_call(cluster, &other).request(&self.service).ok()?;
-        let location = self.transport.send(request).await.ok()?.location?;
-        origin_of(&lock(&self.directory).admit(&location)?)
+    fn is_proxied(&self) -> bool {
+        self.transport.now() < lock(&self.directory).proxied_until
+    }
+
+    /// Whether the service URL answers although no broker does at its own address.
+    async fn probe_for_proxy(&self) -> bool {
+        let _turn = self.probing.lock().await;
+        let is_unreached = || lock(&self.directory).proven.is_empty();
+        if self.is_proxied() || !is_unreached() {
+            return self.is_proxied();
+        }
+        let (ids, ping) = (lock(&self.directory).listed.clone(), &ping_call());
+        let probe = async |id: &String| {
+            let url = lock(&self.directory).url_of(id).unwrap_or_default();
+            drop(self.find_and_ask(id, &url, ping).await);
+        };
+        bounded(PROBES_AT_ONCE, ids.iter().map(|id| job(probe(id))).collect()).await;
+        if is_unreached() && self.ask_service(ping).await.is_ok() {
+            lock(&self.directory).proxied_until = self.transport.now() + RETRY_AFTER_MS;
+        }
+        self.is_proxied()
     }
 
     async fn follow(
@@ -302,6 +342,11 @@ fn is_passing(reply: &Result<Response, Error>) -> bool {
     }
 }
 
+/// After a timeout the broker may have acted, so a write is not sent again.
+fn may_try_elsewhere(error: &Error, call: &Call) -> bool {
+    error.is_silence() && !(error.kind() == ErrorKind::Timeout && call.effects().writes)
+}
+
 fn no_direct_route(id: &str) -> Error {
     Error::new(
         ErrorKind::NoDirectRoute,
@@ -330,5 +375,9 @@ impl Courier for Connection {
 
     fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
         Box::pin(async { Ok(self.setup) })
+    }
+
+    fn precautions(&self) -> Option<Shared<Precautions>> {
+        Some(self.precautions.clone())
     }
 }

@@ -4,14 +4,6 @@ use pulsarscope_core::internal::brokers::host;
 use pulsarscope_core::internal::http::split_origin;
 use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Reach {
-    /// It has answered at this URL.
-    Direct(String),
-    /// Only the service URL gets through to it. Worth another try after this time.
-    ServiceOnly { until: u64 },
-}
-
 #[derive(Default)]
 pub struct Directory {
     /// The origin of the service URL.
@@ -23,7 +15,10 @@ pub struct Directory {
     pub configured: BTreeMap<String, String>,
     /// Origins that the cluster named as a topic's owner. A tenant's token cannot list brokers.
     pub owners: BTreeSet<String>,
-    pub reach: BTreeMap<String, Reach>,
+    /// The URL at which each broker has answered.
+    pub proven: BTreeMap<String, String>,
+    /// Only the service URL gets through to the brokers. They are worth another try after this.
+    pub proxied_until: u64,
     /// A broker that stands in for a silent service URL, and until when.
     pub stand_in: Option<(String, u64)>,
 }
@@ -45,27 +40,40 @@ pub fn origin_of(url: &str) -> Option<String> {
 }
 
 impl Directory {
-    fn is_secure(&self) -> bool {
+    pub fn is_secure(&self) -> bool {
         self.service.starts_with("https:")
     }
 
     pub fn set_listed(&mut self, ids: Vec<String>) {
-        self.reach.retain(|id, _| ids.contains(id));
+        self.proven.retain(|id, _| ids.contains(id));
         self.listed = ids;
     }
 
     /// Where a broker is likely to be. Its id holds its plain port, which under TLS is a guess.
     pub fn url_of(&self, id: &str) -> Option<String> {
-        match (self.configured.get(id), self.reach.get(id)) {
-            (Some(url), _) | (_, Some(Reach::Direct(url))) => Some(url.clone()),
+        match (self.configured.get(id), self.proven.get(id)) {
+            (Some(url), _) | (_, Some(url)) => Some(url.clone()),
             _ => origin_of(&format!("{}://{id}", if self.is_secure() { "https" } else { "http" })),
         }
     }
 
     pub fn proven_urls(&self) -> Vec<String> {
-        let url =
-            |reach: &Reach| if let Reach::Direct(url) = reach { Some(url.clone()) } else { None };
-        self.reach.values().filter_map(url).collect()
+        self.proven.values().cloned().collect()
+    }
+
+    /// Brokers on hosts of their own mostly share one TLS port, which the service URL may show.
+    pub fn on_service_port(&self, id: &str) -> Option<String> {
+        let neighbours = self.listed.iter().filter(|other| host(other) == host(id));
+        let port = self.service.rsplit_once(':').filter(|_| neighbours.count() == 1)?.1;
+        Some(format!("https://{}:{port}", id.rsplit_once(':')?.0))
+    }
+
+    /// A redirect's `Location`, with the id of the broker that is known to answer there.
+    pub fn with_broker_id(&self, location: &str) -> Option<String> {
+        let (origin, (_, rest)) = (origin_of(location)?, split_origin(location)?);
+        let is_there = |(_, url): &(&String, &String)| origin_of(url).as_ref() == Some(&origin);
+        let (id, _) = self.proven.iter().find(is_there).filter(|_| self.is_secure())?;
+        Some(format!("https://{id}{rest}"))
     }
 
     /// Where to go for a redirect's `Location`, if that is the service or a known broker.

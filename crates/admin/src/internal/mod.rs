@@ -18,6 +18,7 @@ mod one_policy;
 pub mod plan;
 pub mod planning;
 pub mod policy_calls;
+pub mod precautions;
 pub mod replication;
 pub mod routes;
 pub mod running;

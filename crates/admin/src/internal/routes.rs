@@ -147,6 +147,7 @@ routes! {
     DELETE_DYNAMIC = route(Delete, "brokers/configuration/{key}", WRITES, "remove the broker setting").for_admins();
     LOAD_REPORT = route(Get, "broker-stats/load-report", PASSIVE, "read the load report");
     TOPIC_FIGURES = route(Get, "broker-stats/topics", PASSIVE, "read topic figures");
+    LOADED_TOPICS = route(Get, "broker-stats/bookieops", PASSIVE, "list the loaded topics");
     BOOKIES = route(Get, "bookies/all", PASSIVE, "list bookies");
     RACKS = route(Get, "bookies/racks-info", PASSIVE, "read the bookies' racks");
 

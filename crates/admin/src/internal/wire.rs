@@ -51,4 +51,28 @@ pub struct LoadReport {
     pub cpu: Usage,
     pub memory: Usage,
     pub broker_version_string: Option<String>,
+    /// Those with loaded topics, each as `namespace/range`.
+    pub bundles: Vec<String>,
+    msg_rate_in: Figure,
+    msg_rate_out: Figure,
+    msg_throughput_in: Figure,
+    msg_throughput_out: Figure,
+    num_topics: Figure,
+    num_producers: Figure,
+    num_consumers: Figure,
+}
+
+impl LoadReport {
+    /// What it adds up from the broker's last report of topics.
+    pub fn totals(&self) -> [Figure; 7] {
+        [
+            self.msg_rate_in,
+            self.msg_rate_out,
+            self.msg_throughput_in,
+            self.msg_throughput_out,
+            self.num_topics,
+            self.num_producers,
+            self.num_consumers,
+        ]
+    }
 }

@@ -39,8 +39,12 @@ async fn an_impact_reads_only_the_policy_being_changed() {
     let fate = |name: &str| rows.iter().find(|row| row.topic.local_name() == name).unwrap().fate;
     assert_eq!((fate("abandoned"), fate("item-added")), (Fate::Shielded, Fate::Changes));
     let requests = lab.take_requests();
-    let of_topics: Vec<_> =
-        requests.iter().filter(|request| request.url.contains("persistent/shop/carts/")).collect();
+    let of_topics: Vec<_> = requests
+        .iter()
+        .filter(|request| {
+            request.url.contains("/persistent/shop/carts/") && !request.url.contains("/partition")
+        })
+        .collect();
     assert!(
         of_topics.len() <= 2 * rows.len()
             && of_topics.iter().all(|request| request.url.contains("/messageTTL"))

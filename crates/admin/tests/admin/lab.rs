@@ -86,6 +86,19 @@ impl Lab {
     }
 }
 
+/// Only `http://proxy:8080` can be reached, and it follows the brokers' redirects itself.
+pub fn proxy(config: Config) -> Arc<Lab> {
+    Lab::behind(config, |request, cluster| {
+        let path = request.url.strip_prefix("http://proxy:8080")?;
+        let mut url = format!("http://broker-3.us-east.example:8080{path}");
+        loop {
+            let response = cluster(&Request { url, ..request.clone() })?;
+            let Some(next) = response.location.clone() else { return Some(response) };
+            url = next;
+        }
+    })
+}
+
 pub fn serve(client: Client) -> Guard {
     let console = Arc::new(Console::new(client, Session::default(), Vec::new()));
     let running = console.clone();

@@ -67,8 +67,11 @@ async fn each_figure_sorts_as_it_is_shown_and_what_has_none_comes_last() {
         watch::<Page<TopicRow>>(&console, "topics").await;
         for metric in Metric::ALL {
             let rows = rows(&console, &format!("sort={}", metric.key())).await;
-            let shown: Vec<f64> =
-                rows.iter().map(|row| row.load.map_or(-1.0, |load| metric.of(&load))).collect();
+            let shown: Vec<f64> = rows
+                .iter()
+                .map(|row| row.coverage.complete(row.load, metric))
+                .map(|load| load.map_or(-1.0, |load| metric.of(&load)))
+                .collect();
             assert!(shown[0] > 0.0 && shown.last() == Some(&-1.0));
             assert!(shown.is_sorted_by(|a, b| a + a.abs() * 1e-6 >= *b), "{metric:?}: {shown:?}");
         }

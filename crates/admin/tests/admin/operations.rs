@@ -215,7 +215,8 @@ async fn a_split_that_pulsar_accepts_but_does_not_make_is_a_failure() {
 
 #[tokio::test(start_paused = true)]
 async fn a_bundle_of_a_deleted_namespace_holds_no_drain_up() {
-    let lab = Lab::behind(demo(), |request, cluster| {
+    // Only the bulk call shows such a bundle.
+    let lab = Lab::behind(extensible(), |request, cluster| {
         let mut reply = cluster(request)?;
         if request.url.ends_with("/ownedNamespaces") && request.url.contains(&broker(2)) {
             let mut owned: serde_json::Value = serde_json::from_slice(&reply.body).unwrap();

@@ -5,6 +5,7 @@ mod audit;
 mod connecting;
 mod demo;
 mod exports;
+mod figures;
 mod finding;
 mod guards;
 mod limits;

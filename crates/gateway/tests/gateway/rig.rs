@@ -50,8 +50,9 @@ fn desk(name: &str, setup: &Setup, log: Arc<Mutex<Vec<Request>>>) -> Desk {
             simulator.handle(request, now)
         }
     };
-    let client =
-        Client::over(Connection::new(&service, Arc::new(InProcess { answer, clock })).unwrap());
+    let connection = Connection::new(&service, Arc::new(InProcess { answer, clock })).unwrap();
+    // Where every route is tried, the one that can deadlock a broker must be let through too.
+    let client = Client::over(if swallow { connection.with_owners_in_bulk() } else { connection });
     let mut console =
         Console::new(client, Session { read_only: setup.read_only, demo: false }, Vec::new());
     (console.name, console.audit) = (name.to_owned(), setup.audit.clone());

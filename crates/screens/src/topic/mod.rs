@@ -31,7 +31,7 @@ const PARTS_WATCHED: usize = 64;
 
 /// Where asking would load the topic, a notice to show instead. The parameter `wake` overrules it.
 pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
-    let idle = parts.iter().find(|part| part.figures.is_none())?;
+    let idle = parts.iter().find(|part| !part.loaded)?;
     let objection = visit.objection(Some(idle.name.namespace().tenant()));
     if visit.query.flag("wake") && objection.is_none() {
         return None;
@@ -85,7 +85,7 @@ fn all_awake(
             .map_or(Ok(()), |why| Err(Error::new(ErrorKind::Unreachable, why.to_string())))?;
     }
     let notices = Vec::from_iter(asleep(visit, &parts, what));
-    parts.retain(|part| notices.is_empty() || part.figures.is_some());
+    parts.retain(|part| notices.is_empty() || part.loaded);
     Ok((parts, notices))
 }
 

@@ -18,6 +18,7 @@ use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde::Serialize;
 use serde_json::json;
+use std::collections::BTreeSet;
 
 impl Guard {
     pub fn status(&self) -> Status {
@@ -77,6 +78,7 @@ impl Guard {
     pub async fn answer(&self, target: &str) -> Result<Vec<u8>, Error> {
         let ((question, query), console, area) = (Query::split(target), &self.console, self.area());
         self.require_sight(&query)?;
+        console.notice_view(&query);
         match question {
             "session" => {
                 let (session, viewer) = self.introduce();
@@ -90,10 +92,22 @@ impl Guard {
             "cluster" => json(&console.client().cluster().await?),
             "setup" => json(&console.client().setup().await?),
             "status" => self.surveyed(|_| ()).await,
-            "map" => self.surveyed(|survey| map(survey, &area, query.flag("system"))).await,
+            "map" => {
+                console.await_bundles().await;
+                console.notice_shown(|name| area.contains(name));
+                self.surveyed(|survey| map(survey, &area, query.flag("system"))).await
+            }
             "picture" => {
-                self.surveyed(|survey| picture(map(survey, &area, query.flag("system")), &query))
-                    .await
+                let mut shown = BTreeSet::new();
+                let answer = self
+                    .surveyed(|survey| {
+                        let picture = picture(map(survey, &area, query.flag("system")), &query);
+                        shown.extend(picture.map.namespaces.iter().map(|strip| strip.name.clone()));
+                        picture
+                    })
+                    .await;
+                console.notice_shown(|name| shown.contains(name));
+                answer
             }
             "namespaces" => {
                 console.await_topic_names().await;
@@ -129,7 +143,11 @@ impl Guard {
             "ownership" => {
                 let only: Option<NamespaceName> =
                     query.get("namespace").map(str::parse).transpose()?;
-                let mut bundles = Direct(console.client()).ownership(only.as_ref()).await?;
+                let mut bundles = match &only {
+                    Some(only) => Direct(console.client()).ownership(Some(only)).await?,
+                    // A new survey of a large cluster would take minutes.
+                    None => console.ownership().await?,
+                };
                 bundles.retain(|bundle| area.contains(&bundle.namespace));
                 json(&bundles)
             }

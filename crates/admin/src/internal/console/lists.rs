@@ -6,7 +6,8 @@ use super::status::broker_names;
 use super::views::{Loaded, NamespaceRow, TopicRow};
 use crate::BundleState;
 use crate::internal::survey::{
-    Area, Brief, BrokerRecord, Head, NamespaceRecord, Placement, Survey, TopicRecord,
+    Area, Brief, BrokerRecord, Coverage, Head, NamespaceRecord, Placement, Presence, Survey,
+    TopicRecord,
 };
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
@@ -36,15 +37,19 @@ impl<'a> Located<'a> {
         load::total(parts.iter().map(|part| self.survey.load_of(part, self.placement(part))))
     }
 
+    pub fn coverage(&self, parts: &[TopicRecord]) -> Coverage {
+        self.survey.coverage_of_parts(parts.iter().map(|part| (part, self.placement(part))))
+    }
+
     pub fn loaded(&self, parts: &[TopicRecord]) -> Loaded {
-        let loaded = self.load(parts).map_or(0, |load| load.topics as usize);
-        match loaded {
+        let presence = |part| self.survey.presence(self.name, part, self.placement(part));
+        let all: Vec<Presence> = parts.iter().map(presence).collect();
+        match all.iter().filter(|own| **own == Presence::Loaded).count() {
             0 if parts.first().is_some_and(|first| first.emptied) => Loaded::Missing,
-            0 if parts.iter().all(|part| self.survey.is_reported(self.placement(part))) => {
-                Loaded::No
-            }
-            0 => Loaded::Unknown,
-            _ if loaded < parts.len() => Loaded::Partly,
+            0 if all.contains(&Presence::Unknown) => Loaded::Unknown,
+            0 if all.contains(&Presence::Unreported) => Loaded::Unreported,
+            0 => Loaded::No,
+            loaded if loaded < parts.len() => Loaded::Partly,
             _ => Loaded::Yes,
         }
     }
@@ -114,6 +119,7 @@ pub fn topics<R>(
             may_have_more: partitions.is_some_and(|count| !count.exact),
             loaded: namespace.loaded(parts),
             load: namespace.load(parts),
+            coverage: namespace.coverage(parts),
             brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
         })
     }))
@@ -135,7 +141,9 @@ fn rank_topics(
     let declared = |parts: &[TopicRecord]| Some(table.partition_count(parts)?.declared as f64);
     let figure = |parts: &[TopicRecord]| match metric {
         None => parts.first()?.partition.map(|_| parts.len() as f64),
-        Some(metric) => Some(metric.of(&namespace.load(parts)?)),
+        Some(metric) => {
+            Some(metric.of(&namespace.coverage(parts).complete(namespace.load(parts), metric)?))
+        }
     };
     if filter.bundle.is_some() {
         for (index, part) in (first..)
@@ -154,7 +162,7 @@ fn rank_topics(
         (table.briefs(), survey.brokers.iter().map(BrokerRecord::report).collect::<Vec<_>>());
     let found = table.headed().filter(move |(head, parts)| search.finds_next(*head, parts));
     match metric {
-        Some(metric) if all_served => {
+        Some(metric) if all_served || Coverage::is_kept(metric) => {
             offer_each(found, is_hidden, first, ranking, |head, parts| {
                 let own = |brief: &Brief| brief.figure(&reports, metric);
                 match briefs.get(head.start as usize..head.start as usize + parts.len())? {
@@ -212,6 +220,7 @@ pub fn namespaces(survey: &Survey, area: &Area, query: &ListQuery) -> Rows<'stat
             owned: known
                 .then(|| placements.iter().filter(|placement| placement.owner().is_some()).count()),
             load: load::total(survey.bundle_loads(record, &placements)),
+            coverage: survey.coverage_of(record, &placements),
             overrides: record.overrides.iter().map(|title| (*title).to_owned()).collect(),
             problem: record
                 .problem
@@ -222,7 +231,7 @@ pub fn namespaces(survey: &Survey, area: &Area, query: &ListQuery) -> Rows<'stat
         let figure = |row: &NamespaceRow| match metric {
             None => row.owned.map(|count| count as f64),
             Some(Metric::Topics) => row.topics.map(|count| count as f64),
-            Some(metric) => row.load.map(|load| metric.of(&load)),
+            Some(metric) => row.coverage.complete(row.load, metric).map(|load| metric.of(&load)),
         };
         ranking.offer(figure, row);
     }

@@ -20,11 +20,13 @@ pub use status::{broker_names, status};
 use super::audit::Audit;
 use super::call::Call;
 use super::doctor::Inspector;
+use super::screen::links;
 use super::survey::{Scope, Surveyor};
 use super::through_gateway::DEFAULT_CLUSTER;
 use super::transport::{Shared, lock};
 use super::{Target, routes};
-use crate::{Client, Error};
+use crate::{BundleOwnership, Client, Error};
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use schedule::{Need, Schedule};
@@ -83,7 +85,7 @@ impl Console {
 
     /// Forgets all that it knows of the cluster.
     pub fn restart(&self) {
-        *self.surveyor.survey() = Default::default();
+        self.surveyor.forget();
         self.inspector.forget(None);
         lock(&self.reads).clear();
         self.schedule.restart();
@@ -118,11 +120,34 @@ impl Console {
         self.surveyor.survey().expect_assignments(namespace, self.client().transport().now());
     }
 
-    /// Whether the topic, with all its partitions, was in its present owner's last report.
+    /// Whether the topic is loaded, with all its partitions.
     pub async fn is_loaded(&self, topic: &TopicName) -> bool {
         self.await_topics().await;
+        self.surveyor.confirm(std::slice::from_ref(topic)).await;
         let parts = self.surveyor.survey().parts(topic);
-        !parts.is_empty() && parts.iter().all(|part| part.figures.is_some())
+        !parts.is_empty() && parts.iter().all(|part| part.loaded)
+    }
+
+    /// Has the owners in the namespaces that a page is about read ahead of all others.
+    pub fn notice_view(&self, view: &Query) {
+        let of_topic = |name| Some(view.get(name)?.parse::<TopicName>().ok()?.namespace().clone());
+        let selected = view.get("bundle").and_then(links::parse_bundle_key).map(|(name, _)| name);
+        let named = view.get("namespace").and_then(|name| name.parse().ok());
+        for name in [of_topic("topic"), of_topic("pin"), selected, named].into_iter().flatten() {
+            self.surveyor.survey().read_first(&name, self.client().transport().now());
+        }
+    }
+
+    /// The same for those that a page shows among others.
+    pub fn notice_shown(&self, is_shown: impl Fn(&NamespaceName) -> bool) {
+        self.surveyor.survey().read_soon(is_shown, self.client().transport().now());
+    }
+
+    /// The owners of all bundles, read afresh.
+    pub(super) async fn ownership(&self) -> Result<Vec<BundleOwnership>, Error> {
+        self.await_bundles().await;
+        self.surveyor.read_map().await?;
+        self.surveyor.survey().confirmed_ownership()
     }
 
     /// Marks the survey as in use, and waits a while for its first picture.

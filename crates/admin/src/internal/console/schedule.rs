@@ -3,16 +3,16 @@
 use crate::internal::survey::Surveyor;
 use crate::internal::transport::lock;
 use event_listener::Event;
-use futures_util::future::{join, join3, select};
+use futures_util::future::{join, join5, select};
 use pulsarscope_core::NamespaceName;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
 const OWNERSHIP_PERIOD_MS: u64 = 2_000;
+/// Just over the second within which the number of questions is limited.
+const SIGHTINGS_PERIOD_MS: u64 = 1_005;
 const CATALOGUE_PERIOD_MS: u64 = 30_000;
-/// Pulsar's default for `statsUpdateFrequencyInSecs`.
-const FIGURES_PERIOD_MS: u64 = 60_000;
 /// Calls stop this long after the last question.
 const IDLE_AFTER_MS: u64 = 6_000;
 /// How long a question waits for a first picture, and for a fresh one after an idle spell.
@@ -30,6 +30,8 @@ pub enum Need {
 #[derive(Default)]
 struct Progress {
     asked_at: Option<u64>,
+    /// When the first question after an idle spell came.
+    woke_at: u64,
     /// When each kind of round last ended.
     ownership: Option<u64>,
     bundles: Option<u64>,
@@ -81,8 +83,12 @@ impl Schedule {
     pub async fn demand(&self, surveyor: &Surveyor, need: Need) {
         let transport = surveyor.client.transport();
         let now = transport.now();
-        let was_idle = lock(&self.progress).asked_at.is_none_or(|at| now > at + IDLE_AFTER_MS);
-        self.update(|progress| progress.asked_at = Some(now));
+        self.update(|progress| {
+            if progress.asked_at.is_none_or(|at| now > at + IDLE_AFTER_MS) {
+                progress.woke_at = now;
+            }
+            progress.asked_at = Some(now);
+        });
         let has_picture = |progress: &Progress| {
             let extra = match need {
                 Need::Bundles => progress.bundles,
@@ -91,36 +97,38 @@ impl Schedule {
             };
             progress.ownership.is_some() && extra.is_some()
         };
-        let wait_ms = match has_picture(&lock(&self.progress)) {
-            true if was_idle => FRESH_WAIT_MS,
-            true => return,
-            false => FIRST_WAIT_MS,
-        };
-        let ready = self.until(|progress| {
+        let is_ready = |progress: &Progress| {
+            let is_fresh =
+                |at: Option<u64>| at.is_some_and(|at| at + OWNERSHIP_PERIOD_MS >= progress.woke_at);
             has_picture(progress)
-                && progress.ownership.is_some_and(|at| at + OWNERSHIP_PERIOD_MS >= now)
-        });
+                && is_fresh(progress.ownership)
+                && (need != Need::Figures || is_fresh(progress.figures))
+        };
+        let wait_ms = match &*lock(&self.progress) {
+            progress if is_ready(progress) => return,
+            progress if has_picture(progress) => {
+                (progress.woke_at + FRESH_WAIT_MS).saturating_sub(now)
+            }
+            _ => FIRST_WAIT_MS,
+        };
+        let ready = self.until(is_ready);
         select(std::pin::pin!(ready), transport.sleep(Duration::from_millis(wait_ms))).await;
     }
 
-    /// Never returns. Three loops, so that a slow kind of call holds up no other. `frozen` figures
+    /// Never returns. Several loops, so that a slow kind of call holds up no other. `frozen` figures
     /// are read once, since a second reading would show them as steady.
     pub async fn run(&self, surveyor: &Surveyor, frozen: bool) {
         let transport = surveyor.client.transport();
         let now = || Some(transport.now());
+        surveyor.survey().is_snapshot = frozen;
         let in_use = |progress: &Progress| {
             progress.asked_at.is_some_and(|at| transport.now() <= at + IDLE_AFTER_MS)
         };
         let rest = |milliseconds| transport.sleep(Duration::from_millis(milliseconds));
         let ownership = async {
             loop {
-                // Single bundles cannot be asked about before they are known.
-                self.until(in_use).await;
-                if surveyor.client.asks_by_bundle()
-                    || surveyor.survey().is_unsettled(transport.now())
-                {
-                    self.until(|progress| progress.bundles.is_some()).await;
-                }
+                // How to ask depends on the brokers' version, and needs the bundles.
+                self.until(|progress| in_use(progress) && progress.bundles.is_some()).await;
                 let all = std::mem::take(&mut lock(&self.progress).changed);
                 let relisted: Vec<NamespaceName> = all
                     .iter()
@@ -130,9 +138,23 @@ impl Schedule {
                 let changed: Vec<NamespaceName> = all.into_keys().collect();
                 surveyor.read_namespaces(&changed).await;
                 surveyor.read_topic_lists(&relisted).await;
-                surveyor.refresh_ownership().await;
+                surveyor.follow_ownership().await;
                 self.update(|progress| progress.ownership = now());
                 rest(OWNERSHIP_PERIOD_MS).await;
+            }
+        };
+        let has_owners = |progress: &Progress| in_use(progress) && progress.ownership.is_some();
+        let sightings = async {
+            loop {
+                self.until(has_owners).await;
+                join(surveyor.sight_due(), rest(SIGHTINGS_PERIOD_MS)).await;
+            }
+        };
+        let loaded_topics = async {
+            loop {
+                self.until(|progress| has_owners(progress) && progress.figures.is_some()).await;
+                surveyor.follow_loaded_topics().await;
+                rest(OWNERSHIP_PERIOD_MS / 2).await;
             }
         };
         let catalogue = async {
@@ -157,16 +179,15 @@ impl Schedule {
         };
         let figures = async {
             loop {
-                self.until(|progress| {
-                    in_use(progress) && progress.ownership.is_some() && progress.bundles.is_some()
-                })
-                .await;
-                let period = surveyor.survey().facts.figures_period_ms.unwrap_or(FIGURES_PERIOD_MS);
-                surveyor.refresh_figures(if frozen { u64::MAX / 2 } else { period }).await;
+                self.until(has_owners).await;
+                match frozen {
+                    true => surveyor.refresh_figures(u64::MAX / 2).await,
+                    false => surveyor.follow_figures().await,
+                }
                 self.update(|progress| progress.figures = now());
                 rest(OWNERSHIP_PERIOD_MS / 2).await;
             }
         };
-        join3(ownership, catalogue, figures).await;
+        join5(ownership, sightings, catalogue, figures, loaded_topics).await;
     }
 }

@@ -1,11 +1,15 @@
 //! How fresh and how complete the survey is, in words.
 
 use super::views::{BrokerName, Gap, Session, Status, Viewer};
-use crate::internal::survey::{Area, Survey};
+use crate::internal::precautions::SIGHTINGS_PER_SECOND;
+use crate::internal::survey::{Area, Asking, Survey};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::brokers;
 use pulsarscope_core::internal::units::{age, capitalised, plural, short_list};
 use std::collections::BTreeMap;
+
+/// How much longer than its period a report may take to be made and read.
+const LATE_MS: u64 = 15_000;
 
 /// The names of the brokers in the cluster, by slot.
 pub fn broker_names(survey: &Survey) -> BTreeMap<usize, BrokerName> {
@@ -24,8 +28,9 @@ pub fn broker_names(survey: &Survey) -> BTreeMap<usize, BrokerName> {
 
 pub fn status(survey: &Survey, area: &Area, now: u64) -> Status {
     let forbidden = |error: &Error| error.kind() == ErrorKind::Forbidden;
-    let failure = survey.brokers_problem.as_ref().filter(|error| !forbidden(error));
+    let failure = survey.outage();
     let age_of = |at: Option<u64>| at.map(|at| now.saturating_sub(at));
+    let figures_age_ms = age_of(survey.figures_made_after());
     Status {
         session: Session::default(),
         viewer: Viewer::default(),
@@ -36,10 +41,9 @@ pub fn status(survey: &Survey, area: &Area, now: u64) -> Status {
             .live_brokers()
             .filter(|(_, broker)| broker.silence.is_none())
             .count(),
-        age_ms: age_of(survey.ownership_at.or(survey.catalogue_at)),
-        figures_age_ms: age_of(
-            survey.live_brokers().filter_map(|(_, broker)| broker.figures_at).min(),
-        ),
+        age_ms: age_of(survey.owners_read_at(now).or(survey.catalogue_at)),
+        figures_age_ms,
+        figures_are_late: figures_age_ms > Some(survey.facts.figures_period() + LATE_MS),
         failure: failure.map(ToString::to_string),
         gaps: if failure.is_some() { Vec::new() } else { gaps(survey, area, now) },
         needs_tenant: *area == Area::Cluster
@@ -70,14 +74,19 @@ fn gaps(survey: &Survey, area: &Area, now: u64) -> Vec<Gap> {
         .live_brokers()
         .filter_map(|(slot, broker)| Some((label(slot), broker.silence.as_ref()?)));
     let answering = survey.live_brokers().filter(|(_, broker)| broker.silence.is_none());
+    let is_proxied = survey.asking == Asking::ThroughProxy;
     let unreported = answering
-        .filter_map(|(slot, broker)| Some((label(slot), broker.figures_problem.as_ref()?)));
+        .filter_map(|(slot, broker)| Some((label(slot), broker.figures_problem.as_ref()?)))
+        .filter(|_| !is_proxied);
     let visible = || survey.namespaces.iter().filter(|(name, _)| area.contains(name));
     let unread =
         visible().filter_map(|(name, record)| Some((name.to_string(), record.problem.as_ref()?)));
     let unlisted = visible().filter(|(_, record)| record.problem.is_none());
     let unlisted = unlisted
         .filter_map(|(name, record)| Some((name.to_string(), record.topics_problem.as_ref()?)));
+    let unsighted = visible()
+        .filter(|(_, record)| record.problem.is_none())
+        .filter_map(|(name, record)| Some((name.to_string(), record.sightings.problem()?)));
     // These can name any tenant.
     let listing = survey
         .listing_problems
@@ -89,6 +98,16 @@ fn gaps(survey: &Survey, area: &Area, now: u64) -> Vec<Gap> {
         what: "Owners and traffic are unknown.".to_owned(),
         why: format!("{}. Pulsar shows them only to a superuser.", capitalised(&error.to_string())),
     });
+    let proxy = is_proxied.then(|| Gap {
+        what: "Owners come from a call that can deadlock a busy broker, and traffic figures are missing.".to_owned(),
+        why: "Only a proxy can be reached, which leaves no other way. Give the brokers' addresses with --broker-url, or do without owners with --owners-by-bundle.".to_owned(),
+    });
+    let unseen = Some(survey.unseen_bundles(|name| area.contains(name)))
+        .filter(|count| *count > 0 && survey.is_complete())
+        .map(|count| Gap {
+            what: format!("{} still to be asked about.", capitalised(&plural(count, "bundle"))),
+            why: format!("No broker's report names them, and at most {SIGHTINGS_PER_SECOND} are asked about in a second."),
+        });
     let departed = survey.departed(now).map(|broker| Gap {
         what: format!(
             "{} left the cluster {} ago.",
@@ -122,9 +141,13 @@ fn gaps(survey: &Survey, area: &Area, now: u64) -> Vec<Gap> {
                 short_list(names)
             )
         }),
+        shared_gap(unsighted, |names| {
+            format!("Some owners in {} are unknown or old.", short_list(names))
+        }),
         shared_gap(unlisted, |names| {
             format!("The topics of {} could not be listed.", short_list(names))
         }),
     ];
-    no_brokers.into_iter().chain(shared.into_iter().flatten()).chain(departed).collect()
+    let first = [no_brokers, proxy].into_iter().chain(shared).chain([unseen]);
+    first.flatten().chain(departed).collect()
 }

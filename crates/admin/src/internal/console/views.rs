@@ -1,6 +1,7 @@
 //! The console service's answers, as JSON under `/api/v1`.
 
 use crate::BundleState;
+use crate::internal::survey::Coverage;
 use pulsarscope_core::internal::balance::Balance;
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
@@ -54,7 +55,10 @@ views! {
         pub brokers_answered: usize,
         /// `None` if nothing has been read yet.
         pub age_ms: Option<u64>,
+        /// How old the oldest broker's figures are at most.
         pub figures_age_ms: Option<u64>,
+        /// Whether a newer report than that should have been taken by now.
+        pub figures_are_late: bool,
         /// Why the cluster cannot be read at all. Any data is from before.
         pub failure: Option<String>,
         pub gaps: Vec<Gap>,
@@ -150,6 +154,8 @@ views! {
         /// Some of its partitions.
         Partly,
         No,
+        /// It is not in its broker's last report, and may have been loaded since.
+        Unreported,
         Unknown,
         /// A partition that does not exist, or a topic that has only such.
         Missing,
@@ -164,7 +170,9 @@ views! {
         /// Whether `partitions` is only the least that its partitions' names prove.
         pub may_have_more: bool,
         pub loaded: Loaded,
+        /// From the current reports.
         pub load: Option<Load>,
+        pub coverage: Coverage,
         pub brokers: Vec<BrokerName>,
     }
 
@@ -185,6 +193,7 @@ views! {
         /// `None` if that is not known for every bundle.
         pub owned: Option<usize>,
         pub load: Option<Load>,
+        pub coverage: Coverage,
         /// The titles of the policies that it sets.
         pub overrides: Vec<String>,
         pub problem: Option<String>,

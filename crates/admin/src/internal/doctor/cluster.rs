@@ -52,7 +52,8 @@ fn ownership(survey: &Survey) -> Vec<Finding> {
             findings.push(Finding { remedy: Some(Remedy::Rebalance { by }), ..finding });
         }
     }
-    for strip in &map.namespaces {
+    // A deletion that fails midway leaves bundles in this state, and is reported as itself.
+    for strip in map.namespaces.iter().filter(|strip| strip.problem.is_none()) {
         for bundle in strip.bundles.iter().filter(|bundle| bundle.state == BundleState::Unloading) {
             let evidence = format!(
                 "Clients of {}/{} wait until it has a new owner. That usually takes seconds.",

@@ -5,7 +5,7 @@ use crate::internal::explain::{Selection, read_namespace, read_topic};
 use crate::internal::one_policy::{inheriting, read_own};
 use crate::internal::survey::{Listed, Part, Surveyor, Suspicion};
 use crate::internal::transport::{Shared, bounded, job, lock};
-use crate::{Client, Error, Wake};
+use crate::{BundleState, Client, Error, Wake};
 use pulsarscope_core::internal::diagnosis::{self, Case, Finding, Look, MIN_GAP_MS};
 use pulsarscope_core::internal::policy::{Subject, catalogue};
 use pulsarscope_core::policy::Settings;
@@ -38,6 +38,8 @@ pub struct Inspection {
     pub looks: Vec<Look>,
     pub findings: Vec<Finding>,
     pub failure: Option<Error>,
+    /// What the last inspection without a failure found, and when, while the failure lasts.
+    pub earlier: Option<(u64, Vec<Finding>)>,
     pub settings: Settings,
     settings_at: Option<u64>,
     /// For each partition, the look to compare with, and the one that will take its place.
@@ -62,7 +64,7 @@ impl Inspector {
             .retain(|topic, _| namespace.is_some_and(|changed| changed != topic.namespace()));
     }
 
-    /// Asks only about partitions that the survey shows as loaded.
+    /// Asks only about partitions that their owners say are loaded.
     pub async fn inspect(
         &self,
         client: &Client,
@@ -78,12 +80,22 @@ impl Inspector {
         {
             return last.clone();
         }
+        surveyor.confirm(std::slice::from_ref(topic)).await;
         let listed = Listed { topic: topic.clone(), parts: surveyor.survey().parts(topic) };
-        let (chosen, sampled) = choose(&listed.parts, whole);
+        let (mut chosen, sampled) = choose(&listed.parts, whole);
+        // Each look at a cluster that is down would wait for its timeout.
+        let outage = surveyor.survey().outage().cloned();
+        chosen.retain(|_| outage.is_none());
         let results =
             bounded(AT_ONCE, chosen.into_iter().map(|part| job(look(client, part))).collect())
                 .await;
         let failure = results.iter().find_map(|result| result.as_ref().err().cloned());
+        let failure = failure.or(outage).or_else(|| silence(surveyor, &listed.parts));
+        let earlier =
+            last.as_ref().filter(|_| failure.is_some()).and_then(|last| match last.failure {
+                Some(_) => last.earlier.clone(),
+                None => Some((last.at, last.findings.clone())),
+            });
         let looks: Vec<Look> = results.into_iter().flatten().collect();
         let has_backlog = looks
             .iter()
@@ -128,6 +140,7 @@ impl Inspector {
             looks,
             findings,
             failure,
+            earlier,
             settings,
             settings_at,
             past,
@@ -139,16 +152,28 @@ impl Inspector {
     }
 }
 
+/// Why some partition's owner cannot be asked.
+fn silence(surveyor: &Surveyor, parts: &[Part]) -> Option<Error> {
+    let survey = surveyor.survey();
+    let mut unknown = parts.iter().filter(|part| part.state == BundleState::Unknown);
+    unknown.find_map(|part| {
+        let placements = survey.placements(survey.namespaces.get(part.name.namespace())?);
+        let slot = placements.iter().find(|placement| Some(placement.range) == part.range)?.slot?;
+        survey.brokers.get(slot)?.silence.clone()
+    })
+}
+
 /// The loaded partitions to look at, and whether suspect ones are left out.
 fn choose(parts: &[Part], whole: bool) -> (Vec<&Part>, bool) {
+    // Nothing speaks for one that no report has yet.
     let is_suspect = |part: &&Part| {
-        part.figures
-            .iter()
-            .flat_map(|figures| &figures.subscriptions)
-            .any(|own| Suspicion::of(own).is_some())
+        part.figures.as_ref().is_none_or(|figures| {
+            figures.subscriptions.iter().any(|own| Suspicion::of(own).is_some())
+        })
     };
     let (mut chosen, calm): (Vec<&Part>, Vec<&Part>) =
-        parts.iter().filter(|part| part.figures.is_some()).partition(is_suspect);
+        parts.iter().filter(|part| part.loaded).partition(is_suspect);
+    chosen.sort_by_key(|part| part.figures.is_none());
     let limit = if whole { ALL_PARTITIONS } else { SUSPECT_PARTITIONS };
     let sampled = chosen.len() > limit;
     chosen.extend(calm.into_iter().filter(|_| whole));

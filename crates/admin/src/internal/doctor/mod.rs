@@ -10,7 +10,7 @@ use super::transport::{bounded, job};
 use crate::Client;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS};
-use pulsarscope_core::internal::units::{count, plural};
+use pulsarscope_core::internal::units::{age, count, plural};
 use std::time::Duration;
 
 const AT_ONCE: usize = 3;
@@ -23,6 +23,12 @@ pub struct Checkup {
     /// Topics that the bulk figures made suspect, and how many of them were inspected.
     pub suspects: usize,
     pub inspected: usize,
+    /// Loaded topics that no report has yet, and for which no inspection was left.
+    pub unreported: usize,
+    /// How old the figures that named the suspects were at most.
+    pub figures_age_ms: Option<u64>,
+    /// How many findings are from before a failure, and could not be checked again.
+    pub unconfirmed: usize,
     /// What could not be looked at.
     pub gaps: Vec<String>,
 }
@@ -33,20 +39,48 @@ impl Checkup {
         self.findings.iter().any(|finding| finding.code == Finding::CANNOT_TELL)
     }
 
+    fn take(&mut self, inspection: &Inspection) {
+        let gap = inspection.failure.as_ref().map(ToString::to_string);
+        self.gaps.extend(gap.filter(|gap| !self.gaps.contains(gap)));
+        self.findings.extend(inspection.findings.iter().cloned());
+        // A problem has not gone away because its broker has.
+        let Some((at, earlier)) = &inspection.earlier else { return };
+        let is_renewed = |old: &&Finding| {
+            let mut renewed = inspection.findings.iter();
+            renewed.any(|new| (new.code, &new.subscription) == (old.code, &old.subscription))
+        };
+        let when = age(inspection.at.saturating_sub(*at));
+        for old in earlier.iter().filter(|old| !is_renewed(old)) {
+            let evidence = format!("Last seen {when} ago: {}", old.evidence);
+            self.findings.push(Finding { evidence, ..old.clone() });
+            self.unconfirmed += 1;
+        }
+    }
+
     pub fn coverage(&self) -> String {
-        match self.suspects {
-            0 => "No loaded topic has a suspect backlog.".to_owned(),
+        let figures = match self.figures_age_ms {
+            Some(old) => format!(", by figures up to {} old", age(old.max(1000))),
+            None => String::new(),
+        };
+        let checked = match self.suspects {
+            0 => format!("No loaded topic has a suspect backlog{figures}."),
             all => format!(
-                "Checked {} of {}.",
+                "Checked {} of {}{figures}.",
                 count(self.inspected as u64),
                 plural(all, "suspect topic")
             ),
+        };
+        match self.unreported {
+            0 => checked,
+            some => {
+                format!("{checked} Not checked: {} without figures yet.", plural(some, "topic"))
+            }
         }
     }
 }
 
 /// The most urgent first.
-pub(super) fn suspects(survey: &Survey, area: &Area) -> Vec<TopicName> {
+pub fn suspects(survey: &Survey, area: &Area) -> Vec<TopicName> {
     let mut found: Vec<(_, TopicName)> = Vec::new();
     survey.each_subscription(area, |own| {
         let Some(suspicion) = own.suspicion else { return };
@@ -71,19 +105,36 @@ impl Inspector {
         area: &Area,
         limit: usize,
     ) -> Checkup {
-        let (suspects, findings) = {
+        let (suspects, mut unreported, findings, made_after) = {
             let survey = surveyor.survey();
-            (suspects(&survey, area), cluster::findings(&survey, area))
+            let findings = cluster::findings(&survey, area);
+            (
+                suspects(&survey, area),
+                survey.awaiting_figures(area),
+                findings,
+                survey.figures_made_after(),
+            )
         };
-        let mut checkup = Checkup { findings, suspects: suspects.len(), ..Checkup::default() };
-        let inspections = suspects
-            .iter()
-            .take(limit)
-            .map(|topic| job(self.inspect(client, surveyor, topic, false)));
-        for inspection in bounded(AT_ONCE, inspections.collect()).await {
-            checkup.inspected += usize::from(inspection.failure.is_none());
-            checkup.gaps.extend(inspection.failure.iter().map(ToString::to_string));
-            checkup.findings.extend(inspection.findings.iter().cloned());
+        // A topic that has just moved, or is new, is in no report for up to a minute.
+        for topic in &suspects {
+            unreported.remove(topic);
+        }
+        let chosen: Vec<&TopicName> = suspects.iter().chain(&unreported).take(limit).collect();
+        surveyor.list_new_topics(&chosen).await;
+        let mut checkup = Checkup {
+            findings,
+            suspects: suspects.len(),
+            unreported: unreported.len() - chosen.len().saturating_sub(suspects.len()),
+            figures_age_ms: made_after.map(|at| client.transport().now().saturating_sub(at)),
+            ..Checkup::default()
+        };
+        let inspections =
+            chosen.iter().map(|topic| job(self.inspect(client, surveyor, topic, false)));
+        for (index, inspection) in bounded(AT_ONCE, inspections.collect()).await.iter().enumerate()
+        {
+            checkup.inspected +=
+                usize::from(index < suspects.len() && inspection.failure.is_none());
+            checkup.take(inspection);
         }
         checkup.findings.sort_by_key(Finding::rank);
         let (now, mut survey) = (client.transport().now(), surveyor.survey());
@@ -100,7 +151,7 @@ impl Inspector {
 pub async fn examine(client: &Client, surveyor: &Surveyor, area: &Area, limit: usize) -> Checkup {
     let inspector = Inspector::default();
     let first = inspector.check_up(client, surveyor, area, limit).await;
-    if first.suspects == 0 {
+    if first.suspects == 0 && !first.is_open() {
         return first;
     }
     client.transport().sleep(Duration::from_millis(MIN_GAP_MS + 100)).await;

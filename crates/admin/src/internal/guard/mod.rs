@@ -11,6 +11,7 @@ pub use limited::keep_shared_settings;
 use super::audit::{Entry, Event, Outcome};
 use super::call::Call;
 use super::console::Console;
+use super::precautions::Precautions;
 use super::survey::Area;
 use super::transport::{BoxFuture, Shared, Transport};
 use super::{Courier, Setup, Target, routes};
@@ -246,5 +247,9 @@ impl Courier for Guard {
 
     fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
         Box::pin(self.console.client().setup())
+    }
+
+    fn precautions(&self) -> Option<Shared<Precautions>> {
+        self.console.client().precautions()
     }
 }

@@ -97,6 +97,15 @@ impl Guard {
                 )
                 .await
             }
+            (routes::OWNED_BUNDLES, ..) => {
+                self.console.await_bundles().await;
+                let now = self.console.client().transport().now();
+                let is_allowed = self.console.surveyor().survey().allows_bulk_call(now);
+                let why = "that call can deadlock a broker that is taking bundles; `pulsarscope ownership` gives the owners without it";
+                let refusal =
+                    || Error::new(ErrorKind::Refused, format!("cannot {}: {why}", call.purpose()));
+                is_allowed.then_some(()).ok_or_else(refusal)
+            }
             _ => Ok(()),
         }
     }

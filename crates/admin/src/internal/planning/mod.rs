@@ -12,6 +12,8 @@ pub use intent::{Intent, Kind, Measure, words};
 use super::Target;
 use super::api::Api;
 use super::call::Call;
+use super::console::broker_names;
+use super::console::views::BrokerName;
 use super::plan::{Proposal, Way};
 use super::routes;
 use super::survey::{LoadManager, Scope, Surveyor};
@@ -41,7 +43,6 @@ pub async fn from_scratch(client: &Client, intent: &Intent) -> Result<Proposal, 
     {
         return Err(error);
     }
-    surveyor.refresh_facts().await;
     surveyor.refresh_figures(0).await;
     plan(&surveyor, intent).await
 }
@@ -77,6 +78,13 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
     names.iter().find_map(deleted).map_or(Ok(()), Err)?;
     surveyor.read_topic_lists(names).await;
     names.iter().for_each(|name| surveyor.survey().read_first(name, client.transport().now()));
+    if intent.kind == Kind::Drain {
+        let brokers = broker_names(&surveyor.survey());
+        let is_meant = |name: &&BrokerName| [&name.id, &name.label].contains(&&intent.broker);
+        if let Some(drained) = brokers.values().find(is_meant) {
+            surveyor.doubt_bundles_of(&drained.id).await;
+        }
+    }
     surveyor.refresh_ownership().await;
     let (configuration, isolation, proposed) = join3(
         Api(client).configuration(&Target::Service),

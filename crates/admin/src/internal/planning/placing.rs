@@ -118,13 +118,11 @@ impl Ground<'_> {
             ));
         }
         self.proposal.drained = self.names.get(&slot).map(|name| name.id.clone());
-        for (name, record) in self.survey.namespaces.iter().filter(|(_, one)| one.is_deleted()) {
-            if self.survey.placements(record).iter().any(|bundle| bundle.slot == Some(slot)) {
-                self.proposal.leftovers.push(name.clone());
-                self.proposal.notes.push(format!(
-                    "It also lists a bundle of {name}, which was deleted. No other broker can take that, and it goes with the restart."
-                ));
-            }
+        for name in self.survey.leftovers(slot) {
+            self.proposal.leftovers.push(name.clone());
+            self.proposal.notes.push(format!(
+                "It also lists a bundle of {name}, which was deleted. No other broker can take that, and it goes with the restart."
+            ));
         }
         let choices = planner::drain(&self.board(Some(slot), |_, _| true)?, slot);
         self.take(choices, &Action::Move);

@@ -81,7 +81,7 @@ impl Lookout for Direct<'_> {
     ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>> {
         let scope = only
             .map_or_else(|| Scope::Cluster(Vec::new()), |one| Scope::Namespaces(vec![one.clone()]));
-        Box::pin(async move { Ok(Surveyor::once(self.0, scope).await?.ownership(true)) })
+        Box::pin(async move { Surveyor::once(self.0, scope).await?.confirmed_ownership() })
     }
 
     fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>> {
@@ -107,7 +107,8 @@ pub async fn run(
     lookout: &dyn Lookout,
     watcher: &dyn Watcher,
 ) -> Outcome {
-    let run = Run { hands: Hands::new(client, plan, watcher), watcher, items: Mutex::default() };
+    let run =
+        Run { hands: Hands::new(client, plan, lookout, watcher), watcher, items: Mutex::default() };
     run.carry_out(&plan.steps).await;
     for _ in 1..DRAIN_ROUNDS {
         let all_done = lock(&run.items).iter().all(|item| matches!(item.state, State::Done { .. }));

@@ -1,12 +1,12 @@
 //! The calls that make up one step, under each load manager.
 
-use super::{State, Watcher};
+use super::{Lookout, State, Watcher};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
 use crate::internal::plan::{Action, Proposal, Step, Way};
 use crate::internal::transport::{bounded, job, lock};
 use crate::internal::{Target, routes, wire};
-use crate::{Client, Error, ErrorKind};
+use crate::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::internal::probe;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
@@ -30,6 +30,7 @@ pub(super) struct Hands<'a> {
     pub client: &'a Client,
     pub way: Way,
     plan: &'a Proposal,
+    lookout: &'a dyn Lookout,
     watcher: &'a dyn Watcher,
     /// Destinations that have stopped answering, which would cost each further step a timeout.
     silent: Mutex<BTreeMap<String, Error>>,
@@ -44,11 +45,17 @@ fn done(owner: Option<String>) -> State {
 }
 
 impl<'a> Hands<'a> {
-    pub fn new(client: &'a Client, plan: &'a Proposal, watcher: &'a dyn Watcher) -> Self {
+    pub fn new(
+        client: &'a Client,
+        plan: &'a Proposal,
+        lookout: &'a dyn Lookout,
+        watcher: &'a dyn Watcher,
+    ) -> Self {
         Self {
             client,
             way: plan.way,
             plan,
+            lookout,
             watcher,
             silent: Mutex::default(),
             waiting_since: OnceLock::new(),
@@ -171,15 +178,16 @@ impl<'a> Hands<'a> {
         }
     }
 
-    /// A lookup can name an address that is no broker's id. Then the broker's own word decides.
+    /// A lookup can name an address that is no broker's id. Then a reading of the owners decides.
     async fn is_on(&self, broker: &str, owner: Option<&str>, step: &Step) -> Result<bool, Error> {
         let is_id = |address| self.plan.brokers.iter().any(|share| share.name.id == address);
         if owner.is_none_or(is_id) {
             return Ok(owner == Some(broker));
         }
-        let owned = self.api().owned_by(&self.client.cluster().await?, broker).await?;
-        Ok(owned.iter().any(|bundle| {
-            bundle.active && bundle.range == step.range && bundle.namespace == step.namespace
+        let bundles = self.lookout.ownership(Some(&step.namespace)).await?;
+        Ok(bundles.iter().any(|bundle| {
+            (bundle.range, bundle.state) == (step.range, BundleState::Owned)
+                && bundle.owner.as_deref() == Some(broker)
         }))
     }
 

@@ -93,6 +93,7 @@ impl Cell {
             Loaded::Yes => Self::plain("loaded", ""),
             Loaded::Partly => Self::plain("partly loaded", ""),
             Loaded::No => Self::plain("not loaded", "quiet"),
+            Loaded::Unreported => Self::plain("not in last report", "quiet"),
             Loaded::Unknown => Self::plain("unknown", "quiet"),
             Loaded::Missing => Self::tags(vec![Tag::new("missing", "warning")]),
         }

@@ -3,6 +3,7 @@
 use super::key;
 use crate::internal::call::Call;
 use crate::internal::guard::keep_shared_settings;
+use crate::internal::precautions::Precautions;
 use crate::internal::transport::{BoxFuture, Shared, Transport, lock};
 use crate::internal::{Courier, Setup, Target, routes};
 use crate::{Client, Error, ErrorKind};
@@ -77,6 +78,10 @@ impl Recorder {
                 ErrorKind::InvalidInput,
                 format!("this snapshot cannot {}", call.purpose()),
             ));
+        }
+        // It keeps the looks from loading a topic. A snapshot has no use for it.
+        if call.route == routes::LOADED_TOPICS {
+            return self.source.exchange(target, call).await;
         }
         let reply = match &self.tenants {
             Some(tenants) if call.route == routes::TENANTS => {
@@ -173,5 +178,9 @@ impl Courier for Shared<Recorder> {
 
     fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
         Box::pin(self.source.setup())
+    }
+
+    fn precautions(&self) -> Option<Shared<Precautions>> {
+        self.source.precautions()
     }
 }

@@ -1,6 +1,6 @@
 //! Small digests of the topic records. A pass over a million records waits for memory; one over these does not.
 
-use super::TopicRecord;
+use super::{Coverage, TopicRecord};
 use pulsarscope_core::internal::load::Metric;
 
 /// A sieve for searches: which pairs of neighbouring bytes a name has in lower case, folded into 64 bits.
@@ -89,11 +89,23 @@ impl Brief {
         }
     }
 
-    /// `None` unless it is from its broker's latest report. `reports` has their numbers, by slot.
+    #[inline]
+    pub fn has_figures(&self) -> bool {
+        self.source.1 != 0
+    }
+
+    /// Whether it is from its broker's latest report. `reports` has their numbers, by slot.
+    #[inline]
+    pub fn is_current(&self, reports: &[u32]) -> bool {
+        self.has_figures() && reports.get(self.source.0 as usize) == Some(&self.source.1)
+    }
+
+    /// `None` unless it is current, or the last known of a metric that is kept.
     #[inline]
     pub fn figure(&self, reports: &[u32], metric: Metric) -> Option<f64> {
-        let (slot, report) = self.source;
-        (report != 0 && reports.get(slot as usize) == Some(&report)).then(|| match metric {
+        let counts =
+            if Coverage::is_kept(metric) { self.has_figures() } else { self.is_current(reports) };
+        counts.then(|| match metric {
             Metric::Throughput => self.throughput.into(),
             Metric::Messages => self.messages.into(),
             Metric::Backlog => self.backlog as f64,

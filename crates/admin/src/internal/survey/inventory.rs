@@ -1,6 +1,6 @@
 //! The survey's topics a page at a time, for work that goes topic by topic.
 
-use super::{NamespaceRecord, Placement, Scope, Survey, Surveyor, TopicRecord};
+use super::{NamespaceRecord, Placement, Presence, Scope, Survey, Surveyor, TopicRecord};
 use crate::internal::Target;
 use crate::internal::api::Api;
 use crate::internal::figures::TopicFigures;
@@ -58,8 +58,10 @@ pub struct Part {
     pub range: Option<BundleRange>,
     pub state: BundleState,
     pub owner: Option<String>,
-    /// From its present owner's last report, so only if it is loaded.
+    /// From its present owner's last report, and only if it is loaded.
     pub figures: Option<TopicFigures>,
+    /// Whether it is known to be loaded, with figures or not yet. `Surveyor::confirm` makes sure.
+    pub loaded: bool,
     /// Whether it is known not to be loaded.
     pub idle: bool,
 }
@@ -123,13 +125,16 @@ impl Survey {
         let slot = placement
             .filter(|placement| placement.state == BundleState::Owned)
             .and_then(|placement| placement.slot);
-        let figures = self.figures_of(topic).filter(|figures| Some(figures.slot) == slot);
+        let presence = self.presence(name, topic, placement);
+        let loaded = presence == Presence::Loaded;
+        let figures = self.figures_of(topic).filter(|figures| loaded && Some(figures.slot) == slot);
         Part {
             name: topic.name(name),
             range: placement.map(|placement| placement.range),
             state: placement.map_or(BundleState::Unknown, |placement| placement.state),
             owner: slot.and_then(|slot| self.brokers.get(slot)).map(|broker| broker.id.clone()),
-            idle: figures.is_none() && self.is_reported(placement),
+            loaded,
+            idle: presence == Presence::NotLoaded,
             figures: figures.map(|figures| figures.topic.clone()),
         }
     }
@@ -229,7 +234,9 @@ impl Surveyor {
         surveyor.refresh_facts().await;
         surveyor.read_map().await?;
         surveyor.refresh_topic_lists().await;
-        surveyor.refresh_figures(0).await;
+        // Finding the owners may have read them already.
+        surveyor.refresh_figures(u64::MAX / 2).await;
+        surveyor.follow_loaded_topics().await;
         Ok(surveyor)
     }
 
@@ -265,6 +272,8 @@ impl Surveyor {
         if from.is_none() {
             self.renew(area).await?;
         }
+        let topics = self.survey().page(area, from).map(|page| page.topics).unwrap_or_default();
+        self.confirm(&Vec::from_iter(topics.into_iter().map(|listed| listed.topic))).await;
         let survey = self.survey();
         let page = survey.page(area, from);
         let mut batch = Batch::default();

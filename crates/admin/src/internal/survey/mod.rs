@@ -1,21 +1,30 @@
 //! A compact picture of one cluster, from passive bulk calls.
 
+mod coverage;
 mod index;
 mod inventory;
 mod owners;
 mod partitions;
+mod presence;
 mod refresh;
+mod reports;
+mod sightings;
 mod subscriptions;
 mod topics;
 
+pub use coverage::Coverage;
 pub use index::{Brief, Head, Pairs};
 pub use inventory::{Area, Batch, Listed, Part};
+pub use owners::Asking;
 pub use partitions::{PartitionCount, Partitions};
+pub use presence::Presence;
 pub use refresh::{Scope, Surveyor};
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicRecord, TopicTable};
 
 use super::api::OwnedBundle;
+use super::precautions::Precautions;
+use super::transport::Shared;
 use super::wire::LoadReport;
 use crate::{BundleOwnership, BundleState, Error, ErrorKind};
 use pulsarscope_core::internal::brokers::natural_key;
@@ -26,6 +35,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// How long a broker that left the cluster is still mentioned.
 const DEPARTURE_MS: u64 = 5 * 60_000;
+/// Pulsar's default for `statsUpdateFrequencyInSecs`.
+const FIGURES_PERIOD_MS: u64 = 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadManager {
@@ -57,6 +68,12 @@ pub struct Facts {
     pub broker: Option<BrokerConfig>,
 }
 
+impl Facts {
+    pub fn figures_period(&self) -> u64 {
+        self.figures_period_ms.unwrap_or(FIGURES_PERIOD_MS)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct BrokerRecord {
     pub id: String,
@@ -64,11 +81,16 @@ pub struct BrokerRecord {
     pub left_at: Option<u64>,
     /// Why it did not say what it owns. `owned` is then its last answer.
     pub silence: Option<Error>,
+    /// Until when a question that timed out outweighs its answers to pings.
+    stalled_until: u64,
     owned: Vec<OwnedBundle>,
     /// The number of its current report of topic figures; 0 before the first.
     report: u32,
+    /// When that report was taken, and how many topics it has.
     pub figures_at: Option<u64>,
-    figures_tried_at: Option<u64>,
+    topics: u32,
+    timing: reports::Timing,
+    loaded: presence::LoadedList,
     pub figures_problem: Option<Error>,
     pub resources: Option<LoadReport>,
 }
@@ -77,6 +99,24 @@ impl BrokerRecord {
     pub fn report(&self) -> u32 {
         self.report
     }
+
+    /// The earliest time at which it can have made its current report.
+    pub fn figures_made_after(&self) -> Option<u64> {
+        self.figures_at.map(|_| self.timing.made_after)
+    }
+
+    fn has_bundle_of(&self, name: &NamespaceName) -> bool {
+        self.owned.iter().any(|owned| owned.namespace == *name)
+    }
+
+    /// That of a bundle that it has said it owns.
+    fn state_of(&self, active: bool) -> BundleState {
+        match (&self.silence, active) {
+            (Some(_), _) => BundleState::Unknown,
+            (None, true) => BundleState::Owned,
+            (None, false) => BundleState::Unloading,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -84,11 +124,9 @@ pub struct NamespaceRecord {
     /// `None` until its policies or a broker's claim tell them.
     bundles: Option<Bundles>,
     claims: Vec<Claim>,
-    /// When single bundles were asked about, since the last bulk reading.
-    seen: BTreeMap<BundleRange, u64>,
-    /// Bundles whose owner has left, and that nobody was asked about since.
-    orphans: BTreeSet<BundleRange>,
-    urgent_until: u64,
+    pub sightings: sightings::Sightings,
+    /// Whether its policies give it to other clusters only.
+    is_elsewhere: bool,
     /// Whether its tenant lists it. A heartbeat namespace is known only from claims.
     pub listed: bool,
     pub problem: Option<Error>,
@@ -99,7 +137,7 @@ pub struct NamespaceRecord {
     pub topics: TopicTable,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Claim {
     range: BundleRange,
     slot: usize,
@@ -132,14 +170,24 @@ pub struct Survey {
     pub listing_problems: Vec<Error>,
     pub tenants_listed: bool,
     pub namespaces: BTreeMap<NamespaceName, NamespaceRecord>,
-    /// When the oldest of the owners was read.
+    /// Those that Pulsar no longer has. A broker can go on listing their bundles.
+    deleted: BTreeSet<NamespaceName>,
+    /// Whether it is read from a snapshot, where no call does harm and nothing changes.
+    pub is_snapshot: bool,
+    pub asking: Asking,
+    /// Whether the bulk call is safe on each broker, and when that was found out.
+    bulk_verdicts: BTreeMap<String, (u64, bool)>,
+    precautions: Shared<Precautions>,
+    /// When the brokers were last listed, and when they were last asked.
+    brokers_at: Option<u64>,
     pub ownership_at: Option<u64>,
     /// When brokers last listed all that they own.
     bulk_at: Option<u64>,
     unsettled_until: u64,
     /// When a namespace was last read.
     pub catalogue_at: Option<u64>,
-    reports: u32,
+    /// How many reports have been taken.
+    pub reports: u32,
     pub history: subscriptions::History,
 }
 
@@ -187,19 +235,47 @@ impl Survey {
     /// reading of the namespace does.
     fn gather_claims(&mut self, in_scope: impl Fn(&NamespaceName) -> bool) {
         self.namespaces.values_mut().for_each(|record| record.claims.clear());
+        self.deleted.retain(|name| self.brokers.iter().any(|broker| broker.has_bundle_of(name)));
         for (slot, broker) in self.brokers.iter().enumerate() {
-            for owned in broker.owned.iter().filter(|owned| in_scope(&owned.namespace)) {
-                let state = match (&broker.silence, owned.active) {
-                    (Some(_), _) => BundleState::Unknown,
-                    (None, true) => BundleState::Owned,
-                    (None, false) => BundleState::Unloading,
-                };
+            let is_wanted = |name| in_scope(name) && !self.deleted.contains(name);
+            for owned in broker.owned.iter().filter(|owned| is_wanted(&owned.namespace)) {
+                let state = broker.state_of(owned.active);
                 let record = self.namespaces.entry(owned.namespace.clone()).or_default();
                 record.claims.push(Claim { range: owned.range, slot, state });
             }
         }
         self.namespaces.retain(|_, record| record.listed || !record.claims.is_empty());
         self.namespaces.values_mut().for_each(NamespaceRecord::order_claims);
+    }
+
+    fn live_broker(&mut self, id: &str) -> Option<(usize, &mut BrokerRecord)> {
+        self.brokers
+            .iter_mut()
+            .enumerate()
+            .find(|(_, broker)| broker.id == id && broker.left_at.is_none())
+    }
+
+    fn forget_namespace(&mut self, name: &NamespaceName) {
+        self.namespaces.remove(name);
+        self.deleted.insert(name.clone());
+        // Only a bulk call would show that the broker has let go of them.
+        if self.asking == Asking::ByBundle {
+            for broker in &mut self.brokers {
+                broker.owned.retain(|owned| owned.namespace != *name);
+            }
+        }
+    }
+
+    /// The deleted or half-deleted namespaces of which a broker still lists a bundle.
+    pub fn leftovers(&self, slot: usize) -> impl Iterator<Item = &NamespaceName> {
+        let half_deleted = self.namespaces.iter().filter(|(_, record)| record.is_deleted());
+        let names = self.deleted.iter().chain(half_deleted.map(|(name, _)| name));
+        names.filter(move |name| self.brokers.get(slot).is_some_and(|own| own.has_bundle_of(name)))
+    }
+
+    /// Why not even the brokers can be listed, unless that is for lack of a right.
+    pub fn outage(&self) -> Option<&Error> {
+        self.brokers_problem.as_ref().filter(|error| error.kind() != ErrorKind::Forbidden)
     }
 
     /// Whether a bundle that nobody claims is known to be unowned.
@@ -209,15 +285,14 @@ impl Survey {
             && self.live_brokers().all(|(_, broker)| broker.silence.is_none())
     }
 
-    fn seen_at(&self, record: &NamespaceRecord, range: BundleRange) -> Option<u64> {
-        record.seen.get(&range).copied().or(self.bulk_at)
-    }
-
     pub fn placements(&self, record: &NamespaceRecord) -> Vec<Placement> {
         let complete = self.is_complete();
         let unclaimed = |range| {
-            let seen = self.seen_at(record, range).is_some() && !record.orphans.contains(&range);
-            if complete && seen { BundleState::Unowned } else { BundleState::Unknown }
+            if complete && self.is_seen(record, range) {
+                BundleState::Unowned
+            } else {
+                BundleState::Unknown
+            }
         };
         let place = |range: BundleRange| {
             let exact = record
@@ -229,6 +304,9 @@ impl Survey {
             match exact.or_else(stale) {
                 Some(claim) if claim.range == range || claim.state == BundleState::Unknown => {
                     Placement { range, state: claim.state, slot: Some(claim.slot) }
+                }
+                Some(claim) if self.asking == Asking::ByBundle => {
+                    Placement { range, state: BundleState::Unknown, slot: Some(claim.slot) }
                 }
                 Some(claim) => {
                     Placement { range, state: BundleState::Unloading, slot: Some(claim.slot) }
@@ -305,6 +383,14 @@ impl Survey {
     pub fn total(&self, wanted: impl Fn(&NamespaceName) -> bool) -> Option<Load> {
         let records = self.namespaces.iter().filter(|(name, _)| wanted(name));
         load::total(records.flat_map(|(_, record)| self.sums(record)).map(|sum| Some(sum.load)))
+    }
+
+    /// Fails if the brokers or a bundle could not be asked about, which may then be on any broker.
+    pub fn confirmed_ownership(&self) -> Result<Vec<BundleOwnership>, Error> {
+        let unasked = || self.namespaces.values().find_map(|record| record.sightings.problem());
+        self.outage()
+            .or_else(unasked)
+            .map_or_else(|| Ok(self.ownership(true)), |error| Err(error.clone()))
     }
 
     /// Every bundle, as the library and the command line give them.

@@ -1,22 +1,21 @@
 //! The calls that fill the survey. Their number grows with brokers and namespaces, never with topics.
 
 use super::topics::Figures;
-use super::{BrokerRecord, Facts, LoadManager, Survey};
+use super::{Facts, LoadManager, Survey};
 use crate::internal::Target;
 use crate::internal::api::{Api, bundles_in, uses_default_assigner};
-use crate::internal::figures::Report;
-use crate::internal::transport::{bounded, job, lock};
+use crate::internal::precautions::Precautions;
+use crate::internal::transport::{Shared, bounded, job, lock};
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3};
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::policy::{CATALOGUE, Policy, is_true, replication};
+use pulsarscope_core::internal::policy::{CATALOGUE, Policy, field, is_true, replication};
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
 const NAMESPACES_AT_ONCE: usize = 8;
-/// Each reply is held whole while it is parsed.
-const REPORTS_AT_ONCE: usize = 3;
 
 #[derive(Clone, Debug)]
 pub enum Scope {
@@ -28,12 +27,22 @@ pub enum Scope {
 pub struct Surveyor {
     pub client: Client,
     pub(super) scope: Mutex<Scope>,
+    pub(super) precautions: Shared<Precautions>,
     survey: Mutex<Survey>,
 }
 
 impl Surveyor {
     pub fn new(client: Client, scope: Scope) -> Self {
-        Self { client, scope: Mutex::new(scope), survey: Mutex::default() }
+        let precautions = client.precautions().unwrap_or_default();
+        let surveyor =
+            Self { client, scope: Mutex::new(scope), precautions, survey: Mutex::default() };
+        surveyor.forget();
+        surveyor
+    }
+
+    /// Starts again from nothing.
+    pub fn forget(&self) {
+        *self.survey() = Survey { precautions: self.precautions.clone(), ..Survey::default() };
     }
 
     /// Reads bundles and their owners once. It fails only if it learns nothing.
@@ -49,6 +58,10 @@ impl Surveyor {
             self.client.cluster().await.err().filter(|error| error.kind() != ErrorKind::Forbidden)
         {
             return Err(error);
+        }
+        // They tell how owners can be asked for.
+        if self.survey().facts.cluster.is_none() {
+            self.refresh_facts().await;
         }
         self.refresh_namespaces().await;
         self.refresh_ownership().await;
@@ -172,9 +185,18 @@ impl Surveyor {
             Err(error) => Err(error.clone()),
         };
         let cluster = if policies.is_ok() { self.client.cluster().await.ok() } else { None };
+        let is_named =
+            matches!(&*lock(&self.scope), Scope::Namespaces(only) if only.contains(name));
         let mut survey = self.survey();
-        if bundles.is_ok() {
-            survey.catalogue_at = Some(self.now());
+        match &bundles {
+            Ok(_) => {
+                survey.catalogue_at = Some(self.now());
+                survey.deleted.remove(name);
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound && !is_named => {
+                return survey.forget_namespace(name);
+            }
+            Err(_) => {}
         }
         let record = survey.namespaces.entry(name.clone()).or_default();
         record.listed = true;
@@ -185,6 +207,10 @@ impl Surveyor {
             record.problem = Some(Error::new(ErrorKind::NotFound, problem));
         }
         record.order_claims();
+        record.prune_sightings();
+        if let Some((policies, cluster)) = policies.as_ref().ok().zip(cluster.as_deref()) {
+            record.is_elsewhere = !name.is_v1() && !is_served_by(policies, cluster);
+        }
         if let Ok(policies) = policies.map(NamespacePolicies::from_json) {
             let is_set = |policy: &&Policy| {
                 policy.key != "replication-clusters"
@@ -232,65 +258,11 @@ impl Surveyor {
         record.topics_problem =
             listed.map(|names| record.topics.set_listed(name, &names, hashed, is_current)).err();
     }
-
-    /// Reads the figures of the brokers that answer, where ours are older than `max_age_ms`.
-    pub async fn refresh_figures(&self, max_age_ms: u64) {
-        let now = self.now();
-        let due: Vec<String> = {
-            let survey = self.survey();
-            let due = survey.live_brokers().filter(|(_, broker)| {
-                broker.silence.is_none()
-                    && broker.figures_tried_at.is_none_or(|at| now >= at + max_age_ms)
-            });
-            due.map(|(_, broker)| broker.id.clone()).collect()
-        };
-        bounded(REPORTS_AT_ONCE, due.iter().map(|id| job(self.read_figures(id))).collect()).await;
-        self.survey().record_history();
-    }
-
-    async fn read_figures(&self, id: &str) {
-        let api = self.api();
-        // Only the modular load manager has a load report.
-        let modular = self.survey().facts.load_manager == Some(LoadManager::Modular);
-        let resources = async { if modular { api.load_report(id).await.ok() } else { None } };
-        let figures =
-            api.topic_figures(id, |report| self.survey().take_report(id, report, self.now()));
-        let (taken, resources) = join(figures, resources).await;
-        let not_yet = || {
-            Error::new(
-                ErrorKind::NotFound,
-                "a broker makes its first report about a minute after it starts",
-            )
-        };
-        if let Some((_, broker)) = self.survey().live_broker(id) {
-            (broker.resources, broker.figures_tried_at) = (resources, Some(self.now()));
-            broker.figures_problem = taken.and_then(|taken| taken.ok_or_else(not_yet)).err();
-        }
-    }
 }
 
-impl Survey {
-    fn live_broker(&mut self, id: &str) -> Option<(usize, &mut BrokerRecord)> {
-        self.brokers
-            .iter_mut()
-            .enumerate()
-            .find(|(_, broker)| broker.id == id && broker.left_at.is_none())
-    }
-
-    fn take_report(&mut self, id: &str, report: Report<'_>, now: u64) {
-        self.reports += 1;
-        let number = self.reports;
-        let Some((slot, broker)) = self.live_broker(id) else { return };
-        let earlier = broker
-            .figures_at
-            .filter(|at| now > *at)
-            .map(|at| (broker.report, (now - at) as f32 / 1000.0));
-        (broker.report, broker.figures_at) = (number, Some(now));
-        for (name, bundles) in report {
-            let Ok(name) = name.parse::<NamespaceName>() else { continue };
-            if let Some(record) = self.namespaces.get_mut(&name) {
-                record.topics.take_figures(&name, bundles, slot, number, earlier);
-            }
-        }
-    }
+/// Pulsar goes by the allowed clusters if there are any.
+fn is_served_by(policies: &Value, cluster: &str) -> bool {
+    let lists = ["allowed_clusters", "replication_clusters"].map(|key| field(policies, key));
+    let deciding = lists.into_iter().filter_map(Value::as_array).find(|list| !list.is_empty());
+    deciding.is_some_and(|clusters| clusters.iter().any(|name| name == cluster))
 }

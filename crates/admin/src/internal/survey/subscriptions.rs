@@ -1,6 +1,6 @@
 //! The survey's subscriptions, each with its partitions added up, and their recent past.
 
-use super::{Area, NamespaceRecord, Pairs, Survey, TopicRecord};
+use super::{Area, Coverage, NamespaceRecord, Pairs, Survey, TopicRecord};
 use crate::internal::figures::{Kind, SubscriptionFigures};
 
 use pulsarscope_core::internal::load::{self, Load};
@@ -24,6 +24,12 @@ pub struct SubscriptionSummary<'a> {
     pub consumers: u32,
     pub unacked: u64,
     pub suspicion: Option<Suspicion>,
+    /// Whether a current report has it. If not, only its backlog is known.
+    pub is_current: bool,
+    /// How many of its topic's partitions no report has had.
+    unknown: u32,
+    /// Of its partitions that only an earlier report had: how many, and the earliest such report.
+    earlier: Option<(u32, u64)>,
 }
 
 /// What bulk figures alone suggest, the most urgent first.
@@ -80,6 +86,33 @@ impl<'a> SubscriptionSummary<'a> {
             consumers,
             unacked,
             suspicion,
+            is_current: true,
+            unknown: 0,
+            earlier: None,
+        }
+    }
+
+    /// What still holds of it, if it is from an earlier report.
+    fn aged(self, made_after: u64) -> Self {
+        Self {
+            growth: None,
+            rate_out: 0.0,
+            consumers: 0,
+            unacked: 0,
+            suspicion: None,
+            is_current: false,
+            earlier: Some((1, made_after)),
+            ..self
+        }
+    }
+
+    /// Its `backlog` has the last known figures in it already.
+    pub fn coverage(&self) -> Coverage {
+        Coverage {
+            unknown: self.unknown as usize,
+            earlier: self.earlier.map_or(0, |(parts, _)| parts as usize),
+            made_after: self.earlier.map(|(_, made_after)| made_after),
+            ..Coverage::default()
         }
     }
 
@@ -87,13 +120,16 @@ impl<'a> SubscriptionSummary<'a> {
         TopicName::from_parts(self.record.persistent, self.namespace, &*self.record.base)
     }
 
-    fn add(&mut self, own: &SubscriptionFigures) {
+    fn add(&mut self, own: &Self) {
         self.backlog = self.backlog.saturating_add(own.backlog);
         self.growth = [self.growth, own.growth].into_iter().flatten().reduce(|a, b| a + b);
         self.rate_out += own.rate_out;
         self.consumers = self.consumers.max(own.consumers);
-        self.unacked += u64::from(own.unacked);
-        self.suspicion = [self.suspicion, Suspicion::of(own)].into_iter().flatten().min();
+        self.unacked += own.unacked;
+        self.suspicion = [self.suspicion, own.suspicion].into_iter().flatten().min();
+        self.is_current |= own.is_current;
+        let earlier = [self.earlier, own.earlier].into_iter().flatten();
+        self.earlier = earlier.reduce(|a, b| (a.0 + b.0, a.1.min(b.1)));
         if own.kind != Kind::Unknown {
             self.kind = own.kind;
         }
@@ -129,11 +165,19 @@ pub struct History {
     watched: BTreeMap<(TopicName, String), (u64, VecDeque<Sample>)>,
 }
 
-fn push(ring: &mut VecDeque<Sample>, sample: Sample) {
-    if ring.back().is_none_or(|last| last.at < sample.at) {
-        ring.push_back(sample);
-        ring.drain(..ring.len().saturating_sub(SAMPLES_KEPT));
+/// Brokers report at different times. The last sample follows each report, and stays once it is a
+/// period after the one before.
+fn push(ring: &mut VecDeque<Sample>, sample: Sample, period: u64) {
+    let mut latest_first = ring.iter().rev();
+    let (last, before) = (latest_first.next(), latest_first.next());
+    if last.is_some_and(|last| last.at >= sample.at) {
+        return;
     }
+    if last.zip(before).is_some_and(|(last, before)| last.at < before.at + period * 9 / 10) {
+        ring.pop_back();
+    }
+    ring.push_back(sample);
+    ring.drain(..ring.len().saturating_sub(SAMPLES_KEPT));
 }
 
 impl Survey {
@@ -144,11 +188,21 @@ impl Survey {
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         for entry in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-            self.each_subscription_of(entry, area, |_| true, &mut visit);
+            self.each_subscription_of(
+                entry,
+                area,
+                |_| true,
+                |own| {
+                    if own.is_current {
+                        visit(own);
+                    }
+                },
+            );
         }
     }
 
-    /// Those of one namespace. `sieve` is asked about a topic's name together with its subscriptions'.
+    /// Those of one namespace, and also those that only an earlier report had. `sieve` is asked
+    /// about a topic's name together with its subscriptions'.
     pub fn each_subscription_of<'a>(
         &'a self,
         (namespace, record): (&'a NamespaceName, &'a NamespaceRecord),
@@ -158,16 +212,23 @@ impl Survey {
     ) {
         let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
         let mut visit_topic = |name: Pairs, parts: &'a [TopicRecord]| {
-            let reported = parts.iter().filter_map(|part| Some((part, self.figures_of(part)?)));
+            let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
+            let unknown = (parts.len() - reported.clone().count()) as u32;
             for (part, figures) in reported.filter(|(_, own)| sieve(name.and(own.pairs))) {
+                let is_current = self.figures_of(part).is_some();
                 for own in &figures.topic.subscriptions {
-                    let summary = || SubscriptionSummary::of(namespace, part, own);
+                    let summary = SubscriptionSummary {
+                        unknown,
+                        ..SubscriptionSummary::of(namespace, part, own)
+                    };
+                    let summary =
+                        if is_current { summary } else { summary.aged(figures.made_after) };
                     match parts.len() {
-                        1 => visit(summary()),
+                        1 => visit(summary),
                         _ => drop(
                             sums.entry(&own.name)
-                                .and_modify(|sum| sum.add(own))
-                                .or_insert_with(summary),
+                                .and_modify(|sum| sum.add(&summary))
+                                .or_insert(summary),
                         ),
                     }
                 }
@@ -185,7 +246,7 @@ impl Survey {
     }
 
     fn reported_at(&self) -> Option<u64> {
-        self.live_brokers().filter_map(|(_, broker)| broker.figures_at).min()
+        self.live_brokers().filter_map(|(_, broker)| broker.figures_at).max()
     }
 
     fn sample_of(&self, topic: &TopicName, name: &str) -> Option<Sample> {
@@ -211,7 +272,7 @@ impl Survey {
         let watched = &mut self.history.watched;
         let (wanted_at, ring) = watched.entry((topic.clone(), name.to_owned())).or_default();
         *wanted_at = now;
-        push(ring, sample);
+        push(ring, sample, self.facts.figures_period());
         let samples = ring.iter().copied().collect();
         if watched.len() > SUBSCRIPTIONS_WATCHED {
             let stalest = watched
@@ -223,7 +284,7 @@ impl Survey {
         samples
     }
 
-    /// Adds a sample to each ring, once every broker has reported anew.
+    /// Adds a sample to each ring, if a broker has reported anew.
     pub(super) fn record_history(&mut self) {
         let Some(at) = self
             .reported_at()
@@ -231,12 +292,13 @@ impl Survey {
         else {
             return;
         };
-        let total = self.total(|_| true).unwrap_or_default();
-        push(&mut self.history.cluster, Sample::of(at, total));
+        let (total, period) =
+            (self.total(|_| true).unwrap_or_default(), self.facts.figures_period());
+        push(&mut self.history.cluster, Sample::of(at, total), period);
         let samples: Vec<Option<Sample>> =
             self.history.watched.keys().map(|(topic, name)| self.sample_of(topic, name)).collect();
         for ((_, ring), sample) in self.history.watched.values_mut().zip(samples) {
-            sample.into_iter().for_each(|sample| push(ring, sample));
+            sample.into_iter().for_each(|sample| push(ring, sample, period));
         }
     }
 }

@@ -14,6 +14,8 @@ pub struct Figures {
     pub slot: usize,
     /// Figures lapse when their broker's next report lacks them, with no need to find them.
     pub report: u32,
+    /// The earliest time at which that report can have been made.
+    pub made_after: u64,
     /// Of its subscriptions' names.
     pub pairs: Pairs,
     pub topic: TopicFigures,
@@ -289,6 +291,7 @@ impl TopicTable {
         bundles: Vec<BundleReport<'_>>,
         slot: usize,
         report: u32,
+        made_after: u64,
         earlier: Option<(u32, f32)>,
     ) {
         let known = self.records.len();
@@ -317,7 +320,7 @@ impl TopicTable {
                     .iter()
                     .map(|own| Pairs::of(&own.name))
                     .fold(Pairs::default(), Pairs::and);
-                record.figures = Some(Figures { slot, report, pairs, topic });
+                record.figures = Some(Figures { slot, report, made_after, pairs, topic });
                 if let Some(brief) = self.briefs.get_mut(index) {
                     *brief = Brief::of(record);
                 }

@@ -42,12 +42,15 @@ pub async fn plan(
 ) -> Result<Unloading, Error> {
     let (topic, api) = (&request.topic, Api(client));
     let names = partitions(api, topic).await?;
+    if let Some(surveyor) = survey {
+        surveyor.confirm(std::slice::from_ref(topic)).await;
+    }
     let loaded: Option<BTreeSet<TopicName>> = survey.map(|surveyor| {
         surveyor
             .survey()
             .parts(topic)
             .into_iter()
-            .filter(|part| part.figures.is_some())
+            .filter(|part| part.loaded)
             .map(|part| part.name)
             .collect()
     });

@@ -1,0 +1,332 @@
+//! Brokers report once a minute. What is shown, and what is asked, must allow for that.
+
+use pulsarscope_admin::internal::api::Api;
+use pulsarscope_admin::internal::call::Call;
+use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::views::{Session, Status};
+use pulsarscope_admin::internal::guard::Caller;
+use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
+use pulsarscope_admin::internal::{Target, doctor, routes};
+use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_screens::Desk;
+use pulsarscope_sim::{Config, Health, LoadManager, Simulator};
+use serde_json::{Value, json};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::time::{Instant, sleep};
+
+/// Some way into the brokers' first minute.
+const START_MS: u64 = 1_000_000;
+const BROKERS: usize = 3;
+
+type Tampering = Box<dyn Fn(&Request, u64, Response) -> Response + Send>;
+
+struct Brokers {
+    simulator: Simulator,
+    began: Instant,
+    /// Each URL, with when it was asked for.
+    asked: Mutex<Vec<(u64, String)>>,
+    tampering: Mutex<Tampering>,
+}
+
+impl Transport for Brokers {
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
+        self.asked.lock().unwrap().push((self.now(), request.url.clone()));
+        let reply = self.simulator.handle(&request, self.now());
+        let reply = reply.map(|reply| self.tampering.lock().unwrap()(&request, self.now(), reply));
+        Box::pin(async { reply.ok_or_else(|| Error::new(ErrorKind::Unreachable, "refused")) })
+    }
+
+    fn now(&self) -> u64 {
+        START_MS + self.began.elapsed().as_millis() as u64
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(sleep(duration))
+    }
+}
+
+struct Watched {
+    brokers: Arc<Brokers>,
+    desk: Arc<Desk>,
+    /// Another tool's way to the cluster.
+    other: Client,
+}
+
+impl Watched {
+    fn new(mut config: Config) -> Self {
+        config.settings.push(("statsUpdateFrequencyInSecs".to_owned(), "60".to_owned()));
+        let brokers = Arc::new(Brokers {
+            simulator: Simulator::new(config, START_MS),
+            began: Instant::now(),
+            asked: Mutex::default(),
+            tampering: Mutex::new(Box::new(|_, _, reply| reply)),
+        });
+        let url = brokers.simulator.service_url();
+        let client = || Client::over(Connection::new(&url, brokers.clone()).unwrap());
+        let desk = Arc::new(Desk::new(Console::new(client(), Session::default(), Vec::new())));
+        let running = desk.clone();
+        tokio::spawn(async move { running.run().await });
+        Self { other: client(), brokers, desk }
+    }
+
+    fn demo() -> Self {
+        Self::new(Config::demo(BROKERS, 0))
+    }
+
+    fn tamper(&self, change: impl Fn(&Request, u64, Response) -> Response + Send + 'static) {
+        *self.brokers.tampering.lock().unwrap() = Box::new(change);
+    }
+
+    async fn request(&self, method: Method, target: &str) -> Response {
+        let reply = self.desk.handle(Caller::anonymous(false), method, target, Vec::new()).await;
+        assert!(reply.is_success(), "{target}: {}", String::from_utf8_lossy(&reply.body));
+        reply
+    }
+
+    async fn ask(&self, question: &str) -> Value {
+        let reply = self.request(Method::Get, &format!("/api/v1/{question}")).await;
+        serde_json::from_slice(&reply.body).unwrap()
+    }
+
+    /// The answer after a page has been open for so long.
+    async fn watch(&self, question: &str, seconds: u64) -> Value {
+        for _ in 0..seconds / 2 {
+            self.ask(question).await;
+            sleep(Duration::from_secs(2)).await;
+        }
+        self.ask(question).await
+    }
+
+    async fn change(&self, call: Call) {
+        self.other.send(&Target::Service, &call).await.unwrap();
+    }
+
+    /// A topic with a backlog and no client, so that nothing but a look loads it again.
+    async fn abandoned(&self, name: &str, partitions: u32) -> TopicName {
+        let topic: TopicName = name.parse().unwrap();
+        self.change(match partitions {
+            0 => Call::on_topic(routes::CREATE_TOPIC, &topic),
+            count => Call::on_topic(routes::CREATE_PARTITIONED, &topic).json(&json!(count)),
+        })
+        .await;
+        self.change(Call::on_topic(routes::CREATE_SUBSCRIPTION, &topic).argument("gone")).await;
+        self.tamper(|request, _, mut reply| {
+            if request.url.ends_with("/broker-stats/topics") {
+                let mut report: Value = serde_json::from_slice(&reply.body).unwrap();
+                let topics = within(&mut report).flat_map(within).flat_map(within).flat_map(within);
+                for own in topics.filter_map(|topic| topic.pointer_mut("/subscriptions/gone")) {
+                    own["msgBacklog"] = json!(100_000_000);
+                }
+                reply.body = report.to_string().into_bytes();
+            }
+            reply
+        });
+        topic
+    }
+
+    async fn is_loaded(&self, topic: &TopicName) -> bool {
+        let (api, mut loaded) = (Api(&self.other), Vec::new());
+        for id in api.brokers().await.unwrap() {
+            loaded.extend(api.loaded_topics(&id).await.unwrap());
+        }
+        loaded.iter().any(|name| name.starts_with(&topic.to_string()))
+    }
+
+    /// Every page and command that reads a topic's stats.
+    async fn look_at(&self, topic: &TopicName) {
+        for tab in ["traffic", "storage", "subscriptions", "messages", "manage"] {
+            self.ask(&format!("screen/topic-{tab}?topic={topic}")).await;
+        }
+        self.request(Method::Get, "/api/v1/snapshot").await;
+        self.watch("screen/overview", 18).await;
+    }
+}
+
+fn within(value: &mut Value) -> impl Iterator<Item = &mut Value> {
+    value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut())
+}
+
+fn status(answer: &Value) -> Status {
+    serde_json::from_value(answer["status"].clone()).unwrap()
+}
+
+fn problems(overview: &Value) -> usize {
+    let text = overview.to_string();
+    text.split("\"Problems ").nth(1).unwrap().split('"').next().unwrap().parse().unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_look_loads_a_topic_that_another_tool_has_just_unloaded() {
+    for whole_namespace in [false, true] {
+        let cluster = Watched::demo();
+        let topic = cluster.abandoned("shop/launch/left", 0).await;
+        assert!(
+            cluster.watch("screen/overview", 64).await.to_string().contains("shop/launch/left")
+        );
+        cluster
+            .change(match whole_namespace {
+                true => Call::on_namespace(routes::UNLOAD_NAMESPACE, topic.namespace()),
+                false => Call::on_topic(routes::UNLOAD_TOPIC, &topic),
+            })
+            .await;
+        sleep(Duration::from_secs(1)).await;
+        let surveyor = Surveyor::of_area(&cluster.other, &Area::Cluster, &[]).await.unwrap();
+        doctor::examine(&cluster.other, &surveyor, &Area::Cluster, 50).await;
+        cluster.look_at(&topic).await;
+        assert!(!cluster.is_loaded(&topic).await, "whole namespace: {whole_namespace}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn our_own_unload_is_remembered_where_brokers_do_not_list_their_loaded_topics() {
+    let cluster = Watched::demo();
+    let topic = cluster.abandoned("shop/launch/left", 0).await;
+    cluster.tamper(|request, _, reply| match request.url.ends_with("/bookieops") {
+        true => Response::empty(404),
+        false => reply,
+    });
+    let traffic = format!("screen/topic-traffic?topic={topic}");
+    assert!(!cluster.watch(&traffic, 64).await.to_string().contains("Load it"));
+    cluster.request(Method::Put, "/admin/v2/persistent/shop/launch/left/unload").await;
+    assert!(cluster.ask(&traffic).await.to_string().contains("left is not known to be loaded"));
+    cluster.look_at(&topic).await;
+    cluster.tamper(|_, _, reply| reply);
+    assert!(!cluster.is_loaded(&topic).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_topic_that_is_in_no_report_yet_is_not_called_idle() {
+    let cluster = Watched::demo();
+    let list = "topics?q=stock-alerts";
+    assert_eq!(cluster.watch(list, 4).await["data"]["rows"][0]["loaded"], "no");
+    let topic: TopicName = "shop/launch/stock-alerts".parse().unwrap();
+    Api(&cluster.other).stats(&Target::Service, &topic).await.unwrap();
+    let traffic =
+        cluster.watch(&format!("screen/topic-traffic?topic={topic}"), 2).await.to_string();
+    assert!(!traffic.contains("Load it") && traffic.contains("Producers 0"), "{traffic}");
+    let row = cluster.ask(list).await["data"]["rows"][0].clone();
+    assert_eq!((&row["loaded"], &row["load"]), (&json!("yes"), &Value::Null));
+
+    cluster.tamper(|request, _, reply| match request.url.ends_with("/bookieops") {
+        true => Response::empty(404),
+        false => reply,
+    });
+    assert_eq!(cluster.watch(list, 6).await["data"]["rows"][0]["loaded"], "unreported");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_report_is_taken_within_seconds_and_its_age_is_never_understated() {
+    let kinds = [LoadManager::Modular, LoadManager::Extensible];
+    for (load_manager, padding) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, 2 << 20)]) {
+        let cluster = Watched::new(Config { load_manager, ..Config::demo(1, 0) });
+        cluster.tamper(move |request, _, mut reply| {
+            if request.url.ends_with("/broker-stats/topics") {
+                reply.body.resize(reply.body.len() + padding, b' ');
+            }
+            reply
+        });
+        sleep(Duration::from_secs(23)).await;
+        // A large report with no load report beside it takes a minute longer to be timed.
+        cluster.watch("status", if padding > 0 { 170 } else { 44 }).await;
+        cluster.brokers.asked.lock().unwrap().clear();
+        for _ in 0..90 {
+            let said = status(&cluster.watch("status", 2).await).figures_age_ms.unwrap();
+            let latest = (cluster.brokers.now() - START_MS) % 60_000;
+            let is_true = match latest {
+                ..7000 => (latest..latest + 7000).contains(&(said % 60_000)),
+                _ => (latest..latest + 7000).contains(&said),
+            };
+            assert!(is_true, "{load_manager:?}, {padding}: {said} ms, for a report of {latest} ms");
+        }
+        let asked = cluster.brokers.asked.lock().unwrap();
+        let reads = asked.iter().filter(|(_, url)| url.ends_with("/broker-stats/topics")).count();
+        let is_probed = load_manager == LoadManager::Modular && padding > 0;
+        assert!(reads <= if is_probed { 3 } else { 12 }, "{reads} readings in three minutes");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_overview_says_how_old_its_all_clear_is_and_follows_the_next_report() {
+    let cluster = Watched::new(Config::empty(1));
+    cluster.abandoned("public/default/stuck", 0).await;
+    let calm = cluster.watch("screen/overview", 56).await.to_string();
+    assert!(calm.contains("Nothing needs attention, by figures up to 6"), "{calm}");
+    let later = cluster.watch("screen/overview", 10).await.to_string();
+    assert!(later.contains("Checked 1 of 1 suspect topic, by figures up to"), "{later}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ranking_keeps_the_last_known_figures_and_says_what_it_lacks() {
+    let cluster = Watched::demo();
+    let topic = cluster.abandoned("shop/launch/left", 4).await;
+    cluster.change(Call::on_topic(routes::UNLOAD_TOPIC, &topic.partition(3))).await;
+    let ranking = "screen/topics?sort=backlog";
+    let partial = cluster.watch(ranking, 64).await.to_string();
+    assert!(partial.contains(r#""prefix":"≥ ","text":"300,000,000""#), "{partial}");
+
+    cluster.change(Call::on_namespace(routes::UNLOAD_NAMESPACE, topic.namespace())).await;
+    let page = cluster.watch(ranking, 130).await.to_string();
+    assert!(page.contains("This ranking is incomplete.") && page.contains("2 min old"), "{page}");
+    for (list, name) in
+        [("topics", "topic"), ("subscriptions", "topic"), ("namespaces", "namespace")]
+    {
+        let rows = cluster.ask(&format!("export/{list}?format=json&sort=backlog")).await;
+        let first = &rows[0];
+        assert!(first[name].as_str().unwrap().contains("shop/launch"), "{first}");
+        assert_eq!(first["backlog"], 300_000_000);
+        assert_eq!(first["figures"], "partial, and last known, up to 2 min old");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn problems_outlast_the_brokers_that_stop_answering() {
+    for silent in [1..BROKERS, 0..BROKERS] {
+        let cluster = Watched::demo();
+        let before = problems(&cluster.watch("screen/overview", 30).await);
+        silent
+            .clone()
+            .for_each(|index| cluster.brokers.simulator.set_health(index, Health::Silent));
+        let during = cluster.watch("screen/overview", 40).await;
+        assert_eq!(status(&during).brokers_answered, BROKERS - silent.len());
+        assert!(before >= 8 && problems(&during) >= before, "{before}, {}", problems(&during));
+        let text = during.to_string();
+        assert!(
+            text.contains("could not be checked again") && text.contains("Last seen"),
+            "{text}"
+        );
+
+        silent.for_each(|index| cluster.brokers.simulator.set_health(index, Health::Up));
+        assert!(!cluster.watch("screen/overview", 40).await.to_string().contains("Last seen"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deleted_namespace_goes_although_a_broker_still_lists_its_bundle() {
+    for load_manager in [LoadManager::Modular, LoadManager::Extensible] {
+        let cluster = Watched::new(Config { load_manager, ..Config::empty(BROKERS) });
+        let topic: TopicName = "public/brief/one".parse().unwrap();
+        cluster.change(Call::on_namespace(routes::CREATE_NAMESPACE, topic.namespace())).await;
+        cluster.change(Call::on_topic(routes::CREATE_TOPIC, &topic)).await;
+        assert!(cluster.watch("map", 4).await.to_string().contains("public/brief"));
+        cluster.change(Call::on_topic(routes::DELETE_TOPIC, &topic)).await;
+        cluster.change(Call::on_namespace(routes::DELETE_NAMESPACE, topic.namespace())).await;
+        cluster.tamper(|request, _, mut reply| {
+            if request.url.ends_with("/ownedNamespaces") {
+                let mut owned: Value = serde_json::from_slice(&reply.body).unwrap();
+                owned["public/brief/0x00000000_0x40000000"] = json!({"is_active": false});
+                reply.body = owned.to_string().into_bytes();
+            }
+            reply
+        });
+        cluster.watch("screen/overview", 50).await;
+        for page in ["map", "namespaces", "screen/overview?show=notes"] {
+            let answer = cluster.ask(page).await.to_string();
+            assert!(!answer.contains("public/brief"), "{load_manager:?}: {answer}");
+        }
+    }
+}
