@@ -47,7 +47,10 @@ pub struct Global {
     /// A tenant to show, where the token cannot list tenants; repeatable
     #[arg(long, global = true, value_name = "NAME")]
     pub tenant: Vec<String>,
-    /// Find owners with one call per bundle, never with the bulk call that can hang a busy broker
+    /// Find owners with one call per broker, although that call can hang a busy broker
+    #[arg(long, global = true, conflicts_with = "owners_by_bundle")]
+    pub owners_in_bulk: bool,
+    /// Never make that call, not even where it is safe or a proxy leaves no other way
     #[arg(long, global = true)]
     pub owners_by_bundle: bool,
     /// The broker level of this policy, for brokers that lack the policy

@@ -42,7 +42,10 @@ impl Global {
         cluster.login =
             self.token_file.clone().map_or(cluster.login, |file| Login::Token(Secret::File(file)));
         cluster.broker_urls.extend(self.broker_url.clone());
-        cluster.owners_by_bundle |= self.owners_by_bundle;
+        if self.owners_by_bundle || self.owners_in_bulk {
+            cluster.owners_by_bundle = self.owners_by_bundle;
+            cluster.owners_in_bulk = self.owners_in_bulk;
+        }
         cluster.replicate_subscription_state =
             self.replicate_subscription_state.or(cluster.replicate_subscription_state);
         if self.tenant.is_empty() {
@@ -100,6 +103,8 @@ pub fn connect(cluster: &Cluster, reconciles: Option<bool>) -> anyhow::Result<Cl
     let connection = Connection::new(url, Arc::new(transport))?
         .with_cluster(cluster.pulsar_name.as_deref())
         .with_setup(setup);
+    let connection =
+        if cluster.owners_in_bulk { connection.with_owners_in_bulk() } else { connection };
     let client = Client::over(
         cluster
             .broker_urls

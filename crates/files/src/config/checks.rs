@@ -203,6 +203,11 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         "client-conf",
         "names the certificates too, so they cannot stand beside it",
     )?;
+    table.require(
+        !(own.owners_in_bulk && own.owners_by_bundle),
+        "owners-in-bulk",
+        "cannot stand beside owners-by-bundle",
+    )?;
     let login = match (own.token_file, own.user.zip(own.password_file), own.oauth2) {
         (Some(file), ..) => Login::Token(table.secret(file)),
         (_, Some((user, file)), _) => Login::Basic { user, password: table.secret(file) },
@@ -230,6 +235,7 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         broker_urls: own.broker_urls,
         tenants: own.tenants,
         owners_by_bundle: own.owners_by_bundle,
+        owners_in_bulk: own.owners_in_bulk,
         read_only: own.read_only,
         replicate_subscription_state: own.replicate_subscription_state,
         reconcile_seconds: own.reconcile_seconds,

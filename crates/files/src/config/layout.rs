@@ -52,6 +52,8 @@ tables! {
         #[serde(default)]
         pub owners_by_bundle: bool,
         #[serde(default)]
+        pub owners_in_bulk: bool,
+        #[serde(default)]
         pub read_only: bool,
         pub replicate_subscription_state: Option<bool>,
         pub reconcile_seconds: Option<u64>,

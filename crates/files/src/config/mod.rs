@@ -33,6 +33,7 @@ pub struct Cluster {
     pub broker_urls: Vec<String>,
     pub tenants: Vec<String>,
     pub owners_by_bundle: bool,
+    pub owners_in_bulk: bool,
     pub read_only: bool,
     pub replicate_subscription_state: Option<bool>,
     pub reconcile_seconds: Option<u64>,
