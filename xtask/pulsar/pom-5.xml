@@ -29,6 +29,18 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <!-- It names the tests' jar of this library, which not every mirror has. -->
+      <dependency>
+        <groupId>org.apache.bookkeeper</groupId>
+        <artifactId>statelib</artifactId>
+        <version>4.18.2</version>
+        <exclusions>
+          <exclusion>
+            <groupId>org.apache.distributedlog</groupId>
+            <artifactId>distributedlog-core</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -37,13 +49,6 @@
       <groupId>org.apache.pulsar</groupId>
       <artifactId>${pulsar.artifact}</artifactId>
       <version>${pulsar.version}</version>
-      <exclusions>
-        <!-- Only functions need it, and Maven cannot resolve the variant that BookKeeper names. -->
-        <exclusion>
-          <groupId>org.apache.distributedlog</groupId>
-          <artifactId>distributedlog-core</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
   </dependencies>
 </project>
