@@ -34,6 +34,8 @@ pub fn audit_log(named: Option<PathBuf>, cluster: Option<&Cluster>) -> anyhow::R
     let Some(url) = cluster.and_then(|cluster| cluster.admin_url.as_deref()) else {
         return Ok(Audit::default());
     };
+    // Of several hosts the first names the file, which so stays the same when others are added.
+    let url = url.split(',').next().unwrap_or(url);
     let name = url
         .rsplit("://")
         .next()

@@ -197,11 +197,5 @@ pub fn parse(text: &str) -> Result<Cluster, FileError> {
             ));
         }
     };
-    // Of several hosts, the first will do: the others are found through it.
-    Ok(Cluster {
-        admin_url: url.split(',').next().map(str::to_owned),
-        login,
-        tls,
-        ..Cluster::default()
-    })
+    Ok(Cluster { admin_url: Some(url.to_owned()), login, tls, ..Cluster::default() })
 }

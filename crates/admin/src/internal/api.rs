@@ -157,11 +157,7 @@ impl Api<'_> {
 
     /// It can deadlock the broker, so only `survey::owners` decides to make it. A proxy does carry
     /// this call to the broker that it names.
-    pub async fn owned_by(
-        self,
-        cluster: &str,
-        broker: &str,
-    ) -> Result<Vec<OwnedBundle>, Error> {
+    pub async fn owned_by(self, cluster: &str, broker: &str) -> Result<Vec<OwnedBundle>, Error> {
         let call = owned_bundles_call(cluster, broker);
         match self.0.get(&Target::Broker(broker.to_owned()), &call).await {
             Err(error) if error.kind() == ErrorKind::NoDirectRoute => {

@@ -4,6 +4,7 @@ use super::api::ping_call;
 use super::call::Call;
 use super::directory::{Directory, origin_of};
 use super::precautions::Precautions;
+use super::service_url::{base_url, service_urls};
 use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, bounded, job, lock};
 use super::{routes, wire};
 use crate::client::{Courier, Setup, Target, checked, parse};
@@ -12,6 +13,7 @@ use pulsarscope_core::internal::http::{Request, Response};
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 const MAX_REDIRECTS: usize = 8;
@@ -24,7 +26,9 @@ const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_milli
 
 pub struct Connection {
     transport: Shared<dyn Transport>,
-    service: String,
+    service_urls: Vec<String>,
+    /// Which of them answered last.
+    preferred: AtomicUsize,
     directory: Mutex<Directory>,
     setup: Setup,
     precautions: Shared<Precautions>,
@@ -32,38 +36,20 @@ pub struct Connection {
     probing: futures_util::lock::Mutex<()>,
 }
 
-/// A URL without its final slash, or what is wrong with it.
-fn base_url(url: &str) -> Result<String, Error> {
-    let url = url.trim().trim_end_matches('/');
-    let problem = match url.split_once("://") {
-        // The URL is left out of this message, since it holds a password.
-        _ if url.contains('@') => {
-            return Err(Error::new(
-                ErrorKind::InvalidInput,
-                "the URL must not hold a user name or password",
-            ));
-        }
-        Some(("pulsar" | "pulsar+ssl", _)) => {
-            "that is the binary protocol; the admin API is usually at http://HOST:8080"
-        }
-        None => "it must begin with http:// or https://",
-        _ if origin_of(url).is_none() || url.contains(['?', '#', ' ']) => {
-            "write it like http://localhost:8080"
-        }
-        _ => return Ok(url.strip_suffix("/admin/v2").unwrap_or(url).to_owned()),
-    };
-    Err(Error::new(ErrorKind::InvalidInput, format!("`{url}` is not an admin URL: {problem}")))
-}
-
 impl Connection {
     pub fn new(url: &str, transport: Shared<dyn Transport>) -> Result<Self, Error> {
-        let service = base_url(url)?;
-        let directory =
-            Directory { service: origin_of(&service).unwrap_or_default(), ..Directory::default() };
-        let (setup, precautions, probing) = Default::default();
+        let service_urls = service_urls(url)?;
+        let mut origins = service_urls.iter().filter_map(|url| origin_of(url));
+        let directory = Directory {
+            service: origins.next().unwrap_or_default(),
+            other_services: origins.collect(),
+            ..Directory::default()
+        };
+        let (preferred, setup, precautions, probing) = Default::default();
         Ok(Self {
             transport,
-            service,
+            service_urls,
+            preferred,
             directory: Mutex::new(directory),
             setup,
             precautions,
@@ -146,8 +132,11 @@ impl Connection {
     async fn ask_service(&self, call: &Call) -> Result<Response, Error> {
         let now = self.transport.now();
         let stand_in = lock(&self.directory).stand_in.clone().filter(|(_, until)| now < *until);
-        let first = stand_in.map_or_else(|| self.service.clone(), |(url, _)| url);
-        let error = match self.transport.send(call.request(&first)?).await {
+        let (first, reply) = match stand_in {
+            Some((url, _)) => (url.clone(), self.transport.send(call.request(&url)?).await),
+            None => self.send_to_service(call).await?,
+        };
+        let error = match reply {
             Ok(response) => return self.follow(call, &first, response).await,
             Err(error) if error.is_silence() && !call.effects().writes => error,
             Err(error) => return Err(error),
@@ -161,6 +150,30 @@ impl Connection {
             }
         }
         Err(error)
+    }
+
+    /// Goes on to the service URL's next host while one is silent. Gives the last one that it tried.
+    async fn send_to_service(
+        &self,
+        call: &Call,
+    ) -> Result<(String, Result<Response, Error>), Error> {
+        let hosts = self.service_urls.iter().enumerate().cycle();
+        let hosts =
+            hosts.skip(self.preferred.load(Ordering::Relaxed)).take(self.service_urls.len());
+        let mut last = None;
+        for (index, url) in hosts {
+            // Even a write that cannot be sent again leaves the next call to the next host.
+            let reply = self.transport.send(call.request(url)?).await;
+            let is_silent = reply.as_ref().is_err_and(Error::is_silence);
+            let next = (index + usize::from(is_silent)) % self.service_urls.len();
+            self.preferred.store(next, Ordering::Relaxed);
+            let goes_on = reply.as_ref().is_err_and(|error| may_try_elsewhere(error, call));
+            last = Some((url.clone(), reply));
+            if !goes_on {
+                break;
+            }
+        }
+        last.ok_or_else(|| Error::new(ErrorKind::InvalidInput, "the admin URL names no host"))
     }
 
     async fn ask_broker(&self, id: &str, call: &Call) -> Result<Response, Error> {
@@ -295,7 +308,8 @@ impl Connection {
 
     /// For the directory's own needs. It follows no redirect, which could need the directory.
     async fn read_directly<T: serde::de::DeserializeOwned>(&self, call: Call) -> Result<T, Error> {
-        let response = self.transport.send(call.request(&self.service)?).await?;
+        let (_, reply) = self.send_to_service(&call).await?;
+        let response = reply?;
         parse(&checked(response, &call)?, &call)
     }
 

@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Directory {
     /// The origin of the service URL.
     pub service: String,
+    /// Those of its further hosts.
+    pub other_services: Vec<String>,
     pub cluster: Option<String>,
     /// The ids in the cluster's last list of brokers.
     pub listed: Vec<String>,
@@ -92,6 +94,7 @@ impl Directory {
         };
         let known = self.listed.iter().any(is_broker) || self.owners.contains(&origin);
         let downgrade = self.is_secure() && scheme == "http";
-        (origin == self.service || (known && !downgrade)).then(|| format!("{origin}{rest}"))
+        let is_service = origin == self.service || self.other_services.contains(&origin);
+        (is_service || (known && !downgrade)).then(|| format!("{origin}{rest}"))
     }
 }

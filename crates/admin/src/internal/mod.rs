@@ -23,6 +23,7 @@ pub mod replication;
 pub mod routes;
 pub mod running;
 pub mod screen;
+mod service_url;
 pub mod snapshot;
 pub mod survey;
 pub mod through_gateway;

@@ -1,8 +1,11 @@
 use crate::lab::{Lab, demo};
 use pulsarscope_admin::internal::api::Api;
+use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
+use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
+use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
@@ -179,4 +182,29 @@ async fn a_configured_url_replaces_a_brokers_id() {
             .iter()
             .all(|bundle| bundle.state != BundleState::Unknown)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_url_of_several_hosts_goes_on_to_the_one_that_answers() {
+    let broker = demo().brokers[1].clone();
+    let lab = Lab::new(demo());
+    let client =
+        Client::over(Connection::new(&format!("http://down:8080,{broker}/"), lab.clone()).unwrap());
+    let namespace = "shop/orders".parse().unwrap();
+    // The first call is a write, which the silent host never got.
+    let write = Call::on_namespace(routes::MERGE_PROPERTIES, &namespace).json(&json!({"a": "b"}));
+    client.send(&Target::Service, &write).await.unwrap();
+    let bundles = client.ownership(Some(&namespace)).await.unwrap();
+    assert!(bundles.iter().any(|bundle| bundle.state == BundleState::Owned));
+    let requests = lab.requests.lock().unwrap().clone();
+    assert_eq!(requests.iter().filter(|request| request.url.contains("//down")).count(), 1);
+
+    for (url, problem) in [
+        ("http://a:8080,http://b:8080", "like http://a:8080,b:8080"),
+        ("http://a:8080,", "is not an admin URL"),
+        ("http://me:a,hunter2@a:8080", "no password"),
+    ] {
+        let error = Connection::new(url, lab.clone()).err().unwrap().to_string();
+        assert!(error.contains(problem) && !error.contains("hunter2"), "{error}");
+    }
 }

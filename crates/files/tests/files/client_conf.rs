@@ -47,7 +47,7 @@ fn each_plugin_s_parameters_are_read_in_each_form() {
         let cluster = read(plugin, parameters, "").unwrap();
         assert_eq!(
             (cluster.admin_url.as_deref(), cluster.login),
-            (Some("https://a:8443"), login),
+            (Some("https://a:8443,b:8443"), login),
             "{parameters}"
         );
     }
