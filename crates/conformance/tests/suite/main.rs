@@ -12,6 +12,7 @@ mod enforcement;
 mod everyday;
 mod operations;
 mod policies;
+mod remedies;
 mod replication;
 mod requests;
 mod unloading;
@@ -60,6 +61,7 @@ fn main() {
         applied::CASES,
         enforcement::CASES,
         changes::CASES,
+        remedies::CASES,
         replication::CASES,
         diagnosis::CASES,
         unloading::CASES,

@@ -58,10 +58,6 @@ pub async fn preview(
             Vec::new()
         }
         Err(Refusal { problems, offer }) => {
-            let key = offer.iter().flat_map(|offer| &offer.additions).map(|(key, _)| key).next();
-            let rival =
-                key.and_then(|key| pulsarscope_core::internal::policy::catalogue::find(key).ok());
-            preview.conflict = rival.map(|policy| (policy.key.to_owned(), policy.title.to_owned()));
             preview.offer = offer;
             problems
         }

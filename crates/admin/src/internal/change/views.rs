@@ -26,8 +26,6 @@ views! {
         pub fields: Vec<Field>,
         /// Why it cannot be sent, if no field is to blame.
         pub problem: Option<String>,
-        /// The key and title of the policy that stands in the way.
-        pub conflict: Option<(String, String)>,
         /// What to change too, so that it can be sent.
         pub offer: Option<Offer>,
         /// The forms of what is changed too.
