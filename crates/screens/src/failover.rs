@@ -189,12 +189,12 @@ fn fix_preview(visit: &Visit<'_>, area: &Area, scan: &Scan<Position>) -> Option<
     let names = Some(fixable_namespaces(scan)).filter(|names| !names.is_empty())?;
     let mut blocks = vec![
         text(
-            format!("“Subscription replication” is switched on for {}.", list(&names)),
+            format!("This switches “Subscription replication” on for {}.", list(&names)),
             "sentence",
         ),
         text(
             format!(
-                "That marks the {} listed below, and every other durable subscription there, now and later. A topic that switches the policy off is left alone.",
+                "That marks the {} listed below, and every other durable subscription of the loaded topics there. Later ones are marked by a reconciler, or by brokers that have the policy. A topic that switches the policy off is left alone.",
                 plural(scan.count(FIXABLE), "subscription")
             ),
             "",

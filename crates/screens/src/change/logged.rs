@@ -4,6 +4,7 @@ use pulsarscope_admin::internal::audit::{Entry, Old};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::policy_calls::written_policy;
 use pulsarscope_admin::internal::routes;
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{Payload, Policy, Reading, catalogue, field, replication};
@@ -25,7 +26,7 @@ impl PolicyWrite {
         let old = if let Some(Old::Value(old)) = &entry.old { Some(old) } else { None };
         let Some(policy) = written_policy(&call) else { return of_property(&call, entry, old) };
         let (name, payload) = match &call.topic {
-            Some(topic) => (topic.to_string(), policy.topic.send),
+            Some(topic) => (short_name(topic), policy.topic.send),
             None => (call.namespace.as_ref()?.to_string(), policy.namespace?.send),
         };
         let removes = call.route.method == Method::Delete;
@@ -53,6 +54,10 @@ impl PolicyWrite {
     }
 }
 
+fn short_name(topic: &TopicName) -> String {
+    topic.to_string().trim_start_matches("persistent://").to_owned()
+}
+
 /// A text that is no JSON stays as it was sent.
 fn parsed(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
@@ -71,7 +76,7 @@ fn of_property(call: &Call, entry: &Entry, old: Option<&Value>) -> Option<Policy
     };
     let namespace = call.namespace.as_ref()?;
     let place = match replication::topic_of(namespace, key) {
-        Some(topic) => topic.to_string(),
+        Some(topic) => short_name(&topic),
         None => (*key == replication::property(None)).then(|| namespace.to_string())?,
     };
     let value = |text: &Value| text.as_str().map(parsed).unwrap_or_default();
