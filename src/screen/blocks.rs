@@ -1,6 +1,6 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
-use super::{Host, field};
+use super::{Host, download, field};
 use crate::components::controls::{button, dynamic, text, title};
 use crate::components::copy::command;
 use crate::components::notices::notice;
@@ -110,11 +110,13 @@ fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
                     }
                 })
             };
+            if class.contains("download") {
+                return download::link(host, class, part(|text, _| text), part(|_, href| href));
+            }
             let current = move || {
                 matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
             };
-            let download = class.contains("download").then_some("");
-            view! { <a href=part(|_, href| href) class=class download=download aria-current=current>{part(|text, _| text)}</a> }.into_any()
+            view! { <a href=part(|_, href| href) class=class aria-current=current>{part(|text, _| text)}</a> }.into_any()
         }
         Some(Block::Field(first)) => field::view(host, first, block),
         Some(Block::Button { text, class, confirm, .. }) => {

@@ -1,6 +1,7 @@
 //! A screen that the gateway describes: asking for it, and carrying out its actions.
 
 mod blocks;
+mod download;
 mod field;
 
 use crate::backend;
@@ -34,6 +35,8 @@ struct Host {
     acting: RwSignal<bool>,
     /// Whether the action has further steps, and whether they are still wanted.
     ongoing: RwSignal<bool>,
+    /// How the last download went, as a notice's tone, headline and detail.
+    saved: RwSignal<Option<(Tone, String, String)>>,
     again: Trigger,
     talk: StoredValue<Talk>,
     question: StoredValue<Option<Question>>,
@@ -194,6 +197,7 @@ pub fn view(name: &str) -> AnyView {
         result_at: RwSignal::default(),
         acting: RwSignal::new(false),
         ongoing: RwSignal::new(false),
+        saved: RwSignal::default(),
         again: Trigger::new(),
         talk: StoredValue::default(),
         question: StoredValue::default(),
@@ -229,5 +233,10 @@ pub fn view(name: &str) -> AnyView {
             Some(notice(Tone::Danger, "Cannot get current data.", sentence(&failure), Some(retry)))
         }
     });
-    vec![trouble, blocks::list(host, Box::new(move || host.blocks.get()))].into_any()
+    let saved = dynamic(move || {
+        let (tone, headline, detail) = host.saved.get()?;
+        let close = button("Close", "", move || host.saved.set(None));
+        Some(notice(tone, headline, detail, Some(close)))
+    });
+    vec![trouble, saved, blocks::list(host, Box::new(move || host.blocks.get()))].into_any()
 }

@@ -3,12 +3,12 @@
 use pulsarscope_admin::internal::audit::{Archive, Audit};
 use pulsarscope_admin::internal::transport::lock;
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 /// How much of the end is read at the start, for the Activity page.
-const RECALLED_BYTES: u64 = 8 << 20;
+const RECALLED_BYTES: u64 = 64 << 20;
 
 /// It is opened for each line, so that it can be rotated at any time.
 struct Log(Mutex<PathBuf>);
@@ -21,19 +21,20 @@ fn open(path: &Path) -> io::Result<File> {
 }
 
 /// Nothing, for a pipe or a device.
-fn tail(file: &mut File, bytes: u64) -> io::Result<Vec<u8>> {
-    let (metadata, mut end) = (file.metadata()?, Vec::new());
+fn tail(file: &mut File, bytes: u64) -> io::Result<impl Read> {
+    let metadata = file.metadata()?;
     if metadata.is_file() {
         file.seek(SeekFrom::Start(metadata.len().saturating_sub(bytes)))?;
-        file.take(bytes).read_to_end(&mut end)?;
     }
-    Ok(end)
+    Ok(file.take(if metadata.is_file() { bytes } else { 0 }))
 }
 
 fn append(path: &Path, line: &str, durable: bool) -> io::Result<()> {
     let mut file = open(path)?;
     // A full disk or a crash can leave half a line.
-    let is_whole = tail(&mut file, 1)?.iter().all(|byte| *byte == b'\n');
+    let mut last = Vec::new();
+    tail(&mut file, 1)?.read_to_end(&mut last)?;
+    let is_whole = last.iter().all(|byte| *byte == b'\n');
     file.write_all(format!("{}{line}\n", if is_whole { "" } else { "\n" }).as_bytes())?;
     if durable && file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
 }
@@ -48,9 +49,9 @@ impl Archive for Log {
 }
 
 pub fn open_audit_log(path: &Path) -> io::Result<Audit> {
-    let past = tail(&mut open(path)?, RECALLED_BYTES)?;
-    Ok(Audit::new(
-        Box::new(Log(Mutex::new(path.to_owned()))),
-        String::from_utf8_lossy(&past).trim_start_matches('\u{feff}'),
-    ))
+    let audit = Audit::new(Box::new(Log(Mutex::new(path.to_owned()))), "");
+    for line in BufReader::new(tail(&mut open(path)?, RECALLED_BYTES)?).split(b'\n') {
+        audit.recall(String::from_utf8_lossy(&line?).trim_start_matches('\u{feff}'));
+    }
+    Ok(audit)
 }

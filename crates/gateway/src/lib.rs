@@ -12,6 +12,7 @@ mod replies;
 mod routing;
 mod server;
 mod sign_in;
+mod threads;
 
 pub use app::Asset;
 pub use audit_file::open_audit_log;
@@ -23,9 +24,6 @@ use pulsarscope_admin::internal::audit::{Audit, Entry, Event};
 use pulsarscope_screens::Desk;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
-
-/// Anyone can cause a refusal at the door, so each kind is logged no more often than this.
-const REFUSAL_REPEAT_MS: u64 = 60_000;
 
 pub struct Gateway {
     /// One for each cluster, the default one first.
@@ -56,14 +54,9 @@ impl Gateway {
         }
     }
 
-    /// `what` must not come from the request, or its sender could fill the log.
+    /// `what` must not come from the request, so that the log folds a stranger's refusals into one.
     fn note_refusal(&self, who: &str, what: &str, reason: String) {
-        let entry = Entry {
-            reason: Some(reason),
-            ..self.audit.begin(now(), who, Event::Refusal, what.to_owned())
-        };
-        if !self.audit.has_repeat(&entry, now().saturating_sub(REFUSAL_REPEAT_MS)) {
-            self.audit.note(entry);
-        }
+        let entry = self.audit.begin(now(), who, Event::Refusal, what.to_owned());
+        self.audit.note(Entry { reason: Some(reason), ..entry });
     }
 }

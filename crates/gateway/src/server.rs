@@ -2,6 +2,7 @@
 
 use crate::metrics::Counts;
 use crate::replies::{harden, refusal};
+use crate::threads::apart;
 use crate::{Gateway, routing};
 use axum::Router;
 use axum::extract::{Request, State};
@@ -11,14 +12,14 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use pulsarscope_admin::ErrorKind;
+use pulsarscope_files::read_limited;
 use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -31,6 +32,7 @@ use tower_http::compression::CompressionLayer;
 const MAX_CONNECTIONS: usize = 2048;
 const MAX_REQUESTS: usize = 256;
 const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_PEM_BYTES: usize = 4 << 20;
 /// For a TLS handshake, and for a request's head. It also ends idle connections.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
@@ -55,10 +57,11 @@ pub struct OwnAddress(pub IpAddr);
 pub fn tls_acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor, String> {
     let unusable =
         |path: &Path, problem: String| format!("cannot use {}: {problem}", path.display());
-    let chain = CertificateDer::pem_file_iter(certificate)
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+    let read = |path| read_limited(path, MAX_PEM_BYTES).map_err(|problem| unusable(path, problem));
+    let chain = CertificateDer::pem_slice_iter(&read(certificate)?)
+        .collect::<Result<Vec<_>, _>>()
         .map_err(|error| unusable(certificate, error.to_string()))?;
-    let private = PrivateKeyDer::from_pem_file(key).map_err(|error| {
+    let private = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|error| {
         unusable(key, format!("it must be a PEM key without a passphrase ({error})"))
     })?;
     let versions = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
@@ -133,24 +136,17 @@ impl Gateway {
                 "stopped before every request was answered"
             );
         }
+        running.gateway.audit.close();
     }
 }
 
-/// Runs one desk's survey until the result is dropped. It has a thread of its own, since a worker
-/// that is parsing a report may be the one that should notice the next request.
-fn keep_surveying(running: Arc<Running>, index: usize) -> oneshot::Sender<()> {
-    let (wanted, unwanted) = oneshot::channel();
-    tokio::task::spawn_blocking(move || {
-        let Some(desk) = running.gateway.desks.get(index) else { return };
-        Handle::current().block_on(async {
-            tokio::select! {
-                biased;
-                _ = unwanted => {}
-                () = desk.run() => {}
-            }
-        });
-    });
-    wanted
+/// Runs one desk's survey until the result is dropped.
+fn keep_surveying(running: Arc<Running>, index: usize) -> impl Future {
+    apart(async move {
+        if let Some(desk) = running.gateway.desks.get(index) {
+            desk.run().await;
+        }
+    })
 }
 
 async fn converse(
@@ -193,18 +189,23 @@ async fn handle(State(running): State<Arc<Running>>, request: Request) -> Respon
             // In a task of its own, a write and its line in the log outlast a client that hangs up.
             let running = running.clone();
             let answering = tokio::spawn(async move {
-                let _permit = permit;
-                timeout(ANSWER_TIMEOUT, routing::route(&running, address, request)).await
+                let answer = apart(async move {
+                    let _permit = permit;
+                    routing::route(&running, address, request).await
+                });
+                timeout(ANSWER_TIMEOUT, answer).await
             });
             let _stop = only_reads.then(|| StopOnDrop(answering.abort_handle()));
             match answering.await {
-                Ok(Ok(response)) => response,
+                Ok(Ok(Some(response))) => response,
                 Ok(Err(_)) => refusal(
                     504,
                     ErrorKind::Timeout,
                     format!("the gateway gave up after {} s", ANSWER_TIMEOUT.as_secs()),
                 ),
-                Err(_) => refusal(500, ErrorKind::Server, "the gateway failed; its log says more"),
+                Ok(Ok(None)) | Err(_) => {
+                    refusal(500, ErrorKind::Server, "the gateway failed; its log says more")
+                }
             }
         }
         Err(_) => (

@@ -27,22 +27,26 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
     let same_look = |a: &&Entry, b: &&Entry| {
         [a.event, b.event] == [Event::Messages; 2] && (&a.who, &a.what) == (&b.who, &b.what)
     };
-    let rows = shown
-        .chunk_by(same_look)
-        .filter_map(|run| Some(row(visit, run.first()?, run.len())))
-        .collect();
+    let rows =
+        shown.chunk_by(same_look).filter_map(|run| Some(row(run.first()?, run.len()))).collect();
     let columns = columns(&["Time", "Who", "Outcome", "What", "Old value", "New value"], &[], &[]);
     let list = Sheet::new("Activity", columns, "Nothing of this kind has been logged.")
         .tools(vec![switcher], Vec::new());
     let opened =
         all.iter().find(|entry| entry.id == visit.text("entry")).map(|entry| details(visit, entry));
+    let linked = |mut row: Row| {
+        if let Some(time) = row.cells.first_mut() {
+            time.href = Some(visit.with(&[("entry", &row.key)]));
+        }
+        row
+    };
     let head = head(
         "Activity",
         vec![text("What was done through this gateway, the latest first", "quiet")],
     );
     parts::screen(
         Refresh::Live,
-        [head].into_iter().chain(opened).chain([list.of_all(visit, rows)]).collect(),
+        [head].into_iter().chain(opened).chain([list.of_all_with(visit, rows, linked)]).collect(),
     )
 }
 
@@ -88,11 +92,13 @@ fn new_value(entry: &Entry) -> String {
     }
 }
 
-fn row(visit: &Visit<'_>, entry: &Entry, times: usize) -> Row {
+fn row(entry: &Entry, times: usize) -> Row {
     let repeated = (times > 1).then(|| Tag::new(format!("{} entries", count(times as u64)), ""));
     let [what, old, new] = told(entry);
+    let repeated =
+        entry.times.map(|times| Tag::new(format!("{} times", count(times)), "")).or(repeated);
     let cells = vec![
-        Cell::link(clock_time(&entry.time), visit.with(&[("entry", &entry.id)])),
+        Cell::plain(clock_time(&entry.time), "name"),
         Cell::plain(&entry.who, ""),
         Cell::tags(vec![outcome(entry)]),
         Cell { tags: repeated.into_iter().collect(), ..Cell::plain(capitalised(&what), "wide") },
@@ -125,6 +131,10 @@ fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
                 .status
                 .iter()
                 .fold(outcome(entry).text, |words, status| format!("{words} ({status})")),
+        ),
+        (
+            "Within that minute",
+            entry.times.map(|times| format!("{} times", count(times))).unwrap_or_default(),
         ),
         ("Reason", entry.reason.clone().unwrap_or_default()),
     ];

@@ -3,14 +3,23 @@
 use crate::parts::ROW_ACTION;
 use crate::sheet::{slug, words_of};
 use crate::visit::Visit;
-use pulsarscope_admin::internal::screen::{Cell, Column, Row};
+use pulsarscope_admin::internal::console;
+use pulsarscope_admin::internal::screen::{Block, Cell, Column, Row};
 use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::input::clipped;
+use pulsarscope_core::internal::units::short_list;
 use serde_json::Value;
+
+/// The key of a last column, which only an export that lacks something has.
+const INCOMPLETE: &str = "incomplete";
+/// Proxies refuse a long header.
+const HEADER_CHARACTERS: usize = 1000;
 
 pub struct Sink {
     as_json: bool,
+    missing: Vec<String>,
     /// The file's name and content, once a list has been written.
     file: Option<(String, Vec<u8>)>,
 }
@@ -44,14 +53,22 @@ fn csv_field(value: &Value) -> String {
 
 impl Sink {
     pub fn fill(&mut self, label: &str, columns: &[Column], rows: &mut dyn Iterator<Item = Row>) {
-        let keys: Vec<String> = columns
+        let mut keys: Vec<String> = columns
             .iter()
             .filter(|column| ![ACTIONS, CHANGE, REMOVE].contains(&column.title.as_str()))
             .map(|column| slug(&column.title))
             .collect();
+        let (width, is_incomplete) = (keys.len(), !self.missing.is_empty());
+        keys.extend(is_incomplete.then(|| INCOMPLETE.to_owned()));
+        // The first row says why.
+        let mut reason = Value::from(self.missing.join(" "));
         let records = rows.map(|row| {
             let cells = row.cells.iter().filter(|cell| cell.class != ROW_ACTION);
-            cells.take(keys.len()).map(value).collect::<Vec<_>>()
+            cells
+                .take(width)
+                .map(value)
+                .chain(is_incomplete.then(|| reason.take()))
+                .collect::<Vec<_>>()
         });
         let content = if self.as_json {
             let mut json = String::from("[");
@@ -83,11 +100,55 @@ pub const ACTIONS: &str = "Action";
 pub const CHANGE: &str = "Change";
 pub const REMOVE: &str = "Remove";
 
-pub fn attachment(name: &str, content_type: &str, body: Vec<u8>) -> Response {
-    let name = name.replace(|c: char| !(c.is_ascii_alphanumeric() || "-.".contains(c)), "_");
-    let headers =
-        vec![("content-disposition".to_owned(), format!("attachment; filename=\"{name}\""))];
+/// A file that lacks something says so in its name, and a header says what.
+pub fn attachment(name: &str, content_type: &str, body: Vec<u8>, missing: &[String]) -> Response {
+    let mut name = name.replace(|c: char| !(c.is_ascii_alphanumeric() || "-.".contains(c)), "_");
+    let mut headers = Vec::new();
+    if !missing.is_empty() {
+        name.insert_str(name.rfind('.').unwrap_or(name.len()), "-incomplete");
+        let why = clipped(&missing.join(" "), HEADER_CHARACTERS);
+        let why = why.replace(|c: char| c != ' ' && !c.is_ascii_graphic(), "?");
+        headers.push(("pulsarscope-incomplete".to_owned(), why));
+    }
+    headers.push(("content-disposition".to_owned(), format!("attachment; filename=\"{name}\"")));
     Response { content_type: Some(content_type.to_owned()), headers, body, ..Response::empty(200) }
+}
+
+/// What the screen's list lacks, as sentences.
+async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
+    Ok(match (visit.name, visit.text("tab")) {
+        (
+            "broker" | "namespaces" | "ownership-table" | "subscriptions" | "tenant" | "tenants"
+            | "topics",
+            _,
+        )
+        | ("brokers", "") => {
+            let area = visit.area(&visit.query)?;
+            console::missing(&visit.surveyor().survey(), &area, visit.now())
+        }
+        ("topic-subscriptions", _) => {
+            let parts = visit.parts(&visit.topic()?).await?;
+            let unseen = parts.iter().filter(|part| part.figures.is_none());
+            let unseen: Vec<String> =
+                unseen.map(|part| part.name.local_name().to_owned()).collect();
+            let why = || {
+                format!("The subscriptions of {} are in no broker's report.", short_list(&unseen))
+            };
+            Vec::from_iter((!unseen.is_empty()).then(why))
+        }
+        // These ask each partition or broker, and their notices name those that are left out.
+        ("topic-storage" | "topic-traffic", _) | ("brokers", "settings") => {
+            let said = |block| match block {
+                Block::Notice { headline, detail, .. } => {
+                    Some(format!("{headline} {detail}").trim().to_owned())
+                }
+                _ => None,
+            };
+            crate::draw(visit).await?.blocks.into_iter().filter_map(said).collect()
+        }
+        // The others have their rows from calls whose failure is an error.
+        _ => Vec::new(),
+    })
 }
 
 pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
@@ -100,10 +161,11 @@ pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
     // A page fills in later, but a file cannot. Non-persistent topics come only with the figures.
     visit.desk.console.await_topics().await;
     let _turn = visit.desk.bulky.lock().await;
-    *lock(&visit.export) = Some(Sink { as_json, file: None });
+    let missing = missing(visit).await?;
+    *lock(&visit.export) = Some(Sink { as_json, missing: missing.clone(), file: None });
     crate::draw(visit).await?;
     let file = lock(&visit.export).take().and_then(|sink| sink.file);
     let (name, body) =
         file.ok_or_else(|| Error::new(ErrorKind::NotFound, "this page has no list to export"))?;
-    Ok(attachment(&name, if as_json { "application/json" } else { "text/csv" }, body))
+    Ok(attachment(&name, if as_json { "application/json" } else { "text/csv" }, body, &missing))
 }

@@ -12,6 +12,7 @@ mod export;
 mod failover;
 mod find;
 mod findings;
+mod limits;
 mod lists;
 mod manage;
 mod moments;
@@ -35,6 +36,7 @@ use pulsarscope_admin::internal::console::{Console, json};
 use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::replication::Position;
 use pulsarscope_admin::internal::screen::{Acted, Refresh, Screen, Tone, links};
+use pulsarscope_admin::internal::snapshot::Progress;
 use pulsarscope_admin::internal::survey::Area;
 use pulsarscope_admin::internal::transport::{Portable, Shared, job, lock};
 use pulsarscope_admin::{Error, ErrorKind};
@@ -43,7 +45,7 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::{Method, Query, Response};
 use scans::Scans;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, Weak};
 use visit::Visit;
 
 /// Puts a simulated cluster back as it began.
@@ -63,6 +65,8 @@ pub struct Desk {
     histories: topic::versions::Histories,
     /// Held while a snapshot or an export is made, since each can be large.
     bulky: futures_util::lock::Mutex<()>,
+    /// Of the snapshot that is being taken.
+    snapshot_progress: Mutex<Weak<Progress>>,
 }
 
 impl Desk {
@@ -78,6 +82,7 @@ impl Desk {
             readings,
             histories: Default::default(),
             bulky,
+            snapshot_progress: Mutex::default(),
         }
     }
 
@@ -113,14 +118,15 @@ impl Desk {
         target: &str,
         body: &[u8],
     ) -> Result<Response, Error> {
-        let (path, query) = Query::split(target);
+        let (path, text) = target.split_once('?').unwrap_or((target, ""));
         // A view that is too long for a URL comes as the body.
-        let query = if method == Method::Post {
-            Query::parse(&String::from_utf8_lossy(body))
-        } else {
-            query
-        };
+        let text = if method == Method::Post { String::from_utf8_lossy(body) } else { text.into() };
         let (kind, name) = path.split_once('/').unwrap_or((path, ""));
+        let query = match (method, kind, name) {
+            (Method::Post, "screen", "") => limits::action(&text)?,
+            (_, "snapshot", "") => limits::view(&text, kind)?,
+            _ => limits::view(&text, name)?,
+        };
         let visit = Visit::new(self, guard, name, query);
         let answer = match (method, kind, name) {
             (Method::Post, "screen", "") => json(&self.act(&visit).await?),

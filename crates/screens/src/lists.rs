@@ -114,6 +114,8 @@ fn topic_row(row: TopicRow, marks: Marks) -> Row {
         many if many.len() > MAX_BROKERS_SHOWN => Cell::plain(plural(many.len(), "broker"), ""),
         some => Cell::tags(some.iter().map(Tag::mark).collect()),
     };
+    let names: Vec<&str> = row.brokers.iter().map(|broker| broker.label.as_str()).collect();
+    let brokers = Cell { full_name: Some(names.join(", ")), ..brokers };
     let partitions = partitions_cell(&row);
     let first =
         vec![Cell { tags, ..topic_cell(&row.name) }, partitions, brokers, Cell::loaded(row.loaded)];

@@ -9,7 +9,7 @@ use pulsarscope_admin::internal::survey::{Area, Sample};
 use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
-use pulsarscope_core::internal::units::{age, count, plural, rate};
+use pulsarscope_core::internal::units::{age, count, plural, rate, short_list};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -61,7 +61,7 @@ impl Desk {
                 console.await_topics().await;
                 let checkup = console
                     .inspector
-                    .check_up(console.client(), console.surveyor(), &area, TOPICS_INSPECTED)
+                    .check_up(&console.shared_client(), console.surveyor(), &area, TOPICS_INSPECTED)
                     .await;
                 let (now, rest) = (
                     transport.now(),
@@ -125,7 +125,11 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
         subscriptions::worst(visit, known, WORST_SHOWN),
         None,
     );
-    let mut blocks = vec![head("Overview", Vec::new()), traffic(visit)];
+    let only = match visit.guard.area() {
+        Area::Tenants(tenants) => vec![text(format!("of {} only", short_list(&tenants)), "quiet")],
+        _ => Vec::new(),
+    };
+    let mut blocks = vec![head("Overview", only), traffic(visit)];
     blocks.extend(checkup.as_ref().and_then(failure));
     blocks.extend([attention(visit, checkup.as_ref()), worst]);
     Screen { blocks, refresh: Refresh::Live, memory: String::new() }

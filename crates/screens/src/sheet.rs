@@ -60,7 +60,17 @@ impl Sheet {
     }
 
     /// For a list that is short enough to be filtered and sorted by its cells.
-    pub fn of_all(mut self, visit: &Visit<'_>, rows: Vec<Row>) -> Block {
+    pub fn of_all(self, visit: &Visit<'_>, rows: Vec<Row>) -> Block {
+        self.of_all_with(visit, rows, |row| row)
+    }
+
+    /// The same, where `finish` adds what only the rows in sight need.
+    pub fn of_all_with(
+        mut self,
+        visit: &Visit<'_>,
+        rows: Vec<Row>,
+        finish: impl Fn(Row) -> Row,
+    ) -> Block {
         let by_name = rows.len() > 1
             && rows.is_sorted_by_key(|row| row.cells.first().map(|cell| natural_key(&cell.text)));
         for (index, column) in self.columns.iter_mut().enumerate() {
@@ -81,7 +91,7 @@ impl Sheet {
         rows.into_iter()
             .filter(passes)
             .for_each(|row| ranking.offer(|row: &Row| row.cells.get(sorted?)?.exact, row));
-        self.of_page(visit, ranking.finish())
+        self.of_page(visit, ranking.finish().map(finish))
     }
 
     /// `page` is what `Visit::list_query` asks for.

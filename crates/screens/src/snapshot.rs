@@ -5,13 +5,16 @@ use crate::parts::{self, card, group, head, link, notice, region, text};
 use crate::tasks::Form;
 use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone};
-use pulsarscope_admin::internal::snapshot::{self, Order};
+use pulsarscope_admin::internal::snapshot::{self, Order, Progress};
+use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_files::snapshot::Writer;
+use std::sync::Arc;
 
 const MAX_SUSPECTS: i64 = 200;
 /// Each costs about 70 calls.
@@ -75,7 +78,7 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
         return parts::screen(Refresh::Never, vec![head, here]);
     }
     let mut form = Form::new(visit);
-    let outcome = order(visit, &mut form).map_or_else(
+    let mut outcome = order(visit, &mut form).map_or_else(
         || vec![text("Nothing, until the form is valid.", "quiet")],
         |order| {
             let tenants = order.tenants.iter().flatten().map(|name| format!(" --tenant {}", shell_word(name)));
@@ -83,15 +86,19 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
             let line = format!("pulsarscope snapshot --inspect {}{}", order.suspects, tenants.chain(topics).collect::<String>());
             let save = link("Save the snapshot", format!("./api/v1/snapshot{}", visit.with(&[("page", "")])), "button primary download");
             vec![
-                text("The map, the lists, the findings and each namespace's policies. A topic's own policies are in it only if you name the topic.", "sentence"),
+                text("The map, the lists, the findings and each namespace's policies. A topic's own policies, clients and schema are in it only if you name the topic.", "sentence"),
                 text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", "quiet"),
                 group("actions", vec![save]),
                 Block::Command { line, note: Some("To open one, drop it on the static app, or run: pulsarscope serve --snapshot FILE".to_owned()) },
             ]
         },
     );
+    let progress = lock(&visit.desk.snapshot_progress).upgrade();
+    outcome.extend(
+        progress.map(|own| notice(Tone::Info, "A snapshot is being taken.", own.to_string())),
+    );
     parts::screen(
-        Refresh::Never,
+        Refresh::Live,
         vec![
             head,
             group(
@@ -131,9 +138,17 @@ pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
         .collect::<std::collections::BTreeSet<_>>()
         .into_iter()
         .collect();
+    let (writer, progress) = (Arc::new(Writer::default()), Arc::new(Progress::default()));
+    *lock(&visit.desk.snapshot_progress) = Arc::downgrade(&progress);
     // The order is limited to the caller's tenants. Their figures need the gateway's own rights.
-    let taken = snapshot::take(visit.desk.console.client(), &order, &known).await?;
-    let file = pulsarscope_files::snapshot::write(&taken)
-        .map_err(|error| Error::new(ErrorKind::Refused, error.to_string()))?;
-    Ok(attachment(&snapshot::file_name(&taken), "application/octet-stream", file))
+    let client = visit.desk.console.shared_client();
+    let mut taken = snapshot::take(&client, &order, &known, writer.clone(), progress).await?;
+    // The snapshot's own survey cannot know of a broker that is no longer listed.
+    taken.missing.extend(visit.surveyor().survey().departed(visit.now()).map(|broker| {
+        format!("{} has just left the cluster, and its topics have no figures until they are loaded again.", broker.id)
+    }));
+    let (name, missing) = (snapshot::file_name(&taken), taken.missing.clone());
+    let file =
+        writer.finish(taken).map_err(|error| Error::new(ErrorKind::Refused, error.to_string()))?;
+    Ok(attachment(&name, "application/octet-stream", file, &missing))
 }

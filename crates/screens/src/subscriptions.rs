@@ -10,9 +10,11 @@ use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
 use pulsarscope_admin::internal::console::search::Search;
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
 use pulsarscope_admin::internal::survey::{Area, SubscriptionSummary, Survey};
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{rate, rounded};
+use std::collections::BTreeMap;
 
 type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
 
@@ -34,14 +36,24 @@ pub fn trend(own: &SubscriptionSummary<'_>) -> Option<String> {
     })
 }
 
-fn row(own: &SubscriptionSummary<'_>, known: &[Finding], last: Option<Cell>, marks: Marks) -> Row {
+/// Findings by topic and subscription. One stuck topic can have thousands, and a row needs its own.
+struct Known<'a>(BTreeMap<(&'a TopicName, &'a str), Vec<&'a Finding>>);
+
+impl<'a> Known<'a> {
+    fn of(findings: &'a [Finding]) -> Self {
+        let mut known = Self(BTreeMap::new());
+        for finding in findings {
+            if let Some(key) = finding.topic.as_ref().zip(finding.subscription.as_deref()) {
+                known.0.entry(key).or_default().push(finding);
+            }
+        }
+        known
+    }
+}
+
+fn row(own: &SubscriptionSummary<'_>, known: &Known<'_>, last: Option<Cell>, marks: Marks) -> Row {
     let topic = own.topic();
-    let found = || {
-        known.iter().filter(|finding| {
-            finding.topic.as_ref() == Some(&topic)
-                && finding.subscription.as_deref() == Some(own.name)
-        })
-    };
+    let found = || known.0.get(&(&topic, own.name)).into_iter().flatten().copied();
     let cause = found()
         .find(|finding| finding.code != Finding::CANNOT_TELL && !finding.code.starts_with("quota"))
         .map(|finding| findings::tag(finding, &finding.headline));
@@ -110,11 +122,11 @@ fn ranked<'a>(
 }
 
 pub fn worst(visit: &Visit<'_>, known: &[Finding], most: usize) -> Block {
-    let survey = visit.surveyor().survey();
+    let (known, survey) = (Known::of(known), visit.surveyor().survey());
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
     let worst = ranked(&survey, &visit.guard.area(), &query).rows.filter(|own| own.backlog > 0);
     let marks = Marks::of(visit);
-    let rows = worst.map(|own| row(&own, known, None, marks)).collect();
+    let rows = worst.map(|own| row(&own, &known, None, marks)).collect();
     let shortfall = marks.shortfall(Metric::Backlog, &survey.coverage(&visit.guard.area()));
     let empty = "No report shows a backlog.";
     let table = table("Largest backlogs", columns("Topic", false), rows, empty);
@@ -126,6 +138,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     visit.desk.console.await_topics().await;
     let known =
         visit.desk.checkup(visit.guard.area()).map(|checkup| checkup.findings).unwrap_or_default();
+    let known = Known::of(&known);
     let within = area.namespace().map(|name| {
         link(
             format!("in {name}"),
@@ -157,10 +170,14 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
     let topic = visit.topic()?;
     let inspection = visit.inspect(&topic).await?;
     let positions = failover::positions(visit, &topic).await.unwrap_or_default();
+    let positions: BTreeMap<_, _> = positions
+        .iter()
+        .rev()
+        .map(|position| (position.subscription.as_deref(), position))
+        .collect();
+    let known = Known::of(&inspection.findings);
     let replication = |own: &SubscriptionSummary<'_>| {
-        let position =
-            positions.iter().find(|position| position.subscription.as_deref() == Some(own.name));
-        position.map_or_else(
+        positions.get(&Some(own.name)).map_or_else(
             || Cell::plain("—", "quiet"),
             |position| Cell::tags(failover::verdict(position)),
         )
@@ -190,7 +207,7 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
     );
     let survey = visit.surveyor().survey();
     let page = ranked(&survey, &Area::Topic(topic.clone()), &visit.list_query());
-    let page = page.map(|own| row(&own, &inspection.findings, Some(replication(&own)), marks));
+    let page = page.map(|own| row(&own, &known, Some(replication(&own)), marks));
     Ok(parts::screen(
         Refresh::Live,
         vec![sheet.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(visit, page)],

@@ -6,32 +6,50 @@ use crate::sheet::Sheet;
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes;
+use pulsarscope_admin::internal::console::ranking::ListQuery;
 use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, links};
 use pulsarscope_admin::internal::survey::Area;
-use pulsarscope_core::internal::load::Metric;
+use pulsarscope_admin::internal::{console, routes};
+use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::sentence;
+use std::collections::BTreeMap;
+
+/// Of one tenant's namespaces.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    namespaces: u64,
+    topics: u64,
+    /// Whether the topics of some are not known.
+    has_unlisted: bool,
+    load: Option<Load>,
+}
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let mut names = strings(&visit.read(Call::new(routes::TENANTS)).await?);
     names.sort();
     visit.desk.console.await_topic_names().await;
-    let survey = visit.surveyor().survey();
+    let all = ListQuery { limit: usize::MAX, with_system: true, ..ListQuery::default() };
+    let mut totals = BTreeMap::<String, Totals>::new();
+    {
+        let survey = visit.surveyor().survey();
+        for row in console::lists::namespaces(&survey, &visit.guard.area(), &all).rows {
+            let own = totals.entry(row.name.tenant().to_owned()).or_default();
+            own.load = load::total([own.load, row.load]);
+            if let Some(record) = survey.namespaces.get(&row.name).filter(|record| record.listed) {
+                own.namespaces += 1;
+                own.topics += record.topics.own as u64;
+                own.has_unlisted |= !record.topics.is_listed;
+            }
+        }
+    }
     let row = |name: &String| {
-        let own = || {
-            survey
-                .namespaces
-                .iter()
-                .filter(|(namespace, record)| namespace.tenant() == name && record.listed)
-        };
-        let topics: Option<usize> =
-            own().map(|(_, record)| record.topics.is_listed.then_some(record.topics.own)).sum();
-        let load = survey.total(|namespace| namespace.tenant() == name);
+        let Totals { namespaces, topics, has_unlisted, load } =
+            totals.get(name).copied().unwrap_or_default();
         let first = [
             Cell::link(name, links::tenant(name)),
-            Cell::count(own().count() as u64),
-            topics.map_or_else(|| Cell::figure(None), |topics| Cell::count(topics as u64)),
+            Cell::count(namespaces),
+            if has_unlisted { Cell::figure(None) } else { Cell::count(topics) },
         ];
         first
             .into_iter()

@@ -101,8 +101,8 @@ impl<'a> Visit<'a> {
     /// All viewers share it, so it is made with the gateway's own rights. It loads nothing.
     pub async fn inspect(&self, topic: &TopicName) -> Result<Shared<Inspection>, Error> {
         self.parts(topic).await?;
-        let console = &self.desk.console;
-        Ok(console.inspector.inspect(console.client(), self.surveyor(), topic, true).await)
+        let (console, client) = (&self.desk.console, self.desk.console.shared_client());
+        Ok(console.inspector.inspect(&client, self.surveyor(), topic, true).await)
     }
 
     /// A parameter; empty if it is not given.

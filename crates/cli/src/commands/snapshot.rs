@@ -7,8 +7,10 @@ use clap::Args;
 use pulsarscope_admin::internal::snapshot::{self, Order};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::units::size;
+use pulsarscope_files::snapshot::Writer;
 use serde_json::json;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Args)]
 pub struct Options {
@@ -34,24 +36,28 @@ pub async fn run(global: &Global, tenants: Vec<String>, options: Options) -> any
         suspects: options.inspect,
         topics: options.topic,
     };
-    let taken = snapshot::take(&global.client()?, &order, &global.tenant).await?;
-    let (bytes, path) = (
-        pulsarscope_files::snapshot::write(&taken)?,
-        options.file.unwrap_or_else(|| snapshot::file_name(&taken).into()),
-    );
+    let (client, writer) = (global.client()?, Arc::new(Writer::default()));
+    let taken =
+        snapshot::take(&client, &order, &global.tenant, writer.clone(), Arc::default()).await?;
+    let path = options.file.unwrap_or_else(|| snapshot::file_name(&taken).into());
+    let (cluster, missing) = (taken.cluster.clone(), taken.missing.clone());
+    let bytes = writer.finish(taken)?;
     if !global.dry_run {
         std::fs::write(&path, &bytes)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
+    missing.iter().for_each(|sentence| output::note(sentence));
     match global.output {
-        Format::Json => output::json(
-            &json!({"file": path.to_string_lossy(), "bytes": bytes.len(), "cluster": taken.cluster, "saved": !global.dry_run}),
-        ),
+        Format::Json => output::json(&json!({
+            "file": path.to_string_lossy(), "bytes": bytes.len(), "cluster": cluster,
+            "saved": !global.dry_run, "complete": missing.is_empty(), "missing": missing,
+        })),
         Format::Table => output::print(&format!(
-            "{} {} ({})",
+            "{} {} ({}){}",
             if global.dry_run { "Would save" } else { "Saved" },
             path.display(),
-            size(bytes.len() as f64)
+            size(bytes.len() as f64),
+            if missing.is_empty() { "" } else { ", but it is incomplete" }
         )),
     }
 }

@@ -1,6 +1,8 @@
 //! Namespace isolation policies: which brokers may own a namespace's bundles.
 
 use super::brokers::host;
+use super::input::clipped;
+use super::pattern;
 use super::policy::field;
 use crate::NamespaceName;
 use regex_lite::Regex;
@@ -28,9 +30,10 @@ impl Isolation {
     pub fn parse(policies: &Value) -> Result<Self, String> {
         let policy = |(name, policy): (&String, &Value)| {
             let compile = |pattern: &str| {
-                Regex::new(&format!("^(?:{pattern})$")).map_err(|_| {
+                pattern::whole_name(pattern, 0).map_err(|why| {
+                    let quoted = clipped(pattern, 120);
                     format!(
-                        "cannot evaluate the pattern `{pattern}` of the isolation policy `{name}`"
+                        "cannot evaluate the pattern `{quoted}` of the isolation policy `{name}`: {why}"
                     )
                 })
             };

@@ -17,6 +17,15 @@ pub struct Snapshot {
     pub replies: BTreeMap<String, Reply>,
     /// An inspection looks twice. These are the first looks.
     pub earlier: BTreeMap<String, Reply>,
+    /// What could not be read when it was taken, as sentences.
+    #[serde(default)]
+    pub missing: Vec<String>,
+}
+
+/// Takes replies while a snapshot is taken, so that they need not stay in memory.
+pub trait Store: Send + Sync {
+    /// Each key comes once.
+    fn add(&self, key: &str, reply: &Reply);
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

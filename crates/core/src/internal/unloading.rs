@@ -1,12 +1,14 @@
 //! Unloading a subscription (PIP-240): which subscriptions a selector means, and which are spared.
 
-use super::split_partition;
+use super::input::clipped;
 use super::stats::is_internal_cursor;
+use super::{pattern, split_partition};
 use crate::TopicName;
-use regex_lite::Regex;
 use std::collections::BTreeSet;
 
 pub const ALL: &str = "**";
+/// How much of a selector an error repeats.
+const QUOTED_CHARACTERS: usize = 120;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -38,18 +40,18 @@ pub fn select(
     existing: &BTreeSet<String>,
     selector: &str,
 ) -> Result<Selection, String> {
+    let quoted = clipped(selector, QUOTED_CHARACTERS);
     if existing.contains(selector)
         || (is_internal_cursor(selector) && !selector.contains(['*', '+', '?', '[', '(']))
     {
         return match exclusion(topic, selector) {
-            Some(why) => Err(format!("`{selector}` is never unloaded: {why}")),
+            Some(why) => Err(format!("`{quoted}` is never unloaded: {why}")),
             None => Ok(Selection { chosen: vec![selector.to_owned()], skipped: Vec::new() }),
         };
     }
-    // Checked by itself first, since brackets around `a)|(b` would make it valid.
-    let pattern = (selector != ALL)
-        .then(|| Regex::new(selector).and_then(|_| Regex::new(&format!("^(?s:{selector})$"))));
-    let pattern = pattern.transpose().map_err(|error| format!("`{selector}` is neither a subscription of {topic} nor a valid pattern ({error}); for all, use {ALL}"))?;
+    let searched = existing.iter().map(String::len).sum();
+    let pattern = (selector != ALL).then(|| pattern::whole_name(selector, searched));
+    let pattern = pattern.transpose().map_err(|error| format!("`{quoted}` is neither a subscription of {topic} nor a valid pattern ({error}); for all, use {ALL}"))?;
     let mut selection = Selection::default();
     for name in
         existing.iter().filter(|name| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name)))
@@ -61,9 +63,9 @@ pub fn select(
     }
     match (selection.chosen.is_empty(), selection.skipped.first()) {
         (false, _) => Ok(selection),
-        (true, Some((name, why))) => Err(format!(
-            "`{selector}` matches only what is never unloaded, such as `{name}`: {why}"
-        )),
-        (true, None) => Err(format!("`{selector}` matches no subscription of {topic}")),
+        (true, Some((name, why))) => {
+            Err(format!("`{quoted}` matches only what is never unloaded, such as `{name}`: {why}"))
+        }
+        (true, None) => Err(format!("`{quoted}` matches no subscription of {topic}")),
     }
 }

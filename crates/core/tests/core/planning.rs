@@ -165,6 +165,8 @@ fn isolation_policies_choose_the_brokers() {
     }
     let lookahead = json!({"odd": {"namespaces": ["(?!x).*"]}});
     assert!(Isolation::parse(&lookahead).unwrap_err().contains("`odd`"));
+    let costly = json!({"odd": {"namespaces": ["()".repeat(1000)]}});
+    assert!(Isolation::parse(&costly).unwrap_err().ends_with("over the limit of 64 groups"));
 }
 
 fn members(loads: &[(u32, f64)]) -> Vec<Member> {

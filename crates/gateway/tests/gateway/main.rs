@@ -3,15 +3,20 @@
 
 mod audit;
 mod connecting;
+mod costs;
 mod demo;
 mod exports;
 mod figures;
 mod finding;
 mod guards;
+mod hung_owner;
 mod limits;
 mod messages;
+mod refusals;
 mod rig;
 mod roles;
+mod saving;
 mod sign_in;
 mod snapshots;
 mod tour;
+mod unwell;

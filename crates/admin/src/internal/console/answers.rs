@@ -27,10 +27,11 @@ impl Guard {
 
     fn status_of(&self, survey: &Survey) -> Status {
         let (session, viewer) = self.introduce();
-        Status {
-            session,
-            viewer,
-            ..status(survey, &self.area(), self.console.client().transport().now())
+        let status = status(survey, &self.area(), self.console.client().transport().now());
+        let status = Status { session, viewer, ..status };
+        match self.console.snapshot_at {
+            Some(_) => self.console.snapshot_reach.added_to(status),
+            None => status,
         }
     }
 

@@ -5,22 +5,26 @@ mod answers;
 pub mod lists;
 mod locate;
 mod map;
+mod missing;
 mod picture;
 pub mod ranking;
 mod schedule;
 pub mod search;
+mod shared_calls;
 mod status;
 pub mod views;
 
 pub use answers::json;
 pub use locate::locate;
 pub use map::map;
+pub use missing::missing;
 pub use status::{broker_names, status};
 
 use super::audit::Audit;
 use super::call::Call;
 use super::doctor::Inspector;
 use super::screen::links;
+use super::snapshot::Reach;
 use super::survey::{Scope, Surveyor};
 use super::through_gateway::DEFAULT_CLUSTER;
 use super::transport::{Shared, lock};
@@ -31,6 +35,7 @@ use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use schedule::{Need, Schedule};
 use serde_json::Value;
+use shared_calls::SharedCalls;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use views::Session;
@@ -46,12 +51,14 @@ pub struct Console {
     pub session: Session,
     /// When the snapshot was taken, if it shows one.
     pub snapshot_at: Option<u64>,
+    pub snapshot_reach: Reach,
     pub inspector: Inspector,
     pub audit: Shared<Audit>,
     surveyor: Surveyor,
     schedule: Schedule,
     /// By target and path, with until when each is shared.
     reads: Mutex<BTreeMap<String, (u64, Value)>>,
+    calls: SharedCalls,
 }
 
 impl Console {
@@ -61,11 +68,13 @@ impl Console {
             name: DEFAULT_CLUSTER.to_owned(),
             session,
             snapshot_at: None,
+            snapshot_reach: Reach::default(),
             inspector: Inspector::default(),
             audit: Shared::default(),
             surveyor: Surveyor::new(client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
             reads: Mutex::default(),
+            calls: SharedCalls::default(),
         }
     }
 
@@ -88,6 +97,7 @@ impl Console {
         self.surveyor.forget();
         self.inspector.forget(None);
         lock(&self.reads).clear();
+        self.calls.forget();
         self.schedule.restart();
     }
 
@@ -97,6 +107,7 @@ impl Console {
         let is = |routes: &[Route]| routes.contains(&call.route);
         self.inspector.forget(call.namespace.as_ref());
         lock(&self.reads).clear();
+        self.calls.forget();
         let known = call
             .namespace
             .as_ref()
@@ -165,15 +176,20 @@ impl Console {
         self.schedule.demand(&self.surveyor, Need::Figures).await;
     }
 
-    pub(super) async fn read_shared(&self, target: &Target, call: &Call) -> Result<Value, Error> {
+    pub(super) async fn read_shared(
+        self: &Shared<Self>,
+        target: &Target,
+        call: &Call,
+    ) -> Result<Value, Error> {
         let (key, now) = (format!("{target:?} {}", call.path()?), self.client().transport().now());
         lock(&self.reads).retain(|_, (until, _)| now < *until);
         if let Some((_, value)) = lock(&self.reads).get(&key) {
             return Ok(value.clone());
         }
+        let client = self.shared_client();
         let mut value = match call.route {
-            routes::VERSION => super::api::Api(self.client()).version(target).await?.into(),
-            _ => self.client().value(target, call).await?,
+            routes::VERSION => super::api::Api(&client).version(target).await?.into(),
+            _ => client.value(target, call).await?,
         };
         if call.route.redact {
             secrets::redact(&mut value);

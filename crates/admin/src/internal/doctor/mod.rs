@@ -14,6 +14,8 @@ use pulsarscope_core::internal::units::{age, count, plural};
 use std::time::Duration;
 
 const AT_ONCE: usize = 3;
+/// The worst findings, whose subscriptions get a history before anyone opens them.
+const FINDINGS_WATCHED: usize = 100;
 
 /// The result of one round.
 #[derive(Clone, Debug, Default)]
@@ -138,7 +140,8 @@ impl Inspector {
         }
         checkup.findings.sort_by_key(Finding::rank);
         let (now, mut survey) = (client.transport().now(), surveyor.survey());
-        for finding in &checkup.findings {
+        // Each is a pass over its topic's subscriptions.
+        for finding in checkup.findings.iter().take(FINDINGS_WATCHED) {
             if let Some((topic, name)) = finding.topic.as_ref().zip(finding.subscription.as_ref()) {
                 survey.watch(topic, name, now);
             }

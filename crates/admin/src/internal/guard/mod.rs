@@ -23,8 +23,6 @@ use serde_json::Value;
 
 /// A larger value, such as a long schema, is logged by its size.
 const LOGGED_VALUE_BYTES: usize = 16 << 10;
-/// An open page repeats its question every few seconds, which is one refusal.
-const REPEAT_MS: u64 = 60_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Caller {
@@ -68,9 +66,10 @@ impl Guard {
         self.caller.name.as_deref().unwrap_or("anonymous")
     }
 
-    /// All that the caller may see.
+    /// All that the caller may see. A snapshot of some tenants has no more than those to show.
     pub fn area(&self) -> Area {
-        self.rights.tenants().map_or(Area::Cluster, Area::Tenants)
+        let held = || self.console.snapshot_reach.tenants.clone();
+        self.rights.tenants().or_else(held).map_or(Area::Cluster, Area::Tenants)
     }
 
     /// The latest entries of the audit log that concern what the caller may see.
@@ -89,10 +88,7 @@ impl Guard {
                 reason: Some(why.clone()),
                 ..self.entry(Event::Refusal, what.to_owned(), demand.scope)
             };
-            let since = self.transport().now().saturating_sub(REPEAT_MS);
-            if demand.role > Role::Viewer || !self.console.audit.has_repeat(&entry, since) {
-                self.console.audit.note(entry);
-            }
+            self.console.audit.note(entry);
             Error::new(ErrorKind::Forbidden, format!("cannot {what}: {why}"))
         })
     }
@@ -138,7 +134,7 @@ impl Guard {
         if effects.writes {
             return self.write(target, call).await;
         }
-        let response = self.console.client().exchange(target, call).await?;
+        let response = self.console.exchange_shared(target, call).await?;
         if effects.reveals && response.is_success() {
             let mut entry = self.entry_for(Event::Messages, call);
             // A request may name only the entry's place, which changes as ledgers are trimmed.

@@ -32,12 +32,19 @@ pub(super) fn unusable(secret: &Secret, noun: &str, problem: impl std::fmt::Disp
     Error::new(ErrorKind::InvalidInput, format!("cannot use the {which}: {problem}"))
 }
 
+/// A file with a secret, a key or certificates. The error does not name it.
+pub(super) fn read_small(path: &std::path::Path) -> Result<Vec<u8>, String> {
+    const LIMIT: usize = 4 << 20;
+    let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
+    pulsarscope_core::internal::input::read_limited(file, LIMIT)
+}
+
 /// Without the white space that editors and shells put around it.
 pub fn read_secret(secret: &Secret, noun: &str) -> Result<String, Error> {
     let text = match secret {
         Secret::Given(text) => text.clone(),
         Secret::File(path) => {
-            let bytes = std::fs::read(path).map_err(|error| unusable(secret, noun, error))?;
+            let bytes = read_small(path).map_err(|error| unusable(secret, noun, error))?;
             text::decode(&bytes).map_err(|error| unusable(secret, noun, error))?
         }
     };

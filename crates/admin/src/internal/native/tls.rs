@@ -1,5 +1,6 @@
 //! An HTTP client with the certificates that it trusts and shows.
 
+use super::credentials::read_small;
 use super::{CONNECT_TIMEOUT, root_cause};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::login::Tls;
@@ -12,7 +13,7 @@ fn unusable(path: &Path, problem: impl std::fmt::Display) -> Error {
 }
 
 fn pem(path: &Path) -> Result<String, Error> {
-    let bytes = std::fs::read(path).map_err(|error| unusable(path, error))?;
+    let bytes = read_small(path).map_err(|error| unusable(path, error))?;
     match text::decode(&bytes).ok().filter(|text| text.contains("-----BEGIN")) {
         Some(text) if text.contains("ENCRYPTED") => {
             Err(unusable(path, "the key has a passphrase; store it without one"))

@@ -1,13 +1,17 @@
 //! A snapshot is a record of Pulsar's replies. Played back, it stands in for the cluster, so every
 //! screen works on it as it does on the real thing.
 
+mod progress;
 mod recorder;
 mod replay;
+mod report;
 
-pub use replay::console;
+pub use progress::Progress;
+pub use replay::{Reach, console};
 
 use super::api::{Api, owned_bundles_call};
 use super::call::Call;
+use super::console::missing;
 use super::doctor::{self, Inspector};
 use super::explain::{Selection, read_topic};
 use super::replication::{self, Mode, Sweep};
@@ -15,12 +19,15 @@ use super::survey::{Area, Surveyor};
 use super::transport::{Shared, bounded, job};
 use super::{Target, routes};
 use crate::{BundleState, Client, Error, Wake};
+use progress::Step;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::MIN_GAP_MS;
 use pulsarscope_core::internal::http::Response;
-use pulsarscope_core::internal::snapshot::Snapshot;
+use pulsarscope_core::internal::snapshot::{Snapshot, Store};
+use pulsarscope_core::internal::units::{plural, sentence};
 use recorder::Recorder;
 use serde_json::{Value, json};
+use std::sync::Arc;
 use std::time::Duration;
 
 const AT_ONCE: usize = 4;
@@ -60,23 +67,34 @@ fn key(target: &Target, call: &Call) -> Result<String, Error> {
 }
 
 /// It assigns no bundle and loads no topic. `known_tenants` serve a token that cannot list any.
+/// The largest replies go to `store` as they come, and the result holds the rest.
 pub async fn take(
     source: &Client,
     order: &Order,
     known_tenants: &[String],
+    store: Arc<dyn Store>,
+    progress: Arc<Progress>,
 ) -> Result<Snapshot, Error> {
     let taken_at = source.transport().now();
-    let recorder = Shared::new(Recorder::new(source.clone(), order.tenants.clone()));
+    let recorder = Recorder::new(source.clone(), order.tenants.clone(), store, progress.clone());
+    let recorder = Shared::new(recorder);
     let client = Client::over(recorder.clone());
     let client = if source.asks_by_bundle() { client.with_owners_by_bundle() } else { client };
     for tenant in order.tenants.iter().flatten() {
         Api(&client).namespaces(tenant).await?;
     }
+    // A mistyped name fails now, and not after the whole survey.
+    for topic in &order.topics {
+        Api(&client).is_partitioned(&topic.base()).await?;
+    }
     let surveyor = Surveyor::of_area(&client, &Area::Cluster, known_tenants).await?;
     let cluster = client.cluster().await?;
     record_owners(&recorder, &surveyor, &cluster);
+    let mut missing = missing(&surveyor.survey(), &Area::Cluster, source.transport().now());
+    progress.begin(Step::Settings);
     record_settings(&client, &surveyor, &cluster, order.tenants.is_none()).await;
-    record_inspections(&client, &surveyor, order).await?;
+    progress.begin(Step::Inspections);
+    missing.extend(record_inspections(&client, &surveyor, order).await?);
     let (replies, earlier) = recorder.finish();
     Ok(Snapshot {
         taken_at,
@@ -85,6 +103,7 @@ pub async fn take(
         replicate_subscription_state: client.setup().await?.replicate_subscription_state,
         replies,
         earlier,
+        missing,
     })
 }
 
@@ -156,15 +175,34 @@ async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, wh
     .await;
 }
 
+/// The latest version alone, since reading the others can erase them. Reading even that gives the
+/// bundle of the topic's name an owner, so it is left out if there is none.
+async fn record_schema(client: &Client, topic: &TopicName) -> Result<(), Error> {
+    let api = Api(client);
+    if api.is_owned(topic.namespace(), api.bundle_of(topic).await?).await? {
+        let call = Call::on_namespace(routes::SCHEMA, topic.namespace());
+        client.exchange(&Target::Service, &call.argument(topic.local_name())).await?;
+    }
+    Ok(())
+}
+
+/// It gives sentences on what could not be read.
 async fn record_inspections(
     client: &Client,
     surveyor: &Surveyor,
     order: &Order,
-) -> Result<(), Error> {
+) -> Result<Vec<String>, Error> {
+    let mut missing = Vec::new();
     let mut topics = doctor::suspects(&surveyor.survey(), &Area::Cluster);
     topics.truncate(order.suspects);
     for topic in order.topics.iter().map(TopicName::base) {
         read_topic(client, &topic, Wake::Never, &Selection::default()).await?;
+        if let Err(error) = record_schema(client, &topic).await {
+            missing.push(format!(
+                "The schema of {topic} is missing. {}",
+                sentence(&error.to_string())
+            ));
+        }
         topics.retain(|suspect| *suspect != topic);
         topics.push(topic);
     }
@@ -188,9 +226,14 @@ async fn record_inspections(
                 .collect(),
         )
     };
-    if !look().await.is_empty() {
-        client.transport().sleep(Duration::from_millis(MIN_GAP_MS + 100)).await;
-        look().await;
+    if look().await.is_empty() {
+        return Ok(missing);
     }
-    Ok(())
+    client.transport().sleep(Duration::from_millis(MIN_GAP_MS + 100)).await;
+    let failures: Vec<Error> = look().await.iter().filter_map(|own| own.failure.clone()).collect();
+    missing.extend(failures.first().map(|first| {
+        let topics = plural(failures.len(), "topic");
+        format!("{topics} could not be inspected. {}", sentence(&first.to_string()))
+    }));
+    Ok(missing)
 }

@@ -1,6 +1,6 @@
 //! Keeps each reply as it passes, without secrets, single clients' bulk, or other tenants.
 
-use super::key;
+use super::{Progress, key, report};
 use crate::internal::call::Call;
 use crate::internal::guard::keep_shared_settings;
 use crate::internal::precautions::Precautions;
@@ -9,41 +9,41 @@ use crate::internal::{Courier, Setup, Target, routes};
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::secrets;
-use pulsarscope_core::internal::snapshot::Reply;
+use pulsarscope_core::internal::snapshot::{Reply, Store};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
 
 type Replies = BTreeMap<String, Reply>;
 
-/// The fields of `broker-stats/topics` that the survey reads, of topics, subscriptions and consumers.
-const FIGURES: [&str; 14] = [
-    "msgRateIn",
-    "msgRateOut",
-    "msgThroughputIn",
-    "msgThroughputOut",
-    "storageSize",
-    "backlogSize",
-    "producerCount",
-    "subscriptions",
-    "msgBacklog",
-    "unackedMessages",
-    "blockedSubscriptionOnUnackedMsgs",
-    "type",
-    "consumers",
-    "blockedConsumerOnUnackedMsgs",
-];
+/// Their replies grow with the number of topics.
+const BULKY: [routes::Route; 2] = [routes::TOPIC_FIGURES, routes::PERSISTENT_TOPICS];
+
+#[derive(Default)]
+struct Kept {
+    latest: Replies,
+    /// The looks that later ones replaced.
+    earlier: Replies,
+    /// The keys of the replies that went to the store.
+    stored: BTreeSet<String>,
+}
 
 pub struct Recorder {
     source: Client,
     tenants: Option<Vec<String>>,
-    /// The latest replies, and the looks that they replaced.
-    kept: Mutex<(Replies, Replies)>,
+    store: Arc<dyn Store>,
+    progress: Arc<Progress>,
+    kept: Mutex<Kept>,
 }
 
 impl Recorder {
-    pub fn new(source: Client, tenants: Option<Vec<String>>) -> Self {
-        Self { source, tenants, kept: Mutex::default() }
+    pub fn new(
+        source: Client,
+        tenants: Option<Vec<String>>,
+        store: Arc<dyn Store>,
+        progress: Arc<Progress>,
+    ) -> Self {
+        Self { source, tenants, store, progress, kept: Mutex::default() }
     }
 
     /// `name` begins with a tenant.
@@ -55,17 +55,26 @@ impl Recorder {
 
     pub fn keep(&self, target: &Target, call: &Call, response: &Response) {
         let Ok(key) = key(target, call) else { return };
+        let kept = &mut *lock(&self.kept);
+        if kept.stored.contains(&key) {
+            return;
+        }
         let body = String::from_utf8_lossy(&response.body).into_owned();
         let reply = Reply { at: self.source.transport().now(), status: response.status, body };
-        let (replies, earlier) = &mut *lock(&self.kept);
         let is_look = [routes::STATS, routes::INTERNAL_STATS].contains(&call.route);
-        if let Some(replaced) = replies.insert(key.clone(), reply).filter(|_| is_look) {
-            earlier.insert(key, replaced);
+        if BULKY.contains(&call.route) && response.is_success() {
+            self.store.add(&key, &reply);
+            kept.latest.remove(&key);
+            kept.stored.insert(key);
+        } else if let Some(replaced) = kept.latest.insert(key.clone(), reply).filter(|_| is_look) {
+            kept.earlier.insert(key, replaced);
         }
     }
 
+    /// The latest replies that are not in the store, and the earlier looks.
     pub fn finish(&self) -> (Replies, Replies) {
-        std::mem::take(&mut lock(&self.kept))
+        let Kept { latest, earlier, .. } = std::mem::take(&mut *lock(&self.kept));
+        (latest, earlier)
     }
 
     async fn carry(&self, target: &Target, call: &Call) -> Result<Response, Error> {
@@ -93,7 +102,11 @@ impl Recorder {
                 .await
                 .map(|response| self.cleaned(call, response)),
         };
-        self.keep(target, call, &reply.clone().unwrap_or_else(|error| error.to_response()));
+        match &reply {
+            Ok(response) => self.keep(target, call, response),
+            Err(error) => self.keep(target, call, &error.to_response()),
+        }
+        self.progress.count_call();
         reply
     }
 
@@ -106,12 +119,17 @@ impl Recorder {
         {
             return response;
         }
+        let unreadable = || {
+            let problem = "the reply is not in the form that Pulsar sends";
+            Error::new(ErrorKind::BadReply, format!("cannot {}: {problem}", call.purpose()))
+                .to_response()
+        };
+        if is(&[routes::TOPIC_FIGURES]) {
+            let body = report::trimmed(&response.body, |namespace| self.covers(namespace));
+            return body.map_or_else(unreadable, |body| Response { body, ..response });
+        }
         let Ok(mut reply) = serde_json::from_slice::<Value>(&response.body) else {
-            return Error::new(
-                ErrorKind::BadReply,
-                format!("cannot {}: the reply is not JSON", call.purpose()),
-            )
-            .to_response();
+            return unreadable();
         };
         match &mut reply {
             Value::Object(report) if is(&[routes::LOAD_REPORT]) => {
@@ -130,32 +148,10 @@ impl Recorder {
             }
             _ => {}
         }
-        if is(&[routes::TOPIC_FIGURES]) {
-            // Under each namespace are bundles, and under each bundle the two domains.
-            inside(&mut reply)
-                .flat_map(inside)
-                .flat_map(inside)
-                .flat_map(inside)
-                .for_each(keep_figures);
-        } else if call.route.redact {
+        if call.route.redact {
             secrets::redact(&mut reply);
         }
         Response { body: reply.to_string().into_bytes(), ..response }
-    }
-}
-
-fn inside(value: &mut Value) -> Box<dyn Iterator<Item = &mut Value> + '_> {
-    match value {
-        Value::Object(fields) => Box::new(fields.values_mut()),
-        Value::Array(items) => Box::new(items.iter_mut()),
-        _ => Box::new(std::iter::empty()),
-    }
-}
-
-fn keep_figures(figures: &mut Value) {
-    if let Value::Object(fields) = figures {
-        fields.retain(|name, _| FIGURES.contains(&name.as_str()));
-        fields.values_mut().flat_map(inside).for_each(keep_figures);
     }
 }
 

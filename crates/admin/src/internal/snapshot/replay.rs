@@ -4,7 +4,7 @@ use super::key;
 use crate::internal::api::{bundles_in, uses_default_assigner};
 use crate::internal::call::Call;
 use crate::internal::console::Console;
-use crate::internal::console::views::Session;
+use crate::internal::console::views::{Gap, Session, Status};
 use crate::internal::doctor::Inspector;
 use crate::internal::transport::{BoxFuture, Shared, Transport};
 use crate::internal::{Courier, Setup, Target, routes};
@@ -14,6 +14,7 @@ use pulsarscope_core::internal::diagnosis::Look;
 use pulsarscope_core::internal::http::{Method, Response};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::snapshot::Snapshot;
+use pulsarscope_core::internal::units::short_list;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -21,6 +22,36 @@ use std::collections::BTreeMap;
 struct Replay {
     snapshot: Snapshot,
     clock: Shared<dyn Transport>,
+}
+
+/// What a snapshot leaves out of its cluster.
+#[derive(Default)]
+pub struct Reach {
+    /// `None` for all.
+    pub tenants: Option<Vec<String>>,
+    missing: Vec<String>,
+}
+
+impl Reach {
+    /// The status of a console on the snapshot, which every page shows.
+    pub fn added_to(&self, mut status: Status) -> Status {
+        // That would be the time since the file was opened.
+        (status.figures_age_ms, status.figures_are_late) = (None, false);
+        // Most of what was missing shows by itself, since failures are played back too.
+        if status.gaps.is_empty() && !self.missing.is_empty() {
+            let what = "This snapshot is incomplete.".to_owned();
+            status.gaps.push(Gap { what, why: self.missing.join(" ") });
+        }
+        if let Some(tenants) = &self.tenants {
+            let noun = if tenants.len() == 1 { "tenant" } else { "tenants" };
+            let held = format!("{noun} {}", short_list(tenants));
+            status.viewer.snapshot = status.viewer.snapshot.map(|time| format!("{held}, {time}"));
+            let why = "Other tenants' bundles and traffic are in no figure, so a broker or the cluster may carry more than is shown.";
+            let what = format!("This snapshot holds only the {held}.");
+            status.gaps.insert(0, Gap { what, why: why.to_owned() });
+        }
+        status
+    }
 }
 
 /// A read-only console that never reaches a cluster. `clock` lends only its time.
@@ -33,12 +64,14 @@ pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> Console {
         .filter(|call| call.route == routes::NAMESPACES)
         .flat_map(|call| call.arguments)
         .collect();
+    let reach = Reach { tenants: snapshot.tenants.clone(), missing: snapshot.missing.clone() };
     let mut console = Console::new(
         Client::over(Replay { snapshot, clock }),
         Session { read_only: true, demo: false },
         tenants,
     );
     (console.snapshot_at, console.inspector) = (Some(taken_at), inspector);
+    console.snapshot_reach = reach;
     console
 }
 
@@ -106,6 +139,12 @@ impl Replay {
                     .ok()
                     .filter(|_| uses_default_assigner(&settings))?;
                 bundles.range_of(topic).to_string()
+            }
+            // An inspection asked for the same and more.
+            (routes::STATS, Some(_)) => {
+                let inspected = call.clone().flag("subscriptionBacklogSize", true);
+                let reply = self.snapshot.replies.get(&inspected.path().ok()?)?;
+                return Some(Response::json(reply.status, reply.body.clone()));
             }
             (routes::PARTITIONS, Some(topic)) => {
                 let listing = Call::on_namespace(routes::PERSISTENT_TOPICS, namespace)

@@ -114,9 +114,10 @@ fn skipped(topic: &TopicName, subscription: Option<&String>, reason: &str) -> Sk
 }
 
 impl Unloading {
+    /// `chosen` is in order.
     fn add(&mut self, partition: &TopicName, stats: &TopicStats, chosen: &[String]) {
         let (own, others): (Vec<_>, Vec<_>) =
-            stats.subscriptions.iter().partition(|(name, _)| chosen.contains(name));
+            stats.subscriptions.iter().partition(|(name, _)| chosen.binary_search(name).is_ok());
         if !own.is_empty() {
             self.producers += stats.publishers.len();
             self.other_consumers +=

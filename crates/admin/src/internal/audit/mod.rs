@@ -1,18 +1,20 @@
 //! The audit log: who did what, and how it ended.
 
+mod recent;
+mod refusals;
+
 use super::transport::{Portable, lock};
+use recent::Recent;
+use refusals::Refusals;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
 const VERSION: u32 = 1;
-/// How many the Activity page can show.
-pub const KEPT: usize = 10_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Write,
@@ -63,6 +65,9 @@ pub struct Entry {
     pub status: Option<u16>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// How many refusals it stands for, if more than one. A second line with the same id says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<u64>,
 }
 
 /// What a write replaced.
@@ -84,8 +89,8 @@ pub trait Archive: Portable {
 #[derive(Default)]
 pub struct Audit {
     archive: Option<Box<dyn Archive>>,
-    /// The oldest first, and each write once.
-    recent: Mutex<VecDeque<Entry>>,
+    recent: Mutex<Recent>,
+    refusals: Mutex<Refusals>,
     count: AtomicU64,
     failures: AtomicU64,
 }
@@ -97,19 +102,29 @@ pub fn timestamp(milliseconds: u64) -> String {
     humantime::format_rfc3339_millis(time).to_string()
 }
 
+fn time_of(entry: &Entry) -> u64 {
+    let time = humantime::parse_rfc3339(&entry.time).unwrap_or(UNIX_EPOCH);
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
 impl Audit {
     /// `past` is the end of what the archive holds. Lines that cannot be read are passed over.
     pub fn new(archive: Box<dyn Archive>, past: &str) -> Self {
         let audit = Self { archive: Some(archive), ..Self::default() };
-        past.lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .for_each(|entry| audit.remember(entry));
+        past.lines().for_each(|line| audit.recall(line));
         audit
+    }
+
+    /// Takes in a further line that the archive holds.
+    pub fn recall(&self, line: &str) {
+        if let Ok(entry) = serde_json::from_str(line) {
+            lock(&self.recent).keep(refusals::clip(entry));
+        }
     }
 
     /// An entry to fill in and record.
     pub fn begin(&self, now: u64, who: &str, event: Event, what: String) -> Entry {
-        let (cluster, tenant, request, value, old, status, reason) = Default::default();
+        let (cluster, tenant, request, value, old, status, reason, times) = Default::default();
         Entry {
             version: VERSION,
             id: format!("{now}-{}", self.count.fetch_add(1, Ordering::Relaxed)),
@@ -129,53 +144,54 @@ impl Audit {
             old,
             status,
             reason,
+            times,
         }
     }
 
+    fn archive(&self, entry: &Entry) -> Result<(), String> {
+        let Some(archive) = &self.archive else { return Ok(()) };
+        let line = serde_json::to_string(entry).map_err(|error| error.to_string())?;
+        archive.append(&line, entry.outcome == Outcome::Sending).inspect_err(|_| {
+            self.failures.fetch_add(1, Ordering::Relaxed);
+        })
+    }
+
     pub fn record(&self, entry: &Entry) -> Result<(), String> {
-        if let Some(archive) = &self.archive {
-            let line = serde_json::to_string(entry).map_err(|error| error.to_string())?;
-            archive.append(&line, entry.outcome == Outcome::Sending).inspect_err(|_| {
-                self.failures.fetch_add(1, Ordering::Relaxed);
-            })?;
-        }
-        self.remember(entry.clone());
+        self.archive_counts(time_of(entry));
+        self.archive(entry)?;
+        lock(&self.recent).keep(entry.clone());
         Ok(())
     }
 
     /// For what has happened whether or not it can be logged. A failure is counted.
-    pub fn note(&self, entry: Entry) {
-        if self.record(&entry).is_err() {
-            self.remember(entry);
+    pub fn note(&self, mut entry: Entry) {
+        let now = time_of(&entry);
+        self.archive_counts(now);
+        // Held to the end, so that a later count never gives way to an earlier one.
+        let mut refusals = lock(&self.refusals);
+        if entry.event == Event::Refusal {
+            entry = refusals.fold(refusals::clip(entry), now);
         }
+        if entry.times.is_none() {
+            drop(self.archive(&entry));
+        }
+        lock(&self.recent).keep(entry);
     }
 
-    fn remember(&self, entry: Entry) {
-        let mut recent = lock(&self.recent);
-        let ends_a_write = entry.event == Event::Write && entry.outcome != Outcome::Sending;
-        let searched = if ends_a_write { KEPT } else { 0 };
-        match recent.iter_mut().rev().take(searched).find(|own| own.id == entry.id) {
-            Some(begun) => *begun = entry,
-            None => recent.push_back(entry),
-        }
-        if recent.len() > KEPT {
-            recent.pop_front();
-        }
+    /// Writes how often each refusal came whose minute is over.
+    fn archive_counts(&self, now: u64) {
+        let repeated = lock(&self.refusals).end_minutes(now);
+        repeated.iter().for_each(|entry| drop(self.archive(entry)));
+    }
+
+    /// Before the program ends.
+    pub fn close(&self) {
+        self.archive_counts(u64::MAX);
     }
 
     /// The newest first.
     pub fn recent(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
-        lock(&self.recent).iter().rev().filter(|entry| wanted(entry)).cloned().collect()
-    }
-
-    /// Whether the same was recorded since that time.
-    pub fn has_repeat(&self, entry: &Entry, since: u64) -> bool {
-        let since = timestamp(since);
-        let recent = lock(&self.recent);
-        let mut lately = recent.iter().rev().take_while(|own| own.time >= since);
-        lately.any(|own| {
-            (&own.who, &own.cluster, &own.what) == (&entry.who, &entry.cluster, &entry.what)
-        })
+        lock(&self.recent).newest_first(wanted)
     }
 
     /// How many lines could not be written.

@@ -1,0 +1,49 @@
+//! How much one question may ask. Each is checked here before any work is done for it.
+
+use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::units::{count, size};
+
+const MAX_PARAMETERS: usize = 200;
+/// Every word is looked for in every name.
+const MAX_SEARCH_WORDS: usize = 20;
+const MAX_SEARCH_CHARACTERS: usize = 1000;
+/// A screen repeats its view in many of its links.
+const MAX_VIEW_BYTES: usize = 16 << 10;
+/// Their fields can hold a whole schema, so only the limit of a request's body applies to those.
+const FORMS: [&str; 3] = ["change", "snapshot", "task"];
+
+/// Parses a query string. `screen` is empty for what is no screen.
+pub fn view(text: &str, screen: &str) -> Result<Query, Error> {
+    let query = action(text)?;
+    let is_exempt =
+        |name: &str| name == "memory" || (name.starts_with("f.") && FORMS.contains(&screen));
+    let counted = query.0.iter().filter(|(name, _)| !is_exempt(name));
+    let values: usize = counted.map(|(_, value)| value.len()).sum();
+    let names: usize = query.0.iter().map(|(name, _)| name.len()).sum();
+    if names + values > MAX_VIEW_BYTES {
+        return Err(over("what was typed or linked to", size(MAX_VIEW_BYTES as f64)));
+    }
+    Ok(query)
+}
+
+/// The same for an action, which can carry a whole plan.
+pub fn action(text: &str) -> Result<Query, Error> {
+    if text.split('&').nth(MAX_PARAMETERS).is_some() {
+        return Err(over("the request", format!("{MAX_PARAMETERS} parameters")));
+    }
+    let query = Query::parse(text);
+    let search = query.get("q").unwrap_or_default();
+    if search.split_whitespace().nth(MAX_SEARCH_WORDS).is_some() {
+        return Err(over("the search", format!("{MAX_SEARCH_WORDS} words")));
+    }
+    if search.chars().nth(MAX_SEARCH_CHARACTERS).is_some() {
+        let limit = count(MAX_SEARCH_CHARACTERS as u64);
+        return Err(over("the search", format!("{limit} characters")));
+    }
+    Ok(query)
+}
+
+fn over(what: &str, limit: String) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("{what} is over the limit of {limit}"))
+}
