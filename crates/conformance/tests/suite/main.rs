@@ -10,6 +10,7 @@ mod diagnosis;
 mod driver;
 mod enforcement;
 mod everyday;
+mod messages;
 mod operations;
 mod policies;
 mod remedies;
@@ -66,6 +67,7 @@ fn main() {
         diagnosis::CASES,
         unloading::CASES,
         everyday::CASES,
+        messages::CASES,
         operations::CASES,
     ]
     .concat();
