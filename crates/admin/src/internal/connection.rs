@@ -99,8 +99,7 @@ impl Connection {
     }
 
     async fn attempt(&self, target: &Target, call: &Call) -> Result<Response, Error> {
-        // A write may have happened although its answer was lost, so it is never sent again.
-        let mut pauses = BACKOFF.iter().filter(|_| !call.effects().writes);
+        let mut pauses = BACKOFF.iter().filter(|_| call.is_repeatable());
         loop {
             let reply = match target {
                 Target::Service => self.ask_service(call).await,
@@ -138,7 +137,7 @@ impl Connection {
         };
         let error = match reply {
             Ok(response) => return self.follow(call, &first, response).await,
-            Err(error) if error.is_silence() && !call.effects().writes => error,
+            Err(error) if error.is_silence() && call.is_repeatable() => error,
             Err(error) => return Err(error),
         };
         lock(&self.directory).stand_in = None;
@@ -356,9 +355,9 @@ fn is_passing(reply: &Result<Response, Error>) -> bool {
     }
 }
 
-/// After a timeout the broker may have acted, so a write is not sent again.
+/// After a timeout the broker may have acted, so not every call is sent again.
 fn may_try_elsewhere(error: &Error, call: &Call) -> bool {
-    error.is_silence() && !(error.kind() == ErrorKind::Timeout && call.effects().writes)
+    error.is_silence() && (error.kind() != ErrorKind::Timeout || call.is_repeatable())
 }
 
 fn no_direct_route(id: &str) -> Error {

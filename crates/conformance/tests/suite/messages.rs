@@ -1,6 +1,6 @@
 //! What the Messages, Schema and Manage tabs show, and what they leave untouched.
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use crate::everyday::{Operator, first};
 use crate::{Outcome, cases};
@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 cases![
     a_partitioned_topic_s_tabs_leave_the_bundle_of_its_name_unowned,
-    an_upload_says_what_became_of_the_schema,
-    awkward_messages_are_shown_for_what_they_are,
+    the_schema_tab_s_upload_says_what_became_of_it,
+    the_messages_tab_shows_awkward_ones_for_what_they_are,
 ];
 
 #[track_caller]
@@ -58,8 +58,7 @@ async fn a_partitioned_topic_s_tabs_leave_the_bundle_of_its_name_unowned(
         cluster.send(Call::on_namespace(routes::UNLOAD_BUNDLE, &namespace).argument(own)).await;
     }
     let is_owned = async || cluster.api().is_owned(&namespace, own).await.unwrap();
-    crate::cluster::eventually("the bundle is free", async || (!is_owned().await).then_some(()))
-        .await;
+    eventually("the bundle is free", async || (!is_owned().await).then_some(())).await;
 
     let (operator, of) = (Operator::new(cluster, None), ("topic", name.as_str()));
     let form = [of, ("task", "set-property"), ("f.key", "team")];
@@ -76,7 +75,7 @@ async fn a_partitioned_topic_s_tabs_leave_the_bundle_of_its_name_unowned(
     Ok(())
 }
 
-async fn an_upload_says_what_became_of_the_schema(cluster: &Cluster) -> Outcome {
+async fn the_schema_tab_s_upload_says_what_became_of_it(cluster: &Cluster) -> Outcome {
     let namespace = cluster.namespace(1).await;
     let name = cluster.topic(&namespace, "typed", 0).await.to_string();
     let (operator, of) = (Operator::new(cluster, None), ("topic", name.as_str()));
@@ -100,7 +99,7 @@ async fn an_upload_says_what_became_of_the_schema(cluster: &Cluster) -> Outcome 
     Ok(())
 }
 
-async fn awkward_messages_are_shown_for_what_they_are(cluster: &Cluster) -> Outcome {
+async fn the_messages_tab_shows_awkward_ones_for_what_they_are(cluster: &Cluster) -> Outcome {
     let mut client = Driver::start(cluster)?;
     let topic = cluster.topic(&cluster.namespace(1).await, "awkward", 0).await;
     keep_messages(cluster, &topic).await;

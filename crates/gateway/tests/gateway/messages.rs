@@ -205,7 +205,8 @@ async fn a_compressed_chunk_stops_all_reading_of_its_topic_until_an_operator_ask
 
 #[tokio::test(start_paused = true)]
 async fn a_failed_read_keeps_its_place_and_is_repeated_only_by_a_click() {
-    for failure in [Some(Response::json(500, r#"{"reason":"Bookie down"}"#))] {
+    let refusal = Response::json(500, r#"{"reason":"Bookie down"}"#);
+    for failure in [None, Some(Response::empty(503)), Some(Response::empty(500)), Some(refusal)] {
         let broken = Arc::new(AtomicBool::new(true));
         let is_broken = broken.clone();
         let brokers = Brokers::with(move |call, reply| {
