@@ -1,7 +1,8 @@
 //! The latest entries of the audit log.
 
 use crate::change::PolicyWrite;
-use crate::parts::{self, clock_time, columns, facts, head, link, text};
+use crate::moments::Zone;
+use crate::parts::{self, columns, facts, head, link, text};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
 use pulsarscope_admin::internal::audit::{Entry, Event, Old, Outcome};
@@ -19,6 +20,7 @@ const KINDS: [(&str, &str, Option<Event>); 5] = [
 pub fn screen(visit: &Visit<'_>) -> Screen {
     let (switcher, chosen) =
         visit.switcher("Show", "show", &KINDS.map(|(key, label, _)| (key, label.to_owned())));
+    let zone = visit.zone();
     let all = visit.guard.activity();
     let wanted = KINDS.get(chosen).and_then(|(.., event)| *event);
     let shown: Vec<&Entry> =
@@ -27,8 +29,10 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
     let same_look = |a: &&Entry, b: &&Entry| {
         [a.event, b.event] == [Event::Messages; 2] && (&a.who, &a.what) == (&b.who, &b.what)
     };
-    let rows =
-        shown.chunk_by(same_look).filter_map(|run| Some(row(run.first()?, run.len()))).collect();
+    let rows = shown
+        .chunk_by(same_look)
+        .filter_map(|run| Some(row(run.first()?, run.len(), &zone)))
+        .collect();
     let columns = columns(&["Time", "Who", "Outcome", "What", "Old value", "New value"], &[], &[]);
     let list = Sheet::new("Activity", columns, "Nothing of this kind has been logged.")
         .tools(vec![switcher], Vec::new());
@@ -92,13 +96,13 @@ fn new_value(entry: &Entry) -> String {
     }
 }
 
-fn row(entry: &Entry, times: usize) -> Row {
+fn row(entry: &Entry, times: usize, zone: &Zone) -> Row {
     let repeated = (times > 1).then(|| Tag::new(format!("{} entries", count(times as u64)), ""));
     let [what, old, new] = told(entry);
     let repeated =
         entry.times.map(|times| Tag::new(format!("{} times", count(times)), "")).or(repeated);
     let cells = vec![
-        Cell::plain(clock_time(&entry.time), "name"),
+        Cell::plain(zone.show_written(&entry.time), "name"),
         Cell::plain(&entry.who, ""),
         Cell::tags(vec![outcome(entry)]),
         Cell { tags: repeated.into_iter().collect(), ..Cell::plain(capitalised(&what), "wide") },
@@ -120,7 +124,7 @@ fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
     };
     let old_json = if let Some(Old::Value(value)) = &entry.old { Some(value) } else { None };
     let pairs = [
-        ("Time", entry.time.clone()),
+        ("Time", visit.zone().show_written_exactly(&entry.time)),
         ("Who", entry.who.clone()),
         ("Request", entry.request.clone().unwrap_or_default()),
         ("Old value", exact(old, old_json)),

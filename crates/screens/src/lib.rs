@@ -147,7 +147,7 @@ impl Desk {
         visit.guard.require_sight(&Query::default())?;
         self.console.await_bundles().await;
         self.console.notice_view(&visit.query);
-        let screen = match draw(visit).await {
+        let screen = match topic::partitions::with_gaps(visit, job(draw(visit))).await {
             Err(error)
                 if matches!(
                     error.kind(),

@@ -1,4 +1,8 @@
-//! Points in a topic as people type them: a time, or a message id.
+//! Points in a topic as people type and read them: a time, or a message id.
+
+mod zone;
+
+pub use zone::Zone;
 
 use pulsarscope_core::internal::policy::edit;
 use pulsarscope_core::internal::stats::Position;
@@ -19,19 +23,26 @@ pub fn parse_id(text: &str) -> Result<Position, String> {
     }
 }
 
-/// Milliseconds since the Unix epoch. A time without an offset is UTC.
+/// Milliseconds since the Unix epoch. A time without an offset is UTC: the app adds its user's
+/// offset to what is typed, so that a link means the same to everyone.
 pub fn parse_time(text: &str, now: u64) -> Result<u64, String> {
     let ago =
         || now.checked_sub(edit::milliseconds(text.trim_end_matches("ago"))?.try_into().ok()?);
     let epoch = || text.parse().ok().filter(|_| text.len() == 13);
-    ago().or_else(epoch).or_else(|| dated(text)).ok_or_else(|| {
-        "give an age such as 2h ago, or a time in UTC such as 2026-01-05 08:00".to_owned()
+    ago().or_else(epoch).or_else(|| dated(text)).ok_or_else(|| match text.rsplit_once(' ') {
+        Some((time, zone))
+            if zone.chars().all(|c| c.is_ascii_uppercase()) && dated(time).is_some() =>
+        {
+            format!("leave out “{zone}” for your own zone, or give an offset such as +01:00")
+        }
+        _ => "give an age such as 2h ago, or a date and time such as 2026-01-05 08:00".to_owned(),
     })
 }
 
 fn dated(text: &str) -> Option<u64> {
-    let (date, time) =
-        text.trim_end_matches("UTC").trim_end_matches('Z').trim().split_at_checked(10)?;
+    // `UTC+05:45` is how a zone without a short name is shown.
+    let text = text.replacen("UTC", "", 1);
+    let (date, time) = text.trim_end_matches('Z').trim().split_at_checked(10)?;
     let time = time.trim_start_matches(['T', ' ']);
     let (time, offset) = time.split_at(time.find(['+', '-']).unwrap_or(time.len()));
     let filling = match time.trim().len() {
@@ -67,6 +78,7 @@ mod tests {
             "2026-01-05 08:00:00 UTC",
             "2026-01-05T10:30:00+02:30",
             "2026-01-05 03:00 -0500",
+            "2026-01-05 13:45:00 UTC+05:45",
             "1767600000000",
             "90m ago",
             "1h 30m",
@@ -80,6 +92,7 @@ mod tests {
             "1767600000",
             "2026-13-05",
             "2026-01-05 08:00 +2",
+            "2026-01-05 08:00 CST",
             "999y",
             "2026-01-0é",
         ] {

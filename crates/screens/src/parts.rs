@@ -171,10 +171,3 @@ pub fn barred(why: &str) -> Block {
         format!("{why}. Pass the command, or this page's link, to an administrator."),
     )
 }
-
-/// A time as Pulsar writes it, to the second and with its offset.
-pub fn clock_time(time: &str) -> String {
-    let (whole, fraction) = time.split_once('.').unwrap_or((time, ""));
-    let zone = fraction.trim_start_matches(|c: char| c.is_ascii_digit());
-    format!("{whole}{zone}").replace('T', " ").replace('Z', " UTC")
-}

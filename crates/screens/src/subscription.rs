@@ -1,6 +1,9 @@
 //! One subscription: why it is stuck, its trend, its consumers and its partitions.
 
-use crate::parts::{self, group, head, link, notice, sentence, table, table_card, text, trail};
+use crate::moments::Zone;
+use crate::parts::{
+    self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
+};
 use crate::visit::Visit;
 use crate::{charts, failover, findings, subscriptions};
 use pulsarscope_admin::internal::doctor::Inspection;
@@ -12,7 +15,7 @@ use pulsarscope_admin::{BundleState, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, Look};
 use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
-use pulsarscope_core::internal::units::{count, plural, rate};
+use pulsarscope_core::internal::units::{count, plural, rate, short_list};
 
 const CONSUMERS_SHOWN: usize = 100;
 
@@ -57,11 +60,12 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             blocks.extend(failure.iter().map(|error| {
                 notice(Tone::Warning, "A partition did not answer.", sentence(&error.to_string()))
             }));
+            blocks.extend(absences(&inspection, &topic, name, &seen));
             blocks.extend([
                 diagnosis(&inspection, name),
                 cursor_actions(&topic, name),
                 measures(visit, &topic, name, &seen),
-                consumers(&seen),
+                consumers(&seen, &visit.zone()),
                 partitions(&inspection, name, &seen),
             ]);
             blocks.push(match failover::positions(visit, &topic).await {
@@ -75,6 +79,41 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         }
     }
     Ok(Screen { blocks, refresh: Refresh::Live, memory: format!("seen={}", !seen.is_empty()) })
+}
+
+/// A partition that comes back after its deletion has no subscriptions until a consumer connects.
+fn absences(
+    inspection: &Inspection,
+    topic: &TopicName,
+    name: &str,
+    seen: &[Seen<'_>],
+) -> Option<Block> {
+    let lacking =
+        inspection.looks.iter().filter(|look| !look.stats.subscriptions.contains_key(name));
+    let lacking: Vec<String> = lacking.map(partition_name).collect();
+    let is_durable = seen.iter().all(|(_, own)| own.is_durable != Some(false));
+    let replicated = seen.iter().any(|(_, own)| own.is_replicated == Some(true));
+    let repair = links::task(
+        "create-subscription",
+        &[
+            ("topic", &topic.to_string()),
+            ("subscription", name),
+            ("f.start", "earliest"),
+            ("f.replicated", if replicated { "true" } else { "" }),
+        ],
+    );
+    (is_durable && topic.is_persistent() && !lacking.is_empty()).then(|| {
+        notice_with(
+            Tone::Warning,
+            format!(
+                "It is missing on {}: {}.",
+                plural(lacking.len(), "partition"),
+                short_list(&lacking)
+            ),
+            "What is published there is not kept for it.",
+            vec![link("Create it there…", repair, "button")],
+        )
+    })
 }
 
 fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
@@ -164,7 +203,7 @@ fn partition_name(look: &Look) -> String {
     look.name.partition_index().map_or_else(|| "—".to_owned(), |index| index.to_string())
 }
 
-fn consumers(seen: &[Seen<'_>]) -> Block {
+fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
     let flags = |own: &SubscriptionStats, consumer: &ConsumerStats| {
         let standby = own
             .active_consumer_name
@@ -199,7 +238,7 @@ fn consumers(seen: &[Seen<'_>]) -> Block {
                     "name quiet",
                 )
             };
-            let since = consumer.connected_since.as_ref().map(|time| parts::clock_time(time));
+            let since = consumer.connected_since.as_ref().map(|time| zone.show_written(time));
             let cells = vec![
                 Cell::plain(&consumer.consumer_name, "name"),
                 Cell::plain(partition_name(look), "figure"),

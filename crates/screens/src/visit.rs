@@ -91,7 +91,8 @@ impl<'a> Visit<'a> {
     /// Fails if there is no such topic. A new one is found although the survey lacks it.
     pub async fn parts(&self, topic: &TopicName) -> Result<Vec<Part>, Error> {
         self.desk.console.await_topics().await;
-        if self.surveyor().survey().parts(topic).is_empty() {
+        let is_partitioned = self.surveyor().survey().partitions(topic).is_some();
+        if !is_partitioned && self.surveyor().survey().parts(topic).is_empty() {
             self.surveyor().renew(&Area::Topic(topic.clone())).await?;
         }
         self.surveyor().confirm(std::slice::from_ref(topic)).await;

@@ -128,7 +128,16 @@ impl Cluster {
     }
 
     pub fn runtime(&self) -> BTreeMap<String, String> {
-        self.file.clone().into_iter().chain(self.dynamic.clone()).collect()
+        // A broker ignores a number that it cannot read, and takes any other word for `false`.
+        let taken = |(key, value): (&String, &String)| {
+            let value = match OTHER_DYNAMIC.iter().find(|(own, _)| own == key) {
+                Some((_, "true" | "false")) => value.eq_ignore_ascii_case("true").to_string(),
+                Some(_) => value.trim().parse::<i32>().ok()?.to_string(),
+                None => value.clone(),
+            };
+            Some((key.clone(), value))
+        };
+        self.file.clone().into_iter().chain(self.dynamic.iter().filter_map(taken)).collect()
     }
 
     pub fn broker_config(&self) -> BrokerConfig {

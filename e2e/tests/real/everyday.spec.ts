@@ -20,7 +20,7 @@ test("from a new tenant, through traffic, Avro batches and a reset, to its delet
     await perform(page, { Name: local, Partitions: "2" });
     await follow("Open the topic", "Subscriptions", "New…");
     await perform(page, { Subscription: subscription });
-    await expect(page.getByRole("table", { name: "Result" }).getByRole("row", { name: /done/ })).toHaveCount(2);
+    await expect(page.locator(".notice.good")).toContainText("is created");
 
     await clients.run("send-orders", topic, "20");
     await open(page, gateway, { page: "topic", topic, tab: "traffic" });

@@ -10,6 +10,7 @@ test("job 8: the message at the cursor is decoded and skipped, and a replay warn
   await page.getByLabel("Filter messages").fill("source=import");
   await expect.poll(async () => (await cells(page.getByRole("table"))).slice(0, 3).map(([id]) => id.split(":").slice(1).join())).toEqual(["1003,-1,0", "1003,-1,1", "1003,-1,2"]);
   await page.getByRole("link", { name: "Skip…" }).click();
+  await expect(page.getByRole("table", { name: "Messages that are dropped" })).toContainText('"orderId":3000');
   await expect(page.getByRole("button", { name: "Skip" })).toBeDisabled();
   await perform(page, {}, "fulfilment");
   await page.getByRole("link", { name: "Open the subscription" }).click();
@@ -94,7 +95,6 @@ test("odd names stay text on every page, in every action, in commands and in CSV
     ["set-property", { Property: local, Value: subscription }],
     ["grant", { Role: subscription }],
     ["upload-schema", { Definition: JSON.stringify({ type: "record", doc: local.repeat(200) }) }],
-    ["skip", { Subscription: subscription }, subscription],
     ["clear", { Subscription: subscription }, subscription],
     ["reset", { Subscription: subscription, To: "1h" }, subscription],
     ["compact", {}],
@@ -103,6 +103,8 @@ test("odd names stay text on every page, in every action, in commands and in CSV
     await perform(page, fields, name);
     await done();
   }
+  await open(page, demo, { page: "task", task: "skip", topic, subscription, wake: "true" });
+  await expect(page.getByText(`Nothing: ${subscription} on ${topic} has no backlog.`)).toBeVisible();
   for (const [tab, text] of [["traffic", "No producer"], ["partitions", local], ["messages", "keeps no message"], ["schema", "<img src=x>"], ["storage", "Cursors 2"], ["access", subscription], ["manage", subscription], ["subscriptions", subscription]]) {
     await open(page, demo, { page: "topic", topic, tab, wake: "true" });
     await expect(page.getByRole("heading", { level: 1 })).toHaveText(local);

@@ -197,6 +197,7 @@ routes! {
     CREATE_PARTITIONED = route(Put, "{topic}/partitions", WRITES, "create").taking(&["createLocalTopicOnly"]);
     UNLOAD_TOPIC = route(Put, "{topic}/unload", WAKES_AND_WRITES, "unload");
     ADD_PARTITIONS = route(Post, "{topic}/partitions", WAKES_AND_WRITES, "add partitions to").taking(&["updateLocalTopicOnly", "force"]);
+    CREATE_MISSED = route(Post, "{topic}/createMissedPartitions", WRITES, "create the missing partitions of");
     DELETE_TOPIC = route(Delete, "{topic}", WAKES_AND_WRITES, "delete").taking(&["force", "deleteSchema"]).for_admins();
     DELETE_PARTITIONED = route(Delete, "{topic}/partitions", WAKES_AND_WRITES, "delete").taking(&["force", "deleteSchema"]).for_admins();
     COMPACT = route(Put, "{topic}/compaction", WAKES_AND_WRITES, "compact");

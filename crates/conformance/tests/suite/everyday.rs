@@ -17,7 +17,9 @@ use std::sync::Arc;
 cases![
     every_task_works_by_its_button,
     every_task_works_by_its_command,
-    a_refusal_comes_in_pulsar_s_words
+    a_refusal_comes_in_pulsar_s_words,
+    a_skip_drops_what_it_names_and_a_reset_counts_what_it_moves_over,
+    missing_partitions_are_shown_repaired_and_subscribed_to
 ];
 
 type View<'a> = &'a [(&'a str, &'a str)];
@@ -87,8 +89,12 @@ impl<'a> Operator<'a> {
         let screen = self.screen("task", &[&[("task", task)], view].concat()).await;
         let command = first(&screen, "command").unwrap_or_else(|| panic!("{task}: {screen}"));
         match &mut self.shell {
-            // A command with a note needs more than pasting.
-            Some(shell) if command["note"].is_null() => {
+            // A command with a note needs more than pasting, unless the note is only a caution.
+            Some(shell)
+                if command["note"]
+                    .as_str()
+                    .is_none_or(|note| note.starts_with("The command does not")) =>
+            {
                 assert!(shell.run_in_shell(command["line"].as_str().unwrap()), "{command}");
                 self.desk.console.restart();
             }
@@ -313,6 +319,81 @@ async fn a_refusal_comes_in_pulsar_s_words(cluster: &Cluster) -> Outcome {
             acted["go"].is_null() && acted.to_string().contains("It began, and failed"),
             "{acted}"
         );
+    }
+    Ok(())
+}
+
+async fn a_skip_drops_what_it_names_and_a_reset_counts_what_it_moves_over(
+    cluster: &Cluster,
+) -> Outcome {
+    let mut client = Driver::start(cluster)?;
+    let (operator, namespace) = (Operator::new(cluster, None), cluster.namespace(1).await);
+    let topic = cluster.topic(&namespace, "gaps", 0).await;
+    cluster.send(Call::on_topic(routes::CREATE_SUBSCRIPTION, &topic).argument("keeper")).await;
+    // Of these 45, the consumer leaves every tenth unacknowledged.
+    client.answer("start-consumer", &topic, "picky jobs Shared ack-most");
+    client.count("send-delayed", &topic, "45 0");
+    let internal = || Call::on_topic(routes::INTERNAL_STATS, &topic);
+    let stats = || Call::on_topic(routes::STATS, &topic).flag("getPreciseBacklog", true);
+    operator.expect(stats(), "/subscriptions/jobs/msgBacklog", json!(5)).await;
+    client.answer("stop", &topic, "picky");
+    let ledger = cluster.send(internal()).await["ledgers"][0]["ledgerId"].clone();
+    let name = topic.to_string();
+    let form = async |task, more: View<'_>| {
+        let of = [("task", task), ("topic", &*name), ("subscription", "jobs")];
+        operator.screen("task", &[&of, more].concat()).await
+    };
+    let says = |screen: &Value, words: &str| {
+        assert!(screen.to_string().contains(words), "{words}: {screen}")
+    };
+    let (twenty, acknowledged) = (format!("{ledger}:20"), format!("{ledger}:21"));
+    let reset = form("reset", &[("f.to", &twenty)]).await;
+    says(&reset, "It skips about 2 messages, and replays about 22 messages.");
+    says(&form("reset", &[("f.to", "1h ago")]).await, "It replays about 40 messages");
+    says(
+        &form("reset", &[("f.to", "1ms ago")]).await,
+        "It skips the whole backlog, about 5 messages.",
+    );
+    says(&form("reset", &[("f.to", &format!("{ledger}:45"))]).await, "past the end");
+    says(&form("skip", &[("through", &acknowledged)]).await, "is acknowledged already");
+
+    let skip = form("skip", &[("through", &twenty)]).await;
+    says(&skip, &format!("drops 3 messages on {name}: {ledger}:0, {ledger}:10 and {ledger}:20."));
+    let stale = form("skip", &[]).await;
+    let press = async |screen| {
+        operator.post("screen", first(screen, "action").unwrap().as_str().unwrap()).await
+    };
+    says(&press(&skip).await, "Skipped.");
+    says(&press(&stale).await, "the cursor has moved");
+    operator.expect(stats(), "/subscriptions/jobs/msgBacklog", json!(2)).await;
+    says(&form("skip", &[]).await, &format!("drops 1 message on {name}: {ledger}:30."));
+    Ok(())
+}
+
+async fn missing_partitions_are_shown_repaired_and_subscribed_to(cluster: &Cluster) -> Outcome {
+    let namespace = cluster.namespace(1).await;
+    let (thin, emptied) =
+        (cluster.topic(&namespace, "thin", 4).await, cluster.topic(&namespace, "emptied", 2).await);
+    // As Pulsar does with those that it finds inactive.
+    for part in [1, 2, 3]
+        .map(|index| thin.partition(index))
+        .into_iter()
+        .chain([0, 1].map(|index| emptied.partition(index)))
+    {
+        cluster.send(Call::on_topic(routes::DELETE_TOPIC, &part)).await;
+    }
+    let operator = Operator::new(cluster, None);
+    let listed = operator.screen("topics", &[("namespace", namespace.as_str())]).await.to_string();
+    assert!(listed.contains("3 missing") && listed.contains("2 missing"), "{listed}");
+    let acted =
+        operator.press("create-missed-partitions", &[("topic", &emptied.to_string())]).await;
+    assert!(acted["go"].is_string(), "{acted}");
+    let of = [("topic", &*thin.to_string()), ("subscription", "late")];
+    let acted = operator.press("create-subscription", &of).await;
+    assert!(acted["go"].is_string(), "{acted}");
+    for index in 0..4 {
+        let stats = Call::on_topic(routes::STATS, &thin.partition(index));
+        operator.expect(stats, "/subscriptions/late/msgBacklog", json!(0)).await;
     }
     Ok(())
 }

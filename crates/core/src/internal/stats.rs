@@ -136,6 +136,8 @@ pub struct InternalStats {
     pub cursors: BTreeMap<String, CursorStats>,
     pub ledgers: Vec<LedgerStats>,
     pub current_ledger_size: i64,
+    /// Since the topic was loaded.
+    pub entries_added_counter: i64,
 }
 
 /// The ledger that is being written shows no entries and no size.
@@ -153,6 +155,8 @@ pub struct LedgerStats {
 pub struct CursorStats {
     pub mark_delete_position: Option<String>,
     pub read_position: Option<String>,
+    /// What is acknowledged beyond the mark, as `[(3:1..3:2],(3:5..3:7]]`.
+    pub individually_deleted_messages: String,
     /// The gaps that acknowledging single messages has left.
     pub total_non_contiguous_deleted_messages_range: i64,
 }

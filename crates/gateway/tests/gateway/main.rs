@@ -18,5 +18,6 @@ mod roles;
 mod saving;
 mod sign_in;
 mod snapshots;
+mod tasks;
 mod tour;
 mod unwell;

@@ -1,6 +1,9 @@
 //! The brokers, one broker's page, isolation policies, and the bookies.
 
+mod setting_kind;
 mod settings;
+
+pub use setting_kind::SettingKind;
 
 use crate::export::{CHANGE, REMOVE};
 use crate::parts::{

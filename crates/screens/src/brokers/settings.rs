@@ -1,6 +1,6 @@
 //! The brokers' configuration, with what is overridden and where they disagree.
 
-use super::AT_ONCE;
+use super::{AT_ONCE, SettingKind};
 use crate::export::ACTIONS;
 use crate::parts::{columns, entries, notice, row_action, rows, strings};
 use crate::sheet::Sheet;
@@ -102,8 +102,12 @@ pub async fn compared(visit: &Visit<'_>, brokers: &[Broker]) -> Result<Vec<Block
                 (**value).to_owned()
             }
         };
+        let wanted = overrides.get(key).and_then(|value| value.as_str());
+        let ignored = wanted
+            .is_some_and(|wanted| !values.iter().any(|(now, _)| SettingKind::is_same(now, wanted)));
         let tags = [
             (overrides.get(key).is_some(), "overridden", "from-topic-local"),
+            (ignored, "override not in force", "warning flagged"),
             (differs(key), "differs", "warning flagged"),
         ];
         let edit = dynamic

@@ -1,5 +1,6 @@
 //! What a filled-in form would do, and doing it.
 
+use super::releases;
 use crate::parts::{columns, group, link, notice, notice_with, rows, sentence, table, table_card};
 use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::Target;
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 /// Some work begins only after Pulsar has answered.
 const BEFORE_READING_BACK: Duration = Duration::from_millis(300);
+/// For a change that reaches the brokers through their metadata store.
+const READINGS_OF_A_SLOW_CHANGE: u32 = 10;
 
 /// Says from a reply how things stand, or that the step had no effect.
 pub trait Judge: Fn(&Value) -> Result<String, String> + Portable {}
@@ -21,7 +24,16 @@ impl<F: Fn(&Value) -> Result<String, String> + Portable> Judge for F {}
 /// The calls for one partition, or for the whole.
 pub struct Step {
     pub calls: Vec<Call>,
-    pub proof: Option<(Call, Box<dyn Judge>)>,
+    proof: Option<(Call, Box<dyn Judge>)>,
+    /// How often the proof is read before the step counts as failed.
+    readings: u32,
+}
+
+/// What a screen showed, which must still hold when its button is pressed.
+pub struct Premise {
+    pub digest: String,
+    /// The refusal if it does not.
+    pub otherwise: &'static str,
 }
 
 #[derive(Default)]
@@ -29,6 +41,9 @@ pub struct Chore {
     /// The button's label.
     pub verb: String,
     pub summary: String,
+    /// Shown below the summary.
+    pub details: Vec<Block>,
+    pub premise: Option<Premise>,
     pub warnings: Vec<String>,
     /// What is lost for good, and the name to type.
     pub loss: Option<(String, String)>,
@@ -42,7 +57,16 @@ pub struct Chore {
 
 impl Step {
     pub fn of(call: Call) -> Self {
-        Self { calls: vec![call], proof: None }
+        Self::of_all(vec![call])
+    }
+
+    pub fn of_all(calls: Vec<Call>) -> Self {
+        Self { calls, proof: None, readings: 1 }
+    }
+
+    /// Its effect may take a few seconds to show.
+    pub fn slow(self) -> Self {
+        Self { readings: READINGS_OF_A_SLOW_CHANGE, ..self }
     }
 
     pub fn proved(self, read: Call, judge: impl Judge + 'static) -> Self {
@@ -52,13 +76,23 @@ impl Step {
     async fn run(&self, visit: &Visit<'_>) -> Result<String, String> {
         let client = visit.client();
         for call in &self.calls {
-            client.send(&Target::Service, call).await.map_err(|error| error.to_string())?;
+            client
+                .send(&Target::Service, call)
+                .await
+                .map_err(|error| releases::explained(call.route, &error))?;
         }
         let Some((read, judge)) = &self.proof else { return Ok(String::new()) };
-        client.transport().sleep(BEFORE_READING_BACK).await;
-        match client.value(&Target::Service, read).await {
-            Ok(reply) => judge(&reply),
-            Err(error) => Ok(format!("accepted, but not read back: {error}")),
+        let mut left = self.readings;
+        loop {
+            client.transport().sleep(BEFORE_READING_BACK).await;
+            let verdict = match client.value(&Target::Service, read).await {
+                Ok(reply) => judge(&reply),
+                Err(error) => Ok(format!("accepted, but not read back: {error}")),
+            };
+            left -= 1;
+            if verdict.is_ok() || left == 0 {
+                return verdict;
+            }
         }
     }
 }
@@ -74,6 +108,10 @@ impl Chore {
 
     pub fn each(self, steps: impl IntoIterator<Item = Step>) -> Self {
         Self { steps: steps.into_iter().collect(), ..self }
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.steps.iter().flat_map(|step| &step.calls)
     }
 
     pub fn warning(mut self, warning: Option<impl Into<String>>) -> Self {

@@ -1,22 +1,20 @@
-//! Isolation policies, and the brokers' dynamic settings.
+//! Isolation policies.
 
 use super::chore::Chore;
-use super::form::{Form, as_typed, items, segment};
+use super::form::{Form, items, segment};
 use super::{Planned, filled};
 use crate::brokers::isolation_policies;
-use crate::parts::{link, notice_with, strings};
-use pulsarscope_admin::Error;
+use crate::parts::strings;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Tone, links};
-use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_admin::internal::screen::links;
+use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::isolation::Isolation;
-use pulsarscope_core::internal::policy::{CATALOGUE, field, put, text};
+use pulsarscope_core::internal::policy::{field, put, text};
 use pulsarscope_core::internal::units::{list, short_list};
-use pulsarscope_core::internal::{check_part, secrets};
 use serde_json::{Value, json};
 
-fn tab(name: &str) -> String {
+pub fn tab(name: &str) -> String {
     links::query(&[("page", "brokers"), ("tab", name)])
 }
 
@@ -127,71 +125,4 @@ pub async fn delete_isolation(form: &mut Form<'_>) -> Planned {
     .sending(Call::new(routes::DELETE_ISOLATION_POLICY).argument(&cluster).argument(&name))
     .command(&["ns-isolation-policy", "delete", &cluster, &name], &[]);
     Ok(Some(chore.then("Show the policies", tab("isolation"))))
-}
-
-/// The key that the form names. A policy's default has a form of its own, which shows its impact.
-async fn dynamic_key(form: &mut Form<'_>) -> Result<Option<String>, Error> {
-    form.visit
-        .guard
-        .require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers' settings")?;
-    let keys = strings(&form.visit.read(Call::new(routes::DYNAMIC_KEYS)).await?);
-    let key = form.ask("key", "Setting").required(|key| {
-        keys.iter()
-            .find(|own| *own == key)
-            .cloned()
-            .ok_or_else(|| "no such setting can change while the brokers run".to_owned())
-    });
-    filled!(key);
-    let Some(policy) =
-        CATALOGUE.iter().find(|policy| policy.broker.iter().any(|setting| setting.key == key))
-    else {
-        return Ok(Some(key));
-    };
-    let change = link(
-        "Change the policy…",
-        links::change(policy.key, &[("level", "broker")]),
-        "button primary",
-    );
-    form.blocks.push(notice_with(Tone::Info, "", format!("This is the default of the policy “{}”. Its own form shows which topics a change would affect.", policy.title), vec![change]));
-    Ok(None)
-}
-
-pub async fn set_setting(form: &mut Form<'_>) -> Planned {
-    let key = dynamic_key(form).await?;
-    filled!(key);
-    let (running, overrides) = (
-        form.visit.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?,
-        form.visit.read(Call::new(routes::DYNAMIC_VALUES)).await?,
-    );
-    let now = overrides.get(&key).and_then(Value::as_str).unwrap_or(text(&running, &key));
-    let value = form
-        .ask("value", "Value")
-        .start(if now == secrets::MASK { "" } else { now })
-        .required(|typed| as_typed(typed).and_then(|_| segment(typed)));
-    form.blocks.extend(overrides.get(&key).map(|_| {
-        link("Remove the override…", links::task("remove-setting", &[("f.key", &key)]), "")
-    }));
-    filled!(value);
-    let chore = Chore::new("Save", format!("On every broker, {key} goes from “{now}” to “{value}”. This overrides their files, and outlasts a restart."), format!("{key} is changed."))
-        .sending(Call::new(routes::SET_DYNAMIC).argument(&key).argument(&value))
-        .command(&["brokers", "update-dynamic-config"], &[("config", &key), ("value", &value)]);
-    Ok(Some(chore.then("Show the settings", tab("settings") + "&show=overridden")))
-}
-
-pub async fn remove_setting(form: &mut Form<'_>) -> Planned {
-    let key = dynamic_key(form).await?;
-    filled!(key);
-    let overrides = form.visit.read(Call::new(routes::DYNAMIC_VALUES)).await?;
-    let chore = Chore::new(
-        "Remove the override",
-        format!(
-            "The override of {key}, “{}”, is removed, and each broker's file decides.",
-            text(&overrides, &key)
-        ),
-        format!("The override of {key} is removed."),
-    )
-    .warning(Some("Older brokers keep the overriding value until they restart."))
-    .sending(Call::new(routes::DELETE_DYNAMIC).argument(&key))
-    .command(&["brokers", "delete-dynamic-config"], &[("config", &key)]);
-    Ok(Some(chore.then("Show the settings", tab("settings"))))
 }

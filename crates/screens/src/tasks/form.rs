@@ -59,6 +59,11 @@ impl<'a> Form<'a> {
         Question { form: self, field }
     }
 
+    /// Whether its button was pressed, so that nothing of it is shown.
+    pub fn is_acting(&self) -> bool {
+        self.visit.name.is_empty()
+    }
+
     /// Why it cannot be sent.
     pub fn error(&self) -> Error {
         let problem = self.problems.first().map_or("the form is not complete", String::as_str);
@@ -130,6 +135,11 @@ impl Question<'_, '_> {
 
     pub fn lines(self) -> Self {
         self.with(Input::Lines)
+    }
+
+    /// It can take a date and time, to which the app adds its user's offset.
+    pub fn time(self) -> Self {
+        self.with(Input::Time)
     }
 
     fn with(mut self, input: Input) -> Self {

@@ -1,13 +1,19 @@
 //! Everyday administration. A task is one function that turns a form into a chore: the screen
 //! shows that chore, and the action works it out again and runs it.
 
+mod backlog;
 mod chore;
 mod cluster;
 mod containers;
 mod cursors;
+mod excerpt;
 mod form;
 mod labels;
+mod releases;
+mod reset;
 mod schemas;
+mod settings;
+mod skip;
 mod topics;
 
 pub use form::Form;
@@ -15,6 +21,8 @@ pub use form::Form;
 use crate::parts::{self, action, card, group, head, link, notice, region, sentence, text, trail};
 use crate::visit::Visit;
 use chore::Chore;
+use futures_util::lock::Mutex;
+use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
 use pulsarscope_admin::internal::transport::job;
 use pulsarscope_admin::{Error, ErrorKind};
@@ -37,7 +45,7 @@ macro_rules! tasks {
             [$(($name, $title)),*].into_iter()
         }
 
-        async fn plan(form: &mut Form<'_>) -> Planned {
+        async fn work_out(form: &mut Form<'_>) -> Planned {
             match form.visit.text("task") {
                 $($name => job($plan(form)).await,)*
                 other => Err(Error::new(ErrorKind::InvalidInput, format!("there is no task `{other}`"))),
@@ -54,6 +62,7 @@ tasks! {
     "delete-namespace", "Delete a namespace" => containers::delete_namespace;
     "create-topic", "Create a topic" => topics::create;
     "add-partitions", "Add partitions" => topics::add_partitions;
+    "create-missed-partitions", "Create the missing partitions" => topics::create_missed_partitions;
     "load-topic", "Load a topic" => topics::load;
     "unload-topic", "Unload a topic" => topics::unload;
     "compact", "Compact a topic" => topics::compact;
@@ -65,16 +74,29 @@ tasks! {
     "revoke", "Revoke permissions" => labels::revoke;
     "create-subscription", "Create a subscription" => cursors::create;
     "delete-subscription", "Delete a subscription" => cursors::delete;
-    "skip", "Skip messages" => cursors::skip;
+    "skip", "Skip messages" => skip::plan;
     "clear", "Clear a backlog" => cursors::clear;
     "expire", "Expire messages" => cursors::expire;
-    "reset", "Reset a cursor" => cursors::reset;
+    "reset", "Reset a cursor" => reset::plan;
     "upload-schema", "Upload a schema" => schemas::upload;
     "delete-schema", "Delete a topic's schemas" => schemas::delete;
     "set-isolation", "Set an isolation policy" => cluster::set_isolation;
     "delete-isolation", "Delete an isolation policy" => cluster::delete_isolation;
-    "set-setting", "Change a broker setting" => cluster::set_setting;
-    "remove-setting", "Remove a broker setting's override" => cluster::remove_setting;
+    "set-setting", "Change a broker setting" => settings::set;
+    "remove-setting", "Remove a broker setting's override" => settings::remove;
+}
+
+/// Carries a chore's premise from its screen to its action.
+const PREMISE: &str = "premise";
+static ONE_PREMISE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+async fn plan(form: &mut Form<'_>) -> Planned {
+    let chore = work_out(form).await?;
+    chore
+        .iter()
+        .flat_map(Chore::calls)
+        .try_for_each(|call| releases::require(form.visit, call.route))?;
+    Ok(chore)
 }
 
 /// The pages of what the task is about.
@@ -122,6 +144,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
 
 async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
     let mut blocks = vec![text(&chore.summary, "sentence")];
+    blocks.extend(chore.details);
     blocks.extend(chore.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
     blocks.extend(
         chore.loss.iter().map(|(loss, _)| notice(Tone::Danger, "This cannot be undone.", loss)),
@@ -132,7 +155,10 @@ async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
     let send = Block::Button {
         text: chore.verb,
         class: if chore.loss.is_some() { "primary danger" } else { "primary" }.to_owned(),
-        action: action("task", visit.query.clone()),
+        action: action(
+            "task",
+            visit.query.clone().with(PREMISE, chore.premise.as_ref().map_or("", |own| &own.digest)),
+        ),
         confirm: chore.loss.map(|(_, name)| name),
     };
     let objection = visit.guard.objection(first).await.or_else(|| visit.objection(None));
@@ -143,14 +169,27 @@ async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
 
 pub async fn act(visit: &Visit<'_>) -> Result<Acted, Error> {
     let mut form = Form::new(visit);
+    // Otherwise two clicks at once could both find their premise true.
+    let _turn = match visit.query.get(PREMISE) {
+        Some(_) => Some(ONE_PREMISE_AT_A_TIME.lock().await),
+        None => None,
+    };
     let chore = plan(&mut form).await?.ok_or_else(|| form.error())?;
+    if let Some(premise) = chore.premise.as_ref().filter(|own| own.digest != visit.text(PREMISE)) {
+        return Err(Error::new(ErrorKind::Refused, premise.otherwise));
+    }
     if chore.steps.is_empty() {
         return Err(Error::new(ErrorKind::Refused, chore.summary));
     }
     let (blocks, complete) = chore.run(visit).await;
+    // The next page must not offer the repair again.
+    let repair = chore.calls().find(|call| call.route == routes::CREATE_MISSED);
+    if let Some(namespace) = repair.and_then(|call| call.namespace.as_ref()) {
+        visit.surveyor().read_topic_lists(std::slice::from_ref(namespace)).await;
+    }
     Ok(Acted {
         blocks,
-        go: complete.then(|| visit.with(&[("do", ""), ("done", "true")])),
+        go: complete.then(|| visit.with(&[("do", ""), (PREMISE, ""), ("done", "true")])),
         ..Acted::default()
     })
 }

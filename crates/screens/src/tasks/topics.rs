@@ -9,7 +9,7 @@ use pulsarscope_admin::internal::api::Api;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_admin::internal::survey::{Area, Part, Partitions};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::{self, Load};
@@ -25,8 +25,33 @@ impl Form<'_> {
     pub(super) async fn parts(&mut self) -> Result<Option<(TopicName, Vec<Part>)>, Error> {
         let topic = self.topic();
         filled!(topic);
+        if self.partitions(&topic).await?.is_some_and(|own| own.count.missing == own.count.declared)
+        {
+            let problem = format!(
+                "all the partitions of {topic} are missing; its page offers to create them"
+            );
+            return Err(Error::new(ErrorKind::NotFound, problem));
+        }
         let parts = self.visit.parts(&topic).await?;
         Ok(Some((topic, parts)))
+    }
+
+    /// `None` for a topic that is not partitioned. It fails if there is no such topic.
+    pub(super) async fn partitions(&self, topic: &TopicName) -> Result<Option<Partitions>, Error> {
+        let surveyor = self.visit.surveyor();
+        self.visit.desk.console.await_topics().await;
+        let is_partitioned = surveyor.survey().partitions(topic).is_some();
+        // Partitions come and go by themselves, so an action goes by those that there are now.
+        let is_due = if is_partitioned {
+            self.is_acting() && topic.is_persistent()
+        } else {
+            surveyor.survey().parts(topic).is_empty()
+        };
+        if is_due {
+            surveyor.renew(&Area::Topic(topic.clone())).await?;
+        }
+        surveyor.confirm_partition_count(topic).await;
+        Ok(surveyor.survey().partitions(topic))
     }
 
     /// Whether the parts may be asked about. If not, the form offers to load them.
@@ -107,6 +132,40 @@ pub async fn add_partitions(form: &mut Form<'_>) -> Planned {
         .losing("Partitions cannot be taken away. Keys move to other partitions, so their order across the change is lost.".to_owned(), topic.local_name())
         .sending(Call::on_topic(routes::ADD_PARTITIONS, &topic).json(&json!(total)))
         .command(&["topics", "update-partitioned-topic", &topic.to_string()], &[("partitions", &total.to_string())]);
+    Ok(Some(chore.then("Show the partitions", links::topic_tab(&topic, "partitions", &[]))))
+}
+
+pub async fn create_missed_partitions(form: &mut Form<'_>) -> Planned {
+    let topic = form.topic().map(|topic| topic.base());
+    filled!(topic);
+    stored_only(&topic)?;
+    let Some(partitions) = form.partitions(&topic).await? else {
+        return Err(Error::new(ErrorKind::Refused, format!("{topic} is not partitioned")));
+    };
+    if partitions.count.missing == 0 {
+        let summary = format!("Nothing: {topic} has all its partitions.");
+        return Ok(Some(Chore::new("", summary, String::new())));
+    }
+    let summary = format!("{topic} gets {} again, empty.", partitions.missing_named());
+    let (parent, declared) = (topic.clone(), partitions.count.declared);
+    let all_listed = move |names: &Value| {
+        let names = names.as_array().into_iter().flatten();
+        let own = names.filter_map(|name| name.as_str()?.parse::<TopicName>().ok());
+        match declared.saturating_sub(own.filter(|name| name.base() == parent).count()) {
+            0 => Ok(String::new()),
+            left => {
+                Err(format!("Pulsar accepted it, but still lacks {}", plural(left, "partition")))
+            }
+        }
+    };
+    let listing = Call::on_namespace(routes::PERSISTENT_TOPICS, topic.namespace())
+        .flag("includeSystemTopic", true);
+    let repair = Step::of(Call::on_topic(routes::CREATE_MISSED, &topic));
+    let done = format!("{} has all its partitions.", topic.local_name());
+    let chore = Chore::new("Create the partitions", summary, done)
+        .warning(Some("They begin without subscriptions, and Pulsar may delete them again while they have none. Creating a subscription on the topic puts it on every partition that lacks it."))
+        .each([repair.proved(listing, all_listed).slow()])
+        .command(&["topics", "create-missed-partitions", &topic.to_string()], &[]);
     Ok(Some(chore.then("Show the partitions", links::topic_tab(&topic, "partitions", &[]))))
 }
 

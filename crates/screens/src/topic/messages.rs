@@ -5,16 +5,14 @@ use super::reading::{self, BYTES_KEPT, Item, Start};
 use super::{all_awake, awake, holder, partition_cell, versions};
 use crate::moments::{parse_id, parse_time};
 use crate::parts::{
-    self, card, clock_time, columns, facts, group, link, notice, notice_with, region, sentence,
-    text,
+    self, card, columns, facts, group, link, notice, notice_with, region, sentence, text,
 };
 use crate::scans::opened_at;
 use crate::sheet::Sheet;
 use crate::visit::Visit;
-use pulsarscope_admin::internal::audit::timestamp;
 use pulsarscope_admin::internal::console::ranking::Ranking;
 use pulsarscope_admin::internal::screen::{
-    Block, Cell, Field, Refresh, Row, Screen, Tag, Tone, links,
+    Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,
 };
 use pulsarscope_admin::internal::survey::Part;
 use pulsarscope_admin::internal::transport::lock;
@@ -141,6 +139,11 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
             label: label.to_owned(),
             example: example.to_owned(),
             words,
+            input: if visit.text("from") == "time" && parameter == "at" {
+                Input::Time
+            } else {
+                Input::Text
+            },
             problem: problem.into_iter().collect(),
             ..Field::default()
         }));
@@ -180,11 +183,17 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
         _ => {}
     }
     if parts.len() > 1 && visit.text("from") != "id" {
-        let (only, last) = (visit.text("partition").trim(), parts.len() - 1);
+        let (only, last) = (visit.text("partition").trim(), parts.last());
+        let last = last.and_then(|part| part.name.partition_index()).unwrap_or(0);
         parts.retain(|part| only.is_empty() || part.name.partition_index() == only.parse().ok());
-        let problem = parts.is_empty().then(|| format!("give a number from 0 to {last}"));
+        let problem = parts
+            .is_empty()
+            .then(|| format!("give the number of a partition that exists, from 0 to {last}"));
         ask("partition", "Only partition", "all", Vec::new(), problem.as_ref());
         start = problem.map_or(start, Err);
+    }
+    if visit.text("from") == "time" {
+        blocks.push(text(visit.zone().hint(visit.now()), "quiet zone-hint"));
     }
     (region("card browse", "What to read", blocks), start.ok())
 }
@@ -259,6 +268,7 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
                 || query.matches(&format!("{} {}", item.id(), contents(item, format).join(" ")))
         })
         .for_each(|item| ranking.offer(|_| None, *item));
+    let zone = visit.zone();
     let row = |item: &Item| {
         let (id, [key, payload, properties]) = (
             item.id(),
@@ -273,7 +283,11 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
                 ..Cell::link(&id, visit.with(&[("open", &id)]))
             },
             Cell::plain(
-                item.entry.published.as_deref().map(clock_time).unwrap_or_default(),
+                item.entry
+                    .published
+                    .as_deref()
+                    .map(|time| zone.show_written(time))
+                    .unwrap_or_default(),
                 "quiet",
             ),
             Cell::plain(key, "name narrow"),
@@ -304,7 +318,11 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
         .first()
         .filter(|_| matches!(start, Start::Cursor(_)) && visit.text("open").is_empty());
     let opened = items.iter().find(|item| item.id() == visit.text("open")).or(at_cursor);
-    let card = opened.map(|item| details(visit, item, format));
+    let card = opened.map(|item| {
+        let is_head =
+            !items.iter().any(|own| own.part == item.part && own.position < item.position);
+        details(visit, item, format, is_head)
+    });
     [card, lossy_warning(visit, items), Some(list)].into_iter().flatten().collect()
 }
 
@@ -334,13 +352,22 @@ fn steps(visit: &Visit<'_>, items: &[&Item]) -> Vec<Block> {
     }
 }
 
-fn details(visit: &Visit<'_>, item: &Item, format: Format) -> Block {
+/// `is_head` if no entry of its partition is listed before it.
+fn details(visit: &Visit<'_>, item: &Item, format: Format, is_head: bool) -> Block {
+    let zone = visit.zone();
+    let exactly = |time: &Option<String>| Some(zone.show_written_exactly(time.as_ref()?));
     let (entry, message) = (&item.entry, &item.message);
     let about = [
         ("Partition", item.part.partition_index().map(|index| index.to_string())),
-        ("Published", entry.published.clone()),
-        ("Event time", message.event_time_ms.map(timestamp).or(entry.event_time.clone())),
-        ("To deliver at", entry.deliver_at.clone()),
+        ("Published", exactly(&entry.published)),
+        (
+            "Event time",
+            message
+                .event_time_ms
+                .map(|time| zone.show_exactly(time))
+                .or(exactly(&entry.event_time)),
+        ),
+        ("To deliver at", exactly(&entry.deliver_at)),
         ("Producer", entry.producer.clone()),
         ("Schema version", entry.schema_version.map(|version| version.to_string())),
         ("Key", message.key.as_ref().map(|key| payload::in_line(key, None, format))),
@@ -376,26 +403,27 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format) -> Block {
         [facts(about.chain(properties).collect())]
             .into_iter()
             .chain(remarks.into_iter().flatten().map(|remark| notice(Tone::Info, "", remark)))
-            .chain([group("actions", offers(visit, &item.part, item.position))])
+            .chain([group("actions", offers(visit, &item.part, item.position, is_head))])
             .collect(),
     );
     card(&format!("Message {}", item.id()), vec![group("halves", vec![about, body])])
 }
 
-fn offers(visit: &Visit<'_>, part: &TopicName, position: Position) -> Vec<Block> {
-    let (topic, index) = (
-        part.base().to_string(),
-        part.partition_index().map(|index| index.to_string()).unwrap_or_default(),
-    );
-    let of = [("topic", topic.as_str()), ("subscription", visit.text("cursor"))];
+fn offers(visit: &Visit<'_>, part: &TopicName, position: Position, is_head: bool) -> Vec<Block> {
+    let task = |name, topic: &TopicName, parameter| {
+        let of = [("topic", &*topic.to_string()), ("subscription", visit.text("cursor"))];
+        let more = [(parameter, &*position.to_string()), ("wake", visit.text("wake"))];
+        links::task(name, &[of, more].concat())
+    };
+    // Pulsar skips only from the cursor on.
     let skip = (visit.text("from") == "cursor").then(|| {
-        link("Skip…", links::task("skip", &[of[0], of[1], ("f.partition", &index)]), "button")
+        link(
+            if is_head { "Skip…" } else { "Skip up to here…" },
+            task("skip", part, "through"),
+            "button",
+        )
     });
-    let reset = link(
-        "Reset a cursor to here…",
-        links::task("reset", &[of[0], of[1], ("f.to", &position.to_string())]),
-        "button",
-    );
+    let reset = link("Reset a cursor to here…", task("reset", &part.base(), "f.to"), "button");
     skip.into_iter()
         .chain([reset, link("Read on from here", from_id(visit, position, false), "button")])
         .collect()

@@ -1,13 +1,63 @@
 //! Each partition with its bundle and its broker.
 
-use crate::parts::{self, columns, rows, text};
+use crate::parts::{self, columns, link, notice_with, rows, text};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::console::locate;
 use pulsarscope_admin::internal::console::views::Place;
-use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, links};
+use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tone, links};
+use pulsarscope_admin::internal::survey::Partitions;
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::Metric;
+
+/// The screens that show nothing but partitions' contents.
+const OF_CONTENTS: [&str; 5] =
+    ["subscription", "topic-messages", "topic-storage", "topic-subscriptions", "topic-traffic"];
+
+/// Heads a screen about a topic with the partitions that it lacks, and the repair.
+pub async fn with_gaps(
+    visit: &Visit<'_>,
+    draw: impl Future<Output = Result<Screen, Error>>,
+) -> Result<Screen, Error> {
+    let is_tab = visit.name.starts_with("topic-");
+    let Some(topic) = visit.topic().ok().filter(|_| is_tab || OF_CONTENTS.contains(&visit.name))
+    else {
+        return draw.await;
+    };
+    visit.guard.require_sight(&visit.query)?;
+    visit.desk.console.await_topic_names().await;
+    visit.surveyor().confirm_partition_count(&topic).await;
+    let partitions = visit.surveyor().survey().partitions(&topic);
+    let Some(partitions) = partitions.filter(|own| own.count.missing > 0) else {
+        return draw.await;
+    };
+    let mut screen = if partitions.count.missing == partitions.count.declared
+        && OF_CONTENTS.contains(&visit.name)
+    {
+        let head = (!is_tab).then(|| parts::head(visit.text("subscription"), Vec::new()));
+        parts::screen(Refresh::Live, head.into_iter().collect())
+    } else {
+        draw.await?
+    };
+    // A page's own trail and title come first.
+    let place = if is_tab { 0 } else { screen.blocks.len().min(2) };
+    screen.blocks.insert(place, gaps(&topic, &partitions));
+    Ok(screen)
+}
+
+fn gaps(topic: &TopicName, partitions: &Partitions) -> Block {
+    let repair = links::task("create-missed-partitions", &[("topic", &topic.to_string())]);
+    notice_with(
+        Tone::Warning,
+        format!("{}.", partitions.shortage()),
+        format!(
+            "Pulsar deletes the partitions that it finds inactive. This topic lacks {}.",
+            partitions.missing_named()
+        ),
+        vec![link("Create the missing partitions…", repair, "button")],
+    )
+}
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     visit.desk.console.await_topic_names().await;

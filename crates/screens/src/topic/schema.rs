@@ -1,12 +1,9 @@
 //! The versions of a topic's schema, and the difference between two.
 
 use super::{owner, versions};
-use crate::parts::{
-    self, card, clock_time, entries, facts, group, link, notice, notice_with, text,
-};
+use crate::parts::{self, card, entries, facts, group, link, notice, notice_with, text};
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::audit::timestamp;
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_core::internal::text::indented_json;
@@ -78,7 +75,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         u64::try_from(number(shown, "timestamp"))
             .ok()
             .filter(|time| *time > 0)
-            .map(|time| ("Uploaded", clock_time(&timestamp(time)))),
+            .map(|time| ("Uploaded", visit.zone().show(time))),
     );
     about.extend(
         entries(field(shown, "properties"))

@@ -2,7 +2,8 @@
 
 use super::{answered, awake, partition_cell, read_each};
 use crate::charts;
-use crate::parts::{self, clock_time, columns, group, rows};
+use crate::moments::Zone;
+use crate::parts::{self, columns, group, rows};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
 use pulsarscope_admin::Error;
@@ -32,7 +33,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 &["Partition", "Published", "Throughput"],
                 &[],
             ),
-            producers(&reports),
+            producers(&reports, &visit.zone()),
             "No producer is connected.",
         ),
         (
@@ -43,7 +44,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 &["Partition", "Permits", "Unacknowledged", "Delivered"],
                 &[],
             ),
-            consumers(&reports),
+            consumers(&reports, &visit.zone()),
             "No consumer is connected.",
         ),
         (
@@ -92,20 +93,20 @@ fn measures(visit: &Visit<'_>, topic: &TopicName) -> Block {
     )
 }
 
-fn connection(address: Option<&String>, since: Option<&String>) -> [Cell; 2] {
+fn connection(address: Option<&String>, since: Option<&String>, zone: &Zone) -> [Cell; 2] {
     [
         address.map(|address| address.trim_start_matches('/').to_owned()),
-        since.map(|time| clock_time(time)),
+        since.map(|time| zone.show_written(time)),
     ]
     .map(|words| Cell::plain(words.unwrap_or_default(), "name quiet"))
 }
 
-fn producers(reports: &Reports<'_>) -> Vec<Vec<Cell>> {
+fn producers(reports: &Reports<'_>, zone: &Zone) -> Vec<Vec<Cell>> {
     let all = reports
         .iter()
         .flat_map(|(part, stats)| stats.publishers.iter().map(move |own| (part, own)));
     all.map(|(part, own)| {
-        let [address, since] = connection(own.address.as_ref(), own.connected_since.as_ref());
+        let [address, since] = connection(own.address.as_ref(), own.connected_since.as_ref(), zone);
         let client = Cell::plain(own.client_version.clone().unwrap_or_default(), "quiet");
         vec![
             Cell::plain(&own.producer_name, "name"),
@@ -120,13 +121,13 @@ fn producers(reports: &Reports<'_>) -> Vec<Vec<Cell>> {
     .collect()
 }
 
-fn consumers(reports: &Reports<'_>) -> Vec<Vec<Cell>> {
+fn consumers(reports: &Reports<'_>, zone: &Zone) -> Vec<Vec<Cell>> {
     let mut cells = Vec::new();
     for (part, stats) in reports {
         for (name, subscription) in &stats.subscriptions {
             cells.extend(subscription.consumers.iter().map(|own| {
                 let [address, since] =
-                    connection(own.address.as_ref(), own.connected_since.as_ref());
+                    connection(own.address.as_ref(), own.connected_since.as_ref(), zone);
                 let figures = [
                     partition_cell(part),
                     Cell::count(own.available_permits),

@@ -99,6 +99,8 @@ views! {
         /// Free text, or one of the words.
         #[default]
         Text,
+        /// The same, where a date and time goes into the link with its user's offset.
+        Time,
         One,
         Many,
         /// Text of several lines.

@@ -1,0 +1,98 @@
+//! The messages that a task would drop, for a caller who may read them.
+
+use crate::parts::{columns, group, notice, sentence, table, text};
+use crate::topic::payload::{self, Format};
+use crate::topic::reading::{Item, Start, read_up_to};
+use crate::visit::Visit;
+use pulsarscope_admin::internal::screen::{Block, Cell, Row, Tone};
+use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::stats::Position;
+use pulsarscope_core::internal::units::count;
+
+pub const ENTRIES_SHOWN: usize = 24;
+const PREVIEW_CHARS: usize = 240;
+
+/// Entries that follow one another in a partition.
+pub struct Span<'a> {
+    pub part: &'a Part,
+    pub entries: Vec<Position>,
+}
+
+#[derive(Default)]
+pub struct Excerpt {
+    pub blocks: Vec<Block>,
+    /// How many messages the entries hold, if every one was read and taken apart.
+    pub messages: Option<usize>,
+}
+
+fn row(item: &Item) -> Row {
+    let line = |bytes: &[u8], decoded| {
+        payload::in_line(bytes, decoded, Format::Best).chars().take(PREVIEW_CHARS).collect()
+    };
+    let decoded = item.decoded.as_ref().and_then(|decoded| decoded.as_deref().ok());
+    let value: String = match item.entry.caveat.and_then(|own| own.label(item.entry.batch_size)) {
+        Some(words) => words,
+        None => item.message.payload.as_ref().map_or("null".to_owned(), |own| line(own, decoded)),
+    };
+    let key = item.message.key.as_ref().map(|key| line(key, None)).unwrap_or_default();
+    let cells = vec![
+        Cell::plain(item.id(), "name"),
+        Cell::plain(key, "name narrow"),
+        Cell::plain(value, "name wide"),
+    ];
+    Row { key: item.id(), cells }
+}
+
+/// `spans` are the first of `total` entries.
+pub async fn read(visit: &Visit<'_>, spans: &[Span<'_>], total: u64) -> Excerpt {
+    let Some(first) = spans.first() else { return Excerpt::default() };
+    let scope = Scope::Tenant(first.part.name.namespace().tenant());
+    if let Err(why) =
+        visit.guard.rights.check(Demand { messages: true, ..Demand::new(Role::Viewer, scope) })
+    {
+        let blocks = vec![text(format!("Their contents are not shown: {why}."), "quiet")];
+        return Excerpt { blocks, messages: None };
+    }
+    let (mut items, mut notices, mut is_whole) = (Vec::new(), Vec::new(), true);
+    for span in spans {
+        let Some(start) = span.entries.first().copied().map(Start::From) else { continue };
+        match read_up_to(visit, std::slice::from_ref(span.part), &start, span.entries.len()).await {
+            Ok(reading) => {
+                is_whole = !reading.cut_short;
+                notices.extend(reading.notices);
+                items.extend(
+                    reading.items.into_iter().filter(|item| span.entries.contains(&item.position)),
+                );
+            }
+            Err(error) => {
+                is_whole = false;
+                notices.push(notice(
+                    Tone::Warning,
+                    "The messages could not be read.",
+                    sentence(&error.to_string()),
+                ));
+            }
+        }
+        if !is_whole {
+            break;
+        }
+    }
+    let shown = items.chunk_by(|a, b| a.position == b.position).count() as u64;
+    let is_counted =
+        is_whole && shown == total && items.iter().all(|item| item.entry.caveat.is_none());
+    let listing = (shown > 0).then(|| {
+        let columns = columns(&["Id", "Key", "Payload"], &[], &[]);
+        group(
+            "excerpt",
+            vec![table("Messages that are dropped", columns, items.iter().map(row).collect(), "")],
+        )
+    });
+    let cut = (0 < shown && shown < total).then(|| {
+        text(format!("Only the first {shown} of {} entries are shown.", count(total)), "quiet")
+    });
+    Excerpt {
+        blocks: listing.into_iter().chain(cut).chain(notices).collect(),
+        messages: is_counted.then_some(items.len()),
+    }
+}
