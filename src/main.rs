@@ -11,6 +11,7 @@ mod pages;
 mod screen;
 mod shell;
 mod state;
+mod zone;
 
 use pulsarscope_admin::internal::screen::links;
 

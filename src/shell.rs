@@ -43,7 +43,8 @@ pub fn Shell() -> impl IntoView {
         let who = vec![paragraph(viewer.name?, "who"), paragraph(viewer.role, "quiet")];
         Some(view! { <form class="account" method="post" action="auth/sign-out">{who}<button>"Sign out"</button></form> }.into_any())
     });
-    let sections: Vec<AnyView> = SECTIONS.into_iter().map(section).chain([tour, account]).collect();
+    let sections: Vec<AnyView> =
+        SECTIONS.into_iter().map(section).chain([tour, crate::zone::switch(), account]).collect();
     #[cfg(feature = "sim")]
     let sections: Vec<AnyView> = sections.into_iter().chain([crate::in_page::opener()]).collect();
     let content = dynamic(move || {

@@ -29,8 +29,9 @@ pub fn TopBar() -> impl IntoView {
     let viewer = app.viewer();
     let labels = dynamic(move || {
         let (viewer, session) = viewer.get()?;
-        let state =
-            viewer.snapshot.map(|taken| Tag::new(format!("Snapshot of {taken}"), "warning"));
+        let state = viewer.snapshot.map(|taken| {
+            Tag::new(format!("Snapshot of {}", crate::zone::local(&taken)), "warning")
+        });
         let labels = [
             session.demo.then(|| Tag::new("Demo data", "")),
             state.or(session.read_only.then(|| Tag::new("Read-only", ""))),

@@ -4,6 +4,7 @@ use super::{Host, blocks};
 use crate::components::controls::{filter, text};
 use crate::links;
 use crate::state::now;
+use crate::zone;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::screen::{Block, Field, Input};
 
@@ -25,12 +26,16 @@ pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
         (format!("field-{}", first.parameter.trim_start_matches("f.")), host.app.location);
     let field =
         move || if let Some(Block::Field(field)) = block.get() { field } else { Field::default() };
+    let is_time = first.input == Input::Time;
     let value = text(move || {
         let Field { parameter, start, .. } = field();
-        location.with(|query| query.get(&parameter).map(str::to_owned)).unwrap_or(start)
+        let linked =
+            location.with(|query| query.get(&parameter).map(str::to_owned)).unwrap_or(start);
+        if is_time { zone::for_field(linked) } else { linked }
     });
     let enter = move |entered: String| {
         let Field { parameter, start, .. } = untrack(field);
+        let entered = if is_time { untrack(|| zone::for_link(entered)) } else { entered };
         let mut query = location.get_untracked().with(&parameter, "").with("offset", "");
         // Unlike other parameters, this one can be empty.
         query.0.extend((entered != start).then_some((parameter, entered)));
@@ -56,7 +61,7 @@ pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
             let toggle = move |event| enter(if event_target_checked(&event) { "true" } else { "" }.to_owned());
             return view! { <label class="check"><input type="checkbox" prop:checked=move || value.get() == "true" on:change=toggle />{first.label}<span class="quiet">{example}</span></label> }.into_any();
         }
-        Input::Text => Some(view! {
+        Input::Text | Input::Time => Some(view! {
             <input id=id.clone() placeholder=example autocomplete="off" spellcheck="false" prop:value=value
                 aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event)) />
         }.into_any()),

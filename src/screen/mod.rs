@@ -73,8 +73,9 @@ impl Host {
         let (here, talk) = (untrack(|| self.here()), self.talk.get_value());
         let asked = (talk.asked.0 + 1, true);
         self.talk.update_value(|talk| talk.asked = asked);
+        let memory = crate::zone::with_zone(&talk.memory);
         let (target, query) =
-            (format!("screen/{name}"), Query::split(&here).1.with("memory", &talk.memory).suffix());
+            (format!("screen/{name}"), Query::split(&here).1.with("memory", &memory).suffix());
         let is_current = move || self.talk.try_with_value(|talk| talk.asked == asked) == Some(true);
         let is_live = talk.refresh == Some(Refresh::Live);
         let (asking, handle) = abortable(async move {

@@ -1,0 +1,108 @@
+//! The zone in which times are typed and shown: the browser's, or UTC if the user prefers that.
+
+use crate::components::controls::{dynamic, paragraph, text};
+use js_sys::{Array, Date, Intl, Object, Reflect};
+use leptos::prelude::*;
+use pulsarscope_core::internal::http::Query;
+
+const UTC_KEY: &str = "pulsarscope.utc";
+
+thread_local! {
+    static IN_UTC: ArcRwSignal<bool> =
+        ArcRwSignal::new(storage().and_then(|own| own.get_item(UTC_KEY).ok()?).is_some());
+}
+
+fn storage() -> Option<web_sys::Storage> {
+    window().local_storage().ok()?
+}
+
+/// Whoever asks is run again when it changes.
+pub fn in_utc() -> bool {
+    IN_UTC.with(Get::get)
+}
+
+fn browser_zone() -> String {
+    let options = Intl::DateTimeFormat::new(&Array::new(), &Object::new()).resolved_options();
+    Reflect::get(&options, &"timeZone".into())
+        .ok()
+        .and_then(|name| name.as_string())
+        .unwrap_or_default()
+}
+
+/// In minutes, at that time.
+fn ahead(date: &Date) -> i32 {
+    if in_utc() { 0 } else { -date.get_timezone_offset() as i32 }
+}
+
+/// Adds the zone to what goes to the gateway beside a view.
+pub fn with_zone(memory: &str) -> String {
+    let name = if in_utc() { "UTC".to_owned() } else { browser_zone() };
+    let minutes = ahead(&Date::new_0()).to_string();
+    Query::parse(memory).with("zone", &name).with("ahead", &minutes).suffix().split_off(1)
+}
+
+fn offset(minutes: i32) -> String {
+    let sign = if minutes < 0 { '-' } else { '+' };
+    format!("{sign}{:02}:{:02}", minutes.abs() / 60, minutes.abs() % 60)
+}
+
+/// The user's offset on a date, with or without a time. `None` for other text, or if it has an offset.
+fn missing_offset(typed: &str) -> Option<i32> {
+    let (date, time) = typed.trim().split_at_checked(10)?;
+    let is_bare = date.split('-').map(str::len).eq([4, 2, 2])
+        && time.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || "T:.".contains(c));
+    let mut numbers =
+        typed.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+    let [year, month, day, hour, minute] = [(); 5].map(|()| numbers.next().unwrap_or(0_i32));
+    is_bare.then(|| {
+        ahead(&Date::new_with_year_month_day_hr_min(year as u32, month - 1, day, hour, minute))
+    })
+}
+
+/// What was typed, as a link holds it: with its offset, so that it means the same to everyone.
+pub fn for_link(typed: String) -> String {
+    match missing_offset(&typed) {
+        Some(minutes) => format!("{typed} {}", offset(minutes)),
+        None => typed,
+    }
+}
+
+/// The reverse. In a link, a time without an offset is UTC.
+pub fn for_field(linked: String) -> String {
+    match linked.rsplit_once(' ') {
+        Some((typed, _)) if for_link(typed.to_owned()) == linked => typed.to_owned(),
+        _ if missing_offset(&linked).is_some_and(|minutes| minutes != 0) => linked + " UTC",
+        _ => linked,
+    }
+}
+
+/// A time that the gateway gives as `2026-01-05 08:00 UTC`.
+pub fn local(time: &str) -> String {
+    let instant = Date::new(&time.replace(" UTC", "Z").replace(' ', "T").into());
+    let minutes = ahead(&instant);
+    if minutes == 0 {
+        return time.to_owned();
+    }
+    instant.set_time(instant.get_time() + f64::from(minutes) * 60_000.0);
+    let written: String = String::from(instant.to_iso_string()).chars().take(16).collect();
+    format!("{} UTC{}", written.replace('T', " "), offset(minutes))
+}
+
+/// It names the zone, and switches to UTC and back.
+pub fn switch() -> AnyView {
+    let own = browser_zone();
+    if own == "UTC" {
+        return ().into_any();
+    }
+    let name = dynamic(move || {
+        Some(paragraph(format!("Times in {}", if in_utc() { "UTC" } else { &own }), "quiet"))
+    });
+    let toggle = || {
+        let utc = !untrack(in_utc);
+        let _ = storage()
+            .map(|own| if utc { own.set_item(UTC_KEY, "true") } else { own.remove_item(UTC_KEY) });
+        IN_UTC.with(|signal| signal.set(utc));
+    };
+    let label = text(|| if in_utc() { "Use my zone" } else { "Use UTC" }.to_owned());
+    view! { <div class="account zone">{name}<button type="button" on:click=move |_| toggle()>{label}</button></div> }.into_any()
+}
