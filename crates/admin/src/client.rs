@@ -54,7 +54,16 @@ pub trait Courier: Portable {
 #[derive(Clone)]
 pub struct Client {
     courier: Shared<dyn Courier>,
-    by_bundle: bool,
+    bulk_call: BulkCall,
+}
+
+/// When the survey may ask a broker for all that it owns.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum BulkCall {
+    Never,
+    WhereSafe,
+    /// Also behind a proxy, and if the user has chosen it.
+    WhereNeeded,
 }
 
 impl Client {
@@ -70,7 +79,7 @@ impl Client {
 
     #[doc(hidden)]
     pub fn over(courier: impl Courier + 'static) -> Self {
-        Self { courier: Shared::new(courier), by_bundle: false }
+        Self { courier: Shared::new(courier), bulk_call: BulkCall::WhereNeeded }
     }
 
     /// Finds owners with one call for each bundle, and never asks a broker for all that it owns.
@@ -79,11 +88,20 @@ impl Client {
     /// default it is made only where it cannot, or where a proxy leaves no other way. With this,
     /// owners behind a proxy stay unknown.
     pub fn with_owners_by_bundle(self) -> Self {
-        Self { by_bundle: true, ..self }
+        Self { bulk_call: BulkCall::Never, ..self }
+    }
+
+    /// Makes the bulk call only where it cannot deadlock a broker.
+    pub(crate) fn taking_no_risk(self) -> Self {
+        Self { bulk_call: self.bulk_call.min(BulkCall::WhereSafe), ..self }
+    }
+
+    pub(crate) fn takes_risk(&self) -> bool {
+        self.bulk_call == BulkCall::WhereNeeded
     }
 
     pub(crate) fn asks_by_bundle(&self) -> bool {
-        self.by_bundle
+        self.bulk_call == BulkCall::Never
     }
 
     pub(crate) fn precautions(&self) -> Option<Shared<Precautions>> {

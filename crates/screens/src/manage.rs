@@ -85,7 +85,7 @@ pub async fn topic(visit: &Visit<'_>) -> Result<Screen, Error> {
             "add-partitions",
         ),
         (
-            parts.iter().any(|part| part.figures.is_none()),
+            parts.iter().any(|part| !part.loaded),
             "Load…",
             "Have a broker open it, so that its figures and subscriptions show.",
             "load-topic",

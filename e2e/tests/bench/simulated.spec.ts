@@ -70,7 +70,8 @@ async function requests(gateway, brokers) {
   const { allNamespaces } = (await ask(gateway, "picture")).data;
   const tenants = (await (await fetch(`${gateway.url}admin/v2/tenants`)).json()).length;
   const [one, fifty] = [await requestsOver(gateway, 60, 1), await requestsOver(gateway, 60, 50)];
-  const allowed = 30 * (3 * brokers + 3) + 2 * (3 * allNamespaces + tenants);
+  // Questions about single bundles, the calls for each broker, and those for each namespace.
+  const allowed = 60 * 50 + 30 * (3 * brokers + 3) + 2 * (3 * allNamespaces + tenants);
   await sleep(10_000);
   const none = await requestsOver(gateway, 10, 0);
   report("Requests to brokers in a minute, 100,000 topics: 1, 50 and no viewers", `${count(one)}, ${count(fifty)} and ${none}`, `${count(allowed)}, the same, and none`, fifty <= allowed && fifty <= one * 1.1 && none === 0);

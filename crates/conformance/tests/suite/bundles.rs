@@ -5,10 +5,11 @@ use crate::cluster::{Cluster, eventually};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::routes::{self, PASSIVE, Route, TABLE};
-use pulsarscope_admin::internal::survey::{Scope, Surveyor};
+use pulsarscope_admin::internal::survey::{Area, Scope, Surveyor};
 use pulsarscope_admin::internal::{Target, console};
 use pulsarscope_admin::{BundleState, Client, Wake};
 use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::probe;
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::{BundleRange, TopicName};
 use pulsarscope_sim::LoadManager;
@@ -18,6 +19,7 @@ crate::cases![
     core_hashes_names_as_the_broker_does,
     a_lookup_assigns_and_an_unload_frees,
     asking_by_bundle_gives_the_same_owners,
+    a_broker_lists_its_loaded_topics_at_once,
     passive_routes_assign_nothing,
     assigning_routes_load_nothing_and_loading_routes_do,
     a_first_lookup_can_load_the_neighbours_of_the_policy_events,
@@ -234,7 +236,31 @@ async fn asking_by_bundle_gives_the_same_owners(cluster: &Cluster) -> Outcome {
     assert!(before.iter().any(|bundle| bundle.state == BundleState::Unowned));
     let careful = cluster.client.clone().with_owners_by_bundle();
     assert_eq!(careful.ownership(Some(&namespace)).await.unwrap(), before);
+    for bundle in before.iter().filter(|bundle| bundle.state == BundleState::Owned) {
+        let owner = cluster.api().lookup(&probe::within(&namespace, bundle.range)).await.unwrap();
+        assert_eq!(bundle.owner.as_deref(), owner.broker_id());
+    }
     assert_eq!(cluster.ownership(&namespace).await, before);
+    Ok(())
+}
+
+/// No report comes in between, and the unload is made on another connection.
+async fn a_broker_lists_its_loaded_topics_at_once(cluster: &Cluster) -> Outcome {
+    let namespace = cluster.namespace(4).await;
+    let topic = cluster.topic(&namespace, "brief", 0).await;
+    let presence = async || {
+        let url = format!("http://{}", cluster.brokers[0]);
+        let client = Client::over(Connection::new(&url, cluster.transport.clone()).unwrap());
+        let surveyor = Surveyor::of_area(&client, &Area::Topic(topic.clone()), &[]).await.unwrap();
+        surveyor.confirm(std::slice::from_ref(&topic)).await;
+        let part = surveyor.survey().parts(&topic).remove(0);
+        (part.loaded, part.idle)
+    };
+    assert_eq!(presence().await, (true, false));
+    let unload = Call::on_topic(routes::UNLOAD_TOPIC, &topic);
+    cluster.client.send(&Target::Service, &unload).await.unwrap();
+    assert_eq!(presence().await, (false, true));
+    assert!(cluster.loaded(&namespace).await.is_empty());
     Ok(())
 }
 
@@ -261,8 +287,7 @@ async fn a_proxy_gives_owners_but_no_figures(cluster: &Cluster) -> Outcome {
     surveyor.refresh_figures(0).await;
     let survey = surveyor.into_survey();
     assert_eq!(survey.ownership(true), cluster.ownership(&namespace).await);
-    let gaps =
-        console::status(&survey, &pulsarscope_admin::internal::survey::Area::Cluster, 0).gaps;
+    let gaps = console::status(&survey, &Area::Cluster, 0).gaps;
     assert!(gaps.len() == 1 && gaps[0].why.contains("Only a proxy"), "{gaps:?}");
     assert_eq!(
         client.settings(&topic, Wake::Never).await.unwrap().explain("message-ttl").unwrap().value(),

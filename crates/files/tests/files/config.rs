@@ -82,6 +82,15 @@ fn an_error_names_its_line_and_key() {
 }
 
 #[test]
+fn owners_are_asked_for_in_bulk_only_on_request_and_not_both_ways() {
+    let cluster = |keys| read(format!("[clusters.a]\nadmin-url = \"http://a:8080\"\n{keys}"));
+    assert!(!cluster("").unwrap().clusters[0].owners_in_bulk);
+    assert!(cluster("owners-in-bulk = true").unwrap().clusters[0].owners_in_bulk);
+    let error = cluster("owners-in-bulk = true\nowners-by-bundle = true").unwrap_err();
+    assert!(error.contains("`clusters.a.owners-in-bulk` cannot stand beside"), "{error}");
+}
+
+#[test]
 fn a_secret_that_was_put_into_the_file_is_not_repeated() {
     for line in
         ["token = \"hunter2\"", "token-file = hunter2", "admin-url = \"http://me:hunter2@host\""]

@@ -284,6 +284,31 @@ async fn a_ranking_keeps_the_last_known_figures_and_says_what_it_lacks() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_bundle_that_has_moved_is_never_drawn_as_carrying_nothing() {
+    let cluster = Watched::demo();
+    let topic: TopicName = "shop/orders/refunded".parse().unwrap();
+    let question = format!("location?topic={topic}");
+    let place = cluster.watch(&question, 100).await["data"]["places"][0].clone();
+    // The first broker's timer is the last to go off.
+    let (brokers, range) = (Api(&cluster.other).brokers().await.unwrap(), &place["range"]);
+    let mut seen = Vec::new();
+    for to in [&brokers[2], &brokers[0]] {
+        let unload = Call::on_namespace(routes::UNLOAD_BUNDLE, topic.namespace());
+        cluster
+            .change(unload.argument(range.as_str().unwrap()).parameter("destinationBroker", to))
+            .await;
+        Api(&cluster.other).lookup(&topic).await.unwrap();
+        for _ in 0..30 {
+            let map = cluster.watch("picture?q=shop/orders", 2).await;
+            let bundles = map["data"]["map"]["namespaces"][0]["bundles"].as_array().unwrap();
+            let bundle = bundles.iter().find(|bundle| bundle["range"] == *range).unwrap();
+            seen.push(bundle["load"]["topics"].as_u64());
+        }
+    }
+    assert!(seen.contains(&None) && !seen.contains(&Some(0)), "{seen:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn problems_outlast_the_brokers_that_stop_answering() {
     for silent in [1..BROKERS, 0..BROKERS] {
         let cluster = Watched::demo();

@@ -66,9 +66,8 @@ async fn pass(
     mode: Mode,
     wake: bool,
 ) -> Result<Tally, Error> {
-    // Nobody is watching, so the call that can hang a broker is not worth its saving.
-    let surveyor =
-        Surveyor::of_area(&client.clone().with_owners_by_bundle(), &area, tenants).await?;
+    // Nobody is watching, so no warning of the call that can hang a broker would be read.
+    let surveyor = Surveyor::of_area(&client.clone().taking_no_risk(), &area, tenants).await?;
     let sweep = Sweep { client, surveyor: &surveyor, area, mode, wake };
     let (mut tally, mut from) =
         (Tally { rehearsed: mode == Mode::Rehearse, ..Tally::default() }, None);

@@ -200,7 +200,7 @@ impl Sweep<'_> {
         }
         let mut found: BTreeMap<String, Found> = BTreeMap::new();
         let (awake, asleep): (Vec<&Part>, Vec<&Part>) =
-            listed.parts.iter().partition(|part| self.wake || part.figures.is_some());
+            listed.parts.iter().partition(|part| self.wake || part.loaded);
         let mut rows: Vec<Position> = why_skipped(listed, &asleep)
             .map(|why| unchecked(&listed.topic, why, false))
             .into_iter()

@@ -348,8 +348,12 @@ impl Survey {
         record: &NamespaceRecord,
         placements: &[Placement],
     ) -> Vec<Option<Load>> {
-        let known =
-            |placement: &Placement| placement.slot.is_some() && self.is_reported(Some(placement));
+        let awaited = self.awaited_bundles(record, placements);
+        let known = |placement: &Placement| {
+            placement.slot.is_some()
+                && self.is_reported(Some(placement))
+                && !awaited.contains(&placement.range)
+        };
         let mut loads: Vec<Option<Load>> =
             placements.iter().map(|placement| known(placement).then(Load::default)).collect();
         let mut add = |index: Option<usize>, load: Load| {
@@ -370,6 +374,25 @@ impl Survey {
             }
         }
         loads
+    }
+
+    /// Those that have left their last owner's report, while the new owner's may be from before the move.
+    fn awaited_bundles(
+        &self,
+        record: &NamespaceRecord,
+        placements: &[Placement],
+    ) -> Vec<BundleRange> {
+        let is_awaited = |sum: &&topics::Sum| {
+            let is_current = self.brokers.get(sum.slot).is_some_and(|own| own.report == sum.report);
+            let owner = placements
+                .binary_search_by_key(&sum.range, |placement| placement.range)
+                .ok()
+                .and_then(|index| placements.get(index)?.slot)
+                .filter(|slot| !is_current && *slot != sum.slot);
+            let made_after = owner.and_then(|slot| self.brokers.get(slot)?.figures_made_after());
+            made_after.is_some_and(|at| at < sum.made_after + self.facts.figures_period())
+        };
+        record.topics.sums.iter().filter(is_awaited).map(|sum| sum.range).collect()
     }
 
     fn sums<'a>(&'a self, record: &'a NamespaceRecord) -> impl Iterator<Item = &'a topics::Sum> {

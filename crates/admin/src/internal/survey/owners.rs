@@ -134,11 +134,13 @@ impl Surveyor {
         if self.survey().is_snapshot {
             return (Asking::InBulk, self.ask_in_bulk(ids, unchecked()).await);
         }
-        if self.client.asks_by_bundle() {
-            return (Asking::ByBundle, Answers::Pings(self.ping(ids).await));
-        }
-        if let Some(answering) = self.check_bulk_call(ids).await {
+        if !self.client.asks_by_bundle()
+            && let Some(answering) = self.check_bulk_call(ids).await
+        {
             return (Asking::InBulk, self.ask_in_bulk(ids, answering).await);
+        }
+        if !self.client.takes_risk() {
+            return (Asking::ByBundle, Answers::Pings(self.ping(ids).await));
         }
         if self.precautions.owners_in_bulk && is_calm() {
             return (Asking::InBulk, self.ask_in_bulk(ids, unchecked()).await);

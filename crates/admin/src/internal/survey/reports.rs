@@ -9,7 +9,9 @@ use crate::internal::figures::Report;
 use crate::internal::transport::{bounded, job};
 use crate::internal::wire::LoadReport;
 use crate::{Error, ErrorKind};
+use futures_util::future::select;
 use pulsarscope_core::NamespaceName;
+use std::time::Duration;
 
 /// Each reply is held whole while it is parsed.
 const REPORTS_AT_ONCE: usize = 3;
@@ -80,9 +82,21 @@ impl Surveyor {
             Some(at) if has_failed => now >= at + RETRY_MS.min(period),
             _ => timing.is_due(now, period, is_modular || timing.bytes <= BEARABLE_BYTES),
         });
-        let checks = due.iter().map(|id| job(self.check_figures(id, period, is_modular)));
+        // A report may take a minute to come, and a broker that hangs must not hold up the others'.
+        let checks = due.iter().map(|id| {
+            job(async move {
+                let check = job(self.check_figures(id, period, is_modular));
+                select(check, job(self.await_silence(id))).await;
+            })
+        });
         bounded(REPORTS_AT_ONCE, checks.collect()).await;
         self.survey().record_history();
+    }
+
+    async fn await_silence(&self, id: &str) {
+        while self.survey().answers(id) {
+            self.client.transport().sleep(Duration::from_secs(1)).await;
+        }
     }
 
     /// `wanted` is also told whether the last reading failed.

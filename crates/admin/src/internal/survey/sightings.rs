@@ -288,7 +288,7 @@ impl Survey {
         answering.map(|(_, broker)| broker.id.clone()).collect()
     }
 
-    fn answers(&self, id: &str) -> bool {
+    pub(super) fn answers(&self, id: &str) -> bool {
         self.live_brokers().any(|(_, broker)| broker.id == id && broker.silence.is_none())
     }
 

@@ -109,6 +109,7 @@ pub(super) struct Sum {
     pub range: BundleRange,
     pub slot: usize,
     pub report: u32,
+    pub made_after: u64,
     pub load: Load,
 }
 
@@ -299,7 +300,7 @@ impl TopicTable {
             let load =
                 load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
             self.sums.retain(|sum| !sum.range.overlaps(range));
-            self.sums.push(Sum { range, slot, report, load });
+            self.sums.push(Sum { range, slot, report, made_after, load });
             for (name, mut topic) in topics {
                 let (Some(key), hash) = (key_of(namespace, &name), topic_hash(&name)) else {
                     continue;
