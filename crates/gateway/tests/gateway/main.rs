@@ -12,6 +12,7 @@ mod guards;
 mod hung_owner;
 mod limits;
 mod messages;
+mod policies;
 mod refusals;
 mod rig;
 mod roles;
