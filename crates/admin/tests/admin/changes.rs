@@ -135,3 +135,12 @@ async fn a_mask_with_no_secret_behind_it_is_never_stored() {
         None
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_command_that_marks_subscriptions_names_their_namespace() {
+    let stock = pulsarscope_sim::Config { dialect: pulsarscope_sim::Dialect::Stock, ..demo() };
+    let console = serve(Lab::new(stock).client()).console;
+    let query = "policy=replicate-subscription-state&namespace=shop/payments&f.value=on";
+    let note = preview(&console, query).await.plan.unwrap().command_note.unwrap();
+    assert!(note.contains("`pulsarscope reconcile shop/payments`"), "{note}");
+}
