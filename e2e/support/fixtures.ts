@@ -55,17 +55,24 @@ export const test = base.extend<Fixtures, { demo: Server }>({
     servers.forEach((server) => server.close().closeAllConnections());
   },
   page: async ({ page }, use) => {
-    // Panics and breaches of the content security policy end up here. A refused request does too,
-    // but the page is meant to handle those.
-    const errors: string[] = [];
-    page.on("pageerror", (error) => errors.push(error.message));
-    page.on("console", (message) => {
-      if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) errors.push(message.text());
-    });
+    const errors = errorsOf(page);
     await use(page);
     expect(errors).toEqual([]);
   },
 });
+
+/**
+ * The errors that a page logs from now on, such as panics and breaches of the content security policy.
+ * A refused request is logged too, but the page is meant to handle those.
+ */
+export function errorsOf(page: Page): string[] {
+  const errors: string[] = [];
+  page.on("pageerror", (error) => errors.push(error.message));
+  page.on("console", (message) => {
+    if (message.type() === "error" && !message.text().startsWith("Failed to load resource")) errors.push(message.text());
+  });
+  return errors;
+}
 
 export async function open(page: Page, server: { url: string }, view: View = {}): Promise<void> {
   await page.goto(`${server.url}?${new URLSearchParams(view).toString()}`);

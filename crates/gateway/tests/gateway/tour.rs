@@ -1,4 +1,5 @@
 use crate::demo::Demo;
+use pulsarscope_admin::Wake;
 use pulsarscope_admin::internal::plan::Proposal;
 use pulsarscope_admin::internal::running::{self, Direct, Item, Watcher};
 use pulsarscope_core::internal::http::Method::{self, Post, Put};
@@ -78,31 +79,38 @@ fn views(value: &Value) -> Vec<Query> {
     }
 }
 
-/// What a viewer of the page reads after a while.
-async fn shown(demo: &Demo, view: &Query, visit: u32) -> String {
-    let [page, tab, topic] =
-        ["page", "tab", "topic"].map(|name| view.get(name).unwrap_or_default());
+/// What the app asks for a view, on its first, second or later visit. It resolves a topic's policies itself.
+fn question(view: &Query, visit: u32) -> Option<String> {
+    let text = |name| view.get(name).unwrap_or_default();
     let query = view.clone().with("memory", &format!("opened={visit}")).suffix();
-    let question = match (page, tab) {
+    Some(match (text("page"), text("tab")) {
         ("ownership", _) => format!("picture{query}"),
         ("plan", _) => format!("plan{query}"),
-        // The app resolves policies itself.
-        ("topic", "") => {
-            let wake = pulsarscope_admin::Wake::Never;
-            let settings = demo.client().settings(&topic.parse().unwrap(), wake).await;
-            return format!("{:?}", settings.unwrap().explain("retention").unwrap().findings);
-        }
+        ("topic", "") => return None,
         // What the message does to its subscription is told on that one's page.
         ("topic", "messages") => {
-            format!(
-                "screen/subscription?topic={topic}&subscription={}",
-                view.get("cursor").unwrap()
-            )
+            format!("screen/subscription?topic={}&subscription={}", text("topic"), text("cursor"))
         }
         ("topic", tab) => format!("screen/topic-{tab}{query}"),
-        _ => format!("screen/{page}{query}"),
-    };
-    demo.watch(&[question], 24).await[0].to_string()
+        (page, _) => format!("screen/{page}{query}"),
+    })
+}
+
+/// What a viewer reads on each page after a while.
+async fn shown(demo: &Demo, views: &[Query], visit: u32) -> Vec<String> {
+    let questions: Vec<String> = views.iter().filter_map(|view| question(view, visit)).collect();
+    let mut answers = demo.watch(&questions, 20).await.into_iter();
+    let mut pages = Vec::new();
+    for view in views {
+        pages.push(if question(view, visit).is_some() {
+            answers.next().unwrap().to_string()
+        } else {
+            let topic = view.get("topic").unwrap().parse().unwrap();
+            let settings = demo.client().settings(&topic, Wake::Never).await.unwrap();
+            format!("{:?}", settings.explain("retention").unwrap().findings)
+        });
+    }
+    pages
 }
 
 struct Unwatched;
@@ -145,14 +153,17 @@ async fn each_stop_has_a_trouble_that_its_fix_ends_and_a_reset_brings_back() {
     let demo = Demo::start(Config::demo(Config::DEMO_BROKERS, Config::DEMO_TOPICS));
     let views = views(&demo.ask("screen/tour").await);
     assert_eq!(views.len(), STOPS.len());
+    let all_are_there = async |visit| {
+        for (page, (trouble, _)) in shown(&demo, &views, visit).await.iter().zip(&STOPS) {
+            assert!(page.contains(trouble), "on visit {visit}, no “{trouble}” in {page}");
+        }
+    };
+    all_are_there(1).await;
     for (view, (trouble, fix)) in views.iter().zip(&STOPS) {
-        let page = shown(&demo, view, 1).await;
-        assert!(page.contains(trouble), "at first, no “{trouble}” in {page}");
         apply(&demo, view, fix).await;
-        let page = shown(&demo, view, 2).await;
+        let page = shown(&demo, std::slice::from_ref(view), 2).await.concat();
         assert!(!page.contains(trouble), "after the fix, still “{trouble}” in {page}");
-        demo.send(Post, "/api/v1/screen", "do=reset").await;
-        let page = shown(&demo, view, 3).await;
-        assert!(page.contains(trouble), "after a reset, no “{trouble}” in {page}");
     }
+    demo.send(Post, "/api/v1/screen", "do=reset").await;
+    all_are_there(3).await;
 }
