@@ -152,6 +152,8 @@ struct Rebalancing<'a> {
     /// Smaller gaps and lighter bundles are not worth a reconnection.
     least_gap: f64,
     least_weight: f64,
+    /// The most that a broker may carry and count as even.
+    highest_even: f64,
 }
 
 impl<'a> Rebalancing<'a> {
@@ -177,6 +179,7 @@ impl<'a> Rebalancing<'a> {
             counts: board.counts(),
             has_given: vec![false; board.brokers],
             least_gap: if all_alike { 0.0 } else { TOLERANCE * sum / board.brokers as f64 },
+            highest_even: (1.0 + TOLERANCE) * sum / board.brokers as f64,
             least_weight: weights.get(weights.len() / 2).map_or(0.0, |median| median / 2.0),
             totals,
             movable,
@@ -230,10 +233,13 @@ impl<'a> Rebalancing<'a> {
             let gap = total - self.totals.get(to);
             let counts = self.counts.get(namespace)?;
             let worth = gap > weight.max(self.least_gap) && weight >= self.least_weight;
+            // A heavy bundle can make its taker the hot broker, which then may give nothing away.
+            // If it stays, the lighter ones around it can go.
+            let peak_if_kept = (weight / DOMINANT).max(total - weight).max(self.highest_even);
+            let spreads = self.totals.get(to) + weight <= peak_if_kept;
             // Among equally useful moves, one that also evens out the bundle's namespace.
-            worth.then(|| {
-                ((weight * (gap - weight), counts.get(from) - counts.get(to)), (index, to))
-            })
+            let merit = (spreads, weight * (gap - weight), counts.get(from) - counts.get(to));
+            worth.then_some((merit, (index, to)))
         };
         let gifts = own.iter().enumerate().filter(|_| !dominated).filter_map(gift);
         Some(gifts.max_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal))?.1)

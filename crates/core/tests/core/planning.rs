@@ -143,6 +143,15 @@ fn a_broker_that_one_bundle_dominates_is_left_alone() {
 }
 
 #[test]
+fn a_rebalance_does_not_hand_the_heat_to_another_broker() {
+    let light =
+        (0..5).flat_map(|broker| vec![(Some(broker), 1.0); if broker == 0 { 24 } else { 20 }]);
+    let board = single(6, light.chain([(Some(0), 22.0); 2]));
+    let after = totals(&carried_out(&board, &rebalance(&board, 50)));
+    assert!(after.iter().all(|total| *total < 30.0), "{after:?}");
+}
+
+#[test]
 fn isolation_policies_choose_the_brokers() {
     let policy = |least: &str| {
         json!({"gold": {

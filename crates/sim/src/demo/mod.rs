@@ -349,7 +349,7 @@ fn add_troubles(cluster: &mut Cluster) {
             .unwrap_or_default();
         let range = range_of(&created, a);
         namespace.owners.insert(range, Tenure { broker: hot_broker, active: true });
-        for (name, skew) in [(created, (a, 44.0)), (shipped, (b, 150.0))] {
+        for (name, skew) in [(created, (a, 30.0)), (shipped, (b, 115.0))] {
             namespace.topics.entry(name).or_default().skew = Some(skew);
         }
     });
