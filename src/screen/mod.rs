@@ -21,6 +21,10 @@ const TYPING_PAUSE_MS: u64 = 250;
 /// Proxies refuse a long URL, so a longer view, such as one with a schema in it, goes as a body.
 const LONGEST_QUERY: usize = 2000;
 
+/// The parameters that say what a screen is about.
+const SUBJECTS: [&str; 8] =
+    ["tenant", "namespace", "topic", "subscription", "broker", "task", "policy", "tab"];
+
 /// What a screen's parts share.
 #[derive(Clone, Copy)]
 struct Host {
@@ -108,7 +112,15 @@ impl Host {
     fn take(self, here: String, answer: Result<Answer<Screen>, String>) {
         self.talk.update_value(|talk| talk.asked.1 = false);
         self.failure.set(answer.as_ref().err().cloned().unwrap_or_default());
-        let Ok(Answer { status, data }) = answer else { return };
+        let Ok(Answer { status, data }) = answer else {
+            // What was there stays, unless it would pass for the page of something else.
+            let [shown, asked] = [self.answered.get(), here].map(|link| Query::split(&link).1);
+            if !shown.0.is_empty() && SUBJECTS.iter().any(|name| shown.get(name) != asked.get(name))
+            {
+                self.blocks.set(Vec::new());
+            }
+            return;
+        };
         self.app.status.set(Some((status, now())));
         self.talk
             .update_value(|talk| (talk.memory, talk.refresh) = (data.memory, Some(data.refresh)));

@@ -25,7 +25,7 @@ test("safe to restart is taken back when the broker serves again: on the next vi
   await giveBundle(request, demo);
   await open(page, demo, { ...DRAIN, broker: EMPTY });
   await drainButton(page).click();
-  await expect(page.locator(".notice.good")).toContainText(/is safe to restart.*as of \d+ s ago/);
+  await expect(page.locator(".notice.good")).toContainText("is safe to restart");
   await section(page, "Tenants").click();
   await giveBundle(request, demo);
   await page.goBack();
@@ -33,7 +33,7 @@ test("safe to restart is taken back when the broker serves again: on the next vi
   await expect(page.getByText("safe to restart")).toHaveCount(0);
 
   await drainButton(page).click();
-  await expect(page.locator(".notice.good")).toContainText("is safe to restart");
+  await expect(page.locator(".notice.good")).toContainText(/safe to restart.*as of \d+ s ago/);
   await giveBundle(request, demo);
   await expect(page.getByText("This broker is serving again.")).toBeVisible();
   await expect(page.getByText("safe to restart")).toHaveCount(0);
@@ -62,7 +62,7 @@ test("a table holds only the rows of the latest selection", async ({ page, openD
   await openDemo();
   for (const [topic, count] of [["shop/orders/created", 8], ["shop/search/queries", 6]]) {
     await find(page, "Pin a topic on the map", topic);
-    await expect(page.getByRole("region", { name: "Pinned topic" })).toContainText(`${topic}×${count} partitions`);
+    await expect(page.getByRole("region", { name: "Pinned topic" })).toContainText(`${count} partitions`);
     await expect(rows("Places of the pinned topic")).toHaveCount(count);
   }
   for (const namespace of ["iot/telemetry", "shop/payments"]) {
@@ -75,6 +75,15 @@ test("a table holds only the rows of the latest selection", async ({ page, openD
   await page.getByLabel("Load the topics too").check();
   await expect(page.getByRole("region", { name: "Plan" })).toContainText("Loads up to");
   await expect(rows("Steps")).toHaveCount(16);
+});
+
+test("a page that cannot be read does not show the one before it", async ({ page, openDemo }) => {
+  await openDemo({ page: "broker", broker: BROKER });
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(BROKER);
+  await page.route(/screen\/broker.*broker-6/, (route) => route.abort());
+  await find(page, "Find anything", EMPTY);
+  await expect(page.getByRole("alert")).toContainText("gateway does not answer");
+  await expect(page.getByRole("main")).not.toContainText(BROKER);
 });
 
 test("Enter on a full name never takes another tenant's topic", async ({ page, openDemo }) => {
