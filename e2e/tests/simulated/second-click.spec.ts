@@ -131,11 +131,11 @@ test("a link to the Policies tab, or to a tab that there is not, shows the polic
   }
 });
 
-test("at 1280 px a plan's steps and Activity's values are in sight", async ({ page, launch, request }) => {
+test("at 1280 px the last column of a plan, of Activity and of other tables is in sight", async ({ page, launch, request }) => {
   const demo = await launch("demo", "--no-open");
   await page.setViewportSize({ width: 1280, height: 800 });
   for (const days of [14, 21]) await request.post(`${demo.url}admin/v2/persistent/shop/payments/chargebacks/retention`, { data: { retentionTimeInMinutes: days * 1440, retentionSizeInMB: 102_400 } });
-  for (const [view, name] of [[DRAIN, "Steps"], [{ page: "activity" }, "Activity"]]) {
+  for (const [view, name] of [[DRAIN, "Steps"], [{ page: "activity" }, "Activity"], [{ view: "table" }, "Bundles"], [{ page: "overview" }, "Largest backlogs"]]) {
     await open(page, demo, view);
     const last = page.getByRole("table", { name }).locator("tbody tr").first().locator("td").last();
     await expect(last).not.toBeEmpty();
