@@ -148,8 +148,7 @@ fn failure(checkup: &Checkup) -> Option<Block> {
 
 /// What stands in for an empty list of problems.
 fn all_clear(checkup: &Checkup) -> String {
-    let is_whole = checkup.gaps.is_empty() && checkup.inspected == checkup.suspects;
-    let verdict = match is_whole && checkup.unreported == 0 {
+    let verdict = match checkup.is_whole() {
         true => "Nothing needs attention",
         false => "Nothing needs attention in what could be checked",
     };

@@ -176,7 +176,8 @@ async fn no_look_loads_a_topic_that_another_tool_has_just_unloaded() {
             .await;
         sleep(Duration::from_secs(1)).await;
         let surveyor = Surveyor::of_area(&cluster.other, &Area::Cluster, &[]).await.unwrap();
-        doctor::examine(&cluster.other, &surveyor, &Area::Cluster, 50).await;
+        let checkup = doctor::examine(&cluster.other, &surveyor, &Area::Cluster, 50).await;
+        assert!(checkup.coverage().contains("Not checked: 1 topic just unloaded"), "{checkup:?}");
         cluster.look_at(&topic).await;
         assert!(!cluster.is_loaded(&topic).await, "whole namespace: {whole_namespace}");
     }

@@ -126,13 +126,19 @@ impl Inspector {
             .iter()
             .map(|look| (look, past.get(&look.name).and_then(|(older, _)| older.as_ref())))
             .collect();
-        let findings = diagnosis::diagnose(&Case {
+        let mut findings = diagnosis::diagnose(&Case {
             topic,
             looks: pairs,
             partitions: listed.parts.len(),
             sampled,
             settings: &settings,
         });
+        let (all, loaded) =
+            (listed.parts.len(), listed.parts.iter().filter(|part| part.loaded).count());
+        for finding in findings.iter_mut().filter(|_| loaded < all) {
+            finding.evidence +=
+                &format!(" This covers the loaded partitions only, {loaded} of {all}.");
+        }
         let inspection = Shared::new(Inspection {
             at,
             whole,

@@ -10,7 +10,7 @@ use super::transport::{bounded, job};
 use crate::Client;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS};
-use pulsarscope_core::internal::units::{age, count, plural};
+use pulsarscope_core::internal::units::{age, count, list, plural};
 use std::time::Duration;
 
 const AT_ONCE: usize = 3;
@@ -27,6 +27,10 @@ pub struct Checkup {
     pub inspected: usize,
     /// Loaded topics that no report has yet, and for which no inspection was left.
     pub unreported: usize,
+    /// Suspects that were unloaded after their report, and so were left alone.
+    pub unloaded: usize,
+    /// The last known backlog of what no current report has.
+    pub earlier_backlog: u64,
     /// How old the figures that named the suspects were at most.
     pub figures_age_ms: Option<u64>,
     /// How many findings are from before a failure, and could not be checked again.
@@ -72,12 +76,29 @@ impl Checkup {
                 plural(all, "suspect topic")
             ),
         };
-        match self.unreported {
-            0 => checked,
-            some => {
-                format!("{checked} Not checked: {} without figures yet.", plural(some, "topic"))
-            }
+        let left_out: Vec<String> = [
+            (self.unloaded > 0)
+                .then(|| format!("{} just unloaded", plural(self.unloaded, "topic"))),
+            (self.unreported > 0)
+                .then(|| format!("{} without figures yet", plural(self.unreported, "topic"))),
+            (self.earlier_backlog > 0).then(|| {
+                format!("a backlog of {} in topics no longer reported", count(self.earlier_backlog))
+            }),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        match left_out.is_empty() {
+            true => checked,
+            false => format!("{checked} Not checked: {}.", list(&left_out)),
         }
+    }
+
+    /// Whether everything that may be in trouble was looked at.
+    pub fn is_whole(&self) -> bool {
+        self.gaps.is_empty()
+            && self.inspected == self.suspects
+            && (self.unreported, self.earlier_backlog) == (0, 0)
     }
 }
 
@@ -123,19 +144,25 @@ impl Inspector {
         }
         let chosen: Vec<&TopicName> = suspects.iter().chain(&unreported).take(limit).collect();
         surveyor.list_new_topics(&chosen).await;
+        let earlier_backlog = surveyor.survey().coverage(area).backlog;
         let mut checkup = Checkup {
             findings,
             suspects: suspects.len(),
             unreported: unreported.len() - chosen.len().saturating_sub(suspects.len()),
             figures_age_ms: made_after.map(|at| client.transport().now().saturating_sub(at)),
+            earlier_backlog,
             ..Checkup::default()
         };
         let inspections =
             chosen.iter().map(|topic| job(self.inspect(client, surveyor, topic, false)));
         for (index, inspection) in bounded(AT_ONCE, inspections.collect()).await.iter().enumerate()
         {
-            checkup.inspected +=
-                usize::from(index < suspects.len() && inspection.failure.is_none());
+            if index < suspects.len() && inspection.failure.is_none() {
+                match inspection.parts.iter().all(|part| part.idle) {
+                    true => checkup.unloaded += 1,
+                    false => checkup.inspected += 1,
+                }
+            }
             checkup.take(inspection);
         }
         checkup.findings.sort_by_key(Finding::rank);
