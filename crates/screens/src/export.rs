@@ -9,7 +9,7 @@ use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::input::clipped;
-use pulsarscope_core::internal::units::short_list;
+use pulsarscope_core::internal::units::{count, short_list};
 use serde_json::Value;
 
 /// The key of a last column, which only an export that lacks something has.
@@ -124,7 +124,18 @@ async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
         )
         | ("brokers", "") => {
             let area = visit.area(&visit.query)?;
-            console::missing(&visit.surveyor().survey(), &area, visit.now())
+            let survey = visit.surveyor().survey();
+            let mut missing = console::missing(&survey, &area, visit.now());
+            // Other lists have a row for what no broker reports. This one says so when it ranks.
+            let is_ranking = visit.name == "subscriptions" && !visit.text("sort").is_empty();
+            let unreported = if is_ranking { survey.coverage(&area).unknown } else { 0 };
+            missing.extend((unreported > 0).then(|| {
+                let number = count(unreported as u64);
+                format!(
+                    "It lacks the topics or partitions that no broker reports, {number} in all."
+                )
+            }));
+            missing
         }
         ("topic-subscriptions", _) => {
             let parts = visit.parts(&visit.topic()?).await?;
@@ -135,6 +146,14 @@ async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
                 format!("The subscriptions of {} are in no broker's report.", short_list(&unseen))
             };
             Vec::from_iter((!unseen.is_empty()).then(why))
+        }
+        ("topic-partitions", _) => {
+            let location = console::locate(visit.surveyor(), &visit.topic()?).await?;
+            let [shown, all] =
+                [location.places.len(), location.partitions].map(|number| number as u64);
+            let why =
+                || format!("It has only the first {} of {} partitions.", count(shown), count(all));
+            Vec::from_iter((all > shown).then(why))
         }
         // These ask each partition or broker, and their notices name those that are left out.
         ("topic-storage" | "topic-traffic", _) | ("brokers", "settings") => {

@@ -347,7 +347,7 @@ pub async fn positions(visit: &Visit<'_>, topic: &TopicName) -> Result<Vec<Posit
     }
     // All viewers share the result, so it is read with the gateway's own rights.
     let sweep = Sweep {
-        client: visit.desk.console.client(),
+        client: &visit.desk.console.shared_client(),
         surveyor: visit.surveyor(),
         area: Area::Topic(topic.clone()),
         mode: Mode::Look,

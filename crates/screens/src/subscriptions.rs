@@ -1,14 +1,16 @@
 //! Lists of subscriptions: the cluster's, a topic's, and the Overview's worst.
 
 use crate::coverage::Marks;
-use crate::parts::{self, group, head, link, table, text, topic_cell};
+use crate::parts::{self, group, head, link, notice, sentence, table, text, topic_cell};
 use crate::sheet::Sheet;
 use crate::visit::Visit;
 use crate::{failover, findings};
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
 use pulsarscope_admin::internal::console::search::Search;
-use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
+use pulsarscope_admin::internal::screen::{
+    Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
+};
 use pulsarscope_admin::internal::survey::{Area, SubscriptionSummary, Survey};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Finding;
@@ -208,8 +210,11 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
     let survey = visit.surveyor().survey();
     let page = ranked(&survey, &Area::Topic(topic.clone()), &visit.list_query());
     let page = page.map(|own| row(&own, &known, Some(replication(&own)), marks));
-    Ok(parts::screen(
-        Refresh::Live,
-        vec![sheet.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(visit, page)],
-    ))
+    let list =
+        sheet.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(visit, page);
+    let unanswered = inspection
+        .failure
+        .iter()
+        .map(|error| notice(Tone::Warning, "Causes may be missing.", sentence(&error.to_string())));
+    Ok(parts::screen(Refresh::Live, unanswered.chain([list]).collect()))
 }

@@ -1,5 +1,6 @@
 //! The list of tenants, and one tenant's page.
 
+use crate::coverage::Marks;
 use crate::lists;
 use crate::parts::{self, card, columns, facts, head, link, rows, strings, text, trail};
 use crate::sheet::Sheet;
@@ -8,7 +9,7 @@ use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::console::ranking::ListQuery;
 use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, links};
-use pulsarscope_admin::internal::survey::Area;
+use pulsarscope_admin::internal::survey::{Area, Coverage};
 use pulsarscope_admin::internal::{console, routes};
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::policy::field;
@@ -23,6 +24,7 @@ struct Totals {
     /// Whether the topics of some are not known.
     has_unlisted: bool,
     load: Option<Load>,
+    coverage: Coverage,
 }
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
@@ -36,6 +38,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         for row in console::lists::namespaces(&survey, &visit.guard.area(), &all).rows {
             let own = totals.entry(row.name.tenant().to_owned()).or_default();
             own.load = load::total([own.load, row.load]);
+            own.coverage.add(row.coverage);
             if let Some(record) = survey.namespaces.get(&row.name).filter(|record| record.listed) {
                 own.namespaces += 1;
                 own.topics += record.topics.own as u64;
@@ -43,8 +46,9 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             }
         }
     }
+    let marks = Marks::of(visit);
     let row = |name: &String| {
-        let Totals { namespaces, topics, has_unlisted, load } =
+        let Totals { namespaces, topics, has_unlisted, load, coverage } =
             totals.get(name).copied().unwrap_or_default();
         let first = [
             Cell::link(name, links::tenant(name)),
@@ -55,12 +59,14 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             .into_iter()
             .chain(
                 [Metric::Throughput, Metric::Backlog, Metric::Storage]
-                    .map(|metric| Cell::metric(metric, load)),
+                    .map(|metric| marks.cell(metric, load, &coverage)),
             )
+            .chain(marks.remark(load.is_some(), &coverage))
             .collect()
     };
     let columns =
         columns(&["Tenant"], &["Namespaces", "Topics", "Throughput", "Backlog", "Storage"], &[]);
+    let columns = columns.into_iter().chain(marks.column()).collect();
     let list = Sheet::new("Tenants", columns, "There is no tenant to show.")
         .of_all(visit, rows(names.iter().map(row)));
     let create = link("New tenant…", links::task("create-tenant", &[]), "button");

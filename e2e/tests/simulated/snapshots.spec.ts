@@ -19,6 +19,8 @@ test("a snapshot from the command line is served with the cluster gone", async (
   await expect(page.getByText("Partition 2 of 4 is stalled").first()).toBeVisible();
   await open(page, saved, { page: "topic", topic: "shop/orders/created" });
   await expect(policy(page, "backlog-quota-size")).toContainText("10 GiB");
+  await expect(page.getByText("As of the snapshot")).toBeVisible();
+  await expect(page.getByText(/ s ago/)).toHaveCount(0);
   await open(page, saved, { page: "topic", topic: "shop/carts/item-added" });
   await expect(page.getByText(/not in this snapshot/).first()).toBeVisible();
 });

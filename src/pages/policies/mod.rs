@@ -155,8 +155,11 @@ impl Policies {
             ),
         ];
         let read_at = resolved.read_at;
+        let viewer = app.viewer();
+        let is_saved = move || viewer.get().is_some_and(|(viewer, _)| viewer.snapshot.is_some());
         let freshness = text(move || match self.busy.get() {
             true => "Reading…".to_owned(),
+            false if is_saved() => "As of the snapshot".to_owned(),
             false => format!("Read {} ago", age(app.clock.get().saturating_sub(read_at))),
         });
         let for_check = resolved.clone();

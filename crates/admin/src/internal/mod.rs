@@ -15,6 +15,7 @@ pub mod guard;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod one_policy;
+pub mod owner;
 pub mod plan;
 pub mod planning;
 pub mod policy_calls;

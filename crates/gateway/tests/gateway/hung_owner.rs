@@ -21,9 +21,12 @@ async fn with_a_hung_topic() -> Served {
 
 #[tokio::test(start_paused = true)]
 async fn no_tab_waits_long_for_a_hung_owner() {
-    let tabs = ["traffic", "storage", "messages", "manage", "schema"]
+    let tabs = ["traffic", "storage", "subscriptions", "messages", "manage", "schema"]
         .map(|tab| format!("/api/v1/screen/topic-{tab}?{PAID}"));
-    let others = ["/admin/v2/persistent/shop/orders/paid/retention".to_owned()];
+    let others = [
+        format!("/api/v1/screen/subscription?{PAID}&subscription=analytics"),
+        "/admin/v2/persistent/shop/orders/paid/retention".to_owned(),
+    ];
     for target in tabs.into_iter().chain(others) {
         let (served, start) = (with_a_hung_topic().await, Instant::now());
         let reply = served.send(Method::Get, &target, "").await;
@@ -35,7 +38,7 @@ async fn no_tab_waits_long_for_a_hung_owner() {
 
 #[tokio::test(start_paused = true)]
 async fn ten_viewers_send_a_hung_owner_no_more_than_one_does() {
-    for tab in ["traffic", "storage"] {
+    for tab in ["traffic", "subscriptions"] {
         let mut calls = Vec::new();
         for viewers in [1, 10] {
             let (served, mut replies) = (with_a_hung_topic().await, Vec::new());
@@ -64,4 +67,23 @@ async fn a_hung_topic_is_left_alone_for_a_while_and_holds_up_no_other() {
     served.brokers.hang(|_| false);
     served.watch(21).await;
     assert!(served.text(&traffic).await.contains("Producers"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_tab_waits_long_for_an_owner_that_has_just_frozen_whole() {
+    let mut waits = Vec::new();
+    for tab in ["traffic", "subscriptions", "messages", "manage", "schema"] {
+        for broker in ["broker-1", "broker-2"] {
+            let served = Served::new(Config::demo(2, 0));
+            served.watch(2).await;
+            *served.brokers.frozen.lock().unwrap() = Some(broker.to_owned());
+            let (start, question) = (Instant::now(), format!("screen/topic-{tab}?{PAID}"));
+            let replies: Vec<_> = (0..3).map(|_| served.get(&question)).collect();
+            for reply in replies {
+                reply.await;
+            }
+            waits.push((tab, broker, start.elapsed().as_secs()));
+        }
+    }
+    assert!(waits.iter().all(|(.., seconds)| *seconds < 20), "{waits:?}");
 }

@@ -46,6 +46,16 @@ async fn an_export_says_that_a_broker_is_missing_from_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_export_of_a_ranking_says_what_its_page_says() {
+    let served = Served::new(Config::demo(3, 0));
+    let file = served.get("export/subscriptions?format=json&sort=backlog").await;
+    assert!(
+        served.text("screen/subscriptions?sort=backlog").await.contains("ranking is incomplete")
+    );
+    assert!(header(&file, "pulsarscope-incomplete").contains("that no broker reports"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_export_of_a_topic_s_clients_says_that_a_partition_is_missing() {
     let served = Served::new(Config::demo(3, 0));
     served.brokers.hang(|call| {
@@ -107,7 +117,8 @@ async fn a_named_topic_has_its_clients_and_its_schema_in_a_snapshot() {
     let live = Served::new(Config::demo(3, 0));
     live.brokers.hang(|call| [routes::SCHEMAS, routes::SCHEMA_VERSION].contains(&call.route));
     let saved = live.open(&live.get("snapshot?f.inspect=0&f.topics=shop/orders/paid").await);
-    for (tab, shown) in [("traffic", "Connected since"), ("storage", "Ledgers")] {
+    for (tab, shown) in [("traffic", "Connected since"), ("storage", "Ledgers"), ("schema", "AVRO")]
+    {
         let screen = saved.text(&format!("screen/topic-{tab}?topic=shop/orders/paid")).await;
         assert!(screen.contains(shown) && !screen.contains("not in this snapshot"), "{screen}");
     }
@@ -131,7 +142,12 @@ async fn a_snapshot_has_every_figure_of_the_lists() {
     assert_eq!(saved.text("export/subscriptions?format=csv").await, subscriptions);
     for (list, before) in lists.into_iter().zip(before) {
         let after: Value = serde_json::from_str(&saved.text(list).await).unwrap();
-        assert_eq!(after["data"], before["data"]);
+        let loads = |answer: &Value| -> Vec<[Value; 2]> {
+            let rows = answer["data"]["rows"].as_array().unwrap().iter();
+            rows.map(|row| [row["name"].clone(), row["load"].clone()]).collect()
+        };
+        assert!(loads(&before).len() > 10);
+        assert_eq!(loads(&after), loads(&before));
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Brokers {
     pub simulator: Simulator,
     start: Instant,
     hangs: Mutex<Test>,
+    /// The host of a broker that takes connections and answers nothing.
+    pub frozen: Mutex<Option<String>>,
     /// The calls that got no answer.
     pub hung: Mutex<Vec<Call>>,
 }
@@ -36,7 +38,10 @@ impl Transport for Brokers {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
         Box::pin(async move {
             let call = call_of(&request);
-            if self.hangs.lock().unwrap()(&call) {
+            let frozen = self.frozen.lock().unwrap().clone();
+            let is_frozen =
+                frozen.is_some_and(|host| request.url.starts_with(&format!("http://{host}.")));
+            if is_frozen || self.hangs.lock().unwrap()(&call) {
                 self.hung.lock().unwrap().push(call);
                 sleep(request.timeout).await;
                 return Err(Error::new(ErrorKind::Timeout, "the broker did not answer in time"));
@@ -66,6 +71,7 @@ impl Served {
             simulator: Simulator::new(config, 0),
             start: Instant::now(),
             hangs: Mutex::new(Box::new(|_| false)),
+            frozen: Mutex::default(),
             hung: Mutex::default(),
         });
         let connection = Connection::new(&brokers.simulator.service_url(), brokers.clone());

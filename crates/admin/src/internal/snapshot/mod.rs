@@ -15,9 +15,9 @@ use super::console::missing;
 use super::doctor::{self, Inspector};
 use super::explain::{Selection, read_topic};
 use super::replication::{self, Mode, Sweep};
-use super::survey::{Area, Surveyor};
+use super::survey::{Area, Part, Surveyor};
 use super::transport::{Shared, bounded, job};
-use super::{Target, routes};
+use super::{Target, owner, routes};
 use crate::{BundleState, Client, Error, Wake};
 use progress::Step;
 use pulsarscope_core::TopicName;
@@ -94,7 +94,7 @@ pub async fn take(
     progress.begin(Step::Settings);
     record_settings(&client, &surveyor, &cluster, order.tenants.is_none()).await;
     progress.begin(Step::Inspections);
-    missing.extend(record_inspections(&client, &surveyor, order).await?);
+    missing.extend(record_inspections(&recorder, &client, &surveyor, order).await?);
     let (replies, earlier) = recorder.finish();
     Ok(Snapshot {
         taken_at,
@@ -175,19 +175,28 @@ async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, wh
     .await;
 }
 
-/// The latest version alone, since reading the others can erase them. Reading even that gives the
-/// bundle of the topic's name an owner, so it is left out if there is none.
-async fn record_schema(client: &Client, topic: &TopicName) -> Result<(), Error> {
-    let api = Api(client);
-    if api.is_owned(topic.namespace(), api.bundle_of(topic).await?).await? {
-        let call = Call::on_namespace(routes::SCHEMA, topic.namespace());
-        client.exchange(&Target::Service, &call.argument(topic.local_name())).await?;
+/// The latest version alone, since reading the others can erase them. It is left out where reading
+/// it would give a bundle an owner.
+async fn record_schema(
+    recorder: &Recorder,
+    client: &Client,
+    topic: &TopicName,
+    parts: Vec<Part>,
+) -> Result<(), Error> {
+    let call = |name: &TopicName| {
+        Call::on_namespace(routes::SCHEMA, name.namespace()).argument(name.local_name())
+    };
+    if let Some(asked) = owner::of_schema(client, topic, parts).await? {
+        // A partition may have answered for it, but the snapshot will be asked by the topic's name.
+        let reply = client.exchange(&Target::Service, &call(&asked)).await?;
+        recorder.keep(&Target::Service, &call(topic), &reply);
     }
     Ok(())
 }
 
 /// It gives sentences on what could not be read.
 async fn record_inspections(
+    recorder: &Recorder,
     client: &Client,
     surveyor: &Surveyor,
     order: &Order,
@@ -197,7 +206,8 @@ async fn record_inspections(
     topics.truncate(order.suspects);
     for topic in order.topics.iter().map(TopicName::base) {
         read_topic(client, &topic, Wake::Never, &Selection::default()).await?;
-        if let Err(error) = record_schema(client, &topic).await {
+        let parts = surveyor.survey().parts(&topic);
+        if let Err(error) = record_schema(recorder, client, &topic, parts).await {
             missing.push(format!(
                 "The schema of {topic} is missing. {}",
                 sentence(&error.to_string())

@@ -51,7 +51,7 @@ impl Coverage {
         }
     }
 
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.unknown += other.unknown;
         self.earlier += other.earlier;
         self.made_after = [self.made_after, other.made_after].into_iter().flatten().min();
