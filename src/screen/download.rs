@@ -41,7 +41,10 @@ pub fn link(host: Host, class: String, label: Signal<String>, href: Signal<Strin
                 // The browser shows a download by itself, which is enough for a list.
                 host.saved
                     .try_set((is_main || tone != Tone::Good).then_some((tone, headline, detail)));
-                stage.try_set(Stage::Idle);
+                // The screen may still show how far the gateway had come.
+                if stage.try_set(Stage::Idle).is_none() && is_main {
+                    host.again.notify();
+                }
                 drop(working);
             });
         }

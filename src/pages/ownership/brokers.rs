@@ -85,7 +85,9 @@ fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -
     };
     let flag = Memo::new(move |_| {
         let broker = broker.get()?;
-        let idle = (broker.bundles == 0).then(|| Tag::new("empty", "warning"));
+        // A map has no balance where it shows only some tenants' bundles.
+        let is_whole = scene.now().map.balance.is_some();
+        let idle = (broker.bundles == 0 && is_whole).then(|| Tag::new("empty", "warning"));
         broker.silence.map(|_| Tag::new("no answer", "danger")).or(idle)
     });
     let facts = dynamic(move || {

@@ -110,6 +110,7 @@ async fn a_tenant_s_snapshot_says_so_and_does_not_judge_the_cluster() {
     );
     let overview = saved.text("screen/overview").await;
     assert!(overview.contains("of iot only") && !overview.contains("uneven"), "{overview}");
+    assert!(!overview.contains("by figures up to"), "{overview}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -65,11 +65,13 @@ async fn version(visit: &Visit<'_>, broker: &Broker) -> Option<String> {
     Some(visit.guard.read(&target, &call).await.ok()?.as_str()?.to_owned())
 }
 
-fn flags(broker: &Broker) -> Vec<Tag> {
+fn flags(visit: &Visit<'_>, broker: &Broker) -> Vec<Tag> {
+    // A snapshot of some tenants lacks the others' bundles.
+    let is_empty = broker.bundles == 0 && visit.desk.console.snapshot_reach.tenants.is_none();
     let flags = [
         (broker.leader, "leader", ""),
         (broker.silence.is_some(), "no answer", "danger"),
-        (broker.silence.is_none() && broker.bundles == 0, "empty", "warning"),
+        (broker.silence.is_none() && is_empty, "empty", "warning"),
     ];
     flags
         .into_iter()
@@ -102,7 +104,7 @@ async fn list(visit: &Visit<'_>, map: &Map) -> Block {
         );
         let first = [
             Cell::link(&broker.name.id, links::broker(&broker.name.id)),
-            Cell::tags(flags(broker)),
+            Cell::tags(flags(visit, broker)),
             version,
             Cell::count(broker.bundles as u64),
         ];
@@ -157,7 +159,7 @@ pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
     );
     let mut blocks = vec![
         trail(vec![("brokers".to_owned(), links::page("brokers"))]),
-        head(id, flags(broker).into_iter().map(Block::Tag).chain(tools).collect()),
+        head(id, flags(visit, broker).into_iter().map(Block::Tag).chain(tools).collect()),
     ];
     blocks.extend(
         broker.silence.iter().map(|why| notice(Tone::Danger, "It does not answer.", sentence(why))),

@@ -35,8 +35,6 @@ pub struct Reach {
 impl Reach {
     /// The status of a console on the snapshot, which every page shows.
     pub fn added_to(&self, mut status: Status) -> Status {
-        // That would be the time since the file was opened.
-        (status.figures_age_ms, status.figures_are_late) = (None, false);
         // Most of what was missing shows by itself, since failures are played back too.
         if status.gaps.is_empty() && !self.missing.is_empty() {
             let what = "This snapshot is incomplete.".to_owned();

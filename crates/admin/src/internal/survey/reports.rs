@@ -189,9 +189,11 @@ impl Surveyor {
 }
 
 impl Survey {
-    /// The oldest of the brokers' current reports was made after this.
+    /// The oldest of the brokers' current reports was made after this. `None` in a snapshot, where
+    /// that would tell only when the file was opened.
     pub fn figures_made_after(&self) -> Option<u64> {
-        self.live_brokers().filter_map(|(_, broker)| broker.figures_made_after()).min()
+        let made = self.live_brokers().filter_map(|(_, broker)| broker.figures_made_after());
+        made.min().filter(|_| !self.is_snapshot)
     }
 
     fn take_report(&mut self, id: &str, report: Report<'_>, now: u64) {
