@@ -2,15 +2,18 @@
 import { expect, type Page, type Request } from "@playwright/test";
 import { readFileSync } from "node:fs";
 
-/** Parameters whose value makes another kind of page, or gives it another subject. */
-const TELLING = ["page", "tab", "task", "action", "view", "from", "show", "topic", "namespace", "pin"];
+/** Parameters that make another page, or give it another subject. */
+const PAGE = ["page", "tab", "task", "action", "topic", "namespace", "pin"];
+/** Parameters each of whose values can lead to other calls. */
+const MODES = ["view", "from", "level"];
 /** Parameters that only arrange what a page shows. */
-const ARRANGING = ["sort", "reverse", "offset"];
+const ARRANGING = ["sort", "reverse", "offset", "show", "q"];
 
-/** Links of one kind lead to the same calls. */
-function kindOf(view: URLSearchParams): string {
-  const names = [...view.keys()].filter((name) => !ARRANGING.includes(name)).sort();
-  return names.map((name) => (TELLING.includes(name) ? `${name}=${view.get(name) ?? ""}` : name)).join("&");
+/** A link's page, and each of its options on that page. One that has nothing new is not followed. */
+function traitsOf(view: URLSearchParams): string[] {
+  const page = PAGE.map((name) => view.get(name)?.replace("persistent://", "")).join(" ");
+  const options = [...view].filter(([name]) => !PAGE.includes(name) && !ARRANGING.includes(name));
+  return [page, ...options.map(([name, value]) => `${page} ${name} ${MODES.includes(name) ? value : ""}`)];
 }
 
 /** The screens that the gateway can describe, from the function that draws them. */
@@ -50,8 +53,9 @@ export async function crawl(page: Page, seeds: string[], follows: (view: URLSear
     const links = await page.locator('a[href^="?"]').evaluateAll((all) => all.map((link) => link.getAttribute("href") ?? ""));
     for (const link of links) {
       const view = new URLSearchParams(link);
-      if (seen.has(kindOf(view)) || !follows(view)) continue;
-      seen.add(kindOf(view));
+      const traits = traitsOf(view);
+      if (traits.every((trait) => seen.has(trait)) || !follows(view)) continue;
+      traits.forEach((trait) => seen.add(trait));
       pages.push(link);
     }
   }
