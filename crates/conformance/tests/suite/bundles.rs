@@ -102,7 +102,7 @@ fn example(cluster: &Cluster, route: Route, topic: &TopicName) -> Call {
         "{broker}" => Some(&cluster.brokers[0]),
         "{tenant}" => Some(&cluster.tenant),
         "{bundle}" => Some("0x00000000_0x40000000"),
-        "{subscription}" => Some("some"),
+        "{subscription}" | "{name}" => Some("some"),
         "{local}" => Some(topic.local_name()),
         "{version}" => Some("0"),
         _ => None,

@@ -59,6 +59,23 @@ async fn replicating_by_policy_has_a_preview_whose_commands_stay_in_its_namespac
     assert_eq!(all(&passed_on, "action"), [""; 0]);
 }
 
+#[tokio::test]
+async fn a_tasks_commands_cover_each_partition_or_are_not_shown() {
+    let gateway = start().await;
+    let lines = async |view: &str| all(&page(&gateway, ADMIN, "task", view).await, "line").concat();
+    let reset = "task=reset&f.topic=shop/orders/created&f.subscription=fulfilment&f.to=latest";
+    let reset = lines(reset).await;
+    for part in ["created-partition-0 ", "created-partition-1 "] {
+        assert!(
+            reset.contains(&format!("reset-cursor persistent://shop/orders/{part}")),
+            "{reset}"
+        );
+    }
+    let property = "task=set-property&namespace=shop/orders&f.key=owners&f.value=";
+    assert!(lines(&format!("{property}a")).await.ends_with("owners=a"));
+    assert_eq!(lines(&format!("{property}a,b")).await, "");
+}
+
 #[test]
 fn a_plans_command_keeps_its_pace() {
     let command = |query| Intent::from_query(&Query::parse(query)).unwrap().command();

@@ -48,7 +48,8 @@ pub struct Chore {
     /// What is lost for good, and the name to type.
     pub loss: Option<(String, String)>,
     pub steps: Vec<Step>,
-    pub command: String,
+    /// Together they do what the steps do. Empty where pulsar-admin cannot.
+    pub commands: Vec<String>,
     pub command_note: Option<String>,
     pub done: String,
     /// A label, and where to go afterwards.
@@ -128,8 +129,8 @@ impl Chore {
         Self { onward: Some((label, href)), ..self }
     }
 
-    /// The words after `pulsar-admin`. An option without a value is left out.
-    pub fn command(self, words: &[&str], options: &[(&str, &str)]) -> Self {
+    /// Adds a command, by its words after `pulsar-admin`. An option without a value is left out.
+    pub fn command(mut self, words: &[&str], options: &[(&str, &str)]) -> Self {
         let given = options.iter().filter(|(_, value)| !value.is_empty());
         // Joined by `=`, a value can begin with a dash.
         let options = given.map(|(name, value)| {
@@ -145,7 +146,16 @@ impl Chore {
             .map(|word| shell_word(word))
             .chain(options)
             .collect();
-        Self { command: format!("pulsar-admin {}", words.join(" ")), ..self }
+        self.commands.push(format!("pulsar-admin {}", words.join(" ")));
+        self
+    }
+
+    /// With a reason, the commands would do something else than the steps, and it replaces them.
+    pub fn without_command(self, reason: Option<&str>) -> Self {
+        match reason {
+            Some(_) => Self { commands: Vec::new(), ..self.noting(reason) },
+            None => self,
+        }
     }
 
     pub fn noting(self, note: Option<&str>) -> Self {

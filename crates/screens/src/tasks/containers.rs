@@ -65,11 +65,9 @@ fn tenant_chore(name: &str, tenant: &Value, is_new: bool) -> Chore {
         &["tenants", word, name],
         &[("admin-roles", &roles.join(",")), ("allowed-clusters", &clusters.join(","))],
     )
-    .noting(
-        (!is_new && roles.is_empty()).then_some(
-            "pulsar-admin cannot remove a tenant's last role, and keeps the present ones.",
-        ),
-    )
+    .without_command((!is_new && roles.is_empty()).then_some(
+        "pulsar-admin cannot remove a tenant's last role, so there is no command for this.",
+    ))
     .then("Open the tenant", links::tenant(name))
 }
 

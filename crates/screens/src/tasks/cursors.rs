@@ -107,10 +107,25 @@ impl Cursor {
     }
 
     pub fn finish(&self, chore: Chore, word: &str, flag: &str, option: (&str, &str)) -> Planned {
-        let chore = chore.command(
-            &["topics", word, &self.topic.to_string(), flag],
+        self.conclude(self.command(chore, &self.topic, word, flag, option))
+    }
+
+    /// Adds a command on this subscription, for the topic or one partition.
+    pub fn command(
+        &self,
+        chore: Chore,
+        place: &TopicName,
+        word: &str,
+        flag: &str,
+        option: (&str, &str),
+    ) -> Chore {
+        chore.command(
+            &["topics", word, &place.to_string(), flag],
             &[("subscription", &self.name), option],
-        );
+        )
+    }
+
+    pub fn conclude(&self, chore: Chore) -> Planned {
         Ok(Some(chore.then("Open the subscription", links::subscription(&self.topic, &self.name))))
     }
 

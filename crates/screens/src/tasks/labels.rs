@@ -110,7 +110,7 @@ pub async fn set_property(form: &mut Form<'_>) -> Planned {
     };
     let chore = chore
         .command(&[place.group(), word, &name], &[(option, &format!("{key}={value}"))])
-        .noting([&key, &value].iter().any(|text| text.contains([',', '='])).then_some(
+        .without_command([&key, &value].iter().any(|text| text.contains([',', '='])).then_some(
             "pulsar-admin splits at each comma and equals sign, so it cannot set this one.",
         ));
     Ok(Some(chore.then("Show the properties", place.tab("manage"))))

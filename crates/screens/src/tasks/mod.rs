@@ -163,7 +163,10 @@ async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
     };
     let objection = visit.guard.objection(first).await.or_else(|| visit.objection(None));
     blocks.push(objection.map_or_else(|| group("actions", vec![send]), |why| parts::barred(&why)));
-    blocks.push(Block::Command { line: chore.command, note: chore.command_note });
+    blocks.extend(match chore.commands.is_empty() {
+        true => chore.command_note.map(|reason| text(reason, "quiet")),
+        false => Some(Block::Command { line: chore.commands.join("\n"), note: chore.command_note }),
+    });
     blocks
 }
 

@@ -233,11 +233,20 @@ pub async fn plan(form: &mut Form<'_>) -> Planned {
         .warning(shortfall(&moves).filter(|_| matches!(goal, Goal::Time(_))))
         .losing(loss, &cursor.name)
         .each(moves.iter().map(step))
-        .noting(match goal {
-            Goal::Time(_) => Some("pulsar-admin takes only an age, so this is right only now."),
-            Goal::Id(_) => moves.iter().any(|own| own.backlog.part != cursor.topic).then_some(
-                "pulsar-admin does this on one partition at a time: add -partition-N to the topic.",
-            ),
-        });
-    cursor.finish(chore, "reset-cursor", "", (option.0, &option.1))
+        .noting(
+            matches!(goal, Goal::Time(_))
+                .then_some("pulsar-admin takes only an age, so this is right only now."),
+        );
+    // Pulsar resets a whole partitioned topic only to a time.
+    let places: Vec<_> = match goal {
+        Goal::Time(_) => vec![&cursor.topic],
+        Goal::Id(_) => moves.iter().map(|own| &own.backlog.part).collect(),
+    };
+    let chore = places.into_iter().fold(chore, |chore, place| {
+        cursor.command(chore, place, "reset-cursor", "", (option.0, &option.1))
+    });
+    cursor.conclude(moves.iter().filter(|own| own.replicated).fold(chore, |chore, own| {
+        let word = "set-replicated-subscription-status";
+        cursor.command(chore, &own.backlog.part, word, "--enable", ("", ""))
+    }))
 }

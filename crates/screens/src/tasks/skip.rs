@@ -167,19 +167,16 @@ pub async fn plan(form: &mut Form<'_>) -> Planned {
         let part = &own.backlog.part;
         cursor.moving(part, vec![cursor.call(routes::SKIP, part).argument(own.entries)])
     };
-    let note = match all.len() {
-        1 => "The command does not check that the cursor is still there.",
-        _ => "Run it once for each partition. It does not check that the cursor is still there.",
-    };
     let summary = format!("{} drops {amount} on {place}.", cursor.name);
     let mut chore = Chore::new("Skip", summary, "Skipped.".to_owned())
         .warning(earlier)
         .losing(UNDELIVERED.to_owned(), &cursor.name)
         .each(all.iter().map(step))
-        .noting(Some(note));
+        .noting(Some("pulsar-admin does not check that the cursor is still there."));
     chore.premise = Some(Premise { digest: digest(&all), otherwise: MOVED });
     chore.details.extend((all.len() > 1).then(|| by_partition(&all)));
     chore.details.extend(shown.blocks.into_iter().chain(batches));
-    let on_first = Cursor { topic: first.backlog.part.clone(), ..cursor };
-    on_first.finish(chore, "skip", "", ("count", &first.entries.to_string()))
+    cursor.conclude(all.iter().fold(chore, |chore, own| {
+        cursor.command(chore, &own.backlog.part, "skip", "", ("count", &own.entries.to_string()))
+    }))
 }

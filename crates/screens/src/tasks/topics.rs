@@ -242,7 +242,7 @@ pub async fn offload(form: &mut Form<'_>) -> Planned {
     if !form.is_awake(&parts) {
         return Ok(None);
     }
-    let (mut steps, mut bytes) = (Vec::new(), 0_i64);
+    let (mut steps, mut names, mut bytes) = (Vec::new(), Vec::new(), 0_i64);
     for (name, internal) in
         read_each::<InternalStats>(form.visit, routes::INTERNAL_STATS, &parts).await
     {
@@ -256,6 +256,7 @@ pub async fn offload(form: &mut Form<'_>) -> Planned {
         bytes = due.iter().fold(bytes, |sum, size| sum.saturating_add(*size));
         let call = Call::on_topic(routes::OFFLOAD, name)
             .json(&json!({"ledgerId": open.ledger_id, "entryId": 0, "partitionIndex": -1}));
+        names.extend((!due.is_empty()).then(|| name.to_string()));
         steps
             .extend((!due.is_empty()).then(|| {
                 Step::of(call).proved(Call::on_topic(routes::OFFLOADING, name), progress)
@@ -269,13 +270,10 @@ pub async fn offload(form: &mut Form<'_>) -> Planned {
             size(bytes as f64)
         ),
     };
-    let chore = Chore::new("Offload", summary, "Offloading has begun.".to_owned())
-        .each(steps)
-        .command(
-            &["topics", "offload", &parts.first().map_or(&topic, |part| &part.name).to_string()],
-            &[("size-threshold", "1")],
-        )
-        .noting((parts.len() > 1).then_some("Run it once for each partition."));
+    let chore = Chore::new("Offload", summary, "Offloading has begun.".to_owned()).each(steps);
+    let chore = names.iter().fold(chore, |chore, name| {
+        chore.command(&["topics", "offload", name], &[("size-threshold", "1")])
+    });
     Ok(Some(chore.then("Show its storage", links::topic_tab(&topic, "storage", &[]))))
 }
 
