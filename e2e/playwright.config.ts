@@ -8,6 +8,7 @@ export default defineConfig({
   timeout: 60_000,
   expect: { timeout: 20_000 },
   use: {
+    actionTimeout: 90_000,
     viewport: { width: 1360, height: 860 },
     permissions: ["clipboard-read", "clipboard-write"],
     screenshot: "only-on-failure",

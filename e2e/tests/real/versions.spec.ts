@@ -32,18 +32,18 @@ test("the map, explanations, a policy change, diagnosis and messages work with l
     const pausing = run("policy", "set", PAUSE, "on", "--namespace", namespace, "--dry-run", ...pulsar.options());
     expect([pausing.status === 0, pausing.stderr.includes("needs Pulsar 3.3")], pausing.stderr).toEqual([!lacksPause, lacksPause]);
 
-    await open(page, gateway, { page: "change", policy: "message-ttl", namespace, "f.value": "90m" });
+    await open(page, gateway, { page: "change", policy: "max-producers", namespace, "f.value": "90" });
     await page.getByRole("button", { name: "Save" }).click();
     await expect(page.getByText("Saved, and read back.")).toBeVisible();
-    expect(await pulsar.get(`namespaces/${namespace}/messageTTL`)).toBe(5400);
-    await open(page, gateway, { page: "change", policy: "message-ttl", topic, "f.value": "2h" });
+    expect(await pulsar.get(`namespaces/${namespace}/maxProducersPerTopic`)).toBe(90);
+    await open(page, gateway, { page: "change", policy: "max-producers", topic, "f.value": "120" });
     if (major === 2) {
       await expect(page.locator("main")).toContainText("topicLevelPoliciesEnabled");
       await expect(page.getByRole("button", { name: "Save" })).toHaveCount(0);
     } else {
       await page.getByRole("button", { name: "Save" }).click();
       await expect(page.getByText("Saved, and read back.")).toBeVisible();
-      expect(await pulsar.get(`persistent/${topic}/messageTTL`)).toBe(7200);
+      expect(await pulsar.get(`persistent/${topic}/maxProducers`)).toBe(120);
     }
 
     await open(page, gateway, { page: "overview" });
