@@ -21,7 +21,8 @@ async fn with_a_hung_topic() -> Served {
 
 #[tokio::test(start_paused = true)]
 async fn no_tab_waits_long_for_a_hung_owner() {
-    let tabs = ["traffic", "storage", "subscriptions", "messages", "manage", "schema"]
+    // The Manage tab of a partitioned topic asks no owner.
+    let tabs = ["traffic", "storage", "subscriptions", "messages", "schema"]
         .map(|tab| format!("/api/v1/screen/topic-{tab}?{PAID}"));
     let others = [
         format!("/api/v1/screen/subscription?{PAID}&subscription=analytics"),
