@@ -95,7 +95,7 @@ impl Source {
             let detail = format!("{} Nothing more is read until you ask.", sentence(&last.why));
             return Some(notice_with(Tone::Danger, headline, detail, vec![retry("Try again")]));
         };
-        let headline = "Reading this topic's messages harms its broker, so it has stopped.";
+        let headline = "Reading has stopped, because a try on this topic harms its broker.";
         let risk = format!(
             "Pulsar cannot decompress the entry {harmful}: it is a chunk of a compressed message or, before Pulsar 4.0, an encrypted one. Each try can leak the whole message's size from the broker's memory. A Pulsar client reads such messages safely."
         );

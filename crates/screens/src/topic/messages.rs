@@ -28,7 +28,7 @@ const PREVIEW_CHARS: usize = 240;
 const NAMES_OFFERED: usize = 6;
 /// The parameters that say what is read.
 const WHAT: [&str; 8] = ["topic", "from", "at", "cursor", "partition", "run", "older", "retry"];
-const LOSSY: &str = "Outside a batch, Pulsar gives a key and properties as HTTP headers, which drop characters beyond Latin-1, such as Chinese or emoji.";
+const LOSSY: &str = "Outside a batch, keys and properties may be incomplete: Pulsar drops characters beyond Latin-1, such as Chinese or emoji.";
 
 pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let topic = visit.topic()?;
@@ -228,7 +228,7 @@ fn lossy_warning(visit: &Visit<'_>, items: &[&Item]) -> Option<Block> {
     let seeks_lost = visit.text("q").contains(|c| c > '\u{ff}');
     items.iter().any(|item| item.entry.lossy).then(|| match seeks_lost {
         true => notice(Tone::Warning, "This filter can miss messages.", LOSSY),
-        false => text(format!("Keys and properties may be incomplete. {LOSSY}"), "hint"),
+        false => text(LOSSY, "hint"),
     })
 }
 
@@ -380,7 +380,7 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format, is_head: bool) -> Blo
     let remarks = [
         entry.caveat.as_ref().map(|caveat| format!("This is {caveat}.")),
         entry.aborted.then(|| "Its transaction was aborted, so no consumer gets it.".to_owned()),
-        entry.lossy.then(|| format!("Its key and properties may be incomplete. {LOSSY}")),
+        entry.lossy.then(|| "Its key and properties may lack characters beyond Latin-1.".to_owned()),
         item.decoded
             .as_ref()
             .and_then(|decoded| decoded.as_ref().err())
