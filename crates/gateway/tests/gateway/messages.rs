@@ -219,6 +219,8 @@ async fn a_failed_read_keeps_its_place_and_is_repeated_only_by_a_click() {
         let pages = brokers.pages();
         let failed = pages.open(Role::Viewer, "messages", AT_CURSOR).await;
         pages.open(Role::Admin, "messages", AT_CURSOR).await.expect("Reading stopped");
+        let export = format!("/api/v1/export/topic-messages?format=csv&{AT_CURSOR}");
+        assert_eq!(pages.send(Role::Viewer, Method::Get, &export, "").await.status, 409);
         assert_eq!(brokers.reads(), 1);
 
         broken.store(false, SeqCst);

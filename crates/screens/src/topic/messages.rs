@@ -93,6 +93,10 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 }));
                 if !(items.is_empty() && reading.cut_short) {
                     blocks.extend(listing(visit, &items, &start));
+                } else if lock(&visit.export).is_some() {
+                    let why =
+                        "a read of this topic's messages has failed; its Messages tab says why";
+                    return Err(Error::new(ErrorKind::Refused, why));
                 }
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -380,7 +384,9 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format, is_head: bool) -> Blo
     let remarks = [
         entry.caveat.as_ref().map(|caveat| format!("This is {caveat}.")),
         entry.aborted.then(|| "Its transaction was aborted, so no consumer gets it.".to_owned()),
-        entry.lossy.then(|| "Its key and properties may lack characters beyond Latin-1.".to_owned()),
+        entry
+            .lossy
+            .then(|| "Its key and properties may lack characters beyond Latin-1.".to_owned()),
         item.decoded
             .as_ref()
             .and_then(|decoded| decoded.as_ref().err())
