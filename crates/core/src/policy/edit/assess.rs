@@ -78,7 +78,7 @@ fn strictest(slot: &Slot) -> Value {
 }
 
 /// `before` is of the topic or namespace that is changed; for the broker, of a namespace that sets nothing.
-/// Whether quotas stay below retention is left to [`order`](super::order).
+/// Whether quotas stay below retention is left to `order`.
 pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Assessment {
     if let Some(reason) = slot.why_unavailable(before).or_else(|| lacking(slot, before, value)) {
         let problem = Problem { field: "", reason };
