@@ -1,83 +1,13 @@
-//! The binary, against `pulsarscope simulate` and against files.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+//! Each command, against `pulsarscope simulate` and against files.
 
+use crate::binary::{Server, file, run};
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
-
-struct Brokers {
-    child: Child,
-    url: String,
-}
-
-struct Ran {
-    status: i32,
-    out: String,
-    err: String,
-}
-
-fn run(arguments: &[&str]) -> Ran {
-    let output = Command::new(env!("CARGO_BIN_EXE_pulsarscope"))
-        .args(arguments)
-        .stdin(Stdio::null())
-        .output()
-        .unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran {
-        status: output.status.code().unwrap(),
-        out: text(output.stdout),
-        err: text(output.stderr),
-    }
-}
-
-impl Brokers {
-    fn start(dialect: &str) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_pulsarscope"));
-        let mut child = command
-            .args(["simulate", "--listen", "127.0.0.1:0", "--dialect", dialect])
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { child, url: line.rsplit(' ').next().unwrap().to_owned() }
-    }
-
-    fn run(&self, line: &str) -> Ran {
-        run(&line.split(' ').chain(["--admin-url", &self.url]).collect::<Vec<_>>())
-    }
-
-    fn json(&self, line: &str) -> Value {
-        let ran = self.run(&format!("--output json {line}"));
-        assert_eq!(ran.status, 0, "{}", ran.err);
-        serde_json::from_str(&ran.out).unwrap()
-    }
-
-    fn states(&self, namespace: &str) -> Vec<Value> {
-        self.json(&format!("ownership {namespace}"))["bundles"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|bundle| bundle["state"].clone())
-            .collect()
-    }
-}
-
-impl Drop for Brokers {
-    fn drop(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
-    }
-}
-
-fn file(content: &[u8]) -> tempfile::NamedTempFile {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(content).unwrap();
-    file
-}
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 #[test]
 fn ownership_lists_bundles_and_flags_the_empty_broker() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let first = &brokers.json("ownership shop/launch")["bundles"][0];
     assert_eq!(
         *first,
@@ -95,7 +25,7 @@ fn ownership_lists_bundles_and_flags_the_empty_broker() {
 
 #[test]
 fn bundle_range_prints_one_range_or_one_for_each_partition() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     assert_eq!(brokers.run("topics bundle-range my-topic").out, "0x00000000_0x40000000\n");
     assert_eq!(
         brokers.json("topics bundle-range shop/orders/paid")["partitions"]
@@ -110,7 +40,7 @@ fn bundle_range_prints_one_range_or_one_for_each_partition() {
 
 #[test]
 fn explain_gives_value_source_and_sentence() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let all = brokers.json("explain shop/orders/created-partition-3");
     assert_eq!(
         (&all["topic"], all["policies"].as_array().unwrap().len()),
@@ -144,7 +74,7 @@ fn explain_gives_value_source_and_sentence() {
 
 #[test]
 fn explain_assigns_a_bundle_only_with_wake() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     assert!(brokers.run("explain shop/launch/waitlist").err.contains("add --wake"));
     assert_eq!(
         brokers.json("explain shop/launch/waitlist --wake --dry-run")["policies"][0]["source"],
@@ -184,7 +114,7 @@ fn explain_works_from_files_alone() {
 
 #[test]
 fn wrong_usage_is_2_and_failure_is_1() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let token = file(b"two words");
     for (line, status, cause) in [
         ("explain shop/orders", 2, "is not a topic name"),
@@ -210,7 +140,7 @@ fn wrong_usage_is_2_and_failure_is_1() {
 #[test]
 fn a_preload_prints_the_mapping_and_a_dry_run_changes_nothing() {
     for dialect in ["stock", "proposals"] {
-        let brokers = Brokers::start(dialect);
+        let brokers = Server::simulate(dialect);
         let planned = brokers.json("namespaces lookup shop/launch --dry-run");
         assert_eq!(brokers.states("shop/launch"), vec![json!("unowned"); 16]);
         let done = brokers.json("namespaces lookup shop/launch --load-topics");
@@ -227,7 +157,7 @@ fn a_preload_prints_the_mapping_and_a_dry_run_changes_nothing() {
 
 #[test]
 fn a_disruptive_command_needs_yes_and_wrong_names_are_refused() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let id = brokers.url.trim_start_matches("http://");
     let before = brokers.json("ownership shop/orders");
     let bundle = "shop/orders --bundle 0x00000000_0x10000000";
@@ -287,7 +217,7 @@ fn a_disruptive_command_needs_yes_and_wrong_names_are_refused() {
 #[cfg(unix)]
 #[test]
 fn an_interrupted_run_reports_what_is_left_and_fails() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let mut child = Command::new(env!("CARGO_BIN_EXE_pulsarscope"))
         .args([
             "brokers",
@@ -313,7 +243,7 @@ fn an_interrupted_run_reports_what_is_left_and_fails() {
 
 #[test]
 fn policy_set_shows_its_impact_and_needs_consent_to_delete() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let ttl = || {
         brokers.json("explain shop/carts/item-added --policy message-ttl")["policies"][0]["value"]
             .clone()
@@ -341,7 +271,7 @@ fn policy_set_shows_its_impact_and_needs_consent_to_delete() {
 
 #[test]
 fn a_quota_and_retention_are_changed_and_undone_as_one() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let topic = "data/exports/daily-orders";
     let ran = brokers.run(&format!(
         "policy set backlog-quota-size 2GiB --topic {topic} --also retention.size=4GiB"
@@ -357,7 +287,7 @@ fn a_quota_and_retention_are_changed_and_undone_as_one() {
 
 #[test]
 fn a_policy_that_cannot_be_sent_is_wrong_usage() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     for (line, cause) in [
         ("set retention time=7 --namespace shop/carts", "needs a unit"),
         ("set retention --namespace shop/carts", "size= a size"),
@@ -379,7 +309,7 @@ fn a_policy_that_cannot_be_sent_is_wrong_usage() {
 #[test]
 fn the_replication_policy_has_the_proposals_commands_in_both_dialects() {
     for dialect in ["stock", "proposals"] {
-        let brokers = Brokers::start(dialect);
+        let brokers = Server::simulate(dialect);
         let on_topic = |verb: &str, flags: &str| {
             brokers.run(
                 format!(
@@ -438,7 +368,7 @@ fn the_replication_policy_has_the_proposals_commands_in_both_dialects() {
 
 #[test]
 fn failover_fixes_what_a_policy_can_and_reconcile_follows_the_broker_level() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     assert_eq!(brokers.run("failover shop/payments --fix").status, 2);
     let left = brokers.run("failover shop/payments --fix --yes");
     assert!(
@@ -460,7 +390,7 @@ fn failover_fixes_what_a_policy_can_and_reconcile_follows_the_broker_level() {
 
 #[test]
 fn doctor_names_each_of_the_demos_troubles() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let ran = brokers.run("doctor --output json");
     let report: Value = serde_json::from_str(&ran.out).unwrap();
     let seen = |finding: &Value| {
@@ -500,7 +430,7 @@ fn doctor_names_each_of_the_demos_troubles() {
 
 #[test]
 fn unload_takes_the_three_selectors_and_says_what_it_will_not_do() {
-    let brokers = Brokers::start("proposals");
+    let brokers = Server::simulate("proposals");
     let chosen = |line: &str| {
         let results = brokers.json(line)["results"].as_array().unwrap().clone();
         results
@@ -548,7 +478,7 @@ fn unload_takes_the_three_selectors_and_says_what_it_will_not_do() {
 
 #[test]
 fn a_released_broker_needs_a_fallback() {
-    let brokers = Brokers::start("stock");
+    let brokers = Server::simulate("stock");
     let unload = "topics unload shop/orders/paid -s fulfilment --yes";
     let refused = brokers.run(unload);
     assert!(

@@ -1,0 +1,7 @@
+//! The binary, as people and scripts use it.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+
+mod binary;
+mod commands;
+mod library;
+mod released;
