@@ -4,7 +4,7 @@ use crate::state::{App, now};
 use crate::{backend, links};
 
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{Outcome, Proposal};
+use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
 use pulsarscope_admin::internal::running::{self, Item, Lookout, Watcher};
 use pulsarscope_admin::internal::transport::BoxFuture;
 use pulsarscope_admin::{BundleOwnership, Client, Error};
@@ -14,7 +14,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 pub struct Job {
     /// The link to its page, and its plan.
-    pub started: RwSignal<Option<(String, Arc<Proposal>)>>,
+    pub started: RwSignal<Option<(String, Arc<OwnershipPlan>)>>,
     pub items: RwSignal<Vec<Item>>,
     pub outcome: RwSignal<Option<Arc<Outcome>>>,
     /// When the brokers reported the outcome.
@@ -55,7 +55,7 @@ impl Job {
             .with(|items| (items.iter().filter(|item| item.state.is_final()).count(), items.len()))
     }
 
-    pub fn start(self, app: App, link: String, plan: Arc<Proposal>) {
+    pub fn start(self, app: App, link: String, plan: Arc<OwnershipPlan>) {
         if untrack(|| self.is_running()) {
             return;
         }
@@ -108,7 +108,7 @@ impl Lookout for Gateway<'_> {
         Box::pin(backend::read(self.0, format!("ownership{query}")))
     }
 
-    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>> {
+    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<OwnershipPlan, Error>> {
         Box::pin(backend::read(
             self.0,
             format!("plan{}", links::query(&[("action", "drain"), ("broker", broker)])),

@@ -7,7 +7,7 @@ use leptos::ev;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::snapshot;
 use pulsarscope_admin::internal::transport::Shared;
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, FileList, HtmlInputElement};
 
@@ -48,7 +48,7 @@ async fn open(app: App, file: &File) -> Result<(), String> {
         JsFuture::from(file.array_buffer()).await.map_err(|_| "the browser cannot read it")?;
     let taken = pulsarscope_files::snapshot::read(&js_sys::Uint8Array::new(&buffer).to_vec())
         .map_err(|error| error.to_string())?;
-    super::show(Desk::new(snapshot::console(taken, Shared::new(Browser))));
+    super::show(Screens::new(snapshot::console(taken, Shared::new(Browser))));
     app.go("?");
     app.replaced.notify();
     Ok(())

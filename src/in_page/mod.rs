@@ -6,31 +6,31 @@ pub use files::opener;
 
 use futures_util::future::{AbortHandle, abortable};
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::transport::{BoxFuture, InProcess, Shared, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use std::cell::RefCell;
 use std::time::Duration;
 
 thread_local! {
     /// What the page shows, and the way to end its survey.
-    static CURRENT: RefCell<Option<(Shared<Desk>, AbortHandle)>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<(Shared<Screens>, AbortHandle)>> = const { RefCell::new(None) };
 }
 
 /// It holds the browser's transport, for its clock.
 struct InPage(Shared<dyn Transport>);
 
-fn show(desk: Desk) {
-    let desk = Shared::new(desk);
-    let surveying = desk.clone();
+fn show(screens: Screens) {
+    let screens = Shared::new(screens);
+    let surveying = screens.clone();
     let (survey, end) = abortable(async move { surveying.run().await });
     wasm_bindgen_futures::spawn_local(async move { survey.await.unwrap_or_default() });
-    CURRENT.replace(Some((desk, end))).into_iter().for_each(|(_, former)| former.abort());
+    CURRENT.replace(Some((screens, end))).into_iter().for_each(|(_, former)| former.abort());
 }
 
 pub fn connect(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
@@ -44,24 +44,26 @@ pub fn connect(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
     let Ok(connection) = Connection::new(&simulator.service_url(), Shared::new(transport)) else {
         return clock;
     };
-    let console = Console::new(
+    let console = ClusterService::new(
         Client::over(connection),
         Session { read_only: false, demo: true },
         Vec::new(),
     );
-    show(Desk::new(console).with_reset(move || simulator.reset(config.clone(), resetting.now())));
+    show(
+        Screens::new(console).with_reset(move || simulator.reset(config.clone(), resetting.now())),
+    );
     Shared::new(InPage(clock))
 }
 
 impl Transport for InPage {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
         Box::pin(async move {
-            let desk =
-                CURRENT.with_borrow(|current| current.as_ref().map(|(desk, _)| desk.clone()));
-            let desk =
-                desk.ok_or_else(|| Error::new(ErrorKind::Unreachable, "the page has no cluster"))?;
-            let caller = Caller::anonymous(desk.console.session.read_only);
-            Ok(desk
+            let screens =
+                CURRENT.with_borrow(|current| current.as_ref().map(|(screens, _)| screens.clone()));
+            let screens = screens
+                .ok_or_else(|| Error::new(ErrorKind::Unreachable, "the page has no cluster"))?;
+            let caller = Caller::anonymous(screens.console.session.read_only);
+            Ok(screens
                 .handle(caller, request.method, request.url.trim_start_matches('.'), request.body)
                 .await)
         })

@@ -1,6 +1,6 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
-use super::{Host, download, field};
+use super::{ScreenState, download, field};
 use crate::components::controls::{button, dynamic, text, title};
 use crate::components::copy::command;
 use crate::components::notices::notice;
@@ -34,7 +34,7 @@ fn identity(block: &Block) -> String {
     }
 }
 
-pub fn list(host: Host, blocks: Box<dyn Fn() -> Vec<Block> + Send + Sync>) -> AnyView {
+pub fn list(screen: ScreenState, blocks: Box<dyn Fn() -> Vec<Block> + Send + Sync>) -> AnyView {
     let named = Memo::new(move |_| {
         let mut named: Vec<(String, Block)> = Vec::new();
         for block in blocks() {
@@ -49,12 +49,12 @@ pub fn list(host: Host, blocks: Box<dyn Fn() -> Vec<Block> + Send + Sync>) -> An
         let block = Memo::new(move |_| {
             named.with(|named| Some(named.iter().find(|(own, _)| *own == key)?.1.clone()))
         });
-        untrack(|| lasting(host, block))
+        untrack(|| lasting(screen, block))
     };
     keyed(Box::new(keys), Box::new(draw))
 }
 
-fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
+fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
     match block.get() {
         Some(Block::Group { class, role, label, .. }) => {
             let inner = move || {
@@ -65,7 +65,7 @@ fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
                 }
             };
             let given = |text: String| Some(text).filter(|text| !text.is_empty());
-            view! { <div class=class role=given(role) aria-label=given(label)>{list(host, Box::new(inner))}</div> }.into_any()
+            view! { <div class=class role=given(role) aria-label=given(label)>{list(screen, Box::new(inner))}</div> }.into_any()
         }
         Some(Block::Table(first)) => {
             let now = move || {
@@ -75,7 +75,7 @@ fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
                 &first.label,
                 first.columns,
                 Signal::derive(move || Some(now().rows)),
-                text(move || host.answered.get()),
+                text(move || screen.answered.get()),
                 text(move || {
                     block.with(|block| {
                         if let Some(Block::Table(table)) = block {
@@ -111,31 +111,38 @@ fn lasting(host: Host, block: Memo<Option<Block>>) -> AnyView {
                 })
             };
             if class.contains("download") {
-                return download::link(host, class, part(|text, _| text), part(|_, href| href));
+                return download::link(screen, class, part(|text, _| text), part(|_, href| href));
             }
             let current = move || {
                 matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
             };
             view! { <a href=part(|_, href| href) class=class aria-current=current>{part(|text, _| text)}</a> }.into_any()
         }
-        Some(Block::Field(first)) => field::view(host, first, block),
+        Some(Block::Field(first)) => field::view(screen, first, block),
         Some(Block::Button { text, class, confirm, .. }) => {
-            action(host, text, class, confirm, block)
+            action(screen, text, class, confirm, block)
         }
         Some(Block::Result) => {
             let shown = move || {
-                if host.result_at.get() == host.here() { host.result.get() } else { Vec::new() }
+                if screen.result_at.get() == screen.here() {
+                    screen.result.get()
+                } else {
+                    Vec::new()
+                }
             };
             let stop = dynamic(move || {
-                host.ongoing.get().then(|| button("Stop", "stop", move || host.ongoing.set(false)))
+                screen
+                    .ongoing
+                    .get()
+                    .then(|| button("Stop", "stop", move || screen.ongoing.set(false)))
             });
-            vec![list(host, Box::new(shown)), stop].into_any()
+            vec![list(screen, Box::new(shown)), stop].into_any()
         }
-        _ => dynamic(move || Some(plain(host, block.get()?))),
+        _ => dynamic(move || Some(plain(screen, block.get()?))),
     }
 }
 
-pub fn plain(host: Host, block: Block) -> AnyView {
+pub fn plain(screen: ScreenState, block: Block) -> AnyView {
     match block {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
@@ -146,7 +153,7 @@ pub fn plain(host: Host, block: Block) -> AnyView {
 }
                 Block::Tag(own) => tag(own),
         Block::Notice { tone, headline, detail, beside } => {
-            notice(tone, headline, detail, Some(untrack(|| list(host, Box::new(move || beside.clone())))))
+            notice(tone, headline, detail, Some(untrack(|| list(screen, Box::new(move || beside.clone())))))
         }
         Block::Command { line, note } => command(line, note),
         Block::Chart { label, points } => {
@@ -158,7 +165,7 @@ pub fn plain(host: Host, block: Block) -> AnyView {
 
 /// It waits until the screen answers what was last typed, since the action is part of that answer.
 fn action(
-    host: Host,
+    screen: ScreenState,
     label: String,
     class: String,
     confirm: Option<String>,
@@ -171,11 +178,11 @@ fn action(
     let barred = move || {
         // A name with a control character is typed as it is shown.
         let differs = |name: &String| printable(typed.get().trim()) != printable(name.trim());
-        !host.is_settled() || confirm.as_ref().is_some_and(differs)
+        !screen.is_settled() || confirm.as_ref().is_some_and(differs)
     };
     let send = move |_| {
         if let Some(Block::Button { action, .. }) = block.get_untracked() {
-            host.act(action);
+            screen.act(action);
         }
     };
     view! { {confirmation}<button type="button" class=class disabled=barred on:click=send>{label}</button> }.into_any()

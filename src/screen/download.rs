@@ -1,6 +1,6 @@
 //! A link that saves a file. A plain download would show no progress, and no reason for a failure.
 
-use super::Host;
+use super::ScreenState;
 use crate::components::controls::text;
 use crate::components::notices::{Tone, sentence};
 use leptos::ev::MouseEvent;
@@ -23,27 +23,33 @@ enum Stage {
 }
 
 /// `href` is empty once the screen no longer has the link.
-pub fn link(host: Host, class: String, label: Signal<String>, href: Signal<String>) -> AnyView {
+pub fn link(
+    screen: ScreenState,
+    class: String,
+    label: Signal<String>,
+    href: Signal<String>,
+) -> AnyView {
     let (stage, is_main) = (RwSignal::new(Stage::Idle), class.contains("primary"));
     Effect::new(move |_| {
         if stage.get() != Stage::Wanted {
             return;
         }
-        if !host.failure.get().is_empty() || href.get().is_empty() {
+        if !screen.failure.get().is_empty() || href.get().is_empty() {
             stage.set(Stage::Idle);
-        } else if host.is_settled() {
+        } else if screen.is_settled() {
             stage.set(Stage::Saving);
-            let (client, href, working) = (host.app.client(), href.get(), host.app.working());
+            let (client, href, working) = (screen.app.client(), href.get(), screen.app.working());
             leptos::task::spawn_local(async move {
                 let (tone, headline, detail) = save(&client, href)
                     .await
                     .unwrap_or_else(|why| (Tone::Danger, "Not saved.".to_owned(), sentence(&why)));
                 // The browser shows a download by itself, which is enough for a list.
-                host.saved
+                screen
+                    .saved
                     .try_set((is_main || tone != Tone::Good).then_some((tone, headline, detail)));
                 // The screen may still show how far the gateway had come.
                 if stage.try_set(Stage::Idle).is_none() && is_main {
-                    host.again.notify();
+                    screen.again.notify();
                 }
                 drop(working);
             });
@@ -52,7 +58,7 @@ pub fn link(host: Host, class: String, label: Signal<String>, href: Signal<Strin
     let click = move |click: MouseEvent| {
         click.prevent_default();
         if stage.get_untracked() == Stage::Idle {
-            host.saved.set(None);
+            screen.saved.set(None);
             stage.set(Stage::Wanted);
         }
     };

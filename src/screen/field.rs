@@ -1,6 +1,6 @@
 //! A field of a form. What is typed goes into the link, and stays whatever the answer is.
 
-use super::{Host, blocks};
+use super::{ScreenState, blocks};
 use crate::components::controls::{filter, text};
 use crate::links;
 use crate::state::now;
@@ -18,12 +18,12 @@ fn toggled(list: &str, word: &str) -> String {
     items(list).filter(|item| *item != word).chain(added).collect::<Vec<_>>().join(", ")
 }
 
-pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
+pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> AnyView {
     if first.input == Input::Search {
         return filter(&first.label);
     }
     let (id, location) =
-        (format!("field-{}", first.parameter.trim_start_matches("f.")), host.app.location);
+        (format!("field-{}", first.parameter.trim_start_matches("f.")), screen.app.location);
     let field =
         move || if let Some(Block::Field(field)) = block.get() { field } else { Field::default() };
     let is_time = first.input == Input::Time;
@@ -39,8 +39,8 @@ pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
         let mut query = location.get_untracked().with(&parameter, "").with("offset", "");
         // Unlike other parameters, this one can be empty.
         query.0.extend((entered != start).then_some((parameter, entered)));
-        host.talk.update_value(|talk| talk.typed_at = now());
-        host.app.replace(&links::href(query));
+        screen.poll.update_value(|poll| poll.typed_at = now());
+        screen.app.replace(&links::href(query));
     };
     let choice = |word: String| {
         let (own, picked) = (word.clone(), word.clone());
@@ -77,7 +77,7 @@ pub fn view(host: Host, first: Field, block: Memo<Option<Block>>) -> AnyView {
         <div class="form-row">
             <label for=id.clone()>{first.label.clone()}</label>
             <div class="actions" role=group.is_some().then_some("group") aria-label=group.clone()>{input}{choices}</div>
-            <div class="problem" id=format!("{id}-problem") aria-live="polite">{blocks::list(host, Box::new(move || field().problem))}</div>
+            <div class="problem" id=format!("{id}-problem") aria-live="polite">{blocks::list(screen, Box::new(move || field().problem))}</div>
         </div>
     }
     .into_any()

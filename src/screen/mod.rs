@@ -27,7 +27,7 @@ const SUBJECTS: [&str; 8] =
 
 /// What a screen's parts share.
 #[derive(Clone, Copy)]
-struct Host {
+struct ScreenState {
     app: App,
     blocks: RwSignal<Vec<Block>>,
     /// The link of the view that the blocks are for, which lags the address bar.
@@ -42,7 +42,7 @@ struct Host {
     /// How the last download went, as a notice's tone, headline and detail.
     saved: RwSignal<Option<(Tone, String, String)>>,
     again: Trigger,
-    talk: StoredValue<Talk>,
+    poll: StoredValue<PollState>,
     question: StoredValue<Option<Question>>,
 }
 
@@ -56,7 +56,7 @@ impl Drop for Question {
 }
 
 #[derive(Clone, Default)]
-struct Talk {
+struct PollState {
     memory: String,
     refresh: Option<Refresh>,
     typed_at: u64,
@@ -64,7 +64,7 @@ struct Talk {
     asked: (u32, bool),
 }
 
-impl Host {
+impl ScreenState {
     fn here(self) -> String {
         self.app.link_with(&[])
     }
@@ -74,16 +74,16 @@ impl Host {
     }
 
     fn ask(self, name: &str) {
-        let (here, talk) = (untrack(|| self.here()), self.talk.get_value());
-        let asked = (talk.asked.0 + 1, true);
-        self.talk.update_value(|talk| talk.asked = asked);
-        let memory = crate::zone::with_zone(&talk.memory);
+        let (here, poll) = (untrack(|| self.here()), self.poll.get_value());
+        let asked = (poll.asked.0 + 1, true);
+        self.poll.update_value(|poll| poll.asked = asked);
+        let memory = crate::zone::with_zone(&poll.memory);
         let (target, query) =
             (format!("screen/{name}"), Query::split(&here).1.with("memory", &memory).suffix());
-        let is_current = move || self.talk.try_with_value(|talk| talk.asked == asked) == Some(true);
-        let is_live = talk.refresh == Some(Refresh::Live);
+        let is_current = move || self.poll.try_with_value(|poll| poll.asked == asked) == Some(true);
+        let is_live = poll.refresh == Some(Refresh::Live);
         let (asking, handle) = abortable(async move {
-            if !is_live && now() < talk.typed_at + TYPING_PAUSE_MS {
+            if !is_live && now() < poll.typed_at + TYPING_PAUSE_MS {
                 gloo_timers::future::sleep(Duration::from_millis(TYPING_PAUSE_MS)).await;
             }
             if is_current() {
@@ -110,7 +110,7 @@ impl Host {
     }
 
     fn take(self, here: String, answer: Result<Answer<Screen>, String>) {
-        self.talk.update_value(|talk| talk.asked.1 = false);
+        self.poll.update_value(|poll| poll.asked.1 = false);
         self.failure.set(answer.as_ref().err().cloned().unwrap_or_default());
         let Ok(Answer { status, data }) = answer else {
             // What was there stays, unless it would pass for the page of something else.
@@ -122,8 +122,8 @@ impl Host {
             return;
         };
         self.app.status.set(Some((status, now())));
-        self.talk
-            .update_value(|talk| (talk.memory, talk.refresh) = (data.memory, Some(data.refresh)));
+        self.poll
+            .update_value(|poll| (poll.memory, poll.refresh) = (data.memory, Some(data.refresh)));
         self.blocks.set(data.blocks);
         self.answered.set(here);
         if data.refresh == Refresh::Now {
@@ -186,7 +186,7 @@ impl Host {
             );
         }
         if acted.forget {
-            self.talk.update_value(|talk| talk.memory.clear());
+            self.poll.update_value(|poll| poll.memory.clear());
         }
         if let Some(link) = acted.go {
             self.app.replace(&link);
@@ -201,7 +201,7 @@ impl Host {
 
 pub fn view(name: &str) -> AnyView {
     let (app, name) = (app(), name.to_owned());
-    let host = Host {
+    let screen = ScreenState {
         app,
         blocks: RwSignal::default(),
         answered: RwSignal::default(),
@@ -212,24 +212,24 @@ pub fn view(name: &str) -> AnyView {
         ongoing: RwSignal::new(false),
         saved: RwSignal::default(),
         again: Trigger::new(),
-        talk: StoredValue::default(),
+        poll: StoredValue::default(),
         question: StoredValue::default(),
     };
     // A read of messages that failed can have harmed the broker, so only the user repeats it.
     let retries = name != "topic-messages";
     Effect::new(move |_| {
         app.location.track();
-        host.again.track();
-        host.ask(&name);
+        screen.again.track();
+        screen.ask(&name);
     });
     Effect::new(move |_| {
         app.refresh.track();
-        let talk = host.talk.get_value();
-        let failed = !host.failure.get_untracked().is_empty();
-        let due = talk.refresh == Some(Refresh::Live) || (failed && retries);
-        if due && !talk.asked.1 {
-            host.again.notify();
-        } else if talk.refresh == Some(Refresh::Never) || (failed && !retries) {
+        let poll = screen.poll.get_value();
+        let failed = !screen.failure.get_untracked().is_empty();
+        let due = poll.refresh == Some(Refresh::Live) || (failed && retries);
+        if due && !poll.asked.1 {
+            screen.again.notify();
+        } else if poll.refresh == Some(Refresh::Never) || (failed && !retries) {
             // A form stands still, but the top bar goes on saying whether the brokers answer.
             leptos::task::spawn_local(async move {
                 let answer = backend::read::<Answer<()>>(&app.client(), "status".to_owned()).await;
@@ -237,19 +237,19 @@ pub fn view(name: &str) -> AnyView {
             });
         }
     });
-    let trouble = dynamic(move || match host.failure.get() {
+    let trouble = dynamic(move || match screen.failure.get() {
         failure if failure.is_empty() => {
-            host.blocks.with(Vec::is_empty).then(|| paragraph("Loading…", "skeleton tall"))
+            screen.blocks.with(Vec::is_empty).then(|| paragraph("Loading…", "skeleton tall"))
         }
         failure => {
-            let retry = button("Try again", "", move || host.again.notify());
+            let retry = button("Try again", "", move || screen.again.notify());
             Some(notice(Tone::Danger, "Cannot get current data.", sentence(&failure), Some(retry)))
         }
     });
     let saved = dynamic(move || {
-        let (tone, headline, detail) = host.saved.get()?;
-        let close = button("Close", "", move || host.saved.set(None));
+        let (tone, headline, detail) = screen.saved.get()?;
+        let close = button("Close", "", move || screen.saved.set(None));
         Some(notice(tone, headline, detail, Some(close)))
     });
-    vec![trouble, saved, blocks::list(host, Box::new(move || host.blocks.get()))].into_any()
+    vec![trouble, saved, blocks::list(screen, Box::new(move || screen.blocks.get()))].into_any()
 }

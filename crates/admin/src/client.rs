@@ -21,7 +21,7 @@ pub enum Target {
 /// What pulsarscope's own configuration says about a cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Setup {
+pub struct ClusterOptions {
     /// The policy's broker level, for brokers that lack the policy.
     pub replicate_subscription_state: Option<bool>,
     /// Whether the gateway runs a reconciler; `None` outside one.
@@ -29,7 +29,7 @@ pub struct Setup {
 }
 
 /// Carries a call to its target and brings back the final reply.
-pub trait Courier: Portable {
+pub trait CallSender: Portable {
     /// Follows redirects, and gives the reply whatever its status.
     fn deliver<'a>(
         &'a self,
@@ -42,7 +42,7 @@ pub trait Courier: Portable {
     fn cluster(&self) -> BoxFuture<'_, Result<String, Error>>;
 
     /// What pulsarscope is configured with for it.
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>>;
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>>;
 
     /// Those of the connection behind it, if that is in this process.
     fn precautions(&self) -> Option<Shared<Precautions>> {
@@ -53,7 +53,7 @@ pub trait Courier: Portable {
 /// A connection to one Pulsar cluster. Clones share it.
 #[derive(Clone)]
 pub struct Client {
-    courier: Shared<dyn Courier>,
+    sender: Shared<dyn CallSender>,
     bulk_call: BulkCall,
 }
 
@@ -78,8 +78,8 @@ impl Client {
     }
 
     #[doc(hidden)]
-    pub fn over(courier: impl Courier + 'static) -> Self {
-        Self { courier: Shared::new(courier), bulk_call: BulkCall::WhereNeeded }
+    pub fn over(sender: impl CallSender + 'static) -> Self {
+        Self { sender: Shared::new(sender), bulk_call: BulkCall::WhereNeeded }
     }
 
     /// Finds owners with one call for each bundle, and never asks a broker for all that it owns.
@@ -105,28 +105,28 @@ impl Client {
     }
 
     pub(crate) fn precautions(&self) -> Option<Shared<Precautions>> {
-        self.courier.precautions()
+        self.sender.precautions()
     }
 
     #[doc(hidden)]
     pub fn transport(&self) -> &dyn Transport {
-        self.courier.transport()
+        self.sender.transport()
     }
 
     #[doc(hidden)]
     pub async fn cluster(&self) -> Result<String, Error> {
-        self.courier.cluster().await
+        self.sender.cluster().await
     }
 
     #[doc(hidden)]
-    pub async fn setup(&self) -> Result<Setup, Error> {
-        self.courier.setup().await
+    pub async fn setup(&self) -> Result<ClusterOptions, Error> {
+        self.sender.setup().await
     }
 
     /// The final reply, whatever its status.
     #[doc(hidden)]
     pub async fn exchange(&self, target: &Target, call: &Call) -> Result<Response, Error> {
-        self.courier.deliver(target, call).await
+        self.sender.deliver(target, call).await
     }
 
     /// The reply, if it is a success.

@@ -1,7 +1,7 @@
 //! Changes of ownership: what to do, its plan, and its report.
 
-use crate::internal::plan::{Outcome, Proposal};
-use crate::internal::planning::{self, Intent, Kind, Measure};
+use crate::internal::plan::{Outcome, OwnershipPlan};
+use crate::internal::planning::{self, Kind, Measure, OwnershipChange};
 use crate::internal::running::{self, Direct, Item, Watcher};
 use crate::internal::transport::{Portable, lock};
 use crate::{BundleOwnership, Client, Error};
@@ -56,7 +56,7 @@ pub enum Cut {
 /// # }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Operation(Intent);
+pub struct Operation(OwnershipChange);
 
 impl Operation {
     /// Gives every bundle of these namespaces an owner. Owned bundles stay where they are.
@@ -64,10 +64,10 @@ impl Operation {
         namespaces: impl IntoIterator<Item = NamespaceName>,
         strategy: Strategy,
     ) -> Self {
-        Self(Intent {
+        Self(OwnershipChange {
             namespaces: namespaces.into_iter().collect(),
             strategy,
-            ..Intent::new(Kind::Preload)
+            ..OwnershipChange::new(Kind::Preload)
         })
     }
 
@@ -77,60 +77,66 @@ impl Operation {
         range: BundleRange,
         strategy: Strategy,
     ) -> Self {
-        Self(Intent { strategy, ..Intent::on(Kind::Preload, namespace, Some(range)) })
+        Self(OwnershipChange {
+            strategy,
+            ..OwnershipChange::on(Kind::Preload, namespace, Some(range))
+        })
     }
 
     /// Moves a bundle to the broker with this id.
     pub fn move_bundle(namespace: NamespaceName, range: BundleRange, broker: &str) -> Self {
-        Self(Intent { broker: broker.to_owned(), ..Intent::on(Kind::Move, namespace, Some(range)) })
+        Self(OwnershipChange {
+            broker: broker.to_owned(),
+            ..OwnershipChange::on(Kind::Move, namespace, Some(range))
+        })
     }
 
     /// Unloads one bundle, or all of the namespace's.
     pub fn unload(namespace: NamespaceName, range: Option<BundleRange>) -> Self {
-        Self(Intent::on(Kind::Unload, namespace, range))
+        Self(OwnershipChange::on(Kind::Unload, namespace, range))
     }
 
     /// Splits a bundle. Its owner keeps the pieces.
     pub fn split(namespace: NamespaceName, range: BundleRange, cut: Cut) -> Self {
-        Self(Intent { cut, ..Intent::on(Kind::Split, namespace, Some(range)) })
+        Self(OwnershipChange { cut, ..OwnershipChange::on(Kind::Split, namespace, Some(range)) })
     }
 
     /// Moves every bundle off a broker, and any that come back meanwhile.
     pub fn drain(broker: &str) -> Self {
-        Self(Intent { broker: broker.to_owned(), ..Intent::new(Kind::Drain) })
+        Self(OwnershipChange { broker: broker.to_owned(), ..OwnershipChange::new(Kind::Drain) })
     }
 
     /// Evens out the brokers' throughput with at most `moves` moves.
     pub fn rebalance_load(moves: usize) -> Self {
-        Self(Intent { max_moves: moves, ..Intent::new(Kind::Rebalance) })
+        Self(OwnershipChange { max_moves: moves, ..OwnershipChange::new(Kind::Rebalance) })
     }
 
     /// Evens out the brokers' numbers of bundles with at most `moves` moves.
     pub fn rebalance_count(moves: usize) -> Self {
-        Self(Intent { measure: Measure::Count, ..Self::rebalance_load(moves).0 })
+        Self(OwnershipChange { measure: Measure::Count, ..Self::rebalance_load(moves).0 })
     }
 
     /// Makes a preload load the persistent topics too.
     #[must_use]
     pub fn loading_topics(self) -> Self {
-        Self(Intent { load_topics: true, ..self.0 })
+        Self(OwnershipChange { load_topics: true, ..self.0 })
     }
 
     /// Sets the pause after each bundle whose clients must reconnect. It is one second otherwise.
     #[must_use]
     pub fn paced(self, pace: Duration) -> Self {
-        Self(Intent { pace, ..self.0 })
+        Self(OwnershipChange { pace, ..self.0 })
     }
 
     #[doc(hidden)]
-    pub fn intent(&self) -> &Intent {
+    pub fn intent(&self) -> &OwnershipChange {
         &self.0
     }
 }
 
 /// What an [`Operation`] would do to the cluster as it was when planned.
 #[derive(Clone, Debug)]
-pub struct Plan(Proposal);
+pub struct Plan(OwnershipPlan);
 
 impl Plan {
     /// What will happen, with any warnings, in words that may change between releases.

@@ -1,9 +1,9 @@
 //! Setting the policy that replicates subscriptions.
 
 use crate::internal::change::views::Ending;
-use crate::internal::change::{self, Draft, Wanted};
+use crate::internal::change::{self, PolicyChange, Wanted};
 use crate::internal::replication::reconcile;
-use crate::internal::survey::Area;
+use crate::internal::survey::SurveyFilter;
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{catalogue, replication};
@@ -22,7 +22,8 @@ impl Client {
         namespace: &NamespaceName,
         value: Option<bool>,
     ) -> Result<(), Error> {
-        self.set_replication(Area::Namespace(namespace.clone()), Level::Namespace, value).await
+        self.set_replication(SurveyFilter::Namespace(namespace.clone()), Level::Namespace, value)
+            .await
     }
 
     /// The same for one topic, whose value comes before its namespace's.
@@ -31,17 +32,17 @@ impl Client {
         topic: &TopicName,
         value: Option<bool>,
     ) -> Result<(), Error> {
-        self.set_replication(Area::Topic(topic.clone()), Level::TopicLocal, value).await
+        self.set_replication(SurveyFilter::Topic(topic.clone()), Level::TopicLocal, value).await
     }
 
     async fn set_replication(
         &self,
-        area: Area,
+        area: SurveyFilter,
         level: Level,
         value: Option<bool>,
     ) -> Result<(), Error> {
         let slot = Slot { policy: catalogue::find(replication::KEY)?, level, subscription: None };
-        let draft = Draft::new(slot, area, Wanted::Json(value.into()))?;
+        let draft = PolicyChange::new(slot, area, Wanted::Json(value.into()))?;
         let receipt = change::save(self, &draft, None).await?;
         if receipt.ending == Ending::NotVisible {
             return Err(Error::new(ErrorKind::Timeout, receipt.message));

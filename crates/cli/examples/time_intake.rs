@@ -5,7 +5,7 @@ use anyhow::Context;
 use pulsarscope_admin::Client;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::transport::{InProcess, lock};
 use pulsarscope_core::internal::http::Request;
 use pulsarscope_sim::{Config, Simulator};
@@ -47,7 +47,7 @@ async fn main() -> anyhow::Result<()> {
     let transport = InProcess { answer, clock: Arc::new(HttpTransport::new(None)?) };
     let surveyor = Surveyor::of_area(
         &Client::over(Connection::new(&service, Arc::new(transport))?),
-        &Area::Cluster,
+        &SurveyFilter::Cluster,
         &[],
     )
     .await?;

@@ -3,7 +3,7 @@
 use crate::args::Global;
 use crate::usage;
 use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::Setup;
+use pulsarscope_admin::internal::ClusterOptions;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_core::internal::login::{Login, Secret};
@@ -98,8 +98,10 @@ impl Global {
 pub fn connect(cluster: &Cluster, reconciles: Option<bool>) -> anyhow::Result<Client> {
     let url = cluster.admin_url.as_deref().ok_or_else(|| usage("this command needs --admin-url, such as --admin-url http://localhost:8080, or --config"))?;
     let transport = HttpTransport::with_login(cluster.login.clone(), &cluster.tls)?;
-    let setup =
-        Setup { replicate_subscription_state: cluster.replicate_subscription_state, reconciles };
+    let setup = ClusterOptions {
+        replicate_subscription_state: cluster.replicate_subscription_state,
+        reconciles,
+    };
     let connection = Connection::new(url, Arc::new(transport))?
         .with_cluster(cluster.pulsar_name.as_deref())
         .with_setup(setup);

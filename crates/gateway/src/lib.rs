@@ -18,20 +18,20 @@ pub use app::Asset;
 pub use audit_file::open_audit_log;
 pub use origin::Site;
 pub use server::tls_acceptor;
-pub use sign_in::{Doorkeeper, new_token};
+pub use sign_in::{Authenticator, new_token};
 
 use pulsarscope_admin::internal::audit::{Audit, Entry, Event};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub struct Gateway {
     /// One for each cluster, the default one first.
-    pub desks: Vec<Desk>,
+    pub clusters: Vec<Screens>,
     pub assets: Vec<Asset>,
     pub site: Site,
     /// `None` where there is no sign-in.
-    pub doorkeeper: Option<Doorkeeper>,
+    pub authenticator: Option<Authenticator>,
     pub audit: Arc<Audit>,
     pub tls: Option<tokio_rustls::TlsAcceptor>,
 }
@@ -43,13 +43,13 @@ fn now() -> u64 {
 
 impl Gateway {
     /// For one cluster on loopback, without sign-in.
-    pub fn new(desk: Desk, assets: Vec<Asset>) -> Self {
+    pub fn new(screens: Screens, assets: Vec<Asset>) -> Self {
         Self {
-            audit: desk.console.audit.clone(),
-            desks: vec![desk],
+            audit: screens.console.audit.clone(),
+            clusters: vec![screens],
             assets,
             site: Site::default(),
-            doorkeeper: None,
+            authenticator: None,
             tls: None,
         }
     }

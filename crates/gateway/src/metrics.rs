@@ -3,7 +3,7 @@
 use crate::Gateway;
 use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::transport::lock;
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -41,14 +41,18 @@ impl Counts {
                 (format!("{{kind=\"{kind}\",status=\"{status}\"}}"), figure(own))
             })
         };
-        let visible =
-            gateway.desks.iter().filter(|desk| caller.clusters.contains(&desk.console.name));
-        let labels = |desk: &Desk| format!("{{cluster=\"{}\"}}", desk.console.name);
+        let visible = gateway
+            .clusters
+            .iter()
+            .filter(|screens| caller.clusters.contains(&screens.console.name));
+        let labels = |screens: &Screens| format!("{{cluster=\"{}\"}}", screens.console.name);
         let sent = visible
             .clone()
-            .map(|desk| (labels(desk), desk.console.client().transport().sent() as f64));
+            .map(|screens| (labels(screens), screens.console.client().transport().sent() as f64));
         let statuses: Vec<_> = visible
-            .map(|desk| (labels(desk), Guard::new(desk.console.clone(), caller.clone()).status()))
+            .map(|screens| {
+                (labels(screens), Guard::new(screens.console.clone(), caller.clone()).status())
+            })
             .collect();
         let surveyed = || statuses.iter().filter(|(_, status)| status.age_ms.is_some());
         [

@@ -11,7 +11,7 @@ use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_core::internal::access::{Rights, Scope};
 use pulsarscope_core::internal::http::{self, decode};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use std::time::Duration;
 
 /// No call that we forward needs more.
@@ -43,9 +43,9 @@ impl Address {
             let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
             Some((
                 gateway
-                    .desks
+                    .clusters
                     .iter()
-                    .position(|desk| Some(&desk.console.name) == decode(name).as_ref())?,
+                    .position(|screens| Some(&screens.console.name) == decode(name).as_ref())?,
                 rest,
             ))
         });
@@ -62,8 +62,8 @@ impl Address {
         }
     }
 
-    pub fn desk<'a>(&self, gateway: &'a Gateway) -> Option<&'a Desk> {
-        gateway.desks.get(self.named.unwrap_or(0))
+    pub fn screens<'a>(&self, gateway: &'a Gateway) -> Option<&'a Screens> {
+        gateway.clusters.get(self.named.unwrap_or(0))
     }
 
     pub fn kind(&self) -> &'static str {
@@ -93,8 +93,8 @@ impl Address {
     /// The way back from the root to this cluster's app.
     pub fn app_folder(&self, gateway: &Gateway) -> String {
         self.named
-            .and_then(|index| gateway.desks.get(index))
-            .map(|desk| format!("clusters/{}/", desk.console.name))
+            .and_then(|index| gateway.clusters.get(index))
+            .map(|screens| format!("clusters/{}/", screens.console.name))
             .unwrap_or_default()
     }
 }
@@ -119,12 +119,12 @@ pub async fn body(request: Request) -> Result<Vec<u8>, Response> {
 
 impl Gateway {
     /// `None` for someone who has not signed in.
-    fn caller(&self, desk: &Desk, request: &Request) -> Option<Caller> {
-        let mut caller = match &self.doorkeeper {
-            Some(doorkeeper) => doorkeeper.identify(request.headers())?,
-            None => Caller::anonymous(desk.console.session.read_only),
+    fn caller(&self, screens: &Screens, request: &Request) -> Option<Caller> {
+        let mut caller = match &self.authenticator {
+            Some(authenticator) => authenticator.identify(request.headers())?,
+            None => Caller::anonymous(screens.console.session.read_only),
         };
-        let names = self.desks.iter().map(|desk| &desk.console.name);
+        let names = self.clusters.iter().map(|screens| &screens.console.name);
         caller.clusters = names
             .filter(|name| Rights::on(name, &caller.grants, false).role(Scope::Shared).is_some())
             .cloned()
@@ -135,11 +135,11 @@ impl Gateway {
 
 pub async fn route(running: &Running, address: Address, request: Request) -> Response {
     let (gateway, kind, headers) = (&running.gateway, address.kind(), request.headers());
-    let Some(desk) = address.desk(gateway) else {
+    let Some(screens) = address.screens(gateway) else {
         return refusal(404, ErrorKind::NotFound, "this gateway serves no cluster");
     };
     let (caller, is_read) =
-        (gateway.caller(desk, &request), [Method::GET, Method::HEAD].contains(request.method()));
+        (gateway.caller(screens, &request), [Method::GET, Method::HEAD].contains(request.method()));
     let refuse = |what: &str, why: String| {
         gateway.note_refusal(
             caller.as_ref().and_then(|caller| caller.name.as_deref()).unwrap_or("anonymous"),
@@ -168,14 +168,16 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
             format!("there is no {} {}", request.method(), address.path),
         )
     };
-    match (kind, caller, &gateway.doorkeeper) {
-        ("sign-in", _, Some(doorkeeper)) => doorkeeper.answer(gateway, &address, request).await,
+    match (kind, caller, &gateway.authenticator) {
+        ("sign-in", _, Some(authenticator)) => {
+            authenticator.answer(gateway, &address, request).await
+        }
         ("page" | "file" | "metrics" | "sign-in", ..) if !is_read => unsupported(),
-        ("page", None, Some(doorkeeper)) => {
-            doorkeeper.page(&address, &(address.app_folder(gateway) + &address.query), None)
+        ("page", None, Some(authenticator)) => {
+            authenticator.page(&address, &(address.app_folder(gateway) + &address.query), None)
         }
         ("page", Some(caller), _)
-            if !caller.clusters.contains(&desk.console.name)
+            if !caller.clusters.contains(&screens.console.name)
                 && address.named.is_none()
                 && !caller.clusters.is_empty() =>
         {
@@ -206,9 +208,9 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
                 .or((is_read && kind == "api").then_some(http::Method::Get));
             let Some(method) = method else { return unsupported() };
             match body(request).await {
-                Ok(body) => {
-                    reply(desk.handle(caller, method, &(address.path + &address.query), body).await)
-                }
+                Ok(body) => reply(
+                    screens.handle(caller, method, &(address.path + &address.query), body).await,
+                ),
                 Err(refusal) => refusal,
             }
         }

@@ -81,7 +81,7 @@ impl Gateway {
             counts: Counts::default(),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
         });
-        let _surveys: Vec<_> = (0..running.gateway.desks.len())
+        let _surveys: Vec<_> = (0..running.gateway.clusters.len())
             .map(|index| keep_surveying(running.clone(), index))
             .collect();
         let router = Router::new()
@@ -143,8 +143,8 @@ impl Gateway {
 /// Runs one desk's survey until the result is dropped.
 fn keep_surveying(running: Arc<Running>, index: usize) -> impl Future {
     apart(async move {
-        if let Some(desk) = running.gateway.desks.get(index) {
-            desk.run().await;
+        if let Some(screens) = running.gateway.clusters.get(index) {
+            screens.run().await;
         }
     })
 }
@@ -178,8 +178,10 @@ impl Drop for StopOnDrop {
 async fn handle(State(running): State<Arc<Running>>, request: Request) -> Response {
     let (start, method) = (Instant::now(), request.method().clone());
     let address = routing::Address::of(&running.gateway, request.uri());
-    let (kind, cluster) =
-        (address.kind(), address.desk(&running.gateway).map(|desk| desk.console.name.clone()));
+    let (kind, cluster) = (
+        address.kind(),
+        address.screens(&running.gateway).map(|screens| screens.console.name.clone()),
+    );
     // A view that is too long for a URL is posted. An action has no screen's name after it.
     let only_reads = kind == "api"
         && (method == axum::http::Method::GET || address.path.starts_with("/api/v1/screen/"));

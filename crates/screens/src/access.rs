@@ -1,12 +1,12 @@
 //! Who may use a namespace or topic in Pulsar, and the limits that turn clients away.
 
+use crate::context::ScreenContext;
 use crate::export::ACTIONS;
+use crate::list_view::ListView;
 use crate::parts::{
     self, columns, entries, link, notice, notice_with, row_action, rows, strings, table,
     table_card, text,
 };
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::explain::{Selection, read_topic};
 use pulsarscope_admin::internal::routes;
@@ -34,11 +34,11 @@ const LIMITS: [&str; 11] = [
 
 /// With a topic, only what reaches it. Pulsar keeps a topic's grants in its namespace's policies.
 async fn grants(
-    visit: &Visit<'_>,
+    cx: &ScreenContext<'_>,
     namespace: &NamespaceName,
     only: Option<&TopicName>,
 ) -> Result<Vec<Block>, Error> {
-    let policies = visit.read(Call::on_namespace(routes::NAMESPACE_POLICIES, namespace)).await?;
+    let policies = cx.read(Call::on_namespace(routes::NAMESPACE_POLICIES, namespace)).await?;
     let (auth, mut cells) = (field(&policies, "auth_policies"), Vec::new());
     let mut add = |roles: &Value, level: Tag, place: (&str, &str)| {
         for (role, actions) in entries(roles) {
@@ -65,7 +65,7 @@ async fn grants(
             add(roles, Tag::new("topic", "from-topic-local"), ("topic", name));
         }
     }
-    let tenant = visit.read(Call::new(routes::TENANT).argument(namespace.tenant())).await;
+    let tenant = cx.read(Call::new(routes::TENANT).argument(namespace.tenant())).await;
     for role in tenant.iter().flat_map(|tenant| strings(field(tenant, "adminRoles"))) {
         let change =
             row_action("Change…", links::task("change-tenant", &[("tenant", namespace.tenant())]));
@@ -80,12 +80,12 @@ async fn grants(
     let place =
         only.map_or(("namespace", namespace.to_string()), |topic| ("topic", topic.to_string()));
     let grant = link("Grant…", links::task("grant", &[(place.0, &place.1)]), "button");
-    let sheet = Sheet::new(
+    let list_view = ListView::new(
         "Grants",
         columns(&["Role", "May", "Level", "On", ACTIONS], &[], &[]),
         "No role has a grant here. Superusers need none.",
     );
-    let mut blocks = vec![sheet.tools(Vec::new(), vec![grant]).of_all(visit, rows(cells))];
+    let mut blocks = vec![list_view.tools(Vec::new(), vec![grant]).of_all(cx, rows(cells))];
     let reserved = entries(field(auth, "subscription_auth_roles"));
     blocks.extend(reserved.map(|(name, roles)| {
         notice(
@@ -108,7 +108,7 @@ async fn grants(
             sentence(&error.to_string()),
         )
     }));
-    let settings = visit.read(Call::new(routes::RUNTIME_CONFIGURATION)).await.unwrap_or_default();
+    let settings = cx.read(Call::new(routes::RUNTIME_CONFIGURATION)).await.unwrap_or_default();
     if field(&settings, "authorizationEnabled") == "false" {
         blocks.insert(
             0,
@@ -122,15 +122,15 @@ async fn grants(
     Ok(blocks)
 }
 
-pub async fn of_namespace(visit: &Visit<'_>) -> Result<Screen, Error> {
-    Ok(parts::screen(Refresh::Live, grants(visit, &visit.text("namespace").parse()?, None).await?))
+pub async fn of_namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    Ok(parts::screen(Refresh::Live, grants(cx, &cx.text("namespace").parse()?, None).await?))
 }
 
-pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
-    let mut blocks = grants(visit, topic.namespace(), Some(&topic)).await?;
-    let readout = read_topic(visit.client(), &topic, Wake::Never, &Selection::default()).await?;
-    let loads: Vec<Load> = visit
+pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
+    let mut blocks = grants(cx, topic.namespace(), Some(&topic)).await?;
+    let readout = read_topic(cx.client(), &topic, Wake::Never, &Selection::default()).await?;
+    let loads: Vec<Load> = cx
         .parts(&topic)
         .await
         .unwrap_or_default()

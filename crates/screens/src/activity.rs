@@ -1,10 +1,10 @@
 //! The latest entries of the audit log.
 
 use crate::change::PolicyWrite;
+use crate::context::ScreenContext;
+use crate::list_view::ListView;
 use crate::moments::Zone;
 use crate::parts::{self, columns, facts, head, link, text};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::internal::audit::{Entry, Event, Old, Outcome};
 use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Row, Screen, Tag};
 use pulsarscope_core::internal::units::{capitalised, count};
@@ -17,11 +17,11 @@ const KINDS: [(&str, &str, Option<Event>); 5] = [
     ("sign-ins", "Sign-ins", Some(Event::SignIn)),
 ];
 
-pub fn screen(visit: &Visit<'_>) -> Screen {
+pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let (switcher, chosen) =
-        visit.switcher("Show", "show", &KINDS.map(|(key, label, _)| (key, label.to_owned())));
-    let zone = visit.zone();
-    let all = visit.guard.activity();
+        cx.switcher("Show", "show", &KINDS.map(|(key, label, _)| (key, label.to_owned())));
+    let zone = cx.zone();
+    let all = cx.guard.activity();
     let wanted = KINDS.get(chosen).and_then(|(.., event)| *event);
     let shown: Vec<&Entry> =
         all.iter().filter(|entry| wanted.is_none_or(|event| event == entry.event)).collect();
@@ -34,13 +34,13 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
         .filter_map(|run| Some(row(run.first()?, run.len(), &zone)))
         .collect();
     let columns = columns(&["Time", "Who", "Outcome", "What", "Old value", "New value"], &[], &[]);
-    let list = Sheet::new("Activity", columns, "Nothing of this kind has been logged.")
+    let list = ListView::new("Activity", columns, "Nothing of this kind has been logged.")
         .tools(vec![switcher], Vec::new());
     let opened =
-        all.iter().find(|entry| entry.id == visit.text("entry")).map(|entry| details(visit, entry));
+        all.iter().find(|entry| entry.id == cx.text("entry")).map(|entry| details(cx, entry));
     let linked = |mut row: Row| {
         if let Some(time) = row.cells.first_mut() {
-            time.href = Some(visit.with(&[("entry", &row.key)]));
+            time.href = Some(cx.with(&[("entry", &row.key)]));
         }
         row
     };
@@ -50,7 +50,7 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
     );
     parts::screen(
         Refresh::Live,
-        [head].into_iter().chain(opened).chain([list.of_all_with(visit, rows, linked)]).collect(),
+        [head].into_iter().chain(opened).chain([list.of_all_with(cx, rows, linked)]).collect(),
     )
 }
 
@@ -112,7 +112,7 @@ fn row(entry: &Entry, times: usize, zone: &Zone) -> Row {
     Row { key: entry.id.clone(), cells }
 }
 
-fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
+fn details(cx: &ScreenContext<'_>, entry: &Entry) -> Block {
     let [what, old, new] = told(entry);
     // A policy's words leave out fields that its JSON has.
     let exact = |words: String, json: Option<&serde_json::Value>| match json
@@ -124,7 +124,7 @@ fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
     };
     let old_json = if let Some(Old::Value(value)) = &entry.old { Some(value) } else { None };
     let pairs = [
-        ("Time", visit.zone().show_written_exactly(&entry.time)),
+        ("Time", cx.zone().show_written_exactly(&entry.time)),
         ("Who", entry.who.clone()),
         ("Request", entry.request.clone().unwrap_or_default()),
         ("Old value", exact(old, old_json)),
@@ -142,8 +142,7 @@ fn details(visit: &Visit<'_>, entry: &Entry) -> Block {
         ),
         ("Reason", entry.reason.clone().unwrap_or_default()),
     ];
-    let close =
-        parts::group("actions", vec![link("Close", visit.with(&[("entry", "")]), "button")]);
+    let close = parts::group("actions", vec![link("Close", cx.with(&[("entry", "")]), "button")]);
     parts::card(
         &capitalised(&what),
         vec![facts(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect()), close],

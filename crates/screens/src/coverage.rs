@@ -1,7 +1,7 @@
 //! Says which figures are old, and which sums and rankings leave something out.
 
+use crate::context::ScreenContext;
 use crate::parts::notice;
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Tag, Tone};
 use pulsarscope_admin::internal::survey::Coverage;
 use pulsarscope_admin::internal::transport::lock;
@@ -17,8 +17,8 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub fn of(visit: &Visit<'_>) -> Self {
-        Self { now: visit.now(), is_export: lock(&visit.export).is_some() }
+    pub fn of(cx: &ScreenContext<'_>) -> Self {
+        Self { now: cx.now(), is_export: lock(&cx.export).is_some() }
     }
 
     fn age(self, coverage: &Coverage) -> Option<String> {

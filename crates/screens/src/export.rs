@@ -1,8 +1,8 @@
 //! A screen's whole list as a CSV or JSON file, filtered and sorted as it is shown.
 
+use crate::context::ScreenContext;
+use crate::list_view::{slug, words_of};
 use crate::parts::ROW_ACTION;
-use crate::sheet::{slug, words_of};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::console;
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Row};
 use pulsarscope_admin::internal::transport::lock;
@@ -115,19 +115,19 @@ pub fn attachment(name: &str, content_type: &str, body: Vec<u8>, missing: &[Stri
 }
 
 /// What the screen's list lacks, as sentences.
-async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
-    Ok(match (visit.name, visit.text("tab")) {
+async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
+    Ok(match (cx.name, cx.text("tab")) {
         (
             "broker" | "namespaces" | "ownership-table" | "subscriptions" | "tenant" | "tenants"
             | "topics",
             _,
         )
         | ("brokers", "") => {
-            let area = visit.area(&visit.query)?;
-            let survey = visit.surveyor().survey();
-            let mut missing = console::missing(&survey, &area, visit.now());
+            let area = cx.area(&cx.query)?;
+            let survey = cx.surveyor().survey();
+            let mut missing = console::missing(&survey, &area, cx.now());
             // Other lists have a row for what no broker reports. This one says so when it ranks.
-            let is_ranking = visit.name == "subscriptions" && !visit.text("sort").is_empty();
+            let is_ranking = cx.name == "subscriptions" && !cx.text("sort").is_empty();
             let unreported = if is_ranking { survey.coverage(&area).unknown } else { 0 };
             missing.extend((unreported > 0).then(|| {
                 let number = count(unreported as u64);
@@ -138,7 +138,7 @@ async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
             missing
         }
         ("topic-subscriptions", _) => {
-            let parts = visit.parts(&visit.topic()?).await?;
+            let parts = cx.parts(&cx.topic()?).await?;
             let unseen = parts.iter().filter(|part| part.figures.is_none());
             let unseen: Vec<String> =
                 unseen.map(|part| part.name.local_name().to_owned()).collect();
@@ -148,7 +148,7 @@ async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
             Vec::from_iter((!unseen.is_empty()).then(why))
         }
         ("topic-partitions", _) => {
-            let location = console::locate(visit.surveyor(), &visit.topic()?).await?;
+            let location = console::locate(cx.surveyor(), &cx.topic()?).await?;
             let [shown, all] =
                 [location.places.len(), location.partitions].map(|number| number as u64);
             let why =
@@ -163,27 +163,27 @@ async fn missing(visit: &Visit<'_>) -> Result<Vec<String>, Error> {
                 }
                 _ => None,
             };
-            crate::draw(visit).await?.blocks.into_iter().filter_map(said).collect()
+            crate::draw(cx).await?.blocks.into_iter().filter_map(said).collect()
         }
         // The others have their rows from calls whose failure is an error.
         _ => Vec::new(),
     })
 }
 
-pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
-    let as_json = match visit.text("format") {
+pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
+    let as_json = match cx.text("format") {
         "json" => true,
         "csv" => false,
         _ => return Err(Error::new(ErrorKind::InvalidInput, "the format must be csv or json")),
     };
-    visit.guard.require_sight(&visit.query)?;
+    cx.guard.require_visible(&cx.query)?;
     // A page fills in later, but a file cannot. Non-persistent topics come only with the figures.
-    visit.desk.console.await_topics().await;
-    let _turn = visit.desk.bulky.lock().await;
-    let missing = missing(visit).await?;
-    *lock(&visit.export) = Some(Sink { as_json, missing: missing.clone(), file: None });
-    crate::draw(visit).await?;
-    let file = lock(&visit.export).take().and_then(|sink| sink.file);
+    cx.screens.console.await_topics().await;
+    let _turn = cx.screens.bulky.lock().await;
+    let missing = missing(cx).await?;
+    *lock(&cx.export) = Some(Sink { as_json, missing: missing.clone(), file: None });
+    crate::draw(cx).await?;
+    let file = lock(&cx.export).take().and_then(|sink| sink.file);
     let (name, body) =
         file.ok_or_else(|| Error::new(ErrorKind::NotFound, "this page has no list to export"))?;
     Ok(attachment(&name, if as_json { "application/json" } else { "text/csv" }, body, &missing))

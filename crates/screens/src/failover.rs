@@ -1,14 +1,14 @@
 //! Which subscriptions would keep their position in a failover, and the policy that fixes the rest.
 
+use crate::context::ScreenContext;
 use crate::parts::{
     action, barred, button, group, head, link, notice, notice_with, text, topic_cell,
 };
 use crate::scans::{self, Scan, Scanned};
-use crate::visit::Visit;
-use pulsarscope_admin::internal::replication::{self, Mode, Outlook, Position, Sweep};
+use pulsarscope_admin::internal::replication::{self, FailoverStatus, Mode, Position, Sweep};
 use pulsarscope_admin::internal::screen::{Acted, Block, Cell, Row, Screen, Tag, Tone, links};
-use pulsarscope_admin::internal::survey::Area;
-use pulsarscope_admin::internal::transport::{job, lock};
+use pulsarscope_admin::internal::survey::SurveyFilter;
+use pulsarscope_admin::internal::transport::{boxed, lock};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
@@ -33,10 +33,10 @@ impl Scanned for Position {
 
     fn kind(&self) -> usize {
         match self.outlook {
-            Outlook::Lost if self.fixable => FIXABLE,
-            Outlook::Lost => BLOCKED,
-            Outlook::Survives => SURVIVES,
-            Outlook::Unchecked => UNCHECKED,
+            FailoverStatus::Lost if self.fixable => FIXABLE,
+            FailoverStatus::Lost => BLOCKED,
+            FailoverStatus::Survives => SURVIVES,
+            FailoverStatus::Unchecked => UNCHECKED,
         }
     }
 
@@ -65,43 +65,45 @@ impl Scanned for Position {
 
 pub fn verdict(position: &Position) -> Vec<Tag> {
     match position.outlook {
-        Outlook::Survives => vec![Tag::new("replicated", "good")],
-        Outlook::Unchecked => vec![Tag::new("not checked", "from-unknown")],
-        Outlook::Lost => {
+        FailoverStatus::Survives => vec![Tag::new("replicated", "good")],
+        FailoverStatus::Unchecked => vec![Tag::new("not checked", "from-unknown")],
+        FailoverStatus::Lost => {
             position.hazards.iter().map(|hazard| Tag::new(hazard.label(), "warning")).collect()
         }
     }
 }
 
-fn area_query(area: &Area) -> Query {
+fn area_query(area: &SurveyFilter) -> Query {
     match area {
-        Area::Cluster | Area::Tenants(_) => Query::default(),
-        Area::Namespace(namespace) => Query::default().with("namespace", namespace.as_str()),
-        Area::Topic(topic) => Query::default().with("topic", &topic.to_string()),
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => Query::default(),
+        SurveyFilter::Namespace(namespace) => {
+            Query::default().with("namespace", namespace.as_str())
+        }
+        SurveyFilter::Topic(topic) => Query::default().with("topic", &topic.to_string()),
     }
 }
 
 /// This page for an area, showing one kind of row.
-pub fn link_to(area: &Area, show: &str) -> String {
+pub fn link_to(area: &SurveyFilter, show: &str) -> String {
     links::href(area_query(area).with("page", "failover").with("show", show))
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let (area, opened, wanted) =
-        (visit.area(&visit.query)?, scans::opened_at(visit), visit.text("check") != "false");
-    visit.desk.console.await_topics().await;
+        (cx.area(&cx.query)?, scans::opened_at(cx), cx.text("check") != "false");
+    cx.screens.console.await_topics().await;
     let sweep = &Sweep {
-        client: visit.client(),
-        surveyor: visit.surveyor(),
+        client: cx.client(),
+        surveyor: cx.surveyor(),
         area: area.clone(),
         mode: Mode::Look,
         wake: false,
     };
-    let key = format!("{area:?} {opened} {}", visit.text("run"));
-    let scan = visit
-        .desk
+    let key = format!("{area:?} {opened} {}", cx.text("run"));
+    let scan = cx
+        .screens
         .positions
-        .advance(&key, wanted, |from| job(async move { sweep.batch(from.as_deref()).await }))
+        .advance(&key, wanted, |from| boxed(async move { sweep.batch(from.as_deref()).await }))
         .await;
     let within = area_query(&area)
         .0
@@ -109,26 +111,25 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         .map(|(_, name)| link(format!("in {name}"), links::page("failover"), "button dismiss"));
     let question =
         text("Which subscriptions would resume where they were, in another cluster?", "quiet");
-    let load = (visit.text("show") == "unchecked"
-        && visit.objection(None).is_none()
-        && scan.count(UNCHECKED) > 0)
-        .then(|| {
-            button(
-                "Load the idle topics",
-                "",
-                Sweeping::new(Task::Load, vec![area_query(&area).suffix()], &[]).action(),
-            )
-        });
+    let load =
+        (cx.text("show") == "unchecked" && cx.denial(None).is_none() && scan.count(UNCHECKED) > 0)
+            .then(|| {
+                button(
+                    "Load the idle topics",
+                    "",
+                    Sweeping::new(Task::Load, vec![area_query(&area).suffix()], &[]).action(),
+                )
+            });
     let mut blocks = vec![
         head("Failover readiness", within.into_iter().chain([question]).collect()),
         Block::Result,
     ];
     if scan.done || !wanted {
-        blocks.push(summary(visit, &scan));
-        blocks.extend(visit.query.flag("fix").then(|| fix_preview(visit, &area, &scan)).flatten());
+        blocks.push(summary(cx, &scan));
+        blocks.extend(cx.query.flag("fix").then(|| fix_preview(cx, &area, &scan)).flatten());
     }
     blocks.extend(scan.view(
-        visit,
+        cx,
         "Subscriptions",
         &["Topic", "Subscription", "State", "Why"],
         wanted,
@@ -137,7 +138,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     Ok(Screen { blocks, refresh: scan.refresh(wanted), memory: format!("opened={opened}") })
 }
 
-fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
+fn summary(cx: &ScreenContext<'_>, scan: &Scan<Position>) -> Block {
     let lost = scan.count(FIXABLE) + scan.count(BLOCKED);
     let (tone, headline) = match lost {
         0 if scan.count(UNCHECKED) == 0 && scan.done => {
@@ -155,8 +156,8 @@ fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
     };
     let names = fixable_namespaces(scan);
     if names.is_empty() {
-        let others = (lost > 0 && visit.text("show") != "blocked")
-            .then(|| link("Show why", visit.with(&[("show", "blocked")]), "button"));
+        let others = (lost > 0 && cx.text("show") != "blocked")
+            .then(|| link("Show why", cx.with(&[("show", "blocked")]), "button"));
         return notice_with(
             tone,
             headline,
@@ -169,12 +170,12 @@ fn summary(visit: &Visit<'_>, scan: &Scan<Position>) -> Block {
         short_list(&names),
         count(scan.count(FIXABLE) as u64)
     );
-    let fix = link("Replicate them by policy…", visit.with(&[("fix", "true")]), "button primary");
+    let fix = link("Replicate them by policy…", cx.with(&[("fix", "true")]), "button primary");
     notice_with(
         tone,
         headline,
         remedy,
-        (!visit.query.flag("fix")).then_some(fix).into_iter().collect(),
+        (!cx.query.flag("fix")).then_some(fix).into_iter().collect(),
     )
 }
 
@@ -185,7 +186,11 @@ fn fixable_namespaces(scan: &Scan<Position>) -> Vec<String> {
 }
 
 /// What fixing would write, with the button that does it and the commands that do the same.
-fn fix_preview(visit: &Visit<'_>, area: &Area, scan: &Scan<Position>) -> Option<Block> {
+fn fix_preview(
+    cx: &ScreenContext<'_>,
+    area: &SurveyFilter,
+    scan: &Scan<Position>,
+) -> Option<Block> {
     let names = Some(fixable_namespaces(scan)).filter(|names| !names.is_empty())?;
     let mut blocks = vec![
         text(
@@ -206,15 +211,15 @@ fn fix_preview(visit: &Visit<'_>, area: &Area, scan: &Scan<Position>) -> Option<
         ),
     ];
     let narrower = match area {
-        Area::Topic(topic) => {
+        SurveyFilter::Topic(topic) => {
             let place = [("topic", &*topic.to_string()), ("f.value", "on")];
             Some(link("Only this topic…", links::change(KEY, &place), "button"))
         }
         _ => None,
     };
-    let cancel = link("Cancel", visit.with(&[("fix", "")]), "button");
+    let cancel = link("Cancel", cx.with(&[("fix", "")]), "button");
     let areas = names.iter().map(|name| links::query(&[("namespace", name)])).collect();
-    let fix = match names.iter().find_map(|name| visit.objection(name.split('/').next())) {
+    let fix = match names.iter().find_map(|name| cx.denial(name.split('/').next())) {
         None => Some(button(
             format!("Switch it on for {}", plural(names.len(), "namespace")),
             "primary",
@@ -277,25 +282,25 @@ impl Sweeping {
 }
 
 /// The action that marks what the policy requires in an area.
-pub fn marking(area: &Area, above: &[Block]) -> String {
+pub fn marking(area: &SurveyFilter, above: &[Block]) -> String {
     Sweeping::new(Task::Mark, vec![area_query(area).suffix()], above).action()
 }
 
-pub async fn sweep(visit: &Visit<'_>) -> Result<Acted, Error> {
+pub async fn sweep(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
     const FAILURES_SHOWN: usize = 5;
-    let mut state: Sweeping = serde_json::from_str(visit.text("state")).map_err(|_| {
+    let mut state: Sweeping = serde_json::from_str(cx.text("state")).map_err(|_| {
         Error::new(ErrorKind::InvalidInput, "the action cannot be read; reload the page")
     })?;
-    let area = visit.area(&Query::split(state.areas.first().map_or("", String::as_str)).1)?;
+    let area = cx.area(&Query::split(state.areas.first().map_or("", String::as_str)).1)?;
     let mode = match state.task {
         Task::Mark => Mode::Reconcile,
         Task::Fix => Mode::Fix,
         Task::Load => Mode::Look,
     };
-    visit.desk.console.await_topics().await;
+    cx.screens.console.await_topics().await;
     let sweep = Sweep {
-        client: visit.client(),
-        surveyor: visit.surveyor(),
+        client: cx.client(),
+        surveyor: cx.surveyor(),
         area,
         mode,
         wake: state.task == Task::Load,
@@ -304,8 +309,11 @@ pub async fn sweep(visit: &Visit<'_>) -> Result<Acted, Error> {
 
     state.checked += batch.checked;
     state.marked += batch.rows.iter().filter(|row| row.marked).count();
-    state.idle +=
-        batch.rows.iter().filter(|row| row.outlook == Outlook::Unchecked && !row.failed).count();
+    state.idle += batch
+        .rows
+        .iter()
+        .filter(|row| row.outlook == FailoverStatus::Unchecked && !row.failed)
+        .count();
     state.failures.extend(
         batch.rows.iter().filter(|row| row.failed).map(|row| format!("{}: {}", row.topic, row.why)),
     );
@@ -338,18 +346,18 @@ pub async fn sweep(visit: &Visit<'_>) -> Result<Acted, Error> {
 }
 
 /// A topic's subscriptions, read now and then while its page is open.
-pub async fn positions(visit: &Visit<'_>, topic: &TopicName) -> Result<Vec<Position>, Error> {
+pub async fn positions(cx: &ScreenContext<'_>, topic: &TopicName) -> Result<Vec<Position>, Error> {
     const FRESH_MS: u64 = 30_000;
-    let (now, known) = (visit.now(), &visit.desk.topic_positions);
+    let (now, known) = (cx.now(), &cx.screens.topic_positions);
     lock(known).retain(|_, (at, _)| now < *at + FRESH_MS);
     if let Some((_, rows)) = lock(known).get(topic) {
         return Ok(rows.clone());
     }
     // All viewers share the result, so it is read with the gateway's own rights.
     let sweep = Sweep {
-        client: &visit.desk.console.shared_client(),
-        surveyor: visit.surveyor(),
-        area: Area::Topic(topic.clone()),
+        client: &cx.screens.console.shared_client(),
+        surveyor: cx.surveyor(),
+        area: SurveyFilter::Topic(topic.clone()),
         mode: Mode::Look,
         wake: false,
     };
@@ -359,7 +367,7 @@ pub async fn positions(visit: &Visit<'_>, topic: &TopicName) -> Result<Vec<Posit
 }
 
 /// One subscription's replication, with its switch. `rows` are its topic's.
-pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position]) -> Block {
+pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Position]) -> Block {
     let own = rows.iter().find(|row| row.subscription.as_deref() == Some(name));
     let Some(position) = own.or(rows.iter().find(|row| row.subscription.is_none())) else {
         return crate::parts::card(
@@ -371,7 +379,7 @@ pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position])
         .with("topic", &topic.to_string())
         .with("subscription", name)
         .with("replicated", &(!position.replicated).to_string());
-    let switch = own.map(|own| match visit.objection(Some(topic.namespace().tenant())) {
+    let switch = own.map(|own| match cx.denial(Some(topic.namespace().tenant())) {
         None => button(
             if own.replicated { "Switch off" } else { "Switch on" },
             "",
@@ -402,10 +410,10 @@ pub fn card(visit: &Visit<'_>, topic: &TopicName, name: &str, rows: &[Position])
     )
 }
 
-pub async fn mark(visit: &Visit<'_>) -> Result<Acted, Error> {
+pub async fn mark(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
     let (topic, name, on): (TopicName, _, _) =
-        (visit.text("topic").parse()?, visit.text("subscription"), visit.query.flag("replicated"));
-    replication::mark(visit.client(), &topic, name, on).await?;
+        (cx.text("topic").parse()?, cx.text("subscription"), cx.query.flag("replicated"));
+    replication::mark(cx.client(), &topic, name, on).await?;
 
     let detail = if on { "" } else { "A consumer that asks for replication switches it on again." };
     let headline = format!("Replication of {name} is switched {}.", if on { "on" } else { "off" });

@@ -1,13 +1,15 @@
 //! What Ctrl-K finds: namespaces, topics, subscriptions, brokers, tenants, pages and actions.
 
+use crate::context::ScreenContext;
 use crate::tasks;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::console::ranking::ListQuery;
 use pulsarscope_admin::internal::console::search::{Search, contains_folded};
 use pulsarscope_admin::internal::console::views::{Answer, Found};
 use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::{Area, Pairs, Survey, TopicRecord, TopicTable};
+use pulsarscope_admin::internal::survey::{
+    BigramFilter, Survey, SurveyFilter, TopicRecord, TopicTable,
+};
 use pulsarscope_core::internal::split_partition;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -39,18 +41,18 @@ fn found(name: impl Into<String>, kind: &str, href: String) -> Found {
     Found { name: name.into(), kind: kind.to_owned(), href, topic: None }
 }
 
-pub async fn answer(visit: &Visit<'_>) -> Result<Answer<Vec<Found>>, Error> {
-    visit.guard.require_sight(&visit.query)?;
-    visit.desk.console.await_topic_names().await;
-    let (area, mut query) = (visit.guard.area(), ListQuery::of(&visit.query));
+pub async fn answer(cx: &ScreenContext<'_>) -> Result<Answer<Vec<Found>>, Error> {
+    cx.guard.require_visible(&cx.query)?;
+    cx.screens.console.await_topic_names().await;
+    let (area, mut query) = (cx.guard.area(), ListQuery::of(&cx.query));
     query.with_system =
         query.words.iter().any(|word| word.contains("__") || word.contains("pulsar/"));
     let data = {
-        let survey = visit.surveyor().survey();
-        let typed = visit.text("q").trim();
+        let survey = cx.surveyor().survey();
+        let typed = cx.text("q").trim();
         let exact = topics_called(&survey, &area, &query, typed);
         let (topics, subscriptions) = topics_and_subscriptions(&survey, &area, &query, exact);
-        let mut all = match visit.text("only") {
+        let mut all = match cx.text("only") {
             "topics" => topics,
             _ => {
                 let (first, last): (Vec<Found>, _) = commands(&query).partition(|own| {
@@ -63,7 +65,7 @@ pub async fn answer(visit: &Visit<'_>) -> Result<Answer<Vec<Found>>, Error> {
         all.sort_by_cached_key(|own| fit(own, typed));
         all
     };
-    Ok(Answer { status: visit.guard.status(), data })
+    Ok(Answer { status: cx.guard.status(), data })
 }
 
 /// How well a name fits what was typed, the best first.
@@ -75,7 +77,7 @@ enum Fit {
     TopicEnd,
     /// The same for a namespace or a subscription, or a broker's short name.
     OwnName,
-    Part,
+    Partition,
 }
 
 fn fit(found: &Found, typed: &str) -> Fit {
@@ -96,7 +98,7 @@ fn fit(found: &Found, typed: &str) -> Fit {
         "namespace" if is_end => Fit::OwnName,
         "subscription" if rest.starts_with(" on ") => Fit::OwnName,
         "broker" if rest.starts_with(['.', ':']) => Fit::OwnName,
-        _ => Fit::Part,
+        _ => Fit::Partition,
     }
 }
 
@@ -116,7 +118,12 @@ fn found_topic(
 }
 
 /// The topics with just this name. They are looked up, since a search ends at its first few finds.
-fn topics_called(survey: &Survey, area: &Area, query: &ListQuery, typed: &str) -> Vec<Found> {
+fn topics_called(
+    survey: &Survey,
+    area: &SurveyFilter,
+    query: &ListQuery,
+    typed: &str,
+) -> Vec<Found> {
     let own = split_partition(typed.rsplit('/').next().unwrap_or(typed)).0;
     let mut names = vec![own.to_owned(), own.to_lowercase()];
     names.dedup();
@@ -131,7 +138,7 @@ fn topics_called(survey: &Survey, area: &Area, query: &ListQuery, typed: &str) -
             topics.extend(found_topic(namespace, &record.topics, parts));
         }
     }
-    best(topics.into_iter().filter(|own| fit(own, typed) != Fit::Part), typed, TOPICS)
+    best(topics.into_iter().filter(|own| fit(own, typed) != Fit::Partition), typed, TOPICS)
 }
 
 fn best(all: impl Iterator<Item = Found>, typed: &str, most: usize) -> Vec<Found> {
@@ -147,7 +154,12 @@ fn commands(query: &ListQuery) -> impl Iterator<Item = Found> {
     places.chain(tasks).filter(|own| query.matches(&own.name)).take(TOPICS)
 }
 
-fn containers(survey: &Survey, area: &Area, query: &ListQuery, typed: &str) -> [Vec<Found>; 3] {
+fn containers(
+    survey: &Survey,
+    area: &SurveyFilter,
+    query: &ListQuery,
+    typed: &str,
+) -> [Vec<Found>; 3] {
     let names = || {
         survey
             .namespaces
@@ -170,12 +182,12 @@ fn containers(survey: &Survey, area: &Area, query: &ListQuery, typed: &str) -> [
 /// One pass, which adds to `topics` and ends as soon as there are enough of both.
 fn topics_and_subscriptions(
     survey: &Survey,
-    area: &Area,
+    area: &SurveyFilter,
     query: &ListQuery,
     mut topics: Vec<Found>,
 ) -> (Vec<Found>, Vec<Found>) {
     let mut subscriptions = Vec::<Found>::new();
-    let words: Vec<Pairs> = query.words.iter().map(|word| Pairs::of(word)).collect();
+    let words: Vec<BigramFilter> = query.words.iter().map(|word| BigramFilter::of(word)).collect();
     for (namespace, record) in survey
         .namespaces
         .iter()

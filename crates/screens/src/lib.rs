@@ -7,19 +7,20 @@ mod activity;
 mod brokers;
 mod change;
 mod charts;
+mod context;
 mod coverage;
 mod export;
 mod failover;
 mod find;
 mod findings;
 mod limits;
+mod list_view;
 mod lists;
 mod manage;
 mod moments;
 mod overview;
 mod parts;
 mod scans;
-mod sheet;
 mod snapshot;
 mod subscription;
 mod subscriptions;
@@ -28,17 +29,17 @@ mod tenants;
 mod topic;
 mod tour;
 mod unload;
-mod visit;
 
+use context::ScreenContext;
 use pulsarscope_admin::internal::change::views::Affected;
 use pulsarscope_admin::internal::console::views::Answer;
-use pulsarscope_admin::internal::console::{Console, json};
+use pulsarscope_admin::internal::console::{ClusterService, json};
 use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::replication::Position;
 use pulsarscope_admin::internal::screen::{Acted, Refresh, Screen, Tone, links};
 use pulsarscope_admin::internal::snapshot::Progress;
-use pulsarscope_admin::internal::survey::Area;
-use pulsarscope_admin::internal::transport::{Portable, Shared, job, lock};
+use pulsarscope_admin::internal::survey::SurveyFilter;
+use pulsarscope_admin::internal::transport::{Portable, Shared, boxed, lock};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
@@ -46,21 +47,20 @@ use pulsarscope_core::internal::http::{Method, Query, Response};
 use scans::Scans;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, Weak};
-use visit::Visit;
 
 /// Puts a simulated cluster back as it began.
 pub trait Reset: Fn() + Portable {}
 impl<F: Fn() + Portable> Reset for F {}
 
 /// All that can be asked of one cluster's gateway.
-pub struct Desk {
-    pub console: Shared<Console>,
+pub struct Screens {
+    pub console: Shared<ClusterService>,
     reset: Option<Box<dyn Reset>>,
     impacts: Scans<Affected>,
     positions: Scans<Position>,
     /// The replication of the topics whose pages are open, and when it was read.
     topic_positions: Mutex<BTreeMap<TopicName, (u64, Vec<Position>)>>,
-    rounds: Mutex<BTreeMap<Area, overview::Rounds>>,
+    rounds: Mutex<BTreeMap<SurveyFilter, overview::Rounds>>,
     readings: topic::Readings,
     histories: topic::versions::Histories,
     /// Held while a snapshot or an export is made, since each can be large.
@@ -69,8 +69,8 @@ pub struct Desk {
     snapshot_progress: Mutex<Weak<Progress>>,
 }
 
-impl Desk {
-    pub fn new(console: Console) -> Self {
+impl Screens {
+    pub fn new(console: ClusterService) -> Self {
         let (impacts, positions, topic_positions, rounds, readings, bulky) = Default::default();
         Self {
             console: Shared::new(console),
@@ -105,8 +105,8 @@ impl Desk {
     ) -> Response {
         let guard = Guard::new(self.console.clone(), caller);
         let reply = match target.strip_prefix("/api/v1/") {
-            Some(own) => job(self.answer(guard, method, own, &body)).await,
-            None => job(guard.relay(method, target, body)).await,
+            Some(own) => boxed(self.answer(guard, method, own, &body)).await,
+            None => boxed(guard.relay(method, target, body)).await,
         };
         reply.unwrap_or_else(|error| error.to_response())
     }
@@ -127,14 +127,14 @@ impl Desk {
             (_, "snapshot", "") => limits::view(&text, kind)?,
             _ => limits::view(&text, name)?,
         };
-        let visit = Visit::new(self, guard, name, query);
+        let cx = ScreenContext::new(self, guard, name, query);
         let answer = match (method, kind, name) {
-            (Method::Post, "screen", "") => json(&self.act(&visit).await?),
-            (Method::Get | Method::Post, "screen", _) => json(&self.describe(&visit).await?),
-            (Method::Get, "export", _) => return export::download(&visit).await,
-            (Method::Get, "snapshot", "") => return snapshot::download(&visit).await,
-            (Method::Get, "find", "") => json(&find::answer(&visit).await?),
-            (Method::Get, ..) => visit.guard.answer(target).await,
+            (Method::Post, "screen", "") => json(&self.act(&cx).await?),
+            (Method::Get | Method::Post, "screen", _) => json(&self.describe(&cx).await?),
+            (Method::Get, "export", _) => return export::download(&cx).await,
+            (Method::Get, "snapshot", "") => return snapshot::download(&cx).await,
+            (Method::Get, "find", "") => json(&find::answer(&cx).await?),
+            (Method::Get, ..) => cx.guard.answer(target).await,
             _ => Err(Error::new(
                 ErrorKind::Unsupported,
                 format!("there is no {} /api/v1/{path}", method.as_str()),
@@ -143,37 +143,37 @@ impl Desk {
         Ok(Response::json(200, answer?))
     }
 
-    async fn describe(&self, visit: &Visit<'_>) -> Result<Answer<Screen>, Error> {
-        visit.guard.require_sight(&Query::default())?;
+    async fn describe(&self, cx: &ScreenContext<'_>) -> Result<Answer<Screen>, Error> {
+        cx.guard.require_visible(&Query::default())?;
         self.console.await_bundles().await;
-        self.console.notice_view(&visit.query);
-        let screen = match topic::partitions::with_gaps(visit, job(draw(visit))).await {
+        self.console.notice_view(&cx.query);
+        let screen = match topic::partitions::with_gaps(cx, boxed(draw(cx))).await {
             Err(error)
                 if matches!(
                     error.kind(),
                     ErrorKind::InvalidInput | ErrorKind::NotFound | ErrorKind::Forbidden
                 ) =>
             {
-                dead_end(visit, "Cannot show this", &error.to_string())
+                dead_end(cx, "Cannot show this", &error.to_string())
             }
             screen => screen?,
         };
-        Ok(Answer { status: visit.guard.status(), data: screen })
+        Ok(Answer { status: cx.guard.status(), data: screen })
     }
 
     /// Each action is one short step. Whatever it sends passes the guard.
-    async fn act(&self, visit: &Visit<'_>) -> Result<Acted, Error> {
-        visit.guard.require(Demand::new(Role::Operator, Scope::Shared), "change anything")?;
-        visit.guard.require_sight(&visit.query)?;
-        let acted = match visit.text("do") {
-            "save" => job(change::save(visit)).await,
-            "undo" => job(change::undo(visit)).await,
-            "sweep" => job(failover::sweep(visit)).await,
-            "unload" => job(unload::act(visit)).await,
-            "mark" => job(failover::mark(visit)).await,
-            "read-schemas" => job(topic::versions::read_history(visit)).await,
-            "task" => job(tasks::act(visit)).await,
-            "reset" => tour::reset(visit),
+    async fn act(&self, cx: &ScreenContext<'_>) -> Result<Acted, Error> {
+        cx.guard.require(Demand::new(Role::Operator, Scope::Shared), "change anything")?;
+        cx.guard.require_visible(&cx.query)?;
+        let acted = match cx.text("do") {
+            "save" => boxed(change::save(cx)).await,
+            "undo" => boxed(change::undo(cx)).await,
+            "sweep" => boxed(failover::sweep(cx)).await,
+            "unload" => boxed(unload::act(cx)).await,
+            "mark" => boxed(failover::mark(cx)).await,
+            "read-schemas" => boxed(topic::versions::read_history(cx)).await,
+            "task" => boxed(tasks::act(cx)).await,
+            "reset" => tour::reset(cx),
             other => {
                 Err(Error::new(ErrorKind::InvalidInput, format!("there is no action `{other}`")))
             }
@@ -185,47 +185,45 @@ impl Desk {
     }
 }
 
-async fn draw(visit: &Visit<'_>) -> Result<Screen, Error> {
-    visit.guard.require_sight(&visit.query)?;
-    match visit.name {
-        "activity" => Ok(activity::screen(visit)),
-        "broker" => job(brokers::one(visit)).await,
-        "brokers" => job(brokers::screen(visit)).await,
-        "change" => job(change::screen(visit)).await,
-        "failover" => job(failover::screen(visit)).await,
-        "namespace-access" => job(access::of_namespace(visit)).await,
-        "namespace-manage" => job(manage::namespace(visit)).await,
-        "namespaces" => Ok(job(lists::namespaces(visit)).await),
-        "overview" => Ok(overview::screen(visit)),
-        "ownership-table" => Ok(lists::bundles(visit)),
-        "snapshot" => Ok(snapshot::screen(visit)),
-        "subscription" => job(subscription::screen(visit)).await,
-        "subscriptions" => job(subscriptions::screen(visit)).await,
-        "task" => job(tasks::screen(visit)).await,
-        "tenant" => job(tenants::one(visit)).await,
-        "tenants" => job(tenants::screen(visit)).await,
-        "topic-access" => job(access::of_topic(visit)).await,
-        "topic-manage" => job(manage::topic(visit)).await,
-        "topic-messages" => job(topic::messages::screen(visit)).await,
-        "topic-partitions" => job(topic::partitions::screen(visit)).await,
-        "topic-schema" => job(topic::schema::screen(visit)).await,
-        "topic-storage" => job(topic::storage::screen(visit)).await,
-        "topic-subscriptions" => job(subscriptions::of_topic(visit)).await,
-        "topic-traffic" => job(topic::traffic::screen(visit)).await,
-        "topics" => job(lists::topics(visit)).await,
-        "tour" if visit.desk.console.session.demo => Ok(tour::screen(visit)),
-        "unload" => job(unload::screen(visit)).await,
-        name => Ok(dead_end(
-            visit,
-            "No such page",
-            &format!("this console has no page called “{name}”"),
-        )),
+async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    cx.guard.require_visible(&cx.query)?;
+    match cx.name {
+        "activity" => Ok(activity::screen(cx)),
+        "broker" => boxed(brokers::one(cx)).await,
+        "brokers" => boxed(brokers::screen(cx)).await,
+        "change" => boxed(change::screen(cx)).await,
+        "failover" => boxed(failover::screen(cx)).await,
+        "namespace-access" => boxed(access::of_namespace(cx)).await,
+        "namespace-manage" => boxed(manage::namespace(cx)).await,
+        "namespaces" => Ok(boxed(lists::namespaces(cx)).await),
+        "overview" => Ok(overview::screen(cx)),
+        "ownership-table" => Ok(lists::bundles(cx)),
+        "snapshot" => Ok(snapshot::screen(cx)),
+        "subscription" => boxed(subscription::screen(cx)).await,
+        "subscriptions" => boxed(subscriptions::screen(cx)).await,
+        "task" => boxed(tasks::screen(cx)).await,
+        "tenant" => boxed(tenants::one(cx)).await,
+        "tenants" => boxed(tenants::screen(cx)).await,
+        "topic-access" => boxed(access::of_topic(cx)).await,
+        "topic-manage" => boxed(manage::topic(cx)).await,
+        "topic-messages" => boxed(topic::messages::screen(cx)).await,
+        "topic-partitions" => boxed(topic::partitions::screen(cx)).await,
+        "topic-schema" => boxed(topic::schema::screen(cx)).await,
+        "topic-storage" => boxed(topic::storage::screen(cx)).await,
+        "topic-subscriptions" => boxed(subscriptions::of_topic(cx)).await,
+        "topic-traffic" => boxed(topic::traffic::screen(cx)).await,
+        "topics" => boxed(lists::topics(cx)).await,
+        "tour" if cx.screens.console.session.demo => Ok(tour::screen(cx)),
+        "unload" => boxed(unload::screen(cx)).await,
+        name => {
+            Ok(dead_end(cx, "No such page", &format!("this console has no page called “{name}”")))
+        }
     }
 }
 
-fn dead_end(visit: &Visit<'_>, heading: &str, problem: &str) -> Screen {
+fn dead_end(cx: &ScreenContext<'_>, heading: &str, problem: &str) -> Screen {
     // A tab has its page's heading above it.
-    let is_tab = visit.name != visit.text("page");
+    let is_tab = cx.name != cx.text("page");
     let way_out =
         (!is_tab).then(|| parts::link("Go to ownership", links::page("ownership"), "button"));
     let head = (!is_tab).then(|| parts::head(heading, Vec::new()));

@@ -1,14 +1,14 @@
 //! The cluster-wide lists of topics, namespaces and bundles.
 
+use crate::context::ScreenContext;
 use crate::coverage::Marks;
+use crate::list_view::ListView;
 use crate::parts::{head, link, screen, text, topic_cell};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::internal::console::ranking::Ranking;
 use pulsarscope_admin::internal::console::views::{Bundle, Map, NamespaceRow, TopicRow};
 use pulsarscope_admin::internal::console::{lists, map};
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
-use pulsarscope_admin::internal::survey::{Area, Coverage};
+use pulsarscope_admin::internal::survey::{Coverage, SurveyFilter};
 use pulsarscope_admin::{BundleState, Error};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::load::{Load, Metric};
@@ -50,21 +50,21 @@ fn marked_cells(
 }
 
 /// For a list that is sorted by a figure.
-fn shortfall(visit: &Visit<'_>, area: &Area) -> Option<Block> {
-    let metric = Metric::parse(visit.text("sort")).filter(|metric| *metric != Metric::Topics)?;
-    let coverage = visit.surveyor().survey().coverage(area);
-    Marks::of(visit).shortfall(metric, &coverage)
+fn shortfall(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Option<Block> {
+    let metric = Metric::parse(cx.text("sort")).filter(|metric| *metric != Metric::Topics)?;
+    let coverage = cx.surveyor().survey().coverage(area);
+    Marks::of(cx).shortfall(metric, &coverage)
 }
 
 fn sorted(title: &str, key: &str) -> Column {
     Column { sort: Some(key.to_owned()), ..Column::figure(title) }
 }
 
-pub async fn topics(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let filter = visit.guard.topic_filter(&visit.query).await?;
+pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let filter = cx.guard.topic_filter(&cx.query).await?;
     let within = filter.area.namespace().map(|name| {
-        let everywhere = visit.with(&[("namespace", ""), ("bundle", ""), ("offset", "")]);
-        link(format!("in {name} {}", visit.text("bundle")).trim_end(), everywhere, "button dismiss")
+        let everywhere = cx.with(&[("namespace", ""), ("bundle", ""), ("offset", "")]);
+        link(format!("in {name} {}", cx.text("bundle")).trim_end(), everywhere, "button dismiss")
     });
     let first = vec![
         Column::name("Topic"),
@@ -72,21 +72,21 @@ pub async fn topics(visit: &Visit<'_>) -> Result<Screen, Error> {
         Column::plain("Brokers"),
         Column::plain("State"),
     ];
-    let marks = Marks::of(visit);
+    let marks = Marks::of(cx);
     let columns = columns(first, OF_TOPICS).into_iter().chain(marks.column()).collect();
-    let sheet = Sheet::new("Topics", columns, "There is no topic to show.")
+    let list_view = ListView::new("Topics", columns, "There is no topic to show.")
         .tools(within.into_iter().collect(), Vec::new())
         .hiding("System topics");
-    let list = lists::topics(&visit.surveyor().survey(), &visit.list_query(), &filter, |page| {
-        sheet.of_page(visit, page.map(move |row| topic_row(row, marks)))
+    let list = lists::topics(&cx.surveyor().survey(), &cx.list_query(), &filter, |page| {
+        list_view.of_page(cx, page.map(move |row| topic_row(row, marks)))
     });
     let create = link(
         "New topic…",
-        links::task("create-topic", &[("namespace", visit.text("namespace"))]),
+        links::task("create-topic", &[("namespace", cx.text("namespace"))]),
         "button",
     );
     let head = head("Topics", vec![text("", "grow"), create]);
-    let blocks = [Some(head), shortfall(visit, &filter.area), Some(list)];
+    let blocks = [Some(head), shortfall(cx, &filter.area), Some(list)];
     Ok(screen(Refresh::Live, blocks.into_iter().flatten().collect()))
 }
 
@@ -124,27 +124,27 @@ fn topic_row(row: TopicRow, marks: Marks) -> Row {
     Row { key: row.name.to_string(), cells: [first, figures, remark].concat() }
 }
 
-pub async fn namespaces(visit: &Visit<'_>) -> Screen {
-    visit.desk.console.await_topic_names().await;
+pub async fn namespaces(cx: &ScreenContext<'_>) -> Screen {
+    cx.screens.console.await_topic_names().await;
     let create = link("New namespace…", links::task("create-namespace", &[]), "button");
-    let (head, area) = (head("Namespaces", vec![text("", "grow"), create]), visit.guard.area());
-    let blocks = [Some(head), shortfall(visit, &area), Some(namespaces_of(visit, &area))];
+    let (head, area) = (head("Namespaces", vec![text("", "grow"), create]), cx.guard.area());
+    let blocks = [Some(head), shortfall(cx, &area), Some(namespaces_of(cx, &area))];
     screen(Refresh::Live, blocks.into_iter().flatten().collect())
 }
 
-pub fn namespaces_of(visit: &Visit<'_>, area: &Area) -> Block {
+pub fn namespaces_of(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Block {
     let first = vec![
         Column::name("Namespace"),
         Column::metric("Topics", Metric::Topics),
         sorted("Bundles owned", lists::BY_BUNDLES),
     ];
-    let marks = Marks::of(visit);
+    let marks = Marks::of(cx);
     let last = [Some(Column::plain("Policies it sets")), marks.column()].into_iter().flatten();
     let columns = columns(first, OF_NAMESPACES).into_iter().chain(last).collect();
-    let page = lists::namespaces(&visit.surveyor().survey(), area, &visit.list_query());
-    Sheet::new("Namespaces", columns, "There is no namespace to show.")
+    let page = lists::namespaces(&cx.surveyor().survey(), area, &cx.list_query());
+    ListView::new("Namespaces", columns, "There is no namespace to show.")
         .hiding("System namespaces")
-        .of_page(visit, page.map(move |row| namespace_row(row, marks)))
+        .of_page(cx, page.map(move |row| namespace_row(row, marks)))
 }
 
 fn namespace_row(row: NamespaceRow, marks: Marks) -> Row {
@@ -169,21 +169,25 @@ fn namespace_row(row: NamespaceRow, marks: Marks) -> Row {
 }
 
 /// The ownership page's table.
-pub fn bundles(visit: &Visit<'_>) -> Screen {
-    let map = map(&visit.surveyor().survey(), &visit.guard.area(), visit.query.flag("system"));
-    let empty = match visit.text("broker") {
+pub fn bundles(cx: &ScreenContext<'_>) -> Screen {
+    let map = map(&cx.surveyor().survey(), &cx.guard.area(), cx.query.flag("system"));
+    let empty = match cx.text("broker") {
         "" => "There is no namespace to show.",
         _ => "The selected broker owns none of these bundles.",
     };
     screen(
         Refresh::Live,
-        vec![bundles_of(visit, &map, |columns| Sheet::new("Bundles", columns, empty).unframed())],
+        vec![bundles_of(cx, &map, |columns| ListView::new("Bundles", columns, empty).unframed())],
     )
 }
 
 /// Only those of the view's broker, if it names one.
-pub fn bundles_of(visit: &Visit<'_>, map: &Map, sheet: impl FnOnce(Vec<Column>) -> Sheet) -> Block {
-    let (query, only) = (visit.list_query(), visit.text("broker"));
+pub fn bundles_of(
+    cx: &ScreenContext<'_>,
+    map: &Map,
+    list_view: impl FnOnce(Vec<Column>) -> ListView,
+) -> Block {
+    let (query, only) = (cx.list_query(), cx.text("broker"));
     let (metric, owner) = (Metric::parse(&query.sort), |bundle: &Bundle| {
         Some(&map.brokers.get(bundle.broker?)?.name)
     });
@@ -199,12 +203,12 @@ pub fn bundles_of(visit: &Visit<'_>, map: &Map, sheet: impl FnOnce(Vec<Column>) 
     }
     let row = |(namespace, bundle): (&NamespaceName, &Bundle)| {
         let key = links::bundle_key(namespace, bundle.range);
-        let select = if visit.name == "broker" {
+        let select = if cx.name == "broker" {
             links::bundle(namespace, bundle.range)
         } else {
-            visit.with(&[("bundle", &key)])
+            cx.with(&[("bundle", &key)])
         };
-        let class = if key == visit.text("bundle") { "name selected" } else { "name" };
+        let class = if key == cx.text("bundle") { "name selected" } else { "name" };
         let first = vec![
             Cell::link(namespace.as_str(), links::namespace(namespace)),
             Cell { class: class.to_owned(), ..Cell::link(bundle.range.to_string(), select) },
@@ -230,7 +234,7 @@ pub fn bundles_of(visit: &Visit<'_>, map: &Map, sheet: impl FnOnce(Vec<Column>) 
         shown.borrow_mut().insert(entry.0);
         row(entry)
     });
-    let list = sheet(columns(first, OF_BUNDLES)).of_page(visit, page);
-    visit.desk.console.notice_shown(|name| shown.borrow().contains(name));
+    let list = list_view(columns(first, OF_BUNDLES)).of_page(cx, page);
+    cx.screens.console.notice_shown(|name| shown.borrow().contains(name));
     list
 }

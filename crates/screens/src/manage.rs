@@ -1,12 +1,12 @@
 //! The tasks that a topic or namespace offers, and its properties.
 
+use crate::context::ScreenContext;
 use crate::export::{CHANGE, REMOVE};
+use crate::list_view::ListView;
 use crate::parts::{
     self, columns, entries, group, link, notice, row_action, rows, table_card, text,
 };
-use crate::sheet::Sheet;
 use crate::topic::{asleep, owner};
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes;
@@ -27,7 +27,7 @@ fn offers(entries: Vec<(&str, &str, String)>) -> Block {
     )
 }
 
-fn properties(visit: &Visit<'_>, properties: &Value, place: (&str, &str)) -> Block {
+fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (&str, &str)) -> Block {
     let row = |(key, value): (&String, &Value)| {
         let (value, task) = (value.as_str().unwrap_or_default(), |task| {
             links::task(task, &[place, ("f.key", key)])
@@ -40,17 +40,17 @@ fn properties(visit: &Visit<'_>, properties: &Value, place: (&str, &str)) -> Blo
         ]
     };
     let add = link("Add…", links::task("set-property", &[place]), "button");
-    let sheet = Sheet::new(
+    let list_view = ListView::new(
         "Properties",
         columns(&["Property", "Value", CHANGE, REMOVE], &[], &[]),
         "It has no property.",
     );
-    sheet.tools(Vec::new(), vec![add]).of_all(visit, rows(entries(properties).map(row)))
+    list_view.tools(Vec::new(), vec![add]).of_all(cx, rows(entries(properties).map(row)))
 }
 
-pub async fn namespace(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let name: NamespaceName = visit.text("namespace").parse()?;
-    let policies = visit.read(Call::on_namespace(routes::NAMESPACE_POLICIES, &name)).await?;
+pub async fn namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let name: NamespaceName = cx.text("namespace").parse()?;
+    let policies = cx.read(Call::on_namespace(routes::NAMESPACE_POLICIES, &name)).await?;
     let place = ("namespace", name.as_str());
     let tasks = vec![
         ("New topic…", "With or without partitions.", links::task("create-topic", &[place])),
@@ -68,13 +68,13 @@ pub async fn namespace(visit: &Visit<'_>) -> Result<Screen, Error> {
     ];
     Ok(parts::screen(
         Refresh::Live,
-        vec![offers(tasks), properties(visit, field(&policies, "properties"), place)],
+        vec![offers(tasks), properties(cx, field(&policies, "properties"), place)],
     ))
 }
 
-pub async fn topic(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
-    let (parts, name) = (visit.parts(&topic).await.unwrap_or_default(), topic.to_string());
+pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
+    let (parts, name) = (cx.parts(&topic).await.unwrap_or_default(), topic.to_string());
     let (place, stored) = (("topic", name.as_str()), topic.is_persistent());
     let partitioned = parts.first().is_some_and(|part| part.name != topic);
     let tasks = [
@@ -117,16 +117,16 @@ pub async fn topic(visit: &Visit<'_>) -> Result<Screen, Error> {
     let mut blocks = vec![offers(tasks.collect())];
     if stored {
         let may_wake =
-            visit.query.flag("wake") && visit.objection(Some(topic.namespace().tenant())).is_none();
-        let read = match topic_properties(visit, &topic).await? {
+            cx.query.flag("wake") && cx.denial(Some(topic.namespace().tenant())).is_none();
+        let read = match topic_properties(cx, &topic).await? {
             None if may_wake => {
-                Some(visit.read(Call::on_topic(routes::TOPIC_PROPERTIES, &topic)).await?)
+                Some(cx.read(Call::on_topic(routes::TOPIC_PROPERTIES, &topic)).await?)
             }
             read => read,
         };
         blocks.push(match read {
-            Some(read) => properties(visit, &read, place),
-            None => asleep(visit, &parts, "Its properties").unwrap_or_else(|| {
+            Some(read) => properties(cx, &read, place),
+            None => asleep(cx, &parts, "Its properties").unwrap_or_else(|| {
                 notice(Tone::Info, "Its bundle has no owner,", "so its properties were not read.")
             }),
         });
@@ -136,18 +136,18 @@ pub async fn topic(visit: &Visit<'_>) -> Result<Screen, Error> {
 
 /// `None` where reading them would load the topic or assign a bundle.
 pub async fn topic_properties(
-    visit: &Visit<'_>,
+    cx: &ScreenContext<'_>,
     topic: &TopicName,
 ) -> Result<Option<Value>, Error> {
-    let console = &visit.desk.console;
-    let is_partitioned = visit.parts(topic).await?.first().is_none_or(|part| part.name != *topic);
+    let console = &cx.screens.console;
+    let is_partitioned = cx.parts(topic).await?.first().is_none_or(|part| part.name != *topic);
     // They are also beside the count of partitions, which any broker gives. A snapshot has only the count.
     if is_partitioned && topic.is_persistent() && console.snapshot_at.is_none() {
-        let metadata = visit.read(Call::on_topic(routes::PARTITIONS, topic)).await?;
+        let metadata = cx.read(Call::on_topic(routes::PARTITIONS, topic)).await?;
         return Ok(Some(field(&metadata, "properties").clone()));
     }
-    if !(console.is_loaded(topic).await && owner::is_confirmed(visit, topic).await?) {
+    if !(console.is_loaded(topic).await && owner::is_confirmed(cx, topic).await?) {
         return Ok(None);
     }
-    visit.read(Call::on_topic(routes::TOPIC_PROPERTIES, topic)).await.map(Some)
+    cx.read(Call::on_topic(routes::TOPIC_PROPERTIES, topic)).await.map(Some)
 }

@@ -1,11 +1,11 @@
 //! What needs attention now, worst first, and the cluster's traffic.
 
+use crate::context::ScreenContext;
 use crate::parts::{group, head, link, notice, sentence, table_card, text};
-use crate::visit::Visit;
-use crate::{Desk, charts, findings, subscriptions};
+use crate::{Screens, charts, findings, subscriptions};
 use pulsarscope_admin::internal::doctor::{self, Checkup};
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::survey::{Area, Sample};
+use pulsarscope_admin::internal::survey::{Sample, SurveyFilter};
 use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
@@ -42,7 +42,7 @@ impl Rounds {
     }
 }
 
-impl Desk {
+impl Screens {
     /// Never returns.
     pub(crate) async fn keep_checking(&self) {
         let (console, transport) = (&self.console, self.console.client().transport());
@@ -52,7 +52,7 @@ impl Desk {
             self.hurry_for_new_suspects(now);
             let is_due =
                 |rounds: &Rounds| now >= rounds.due_at && now <= rounds.wanted_at + IDLE_AFTER_MS;
-            let due: Vec<Area> = lock(&self.rounds)
+            let due: Vec<SurveyFilter> = lock(&self.rounds)
                 .iter()
                 .filter(|(_, rounds)| is_due(rounds))
                 .map(|(area, _)| area.clone())
@@ -81,7 +81,7 @@ impl Desk {
             now >= rounds.searched.0 + BETWEEN_SEARCHES_MS
                 && now <= rounds.wanted_at + IDLE_AFTER_MS
         };
-        let waiting: Vec<(Area, u32)> = lock(&self.rounds)
+        let waiting: Vec<(SurveyFilter, u32)> = lock(&self.rounds)
             .iter()
             .filter(|(_, rounds)| is_waiting(rounds))
             .map(|(area, rounds)| (area.clone(), rounds.searched.1))
@@ -103,7 +103,7 @@ impl Desk {
     }
 
     /// The latest round, and more of them for as long as someone asks.
-    pub(crate) fn checkup(&self, area: Area) -> Option<Checkup> {
+    pub(crate) fn checkup(&self, area: SurveyFilter) -> Option<Checkup> {
         // Each new report is searched for suspects, so a round is as fresh as the figures.
         let made_after = self.console.surveyor().survey().figures_made_after();
         let (now, mut all) = (self.console.client().transport().now(), lock(&self.rounds));
@@ -115,23 +115,25 @@ impl Desk {
     }
 }
 
-pub fn screen(visit: &Visit<'_>) -> Screen {
-    let checkup = visit.desk.checkup(visit.guard.area());
+pub fn screen(cx: &ScreenContext<'_>) -> Screen {
+    let checkup = cx.screens.checkup(cx.guard.area());
     let known = checkup.as_ref().map_or(&[][..], |checkup| &checkup.findings);
     let all = link("All subscriptions", links::page("subscriptions"), "button");
     let worst = table_card(
         "Largest backlogs",
         vec![text("", "grow"), all],
-        subscriptions::worst(visit, known, WORST_SHOWN),
+        subscriptions::worst(cx, known, WORST_SHOWN),
         None,
     );
-    let only = match visit.guard.area() {
-        Area::Tenants(tenants) => vec![text(format!("of {} only", short_list(&tenants)), "quiet")],
+    let only = match cx.guard.area() {
+        SurveyFilter::Tenants(tenants) => {
+            vec![text(format!("of {} only", short_list(&tenants)), "quiet")]
+        }
         _ => Vec::new(),
     };
-    let mut blocks = vec![head("Overview", only), traffic(visit)];
+    let mut blocks = vec![head("Overview", only), traffic(cx)];
     blocks.extend(checkup.as_ref().and_then(failure));
-    blocks.extend([attention(visit, checkup.as_ref()), worst]);
+    blocks.extend([attention(cx, checkup.as_ref()), worst]);
     Screen { blocks, refresh: Refresh::Live, memory: String::new() }
 }
 
@@ -158,11 +160,11 @@ fn all_clear(checkup: &Checkup) -> String {
     }
 }
 
-fn traffic(visit: &Visit<'_>) -> Block {
-    let survey = visit.surveyor().survey();
+fn traffic(cx: &ScreenContext<'_>) -> Block {
+    let survey = cx.surveyor().survey();
     // Only the whole cluster's past is kept.
-    let samples: Vec<Sample> = match visit.guard.area() {
-        Area::Cluster => survey.history.cluster.iter().copied().collect(),
+    let samples: Vec<Sample> = match cx.guard.area() {
+        SurveyFilter::Cluster => survey.history.cluster.iter().copied().collect(),
         area => survey
             .total(|name| area.contains(name))
             .map(|load| Sample::of(0, load))
@@ -186,7 +188,7 @@ fn traffic(visit: &Visit<'_>) -> Block {
     )
 }
 
-fn attention(visit: &Visit<'_>, checkup: Option<&Checkup>) -> Block {
+fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
     const TITLE: &str = "Needs attention";
     let Some(checkup) = checkup else {
         return table_card(TITLE, Vec::new(), text("Looking at the suspects…", "skeleton"), None);
@@ -200,7 +202,7 @@ fn attention(visit: &Visit<'_>, checkup: Option<&Checkup>) -> Block {
         ("notes", "Notes", notes),
         ("undecided", "Cannot tell yet", undecided),
     ];
-    let (switcher, chosen) = visit.switcher(
+    let (switcher, chosen) = cx.switcher(
         "Show",
         "show",
         &lists.each_ref().map(|(value, label, list)| (*value, format!("{label} {}", list.len()))),
@@ -208,7 +210,7 @@ fn attention(visit: &Visit<'_>, checkup: Option<&Checkup>) -> Block {
     let shown = lists.get(chosen).map_or(&[][..], |(.., list)| list);
     let mut entries: Vec<Block> =
         shown.iter().take(FINDINGS_SHOWN).map(|finding| findings::entry(finding, true)).collect();
-    let is_blind = visit.surveyor().survey().history.cluster.is_empty();
+    let is_blind = cx.surveyor().survey().history.cluster.is_empty();
     entries.extend(match shown.len() {
         0 if is_blind => Some(text(
             "No broker has given its figures, so subscriptions cannot be examined.",

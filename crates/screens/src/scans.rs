@@ -1,8 +1,8 @@
 //! Work that goes topic by topic. Each question about a screen takes it one page further, so it
 //! stops when nobody asks.
 
+use crate::context::{PAGE_SIZE, ScreenContext};
 use crate::parts::{link, notice, sentence, table, table_card, text};
-use crate::visit::{PAGE_SIZE, Visit};
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::screen::{Block, Column, Refresh, Row, Tone};
 use pulsarscope_admin::internal::survey::Batch;
@@ -114,7 +114,7 @@ impl<T: Scanned> Scan<T> {
     /// The rows of one kind, the progress, and the way to stop or go on.
     pub fn view(
         &self,
-        visit: &Visit<'_>,
+        cx: &ScreenContext<'_>,
         title: &str,
         columns: &[&str],
         wanted: bool,
@@ -124,9 +124,9 @@ impl<T: Scanned> Scan<T> {
             .iter()
             .zip(&self.counts)
             .map(|((value, label), number)| (*value, format!("{label} {}", count(*number as u64))));
-        let (switcher, kind) = visit.switcher("Show", "show", &labelled.collect::<Vec<_>>());
+        let (switcher, kind) = cx.switcher("Show", "show", &labelled.collect::<Vec<_>>());
         let of_kind: Vec<&T> = self.rows.iter().filter(|row| row.kind() == kind).collect();
-        let (offset, pager) = visit.pager(of_kind.len());
+        let (offset, pager) = cx.pager(of_kind.len());
         let progress = match self.total {
             0 if self.is_open() => (if wanted { "Checking…" } else { "" }).to_owned(),
             total => {
@@ -134,13 +134,13 @@ impl<T: Scanned> Scan<T> {
             }
         };
         let (label, href) = match (self.is_open(), wanted) {
-            (true, true) => ("Stop", visit.with(&[("check", "false")])),
+            (true, true) => ("Stop", cx.with(&[("check", "false")])),
             (true, false) => (
                 if self.total == 0 { "Check each topic" } else { "Go on" },
-                visit.with(&[("check", "true")]),
+                cx.with(&[("check", "true")]),
             ),
             (false, _) => {
-                ("Check again", visit.with(&[("check", "true"), ("run", &visit.now().to_string())]))
+                ("Check again", cx.with(&[("check", "true"), ("run", &cx.now().to_string())]))
             }
         };
         let tools = [switcher, text(progress, "quiet grow end"), link(label, href, "button")]
@@ -172,6 +172,6 @@ impl<T: Scanned> Scan<T> {
 }
 
 /// Tells one visit to a page from the next, which must not see an old scan.
-pub fn opened_at(visit: &Visit<'_>) -> String {
-    visit.memory.get("opened").map_or_else(|| visit.now().to_string(), str::to_owned)
+pub fn opened_at(cx: &ScreenContext<'_>) -> String {
+    cx.memory.get("opened").map_or_else(|| cx.now().to_string(), str::to_owned)
 }

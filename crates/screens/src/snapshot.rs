@@ -1,9 +1,9 @@
 //! Saving a snapshot from the app.
 
+use crate::context::ScreenContext;
 use crate::export::attachment;
 use crate::parts::{self, card, group, head, link, notice, region, text};
 use crate::tasks::Form;
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone};
 use pulsarscope_admin::internal::snapshot::{self, Order, Progress};
 use pulsarscope_admin::internal::transport::lock;
@@ -20,14 +20,14 @@ const MAX_SUSPECTS: i64 = 200;
 /// Each costs about 70 calls.
 const MAX_TOPICS: usize = 50;
 
-fn order(visit: &Visit<'_>, form: &mut Form<'_>) -> Option<Order> {
+fn order(cx: &ScreenContext<'_>, form: &mut Form<'_>) -> Option<Order> {
     let sees =
-        |tenant: &str| visit.guard.rights.check(Demand::new(Role::Viewer, Scope::Tenant(tenant)));
+        |tenant: &str| cx.guard.rights.check(Demand::new(Role::Viewer, Scope::Tenant(tenant)));
     let only =
         form.ask("tenant", "Only the tenant").example("all that you may see").optional(|name| {
             check_part("tenant", name).and_then(|()| sees(name)).map(|()| name.to_owned())
         });
-    let tenants = only.clone().flatten().map(|name| vec![name]).or(visit.guard.rights.tenants());
+    let tenants = only.clone().flatten().map(|name| vec![name]).or(cx.guard.rights.tenants());
     let suspects = form.ask("inspect", "Suspects to inspect").start("25").number(0..=MAX_SUSPECTS);
     let topics = form
         .ask("topics", "Topics to explain")
@@ -64,12 +64,12 @@ fn order(visit: &Visit<'_>, form: &mut Form<'_>) -> Option<Order> {
     }))
 }
 
-pub fn screen(visit: &Visit<'_>) -> Screen {
+pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let head = head(
         "Snapshot",
         vec![text("The cluster in one file, to look at without access to it", "quiet")],
     );
-    if visit.desk.console.snapshot_at.is_some() {
+    if cx.screens.console.snapshot_at.is_some() {
         let here = notice(
             Tone::Info,
             "This is a snapshot.",
@@ -77,14 +77,14 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
         );
         return parts::screen(Refresh::Never, vec![head, here]);
     }
-    let mut form = Form::new(visit);
-    let mut outcome = order(visit, &mut form).map_or_else(
+    let mut form = Form::new(cx);
+    let mut outcome = order(cx, &mut form).map_or_else(
         || vec![text("Nothing, until the form is valid.", "quiet")],
         |order| {
             let tenants = order.tenants.iter().flatten().map(|name| format!(" --tenant {}", shell_word(name)));
             let topics = order.topics.iter().map(|topic| format!(" --topic {}", shell_word(&topic.to_string())));
             let line = format!("pulsarscope snapshot --inspect {}{}", order.suspects, tenants.chain(topics).collect::<String>());
-            let save = link("Save the snapshot", format!("./api/v1/snapshot{}", visit.with(&[("page", "")])), "button primary download");
+            let save = link("Save the snapshot", format!("./api/v1/snapshot{}", cx.with(&[("page", "")])), "button primary download");
             vec![
                 text("The map, the lists, the findings and each namespace's policies. A topic's own policies, clients and schema are in it only if you name the topic.", "sentence"),
                 text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", "quiet"),
@@ -93,7 +93,7 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
             ]
         },
     );
-    let progress = lock(&visit.desk.snapshot_progress).upgrade();
+    let progress = lock(&cx.screens.snapshot_progress).upgrade();
     outcome.extend(
         progress.map(|own| notice(Tone::Info, "A snapshot is being taken.", own.to_string())),
     );
@@ -112,24 +112,24 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
     )
 }
 
-pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
-    visit.guard.require_sight(&visit.query)?;
-    if let Some(tenant) = Some(visit.text("f.tenant").trim()).filter(|name| !name.is_empty()) {
-        visit.guard.require(
+pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
+    cx.guard.require_visible(&cx.query)?;
+    if let Some(tenant) = Some(cx.text("f.tenant").trim()).filter(|name| !name.is_empty()) {
+        cx.guard.require(
             Demand::new(Role::Viewer, Scope::Tenant(tenant)),
             &format!("take a snapshot of {tenant}"),
         )?;
     }
-    let mut form = Form::new(visit);
-    let order = order(visit, &mut form).ok_or_else(|| form.error())?;
+    let mut form = Form::new(cx);
+    let order = order(cx, &mut form).ok_or_else(|| form.error())?;
     let busy = || {
         Error::new(
             ErrorKind::Refused,
             "another snapshot or export is being made; try again in a moment",
         )
     };
-    let _turn = visit.desk.bulky.try_lock().ok_or_else(busy)?;
-    let known: Vec<String> = visit
+    let _turn = cx.screens.bulky.try_lock().ok_or_else(busy)?;
+    let known: Vec<String> = cx
         .surveyor()
         .survey()
         .namespaces
@@ -139,12 +139,12 @@ pub async fn download(visit: &Visit<'_>) -> Result<Response, Error> {
         .into_iter()
         .collect();
     let (writer, progress) = (Arc::new(Writer::default()), Arc::new(Progress::default()));
-    *lock(&visit.desk.snapshot_progress) = Arc::downgrade(&progress);
+    *lock(&cx.screens.snapshot_progress) = Arc::downgrade(&progress);
     // The order is limited to the caller's tenants. Their figures need the gateway's own rights.
-    let client = visit.desk.console.shared_client();
+    let client = cx.screens.console.shared_client();
     let mut taken = snapshot::take(&client, &order, &known, writer.clone(), progress).await?;
     // The snapshot's own survey cannot know of a broker that is no longer listed.
-    taken.missing.extend(visit.surveyor().survey().departed(visit.now()).map(|broker| {
+    taken.missing.extend(cx.surveyor().survey().departed(cx.now()).map(|broker| {
         format!("{} has just left the cluster, and its topics have no figures until they are loaded again.", broker.id)
     }));
     let (name, missing) = (snapshot::file_name(&taken), taken.missing.clone());

@@ -1,16 +1,16 @@
 //! One subscription: why it is stuck, its trend, its consumers and its partitions.
 
+use crate::context::ScreenContext;
 use crate::moments::Zone;
 use crate::parts::{
     self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
 };
-use crate::visit::Visit;
 use crate::{charts, failover, findings, subscriptions};
 use pulsarscope_admin::internal::doctor::Inspection;
 use pulsarscope_admin::internal::screen::{
     Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
 };
-use pulsarscope_admin::internal::survey::Area;
+use pulsarscope_admin::internal::survey::SurveyFilter;
 use pulsarscope_admin::{BundleState, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, Look};
@@ -21,9 +21,9 @@ const CONSUMERS_SHOWN: usize = 100;
 
 type Seen<'a> = (&'a Look, &'a SubscriptionStats);
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let (topic, name) = (visit.topic()?, visit.text("subscription"));
-    let inspection = visit.inspect(&topic).await?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let (topic, name) = (cx.topic()?, cx.text("subscription"));
+    let inspection = cx.inspect(&topic).await?;
     let seen: Vec<Seen<'_>> = inspection
         .looks
         .iter()
@@ -40,7 +40,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         // The page keeps what it showed last.
         (_, true)
             if inspection.parts.iter().all(|part| part.state == BundleState::Unknown)
-                && visit.memory.flag("seen") =>
+                && cx.memory.flag("seen") =>
         {
             return Err(Error::new(
                 ErrorKind::Unreachable,
@@ -64,12 +64,12 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             blocks.extend([
                 diagnosis(&inspection, name),
                 cursor_actions(&topic, name),
-                measures(visit, &topic, name, &seen),
-                consumers(&seen, &visit.zone()),
+                measures(cx, &topic, name, &seen),
+                consumers(&seen, &cx.zone()),
                 partitions(&inspection, name, &seen),
             ]);
-            blocks.push(match failover::positions(visit, &topic).await {
-                Ok(positions) => failover::card(visit, &topic, name, &positions),
+            blocks.push(match failover::positions(cx, &topic).await {
+                Ok(positions) => failover::card(cx, &topic, name, &positions),
                 Err(error) => notice(
                     Tone::Info,
                     "Its replication was not read.",
@@ -173,11 +173,11 @@ fn diagnosis(inspection: &Inspection, name: &str) -> Block {
     table_card("Diagnosis", coverage.into_iter().collect(), group("findings", entries), None)
 }
 
-fn measures(visit: &Visit<'_>, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Block {
-    let mut survey = visit.surveyor().survey();
-    let samples = survey.watch(topic, name, visit.now());
+fn measures(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Block {
+    let mut survey = cx.surveyor().survey();
+    let samples = survey.watch(topic, name, cx.now());
     let mut trend = None;
-    survey.each_subscription(&Area::Topic(topic.clone()), |own| {
+    survey.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
         if own.name == name {
             trend = subscriptions::trend(&own);
         }

@@ -1,9 +1,9 @@
 //! Lists of subscriptions: the cluster's, a topic's, and the Overview's worst.
 
+use crate::context::ScreenContext;
 use crate::coverage::Marks;
+use crate::list_view::ListView;
 use crate::parts::{self, group, head, link, notice, sentence, table, text, topic_cell};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use crate::{failover, findings};
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
@@ -11,7 +11,7 @@ use pulsarscope_admin::internal::console::search::Search;
 use pulsarscope_admin::internal::screen::{
     Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
 };
-use pulsarscope_admin::internal::survey::{Area, SubscriptionSummary, Survey};
+use pulsarscope_admin::internal::survey::{SubscriptionSummary, Survey, SurveyFilter};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::load::Metric;
@@ -102,7 +102,7 @@ fn columns(second: &str, sortable: bool) -> Vec<Column> {
 
 fn ranked<'a>(
     survey: &'a Survey,
-    area: &Area,
+    area: &SurveyFilter,
     query: &ListQuery,
 ) -> Rows<'a, SubscriptionSummary<'a>> {
     let figure = FIGURES.iter().find(|(key, ..)| *key == query.sort).map(|(.., figure)| *figure);
@@ -123,41 +123,40 @@ fn ranked<'a>(
     ranking.finish()
 }
 
-pub fn worst(visit: &Visit<'_>, known: &[Finding], most: usize) -> Block {
-    let (known, survey) = (Known::of(known), visit.surveyor().survey());
+pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
+    let (known, survey) = (Known::of(known), cx.surveyor().survey());
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
-    let worst = ranked(&survey, &visit.guard.area(), &query).rows.filter(|own| own.backlog > 0);
-    let marks = Marks::of(visit);
+    let worst = ranked(&survey, &cx.guard.area(), &query).rows.filter(|own| own.backlog > 0);
+    let marks = Marks::of(cx);
     let rows = worst.map(|own| row(&own, &known, None, marks)).collect();
-    let shortfall = marks.shortfall(Metric::Backlog, &survey.coverage(&visit.guard.area()));
+    let shortfall = marks.shortfall(Metric::Backlog, &survey.coverage(&cx.guard.area()));
     let empty = "No report shows a backlog.";
     let table = table("Largest backlogs", columns("Topic", false), rows, empty);
     group("sheet", [table].into_iter().chain(shortfall).collect())
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let area = visit.area(&visit.query)?;
-    visit.desk.console.await_topics().await;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let area = cx.area(&cx.query)?;
+    cx.screens.console.await_topics().await;
     let known =
-        visit.desk.checkup(visit.guard.area()).map(|checkup| checkup.findings).unwrap_or_default();
+        cx.screens.checkup(cx.guard.area()).map(|checkup| checkup.findings).unwrap_or_default();
     let known = Known::of(&known);
     let within = area.namespace().map(|name| {
         link(
             format!("in {name}"),
-            visit.with(&[("namespace", ""), ("topic", ""), ("offset", "")]),
+            cx.with(&[("namespace", ""), ("topic", ""), ("offset", "")]),
             "button dismiss",
         )
     });
-    let marks = Marks::of(visit);
+    let marks = Marks::of(cx);
     let columns = columns("Topic", true).into_iter().chain(marks.column()).collect();
-    let sheet = Sheet::new("Subscriptions", columns, "No report shows a subscription.");
-    let survey = visit.surveyor().survey();
-    let page =
-        ranked(&survey, &area, &visit.list_query()).map(|own| row(&own, &known, None, marks));
-    let list = sheet.tools(within.into_iter().collect(), Vec::new()).of_page(visit, page);
-    let metric = Metric::parse(visit.text("sort")).unwrap_or(Metric::Messages);
+    let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
+    let survey = cx.surveyor().survey();
+    let page = ranked(&survey, &area, &cx.list_query()).map(|own| row(&own, &known, None, marks));
+    let list = list_view.tools(within.into_iter().collect(), Vec::new()).of_page(cx, page);
+    let metric = Metric::parse(cx.text("sort")).unwrap_or(Metric::Messages);
     let shortfall = Some(metric)
-        .filter(|_| !visit.text("sort").is_empty())
+        .filter(|_| !cx.text("sort").is_empty())
         .and_then(|metric| marks.shortfall(metric, &survey.coverage(&area)));
     let head =
         head("Subscriptions", vec![text("on topics that brokers have reported", "quiet grow")]);
@@ -168,10 +167,10 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
 }
 
 /// The tab of a topic's page.
-pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
-    let inspection = visit.inspect(&topic).await?;
-    let positions = failover::positions(visit, &topic).await.unwrap_or_default();
+pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
+    let inspection = cx.inspect(&topic).await?;
+    let positions = failover::positions(cx, &topic).await.unwrap_or_default();
     let positions: BTreeMap<_, _> = positions
         .iter()
         .rev()
@@ -192,7 +191,7 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
     } else {
         "The topic is not known to be loaded, and asking for its subscriptions would load it."
     };
-    let marks = Marks::of(visit);
+    let marks = Marks::of(cx);
     let of = [("topic", &*topic.to_string())];
     let tools = vec![
         link("New…", links::task("create-subscription", &of), "button"),
@@ -201,17 +200,17 @@ pub async fn of_topic(visit: &Visit<'_>) -> Result<Screen, Error> {
     ];
     let load =
         (!is_loaded).then(|| link("Load the topic…", links::task("load-topic", &of), "button"));
-    let sheet = Sheet::new(
+    let list_view = ListView::new(
         "Subscriptions",
         [columns("Type", true), vec![Column::plain("Replication")], Vec::from_iter(marks.column())]
             .concat(),
         empty,
     );
-    let survey = visit.surveyor().survey();
-    let page = ranked(&survey, &Area::Topic(topic.clone()), &visit.list_query());
+    let survey = cx.surveyor().survey();
+    let page = ranked(&survey, &SurveyFilter::Topic(topic.clone()), &cx.list_query());
     let page = page.map(|own| row(&own, &known, Some(replication(&own)), marks));
     let list =
-        sheet.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(visit, page);
+        list_view.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(cx, page);
     let unanswered = inspection
         .failure
         .iter()

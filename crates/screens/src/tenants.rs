@@ -1,15 +1,15 @@
 //! The list of tenants, and one tenant's page.
 
+use crate::context::ScreenContext;
 use crate::coverage::Marks;
+use crate::list_view::ListView;
 use crate::lists;
 use crate::parts::{self, card, columns, facts, head, link, rows, strings, text, trail};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::console::ranking::ListQuery;
 use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, links};
-use pulsarscope_admin::internal::survey::{Area, Coverage};
+use pulsarscope_admin::internal::survey::{Coverage, SurveyFilter};
 use pulsarscope_admin::internal::{console, routes};
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::policy::field;
@@ -27,15 +27,15 @@ struct Totals {
     coverage: Coverage,
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let mut names = strings(&visit.read(Call::new(routes::TENANTS)).await?);
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let mut names = strings(&cx.read(Call::new(routes::TENANTS)).await?);
     names.sort();
-    visit.desk.console.await_topic_names().await;
+    cx.screens.console.await_topic_names().await;
     let all = ListQuery { limit: usize::MAX, with_system: true, ..ListQuery::default() };
     let mut totals = BTreeMap::<String, Totals>::new();
     {
-        let survey = visit.surveyor().survey();
-        for row in console::lists::namespaces(&survey, &visit.guard.area(), &all).rows {
+        let survey = cx.surveyor().survey();
+        for row in console::lists::namespaces(&survey, &cx.guard.area(), &all).rows {
             let own = totals.entry(row.name.tenant().to_owned()).or_default();
             own.load = load::total([own.load, row.load]);
             own.coverage.add(row.coverage);
@@ -46,7 +46,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             }
         }
     }
-    let marks = Marks::of(visit);
+    let marks = Marks::of(cx);
     let row = |name: &String| {
         let Totals { namespaces, topics, has_unlisted, load, coverage } =
             totals.get(name).copied().unwrap_or_default();
@@ -67,15 +67,15 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     let columns =
         columns(&["Tenant"], &["Namespaces", "Topics", "Throughput", "Backlog", "Storage"], &[]);
     let columns = columns.into_iter().chain(marks.column()).collect();
-    let list = Sheet::new("Tenants", columns, "There is no tenant to show.")
-        .of_all(visit, rows(names.iter().map(row)));
+    let list = ListView::new("Tenants", columns, "There is no tenant to show.")
+        .of_all(cx, rows(names.iter().map(row)));
     let create = link("New tenant…", links::task("create-tenant", &[]), "button");
     Ok(parts::screen(Refresh::Live, vec![head("Tenants", vec![text("", "grow"), create]), list]))
 }
 
-pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let name = visit.text("tenant");
-    let about = match visit.read(Call::new(routes::TENANT).argument(name)).await {
+pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let name = cx.text("tenant");
+    let about = match cx.read(Call::new(routes::TENANT).argument(name)).await {
         Ok(tenant) => {
             let listed = |key| {
                 Some(strings(field(&tenant, key)).join(", "))
@@ -93,7 +93,7 @@ pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
         }
         Err(error) => return Err(error),
     };
-    visit.desk.console.await_topic_names().await;
+    cx.screens.console.await_topic_names().await;
     let tasks = [
         ("create-namespace", "New namespace…"),
         ("change-tenant", "Change…"),
@@ -105,7 +105,7 @@ pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
         trail(vec![("tenants".to_owned(), links::page("tenants"))]),
         head(name, [text("", "grow")].into_iter().chain(tasks).collect()),
         card("In Pulsar", vec![about]),
-        lists::namespaces_of(visit, &Area::Tenants(vec![name.to_owned()])),
+        lists::namespaces_of(cx, &SurveyFilter::Tenants(vec![name.to_owned()])),
     ];
     Ok(parts::screen(Refresh::Live, blocks))
 }

@@ -1,7 +1,7 @@
 //! The demo's way to its troubles, and back to its beginning.
 
+use crate::context::ScreenContext;
 use crate::parts::{self, action, button, group, head, link, notice, table_card, text};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
 use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_admin::{Error, ErrorKind};
@@ -72,17 +72,15 @@ const STOPS: [Stop; 10] = [
     ),
 ];
 
-pub fn screen(visit: &Visit<'_>) -> Screen {
+pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let stop = |(number, (title, words, view)): (usize, Stop)| {
         let title = link(format!("{number}. {title}"), links::query(view), "headline");
         parts::group("finding", vec![group("words", vec![title, text(words, "quiet")])])
     };
     // A change under way, such as a drain, would go on in the new cluster.
     let alone = Query::default().with(Acted::ALONE, "true");
-    let reset = visit
-        .objection(None)
-        .is_none()
-        .then(|| button("Reset the demo", "", action("reset", alone)));
+    let reset =
+        cx.denial(None).is_none().then(|| button("Reset the demo", "", action("reset", alone)));
     let beside = [text("The cluster is simulated, so nothing here can break.", "quiet grow")]
         .into_iter()
         .chain(reset);
@@ -95,14 +93,13 @@ pub fn screen(visit: &Visit<'_>) -> Screen {
     parts::screen(Refresh::Live, vec![head("Tour", beside.collect()), Block::Result, stops])
 }
 
-pub fn reset(visit: &Visit<'_>) -> Result<Acted, Error> {
-    visit
-        .desk
+pub fn reset(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
+    cx.screens
         .reset
         .as_ref()
         .ok_or_else(|| Error::new(ErrorKind::Refused, "only the demo can be reset"))?();
-    visit.desk.console.restart();
-    lock(&visit.desk.rounds).clear();
+    cx.screens.console.restart();
+    lock(&cx.screens.rounds).clear();
     Ok(Acted {
         blocks: vec![notice(Tone::Good, "The demo is as it began.", "")],
         ..Acted::default()

@@ -1,10 +1,10 @@
 //! Unloading subscriptions: what a selector matches, the run, and its proof.
 
+use crate::context::ScreenContext;
 use crate::parts::{
     action, button, card, group, head, link, notice, notice_with, region, sentence, table,
     table_card, text, trail,
 };
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{
     Acted, Block, Cell, Column, Field, Refresh, Row, Screen, Tag, Tone, links,
 };
@@ -18,25 +18,25 @@ use pulsarscope_core::internal::unloading::ALL;
 
 const ROWS_SHOWN: usize = 200;
 
-fn request(visit: &Visit<'_>) -> Result<Request, Error> {
+fn request(cx: &ScreenContext<'_>) -> Result<Request, Error> {
     let fallback = [Fallback::Rewind, Fallback::Topic]
         .into_iter()
-        .find(|fallback| fallback.key() == visit.text("fallback"));
+        .find(|fallback| fallback.key() == cx.text("fallback"));
     Ok(Request {
-        topic: visit.text("topic").parse()?,
-        selector: visit.text("subscription").to_owned(),
+        topic: cx.text("topic").parse()?,
+        selector: cx.text("subscription").to_owned(),
         fallback,
     })
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let request = request(visit)?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let request = request(cx)?;
     let topic = &request.topic;
     let tab = links::topic_tab(topic, "subscriptions", &[]);
     let whole = topic.partition_index().map(|index| {
         link(
             format!("on partition {index}"),
-            visit.with(&[("topic", &topic.base().to_string())]),
+            cx.with(&[("topic", &topic.base().to_string())]),
             "button dismiss",
         )
     });
@@ -45,17 +45,14 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         head("Unload subscriptions", whole.into_iter().collect()),
         Block::Result,
     ];
-    if visit.query.flag("done") {
-        blocks.push(group(
-            "actions",
-            vec![link("Plan again", visit.with(&[("done", "")]), "button")],
-        ));
+    if cx.query.flag("done") {
+        blocks.push(group("actions", vec![link("Plan again", cx.with(&[("done", "")]), "button")]));
         return Ok(Screen { blocks, refresh: Refresh::Never, memory: String::new() });
     }
-    visit.desk.console.await_topics().await;
+    cx.screens.console.await_topics().await;
     let plan = match request.selector.as_str() {
         "" => None,
-        _ => Some(unload::plan(visit.client(), &request, Some(visit.surveyor())).await),
+        _ => Some(unload::plan(cx.client(), &request, Some(cx.surveyor())).await),
     };
     let (plan, problem) = match plan.transpose() {
         Ok(plan) => (plan, Vec::new()),
@@ -79,11 +76,10 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             "quiet",
         ),
     ];
-    choice
-        .extend(plan.iter().filter(|plan| !plan.extension).flat_map(|plan| fallbacks(visit, plan)));
+    choice.extend(plan.iter().filter(|plan| !plan.extension).flat_map(|plan| fallbacks(cx, plan)));
     let outcome = plan.as_ref().map_or_else(
         || vec![text("Nothing, until a subscription matches.", "quiet")],
-        |plan| consequences(visit, &request, plan),
+        |plan| consequences(cx, &request, plan),
     );
     blocks.push(group(
         "halves",
@@ -93,13 +89,13 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     Ok(Screen { blocks, refresh: Refresh::Never, memory: String::new() })
 }
 
-fn fallbacks(visit: &Visit<'_>, plan: &Unloading) -> Vec<Block> {
+fn fallbacks(cx: &ScreenContext<'_>, plan: &Unloading) -> Vec<Block> {
     let option = |(fallback, cost): (Fallback, String)| {
         let text_of =
             if fallback == Fallback::Rewind { "Rewind the cursor" } else { "Unload the topic" };
         let choose = Block::Link {
             text: text_of.to_owned(),
-            href: visit.with(&[("fallback", fallback.key())]),
+            href: cx.with(&[("fallback", fallback.key())]),
             class: "button choice".to_owned(),
             current: plan.fallback == Some(fallback),
         };
@@ -113,7 +109,7 @@ fn fallbacks(visit: &Visit<'_>, plan: &Unloading) -> Vec<Block> {
     [lack].into_iter().chain(plan.costs().map(option)).collect()
 }
 
-fn consequences(visit: &Visit<'_>, request: &Request, plan: &Unloading) -> Vec<Block> {
+fn consequences(cx: &ScreenContext<'_>, request: &Request, plan: &Unloading) -> Vec<Block> {
     if plan.needs_fallback() {
         return vec![text("Nothing, until a fallback is chosen.", "quiet")];
     }
@@ -129,10 +125,10 @@ fn consequences(visit: &Visit<'_>, request: &Request, plan: &Unloading) -> Vec<B
         Some(_) => "Unload the topic".to_owned(),
         None => format!("Unload {}", plural(plan.subscriptions().len(), "subscription")),
     };
-    blocks.push(match visit.objection(Some(request.topic.namespace().tenant())) {
+    blocks.push(match cx.denial(Some(request.topic.namespace().tenant())) {
         None => group(
             "actions",
-            vec![button(verb, "primary", step(plan, &visit.with(&[("done", "true")])))],
+            vec![button(verb, "primary", step(plan, &cx.with(&[("done", "true")])))],
         ),
         Some(why) => crate::parts::barred(&why),
     });
@@ -219,11 +215,11 @@ fn step(unloading: &Unloading, done: &str) -> String {
     )
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Acted, Error> {
-    let mut unloading: Unloading = serde_json::from_str(visit.text("state")).map_err(|_| {
+pub async fn act(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
+    let mut unloading: Unloading = serde_json::from_str(cx.text("state")).map_err(|_| {
         Error::new(ErrorKind::InvalidInput, "the action cannot be read; reload the page")
     })?;
-    unloading.advance(visit.client()).await?;
+    unloading.advance(cx.client()).await?;
 
     let row = |item: &Item| {
         let rest = match item.state {
@@ -274,7 +270,7 @@ pub async fn act(visit: &Visit<'_>) -> Result<Acted, Error> {
             ),
         ],
         next: (!unloading.finished).then(|| step(&unloading, "")),
-        go: visit.query.get("view").filter(|view| view.starts_with('?')).map(str::to_owned),
+        go: cx.query.get("view").filter(|view| view.starts_with('?')).map(str::to_owned),
         forget: false,
     })
 }

@@ -14,7 +14,7 @@ use crate::state::{App, app};
 use crate::{backend, links};
 use leptos::prelude::*;
 use pulsarscope_admin::internal::console::views::Picture;
-use pulsarscope_admin::internal::plan::{Outcome, Proposal};
+use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
 use pulsarscope_core::internal::units::{capitalised, plural};
 use std::sync::Arc;
 
@@ -22,12 +22,12 @@ const ENDANGERED_SHOWN: usize = 200;
 
 /// What the page's parts share.
 #[derive(Clone, Copy)]
-struct Desk {
+struct PlanPage {
     job: Job,
     /// The link to this plan.
     link: Memo<String>,
     /// The last answer, which stays while the next is awaited.
-    planned: RwSignal<Option<Result<Arc<Proposal>, String>>>,
+    planned: RwSignal<Option<Result<Arc<OwnershipPlan>, String>>>,
     planning: RwSignal<bool>,
     /// Whether the tab's job is this plan.
     is_job: Memo<bool>,
@@ -42,13 +42,13 @@ struct Desk {
     shown: StoredValue<bool>,
 }
 
-async fn read(app: App, link: &str) -> Result<Arc<Proposal>, String> {
+async fn read(app: App, link: &str) -> Result<Arc<OwnershipPlan>, String> {
     let plan = backend::read(&app.client(), format!("plan{link}")).await;
     plan.map(Arc::new).map_err(|error| error.to_string())
 }
 
-impl Desk {
-    fn plan(self) -> Option<Arc<Proposal>> {
+impl PlanPage {
+    fn plan(self) -> Option<Arc<OwnershipPlan>> {
         self.planned.get()?.ok()
     }
 
@@ -119,7 +119,7 @@ pub fn page() -> AnyView {
     let is_job = Memo::new(move |_| {
         job.started.with(|started| started.as_ref().is_some_and(|(link, _)| *link == here.get()))
     });
-    let desk = Desk {
+    let page = PlanPage {
         job,
         link: here,
         planned: RwSignal::new(None),
@@ -131,39 +131,39 @@ pub fn page() -> AnyView {
         refilled: RwSignal::new(false),
         shown: StoredValue::new(false),
     };
-    Effect::new(move |_| desk.follow());
-    Effect::new(move |_| emptied.set(outcome::emptied(desk)));
-    outcome::watch(desk);
+    Effect::new(move |_| page.follow());
+    Effect::new(move |_| emptied.set(outcome::emptied(page)));
+    outcome::watch(page);
     // An outcome is told once. The next visit plans from the cluster as it is then.
     on_cleanup(move || {
-        if desk.shown.try_get_value() == Some(true) {
+        if page.shown.try_get_value() == Some(true) {
             job.forget();
         }
     });
 
     let action = app.parameter("action");
     let heading = dynamic(move || {
-        Some(title(&desk.plan().map_or_else(|| untitled(&action.get()), |plan| plan.title.clone())))
+        Some(title(&page.plan().map_or_else(|| untitled(&action.get()), |plan| plan.title.clone())))
     });
     let body = dynamic(move || {
-        if let Some(question) = desk.missing.get() {
-            return Some(options::prompt(desk, question));
+        if let Some(question) = page.missing.get() {
+            return Some(options::prompt(page, question));
         }
-        Some(match desk.planned.get() {
+        Some(match page.planned.get() {
             None => paragraph("Planning…", "skeleton tall"),
             Some(Err(error)) => notice(
                 Tone::Danger,
                 "Cannot plan this.",
                 sentence(&error),
-                Some(button("Try again", "", move || desk.plan_again())),
+                Some(button("Try again", "", move || page.plan_again())),
             ),
-            Some(Ok(plan)) => untrack(|| planned(desk, plan)),
+            Some(Ok(plan)) => untrack(|| planned(page, plan)),
         })
     });
     view! {
         <nav class="trail steps-up" aria-label="Breadcrumb">{link(links::page("ownership"), "ownership", "")}</nav>
         <header class="page-head">{heading}</header>
-        {options::view(desk)}
+        {options::view(page)}
         {body}
     }
     .into_any()
@@ -178,7 +178,7 @@ fn untitled(action: &str) -> String {
     }
 }
 
-fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
+fn planned(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
     let warnings: Vec<AnyView> =
         plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning, None)).collect();
     let notes: Vec<AnyView> = plan.notes.iter().map(|note| paragraph(note, "quiet")).collect();
@@ -193,29 +193,29 @@ fn planned(desk: Desk, plan: Arc<Proposal>) -> AnyView {
             command(plan.command.clone(), None),
         ]
     });
-    let result = outcome::view(desk, plan.clone());
+    let result = outcome::view(page, plan.clone());
     view! {
         <section class="card summary" aria-label="Plan">
             <div>{paragraph(&plan.summary, "sentence")}{notes}</div>
-            {controls(desk, plan.clone())}
+            {controls(page, plan.clone())}
         </section>
         {result}{warnings}{barred}{endangered(&plan)}
         <div class="ownership">
-            <div class="stack">{picture::pieces(&plan)}{picture::strips(desk, plan.clone())}</div>
+            <div class="stack">{picture::pieces(&plan)}{picture::strips(page, plan.clone())}</div>
             <aside>{picture::brokers(&plan)}</aside>
         </div>
-        {steps::view(desk, plan.clone())}
+        {steps::view(page, plan.clone())}
     }
     .into_any()
 }
 
-fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
-    let (app, job) = (app(), desk.job);
+fn controls(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
+    let (app, job) = (app(), page.job);
 
     let buttons = dynamic(move || {
-        let again = button("Plan again", "", move || desk.plan_again());
+        let again = button("Plan again", "", move || page.plan_again());
         let plan = plan.clone();
-        let views = match (desk.is_job.get(), job.is_running()) {
+        let views = match (page.is_job.get(), job.is_running()) {
             (true, true) => {
                 let share = text(move || {
                     let (done, all) = job.progress();
@@ -238,7 +238,7 @@ fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
                 };
                 vec![again, link(map, "Show on the map", "button")]
             }
-            _ if desk.planning.get() => vec![paragraph("Planning…", "quiet")],
+            _ if page.planning.get() => vec![paragraph("Planning…", "quiet")],
             _ if plan.steps.is_empty() => vec![again],
             (false, true) => vec![paragraph("Another operation is running in this tab.", "quiet")],
             _ if plan.barred.is_some() => vec![again],
@@ -251,8 +251,8 @@ fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
                 vec![
                     again,
                     button(label, "primary", move || {
-                        desk.refilled.set(false);
-                        job.start(app, desk.link.get_untracked(), plan.clone())
+                        page.refilled.set(false);
+                        job.start(app, page.link.get_untracked(), plan.clone())
                     }),
                 ]
             }
@@ -262,7 +262,7 @@ fn controls(desk: Desk, plan: Arc<Proposal>) -> AnyView {
     view! { <div class="actions">{buttons}</div> }.into_any()
 }
 
-fn endangered(plan: &Proposal) -> Option<AnyView> {
+fn endangered(plan: &OwnershipPlan) -> Option<AnyView> {
     let names = plan
         .endangered
         .iter()

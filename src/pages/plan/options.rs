@@ -1,13 +1,13 @@
 //! The choices that shape a plan. Each is a parameter of the view.
 
-use super::Desk;
+use super::PlanPage;
 use crate::components::controls::{
     actions, checkbox, dynamic, entry, link, paragraph, picker, select, text,
 };
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_admin::internal::console::views::Picture;
-use pulsarscope_admin::internal::planning::Intent;
+use pulsarscope_admin::internal::planning::OwnershipChange;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::split::Algorithm;
 use pulsarscope_core::internal::units::plural;
@@ -36,11 +36,11 @@ pub(super) fn missing(query: &Query) -> Option<&'static str> {
 }
 
 /// Asks for it, with the likely answers as links.
-pub(super) fn prompt(desk: Desk, question: &'static str) -> AnyView {
+pub(super) fn prompt(page: PlanPage, question: &'static str) -> AnyView {
     let app = app();
     let action = app.parameter("action");
     let answers = Memo::new(move |_| {
-        let picture = desk.picture.data.get().unwrap_or_default();
+        let picture = page.picture.data.get().unwrap_or_default();
         let brokers = picture.map.brokers.iter().map(|broker| {
             let words = format!("{} · {}", broker.name.label, plural(broker.bundles, "bundle"));
             (app.link_with(&[("broker", &broker.name.id)]), words)
@@ -66,7 +66,7 @@ pub(super) fn prompt(desk: Desk, question: &'static str) -> AnyView {
         .into_any()
 }
 
-pub(super) fn view(desk: Desk) -> AnyView {
+pub(super) fn view(page: PlanPage) -> AnyView {
     let app = app();
     let (action, range, algorithm) =
         (app.parameter("action"), app.parameter("range"), app.parameter("algorithm"));
@@ -75,7 +75,7 @@ pub(super) fn view(desk: Desk) -> AnyView {
             let names = picture.map.brokers.iter().map(|broker| &broker.name);
             names.map(|name| (name.id.clone(), name.label.clone())).collect()
         };
-        desk.picture.data.get().map(names).or(before.cloned()).unwrap_or_default()
+        page.picture.data.get().map(names).or(before.cloned()).unwrap_or_default()
     });
     let given = app.parameter("broker");
     // A link may give a broker's short name.
@@ -136,7 +136,7 @@ pub(super) fn view(desk: Desk) -> AnyView {
                     choices(&[
                         ("3", "3 moves"),
                         ("10", "10 moves"),
-                        ("", &format!("{} moves", Intent::MAX_MOVES)),
+                        ("", &format!("{} moves", OwnershipChange::MAX_MOVES)),
                         ("500", "500 moves"),
                     ]),
                 )),
@@ -154,5 +154,5 @@ pub(super) fn view(desk: Desk) -> AnyView {
             app.adjust(&[("points", "")]);
         }
     });
-    view! { <fieldset class="options" aria-label="Options" disabled=move || desk.is_job.get() && desk.job.is_running()>{fields}</fieldset> }.into_any()
+    view! { <fieldset class="options" aria-label="Options" disabled=move || page.is_job.get() && page.job.is_running()>{fields}</fieldset> }.into_any()
 }

@@ -1,27 +1,27 @@
 //! How a run ended, and whether a broker that was found empty still is.
 
-use super::Desk;
+use super::PlanPage;
 use crate::components::controls::{actions, dynamic, link, text};
 use crate::components::notices::{Tone, notice};
 use crate::links;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{Outcome, Proposal};
+use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
 use pulsarscope_admin::internal::planning::Kind;
 use pulsarscope_core::internal::units::age;
 use std::sync::Arc;
 
-pub(super) fn view(desk: Desk, plan: Arc<Proposal>) -> AnyView {
-    let (app, job) = (app(), desk.job);
+pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
+    let (app, job) = (app(), page.job);
     dynamic(move || {
-        let Some(outcome) = desk.outcome() else {
+        let Some(outcome) = page.outcome() else {
             let detail = "It has been given bundles since it was found empty. Drain it again before a restart.";
-            return desk
+            return page
                 .refilled
                 .get()
                 .then(|| notice(Tone::Warning, "This broker is serving again.", detail, None));
         };
-        desk.shown.set_value(true);
+        page.shown.set_value(true);
         let tone = if outcome.complete { Tone::Good } else { Tone::Danger };
         let when = text(move || {
             format!("as of {} ago", age(app.clock.get().saturating_sub(job.ended_at.get_value())))
@@ -38,7 +38,7 @@ pub(super) fn view(desk: Desk, plan: Arc<Proposal>) -> AnyView {
 }
 
 /// A split takes no load off a broker. It only lets the pieces go separate ways.
-fn after_split(plan: &Proposal, outcome: &Outcome) -> Option<AnyView> {
+fn after_split(plan: &OwnershipPlan, outcome: &Outcome) -> Option<AnyView> {
     let step = plan.steps.first().filter(|_| plan.kind == Kind::Split && outcome.complete)?;
     let piece = plan.pieces.last()?.range.to_string();
     let piece = links::plan("move", &[("namespace", step.namespace.as_str()), ("range", &piece)]);
@@ -51,23 +51,23 @@ fn after_split(plan: &Proposal, outcome: &Outcome) -> Option<AnyView> {
 }
 
 /// The broker that the page calls safe to restart.
-pub(super) fn emptied(desk: Desk) -> Option<String> {
-    let plan = desk.plan()?;
-    let is_empty = desk.outcome().map_or_else(|| is_idle(&plan), |outcome| outcome.complete);
+pub(super) fn emptied(page: PlanPage) -> Option<String> {
+    let plan = page.plan()?;
+    let is_empty = page.outcome().map_or_else(|| is_idle(&plan), |outcome| outcome.complete);
     plan.drained.clone().filter(|_| is_empty)
 }
 
 /// Whether a plan found nothing to move.
-pub(super) fn is_idle(plan: &Proposal) -> bool {
+pub(super) fn is_idle(plan: &OwnershipPlan) -> bool {
     plan.steps.is_empty() && !plan.falls_short
 }
 
 /// Takes "safe to restart" back when the broker gets a bundle. The map can lag behind a drain, so
 /// it only gives the reason to plan again.
-pub(super) fn watch(desk: Desk) {
+pub(super) fn watch(page: PlanPage) {
     let (app, asking) = (app(), StoredValue::new(false));
     let is_suspect = move || {
-        let (broker, picture) = (emptied(desk)?, desk.picture.data.get()?);
+        let (broker, picture) = (emptied(page)?, page.picture.data.get()?);
         let index = picture.map.brokers.iter().position(|own| own.name.id == broker)?;
         let served = picture.map.namespaces.iter().filter(|strip| !strip.name.is_heartbeat());
         served.flat_map(|strip| &strip.bundles).find(|bundle| bundle.broker == Some(index))?;
@@ -79,17 +79,17 @@ pub(super) fn watch(desk: Desk) {
             return;
         }
         asking.set_value(true);
-        let link = desk.link.get_untracked();
+        let link = page.link.get_untracked();
         leptos::task::spawn_local(async move {
             let plan = super::read(app, &link).await.ok().filter(|plan| !is_idle(plan));
             asking.try_set_value(false);
             if let Some(plan) = plan
-                && desk.link.try_get_untracked() == Some(link)
-                && untrack(|| emptied(desk)).is_some()
+                && page.link.try_get_untracked() == Some(link)
+                && untrack(|| emptied(page)).is_some()
             {
-                desk.job.forget();
-                desk.refilled.set(true);
-                desk.planned.set(Some(Ok(plan)));
+                page.job.forget();
+                page.refilled.set(true);
+                page.planned.set(Some(Ok(plan)));
             }
         });
     });

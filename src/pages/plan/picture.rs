@@ -1,11 +1,11 @@
 //! Before and after: the strips, the brokers' shares, and the pieces of a split.
 
-use super::Desk;
+use super::PlanPage;
 use crate::components::controls::{dynamic, link, paragraph, percent};
 use crate::components::tags::{Tag, colour_class, tag};
 use crate::links;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{Piece, Proposal, Share};
+use pulsarscope_admin::internal::plan::{OwnershipPlan, Piece, Share};
 use pulsarscope_admin::{BundleOwnership, BundleState};
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::units::{plural, throughput};
@@ -15,7 +15,7 @@ const NAMESPACES_SHOWN: usize = 16;
 
 /// One namespace's bundles. Those that are the same in `other` recede.
 fn strip(
-    plan: &Proposal,
+    plan: &OwnershipPlan,
     label: &'static str,
     bundles: &[BundleOwnership],
     other: &[BundleOwnership],
@@ -57,13 +57,13 @@ fn strip(
         .into_any()
 }
 
-pub(super) fn strips(desk: Desk, plan: Arc<Proposal>) -> AnyView {
+pub(super) fn strips(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
     dynamic(move || {
-        let reported = desk
+        let reported = page
             .job
             .outcome
             .get()
-            .filter(|outcome| desk.is_job.get() && !outcome.bundles.is_empty());
+            .filter(|outcome| page.is_job.get() && !outcome.bundles.is_empty());
         let (label, after) = reported.map_or_else(
             || ("Planned", plan.expected()),
             |outcome| ("Reported", outcome.bundles.clone()),
@@ -90,7 +90,7 @@ pub(super) fn strips(desk: Desk, plan: Arc<Proposal>) -> AnyView {
     })
 }
 
-pub(super) fn brokers(plan: &Proposal) -> Option<AnyView> {
+pub(super) fn brokers(plan: &OwnershipPlan) -> Option<AnyView> {
     let largest =
         plan.brokers.iter().filter_map(|share| share.throughput).flatten().fold(0.0, f64::max);
     let most = plan.brokers.iter().flat_map(|share| share.bundles).max().unwrap_or(0).max(1) as f64;
@@ -130,7 +130,7 @@ pub(super) fn brokers(plan: &Proposal) -> Option<AnyView> {
     })
 }
 
-pub(super) fn pieces(plan: &Proposal) -> Option<AnyView> {
+pub(super) fn pieces(plan: &OwnershipPlan) -> Option<AnyView> {
     let carried = |load: Option<Load>| {
         load.map_or_else(|| "not loaded".to_owned(), |load| Metric::Throughput.show(&load))
     };

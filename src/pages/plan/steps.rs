@@ -1,31 +1,31 @@
 //! One row for each bundle, with how far it has got.
 
-use super::Desk;
+use super::PlanPage;
 use crate::components::controls::{Window, pager, text};
 use crate::components::table::{Cell, Column, Row, table};
 use crate::components::tags::Tag;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{Proposal, Step};
+use pulsarscope_admin::internal::plan::{OwnershipPlan, Step};
 use pulsarscope_admin::internal::running::State;
 use pulsarscope_core::internal::load::Metric;
 use std::sync::Arc;
 
 const PAGE_SIZE: usize = 100;
 
-pub(super) fn view(desk: Desk, plan: Arc<Proposal>) -> Option<AnyView> {
-    let (offset, job, planned) = (app().parameter("offset"), desk.job, plan.steps.len());
+pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> {
+    let (offset, job, planned) = (app().parameter("offset"), page.job, plan.steps.len());
     let window = Memo::new(move |_| {
         Window::at(
             &offset.get(),
             PAGE_SIZE,
-            if desk.is_job.get() { job.items.with(Vec::len) } else { planned },
+            if page.is_job.get() { job.items.with(Vec::len) } else { planned },
         )
     });
     let rows = Signal::derive(move || {
         let (first, ended) = (window.get().offset, !job.is_running());
         Some(job.items.with(|items| {
-            let steps: Vec<(&Step, Option<&State>)> = match desk.is_job.get() {
+            let steps: Vec<(&Step, Option<&State>)> = match page.is_job.get() {
                 true => items
                     .iter()
                     .skip(first)
@@ -66,7 +66,7 @@ fn status(step: &Step, state: Option<&State>, ended: bool) -> Tag {
     }
 }
 
-fn row(plan: &Proposal, index: usize, step: &Step, status: Tag) -> Row {
+fn row(plan: &OwnershipPlan, index: usize, step: &Step, status: Tag) -> Row {
     let broker = |id: &Option<String>| {
         let share = plan.brokers.iter().find(|share| Some(&share.name.id) == id.as_ref());
         share.map_or_else(

@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::directory::origin_of;
-use super::transport::{bounded, job};
+use super::transport::{bounded, boxed};
 use super::{Target, figures, routes, wire};
 use crate::client::{checked, unparsed};
 use crate::{BundleState, Client, Error, ErrorKind};
@@ -32,7 +32,7 @@ pub struct OwnedBundle {
 
 /// What one broker says about one bundle.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sighting {
+pub struct OwnerReport {
     pub owner: Option<String>,
     pub state: BundleState,
 }
@@ -179,7 +179,7 @@ impl Api<'_> {
         brokers: &[String],
         namespace: &NamespaceName,
         range: BundleRange,
-    ) -> Result<Sighting, Error> {
+    ) -> Result<OwnerReport, Error> {
         let call = Call::on_namespace(routes::BUNDLE_TOPICS, namespace).argument(range);
         let call = Call { follows_redirects: false, ..call.within(OWNERSHIP_TIMEOUT) };
         let response = self.0.exchange(&Target::Broker(asked.to_owned()), &call).await?;
@@ -199,7 +199,7 @@ impl Api<'_> {
                 Err(error) => return Err(error),
             },
         };
-        Ok(Sighting { owner: owner.map(str::to_owned), state })
+        Ok(OwnerReport { owner: owner.map(str::to_owned), state })
     }
 
     pub async fn load_report(self, broker: &str) -> Result<wire::LoadReport, Error> {
@@ -315,7 +315,7 @@ impl Api<'_> {
     ) -> Result<Vec<BundleRange>, Error> {
         match bundles {
             Some(bundles) => Ok(topics.iter().map(|topic| bundles.range_of(topic)).collect()),
-            None => bounded(6, topics.iter().map(|topic| job(self.bundle_of(topic))).collect())
+            None => bounded(6, topics.iter().map(|topic| boxed(self.bundle_of(topic))).collect())
                 .await
                 .into_iter()
                 .collect(),

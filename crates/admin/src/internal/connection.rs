@@ -5,9 +5,9 @@ use super::call::Call;
 use super::directory::{Directory, origin_of};
 use super::precautions::Precautions;
 use super::service_url::{base_url, service_urls};
-use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, bounded, job, lock};
+use super::transport::{BoxFuture, Shared, TRUNCATED, Transport, bounded, boxed, lock};
 use super::{routes, wire};
-use crate::client::{Courier, Setup, Target, checked, parse};
+use crate::client::{CallSender, ClusterOptions, Target, checked, parse};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -30,7 +30,7 @@ pub struct Connection {
     /// Which of them answered last.
     preferred: AtomicUsize,
     directory: Mutex<Directory>,
-    setup: Setup,
+    setup: ClusterOptions,
     precautions: Shared<Precautions>,
     /// Held while all brokers are tried, so that calls which fail together share the result.
     probing: futures_util::lock::Mutex<()>,
@@ -63,7 +63,7 @@ impl Connection {
         self
     }
 
-    pub fn with_setup(self, setup: Setup) -> Self {
+    pub fn with_setup(self, setup: ClusterOptions) -> Self {
         Self { setup, ..self }
     }
 
@@ -256,7 +256,7 @@ impl Connection {
             let url = lock(&self.directory).url_of(id).unwrap_or_default();
             drop(self.find_and_ask(id, &url, ping).await);
         };
-        bounded(PROBES_AT_ONCE, ids.iter().map(|id| job(probe(id))).collect()).await;
+        bounded(PROBES_AT_ONCE, ids.iter().map(|id| boxed(probe(id))).collect()).await;
         if is_unreached() && self.ask_service(ping).await.is_ok() {
             lock(&self.directory).proxied_until = self.transport.now() + RETRY_AFTER_MS;
         }
@@ -369,7 +369,7 @@ fn no_direct_route(id: &str) -> Error {
     )
 }
 
-impl Courier for Connection {
+impl CallSender for Connection {
     fn deliver<'a>(
         &'a self,
         target: &'a Target,
@@ -386,7 +386,7 @@ impl Courier for Connection {
         Box::pin(self.find_cluster())
     }
 
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>> {
         Box::pin(async { Ok(self.setup) })
     }
 

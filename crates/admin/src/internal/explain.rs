@@ -3,7 +3,7 @@
 use super::api::Api;
 use super::call::Call;
 use super::policy_calls::{TopicScope, value_in};
-use super::transport::{bounded, job};
+use super::transport::{bounded, boxed};
 use super::{Target, routes};
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3, join5};
@@ -476,7 +476,7 @@ pub(super) async fn read_all(
         }
     }
     let read = |call| {
-        job(async move {
+        boxed(async move {
             silence.get().cloned().map_or(Ok(()), Err)?;
             let reply = client.value(target, call).await;
             let mut value = reply.inspect_err(|error| {

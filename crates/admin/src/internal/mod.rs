@@ -32,4 +32,4 @@ pub mod transport;
 pub mod unload;
 pub mod wire;
 
-pub use crate::client::{Courier, Setup, Target};
+pub use crate::client::{CallSender, ClusterOptions, Target};

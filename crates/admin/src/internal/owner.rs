@@ -3,7 +3,7 @@
 
 use super::api::Api;
 use super::call::Call;
-use super::survey::Part;
+use super::survey::Partition;
 use super::{Target, routes};
 use crate::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
@@ -28,7 +28,7 @@ pub async fn is_confirmed(client: &Client, name: &TopicName) -> Result<bool, Err
 pub async fn of_schema(
     client: &Client,
     topic: &TopicName,
-    mut parts: Vec<Part>,
+    mut parts: Vec<Partition>,
 ) -> Result<Option<TopicName>, Error> {
     // Pulsar takes the name for a persistent topic's, whatever the topic is.
     let as_persistent =

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 super::console::views::views! {
-    pub struct Proposal {
+    pub struct OwnershipPlan {
         pub kind: Kind,
         pub title: String,
         pub summary: String,
@@ -30,7 +30,7 @@ super::console::views::views! {
         pub pieces: Vec<Piece>,
         /// Those that inactive-topic deletion could remove once they are loaded.
         pub endangered: Vec<TopicName>,
-        pub way: Way,
+        pub way: RunOptions,
         /// The command line that does the same.
         pub command: String,
         /// Why the viewer may not run it.
@@ -39,7 +39,7 @@ super::console::views::views! {
 
     /// How this cluster is to be asked.
     #[derive(Copy, Default)]
-    pub struct Way {
+    pub struct RunOptions {
         /// It has the routes for bundle lookup.
         pub proposed: bool,
         /// Its load manager hands a bundle over, and ignores `authoritative`.
@@ -124,7 +124,7 @@ impl Step {
     }
 }
 
-impl Proposal {
+impl OwnershipPlan {
     /// Whether to ask before running it.
     pub fn is_disruptive(&self) -> bool {
         self.kind != Kind::Preload && !self.steps.is_empty()

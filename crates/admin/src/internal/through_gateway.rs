@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::transport::{BoxFuture, Shared, Transport};
 use crate::Error;
-use crate::client::{Courier, Setup, Target};
+use crate::client::{CallSender, ClusterOptions, Target};
 use pulsarscope_core::internal::http::{Method, Request, Response, encode};
 
 /// The name under which a gateway always serves its default cluster.
@@ -15,7 +15,7 @@ pub struct ThroughGateway {
     pub transport: Shared<dyn Transport>,
 }
 
-impl Courier for ThroughGateway {
+impl CallSender for ThroughGateway {
     fn deliver<'a>(
         &'a self,
         target: &'a Target,
@@ -42,7 +42,7 @@ impl Courier for ThroughGateway {
         Box::pin(self.ask("cluster"))
     }
 
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>> {
         Box::pin(self.ask("setup"))
     }
 }

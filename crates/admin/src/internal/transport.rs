@@ -95,11 +95,11 @@ pub async fn bounded<T>(limit: usize, jobs: Vec<BoxFuture<'_, T>>) -> Vec<T> {
 
 /// Boxes a job for [`bounded`].
 #[cfg(not(target_arch = "wasm32"))]
-pub fn job<'a, T>(future: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
+pub fn boxed<'a, T>(future: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
     Box::pin(future)
 }
 
 #[cfg(target_arch = "wasm32")]
-pub fn job<'a, T>(future: impl Future<Output = T> + 'a) -> BoxFuture<'a, T> {
+pub fn boxed<'a, T>(future: impl Future<Output = T> + 'a) -> BoxFuture<'a, T> {
     Box::pin(future)
 }

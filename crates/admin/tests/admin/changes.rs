@@ -1,20 +1,20 @@
 use crate::lab::{Lab, demo, serve};
 use pulsarscope_admin::ErrorKind;
-use pulsarscope_admin::internal::change::views::{Affected, Ending, Fate, Preview, Receipt};
-use pulsarscope_admin::internal::change::{self, Draft};
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::change::views::{Affected, Ending, Impact, Preview, Receipt};
+use pulsarscope_admin::internal::change::{self, PolicyChange};
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_core::internal::http::{Method, Query, Response};
 
-fn draft(query: &str) -> Draft {
-    Draft::from_query(&Query::parse(query)).unwrap()
+fn draft(query: &str) -> PolicyChange {
+    PolicyChange::from_query(&Query::parse(query)).unwrap()
 }
 
-async fn preview(console: &Console, query: &str) -> Preview {
+async fn preview(console: &ClusterService, query: &str) -> Preview {
     console.await_topics().await;
     change::preview(console.client(), console.surveyor(), &draft(query)).await.unwrap()
 }
 
-async fn impact(console: &Console, query: &str) -> Vec<Affected> {
+async fn impact(console: &ClusterService, query: &str) -> Vec<Affected> {
     console.await_topics().await;
     change::impact(
         console.client(),
@@ -27,7 +27,7 @@ async fn impact(console: &Console, query: &str) -> Vec<Affected> {
     .rows
 }
 
-async fn save(console: &Console, query: &str) -> Receipt {
+async fn save(console: &ClusterService, query: &str) -> Receipt {
     change::save(console.client(), &draft(query), Query::parse(query).get("shown")).await.unwrap()
 }
 
@@ -37,7 +37,7 @@ async fn an_impact_reads_only_the_policy_being_changed() {
     let console = serve(lab.client()).console;
     let rows = impact(&console, "policy=message-ttl&namespace=shop/carts&f.value=1h").await;
     let fate = |name: &str| rows.iter().find(|row| row.topic.local_name() == name).unwrap().fate;
-    assert_eq!((fate("abandoned"), fate("item-added")), (Fate::Shielded, Fate::Changes));
+    assert_eq!((fate("abandoned"), fate("item-added")), (Impact::Shielded, Impact::Changes));
     let requests = lab.take_requests();
     let of_topics: Vec<_> = requests
         .iter()
@@ -58,7 +58,7 @@ async fn a_namespace_shields_its_topics_from_the_brokers_without_their_being_rea
     let console = serve(lab.client()).console;
     let rows =
         impact(&console, "policy=dispatch-rate&level=broker&f.messages=9&from=shop/orders").await;
-    assert!(!rows.is_empty() && rows.iter().all(|row| row.fate == Fate::Shielded));
+    assert!(!rows.is_empty() && rows.iter().all(|row| row.fate == Impact::Shielded));
     assert!(lab.take_requests().iter().all(|request| !request.url.contains("/dispatchRate")));
 }
 

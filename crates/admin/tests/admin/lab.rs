@@ -1,7 +1,7 @@
 //! A simulated cluster whose traffic is recorded, and can be tampered with.
 
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::{Answer, Session};
 use pulsarscope_admin::internal::guard::{self, Guard};
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
@@ -100,7 +100,7 @@ pub fn proxy(config: Config) -> Arc<Lab> {
 }
 
 pub fn serve(client: Client) -> Guard {
-    let console = Arc::new(Console::new(client, Session::default(), Vec::new()));
+    let console = Arc::new(ClusterService::new(client, Session::default(), Vec::new()));
     let running = console.clone();
     tokio::spawn(async move { running.run().await });
     Guard::new(console, guard::Caller::anonymous(false))

@@ -3,7 +3,7 @@
 use crate::lab::Lab;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::change::views::{Ending, Preview, Receipt};
-use pulsarscope_admin::internal::change::{self, Draft};
+use pulsarscope_admin::internal::change::{self, PolicyChange};
 use pulsarscope_admin::internal::survey::{Scope, Surveyor};
 use pulsarscope_core::internal::http::{Method, Query, Response, encode};
 use pulsarscope_sim::Config;
@@ -24,11 +24,11 @@ fn config() -> Config {
     config
 }
 
-fn draft(query: &str) -> Draft {
-    Draft::from_query(&Query::parse(query)).unwrap()
+fn draft(query: &str) -> PolicyChange {
+    PolicyChange::from_query(&Query::parse(query)).unwrap()
 }
 
-async fn preview(lab: &Arc<Lab>, draft: &Draft) -> Preview {
+async fn preview(lab: &Arc<Lab>, draft: &PolicyChange) -> Preview {
     let surveyor = Surveyor::new(lab.client(), Scope::Namespaces(Vec::new()));
     change::preview(&lab.client(), &surveyor, draft).await.unwrap()
 }

@@ -2,7 +2,7 @@
 
 use crate::lab::{Lab, demo};
 use pulsarscope_admin::internal::change::views::{Ending, Preview};
-use pulsarscope_admin::internal::change::{self, Draft};
+use pulsarscope_admin::internal::change::{self, PolicyChange};
 use pulsarscope_admin::internal::explain::{Readout, Selection, read_topic};
 use pulsarscope_admin::internal::survey::{Scope, Surveyor};
 use pulsarscope_admin::{Error, Wake};
@@ -31,8 +31,8 @@ async fn read(lab: &Arc<Lab>, wake: Wake) -> Readout {
     read_topic(&lab.client(), &TOPIC.parse().unwrap(), wake, &Selection::default()).await.unwrap()
 }
 
-fn draft(query: &str) -> Draft {
-    Draft::from_query(&Query::parse(query)).unwrap()
+fn draft(query: &str) -> PolicyChange {
+    PolicyChange::from_query(&Query::parse(query)).unwrap()
 }
 
 async fn preview(lab: &Arc<Lab>, query: &str) -> Preview {

@@ -1,9 +1,9 @@
 use crate::lab::{Lab, demo, serve, watch};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::replication::{self, Mode, Outlook, Sweep};
-use pulsarscope_admin::internal::survey::Area;
-use pulsarscope_admin::internal::{Setup, Target, routes};
+use pulsarscope_admin::internal::replication::{self, FailoverStatus, Mode, Sweep};
+use pulsarscope_admin::internal::survey::SurveyFilter;
+use pulsarscope_admin::internal::{ClusterOptions, Target, routes};
 use pulsarscope_admin::{Client, ErrorKind, Wake};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Response};
@@ -36,8 +36,10 @@ fn cluster(dialect: Dialect, default: Option<bool>) -> (Arc<Lab>, Client) {
         .into_iter()
         .collect();
     let lab = Lab::new(Config { dialect, settings, ..Config::empty(1) });
-    let setup =
-        Setup { replicate_subscription_state: default.filter(|_| own.is_none()), reconciles: None };
+    let setup = ClusterOptions {
+        replicate_subscription_state: default.filter(|_| own.is_none()),
+        reconciles: None,
+    };
     let client = Client::over(
         Connection::new(&lab.simulator.service_url(), lab.clone()).unwrap().with_setup(setup),
     );
@@ -147,7 +149,11 @@ async fn a_value_is_written_only_on_change_and_a_deleted_topics_is_reported() {
         );
     }
     let notes = async || {
-        replication::reconcile(&client, Area::Cluster, &[], false).await.unwrap().notes.concat()
+        replication::reconcile(&client, SurveyFilter::Cluster, &[], false)
+            .await
+            .unwrap()
+            .notes
+            .concat()
     };
     assert!(notes().await.contains("persistent://shop/search/gone, which no longer exists"));
     client.set_topic_replicate_subscription_state(&gone, None).await.unwrap();
@@ -214,7 +220,7 @@ async fn readiness_tells_the_four_hazards_apart_and_loads_nothing() {
     let sweep = Sweep {
         client: console.console.client(),
         surveyor: console.console.surveyor(),
-        area: Area::Cluster,
+        area: SurveyFilter::Cluster,
         mode: Mode::Look,
         wake: false,
     };
@@ -248,13 +254,12 @@ async fn readiness_tells_the_four_hazards_apart_and_loads_nothing() {
     );
     assert!(
         rows.iter().any(|row| row.hazards == [Hazard::NotMarked] && row.fixable)
-            && rows.iter().any(|row| row.outlook == Outlook::Survives)
+            && rows.iter().any(|row| row.outlook == FailoverStatus::Survives)
     );
     assert!(of("queries", "reader-3f9c1a").is_none());
-    assert!(
-        rows.iter()
-            .any(|row| row.topic.local_name() == "waitlist" && row.outlook == Outlook::Unchecked)
-    );
+    assert!(rows.iter().any(
+        |row| row.topic.local_name() == "waitlist" && row.outlook == FailoverStatus::Unchecked
+    ));
     let after = watch::<serde_json::Value>(&console, "topics?limit=1000").await.data["rows"]
         .as_array()
         .unwrap()

@@ -4,7 +4,7 @@ use super::operation;
 use crate::args::Global;
 use crate::usage;
 use clap::{Args, Subcommand, ValueEnum};
-use pulsarscope_admin::internal::planning::Intent;
+use pulsarscope_admin::internal::planning::OwnershipChange;
 use pulsarscope_admin::{Cut, Operation, Strategy};
 use pulsarscope_core::{BundleRange, NamespaceName};
 use std::time::Duration;
@@ -64,7 +64,7 @@ pub enum BrokersCommand {
     Rebalance {
         #[arg(long, value_enum, default_value = "load")]
         by: Measure,
-        #[arg(long, value_name = "N", default_value_t = Intent::MAX_MOVES)]
+        #[arg(long, value_name = "N", default_value_t = OwnershipChange::MAX_MOVES)]
         max_moves: usize,
         #[command(flatten)]
         pace: Pace,

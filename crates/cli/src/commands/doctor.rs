@@ -6,7 +6,7 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use pulsarscope_admin::internal::console::status;
 use pulsarscope_admin::internal::doctor;
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::text::{printable, shell_word};
 use pulsarscope_core::internal::units::plural;
@@ -39,13 +39,13 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     let client = global.client()?;
     let area = options
         .topic
-        .map(|topic| Area::Topic(topic.base()))
-        .or(options.namespace.map(Area::Namespace))
-        .unwrap_or(Area::Cluster);
+        .map(|topic| SurveyFilter::Topic(topic.base()))
+        .or(options.namespace.map(SurveyFilter::Namespace))
+        .unwrap_or(SurveyFilter::Cluster);
     let surveyor = Surveyor::of_area(&client, &area, &global.tenant).await?;
     surveyor.renew(&area).await?;
     let mut checkup = doctor::examine(&client, &surveyor, &area, options.max_topics).await;
-    let status = status(&surveyor.survey(), &Area::Cluster, client.transport().now());
+    let status = status(&surveyor.survey(), &SurveyFilter::Cluster, client.transport().now());
     checkup.gaps.extend(
         status
             .failure

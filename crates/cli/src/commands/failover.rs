@@ -5,8 +5,8 @@ use crate::args::{Format, Global};
 use crate::{consent, output};
 use anyhow::bail;
 use clap::Args;
-use pulsarscope_admin::internal::replication::{Mode, Outlook, Position, Sweep};
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::replication::{FailoverStatus, Mode, Position, Sweep};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::units::{plural, short_list};
 use serde_json::json;
@@ -25,8 +25,10 @@ pub struct Options {
 }
 
 pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
-    let (client, area) =
-        (&global.client()?, options.namespace.map_or(Area::Cluster, Area::Namespace));
+    let (client, area) = (
+        &global.client()?,
+        options.namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace),
+    );
     let surveyor = &Surveyor::of_area(client, &area, &global.tenant).await?;
     let sweep = async |area, mode| {
         let sweep = Sweep { client, surveyor, area, mode, wake: options.wake && !global.dry_run };
@@ -57,7 +59,7 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
             &format!("Replicate every durable subscription in {}", names(&namespaces)),
         )?;
         for namespace in namespaces {
-            let fixed = sweep(Area::Namespace(namespace.clone()), Mode::Fix).await?;
+            let fixed = sweep(SurveyFilter::Namespace(namespace.clone()), Mode::Fix).await?;
             rows.retain(|row| *row.topic.namespace() != namespace);
             rows.extend(fixed);
         }
@@ -66,7 +68,7 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     let count = |outlook| rows.iter().filter(|row| row.outlook == outlook).count();
     match global.output {
         Format::Json => output::json(&json!({"subscriptions": rows}))?,
-        Format::Table if count(Outlook::Survives) == rows.len() => {}
+        Format::Table if count(FailoverStatus::Survives) == rows.len() => {}
         Format::Table => output::print(&table(&rows))?,
     }
     if let Some(namespaces) = Some(fixable(&rows)).filter(|namespaces| !namespaces.is_empty()) {
@@ -75,11 +77,11 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     }
     let summary = format!(
         "{} would keep their position, {} would not, and {} could not be checked in full.",
-        plural(count(Outlook::Survives), "subscription"),
-        count(Outlook::Lost),
-        plural(count(Outlook::Unchecked), "topic")
+        plural(count(FailoverStatus::Survives), "subscription"),
+        count(FailoverStatus::Lost),
+        plural(count(FailoverStatus::Unchecked), "topic")
     );
-    if count(Outlook::Lost) > 0 || rows.iter().any(|row| row.failed) {
+    if count(FailoverStatus::Lost) > 0 || rows.iter().any(|row| row.failed) {
         bail!(summary);
     }
     eprintln!("{summary}");
@@ -98,7 +100,7 @@ fn table(rows: &[Position]) -> String {
             row.why.clone(),
         ]
     };
-    let lines = [Outlook::Lost, Outlook::Unchecked]
+    let lines = [FailoverStatus::Lost, FailoverStatus::Unchecked]
         .into_iter()
         .flat_map(|outlook| rows.iter().filter(move |row| row.outlook == outlook));
     output::table(

@@ -5,7 +5,7 @@ use crate::args::{Format, Global};
 use crate::{consent, output};
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
-use pulsarscope_admin::internal::plan::{Outcome, Proposal};
+use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
 use pulsarscope_admin::internal::running::{self, Direct, Item, State, Watcher};
 use pulsarscope_admin::internal::{Target, planning};
 use pulsarscope_admin::{Client, Operation};
@@ -58,7 +58,7 @@ async fn carry_out(
     global: &Global,
     client: &Client,
     operation: &Operation,
-) -> anyhow::Result<Option<(Proposal, Outcome)>> {
+) -> anyhow::Result<Option<(OwnershipPlan, Outcome)>> {
     let plan = planning::from_scratch(client, operation.intent()).await?;
     if global.dry_run {
         match global.output {
@@ -145,7 +145,7 @@ impl Watcher for Progress {
     }
 }
 
-fn described(plan: &Proposal, with_tables: bool) -> String {
+fn described(plan: &OwnershipPlan, with_tables: bool) -> String {
     let mut parts = vec![output::wrapped(&format!("{}. {}", plan.title, plan.summary), "")];
     if with_tables && !plan.steps.is_empty() {
         parts.extend(
@@ -172,7 +172,7 @@ fn described(plan: &Proposal, with_tables: bool) -> String {
     parts.join("\n").replace("\n\n\n", "\n\n")
 }
 
-fn tables(plan: &Proposal) -> [Vec<Vec<String>>; 3] {
+fn tables(plan: &OwnershipPlan) -> [Vec<Vec<String>>; 3] {
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
     let carried = |load: Option<Load>| or_dash(load.map(|load| throughput(load.throughput())));
     let steps = plan.steps.iter().map(|step| {

@@ -5,7 +5,7 @@ use crate::output;
 use anyhow::bail;
 use clap::Args;
 use pulsarscope_admin::internal::console::{map, status};
-use pulsarscope_admin::internal::survey::{Area, Scope, Surveyor};
+use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
 use pulsarscope_admin::{BundleOwnership, BundleState, ErrorKind};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::units::plural;
@@ -32,8 +32,9 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
         }
         survey => survey?,
     };
-    let (bundles, map) = (survey.ownership(with_system), map(&survey, &Area::Cluster, with_system));
-    let status = status(&survey, &Area::Cluster, client.transport().now());
+    let (bundles, map) =
+        (survey.ownership(with_system), map(&survey, &SurveyFilter::Cluster, with_system));
+    let status = status(&survey, &SurveyFilter::Cluster, client.transport().now());
     let gaps: Vec<String> = status
         .gaps
         .iter()

@@ -7,9 +7,9 @@ use crate::{consent, output, usage};
 use anyhow::bail;
 use clap::{Args, Subcommand};
 use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::change::views::{Affected, Ending, Fate, Plan, Preview};
-use pulsarscope_admin::internal::change::{self, Draft, Wanted};
-use pulsarscope_admin::internal::survey::{Area, Scope, Surveyor};
+use pulsarscope_admin::internal::change::views::{Affected, Ending, Impact, Plan, Preview};
+use pulsarscope_admin::internal::change::{self, PolicyChange, Wanted};
+use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
 use pulsarscope_core::internal::policy::Policy;
 use pulsarscope_core::internal::policy::edit::{self, Slot};
 use pulsarscope_core::internal::text::{printable, shell_word};
@@ -70,17 +70,20 @@ pub struct Place {
 }
 
 impl Place {
-    fn draft(self, wanted: impl FnOnce(&Slot) -> anyhow::Result<Wanted>) -> anyhow::Result<Draft> {
+    fn draft(
+        self,
+        wanted: impl FnOnce(&Slot) -> anyhow::Result<Wanted>,
+    ) -> anyhow::Result<PolicyChange> {
         let (level, area) = match (self.topic, self.namespace) {
             (Some(topic), _) => (
                 if self.global { Level::TopicGlobal } else { Level::TopicLocal },
-                Area::Topic(topic),
+                SurveyFilter::Topic(topic),
             ),
-            (_, Some(namespace)) => (Level::Namespace, Area::Namespace(namespace)),
-            _ => (Level::Broker, Area::Cluster),
+            (_, Some(namespace)) => (Level::Namespace, SurveyFilter::Namespace(namespace)),
+            _ => (Level::Broker, SurveyFilter::Cluster),
         };
         let slot = Slot { policy: self.policy, level, subscription: self.subscription };
-        let mut draft = Draft::new(slot, area, Wanted::Json(Value::Null))?;
+        let mut draft = PolicyChange::new(slot, area, Wanted::Json(Value::Null))?;
         (draft.wanted, draft.wake) = (wanted(&draft.slot)?, self.wake);
         for addition in &self.also {
             let (name, text) = addition.split_once('=').unwrap_or((addition, ""));
@@ -124,16 +127,20 @@ pub async fn run(global: &Global, command: Command) -> anyhow::Result<()> {
 }
 
 /// A change to one topic needs figures only for a quota, and its topic may be gone.
-async fn survey(global: &Global, client: &Client, draft: &Draft) -> anyhow::Result<Surveyor> {
+async fn survey(
+    global: &Global,
+    client: &Client,
+    draft: &PolicyChange,
+) -> anyhow::Result<Surveyor> {
     Ok(match &draft.area {
-        Area::Topic(_) if draft.slot.policy.shape.quota_type().is_none() => {
+        SurveyFilter::Topic(_) if draft.slot.policy.shape.quota_type().is_none() => {
             Surveyor::new(client.clone(), Scope::Namespaces(Vec::new()))
         }
         area => Surveyor::of_area(client, area, &global.tenant).await?,
     })
 }
 
-pub async fn carry_out(global: &Global, mut draft: Draft) -> anyhow::Result<()> {
+pub async fn carry_out(global: &Global, mut draft: PolicyChange) -> anyhow::Result<()> {
     let client = global.client()?;
     draft.wake |= !global.dry_run;
     let surveyor = survey(global, &client, &draft).await?;
@@ -253,16 +260,16 @@ fn refusal(preview: &Preview) -> anyhow::Error {
     )
 }
 
-fn undo_command(draft: &Draft, before: &str, others: &[(String, String)]) -> String {
+fn undo_command(draft: &PolicyChange, before: &str, others: &[(String, String)]) -> String {
     let key = draft.slot.policy.key;
     let mut words = match before {
         "null" => format!("pulsarscope policy unset {key}"),
         json => format!("pulsarscope policy set {key} --json {}", shell_word(json)),
     };
     words += &match &draft.area {
-        Area::Topic(topic) => format!(" --topic {}", shell_word(&topic.to_string())),
-        Area::Namespace(namespace) => format!(" --namespace={namespace}"),
-        Area::Cluster | Area::Tenants(_) => " --broker".to_owned(),
+        SurveyFilter::Topic(topic) => format!(" --topic {}", shell_word(&topic.to_string())),
+        SurveyFilter::Namespace(namespace) => format!(" --namespace={namespace}"),
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => " --broker".to_owned(),
     };
     words.extend((draft.slot.level == Level::TopicGlobal).then_some(" --global"));
     words.extend(
@@ -309,11 +316,11 @@ fn described(preview: &Preview, plan: &Plan, affected: &[Affected], stake: Optio
 fn impact(affected: &[Affected]) -> String {
     let mut rows = vec![output::heading(&["TOPIC", "IMPACT", "FROM", "TO", "WHY"])];
     let mut counts = Vec::new();
-    for fate in Fate::ALL {
+    for fate in Impact::ALL {
         let own: Vec<&Affected> = affected.iter().filter(|row| row.fate == fate).collect();
         counts.push(format!("{}: {}", fate.label(), own.len()));
         let row = |row: &&Affected| {
-            let to = if fate == Fate::Shielded { "-" } else { &row.to };
+            let to = if fate == Impact::Shielded { "-" } else { &row.to };
             [
                 &row.topic.to_string(),
                 fate.label(),
@@ -324,7 +331,7 @@ fn impact(affected: &[Affected]) -> String {
             .map(str::to_owned)
             .to_vec()
         };
-        if fate != Fate::Same {
+        if fate != Impact::Same {
             rows.extend(own.iter().take(ROWS_SHOWN).map(row));
             rows.extend((own.len() > ROWS_SHOWN).then(|| {
                 vec![format!("and {} more, which --output json lists", own.len() - ROWS_SHOWN)]

@@ -5,10 +5,10 @@ use crate::args::{Format, Global};
 use crate::output;
 use anyhow::bail;
 use clap::{ArgAction, Args, Subcommand};
-use pulsarscope_admin::internal::change::{Draft, Wanted};
+use pulsarscope_admin::internal::change::{PolicyChange, Wanted};
 use pulsarscope_admin::internal::explain::{Selection, read_namespace, read_topic};
 use pulsarscope_admin::internal::replication::{self, Mode, Sweep, Tally};
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_admin::{Client, Error, Wake};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::replication::KEY;
@@ -112,25 +112,25 @@ pub struct ReconcileOptions {
 async fn store(
     global: &Global,
     level: Level,
-    area: Area,
+    area: SurveyFilter,
     value: Option<bool>,
 ) -> anyhow::Result<()> {
     let slot = Slot { policy: catalogue::find(KEY)?, level, subscription: None };
-    policy::carry_out(global, Draft::new(slot, area, Wanted::Json(value.into()))?).await
+    policy::carry_out(global, PolicyChange::new(slot, area, Wanted::Json(value.into()))?).await
 }
 
-async fn get(global: &Global, area: Area, applied: bool, wake: bool) -> anyhow::Result<()> {
+async fn get(global: &Global, area: SurveyFilter, applied: bool, wake: bool) -> anyhow::Result<()> {
     let (client, policy) = (global.client()?, catalogue::find(KEY)?);
     let selection = Selection { policy: Some(policy), ..Selection::default() };
     let wake = if wake && !global.dry_run { Wake::IfNeeded } else { Wake::Never };
     let (level, readout) = match &area {
-        Area::Topic(topic) => {
+        SurveyFilter::Topic(topic) => {
             (Level::TopicLocal, read_topic(&client, topic, wake, &selection).await?)
         }
-        Area::Namespace(namespace) => {
+        SurveyFilter::Namespace(namespace) => {
             (Level::Namespace, read_namespace(&client, namespace, &selection).await?)
         }
-        Area::Cluster | Area::Tenants(_) => bail!("name a topic or a namespace"),
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => bail!("name a topic or a namespace"),
     };
     let (settings, hint) = (readout.settings, if readout.asleep { "; add --wake" } else { "" });
     let effective = settings.explain(KEY)?;
@@ -148,23 +148,23 @@ async fn get(global: &Global, area: Area, applied: bool, wake: bool) -> anyhow::
 pub async fn on_namespace(global: &Global, command: NamespaceCommand) -> anyhow::Result<()> {
     let (namespace, value) = match command {
         NamespaceCommand::Get { namespace } => {
-            return get(global, Area::Namespace(namespace), false, false).await;
+            return get(global, SurveyFilter::Namespace(namespace), false, false).await;
         }
         NamespaceCommand::Set { namespace, switch } => (namespace, Some(switch.is_on())),
         NamespaceCommand::Remove { namespace } => (namespace, None),
     };
-    store(global, Level::Namespace, Area::Namespace(namespace), value).await
+    store(global, Level::Namespace, SurveyFilter::Namespace(namespace), value).await
 }
 
 pub async fn on_topic(global: &Global, command: TopicCommand) -> anyhow::Result<()> {
     let (topic, value) = match command {
         TopicCommand::Get { topic, applied, wake } => {
-            return get(global, Area::Topic(topic), applied, wake).await;
+            return get(global, SurveyFilter::Topic(topic), applied, wake).await;
         }
         TopicCommand::Set { topic, switch } => (topic, Some(switch.is_on())),
         TopicCommand::Remove { topic } => (topic, None),
     };
-    store(global, Level::TopicLocal, Area::Topic(topic), value).await
+    store(global, Level::TopicLocal, SurveyFilter::Topic(topic), value).await
 }
 
 pub async fn on_subscription(global: &Global, command: SubscriptionCommand) -> anyhow::Result<()> {
@@ -183,7 +183,7 @@ pub async fn on_subscription(global: &Global, command: SubscriptionCommand) -> a
             replication::mark(client, &topic, &subscription, switch.is_on()).await?
         )),
         SubscriptionCommand::Get { topic, subscription, wake } => {
-            let area = Area::Topic(topic.clone());
+            let area = SurveyFilter::Topic(topic.clone());
             let surveyor = &Surveyor::of_area(client, &area, &[]).await?;
             let rows =
                 Sweep { client, surveyor, area, mode: Mode::Look, wake: wake && !global.dry_run }
@@ -218,7 +218,7 @@ pub async fn on_subscription(global: &Global, command: SubscriptionCommand) -> a
 pub async fn mark_now(
     global: &Global,
     client: &Client,
-    area: Area,
+    area: SurveyFilter,
     wake: bool,
 ) -> Result<Tally, Error> {
     replication::reconcile(client, area, &global.tenant, wake).await
@@ -235,8 +235,10 @@ pub fn conclude(tally: &Tally) -> anyhow::Result<()> {
 }
 
 pub async fn reconcile(global: &Global, options: ReconcileOptions) -> anyhow::Result<()> {
-    let (client, area) =
-        (&global.client()?, options.namespace.map_or(Area::Cluster, Area::Namespace));
+    let (client, area) = (
+        &global.client()?,
+        options.namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace),
+    );
     let tally = match global.dry_run {
         true => replication::due(client, area, &global.tenant).await?,
         false => mark_now(global, client, area, options.wake).await?,

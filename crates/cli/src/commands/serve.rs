@@ -7,16 +7,16 @@ use crate::{output, usage};
 use clap::Args;
 use pulsarscope_admin::Client;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_admin::internal::transport::{InProcess, Transport};
-use pulsarscope_admin::internal::{Setup, snapshot};
+use pulsarscope_admin::internal::{ClusterOptions, snapshot};
 use pulsarscope_core::internal::http::Request;
 use pulsarscope_files::config::{Cluster, Config};
-use pulsarscope_gateway::{Asset, Doorkeeper, Gateway, Site, tls_acceptor};
-use pulsarscope_screens::Desk;
+use pulsarscope_gateway::{Asset, Authenticator, Gateway, Site, tls_acceptor};
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::Simulator;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -91,30 +91,30 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
         .map(|(certificate, key)| tls_acceptor(&certificate, &key))
         .transpose()
         .map_err(usage)?;
-    let doorkeeper = Doorkeeper::new(sign_in, &site, tls.is_some())?;
+    let authenticator = Authenticator::new(sign_in, &site, tls.is_some())?;
 
     crate::logs::start(options.log_requests)?;
     let audit = Arc::new(crate::logs::audit_log(
         options.audit_log.or(settings.audit_log),
         clusters.first(),
     )?);
-    let desk = |mut console: Console| {
+    let screens_of = |mut console: ClusterService| {
         console.audit = audit.clone();
-        Desk::new(console)
+        Screens::new(console)
     };
-    let desks: Vec<Desk> = consoles.into_iter().map(desk).collect();
+    let screens: Vec<Screens> = consoles.into_iter().map(screens_of).collect();
     let listener = bind(&address).await?;
     announce(&listener, tls.is_some(), site.public_url.as_deref())?;
-    desks.iter().zip(clusters).for_each(|(desk, cluster)| attend(desk, cluster));
-    Gateway { desks, assets: assets(), site, doorkeeper, audit, tls }
+    screens.iter().zip(clusters).for_each(|(screens, cluster)| attend(screens, cluster));
+    Gateway { clusters: screens, assets: assets(), site, authenticator, audit, tls }
         .serve(listener, stop_requested())
         .await;
     Ok(())
 }
 
-fn cluster_console(cluster: &Cluster) -> anyhow::Result<Console> {
+fn cluster_console(cluster: &Cluster) -> anyhow::Result<ClusterService> {
     let client = connect(cluster, Some(cluster.reconcile_seconds.is_some()))?;
-    let mut console = Console::new(
+    let mut console = ClusterService::new(
         client,
         Session { read_only: cluster.read_only, demo: false },
         cluster.tenants.clone(),
@@ -123,7 +123,7 @@ fn cluster_console(cluster: &Cluster) -> anyhow::Result<Console> {
     Ok(console)
 }
 
-fn snapshot_console(file: &Path, clusters: &[Cluster]) -> anyhow::Result<Console> {
+fn snapshot_console(file: &Path, clusters: &[Cluster]) -> anyhow::Result<ClusterService> {
     let bytes = pulsarscope_files::read_limited(file, pulsarscope_files::snapshot::LIMIT);
     let taken = bytes.and_then(|bytes| {
         pulsarscope_files::snapshot::read(&bytes).map_err(|error| error.to_string())
@@ -160,11 +160,11 @@ async fn refuse_strangers(address: &str, public_url: Option<&str>) -> anyhow::Re
 }
 
 /// Says early if a cluster cannot be reached, and starts its reconciler.
-fn attend(desk: &Desk, cluster: Cluster) {
-    let (name, probe) = (desk.console.name.clone(), desk.console.client().clone());
+fn attend(screens: &Screens, cluster: Cluster) {
+    let (name, probe) = (screens.console.name.clone(), screens.console.client().clone());
     if let Some(seconds) = cluster.reconcile_seconds {
         let reconciler = Caller { name: Some("reconciler".to_owned()), ..Caller::anonymous(false) };
-        let client = Guard::new(desk.console.clone(), reconciler).client();
+        let client = Guard::new(screens.console.clone(), reconciler).client();
         tokio::spawn(replication::keep_reconciling(
             name.clone(),
             client,
@@ -191,17 +191,21 @@ pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
         answer: move |request: &Request, now| brokers.handle(request, now),
         clock: clock.clone(),
     };
-    let setup = Setup { reconciles: Some(false), ..Setup::default() };
+    let setup = ClusterOptions { reconciles: Some(false), ..ClusterOptions::default() };
     let client = Client::over(Connection::new(&service, Arc::new(transport))?.with_setup(setup));
     let url = announce(&listener, false, None)?;
     if !options.no_open && open::that_detached(&url).is_err() {
         output::note("no browser could be started; open the address yourself");
     }
-    let console =
-        Console::new(client, Session { read_only: options.read_only, demo: true }, Vec::new());
-    let desk = Desk::new(console).with_reset(move || simulator.reset(config.clone(), clock.now()));
+    let console = ClusterService::new(
+        client,
+        Session { read_only: options.read_only, demo: true },
+        Vec::new(),
+    );
+    let screens =
+        Screens::new(console).with_reset(move || simulator.reset(config.clone(), clock.now()));
     let site = Site { any_host: !listener.local_addr()?.ip().is_loopback(), ..Site::default() };
-    Gateway { site, ..Gateway::new(desk, assets()) }.serve(listener, stop_requested()).await;
+    Gateway { site, ..Gateway::new(screens, assets()) }.serve(listener, stop_requested()).await;
     Ok(())
 }
 

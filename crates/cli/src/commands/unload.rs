@@ -7,7 +7,7 @@ use anyhow::bail;
 use clap::{Args, Subcommand, ValueEnum};
 use futures_util::FutureExt;
 use pulsarscope_admin::Fallback;
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::unload::{self, Request, State, Unloading};
 use pulsarscope_core::TopicName;
 use serde_json::{Value, json};
@@ -64,7 +64,7 @@ pub async fn run(
         Choice::Topic => Fallback::Topic,
     });
     let survey = match global.dry_run && !options.wake {
-        true => Some(Surveyor::of_area(&client, &Area::Topic(topic.clone()), &[]).await?),
+        true => Some(Surveyor::of_area(&client, &SurveyFilter::Topic(topic.clone()), &[]).await?),
         false => None,
     };
     let mut plan = unload::plan(

@@ -5,7 +5,7 @@ use crate::cluster::{Cluster, eventually};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
 use pulsarscope_admin::internal::routes::{self, PASSIVE, Route, TABLE};
-use pulsarscope_admin::internal::survey::{Area, Scope, Surveyor};
+use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::{Target, console};
 use pulsarscope_admin::{BundleState, Client, Wake};
 use pulsarscope_core::internal::http::Method;
@@ -251,7 +251,8 @@ async fn a_broker_lists_its_loaded_topics_at_once(cluster: &Cluster) -> Outcome 
     let presence = async || {
         let url = format!("http://{}", cluster.brokers[0]);
         let client = Client::over(Connection::new(&url, cluster.transport.clone()).unwrap());
-        let surveyor = Surveyor::of_area(&client, &Area::Topic(topic.clone()), &[]).await.unwrap();
+        let surveyor =
+            Surveyor::of_area(&client, &SurveyFilter::Topic(topic.clone()), &[]).await.unwrap();
         surveyor.confirm(std::slice::from_ref(&topic)).await;
         let part = surveyor.survey().parts(&topic).remove(0);
         (part.loaded, part.idle)
@@ -287,7 +288,7 @@ async fn a_proxy_gives_owners_but_no_figures(cluster: &Cluster) -> Outcome {
     surveyor.refresh_figures(0).await;
     let survey = surveyor.into_survey();
     assert_eq!(survey.ownership(true), cluster.ownership(&namespace).await);
-    let gaps = console::status(&survey, &Area::Cluster, 0).gaps;
+    let gaps = console::status(&survey, &SurveyFilter::Cluster, 0).gaps;
     assert!(gaps.len() == 1 && gaps[0].why.contains("Only a proxy"), "{gaps:?}");
     assert_eq!(
         client.settings(&topic, Wake::Never).await.unwrap().explain("message-ttl").unwrap().value(),

@@ -3,9 +3,9 @@
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use pulsarscope_admin::internal::change::views::{Ending, Fate, Preview};
-use pulsarscope_admin::internal::change::{self, Draft, Wanted};
-use pulsarscope_admin::internal::survey::{Area, Scope, Surveyor};
+use pulsarscope_admin::internal::change::views::{Ending, Impact, Preview};
+use pulsarscope_admin::internal::change::{self, PolicyChange, Wanted};
+use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::{call::Call, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::edit::{self, Slot};
@@ -51,13 +51,16 @@ fn sample(key: &str, topic: &TopicName) -> String {
     .to_owned()
 }
 
-pub fn draft(topic: &TopicName, key: &str, level: Level, wanted: Wanted) -> Option<Draft> {
+pub fn draft(topic: &TopicName, key: &str, level: Level, wanted: Wanted) -> Option<PolicyChange> {
     let policy = catalogue::find(key).unwrap();
     let subscription =
         matches!(policy.merge, Merge::Subscription(_)).then(|| "it's a/b".to_owned());
-    let mut draft =
-        Draft::new(Slot { policy, level, subscription }, Area::Topic(topic.clone()), wanted)
-            .ok()?;
+    let mut draft = PolicyChange::new(
+        Slot { policy, level, subscription },
+        SurveyFilter::Topic(topic.clone()),
+        wanted,
+    )
+    .ok()?;
     draft.wake = true;
     Some(draft)
 }
@@ -71,14 +74,14 @@ fn typed(text: &str) -> Wanted {
     )
 }
 
-async fn preview(cluster: &Cluster, draft: &Draft) -> Preview {
+async fn preview(cluster: &Cluster, draft: &PolicyChange) -> Preview {
     let surveyor = Surveyor::new(cluster.client.clone(), Scope::Namespaces(Vec::new()));
     change::preview(&cluster.client, &surveyor, draft).await.unwrap()
 }
 
 /// A draft that sets each slot, and one that empties it. What needs a plug-in or a second cluster
 /// is left out.
-async fn all_slots(cluster: &Cluster) -> Vec<(String, Draft, Draft)> {
+async fn all_slots(cluster: &Cluster) -> Vec<(String, PolicyChange, PolicyChange)> {
     let namespace = cluster.namespace(1).await;
     let topic = cluster.topic(&namespace, "it's $HOME", 1).await;
     cluster.topic(&namespace, "it's $HOME-shadow", 1).await;
@@ -243,9 +246,9 @@ async fn an_impact_wakes_nothing(cluster: &Cluster) -> Outcome {
             .find(|row| row.topic == *topic)
             .map(|row| (row.fate, row.from.as_str(), row.to.as_str(), row.stake.is_some()))
     };
-    assert_eq!(row(&plain), Some((Fate::Changes, "2 hours", "10 minutes", true)));
-    assert_eq!(row(&own), Some((Fate::Shielded, "1 day", "1 day", false)));
-    assert!(rows.len() == 8 && rows.iter().any(|row| row.fate == Fate::Unread), "{rows:?}");
+    assert_eq!(row(&plain), Some((Impact::Changes, "2 hours", "10 minutes", true)));
+    assert_eq!(row(&own), Some((Impact::Shielded, "1 day", "1 day", false)));
+    assert!(rows.len() == 8 && rows.iter().any(|row| row.fate == Impact::Unread), "{rows:?}");
     assert_eq!((cluster.loaded(&namespace).await, cluster.ownership(&namespace).await), before);
     Ok(())
 }

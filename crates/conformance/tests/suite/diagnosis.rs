@@ -7,7 +7,7 @@ use crate::policies::rate;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::doctor::{Inspector, examine};
 use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy};
 use pulsarscope_core::policy::Level::TopicLocal;
 use serde_json::json;
@@ -82,7 +82,7 @@ async fn causes_made_by_real_clients_are_named(cluster: &Cluster) -> Outcome {
     }
     sleep(Duration::from_secs(8)).await;
     cluster.await_next_reports(&namespace).await;
-    let area = Area::Namespace(namespace);
+    let area = SurveyFilter::Namespace(namespace);
     let surveyor = Surveyor::of_area(&cluster.client, &area, &[]).await.unwrap();
     let findings = examine(&cluster.client, &surveyor, &area, 50).await.findings;
     for (name, _, consumer, code, evidence) in troubles {
@@ -117,7 +117,7 @@ async fn a_healthy_busy_namespace_has_no_finding(cluster: &Cluster) -> Outcome {
     java.answer("start-producer", &topic, "producer 300");
     sleep(Duration::from_secs(3)).await;
     cluster.await_reports(&namespace).await;
-    let area = Area::Namespace(namespace);
+    let area = SurveyFilter::Namespace(namespace);
     let surveyor = Surveyor::of_area(&cluster.client, &area, &[]).await.unwrap();
     assert_eq!(examine(&cluster.client, &surveyor, &area, 50).await.findings, []);
     // A subscription's page inspects it although nothing made it suspect.

@@ -4,13 +4,13 @@ use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use crate::{Outcome, cases};
 use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Query};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ type View<'a> = &'a [(&'a str, &'a str)];
 
 pub struct Operator<'a> {
     cluster: &'a Cluster,
-    desk: Arc<Desk>,
+    screens: Arc<Screens>,
     /// With it, tasks go by their command.
     shell: Option<Driver>,
 }
@@ -43,19 +43,19 @@ pub fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
 
 impl<'a> Operator<'a> {
     pub fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
-        let desk = Arc::new(Desk::new(Console::new(
+        let screens = Arc::new(Screens::new(ClusterService::new(
             cluster.client.clone().with_owners_by_bundle(),
             Session::default(),
             Vec::new(),
         )));
-        let running = desk.clone();
+        let running = screens.clone();
         tokio::spawn(async move { running.run().await });
-        Self { cluster, desk, shell }
+        Self { cluster, screens, shell }
     }
 
     async fn post(&self, target: &str, body: &str) -> Value {
         let reply = self
-            .desk
+            .screens
             .handle(
                 Caller::anonymous(false),
                 Method::Post,
@@ -96,7 +96,7 @@ impl<'a> Operator<'a> {
                     .is_none_or(|note| note.starts_with("The command does not")) =>
             {
                 assert!(shell.run_in_shell(command["line"].as_str().unwrap()), "{command}");
-                self.desk.console.restart();
+                self.screens.console.restart();
             }
             _ => {
                 let acted = self.press(task, view).await;

@@ -6,7 +6,7 @@ use crate::driver::Driver;
 use pulsarscope_admin::internal::api::Api;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::change::views::Ending;
-use pulsarscope_admin::internal::change::{self, Draft};
+use pulsarscope_admin::internal::change::{self, PolicyChange};
 use pulsarscope_admin::internal::policy_calls::TopicScope;
 use pulsarscope_admin::internal::survey::{Scope, Surveyor};
 use pulsarscope_admin::internal::{Target, routes};
@@ -72,7 +72,7 @@ async fn retention_and_a_quota_change_together_in_the_order_offered(cluster: &Cl
         ("retention&f.size=100MiB", true),
     ] {
         let query = format!("policy={change}&namespace={}", topic.namespace());
-        let mut draft = Draft::from_query(&Query::parse(&query)).unwrap();
+        let mut draft = PolicyChange::from_query(&Query::parse(&query)).unwrap();
         let offer = change::preview(&cluster.client, &surveyor, &draft).await.unwrap().offer;
         assert_eq!(offer.is_some(), together, "{change}");
         for (name, text) in offer.iter().flat_map(|offer| &offer.additions) {

@@ -5,8 +5,8 @@ use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use futures_util::future::join;
 use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::replication::{self, Mode, Outlook, Sweep, reconcile};
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::replication::{self, FailoverStatus, Mode, Sweep, reconcile};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{Client, ErrorKind};
 use pulsarscope_core::internal::policy::failover::Hazard;
@@ -79,8 +79,9 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
                 .json(&json!(false)),
         )
         .await;
-    let pass =
-        async || reconcile(client, Area::Namespace(namespace.clone()), &[], false).await.unwrap();
+    let pass = async || {
+        reconcile(client, SurveyFilter::Namespace(namespace.clone()), &[], false).await.unwrap()
+    };
     let (first, second) = join(pass(), pass()).await;
     assert!(
         first.failed.is_empty()
@@ -173,7 +174,7 @@ async fn a_consumer_that_never_asked_fails_over(cluster: &Cluster) -> Outcome {
         );
     }
     let readiness = async || {
-        let area = Area::Namespace(namespace.clone());
+        let area = SurveyFilter::Namespace(namespace.clone());
         let surveyor = Surveyor::of_area(&cluster.client, &area, &[]).await.unwrap();
         let rows = Sweep {
             client: &cluster.client,
@@ -188,7 +189,7 @@ async fn a_consumer_that_never_asked_fails_over(cluster: &Cluster) -> Outcome {
         .rows;
         rows.into_iter().map(|row| (row.outlook, row.hazards)).collect::<Vec<_>>()
     };
-    let lost = (Outlook::Lost, vec![Hazard::NotMarked]);
+    let lost = (FailoverStatus::Lost, vec![Hazard::NotMarked]);
     eventually("both are exposed", async || {
         (readiness().await == [lost.clone(), lost.clone()]).then_some(())
     })
@@ -199,7 +200,7 @@ async fn a_consumer_that_never_asked_fails_over(cluster: &Cluster) -> Outcome {
         .set_namespace_replicate_subscription_state(&namespace, Some(true))
         .await
         .unwrap();
-    assert_eq!(readiness().await, [(Outlook::Survives, vec![]), lost]);
+    assert_eq!(readiness().await, [(FailoverStatus::Survives, vec![]), lost]);
 
     for topic in [&covered, &exposed] {
         here.answer("start-producer", topic, &format!("{}-producer 50", topic.local_name()));
@@ -239,7 +240,8 @@ async fn a_consumer_that_never_asked_fails_over(cluster: &Cluster) -> Outcome {
             pulsarscope_admin::internal::change::save(&cluster.client, &draft, None).await.unwrap();
         assert!(receipt.undo.is_some() && receipt.message.contains("went from"), "{receipt:?}");
     }
-    let alone = |(_, hazards): &(Outlook, Vec<Hazard>)| hazards.contains(&Hazard::OneCluster);
+    let alone =
+        |(_, hazards): &(FailoverStatus, Vec<Hazard>)| hazards.contains(&Hazard::OneCluster);
     eventually("both are on one cluster", async || {
         readiness().await.iter().all(alone).then_some(())
     })

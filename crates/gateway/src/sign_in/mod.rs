@@ -27,7 +27,7 @@ const SESSION_SECONDS: u64 = 8 * 3600;
 const ATTEMPT: &str = "pulsarscope-attempt";
 const ATTEMPT_SECONDS: u64 = 600;
 
-pub struct Doorkeeper {
+pub struct Authenticator {
     rules: SignIn,
     sealer: Sealer,
     provider: Option<oidc::Provider>,
@@ -56,12 +56,14 @@ pub fn new_token() -> Result<(String, String), String> {
 /// Of a place that a request names, only what stays within the app.
 fn own_place(gateway: &Gateway, next: &str) -> String {
     let (folder, query) = Query::split(next);
-    let known =
-        gateway.desks.iter().any(|desk| folder == format!("clusters/{}/", desk.console.name));
+    let known = gateway
+        .clusters
+        .iter()
+        .any(|screens| folder == format!("clusters/{}/", screens.console.name));
     format!("{}{}", if known { folder } else { "" }, query.suffix())
 }
 
-impl Doorkeeper {
+impl Authenticator {
     /// `None` if nobody needs to sign in. `tls` says whether the gateway itself serves HTTPS.
     pub fn new(rules: SignIn, site: &crate::Site, tls: bool) -> Result<Option<Self>, Error> {
         if !rules.is_required() {

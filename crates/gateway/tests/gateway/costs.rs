@@ -4,14 +4,14 @@ use crate::rig::{Setup, call_of, outcome};
 use crate::unwell::Served;
 use pulsarscope_admin::Client;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::transport::InProcess;
 use pulsarscope_core::internal::http::{Method, Request, Response, encode};
 use pulsarscope_gateway::{Gateway, tls_acceptor};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::Config;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, mpsc};
@@ -76,11 +76,17 @@ fn a_file_of_credentials_past_its_limit_is_refused_with_it() {
     }
 }
 
-fn desk_over(answer: impl Fn(&Request, u64) -> Option<Response> + Send + Sync + 'static) -> Desk {
+fn desk_over(
+    answer: impl Fn(&Request, u64) -> Option<Response> + Send + Sync + 'static,
+) -> Screens {
     let clock = Arc::new(HttpTransport::new(None).unwrap());
     let connection =
         Connection::new("http://broker.example:8080", Arc::new(InProcess { answer, clock }));
-    Desk::new(Console::new(Client::over(connection.unwrap()), Session::default(), Vec::new()))
+    Screens::new(ClusterService::new(
+        Client::over(connection.unwrap()),
+        Session::default(),
+        Vec::new(),
+    ))
 }
 
 /// This runtime has one thread, and the first request keeps whichever thread it is on.
@@ -89,13 +95,13 @@ async fn a_request_that_keeps_its_thread_busy_holds_up_no_other() {
     let (begun, mut has_begun) = tokio::sync::mpsc::unbounded_channel();
     let (release, released) = mpsc::channel();
     let released = Mutex::new(released);
-    let desk = desk_over(move |_, _| {
+    let screens = desk_over(move |_, _| {
         begun.send(()).unwrap();
         let others_were_answered = released.lock().unwrap().recv_timeout(Duration::from_secs(60));
         Some(Response::json(200, others_were_answered.is_ok().to_string()))
     });
     let gateway = Setup::default()
-        .start_with(|_| Gateway::new(desk, Vec::new()), std::future::pending())
+        .start_with(|_| Gateway::new(screens, Vec::new()), std::future::pending())
         .await;
     let busy = tokio::spawn(outcome(gateway.request(Method::Get, "/admin/v2/tenants")));
     has_begun.recv().await;
@@ -109,7 +115,7 @@ async fn a_request_that_keeps_its_thread_busy_holds_up_no_other() {
 /// With a pass over all namespaces for each tenant, this would be 300 million comparisons.
 #[tokio::test(start_paused = true)]
 async fn ten_thousand_tenants_each_have_their_own_counts() {
-    let desk = desk_over(|request, _| {
+    let screens = desk_over(|request, _| {
         let call = call_of(request);
         let reply = match call.route {
             routes::TENANTS => (0..10_000).map(|number| format!("t{number}")).collect(),
@@ -123,8 +129,8 @@ async fn ten_thousand_tenants_each_have_their_own_counts() {
     });
     let caller = pulsarscope_admin::internal::guard::Caller::anonymous(false);
     let file = tokio::select! {
-        file = desk.handle(caller, Method::Get, "/api/v1/export/tenants?format=json", Vec::new()) => file,
-        () = desk.run() => panic!("the survey ended"),
+        file = screens.handle(caller, Method::Get, "/api/v1/export/tenants?format=json", Vec::new()) => file,
+        () = screens.run() => panic!("the survey ended"),
     };
     let rows: Vec<Value> = serde_json::from_slice(&file.body).unwrap();
     assert_eq!(rows.len(), 10_000);

@@ -1,13 +1,13 @@
 //! The demo on a paused clock, asked as the app asks it.
 
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::{Caller, Guard};
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::{Client, Error};
 use pulsarscope_core::internal::http::{Method, Request, Response};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::Value;
 use std::sync::Arc;
@@ -30,19 +30,20 @@ impl Transport for Brokers {
     }
 }
 
-pub struct Demo(Arc<Desk>);
+pub struct Demo(Arc<Screens>);
 
 impl Demo {
     pub fn start(config: Config) -> Self {
         let brokers = Arc::new(Brokers(Simulator::new(config.clone(), 0), Instant::now()));
         let connection = Connection::new(&brokers.0.service_url(), brokers.clone()).unwrap();
         let session = Session { read_only: false, demo: true };
-        let desk = Desk::new(Console::new(Client::over(connection), session, Vec::new()));
-        let desk =
-            Arc::new(desk.with_reset(move || brokers.0.reset(config.clone(), brokers.now())));
-        let running = desk.clone();
+        let screens =
+            Screens::new(ClusterService::new(Client::over(connection), session, Vec::new()));
+        let screens =
+            Arc::new(screens.with_reset(move || brokers.0.reset(config.clone(), brokers.now())));
+        let running = screens.clone();
         tokio::spawn(async move { running.run().await });
-        Self(desk)
+        Self(screens)
     }
 
     /// Its calls pass the gateway.

@@ -1,13 +1,13 @@
 use crate::rig::call_of;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::{Client, Error};
 use pulsarscope_core::internal::http::{Method, Request, Response};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::Value;
 use std::sync::Arc;
@@ -41,11 +41,11 @@ async fn the_first_export_has_the_figures_and_the_topics_that_only_they_name() {
     let simulator = Simulator::new(Config::demo(3, 0), 0);
     let (url, brokers) = (simulator.service_url(), SlowFigures(simulator, Instant::now()));
     let client = Client::over(Connection::new(&url, Arc::new(brokers)).unwrap());
-    let desk = Desk::new(Console::new(client, Session::default(), Vec::new()));
+    let screens = Screens::new(ClusterService::new(client, Session::default(), Vec::new()));
     let export = "/api/v1/export/topics?format=json&namespace=iot/commands";
     let file = tokio::select! {
-        file = desk.handle(Caller::anonymous(false), Method::Get, export, Vec::new()) => file,
-        () = desk.run() => panic!("the survey ended"),
+        file = screens.handle(Caller::anonymous(false), Method::Get, export, Vec::new()) => file,
+        () = screens.run() => panic!("the survey ended"),
     };
     let rows: Vec<Value> = serde_json::from_slice(&file.body).unwrap();
     let found: Vec<(&str, bool)> = rows

@@ -3,16 +3,16 @@
 use pulsarscope_admin::internal::api::Api;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::{Session, Status};
 use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::survey::{Area, Surveyor};
+use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::internal::{Target, doctor, routes};
 use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Request, Response};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Health, LoadManager, Simulator};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
@@ -52,7 +52,7 @@ impl Transport for Brokers {
 
 struct Watched {
     brokers: Arc<Brokers>,
-    desk: Arc<Desk>,
+    screens: Arc<Screens>,
     /// Another tool's way to the cluster.
     other: Client,
 }
@@ -68,10 +68,11 @@ impl Watched {
         });
         let url = brokers.simulator.service_url();
         let client = || Client::over(Connection::new(&url, brokers.clone()).unwrap());
-        let desk = Arc::new(Desk::new(Console::new(client(), Session::default(), Vec::new())));
-        let running = desk.clone();
+        let screens =
+            Arc::new(Screens::new(ClusterService::new(client(), Session::default(), Vec::new())));
+        let running = screens.clone();
         tokio::spawn(async move { running.run().await });
-        Self { other: client(), brokers, desk }
+        Self { other: client(), brokers, screens }
     }
 
     fn demo() -> Self {
@@ -83,7 +84,7 @@ impl Watched {
     }
 
     async fn request(&self, method: Method, target: &str) -> Response {
-        let reply = self.desk.handle(Caller::anonymous(false), method, target, Vec::new()).await;
+        let reply = self.screens.handle(Caller::anonymous(false), method, target, Vec::new()).await;
         assert!(reply.is_success(), "{target}: {}", String::from_utf8_lossy(&reply.body));
         reply
     }
@@ -175,8 +176,9 @@ async fn no_look_loads_a_topic_that_another_tool_has_just_unloaded() {
             })
             .await;
         sleep(Duration::from_secs(1)).await;
-        let surveyor = Surveyor::of_area(&cluster.other, &Area::Cluster, &[]).await.unwrap();
-        let checkup = doctor::examine(&cluster.other, &surveyor, &Area::Cluster, 50).await;
+        let surveyor =
+            Surveyor::of_area(&cluster.other, &SurveyFilter::Cluster, &[]).await.unwrap();
+        let checkup = doctor::examine(&cluster.other, &surveyor, &SurveyFilter::Cluster, 50).await;
         assert!(checkup.coverage().contains("Not checked: 1 topic just unloaded"), "{checkup:?}");
         cluster.look_at(&topic).await;
         assert!(!cluster.is_loaded(&topic).await, "whole namespace: {whole_namespace}");

@@ -4,7 +4,7 @@ use crate::rig::{Setup, call_of};
 use crate::roles::grant;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::routes;
@@ -12,7 +12,7 @@ use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::{Method, Request, Response};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -78,16 +78,16 @@ impl Brokers {
         })
     }
 
-    fn desk(self: &Arc<Self>) -> Desk {
+    fn screens(self: &Arc<Self>) -> Screens {
         let connection = Connection::new(&self.simulator.service_url(), self.clone()).unwrap();
-        Desk::new(Console::new(Client::over(connection), Session::default(), Vec::new()))
+        Screens::new(ClusterService::new(Client::over(connection), Session::default(), Vec::new()))
     }
 
     fn pages(self: &Arc<Self>) -> Pages {
-        let desk = Arc::new(self.desk());
-        let running = desk.clone();
+        let screens = Arc::new(self.screens());
+        let running = screens.clone();
         tokio::spawn(async move { running.run().await });
-        Pages(desk)
+        Pages(screens)
     }
 
     fn count(&self, which: impl Fn(&Call) -> bool) -> usize {
@@ -103,7 +103,7 @@ impl Brokers {
     }
 }
 
-struct Pages(Arc<Desk>);
+struct Pages(Arc<Screens>);
 
 impl Pages {
     async fn send(&self, role: Role, method: Method, target: &str, body: &str) -> Response {
@@ -233,10 +233,10 @@ async fn a_failed_read_keeps_its_place_and_is_repeated_only_by_a_click() {
 #[tokio::test]
 async fn reading_ends_when_the_browser_gives_up() {
     let brokers = Brokers::with(|call, reply| (!call.effects().reveals).then_some(reply));
-    let desks = vec![brokers.desk()];
+    let clusters = vec![brokers.screens()];
     let gateway = Setup::default()
         .start_with(
-            |gateway| pulsarscope_gateway::Gateway { desks, ..gateway },
+            |gateway| pulsarscope_gateway::Gateway { clusters, ..gateway },
             std::future::pending(),
         )
         .await;

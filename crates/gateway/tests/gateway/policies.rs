@@ -2,7 +2,7 @@
 
 use crate::rig::{Running, Setup, outcome};
 use crate::roles::grant;
-use pulsarscope_admin::internal::planning::Intent;
+use pulsarscope_admin::internal::planning::OwnershipChange;
 use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::{Method, Query, encode};
 use serde_json::Value;
@@ -78,7 +78,7 @@ async fn a_tasks_commands_cover_each_partition_or_are_not_shown() {
 
 #[test]
 fn a_plans_command_keeps_its_pace() {
-    let command = |query| Intent::from_query(&Query::parse(query)).unwrap().command();
+    let command = |query| OwnershipChange::from_query(&Query::parse(query)).unwrap().command();
     assert_eq!(
         command("action=drain&broker=b:80&pace=30000"),
         "pulsarscope brokers drain b:80 --pace 30"

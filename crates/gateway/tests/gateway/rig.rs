@@ -2,15 +2,15 @@ use pulsarscope_admin::Client;
 use pulsarscope_admin::internal::audit::Audit;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::native::HttpTransport;
 use pulsarscope_admin::internal::transport::{InProcess, Transport};
 use pulsarscope_core::internal::access::Grant;
 use pulsarscope_core::internal::http::{Method, Request, split_origin};
 use pulsarscope_files::config::{SignIn, Token};
-use pulsarscope_gateway::{Asset, Doorkeeper, Gateway, Site, new_token};
-use pulsarscope_screens::Desk;
+use pulsarscope_gateway::{Asset, Authenticator, Gateway, Site, new_token};
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use std::sync::{Arc, Mutex};
 
@@ -34,7 +34,7 @@ pub struct Running {
     pub tokens: Vec<String>,
 }
 
-fn desk(name: &str, setup: &Setup, log: Arc<Mutex<Vec<Request>>>) -> Desk {
+fn screens(name: &str, setup: &Setup, log: Arc<Mutex<Vec<Request>>>) -> Screens {
     let clock = Arc::new(HttpTransport::new(None).unwrap());
     let simulator = Simulator::new(
         if name == "lab" { Config::empty(1) } else { Config::demo(3, 0) },
@@ -53,10 +53,13 @@ fn desk(name: &str, setup: &Setup, log: Arc<Mutex<Vec<Request>>>) -> Desk {
     let connection = Connection::new(&service, Arc::new(InProcess { answer, clock })).unwrap();
     // Where every route is tried, the one that can deadlock a broker must be let through too.
     let client = Client::over(if swallow { connection.with_owners_in_bulk() } else { connection });
-    let mut console =
-        Console::new(client, Session { read_only: setup.read_only, demo: false }, Vec::new());
+    let mut console = ClusterService::new(
+        client,
+        Session { read_only: setup.read_only, demo: false },
+        Vec::new(),
+    );
     (console.name, console.audit) = (name.to_owned(), setup.audit.clone());
-    Desk::new(console)
+    Screens::new(console)
 }
 
 pub fn call_of(request: &Request) -> Call {
@@ -78,22 +81,22 @@ impl Setup {
         shutdown: impl Future<Output = ()> + Send + 'static,
     ) -> Running {
         let reached = Arc::new(Mutex::new(Vec::new()));
-        let desks =
-            vec![desk("us-east", &self, reached.clone()), desk("lab", &self, Arc::default())];
+        let clusters =
+            vec![screens("us-east", &self, reached.clone()), screens("lab", &self, Arc::default())];
         let token = |(index, grant): (usize, Grant)| {
             let (secret, sha256) = new_token().unwrap();
             (secret, Token { name: index.to_string(), sha256, grant })
         };
         let (secrets, tokens) = self.grants.into_iter().enumerate().map(token).unzip();
-        let doorkeeper =
-            Doorkeeper::new(SignIn { tokens, ..SignIn::default() }, &self.site, false).unwrap();
+        let authenticator =
+            Authenticator::new(SignIn { tokens, ..SignIn::default() }, &self.site, false).unwrap();
         let assets =
             vec![Asset { path: "index.html", etag: "\"1\"", plain: b"plain", brotli: b"packed" }];
         let gateway = change(Gateway {
-            desks,
+            clusters,
             assets,
             site: self.site,
-            doorkeeper,
+            authenticator,
             audit: self.audit,
             tls: None,
         });

@@ -4,7 +4,7 @@ use pulsarscope_admin::internal::snapshot::console;
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::snapshot::Snapshot;
 use pulsarscope_gateway::Gateway;
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -32,9 +32,9 @@ async fn a_snapshot_wakes_nothing_holds_no_secret_and_shows_what_the_cluster_did
         || idle(call) && call.effects().assigns)));
     assert!(taken.replies.values().all(|reply| !reply.body.contains("simulated-secret")));
 
-    let desk = Desk::new(console(taken, Arc::new(HttpTransport::new(None).unwrap())));
+    let screens = Screens::new(console(taken, Arc::new(HttpTransport::new(None).unwrap())));
     let saved = Setup::default()
-        .start_with(|_| Gateway::new(desk, Vec::new()), std::future::pending())
+        .start_with(|_| Gateway::new(screens, Vec::new()), std::future::pending())
         .await;
     let data = async |gateway: &Running, question: &str| {
         serde_json::from_str::<Value>(

@@ -3,7 +3,7 @@
 use crate::rig::call_of;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
@@ -13,7 +13,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::http::{Method, Query, Request, Response};
 use pulsarscope_core::internal::stats::{InternalStats, Position};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
@@ -59,7 +59,7 @@ impl Transport for Brokers {
 struct Lab {
     brokers: Arc<Brokers>,
     client: Client,
-    desk: Arc<Desk>,
+    screens: Arc<Screens>,
     caller: Caller,
 }
 
@@ -94,11 +94,14 @@ impl Lab {
             calls: Mutex::default(),
         });
         let client = Client::over(Connection::new(&url, brokers.clone()).unwrap());
-        let desk =
-            Arc::new(Desk::new(Console::new(client.clone(), Session::default(), Vec::new())));
-        let running = desk.clone();
+        let screens = Arc::new(Screens::new(ClusterService::new(
+            client.clone(),
+            Session::default(),
+            Vec::new(),
+        )));
+        let running = screens.clone();
         tokio::spawn(async move { running.run().await });
-        Self { brokers, client, desk, caller: Caller::anonymous(false) }
+        Self { brokers, client, screens, caller: Caller::anonymous(false) }
     }
 
     /// `IDLE` waits at the partition's 100th entry, which is given. Every fourth is a batch of three.
@@ -136,7 +139,7 @@ impl Lab {
 
     async fn ask(&self, method: Method, target: &str, body: &str) -> Value {
         let target = format!("/api/v1/{target}");
-        let reply = self.desk.handle(self.caller.clone(), method, &target, body.into()).await;
+        let reply = self.screens.handle(self.caller.clone(), method, &target, body.into()).await;
         serde_json::from_slice(&reply.body).unwrap()
     }
 

@@ -1,6 +1,6 @@
 use crate::demo::Demo;
 use pulsarscope_admin::Wake;
-use pulsarscope_admin::internal::plan::Proposal;
+use pulsarscope_admin::internal::plan::OwnershipPlan;
 use pulsarscope_admin::internal::running::{self, Direct, Item, Watcher};
 use pulsarscope_core::internal::http::Method::{self, Post, Put};
 use pulsarscope_core::internal::http::Query;
@@ -124,7 +124,8 @@ impl Watcher for Unwatched {
 }
 
 async fn run(demo: &Demo, query: &str) {
-    let plan: Proposal = serde_json::from_value(demo.ask(&format!("plan{query}")).await).unwrap();
+    let plan: OwnershipPlan =
+        serde_json::from_value(demo.ask(&format!("plan{query}")).await).unwrap();
     let client = demo.client();
     let outcome = running::run(&client, &plan, &Direct(&client), &Unwatched).await;
     assert!(outcome.complete && !plan.steps.is_empty(), "{query}: {}", outcome.summary);

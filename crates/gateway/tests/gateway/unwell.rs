@@ -3,14 +3,14 @@
 use crate::rig::call_of;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::Console;
+use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_admin::internal::console::views::Session;
 use pulsarscope_admin::internal::guard::Caller;
 use pulsarscope_admin::internal::snapshot;
 use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Request, Response};
-use pulsarscope_screens::Desk;
+use pulsarscope_screens::Screens;
 use pulsarscope_sim::{Config, Simulator};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -61,7 +61,7 @@ impl Transport for Brokers {
 }
 
 pub struct Served {
-    desk: Arc<Desk>,
+    screens: Arc<Screens>,
     pub brokers: Arc<Brokers>,
 }
 
@@ -76,14 +76,14 @@ impl Served {
         });
         let connection = Connection::new(&brokers.simulator.service_url(), brokers.clone());
         let client = Client::over(connection.unwrap());
-        Self::of(Console::new(client, Session::default(), Vec::new()), brokers)
+        Self::of(ClusterService::new(client, Session::default(), Vec::new()), brokers)
     }
 
-    fn of(console: Console, brokers: Arc<Brokers>) -> Self {
-        let desk = Arc::new(Desk::new(console));
-        let surveying = desk.clone();
+    fn of(console: ClusterService, brokers: Arc<Brokers>) -> Self {
+        let screens = Arc::new(Screens::new(console));
+        let surveying = screens.clone();
         tokio::spawn(async move { surveying.run().await });
-        Self { desk, brokers }
+        Self { screens, brokers }
     }
 
     /// A gateway on a saved snapshot.
@@ -100,9 +100,10 @@ impl Served {
         target: &str,
         body: &str,
     ) -> impl Future<Output = Response> + use<> {
-        let (desk, target, body) = (self.desk.clone(), target.to_owned(), body.into());
+        let (screens, target, body) = (self.screens.clone(), target.to_owned(), body.into());
         let caller = Caller::anonymous(false);
-        let reply = tokio::spawn(async move { desk.handle(caller, method, &target, body).await });
+        let reply =
+            tokio::spawn(async move { screens.handle(caller, method, &target, body).await });
         async { reply.await.unwrap() }
     }
 

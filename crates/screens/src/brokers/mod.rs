@@ -5,17 +5,17 @@ mod settings;
 
 pub use setting_kind::SettingKind;
 
+use crate::context::{AT_ONCE, ScreenContext};
 use crate::export::{CHANGE, REMOVE};
+use crate::list_view::ListView;
 use crate::parts::{
     self, card, columns, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
 };
-use crate::sheet::Sheet;
-use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::console::map;
 use pulsarscope_admin::internal::console::views::{Broker, Map};
 use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
-use pulsarscope_admin::internal::transport::{bounded, job};
+use pulsarscope_admin::internal::transport::{bounded, boxed};
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
@@ -24,27 +24,27 @@ use pulsarscope_core::internal::policy::{self, field};
 use pulsarscope_core::internal::units::{plural, sentence};
 use serde_json::Value;
 
-fn whole_map(visit: &Visit<'_>) -> Result<Map, Error> {
-    visit.guard.require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers")?;
-    let survey = visit.surveyor().survey();
+fn whole_map(cx: &ScreenContext<'_>) -> Result<Map, Error> {
+    cx.guard.require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers")?;
+    let survey = cx.surveyor().survey();
     let unlisted = survey.brokers_problem.clone().filter(|_| survey.brokers.is_empty());
-    unlisted.map_or_else(|| Ok(map(&survey, &visit.guard.area(), false)), Err)
+    unlisted.map_or_else(|| Ok(map(&survey, &cx.guard.area(), false)), Err)
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let map = whole_map(visit)?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let map = whole_map(cx)?;
     let tabs = [
         ("", "Brokers"),
         ("settings", "Settings"),
         ("isolation", "Isolation"),
         ("bookies", "Bookies"),
     ];
-    let (tabs, chosen) = visit.tabs("Brokers", &tabs.map(|(key, label)| (key, label.to_owned())));
+    let (tabs, chosen) = cx.tabs("Brokers", &tabs.map(|(key, label)| (key, label.to_owned())));
     let (refresh, content) = match chosen {
-        0 => (Refresh::Live, Ok(vec![list(visit, &map).await])),
-        1 => (Refresh::Never, settings::compared(visit, &map.brokers).await),
-        2 => (Refresh::Live, isolation(visit).await),
-        _ => (Refresh::Live, bookies(visit).await),
+        0 => (Refresh::Live, Ok(vec![list(cx, &map).await])),
+        1 => (Refresh::Never, settings::compared(cx, &map.brokers).await),
+        2 => (Refresh::Live, isolation(cx).await),
+        _ => (Refresh::Live, bookies(cx).await),
     };
     let content = match content {
         Err(error) if error.kind() == ErrorKind::Forbidden => {
@@ -59,15 +59,15 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     ))
 }
 
-async fn version(visit: &Visit<'_>, broker: &Broker) -> Option<String> {
+async fn version(cx: &ScreenContext<'_>, broker: &Broker) -> Option<String> {
     let (target, call) = (Target::Broker(broker.name.id.clone()), Call::new(routes::VERSION));
     broker.silence.is_none().then_some(())?;
-    Some(visit.guard.read(&target, &call).await.ok()?.as_str()?.to_owned())
+    Some(cx.guard.read(&target, &call).await.ok()?.as_str()?.to_owned())
 }
 
-fn flags(visit: &Visit<'_>, broker: &Broker) -> Vec<Tag> {
+fn flags(cx: &ScreenContext<'_>, broker: &Broker) -> Vec<Tag> {
     // A snapshot of some tenants lacks the others' bundles.
-    let is_empty = broker.bundles == 0 && visit.desk.console.snapshot_reach.tenants.is_none();
+    let is_empty = broker.bundles == 0 && cx.screens.console.snapshot_reach.tenants.is_none();
     let flags = [
         (broker.leader, "leader", ""),
         (broker.silence.is_some(), "no answer", "danger"),
@@ -86,9 +86,9 @@ fn share(share: Option<f32>) -> Cell {
     })
 }
 
-async fn list(visit: &Visit<'_>, map: &Map) -> Block {
+async fn list(cx: &ScreenContext<'_>, map: &Map) -> Block {
     let versions =
-        bounded(AT_ONCE, map.brokers.iter().map(|broker| job(version(visit, broker))).collect())
+        bounded(AT_ONCE, map.brokers.iter().map(|broker| boxed(version(cx, broker))).collect())
             .await;
     let mixed = versions.iter().flatten().any(|one| Some(one) != versions.iter().flatten().next());
     let row = |(broker, version): (&Broker, &Option<String>)| {
@@ -104,7 +104,7 @@ async fn list(visit: &Visit<'_>, map: &Map) -> Block {
         );
         let first = [
             Cell::link(&broker.name.id, links::broker(&broker.name.id)),
-            Cell::tags(flags(visit, broker)),
+            Cell::tags(flags(cx, broker)),
             version,
             Cell::count(broker.bundles as u64),
         ];
@@ -117,12 +117,12 @@ async fn list(visit: &Visit<'_>, map: &Map) -> Block {
         &["Bundles", "Topics", "Clients", "Throughput", "Messages", "CPU", "Heap"],
         &[],
     );
-    Sheet::new("Brokers", columns, "No broker is registered.")
-        .of_all(visit, rows(map.brokers.iter().zip(&versions).map(row)))
+    ListView::new("Brokers", columns, "No broker is registered.")
+        .of_all(cx, rows(map.brokers.iter().zip(&versions).map(row)))
 }
 
-pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let (map, id) = (whole_map(visit)?, visit.text("broker"));
+pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let (map, id) = (whole_map(cx)?, cx.text("broker"));
     let broker = map.brokers.iter().find(|broker| broker.name.id == id);
     let broker = broker.ok_or_else(|| {
         Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"))
@@ -149,34 +149,34 @@ pub async fn one(visit: &Visit<'_>) -> Result<Screen, Error> {
         },
     );
     let about = vec![
-        ("Version", version(visit, broker).await.unwrap_or_else(|| "not known".to_owned())),
+        ("Version", version(cx, broker).await.unwrap_or_else(|| "not known".to_owned())),
         ("Carries", carried),
         ("CPU and heap", format!("{} · {}", share(broker.cpu).text, share(broker.memory).text)),
     ];
-    let (tabs, chosen) = visit.tabs(
+    let (tabs, chosen) = cx.tabs(
         "Broker",
         &[("", format!("Bundles {}", broker.bundles)), ("settings", "Settings".to_owned())],
     );
     let mut blocks = vec![
         trail(vec![("brokers".to_owned(), links::page("brokers"))]),
-        head(id, flags(visit, broker).into_iter().map(Block::Tag).chain(tools).collect()),
+        head(id, flags(cx, broker).into_iter().map(Block::Tag).chain(tools).collect()),
     ];
     blocks.extend(
         broker.silence.iter().map(|why| notice(Tone::Danger, "It does not answer.", sentence(why))),
     );
     blocks.extend([card("Now", vec![facts(about)]), tabs]);
     blocks.extend(match chosen {
-        0 => vec![crate::lists::bundles_of(visit, &map, |columns| {
-            Sheet::new("Bundles", columns, "It owns no bundle.")
+        0 => vec![crate::lists::bundles_of(cx, &map, |columns| {
+            ListView::new("Bundles", columns, "It owns no bundle.")
         })],
-        _ => settings::compared(visit, std::slice::from_ref(broker)).await?,
+        _ => settings::compared(cx, std::slice::from_ref(broker)).await?,
     });
     Ok(parts::screen(if chosen == 0 { Refresh::Live } else { Refresh::Never }, blocks))
 }
 
-pub async fn isolation_policies(visit: &Visit<'_>) -> Result<Value, Error> {
-    match visit
-        .read(Call::new(routes::ISOLATION_POLICIES).argument(visit.client().cluster().await?))
+pub async fn isolation_policies(cx: &ScreenContext<'_>) -> Result<Value, Error> {
+    match cx
+        .read(Call::new(routes::ISOLATION_POLICIES).argument(cx.client().cluster().await?))
         .await
     {
         // Older releases answer so until the first policy is set.
@@ -185,8 +185,8 @@ pub async fn isolation_policies(visit: &Visit<'_>) -> Result<Value, Error> {
     }
 }
 
-async fn isolation(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
-    let policies = isolation_policies(visit).await?;
+async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
+    let policies = isolation_policies(cx).await?;
     let row = |(name, policy): (&String, &Value)| {
         let patterns = ["namespaces", "primary", "secondary"]
             .map(|key| Cell::plain(strings(field(policy, key)).join("  "), "name"));
@@ -199,20 +199,20 @@ async fn isolation(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
         &[],
         &[],
     );
-    let sheet = Sheet::new(
+    let list_view = ListView::new(
         "Isolation policies",
         columns,
         "There is none, so any broker may own any namespace's bundles.",
     );
     let create = link("New policy…", links::task("set-isolation", &[]), "button");
-    Ok(vec![sheet.tools(Vec::new(), vec![create]).of_all(visit, rows(entries(&policies).map(row)))])
+    Ok(vec![
+        list_view.tools(Vec::new(), vec![create]).of_all(cx, rows(entries(&policies).map(row))),
+    ])
 }
 
-async fn bookies(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
-    let (all, racks) = (
-        visit.read(Call::new(routes::BOOKIES)).await?,
-        visit.read(Call::new(routes::RACKS)).await?,
-    );
+async fn bookies(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
+    let (all, racks) =
+        (cx.read(Call::new(routes::BOOKIES)).await?, cx.read(Call::new(routes::RACKS)).await?);
     let mut ids: Vec<&str> = field(&all, "bookies")
         .as_array()
         .into_iter()
@@ -228,10 +228,10 @@ async fn bookies(visit: &Visit<'_>) -> Result<Vec<Block>, Error> {
             .map(|words| Cell::plain(words, "name"))
             .to_vec()
     };
-    let sheet = Sheet::new(
+    let list_view = ListView::new(
         "Bookies",
         columns(&["Bookie", "Group", "Rack", "Host"], &[], &[]),
         "No bookie is registered.",
     );
-    Ok(vec![sheet.of_all(visit, rows(ids.into_iter().map(row)))])
+    Ok(vec![list_view.of_all(cx, rows(ids.into_iter().map(row)))])
 }

@@ -1,15 +1,15 @@
 //! The brokers' configuration, with what is overridden and where they disagree.
 
 use super::{AT_ONCE, SettingKind};
+use crate::context::ScreenContext;
 use crate::export::ACTIONS;
+use crate::list_view::ListView;
 use crate::parts::{columns, entries, notice, row_action, rows, strings};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::console::views::Broker;
 use pulsarscope_admin::internal::screen::{Block, Cell, Tag, Tone, links};
-use pulsarscope_admin::internal::transport::{bounded, job};
+use pulsarscope_admin::internal::transport::{bounded, boxed};
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_core::internal::units::{sentence, short_list};
 use std::collections::BTreeMap;
@@ -29,15 +29,15 @@ const OWN: [&str; 9] = [
 
 type Test<'a> = &'a dyn Fn(&str) -> bool;
 
-pub async fn compared(visit: &Visit<'_>, brokers: &[Broker]) -> Result<Vec<Block>, Error> {
+pub async fn compared(cx: &ScreenContext<'_>, brokers: &[Broker]) -> Result<Vec<Block>, Error> {
     let (dynamic, overrides) = (
-        strings(&visit.read(Call::new(routes::DYNAMIC_KEYS)).await?),
-        visit.read(Call::new(routes::DYNAMIC_VALUES)).await?,
+        strings(&cx.read(Call::new(routes::DYNAMIC_KEYS)).await?),
+        cx.read(Call::new(routes::DYNAMIC_VALUES)).await?,
     );
     let read = |broker: &'_ Broker| {
         let target = Target::Broker(broker.name.id.clone());
-        job(
-            async move { visit.guard.read(&target, &Call::new(routes::RUNTIME_CONFIGURATION)).await },
+        boxed(
+            async move { cx.guard.read(&target, &Call::new(routes::RUNTIME_CONFIGURATION)).await },
         )
     };
     let replies = bounded(AT_ONCE, brokers.iter().map(read).collect()).await;
@@ -57,7 +57,7 @@ pub async fn compared(visit: &Visit<'_>, brokers: &[Broker]) -> Result<Vec<Block
     }
     // Behind a proxy, some broker's settings are better than none.
     let any = if unread.len() == brokers.len() {
-        Some(visit.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?)
+        Some(cx.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?)
     } else {
         None
     };
@@ -91,7 +91,7 @@ pub async fn compared(visit: &Visit<'_>, brokers: &[Broker]) -> Result<Vec<Block
             (*key, format!("{label} {}", settings.keys().filter(|key| test(key)).count()))
         })
         .collect();
-    let (switcher, chosen) = visit.switcher("Show", "show", &labels);
+    let (switcher, chosen) = cx.switcher("Show", "show", &labels);
     let row = |(key, values): (&&str, &BTreeMap<&str, Vec<String>>)| {
         let mut values: Vec<_> = values.iter().collect();
         values.sort_by_key(|(_, labels)| std::cmp::Reverse(labels.len()));
@@ -128,11 +128,11 @@ pub async fn compared(visit: &Visit<'_>, brokers: &[Broker]) -> Result<Vec<Block
     };
     let shown =
         settings.iter().filter(|(key, _)| tests.get(chosen).is_none_or(|(.., test)| test(key)));
-    let sheet = Sheet::new(
+    let list_view = ListView::new(
         "Settings",
         columns(&["Setting", "Value", "State", ACTIONS], &[], &[]),
         "There is no such setting.",
     );
-    blocks.push(sheet.tools(vec![switcher], Vec::new()).of_all(visit, rows(shown.map(row))));
+    blocks.push(list_view.tools(vec![switcher], Vec::new()).of_all(cx, rows(shown.map(row))));
     Ok(blocks)
 }

@@ -2,7 +2,7 @@
 
 use crate::parts::topic_cell;
 use crate::scans::Scanned;
-use pulsarscope_admin::internal::change::views::{Affected, Fate};
+use pulsarscope_admin::internal::change::views::{Affected, Impact};
 use pulsarscope_admin::internal::screen::{Cell, Row, Tag};
 
 impl Scanned for Affected {
@@ -19,12 +19,12 @@ impl Scanned for Affected {
 
     fn row(&self) -> Row {
         let (from, to, why) = match (self.fate, self.why.as_deref().unwrap_or_default()) {
-            (Fate::Unread, why) => (
+            (Impact::Unread, why) => (
                 format!("{} ?", self.from),
                 format!("{} ?", self.to),
                 format!("Not read, since {why}."),
             ),
-            (Fate::Shielded, why) => {
+            (Impact::Shielded, why) => {
                 (self.from.clone(), "the same".to_owned(), format!("Shielded by {why}."))
             }
             _ => (self.from.clone(), self.to.clone(), String::new()),

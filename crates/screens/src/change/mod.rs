@@ -7,16 +7,16 @@ mod logged;
 pub use actions::{save, undo};
 pub use logged::PolicyWrite;
 
+use crate::context::ScreenContext;
 use crate::parts::{
     action, card, group, head, link, navigation, notice, notice_with, region, sentence, text, trail,
 };
 use crate::scans::{self, Scan};
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::change::views::{self, Affected, Form, Offer, Plan, Preview};
-use pulsarscope_admin::internal::change::{self, Draft};
+use pulsarscope_admin::internal::change::{self, PolicyChange};
 use pulsarscope_admin::internal::screen::{Block, Field, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::transport::job;
+use pulsarscope_admin::internal::transport::boxed;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
 
@@ -26,29 +26,29 @@ const SLOT: [&str; 7] =
 /// What begins the parameters of a policy that is changed too.
 const ALSO: &str = "also.";
 
-fn slot(visit: &Visit<'_>) -> Query {
-    visit.only(|name| SLOT.contains(&name))
+fn slot(cx: &ScreenContext<'_>) -> Query {
+    cx.only(|name| SLOT.contains(&name))
 }
 
 fn is_wish(name: &str) -> bool {
     name == "json" || name.starts_with("f.") || name.starts_with(ALSO)
 }
 
-fn draft(visit: &Visit<'_>) -> Query {
-    visit.only(|name| SLOT.contains(&name) || is_wish(name))
+fn draft(cx: &ScreenContext<'_>) -> Query {
+    cx.only(|name| SLOT.contains(&name) || is_wish(name))
 }
 
 /// The name of the page that the change began on, and the link back to its policy.
-fn origin(visit: &Visit<'_>) -> Option<(String, String)> {
-    let kind = ["topic", "namespace"].into_iter().find(|kind| !visit.text(kind).is_empty())?;
+fn origin(cx: &ScreenContext<'_>) -> Option<(String, String)> {
+    let kind = ["topic", "namespace"].into_iter().find(|kind| !cx.text(kind).is_empty())?;
     Some((
-        visit.text(kind).to_owned(),
-        links::query(&[("page", kind), (kind, visit.text(kind)), ("open", visit.text("policy"))]),
+        cx.text(kind).to_owned(),
+        links::query(&[("page", kind), (kind, cx.text(kind)), ("open", cx.text("policy"))]),
     ))
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let by_subscription = visit.text("policy") == "subscription-level-dispatch-rate";
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let by_subscription = cx.text("policy") == "subscription-level-dispatch-rate";
     let which = by_subscription.then(|| {
         Block::Field(Field {
             parameter: "subscription".to_owned(),
@@ -57,36 +57,36 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         })
     });
     let mut screen = Screen {
-        blocks: vec![trail(origin(visit).into_iter().collect())],
+        blocks: vec![trail(origin(cx).into_iter().collect())],
         refresh: Refresh::Never,
         memory: String::new(),
     };
-    if by_subscription && visit.text("subscription").is_empty() {
+    if by_subscription && cx.text("subscription").is_empty() {
         screen.blocks.extend(
             [head("One subscription's dispatch rate", Vec::new())].into_iter().chain(which),
         );
         return Ok(screen);
     }
-    let asked = Draft::from_query(&visit.query)?;
+    let asked = PolicyChange::from_query(&cx.query)?;
     if asked.area.namespace().is_none() {
         // Its impact lists every tenant's topics.
-        visit.guard.require(
+        cx.guard.require(
             Demand::new(Role::Viewer, Scope::Cluster),
             "plan a change of the brokers' settings",
         )?;
     }
-    visit.desk.console.await_topics().await;
-    let preview = change::preview(visit.client(), visit.surveyor(), &asked).await?;
+    cx.screens.console.await_topics().await;
+    let preview = change::preview(cx.client(), cx.surveyor(), &asked).await?;
     screen.blocks.extend(
         [head(&preview.title, Vec::new())]
             .into_iter()
             .chain(which)
-            .chain([Block::Result, levels(visit, &preview)]),
+            .chain([Block::Result, levels(cx, &preview)]),
     );
     if preview.asleep {
         let wake = link(
             "Give the bundle an owner and read it",
-            visit.with(&[("wake", "true")]),
+            cx.with(&[("wake", "true")]),
             "button primary",
         );
         let why =
@@ -97,7 +97,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     if let Some(why) = &preview.unavailable {
         let instead = preview.levels.iter().find(|(key, _)| Some(key) == preview.instead.as_ref());
         let instead = instead.map(|(key, label)| {
-            let href = links::href(slot(visit).with("level", key));
+            let href = links::href(slot(cx).with("level", key));
             link(format!("Change it on the {}", label.to_lowercase()), href, "button primary")
         });
         let beside = instead.into_iter().collect();
@@ -106,11 +106,12 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     }
     // A write must find the value that the user first saw, or has accepted since.
     let others = asked.also.iter().map(|(policy, _)| policy.key);
-    let place = slot(visit).suffix() + &others.collect::<String>();
-    let first_seen = visit.memory.get("shown").filter(|_| {
-        visit.memory.get("slot") == Some(&place) && visit.text("seen") != preview.shown
-    });
-    let (shown, opened) = (first_seen.unwrap_or(&preview.shown), scans::opened_at(visit));
+    let place = slot(cx).suffix() + &others.collect::<String>();
+    let first_seen = cx
+        .memory
+        .get("shown")
+        .filter(|_| cx.memory.get("slot") == Some(&place) && cx.text("seen") != preview.shown);
+    let (shown, opened) = (first_seen.unwrap_or(&preview.shown), scans::opened_at(cx));
     screen.memory = Query::default()
         .with("slot", &place)
         .with("shown", shown)
@@ -119,39 +120,39 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         .split_off(1);
 
     let plan = preview.plan.as_ref().filter(|plan| !plan.unchanged && shown == preview.shown);
-    let wanted = visit.query.get("check").map_or_else(
-        || visit.query.0.iter().any(|(name, _)| is_wish(name)),
-        |check| check == "true",
-    );
+    let wanted = cx
+        .query
+        .get("check")
+        .map_or_else(|| cx.query.0.iter().any(|(name, _)| is_wish(name)), |check| check == "true");
     let scan = match plan.filter(|plan| plan.own.is_none()) {
         Some(_) => {
-            let key = format!("{} {opened} {} {shown}", draft(visit).suffix(), visit.text("run"));
+            let key = format!("{} {opened} {} {shown}", draft(cx).suffix(), cx.text("run"));
             let asked = &asked;
             let batch = |from: Option<String>| {
-                job(async move {
-                    change::impact(visit.client(), visit.surveyor(), asked, from.as_deref()).await
+                boxed(async move {
+                    change::impact(cx.client(), cx.surveyor(), asked, from.as_deref()).await
                 })
             };
-            Some(visit.desk.impacts.advance(&key, wanted, batch).await)
+            Some(cx.screens.impacts.advance(&key, wanted, batch).await)
         }
         None => None,
     };
     let outcome = match (plan, &preview.problem) {
-        _ if shown != preview.shown => vec![conflict(visit, &preview)],
-        (Some(plan), _) => consequences(visit, &asked, plan, shown, scan.as_ref()),
+        _ if shown != preview.shown => vec![conflict(cx, &preview)],
+        (Some(plan), _) => consequences(cx, &asked, plan, shown, scan.as_ref()),
         _ if preview.plan.is_some() => {
             vec![text("Nothing: this level holds that already.", "quiet")]
         }
-        (_, Some(problem)) => refusal(visit, problem, preview.offer.as_ref()),
+        (_, Some(problem)) => refusal(cx, problem, preview.offer.as_ref()),
         _ => vec![text("Nothing can be sent until the value is valid.", "quiet")],
     };
     screen.blocks.extend(preview.context.iter().map(|words| notice(Tone::Info, "", words)));
-    let others = preview.also.iter().map(|other| other_form(visit, other));
-    let forms = group("stack", [form(visit, &preview)].into_iter().chain(others).collect());
+    let others = preview.also.iter().map(|other| other_form(cx, other));
+    let forms = group("stack", [form(cx, &preview)].into_iter().chain(others).collect());
     screen.blocks.push(group("halves", vec![forms, card("What would happen", outcome)]));
     if let Some(scan) = scan {
         screen.blocks.extend(scan.view(
-            visit,
+            cx,
             "Impact",
             &["Topic", "Enforced now", "Afterwards", "Remark"],
             wanted,
@@ -162,12 +163,12 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     Ok(screen)
 }
 
-fn levels(visit: &Visit<'_>, preview: &Preview) -> Block {
+fn levels(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
     let level = |(index, (key, label)): (usize, &(String, String))| Block::Link {
         text: label.clone(),
-        href: links::href(slot(visit).with("level", key)),
+        href: links::href(slot(cx).with("level", key)),
         class: String::new(),
-        current: visit.query.get("level").map_or(index == 0, |level| level == key),
+        current: cx.query.get("level").map_or(index == 0, |level| level == key),
     };
     navigation("tabs", "Level", preview.levels.iter().enumerate().map(level).collect())
 }
@@ -184,11 +185,11 @@ fn field(prefix: &str, field: &views::Field) -> Block {
     })
 }
 
-fn refusal(visit: &Visit<'_>, problem: &str, offer: Option<&Offer>) -> Vec<Block> {
+fn refusal(cx: &ScreenContext<'_>, problem: &str, offer: Option<&Offer>) -> Vec<Block> {
     let Some(offer) = offer else {
         return vec![notice(Tone::Danger, "This cannot be sent.", sentence(problem))];
     };
-    let mut query = visit.query.clone();
+    let mut query = cx.query.clone();
     query
         .0
         .extend(offer.additions.iter().map(|(name, text)| (format!("{ALSO}{name}"), text.clone())));
@@ -202,16 +203,16 @@ fn refusal(visit: &Visit<'_>, problem: &str, offer: Option<&Offer>) -> Vec<Block
     ]
 }
 
-fn other_form(visit: &Visit<'_>, other: &Form) -> Block {
+fn other_form(cx: &ScreenContext<'_>, other: &Form) -> Block {
     let prefix = format!("{ALSO}{}", other.key);
-    let without = links::href(visit.only(|name| !name.starts_with(&prefix)));
+    let without = links::href(cx.only(|name| !name.starts_with(&prefix)));
     let mut blocks = vec![text(format!("Now: {}", other.stored), "quiet")];
     blocks.extend(other.fields.iter().map(|own| field(&format!("{prefix}."), own)));
     blocks.push(group("actions", vec![link("Leave it as it is", without, "button")]));
     card(&format!("Also: {}", other.title), blocks)
 }
 
-fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
+fn form(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
     let mut blocks = vec![
         group(
             "present",
@@ -220,15 +221,14 @@ fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
                 text(&preview.stored, "stored"),
             ],
         ),
-        visit
-            .switcher(
-                "Mode",
-                "json",
-                &[("", "Set a value".to_owned()), ("null", "Inherit".to_owned())],
-            )
-            .0,
+        cx.switcher(
+            "Mode",
+            "json",
+            &[("", "Set a value".to_owned()), ("null", "Inherit".to_owned())],
+        )
+        .0,
     ];
-    match visit.text("json") {
+    match cx.text("json") {
         "" => blocks.extend(preview.fields.iter().map(|own| field("f.", own))),
         "null" => {
             blocks.push(text("This level's value is removed, and the next level decides.", "quiet"))
@@ -240,8 +240,8 @@ fn form(visit: &Visit<'_>, preview: &Preview) -> Block {
     region("card stack", "Value", blocks)
 }
 
-fn conflict(visit: &Visit<'_>, preview: &Preview) -> Block {
-    let accept = link("Go on from their value", visit.with(&[("seen", &preview.shown)]), "button");
+fn conflict(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
+    let accept = link("Go on from their value", cx.with(&[("seen", &preview.shown)]), "button");
     notice_with(
         Tone::Warning,
         "Someone else has changed this value.",
@@ -251,8 +251,8 @@ fn conflict(visit: &Visit<'_>, preview: &Preview) -> Block {
 }
 
 fn consequences(
-    visit: &Visit<'_>,
-    asked: &Draft,
+    cx: &ScreenContext<'_>,
+    asked: &PolicyChange,
     plan: &Plan,
     shown: &str,
     scan: Option<&Scan<Affected>>,
@@ -269,7 +269,7 @@ fn consequences(
     blocks.extend(plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
     blocks.extend(stake.iter().map(|stake| notice(Tone::Danger, "Data is at stake.", stake)));
     let send = Block::Button {
-        text: match (asked.also.len(), visit.text("json")) {
+        text: match (asked.also.len(), cx.text("json")) {
             (0, "null") => "Remove the value",
             (0, _) => "Save",
             (1, _) => "Save both",
@@ -277,10 +277,10 @@ fn consequences(
         }
         .to_owned(),
         class: if stake.is_some() { "primary danger" } else { "primary" }.to_owned(),
-        action: action("save", draft(visit).with("shown", shown)),
+        action: action("save", draft(cx).with("shown", shown)),
         confirm: stake.map(|_| plan.name.clone()),
     };
-    blocks.push(match visit.guard.rights.check(asked.sample_write().demand()) {
+    blocks.push(match cx.guard.rights.check(asked.sample_write().demand()) {
         Ok(()) => group("actions", vec![send]),
         Err(why) => crate::parts::barred(&why),
     });

@@ -1,13 +1,13 @@
 //! The time zone in which a user reads times.
 
 use super::parse_time;
-use crate::visit::Visit;
+use crate::context::ScreenContext;
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
 pub struct Zone(TimeZone);
 
-impl Visit<'_> {
+impl ScreenContext<'_> {
     /// The app sends it beside the view, so that no link holds it. Without one, as in an export, UTC.
     pub fn zone(&self) -> Zone {
         let minutes = self.memory.get("ahead").and_then(|minutes| minutes.parse().ok());

@@ -1,9 +1,9 @@
 //! Exactly which of a partition's entries a subscription has not acknowledged.
 
 use super::cursors::Cursor;
-use crate::visit::{AT_ONCE, Visit};
+use crate::context::{AT_ONCE, ScreenContext};
 use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::transport::{bounded, job};
+use pulsarscope_admin::internal::transport::{bounded, boxed};
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
@@ -23,12 +23,12 @@ pub struct Backlog {
 
 impl Backlog {
     /// As they are now, on each partition that has the subscription. It loads those that are idle.
-    pub async fn read_all(visit: &Visit<'_>, cursor: &Cursor) -> Result<Vec<Self>, Error> {
+    pub async fn read_all(cx: &ScreenContext<'_>, cursor: &Cursor) -> Result<Vec<Self>, Error> {
         let reads = cursor.parts.iter().map(|part| {
-            job(async move {
+            boxed(async move {
                 // Not the reply that viewers share, which can be seconds old.
                 let call = Call::on_topic(routes::INTERNAL_STATS, &part.name);
-                let internal: InternalStats = visit.client().get(&Target::Service, &call).await?;
+                let internal: InternalStats = cx.client().get(&Target::Service, &call).await?;
                 Ok(Self::of(&part.name, &internal, &cursor.name))
             })
         });

@@ -1,12 +1,12 @@
 //! What a filled-in form would do, and doing it.
 
 use super::releases;
+use crate::context::{AT_ONCE, ScreenContext};
 use crate::parts::{columns, group, link, notice, notice_with, rows, sentence, table, table_card};
-use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::Target;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::screen::{Block, Cell, Tag, Tone};
-use pulsarscope_admin::internal::transport::{Portable, bounded, job};
+use pulsarscope_admin::internal::transport::{Portable, bounded, boxed};
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::plural;
 use serde_json::Value;
@@ -74,8 +74,8 @@ impl Step {
         Self { proof: Some((read, Box::new(judge))), ..self }
     }
 
-    async fn run(&self, visit: &Visit<'_>) -> Result<String, String> {
-        let client = visit.client();
+    async fn run(&self, cx: &ScreenContext<'_>) -> Result<String, String> {
+        let client = cx.client();
         for call in &self.calls {
             client
                 .send(&Target::Service, call)
@@ -163,9 +163,9 @@ impl Chore {
     }
 
     /// The result's blocks, and whether every step succeeded.
-    pub async fn run(&self, visit: &Visit<'_>) -> (Vec<Block>, bool) {
+    pub async fn run(&self, cx: &ScreenContext<'_>) -> (Vec<Block>, bool) {
         let results =
-            bounded(AT_ONCE, self.steps.iter().map(|step| job(step.run(visit))).collect()).await;
+            bounded(AT_ONCE, self.steps.iter().map(|step| boxed(step.run(cx))).collect()).await;
         let failed = results.iter().filter(|result| result.is_err()).count();
         let onward = self.onward.iter().map(|(label, href)| link(*label, href.clone(), "button"));
         let verdict = match (results.as_slice(), failed) {

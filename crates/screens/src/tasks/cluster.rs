@@ -19,8 +19,8 @@ pub fn tab(name: &str) -> String {
 }
 
 pub async fn set_isolation(form: &mut Form<'_>) -> Planned {
-    let (visit, cluster) = (form.visit, form.visit.client().cluster().await?);
-    let policies = isolation_policies(visit).await?;
+    let (cx, cluster) = (form.cx, form.cx.client().cluster().await?);
+    let policies = isolation_policies(cx).await?;
     let name = form
         .ask("name", "Name")
         .required(|name| check_part("name", name).and_then(|()| segment(name)));
@@ -92,7 +92,7 @@ fn stranded(form: &Form<'_>, name: &str, policy: &Value) -> Option<String> {
             return Some(format!("pulsarscope {problem}, so it could not plan moves under it."));
         }
     };
-    let survey = form.visit.surveyor().survey();
+    let survey = form.cx.surveyor().survey();
     let live: Vec<&str> = survey.live_brokers().map(|(_, broker)| broker.id.as_str()).collect();
     let names = survey
         .namespaces
@@ -104,7 +104,7 @@ fn stranded(form: &Form<'_>, name: &str, policy: &Value) -> Option<String> {
 
 pub async fn delete_isolation(form: &mut Form<'_>) -> Planned {
     let (policies, cluster) =
-        (isolation_policies(form.visit).await?, form.visit.client().cluster().await?);
+        (isolation_policies(form.cx).await?, form.cx.client().cluster().await?);
     let name = form.ask("name", "Name").required(|name| {
         policies
             .get(name)

@@ -3,8 +3,8 @@
 use super::chore::Chore;
 use super::form::{Form, items, number_in, segment};
 use super::{Planned, filled};
+use crate::context::ScreenContext;
 use crate::parts::strings;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes;
@@ -28,7 +28,7 @@ pub fn force(forced: bool) -> &'static str {
 /// Asks for a tenant's roles and clusters, and keeps what else `stored` has.
 async fn tenant_fields(form: &mut Form<'_>, mut stored: Value) -> Result<Option<Value>, Error> {
     let listed = |key| strings(field(&stored, key));
-    let mut known = strings(&form.visit.read(Call::new(routes::CLUSTERS)).await?);
+    let mut known = strings(&form.cx.read(Call::new(routes::CLUSTERS)).await?);
     known.extend(listed("allowedClusters"));
     known.sort();
     known.dedup();
@@ -74,7 +74,7 @@ fn tenant_chore(name: &str, tenant: &Value, is_new: bool) -> Chore {
 pub async fn create_tenant(form: &mut Form<'_>) -> Planned {
     let name = form.ask("name", "Name").required(new_name("tenant"));
     let tenant =
-        tenant_fields(form, json!({"allowedClusters": [form.visit.client().cluster().await?]}))
+        tenant_fields(form, json!({"allowedClusters": [form.cx.client().cluster().await?]}))
             .await?;
     filled!(name, tenant);
     Ok(Some(tenant_chore(&name, &tenant, true)))
@@ -83,14 +83,17 @@ pub async fn create_tenant(form: &mut Form<'_>) -> Planned {
 pub async fn change_tenant(form: &mut Form<'_>) -> Planned {
     let name = form.tenant();
     filled!(name);
-    let stored = form.visit.read(Call::new(routes::TENANT).argument(&name)).await?;
+    let stored = form.cx.read(Call::new(routes::TENANT).argument(&name)).await?;
     Ok(tenant_fields(form, stored).await?.map(|tenant| tenant_chore(&name, &tenant, false)))
 }
 
 /// What the survey knows to be in these namespaces; `None` if that is no topic.
-async fn contents(visit: &Visit<'_>, within: impl Fn(&NamespaceName) -> bool) -> Option<String> {
-    visit.desk.console.await_topics().await;
-    let survey = visit.surveyor().survey();
+async fn contents(
+    cx: &ScreenContext<'_>,
+    within: impl Fn(&NamespaceName) -> bool,
+) -> Option<String> {
+    cx.screens.console.await_topics().await;
+    let survey = cx.surveyor().survey();
     let topics: usize = survey
         .namespaces
         .iter()
@@ -111,11 +114,9 @@ async fn contents(visit: &Visit<'_>, within: impl Fn(&NamespaceName) -> bool) ->
 pub async fn delete_tenant(form: &mut Form<'_>) -> Planned {
     let name = form.tenant();
     filled!(name);
-    let namespaces =
-        strings(&form.visit.read(Call::new(routes::NAMESPACES).argument(&name)).await?);
+    let namespaces = strings(&form.cx.read(Call::new(routes::NAMESPACES).argument(&name)).await?);
     let forced = !namespaces.is_empty() && form.ask("force", "With all that it holds").flag();
-    let held =
-        [Some(short_list(&namespaces)), contents(form.visit, |own| own.tenant() == name).await];
+    let held = [Some(short_list(&namespaces)), contents(form.cx, |own| own.tenant() == name).await];
     let loss = match forced {
         true => {
             format!("Lost with it: {}.", held.into_iter().flatten().collect::<Vec<_>>().join("; "))
@@ -171,11 +172,11 @@ pub async fn create_namespace(form: &mut Form<'_>) -> Planned {
 pub async fn delete_namespace(form: &mut Form<'_>) -> Planned {
     let name = form.namespace();
     filled!(name);
-    form.visit
+    form.cx
         .surveyor()
-        .renew(&pulsarscope_admin::internal::survey::Area::Namespace(name.clone()))
+        .renew(&pulsarscope_admin::internal::survey::SurveyFilter::Namespace(name.clone()))
         .await?;
-    let held = contents(form.visit, |own| *own == name).await;
+    let held = contents(form.cx, |own| *own == name).await;
     let forced = form.ask("force", "With all its topics").flag();
     let loss = match &held {
         Some(held) if forced => format!("Lost with it: its policies, its grants, and {held}."),

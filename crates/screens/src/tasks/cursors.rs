@@ -10,7 +10,7 @@ use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::figures::SubscriptionFigures;
 use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_admin::internal::survey::Partition;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::{edit, field, number};
 use pulsarscope_core::internal::stats::{Position, is_internal_cursor};
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 pub struct Cursor {
     /// One partition, if the form names one.
     pub topic: TopicName,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Partition>,
     pub name: String,
 }
 
@@ -48,7 +48,7 @@ impl Cursor {
         filled!(found, name);
         let (mut topic, mut parts) = found;
         // A link that names a partition must not fall on another, even if only that one is left.
-        let is_named = !form.visit.text("f.partition").is_empty();
+        let is_named = !form.cx.text("f.partition").is_empty();
         let is_parent = parts.iter().any(|part| part.name != topic);
         if by_partition && is_parent && (parts.len() > 1 || is_named) {
             let last = parts.last().and_then(|part| part.name.partition_index()).unwrap_or(0);

@@ -1,11 +1,11 @@
 //! The messages that a task would drop, for a caller who may read them.
 
+use crate::context::ScreenContext;
 use crate::parts::{columns, group, notice, sentence, table, text};
 use crate::topic::payload::{self, Format};
 use crate::topic::reading::{Item, Start, read_up_to};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Block, Cell, Row, Tone};
-use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_admin::internal::survey::Partition;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::units::count;
@@ -15,7 +15,7 @@ const PREVIEW_CHARS: usize = 240;
 
 /// Entries that follow one another in a partition.
 pub struct Span<'a> {
-    pub part: &'a Part,
+    pub part: &'a Partition,
     pub entries: Vec<Position>,
 }
 
@@ -45,11 +45,11 @@ fn row(item: &Item) -> Row {
 }
 
 /// `spans` are the first of `total` entries.
-pub async fn read(visit: &Visit<'_>, spans: &[Span<'_>], total: u64) -> Excerpt {
+pub async fn read(cx: &ScreenContext<'_>, spans: &[Span<'_>], total: u64) -> Excerpt {
     let Some(first) = spans.first() else { return Excerpt::default() };
     let scope = Scope::Tenant(first.part.name.namespace().tenant());
     if let Err(why) =
-        visit.guard.rights.check(Demand { messages: true, ..Demand::new(Role::Viewer, scope) })
+        cx.guard.rights.check(Demand { messages: true, ..Demand::new(Role::Viewer, scope) })
     {
         let blocks = vec![text(format!("Their contents are not shown: {why}."), "quiet")];
         return Excerpt { blocks, messages: None };
@@ -57,7 +57,7 @@ pub async fn read(visit: &Visit<'_>, spans: &[Span<'_>], total: u64) -> Excerpt 
     let (mut items, mut notices, mut is_whole) = (Vec::new(), Vec::new(), true);
     for span in spans {
         let Some(start) = span.entries.first().copied().map(Start::From) else { continue };
-        match read_up_to(visit, std::slice::from_ref(span.part), &start, span.entries.len()).await {
+        match read_up_to(cx, std::slice::from_ref(span.part), &start, span.entries.len()).await {
             Ok(reading) => {
                 is_whole = !reading.cut_short;
                 notices.extend(reading.notices);

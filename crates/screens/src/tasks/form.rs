@@ -1,7 +1,7 @@
 //! A form whose fields are declared and read in one go.
 
+use crate::context::ScreenContext;
 use crate::parts::{sentence, text};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Block, Field, Input};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
@@ -12,7 +12,7 @@ use pulsarscope_core::{NameError, NamespaceName, TopicName};
 use std::ops::RangeInclusive;
 
 pub struct Form<'a> {
-    pub visit: &'a Visit<'a>,
+    pub cx: &'a ScreenContext<'a>,
     pub blocks: Vec<Block>,
     problems: Vec<String>,
 }
@@ -49,8 +49,8 @@ pub fn items(list: &str, separator: char) -> Vec<String> {
 }
 
 impl<'a> Form<'a> {
-    pub fn new(visit: &'a Visit<'a>) -> Self {
-        Self { visit, blocks: Vec::new(), problems: Vec::new() }
+    pub fn new(cx: &'a ScreenContext<'a>) -> Self {
+        Self { cx, blocks: Vec::new(), problems: Vec::new() }
     }
 
     pub fn ask(&mut self, key: &str, label: &str) -> Question<'_, 'a> {
@@ -61,7 +61,7 @@ impl<'a> Form<'a> {
 
     /// Whether its button was pressed, so that nothing of it is shown.
     pub fn is_acting(&self) -> bool {
-        self.visit.name.is_empty()
+        self.cx.name.is_empty()
     }
 
     /// Why it cannot be sent.
@@ -78,7 +78,7 @@ impl<'a> Form<'a> {
         example: &str,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Option<T> {
-        let given = self.visit.text(key);
+        let given = self.cx.text(key);
         match parse(given) {
             Ok(subject) if !given.is_empty() => Some(subject),
             _ => self.ask(key, label).start(given).example(example).required(parse),
@@ -86,35 +86,33 @@ impl<'a> Form<'a> {
     }
 
     pub fn tenant(&mut self) -> Option<String> {
-        let visit = self.visit;
+        let cx = self.cx;
         self.subject("tenant", "Tenant", "", |name| {
-            check_part("tenant", name)
-                .and_then(|()| in_sight(visit, name))
-                .map(|()| name.to_owned())
+            check_part("tenant", name).and_then(|()| in_sight(cx, name)).map(|()| name.to_owned())
         })
     }
 
     pub fn namespace(&mut self) -> Option<NamespaceName> {
-        let visit = self.visit;
+        let cx = self.cx;
         self.subject("namespace", "Namespace", "tenant/namespace", |text| {
             let name: NamespaceName = text.parse().map_err(|error: NameError| error.to_string())?;
-            in_sight(visit, name.tenant()).map(|()| name)
+            in_sight(cx, name.tenant()).map(|()| name)
         })
     }
 
     pub fn topic(&mut self) -> Option<TopicName> {
-        let visit = self.visit;
-        self.subject("topic", "Topic", "tenant/namespace/topic", |text| topic_in_sight(visit, text))
+        let cx = self.cx;
+        self.subject("topic", "Topic", "tenant/namespace/topic", |text| topic_in_sight(cx, text))
     }
 }
 
-pub fn in_sight(visit: &Visit<'_>, tenant: &str) -> Result<(), String> {
-    visit.guard.rights.check(Demand::new(Role::Viewer, Scope::Tenant(tenant)))
+pub fn in_sight(cx: &ScreenContext<'_>, tenant: &str) -> Result<(), String> {
+    cx.guard.rights.check(Demand::new(Role::Viewer, Scope::Tenant(tenant)))
 }
 
-pub fn topic_in_sight(visit: &Visit<'_>, text: &str) -> Result<TopicName, String> {
+pub fn topic_in_sight(cx: &ScreenContext<'_>, text: &str) -> Result<TopicName, String> {
     let name: TopicName = text.parse().map_err(|error: NameError| error.to_string())?;
-    in_sight(visit, name.namespace().tenant()).map(|()| name)
+    in_sight(cx, name.namespace().tenant()).map(|()| name)
 }
 
 impl Question<'_, '_> {
@@ -148,7 +146,7 @@ impl Question<'_, '_> {
     }
 
     fn read<T>(mut self, parse: impl FnOnce(&str) -> Result<T, Option<String>>) -> Option<T> {
-        let typed = self.form.visit.query.get(&self.field.parameter).unwrap_or(&self.field.start);
+        let typed = self.form.cx.query.get(&self.field.parameter).unwrap_or(&self.field.start);
         let value = parse(typed.trim()).map_err(|problem| {
             // A field that is still empty is not wrong yet.
             self.field.problem.extend(problem.iter().map(|problem| text(sentence(problem), "")));

@@ -22,16 +22,16 @@ enum Place {
 
 impl Place {
     fn of(form: &mut Form<'_>) -> Option<Self> {
-        let visit = form.visit;
-        match (visit.text("topic"), visit.text("namespace")) {
+        let cx = form.cx;
+        match (cx.text("topic"), cx.text("namespace")) {
             ("", "") => form
                 .ask("place", "Namespace or topic")
                 .example("tenant/namespace")
                 .required(|text| match text.parse::<NamespaceName>() {
                     Ok(name) if !name.is_v1() => {
-                        in_sight(visit, name.tenant()).map(|()| Self::Namespace(name))
+                        in_sight(cx, name.tenant()).map(|()| Self::Namespace(name))
                     }
-                    _ => topic_in_sight(visit, text).map(Self::Topic),
+                    _ => topic_in_sight(cx, text).map(Self::Topic),
                 }),
             ("", _) => form.namespace().map(Self::Namespace),
             _ => form.topic().map(Self::Topic),
@@ -67,9 +67,9 @@ impl Place {
     /// Null where reading them would load a topic or assign a bundle.
     async fn properties(&self, form: &Form<'_>) -> Value {
         let read = match self {
-            Self::Topic(name) => topic_properties(form.visit, name).await.ok().flatten(),
+            Self::Topic(name) => topic_properties(form.cx, name).await.ok().flatten(),
             Self::Namespace(name) => {
-                form.visit.read(Call::on_namespace(routes::NAMESPACE_PROPERTIES, name)).await.ok()
+                form.cx.read(Call::on_namespace(routes::NAMESPACE_PROPERTIES, name)).await.ok()
             }
         };
         read.unwrap_or_default()
@@ -146,7 +146,7 @@ async fn granted(form: &Form<'_>, place: &Place, role: &str) -> Vec<String> {
         Place::Topic(name) => name.namespace(),
     };
     let policies = form
-        .visit
+        .cx
         .read(Call::on_namespace(routes::NAMESPACE_POLICIES, namespace))
         .await
         .unwrap_or_default();

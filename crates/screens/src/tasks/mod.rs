@@ -18,13 +18,13 @@ mod topics;
 
 pub use form::Form;
 
+use crate::context::ScreenContext;
 use crate::parts::{self, action, card, group, head, link, notice, region, sentence, text, trail};
-use crate::visit::Visit;
 use chore::Chore;
 use futures_util::lock::Mutex;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::transport::job;
+use pulsarscope_admin::internal::transport::boxed;
 use pulsarscope_admin::{Error, ErrorKind};
 
 /// `None` while the form is not valid.
@@ -46,8 +46,8 @@ macro_rules! tasks {
         }
 
         async fn work_out(form: &mut Form<'_>) -> Planned {
-            match form.visit.text("task") {
-                $($name => job($plan(form)).await,)*
+            match form.cx.text("task") {
+                $($name => boxed($plan(form)).await,)*
                 other => Err(Error::new(ErrorKind::InvalidInput, format!("there is no task `{other}`"))),
             }
         }
@@ -95,43 +95,39 @@ async fn plan(form: &mut Form<'_>) -> Planned {
     chore
         .iter()
         .flat_map(Chore::calls)
-        .try_for_each(|call| releases::require(form.visit, call.route))?;
+        .try_for_each(|call| releases::require(form.cx, call.route))?;
     Ok(chore)
 }
 
 /// The pages of what the task is about.
-fn origin(visit: &Visit<'_>) -> Vec<(String, String)> {
-    let topic = visit.topic().ok();
+fn origin(cx: &ScreenContext<'_>) -> Vec<(String, String)> {
+    let topic = cx.topic().ok();
     let steps = [
-        ("tenant", Some(links::tenant(visit.text("tenant")))),
-        ("namespace", visit.text("namespace").parse().ok().map(|name| links::namespace(&name))),
+        ("tenant", Some(links::tenant(cx.text("tenant")))),
+        ("namespace", cx.text("namespace").parse().ok().map(|name| links::namespace(&name))),
         ("topic", topic.as_ref().map(links::topic)),
-        (
-            "subscription",
-            topic.map(|topic| links::subscription(&topic, visit.text("subscription"))),
-        ),
+        ("subscription", topic.map(|topic| links::subscription(&topic, cx.text("subscription")))),
     ];
     steps
         .into_iter()
-        .filter_map(|(key, href)| Some((visit.query.get(key)?.to_owned(), href?)))
+        .filter_map(|(key, href)| Some((cx.query.get(key)?.to_owned(), href?)))
         .collect()
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let title =
-        titles().find(|(name, _)| *name == visit.text("task")).map_or("", |(_, title)| title);
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let title = titles().find(|(name, _)| *name == cx.text("task")).map_or("", |(_, title)| title);
     let mut blocks = vec![head(title, Vec::new())];
-    blocks.splice(..0, Some(origin(visit)).filter(|steps| !steps.is_empty()).map(trail));
-    if visit.query.flag("done") {
+    blocks.splice(..0, Some(origin(cx)).filter(|steps| !steps.is_empty()).map(trail));
+    if cx.query.flag("done") {
         blocks.extend([
             Block::Result,
-            group("actions", vec![link("Back to the form", visit.with(&[("done", "")]), "button")]),
+            group("actions", vec![link("Back to the form", cx.with(&[("done", "")]), "button")]),
         ]);
         return Ok(parts::screen(Refresh::Never, blocks));
     }
-    let mut form = Form::new(visit);
+    let mut form = Form::new(cx);
     let outcome = match plan(&mut form).await {
-        Ok(Some(chore)) => consequences(visit, chore).await,
+        Ok(Some(chore)) => consequences(cx, chore).await,
         Ok(None) => vec![text("Nothing, until the form is complete.", "quiet")],
         Err(error) if error.is_silence() || title.is_empty() => return Err(error),
         Err(error) => vec![notice(Tone::Danger, "", sentence(&error.to_string()))],
@@ -142,7 +138,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     Ok(parts::screen(Refresh::Never, blocks))
 }
 
-async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
+async fn consequences(cx: &ScreenContext<'_>, chore: Chore) -> Vec<Block> {
     let mut blocks = vec![text(&chore.summary, "sentence")];
     blocks.extend(chore.details);
     blocks.extend(chore.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
@@ -157,12 +153,12 @@ async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
         class: if chore.loss.is_some() { "primary danger" } else { "primary" }.to_owned(),
         action: action(
             "task",
-            visit.query.clone().with(PREMISE, chore.premise.as_ref().map_or("", |own| &own.digest)),
+            cx.query.clone().with(PREMISE, chore.premise.as_ref().map_or("", |own| &own.digest)),
         ),
         confirm: chore.loss.map(|(_, name)| name),
     };
-    let objection = visit.guard.objection(first).await.or_else(|| visit.objection(None));
-    blocks.push(objection.map_or_else(|| group("actions", vec![send]), |why| parts::barred(&why)));
+    let denial = cx.guard.denial(first).await.or_else(|| cx.denial(None));
+    blocks.push(denial.map_or_else(|| group("actions", vec![send]), |why| parts::barred(&why)));
     blocks.extend(match chore.commands.is_empty() {
         true => chore.command_note.map(|reason| text(reason, "quiet")),
         false => Some(Block::Command { line: chore.commands.join("\n"), note: chore.command_note }),
@@ -170,29 +166,29 @@ async fn consequences(visit: &Visit<'_>, chore: Chore) -> Vec<Block> {
     blocks
 }
 
-pub async fn act(visit: &Visit<'_>) -> Result<Acted, Error> {
-    let mut form = Form::new(visit);
+pub async fn act(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
+    let mut form = Form::new(cx);
     // Otherwise two clicks at once could both find their premise true.
-    let _turn = match visit.query.get(PREMISE) {
+    let _turn = match cx.query.get(PREMISE) {
         Some(_) => Some(ONE_PREMISE_AT_A_TIME.lock().await),
         None => None,
     };
     let chore = plan(&mut form).await?.ok_or_else(|| form.error())?;
-    if let Some(premise) = chore.premise.as_ref().filter(|own| own.digest != visit.text(PREMISE)) {
+    if let Some(premise) = chore.premise.as_ref().filter(|own| own.digest != cx.text(PREMISE)) {
         return Err(Error::new(ErrorKind::Refused, premise.otherwise));
     }
     if chore.steps.is_empty() {
         return Err(Error::new(ErrorKind::Refused, chore.summary));
     }
-    let (blocks, complete) = chore.run(visit).await;
+    let (blocks, complete) = chore.run(cx).await;
     // The next page must not offer the repair again.
     let repair = chore.calls().find(|call| call.route == routes::CREATE_MISSED);
     if let Some(namespace) = repair.and_then(|call| call.namespace.as_ref()) {
-        visit.surveyor().read_topic_lists(std::slice::from_ref(namespace)).await;
+        cx.surveyor().read_topic_lists(std::slice::from_ref(namespace)).await;
     }
     Ok(Acted {
         blocks,
-        go: complete.then(|| visit.with(&[("do", ""), (PREMISE, ""), ("done", "true")])),
+        go: complete.then(|| cx.with(&[("do", ""), (PREMISE, ""), ("done", "true")])),
         ..Acted::default()
     })
 }

@@ -1,6 +1,6 @@
 //! The tasks' calls that some supported release of Pulsar lacks.
 
-use crate::visit::Visit;
+use crate::context::ScreenContext;
 use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::version::Version;
@@ -18,9 +18,9 @@ fn need(route: Route) -> Option<(Version, String)> {
 }
 
 /// Fails if the cluster is known to be too old for a route.
-pub fn require(visit: &Visit<'_>, route: Route) -> Result<(), Error> {
+pub fn require(cx: &ScreenContext<'_>, route: Route) -> Result<(), Error> {
     let Some((first, words)) = need(route) else { return Ok(()) };
-    let running = visit.surveyor().survey().facts.version.as_deref().and_then(Version::parse);
+    let running = cx.surveyor().survey().facts.version.as_deref().and_then(Version::parse);
     match running.filter(|running| *running < first) {
         Some(running) => {
             Err(Error::new(ErrorKind::Refused, format!("{words}, and this cluster runs {running}")))

@@ -6,12 +6,12 @@ use super::cursors::{Cursor, UNDELIVERED, entries, id};
 use super::form::Form;
 use super::topics::stored_only;
 use super::{Planned, filled};
+use crate::context::{AT_ONCE, ScreenContext};
 use crate::moments::{Zone, parse_id, parse_time};
 use crate::parts::text;
-use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::replication::marking;
-use pulsarscope_admin::internal::transport::{bounded, job};
+use pulsarscope_admin::internal::transport::{bounded, boxed};
 use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::internal::policy::number;
@@ -76,19 +76,19 @@ fn holder(backlogs: Vec<Backlog>, position: Position) -> Result<Backlog, Error> 
 
 impl Move {
     async fn of(
-        visit: &Visit<'_>,
+        cx: &ScreenContext<'_>,
         backlog: Backlog,
         name: &str,
         goal: Goal,
     ) -> Result<Self, Error> {
         let stats = Call::on_topic(routes::STATS, &backlog.part);
-        let stats: TopicStats = visit.client().get(&Target::Service, &stats).await?;
+        let stats: TopicStats = cx.client().get(&Target::Service, &stats).await?;
         let to = match goal {
             Goal::Id(position) => Some(position),
             Goal::Time(_) if backlog.kept() == 0 => Some(Position::EARLIEST),
             Goal::Time(time) => {
                 let search = Call::on_topic(routes::ID_AT_TIME, &backlog.part).argument(time);
-                visit.read(search).await.ok().map(|found| Position {
+                cx.read(search).await.ok().map(|found| Position {
                     ledger: number(&found, "ledgerId"),
                     entry: number(&found, "entryId"),
                 })
@@ -169,8 +169,8 @@ fn shortfall(moves: &[Move]) -> Option<String> {
 }
 
 pub async fn plan(form: &mut Form<'_>) -> Planned {
-    let visit = form.visit;
-    let (cursor, now, zone) = (Cursor::of(form, true).await?, visit.now(), visit.zone());
+    let cx = form.cx;
+    let (cursor, now, zone) = (Cursor::of(form, true).await?, cx.now(), cx.zone());
     let goal = form
         .ask("to", "To")
         .time()
@@ -184,7 +184,7 @@ pub async fn plan(form: &mut Form<'_>) -> Planned {
     if !form.is_awake(&cursor.parts) {
         return Ok(None);
     }
-    let mut backlogs = Backlog::read_all(visit, &cursor).await?;
+    let mut backlogs = Backlog::read_all(cx, &cursor).await?;
     let mut others = None;
     let (place, option) = match goal {
         Goal::Time(time) => {
@@ -204,7 +204,7 @@ pub async fn plan(form: &mut Form<'_>) -> Planned {
             (format!("the entry {position}"), ("messageId", position.to_string()))
         }
     };
-    let reads = backlogs.into_iter().map(|own| job(Move::of(visit, own, &cursor.name, goal)));
+    let reads = backlogs.into_iter().map(|own| boxed(Move::of(cx, own, &cursor.name, goal)));
     let moves: Vec<Move> =
         bounded(AT_ONCE, reads.collect()).await.into_iter().collect::<Result<_, _>>()?;
     let step = |own: &Move| {

@@ -27,8 +27,8 @@ pub async fn upload(form: &mut Form<'_>) -> Planned {
             }),
     };
     filled!(topic, kind, definition);
-    let latest = match owner::of_schema(form.visit, &topic).await {
-        Ok(Some(asked)) => versions::latest(form.visit, &asked).await.ok().flatten(),
+    let latest = match owner::of_schema(form.cx, &topic).await {
+        Ok(Some(asked)) => versions::latest(form.cx, &asked).await.ok().flatten(),
         _ => None,
     };
     if let Some(same) = latest.as_ref().filter(|latest| is_same(latest, kind, &definition)) {

@@ -17,10 +17,10 @@ use serde_json::{Value, json};
 
 /// The key that the form names. A policy's default has a form of its own, which shows its impact.
 async fn dynamic_key(form: &mut Form<'_>) -> Result<Option<String>, Error> {
-    form.visit
+    form.cx
         .guard
         .require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers' settings")?;
-    let keys = strings(&form.visit.read(Call::new(routes::DYNAMIC_KEYS)).await?);
+    let keys = strings(&form.cx.read(Call::new(routes::DYNAMIC_KEYS)).await?);
     let key = form.ask("key", "Setting").required(|key| {
         keys.iter()
             .find(|own| *own == key)
@@ -46,8 +46,8 @@ pub async fn set(form: &mut Form<'_>) -> Planned {
     let key = dynamic_key(form).await?;
     filled!(key);
     let (running, overrides) = (
-        form.visit.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?,
-        form.visit.read(Call::new(routes::DYNAMIC_VALUES)).await?,
+        form.cx.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?,
+        form.cx.read(Call::new(routes::DYNAMIC_VALUES)).await?,
     );
     // An override that the brokers could not read is stored all the same, so what runs comes first.
     let now = running.get(&key).and_then(Value::as_str).unwrap_or(text(&overrides, &key));
@@ -94,7 +94,7 @@ fn is_running(key: String, value: String) -> impl Fn(&Value) -> Result<String, S
 pub async fn remove(form: &mut Form<'_>) -> Planned {
     let key = dynamic_key(form).await?;
     filled!(key);
-    let overrides = form.visit.read(Call::new(routes::DYNAMIC_VALUES)).await?;
+    let overrides = form.cx.read(Call::new(routes::DYNAMIC_VALUES)).await?;
     let chore = Chore::new(
         "Remove the override",
         format!(

@@ -8,9 +8,9 @@ use super::excerpt::{self, ENTRIES_SHOWN, Excerpt, Span};
 use super::form::Form;
 use super::topics::stored_only;
 use super::{Planned, filled};
+use crate::context::ScreenContext;
 use crate::moments::parse_id;
 use crate::parts::{columns, group, link, rows, table, text};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Block, Cell};
 use pulsarscope_admin::{Error, ErrorKind};
@@ -51,13 +51,13 @@ impl Dropped<'_> {
 
 /// A message's card names the last entry to go. Otherwise the form asks how many.
 fn extent(form: &mut Form<'_>) -> Option<Extent> {
-    let visit = form.visit;
-    if visit.text("through").is_empty() {
+    let cx = form.cx;
+    if cx.text("through").is_empty() {
         let number = form.ask("count", "Entries to skip").start("1").number(1..=MOST_ENTRIES);
         return number.map(|number| Extent::Count(number as u64));
     }
-    let last = form.ask("through", "Last to skip").start(visit.text("through")).required(parse_id);
-    let by_count = visit.with(&[("through", ""), ("f.through", "")]);
+    let last = form.ask("through", "Last to skip").start(cx.text("through")).required(parse_id);
+    let by_count = cx.with(&[("through", ""), ("f.through", "")]);
     form.blocks.push(link("Skip a number of entries instead", by_count, ""));
     last.map(Extent::Through)
 }
@@ -111,7 +111,7 @@ fn by_partition(all: &[Dropped<'_>]) -> Block {
     )
 }
 
-async fn contents(visit: &Visit<'_>, cursor: &Cursor, all: &[Dropped<'_>]) -> Excerpt {
+async fn contents(cx: &ScreenContext<'_>, cursor: &Cursor, all: &[Dropped<'_>]) -> Excerpt {
     let (mut spans, mut left) = (Vec::new(), ENTRIES_SHOWN);
     for own in all {
         let Some(part) = cursor.parts.iter().find(|part| part.name == own.backlog.part) else {
@@ -123,7 +123,7 @@ async fn contents(visit: &Visit<'_>, cursor: &Cursor, all: &[Dropped<'_>]) -> Ex
         let runs = first.chunk_by(|a, b| a.next() == *b);
         spans.extend(runs.map(|run| Span { part, entries: run.to_vec() }));
     }
-    excerpt::read(visit, &spans, all.iter().map(|own| own.entries).sum()).await
+    excerpt::read(cx, &spans, all.iter().map(|own| own.entries).sum()).await
 }
 
 pub async fn plan(form: &mut Form<'_>) -> Planned {
@@ -133,17 +133,14 @@ pub async fn plan(form: &mut Form<'_>) -> Planned {
     if !form.is_awake(&cursor.parts) {
         return Ok(None);
     }
-    let backlogs = Backlog::read_all(form.visit, &cursor).await?;
+    let backlogs = Backlog::read_all(form.cx, &cursor).await?;
     let all = dropped(&backlogs, &extent)?;
     let Some(first) = all.first() else {
         let summary = format!("Nothing: {} has no backlog.", cursor.title());
         return Ok(Some(Chore::new("", summary, String::new())));
     };
-    let shown = if form.is_acting() {
-        Excerpt::default()
-    } else {
-        contents(form.visit, &cursor, &all).await
-    };
+    let shown =
+        if form.is_acting() { Excerpt::default() } else { contents(form.cx, &cursor, &all).await };
     let total: u64 = all.iter().map(|own| own.entries).sum();
     let amount = match shown.messages {
         Some(messages) if messages as u64 == total => plural(messages, "message"),

@@ -9,7 +9,7 @@ use pulsarscope_admin::internal::api::Api;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::{Area, Part, Partitions};
+use pulsarscope_admin::internal::survey::{Partition, Partitions, SurveyFilter};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::{self, Load};
@@ -22,7 +22,7 @@ const MAX_PARTITIONS: i64 = 100_000;
 
 impl Form<'_> {
     /// The topic, with its partitions.
-    pub(super) async fn parts(&mut self) -> Result<Option<(TopicName, Vec<Part>)>, Error> {
+    pub(super) async fn parts(&mut self) -> Result<Option<(TopicName, Vec<Partition>)>, Error> {
         let topic = self.topic();
         filled!(topic);
         if self.partitions(&topic).await?.is_some_and(|own| own.count.missing == own.count.declared)
@@ -32,14 +32,14 @@ impl Form<'_> {
             );
             return Err(Error::new(ErrorKind::NotFound, problem));
         }
-        let parts = self.visit.parts(&topic).await?;
+        let parts = self.cx.parts(&topic).await?;
         Ok(Some((topic, parts)))
     }
 
     /// `None` for a topic that is not partitioned. It fails if there is no such topic.
     pub(super) async fn partitions(&self, topic: &TopicName) -> Result<Option<Partitions>, Error> {
-        let surveyor = self.visit.surveyor();
-        self.visit.desk.console.await_topics().await;
+        let surveyor = self.cx.surveyor();
+        self.cx.screens.console.await_topics().await;
         let is_partitioned = surveyor.survey().partitions(topic).is_some();
         // Partitions come and go by themselves, so an action goes by those that there are now.
         let is_due = if is_partitioned {
@@ -48,15 +48,15 @@ impl Form<'_> {
             surveyor.survey().parts(topic).is_empty()
         };
         if is_due {
-            surveyor.renew(&Area::Topic(topic.clone())).await?;
+            surveyor.renew(&SurveyFilter::Topic(topic.clone())).await?;
         }
         surveyor.confirm_partition_count(topic).await;
         Ok(surveyor.survey().partitions(topic))
     }
 
     /// Whether the parts may be asked about. If not, the form offers to load them.
-    pub(super) fn is_awake(&mut self, parts: &[Part]) -> bool {
-        asleep(self.visit, parts, "Its ledgers").map(|notice| self.blocks.push(notice)).is_none()
+    pub(super) fn is_awake(&mut self, parts: &[Partition]) -> bool {
+        asleep(self.cx, parts, "Its ledgers").map(|notice| self.blocks.push(notice)).is_none()
     }
 }
 
@@ -68,7 +68,7 @@ pub fn stored_only(topic: &TopicName) -> Result<(), Error> {
 }
 
 /// The figures of the parts that are loaded.
-fn carried(parts: &[Part]) -> Option<Load> {
+fn carried(parts: &[Partition]) -> Option<Load> {
     load::total(parts.iter().map(|part| Some(part.figures.as_ref()?.load)))
 }
 
@@ -116,7 +116,7 @@ pub async fn create(form: &mut Form<'_>) -> Planned {
 pub async fn add_partitions(form: &mut Form<'_>) -> Planned {
     let topic = form.topic().map(|topic| topic.base());
     filled!(topic);
-    let now = i64::from(Api(form.visit.client()).partitions(&topic).await?);
+    let now = i64::from(Api(form.cx.client()).partitions(&topic).await?);
     if now == 0 {
         return Err(Error::new(
             ErrorKind::Refused,
@@ -169,7 +169,7 @@ pub async fn create_missed_partitions(form: &mut Form<'_>) -> Planned {
     Ok(Some(chore.then("Show the partitions", links::topic_tab(&topic, "partitions", &[]))))
 }
 
-fn on_each(route: Route, parts: &[Part]) -> impl Iterator<Item = Step> {
+fn on_each(route: Route, parts: &[Partition]) -> impl Iterator<Item = Step> {
     parts.iter().map(move |part| Step::of(Call::on_topic(route, &part.name)))
 }
 
@@ -223,7 +223,7 @@ pub async fn compact(form: &mut Form<'_>) -> Planned {
     filled!(found);
     let (topic, parts) = found;
     stored_only(&topic)?;
-    let step = |part: &Part| {
+    let step = |part: &Partition| {
         Step::of(Call::on_topic(routes::COMPACT, &part.name))
             .proved(Call::on_topic(routes::COMPACTION, &part.name), progress)
     };
@@ -244,7 +244,7 @@ pub async fn offload(form: &mut Form<'_>) -> Planned {
     }
     let (mut steps, mut names, mut bytes) = (Vec::new(), Vec::new(), 0_i64);
     for (name, internal) in
-        read_each::<InternalStats>(form.visit, routes::INTERNAL_STATS, &parts).await
+        read_each::<InternalStats>(form.cx, routes::INTERNAL_STATS, &parts).await
     {
         let internal = internal?;
         let Some((open, closed)) = internal.ledgers.split_last() else { continue };
@@ -280,8 +280,8 @@ pub async fn offload(form: &mut Form<'_>) -> Planned {
 pub async fn delete(form: &mut Form<'_>) -> Planned {
     let topic = form.topic().map(|topic| topic.base());
     filled!(topic);
-    let partitioned = Api(form.visit.client()).is_partitioned(&topic).await?;
-    let parts = form.visit.parts(&topic).await.unwrap_or_default();
+    let partitioned = Api(form.cx.client()).is_partitioned(&topic).await?;
+    let parts = form.cx.parts(&topic).await.unwrap_or_default();
     let forced = form.ask("force", "Disconnect its clients").flag();
     let load = carried(&parts);
     let held = match load.filter(|load| load.topics as usize == parts.len()) {

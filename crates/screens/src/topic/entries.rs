@@ -5,8 +5,8 @@
 //! is gone for good. Asked by place (`examinemessage`), it answers 500. So entries are asked for by
 //! place, one at a time for all viewers together, and the first such answer ends it.
 
+use crate::context::ScreenContext;
 use crate::parts::{link, notice, notice_with, sentence};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::api::Api;
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::screen::{Block, Tone};
@@ -80,17 +80,17 @@ impl Sources {
 
 impl Source {
     /// Why the topic is not read now, with the way to ask for it anyway.
-    pub fn obstacle(&self, visit: &Visit<'_>) -> Option<Block> {
+    pub fn obstacle(&self, cx: &ScreenContext<'_>) -> Option<Block> {
         let mut failures = lock(&self.failures);
         let last = failures.last.as_ref()?;
-        let is_asked = visit.text("retry") == last.at.to_string();
-        let retry = |label| link(label, visit.with(&[("retry", &last.at.to_string())]), "button");
+        let is_asked = cx.text("retry") == last.at.to_string();
+        let retry = |label| link(label, cx.with(&[("retry", &last.at.to_string())]), "button");
         let Some(harmful) = failures.harmful.last() else {
             if is_asked {
                 failures.last = None;
                 return None;
             }
-            let ago = age(visit.now().saturating_sub(last.at));
+            let ago = age(cx.now().saturating_sub(last.at));
             let headline = format!("Reading stopped at the entry {}, {ago} ago.", last.position);
             let detail = format!("{} Nothing more is read until you ask.", sentence(&last.why));
             return Some(notice_with(Tone::Danger, headline, detail, vec![retry("Try again")]));
@@ -99,7 +99,7 @@ impl Source {
         let risk = format!(
             "Pulsar cannot decompress the entry {harmful}: it is a chunk of a compressed message or, before Pulsar 4.0, an encrypted one. Each try can leak the whole message's size from the broker's memory. A Pulsar client reads such messages safely."
         );
-        match visit.objection(Some(self.topic.namespace().tenant())) {
+        match cx.denial(Some(self.topic.namespace().tenant())) {
             None if is_asked => None,
             None => {
                 let onward = retry("Read other entries, at that risk");
@@ -116,20 +116,20 @@ impl Source {
     /// `ledgers` tell the entry's place, and are read again if Pulsar has trimmed them.
     pub async fn read(
         &self,
-        visit: &Visit<'_>,
+        cx: &ScreenContext<'_>,
         part: &TopicName,
         ledgers: &mut InternalStats,
         position: Position,
     ) -> Result<Read, Error> {
         let _turn = self.turn.lock().await;
-        if let Some(obstacle) = self.obstacle(visit) {
+        if let Some(obstacle) = self.obstacle(cx) {
             return Ok(Read::Barred(obstacle));
         }
         if lock(&self.failures).harmful.contains(&position) {
             return Ok(Read::PassedOver);
         }
-        let mut waiting = Waiting { source: self, visit, position, since: Some(visit.now()) };
-        let reply = examine(visit, part, ledgers, position).await;
+        let mut waiting = Waiting { source: self, cx, position, since: Some(cx.now()) };
+        let reply = examine(cx, part, ledgers, position).await;
         waiting.since = None;
         let error = match reply {
             Ok(None) => return Ok(Read::Trimmed),
@@ -146,8 +146,8 @@ impl Source {
             Err(error) if error.kind() == ErrorKind::Forbidden => return Err(error),
             Err(error) => error,
         };
-        self.remember(visit.now(), position, error.to_string());
-        self.obstacle(visit).map(Read::Failed).ok_or(error)
+        self.remember(cx.now(), position, error.to_string());
+        self.obstacle(cx).map(Read::Failed).ok_or(error)
     }
 
     fn remember(&self, now: u64, position: Position, why: String) {
@@ -160,14 +160,14 @@ impl Source {
 /// Notes a read whose caller gave up on it, since the broker may be holding it still.
 struct Waiting<'a> {
     source: &'a Source,
-    visit: &'a Visit<'a>,
+    cx: &'a ScreenContext<'a>,
     position: Position,
     since: Option<u64>,
 }
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        let now = self.visit.now();
+        let now = self.cx.now();
         if self.since.is_some_and(|since| now > since + SUSPECT_MS) {
             let why = "the broker had not answered when the page was left".to_owned();
             self.source.remember(now, self.position, why);
@@ -177,7 +177,7 @@ impl Drop for Waiting<'_> {
 
 /// The broker's answer for this very entry; `None` if it is no longer kept.
 async fn examine(
-    visit: &Visit<'_>,
+    cx: &ScreenContext<'_>,
     part: &TopicName,
     ledgers: &mut InternalStats,
     position: Position,
@@ -189,14 +189,14 @@ async fn examine(
             .parameter("initialPosition", "earliest")
             .parameter("messagePosition", &place.to_string())
             .within(TIMEOUT);
-        let reply = visit.client().exchange(&Target::Service, &call).await?;
+        let reply = cx.client().exchange(&Target::Service, &call).await?;
         let is_it =
             |(name, value): &(String, String)| name == "x-pulsar-message-id" && *value == id;
         if !reply.is_success() || reply.headers.iter().any(is_it) {
             return Ok(Some(reply));
         }
         if is_first {
-            *ledgers = Api(visit.client()).internal_stats(&Target::Service, part).await?;
+            *ledgers = Api(cx.client()).internal_stats(&Target::Service, part).await?;
         }
     }
     let problem = format!("cannot read messages of {part}: the reply is not the entry {position}");

@@ -3,18 +3,18 @@
 use super::payload::{self, Format};
 use super::reading::{self, BYTES_KEPT, Item, Start};
 use super::{all_awake, awake, holder, partition_cell, versions};
+use crate::context::ScreenContext;
+use crate::list_view::ListView;
 use crate::moments::{parse_id, parse_time};
 use crate::parts::{
     self, card, columns, facts, group, link, notice, notice_with, region, sentence, text,
 };
 use crate::scans::opened_at;
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::internal::console::ranking::Ranking;
 use pulsarscope_admin::internal::screen::{
     Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,
 };
-use pulsarscope_admin::internal::survey::Part;
+use pulsarscope_admin::internal::survey::Partition;
 use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
@@ -30,8 +30,8 @@ const NAMES_OFFERED: usize = 6;
 const WHAT: [&str; 8] = ["topic", "from", "at", "cursor", "partition", "run", "older", "retry"];
 const LOSSY: &str = "Outside a batch, keys and properties may be incomplete: Pulsar drops characters beyond Latin-1, such as Chinese or emoji.";
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
     if !topic.is_persistent() {
         return Ok(parts::screen(
             Refresh::Never,
@@ -42,10 +42,10 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         messages: true,
         ..Demand::new(Role::Viewer, Scope::Tenant(topic.namespace().tenant()))
     };
-    let mut parts = visit.parts(&topic).await?;
+    let mut parts = cx.parts(&topic).await?;
     if let (Err(_), Err(why)) = (
-        visit.guard.require(demand, &format!("read messages of {topic}")),
-        visit.guard.rights.check(demand),
+        cx.guard.require(demand, &format!("read messages of {topic}")),
+        cx.guard.rights.check(demand),
     ) {
         let line = format!(
             "pulsar-admin topics examine-messages {}",
@@ -56,31 +56,27 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             vec![parts::barred(&why), Block::Command { line, note: None }],
         ));
     }
-    let (form, start) = choice(visit, &mut parts);
-    let by_id = visit.text("from") == "id";
-    let (parts, notices) = if by_id { all_awake } else { awake }(visit, parts, "Its messages")?;
-    let (mut blocks, opened) = ([vec![form], notices].concat(), opened_at(visit));
+    let (form, start) = choice(cx, &mut parts);
+    let by_id = cx.text("from") == "id";
+    let (parts, notices) = if by_id { all_awake } else { awake }(cx, parts, "Its messages")?;
+    let (mut blocks, opened) = ([vec![form], notices].concat(), opened_at(cx));
     if let Some(start) = start.filter(|_| !parts.is_empty()) {
         let read = async {
             match start {
                 Start::From(at) | Start::Before(at) if by_id => {
-                    reading::read(
-                        visit,
-                        std::slice::from_ref(holder(visit, &parts, at).await?),
-                        &start,
-                    )
-                    .await
+                    reading::read(cx, std::slice::from_ref(holder(cx, &parts, at).await?), &start)
+                        .await
                 }
-                _ => reading::read(visit, &parts, &start).await,
+                _ => reading::read(cx, &parts, &start).await,
             }
         };
         let key = format!(
             "{opened} {} {:?} {}",
             parts.len(),
-            visit.desk.histories.read_at(&topic),
-            visit.only(|name| WHAT.contains(&name)).suffix()
+            cx.screens.histories.read_at(&topic),
+            cx.only(|name| WHAT.contains(&name)).suffix()
         );
-        match visit.desk.readings.get(visit, &key, read).await {
+        match cx.screens.readings.get(cx, &key, read).await {
             Ok(reading) => {
                 let mut items: Vec<&Item> = reading.items.iter().collect();
                 if matches!(start, Start::Before(_)) {
@@ -89,11 +85,11 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 blocks.extend(reading.notices.iter().cloned().chain([Block::Result]));
                 blocks.extend(reading.needs_history.then(|| {
                     let headline = "Messages of an older schema version show as raw bytes.";
-                    versions::offer(visit, &topic, headline)
+                    versions::offer(cx, &topic, headline)
                 }));
                 if !(items.is_empty() && reading.cut_short) {
-                    blocks.extend(listing(visit, &items, &start));
-                } else if lock(&visit.export).is_some() {
+                    blocks.extend(listing(cx, &items, &start));
+                } else if lock(&cx.export).is_some() {
                     let why =
                         "a read of this topic's messages has failed; its Messages tab says why";
                     return Err(Error::new(ErrorKind::Refused, why));
@@ -102,12 +98,12 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 blocks.push(notice(Tone::Danger, "", sentence(&error.to_string())))
             }
-            Err(error) if lock(&visit.export).is_some() => return Err(error),
+            Err(error) if lock(&cx.export).is_some() => return Err(error),
             Err(error) => blocks.push(notice_with(
                 Tone::Danger,
                 "The messages could not be read.",
                 sentence(&error.to_string()),
-                vec![read_again(visit, "Try again")],
+                vec![read_again(cx, "Try again")],
             )),
         }
     }
@@ -115,7 +111,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
 }
 
 /// Where to begin; `None` until that is said. `parts` is left with the partition that is named.
-fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
+fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<Start>) {
     let ends = [
         ("", "Newest"),
         ("earliest", "Oldest"),
@@ -125,9 +121,9 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
     ];
     let way = |(key, label): (&str, &str)| Block::Link {
         text: label.to_owned(),
-        href: visit.with(&[("from", key), ("at", ""), ("older", ""), ("open", ""), ("offset", "")]),
+        href: cx.with(&[("from", key), ("at", ""), ("older", ""), ("open", ""), ("offset", "")]),
         class: String::new(),
-        current: key == visit.text("from"),
+        current: key == cx.text("from"),
     };
     let mut blocks = vec![parts::navigation("segments", "Begin", ends.map(way).to_vec())];
     let mut ask = |parameter: &str,
@@ -136,14 +132,14 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
                    words: Vec<String>,
                    problem: Option<&String>| {
         let problem = problem
-            .filter(|_| !visit.text(parameter).is_empty())
+            .filter(|_| !cx.text(parameter).is_empty())
             .map(|problem| text(sentence(problem), ""));
         blocks.push(Block::Field(Field {
             parameter: parameter.to_owned(),
             label: label.to_owned(),
             example: example.to_owned(),
             words,
-            input: if visit.text("from") == "time" && parameter == "at" {
+            input: if cx.text("from") == "time" && parameter == "at" {
                 Input::Time
             } else {
                 Input::Text
@@ -152,14 +148,12 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
             ..Field::default()
         }));
     };
-    let at = visit.text("at").trim();
-    let mut start = match visit.text("from") {
+    let at = cx.text("at").trim();
+    let mut start = match cx.text("from") {
         "earliest" => Ok(Start::From(Position::EARLIEST)),
-        "id" => {
-            parse_id(at).map(if visit.query.flag("older") { Start::Before } else { Start::From })
-        }
-        "time" => parse_time(at, visit.now()).map(Start::Time),
-        "cursor" => visit
+        "id" => parse_id(at).map(if cx.query.flag("older") { Start::Before } else { Start::From }),
+        "time" => parse_time(at, cx.now()).map(Start::Time),
+        "cursor" => cx
             .query
             .get("cursor")
             .filter(|name| !name.is_empty())
@@ -172,7 +166,7 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
         .find_map(|part| part.figures.as_ref())
         .into_iter()
         .flat_map(|topic| &topic.subscriptions);
-    match visit.text("from") {
+    match cx.text("from") {
         "id" => ask("at", "Message id", "1204:17", Vec::new(), start.as_ref().err()),
         "time" => {
             ask("at", "Time", "15m ago, or 2026-01-05 08:00", Vec::new(), start.as_ref().err())
@@ -186,8 +180,8 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
         ),
         _ => {}
     }
-    if parts.len() > 1 && visit.text("from") != "id" {
-        let (only, last) = (visit.text("partition").trim(), parts.last());
+    if parts.len() > 1 && cx.text("from") != "id" {
+        let (only, last) = (cx.text("partition").trim(), parts.last());
         let last = last.and_then(|part| part.name.partition_index()).unwrap_or(0);
         parts.retain(|part| only.is_empty() || part.name.partition_index() == only.parse().ok());
         let problem = parts
@@ -196,14 +190,14 @@ fn choice(visit: &Visit<'_>, parts: &mut Vec<Part>) -> (Block, Option<Start>) {
         ask("partition", "Only partition", "all", Vec::new(), problem.as_ref());
         start = problem.map_or(start, Err);
     }
-    if visit.text("from") == "time" {
-        blocks.push(text(visit.zone().hint(visit.now()), "quiet zone-hint"));
+    if cx.text("from") == "time" {
+        blocks.push(text(cx.zone().hint(cx.now()), "quiet zone-hint"));
     }
     (region("card browse", "What to read", blocks), start.ok())
 }
 
-fn read_again(visit: &Visit<'_>, label: &str) -> Block {
-    link(label, visit.with(&[("run", &visit.now().to_string()), ("open", "")]), "button")
+fn read_again(cx: &ScreenContext<'_>, label: &str) -> Block {
+    link(label, cx.with(&[("run", &cx.now().to_string()), ("open", "")]), "button")
 }
 
 /// What is shown in place of a payload. Asking for a format gives its bytes, if there are any.
@@ -228,8 +222,8 @@ fn tag(item: &Item) -> Option<Tag> {
 }
 
 /// What was dropped leaves no trace, so every such message is under suspicion.
-fn lossy_warning(visit: &Visit<'_>, items: &[&Item]) -> Option<Block> {
-    let seeks_lost = visit.text("q").contains(|c| c > '\u{ff}');
+fn lossy_warning(cx: &ScreenContext<'_>, items: &[&Item]) -> Option<Block> {
+    let seeks_lost = cx.text("q").contains(|c| c > '\u{ff}');
     items.iter().any(|item| item.entry.lossy).then(|| match seeks_lost {
         true => notice(Tone::Warning, "This filter can miss messages.", LOSSY),
         false => text(LOSSY, "hint"),
@@ -256,14 +250,12 @@ fn contents(item: &Item, format: Format) -> [String; 3] {
     ]
 }
 
-fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
+fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
     let (switcher, chosen) =
-        visit.switcher("Format", "as", &Format::ALL.map(|(_, key, label)| (key, label.to_owned())));
+        cx.switcher("Format", "as", &Format::ALL.map(|(_, key, label)| (key, label.to_owned())));
     let format = Format::ALL.get(chosen).map_or(Format::Best, |(format, ..)| *format);
-    let (query, most) = (
-        visit.list_query(),
-        if lock(&visit.export).is_some() { usize::MAX } else { PREVIEW_CHARS },
-    );
+    let (query, most) =
+        (cx.list_query(), if lock(&cx.export).is_some() { usize::MAX } else { PREVIEW_CHARS });
     let mut ranking = Ranking::new(&query, false);
     items
         .iter()
@@ -272,19 +264,19 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
                 || query.matches(&format!("{} {}", item.id(), contents(item, format).join(" ")))
         })
         .for_each(|item| ranking.offer(|_| None, *item));
-    let zone = visit.zone();
+    let zone = cx.zone();
     let row = |item: &Item| {
         let (id, [key, payload, properties]) = (
             item.id(),
             contents(item, format).map(|words| words.chars().take(most).collect::<String>()),
         );
-        let class = if id == visit.text("open") { "name selected" } else { "name" };
+        let class = if id == cx.text("open") { "name selected" } else { "name" };
         let was_read = item.entry.caveat != Some(Caveat::Unread);
         let cells = vec![
             Cell {
                 class: class.to_owned(),
                 tags: tag(item).into_iter().collect(),
-                ..Cell::link(&id, visit.with(&[("open", &id)]))
+                ..Cell::link(&id, cx.with(&[("open", &id)]))
             },
             Cell::plain(
                 item.entry
@@ -309,29 +301,28 @@ fn listing(visit: &Visit<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
         }
         _ => "No message is kept there.",
     };
-    let again = read_again(visit, "Read again");
-    let sheet = Sheet::new(
+    let again = read_again(cx, "Read again");
+    let list_view = ListView::new(
         "Messages",
         columns(&["Id", "Published", "Key", "Payload", "Properties"], &["Partition", "Size"], &[]),
         empty,
     );
-    let list = sheet
-        .tools(vec![switcher], steps(visit, items).into_iter().chain([again]).collect())
-        .of_page(visit, ranking.finish().map(row));
-    let at_cursor = items
-        .first()
-        .filter(|_| matches!(start, Start::Cursor(_)) && visit.text("open").is_empty());
-    let opened = items.iter().find(|item| item.id() == visit.text("open")).or(at_cursor);
+    let list = list_view
+        .tools(vec![switcher], steps(cx, items).into_iter().chain([again]).collect())
+        .of_page(cx, ranking.finish().map(row));
+    let at_cursor =
+        items.first().filter(|_| matches!(start, Start::Cursor(_)) && cx.text("open").is_empty());
+    let opened = items.iter().find(|item| item.id() == cx.text("open")).or(at_cursor);
     let card = opened.map(|item| {
         let is_head =
             !items.iter().any(|own| own.part == item.part && own.position < item.position);
-        details(visit, item, format, is_head)
+        details(cx, item, format, is_head)
     });
-    [card, lossy_warning(visit, items), Some(list)].into_iter().flatten().collect()
+    [card, lossy_warning(cx, items), Some(list)].into_iter().flatten().collect()
 }
 
-fn from_id(visit: &Visit<'_>, position: Position, older: bool) -> String {
-    visit.with(&[
+fn from_id(cx: &ScreenContext<'_>, position: Position, older: bool) -> String {
+    cx.with(&[
         ("from", "id"),
         ("at", &position.to_string()),
         ("older", if older { "true" } else { "" }),
@@ -341,15 +332,15 @@ fn from_id(visit: &Visit<'_>, position: Position, older: bool) -> String {
 }
 
 /// The way on and back, within one partition.
-fn steps(visit: &Visit<'_>, items: &[&Item]) -> Vec<Block> {
+fn steps(cx: &ScreenContext<'_>, items: &[&Item]) -> Vec<Block> {
     let positions = || items.iter().map(|item| item.position);
     match positions().min().zip(positions().max()) {
         Some((first, last))
             if items.windows(2).all(|pair| matches!(pair, [a, b] if a.part == b.part)) =>
         {
             vec![
-                link("Older", from_id(visit, first, true), "button"),
-                link("Newer", from_id(visit, last, false), "button"),
+                link("Older", from_id(cx, first, true), "button"),
+                link("Newer", from_id(cx, last, false), "button"),
             ]
         }
         _ => Vec::new(),
@@ -357,8 +348,8 @@ fn steps(visit: &Visit<'_>, items: &[&Item]) -> Vec<Block> {
 }
 
 /// `is_head` if no entry of its partition is listed before it.
-fn details(visit: &Visit<'_>, item: &Item, format: Format, is_head: bool) -> Block {
-    let zone = visit.zone();
+fn details(cx: &ScreenContext<'_>, item: &Item, format: Format, is_head: bool) -> Block {
+    let zone = cx.zone();
     let exactly = |time: &Option<String>| Some(zone.show_written_exactly(time.as_ref()?));
     let (entry, message) = (&item.entry, &item.message);
     let about = [
@@ -409,20 +400,25 @@ fn details(visit: &Visit<'_>, item: &Item, format: Format, is_head: bool) -> Blo
         [facts(about.chain(properties).collect())]
             .into_iter()
             .chain(remarks.into_iter().flatten().map(|remark| notice(Tone::Info, "", remark)))
-            .chain([group("actions", offers(visit, &item.part, item.position, is_head))])
+            .chain([group("actions", offers(cx, &item.part, item.position, is_head))])
             .collect(),
     );
     card(&format!("Message {}", item.id()), vec![group("halves", vec![about, body])])
 }
 
-fn offers(visit: &Visit<'_>, part: &TopicName, position: Position, is_head: bool) -> Vec<Block> {
+fn offers(
+    cx: &ScreenContext<'_>,
+    part: &TopicName,
+    position: Position,
+    is_head: bool,
+) -> Vec<Block> {
     let task = |name, topic: &TopicName, parameter| {
-        let of = [("topic", &*topic.to_string()), ("subscription", visit.text("cursor"))];
-        let more = [(parameter, &*position.to_string()), ("wake", visit.text("wake"))];
+        let of = [("topic", &*topic.to_string()), ("subscription", cx.text("cursor"))];
+        let more = [(parameter, &*position.to_string()), ("wake", cx.text("wake"))];
         links::task(name, &[of, more].concat())
     };
     // Pulsar skips only from the cursor on.
-    let skip = (visit.text("from") == "cursor").then(|| {
+    let skip = (cx.text("from") == "cursor").then(|| {
         link(
             if is_head { "Skip…" } else { "Skip up to here…" },
             task("skip", part, "through"),
@@ -431,6 +427,6 @@ fn offers(visit: &Visit<'_>, part: &TopicName, position: Position, is_head: bool
     });
     let reset = link("Reset a cursor to here…", task("reset", &part.base(), "f.to"), "button");
     skip.into_iter()
-        .chain([reset, link("Read on from here", from_id(visit, position, false), "button")])
+        .chain([reset, link("Read on from here", from_id(cx, position, false), "button")])
         .collect()
 }

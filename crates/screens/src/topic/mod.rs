@@ -13,13 +13,13 @@ pub mod versions;
 
 pub use reading::Readings;
 
+use crate::context::{AT_ONCE, ScreenContext};
 use crate::parts::{link, notice, notice_with, sentence};
-use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes::{self, Route};
 use pulsarscope_admin::internal::screen::{Block, Cell, Tone};
-use pulsarscope_admin::internal::survey::Part;
-use pulsarscope_admin::internal::transport::{Portable, bounded, job};
+use pulsarscope_admin::internal::survey::Partition;
+use pulsarscope_admin::internal::transport::{Portable, bounded, boxed};
 use pulsarscope_admin::{BundleState, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
@@ -30,10 +30,10 @@ use serde::de::DeserializeOwned;
 const PARTS_WATCHED: usize = 64;
 
 /// Where asking would load the topic, a notice to show instead. The parameter `wake` overrules it.
-pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
+pub fn asleep(cx: &ScreenContext<'_>, parts: &[Partition], what: &str) -> Option<Block> {
     let idle = parts.iter().find(|part| !part.loaded)?;
-    let objection = visit.objection(Some(idle.name.namespace().tenant()));
-    if visit.query.flag("wake") && objection.is_none() {
+    let denial = cx.denial(Some(idle.name.namespace().tenant()));
+    if cx.query.flag("wake") && denial.is_none() {
         return None;
     }
     let state = if idle.idle { "is not loaded" } else { "is not known to be loaded" };
@@ -41,12 +41,12 @@ pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
         "{what} cannot be read without loading it, and then Pulsar may delete it as inactive."
     );
     let headline = format!("{} {state}.", idle.name.local_name());
-    Some(match objection {
+    Some(match denial {
         None => notice_with(
             Tone::Info,
             headline,
             risk,
-            vec![link("Load it and read", visit.with(&[("wake", "true")]), "button primary")],
+            vec![link("Load it and read", cx.with(&[("wake", "true")]), "button primary")],
         ),
         Some(why) => notice(Tone::Info, headline, format!("{risk} You cannot load it: {why}.")),
     })
@@ -54,11 +54,11 @@ pub fn asleep(visit: &Visit<'_>, parts: &[Part], what: &str) -> Option<Block> {
 
 /// The first of the parts that a tab may ask about, and notices about the others.
 fn awake(
-    visit: &Visit<'_>,
-    parts: Vec<Part>,
+    cx: &ScreenContext<'_>,
+    parts: Vec<Partition>,
     what: &str,
-) -> Result<(Vec<Part>, Vec<Block>), Error> {
-    let (mut parts, mut notices) = all_awake(visit, parts, what)?;
+) -> Result<(Vec<Partition>, Vec<Block>), Error> {
+    let (mut parts, mut notices) = all_awake(cx, parts, what)?;
     if parts.len() > PARTS_WATCHED {
         let all = plural(parts.len(), "partition");
         notices.push(notice(
@@ -72,31 +72,31 @@ fn awake(
 }
 
 fn all_awake(
-    visit: &Visit<'_>,
-    mut parts: Vec<Part>,
+    cx: &ScreenContext<'_>,
+    mut parts: Vec<Partition>,
     what: &str,
-) -> Result<(Vec<Part>, Vec<Block>), Error> {
+) -> Result<(Vec<Partition>, Vec<Block>), Error> {
     // As an error, this leaves the page with what it showed last.
     if parts.iter().all(|part| part.state == BundleState::Unknown) {
-        let survey = visit.surveyor().survey();
+        let survey = cx.surveyor().survey();
         survey
             .live_brokers()
             .find_map(|(_, broker)| broker.silence.as_ref())
             .map_or(Ok(()), |why| Err(Error::new(ErrorKind::Unreachable, why.to_string())))?;
     }
-    let notices = Vec::from_iter(asleep(visit, &parts, what));
+    let notices = Vec::from_iter(asleep(cx, &parts, what));
     parts.retain(|part| notices.is_empty() || part.loaded);
     Ok((parts, notices))
 }
 
 /// One reply for each part. It loads those that are idle.
 pub async fn read_each<'a, T: DeserializeOwned + Portable>(
-    visit: &Visit<'_>,
+    cx: &ScreenContext<'_>,
     route: Route,
-    parts: &'a [Part],
+    parts: &'a [Partition],
 ) -> Vec<(&'a TopicName, Result<T, Error>)> {
     let reads = parts.iter().map(|part| {
-        job(async move {
+        boxed(async move {
             let call = Call::on_topic(route, &part.name);
             let unreadable = |_| {
                 Error::new(
@@ -107,7 +107,7 @@ pub async fn read_each<'a, T: DeserializeOwned + Portable>(
                     ),
                 )
             };
-            let reply = visit.read(call.clone()).await;
+            let reply = cx.read(call.clone()).await;
             (&part.name, reply.and_then(|reply| serde_json::from_value(reply).map_err(unreadable)))
         })
     });
@@ -135,14 +135,14 @@ fn answered<'a, T>(
 
 /// The part that keeps an entry. No two topics share a ledger.
 pub async fn holder<'a>(
-    visit: &Visit<'_>,
-    parts: &'a [Part],
+    cx: &ScreenContext<'_>,
+    parts: &'a [Partition],
     position: Position,
-) -> Result<&'a Part, Error> {
+) -> Result<&'a Partition, Error> {
     let mut failure = None;
     for some in parts.chunks(PARTS_WATCHED) {
         for (part, (_, internal)) in
-            some.iter().zip(read_each::<InternalStats>(visit, routes::INTERNAL_STATS, some).await)
+            some.iter().zip(read_each::<InternalStats>(cx, routes::INTERNAL_STATS, some).await)
         {
             let Ok(internal) = internal.map_err(|error| failure = Some(error)) else { continue };
             // The open ledger has grown since it was read.

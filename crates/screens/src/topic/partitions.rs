@@ -1,8 +1,8 @@
 //! Each partition with its bundle and its broker.
 
+use crate::context::ScreenContext;
+use crate::list_view::ListView;
 use crate::parts::{self, columns, link, notice_with, rows, text};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::console::locate;
 use pulsarscope_admin::internal::console::views::Place;
@@ -17,25 +17,24 @@ const OF_CONTENTS: [&str; 5] =
 
 /// Heads a screen about a topic with the partitions that it lacks, and the repair.
 pub async fn with_gaps(
-    visit: &Visit<'_>,
+    cx: &ScreenContext<'_>,
     draw: impl Future<Output = Result<Screen, Error>>,
 ) -> Result<Screen, Error> {
-    let is_tab = visit.name.starts_with("topic-");
-    let Some(topic) = visit.topic().ok().filter(|_| is_tab || OF_CONTENTS.contains(&visit.name))
-    else {
+    let is_tab = cx.name.starts_with("topic-");
+    let Some(topic) = cx.topic().ok().filter(|_| is_tab || OF_CONTENTS.contains(&cx.name)) else {
         return draw.await;
     };
-    visit.guard.require_sight(&visit.query)?;
-    visit.desk.console.await_topic_names().await;
-    visit.surveyor().confirm_partition_count(&topic).await;
-    let partitions = visit.surveyor().survey().partitions(&topic);
+    cx.guard.require_visible(&cx.query)?;
+    cx.screens.console.await_topic_names().await;
+    cx.surveyor().confirm_partition_count(&topic).await;
+    let partitions = cx.surveyor().survey().partitions(&topic);
     let Some(partitions) = partitions.filter(|own| own.count.missing > 0) else {
         return draw.await;
     };
     let mut screen = if partitions.count.missing == partitions.count.declared
-        && OF_CONTENTS.contains(&visit.name)
+        && OF_CONTENTS.contains(&cx.name)
     {
-        let head = (!is_tab).then(|| parts::head(visit.text("subscription"), Vec::new()));
+        let head = (!is_tab).then(|| parts::head(cx.text("subscription"), Vec::new()));
         parts::screen(Refresh::Live, head.into_iter().collect())
     } else {
         draw.await?
@@ -59,9 +58,9 @@ fn gaps(topic: &TopicName, partitions: &Partitions) -> Block {
     )
 }
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    visit.desk.console.await_topic_names().await;
-    let location = locate(visit.surveyor(), &visit.topic()?).await?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    cx.screens.console.await_topic_names().await;
+    let location = locate(cx.surveyor(), &cx.topic()?).await?;
     let row = |place: &Place| {
         let hash = Cell::plain(
             place.hash.map(|hash| format!("{hash:#010x}")).unwrap_or_default(),
@@ -83,6 +82,6 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         &[],
     );
     let list =
-        Sheet::new("Partitions", columns, "").of_all(visit, rows(location.places.iter().map(row)));
+        ListView::new("Partitions", columns, "").of_all(cx, rows(location.places.iter().map(row)));
     Ok(parts::screen(Refresh::Live, vec![text(location.spread(), ""), list]))
 }

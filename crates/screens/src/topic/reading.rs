@@ -3,14 +3,14 @@
 use super::entries::{Read, Sources};
 use super::versions::{self, Decoder};
 use super::{answered, read_each};
+use crate::context::{AT_ONCE, ScreenContext};
 use crate::moments::parse_time;
 use crate::parts::notice;
-use crate::visit::{AT_ONCE, Visit};
 use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Block, Tone};
-use pulsarscope_admin::internal::survey::Part;
-use pulsarscope_admin::internal::transport::{Shared, bounded, job, lock};
+use pulsarscope_admin::internal::survey::Partition;
+use pulsarscope_admin::internal::transport::{Shared, bounded, boxed, lock};
 use pulsarscope_admin::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::messages::{Caveat, Entry, Message};
@@ -74,12 +74,12 @@ pub struct Readings {
 impl Readings {
     pub async fn get(
         &self,
-        visit: &Visit<'_>,
+        cx: &ScreenContext<'_>,
         key: &str,
         read: impl Future<Output = Result<Reading, Error>>,
     ) -> Result<Shared<Reading>, Error> {
         // Each reader's look must be in the audit log, so they share nothing.
-        let (key, now) = (format!("{:?} {key}", visit.guard.who()), visit.now());
+        let (key, now) = (format!("{:?} {key}", cx.guard.who()), cx.now());
         lock(&self.kept).retain(|(_, at, _)| now < at + KEPT_FOR_MS);
         if let Some((.., reading)) = lock(&self.kept).iter().find(|(own, ..)| *own == key) {
             return Ok(reading.clone());
@@ -101,7 +101,7 @@ impl Item {
 }
 
 async fn positions(
-    visit: &Visit<'_>,
+    cx: &ScreenContext<'_>,
     part: &TopicName,
     internal: &InternalStats,
     start: &Start,
@@ -111,7 +111,7 @@ async fn positions(
         Start::Before(end) => return Ok(internal.entries_before(*end).take(most).collect()),
         Start::From(position) => *position,
         Start::Time(time) => {
-            let found = visit.read(Call::on_topic(routes::ID_AT_TIME, part).argument(time)).await?;
+            let found = cx.read(Call::on_topic(routes::ID_AT_TIME, part).argument(time)).await?;
             Position { ledger: number(&found, "ledgerId"), entry: number(&found, "entryId") }
         }
         Start::Cursor(name) => {
@@ -123,25 +123,29 @@ async fn positions(
     Ok(internal.entries_from(from).take(most).collect())
 }
 
-pub async fn read(visit: &Visit<'_>, parts: &[Part], start: &Start) -> Result<Reading, Error> {
-    read_up_to(visit, parts, start, ENTRIES).await
+pub async fn read(
+    cx: &ScreenContext<'_>,
+    parts: &[Partition],
+    start: &Start,
+) -> Result<Reading, Error> {
+    read_up_to(cx, parts, start, ENTRIES).await
 }
 
 /// `entries` are shared among the parts. They are read one at a time, up to the first failure.
 pub async fn read_up_to(
-    visit: &Visit<'_>,
-    parts: &[Part],
+    cx: &ScreenContext<'_>,
+    parts: &[Partition],
     start: &Start,
     entries: usize,
 ) -> Result<Reading, Error> {
     let mut reading = Reading::default();
     let Some(first) = parts.first() else { return Ok(reading) };
-    let source = visit.desk.readings.sources.of(&first.name);
-    if let Some(obstacle) = source.obstacle(visit) {
+    let source = cx.screens.readings.sources.of(&first.name);
+    if let Some(obstacle) = source.obstacle(cx) {
         return Ok(Reading { notices: vec![obstacle], cut_short: true, ..reading });
     }
     let reports = answered(
-        read_each::<InternalStats>(visit, routes::INTERNAL_STATS, parts).await,
+        read_each::<InternalStats>(cx, routes::INTERNAL_STATS, parts).await,
         &mut reading.notices,
     )?;
     let each = entries.div_ceil(reports.len().max(1));
@@ -150,7 +154,7 @@ pub async fn read_up_to(
         reports
             .iter()
             .map(|(part, internal)| {
-                job(async move { (*part, positions(visit, part, internal, start, each).await) })
+                boxed(async move { (*part, positions(cx, part, internal, start, each).await) })
             })
             .collect(),
     )
@@ -161,11 +165,9 @@ pub async fn read_up_to(
         .flat_map(|turn| found.iter().filter_map(move |(part, own)| Some((*part, *own.get(turn)?))))
         .collect();
     let mut ledgers: BTreeMap<&TopicName, InternalStats> = reports.into_iter().collect();
-    let (mut schemas, deadline) = (BTreeMap::new(), visit.now() + LONGEST_MS);
+    let (mut schemas, deadline) = (BTreeMap::new(), cx.now() + LONGEST_MS);
     for (done, (part, position)) in wanted.iter().copied().enumerate() {
-        if visit.now() > deadline
-            || reading.bytes > MOST_BYTES
-            || reading.items.len() > MOST_MESSAGES
+        if cx.now() > deadline || reading.bytes > MOST_BYTES || reading.items.len() > MOST_MESSAGES
         {
             let words = format!(
                 "It stopped after {done} of {} entries, at its limit of size or time.",
@@ -175,7 +177,7 @@ pub async fn read_up_to(
             break;
         }
         let Some(ledgers) = ledgers.get_mut(part) else { continue };
-        let entry = match source.read(visit, part, ledgers, position).await? {
+        let entry = match source.read(cx, part, ledgers, position).await? {
             Read::Entry(entry) => entry,
             Read::Trimmed => continue,
             Read::PassedOver => unread(),
@@ -191,7 +193,7 @@ pub async fn read_up_to(
         };
         let version = entry.schema_version.filter(|_| entry.caveat.is_none());
         if let Some(version) = version.filter(|version| !schemas.contains_key(version)) {
-            schemas.insert(version, versions::decoder(visit, part, version).await);
+            schemas.insert(version, versions::decoder(cx, part, version).await);
         }
         reading.add(part, position, entry, version.and_then(|version| schemas.get(&version)));
     }

@@ -1,8 +1,8 @@
 //! The versions of a topic's schema, and the difference between two.
 
 use super::{owner, versions};
+use crate::context::ScreenContext;
 use crate::parts::{self, card, entries, facts, group, link, notice, notice_with, text};
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
 use pulsarscope_core::internal::policy::{self, field, number};
@@ -13,16 +13,16 @@ use similar::{ChangeTag, TextDiff};
 /// Comparing costs the product of the two lengths.
 const LINES_COMPARED: usize = 5000;
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
     let task = |label, name, class| {
         link(label, links::task(name, &[("topic", &topic.to_string())]), class)
     };
-    let woken = || visit.query.flag("wake").then(|| topic.clone());
-    let Some(asked) = owner::of_schema(visit, &topic).await?.or_else(woken) else {
+    let woken = || cx.query.flag("wake").then(|| topic.clone());
+    let Some(asked) = owner::of_schema(cx, &topic).await?.or_else(woken) else {
         let wake = link(
             "Give the bundle an owner and read it",
-            visit.with(&[("wake", "true")]),
+            cx.with(&[("wake", "true")]),
             "button primary",
         );
         let why =
@@ -32,15 +32,15 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             vec![Block::Result, notice_with(Tone::Info, "", why, vec![wake])],
         ));
     };
-    let latest = versions::latest(visit, &asked).await?;
-    let history = latest.as_ref().and_then(|latest| visit.desk.histories.get(&topic, latest));
+    let latest = versions::latest(cx, &asked).await?;
+    let history = latest.as_ref().and_then(|latest| cx.screens.histories.get(&topic, latest));
     let versions: Vec<&Value> = match &history {
         Some(history) => history.iter().rev().collect(),
         None => latest.iter().collect(),
     };
     let names: Vec<String> =
         versions.iter().map(|own| number(own, "version").to_string()).collect();
-    let (switcher, chosen) = visit.switcher(
+    let (switcher, chosen) = cx.switcher(
         "Version",
         "version",
         &names.iter().map(|name| (name.as_str(), format!("Version {name}"))).collect::<Vec<_>>(),
@@ -65,7 +65,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         .into_iter()
         .chain(others.iter().map(|(name, _)| (name.as_str(), format!("Against {name}"))))
         .collect();
-    let (comparer, against) = visit.switcher("Compare", "against", &choices);
+    let (comparer, against) = cx.switcher("Compare", "against", &choices);
     let body = match against.checked_sub(1).and_then(|index| others.get(index)) {
         Some((_, other)) => difference(&definition(other), &definition(shown)),
         None => text(definition(shown), "code"),
@@ -75,7 +75,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         u64::try_from(number(shown, "timestamp"))
             .ok()
             .filter(|time| *time > 0)
-            .map(|time| ("Uploaded", visit.zone().show(time))),
+            .map(|time| ("Uploaded", cx.zone().show(time))),
     );
     about.extend(
         entries(field(shown, "properties"))
@@ -90,7 +90,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     ];
     let version = number(shown, "version");
     let older = (history.is_none() && version > 0)
-        .then(|| versions::offer(visit, &topic, "Only the latest version is shown."));
+        .then(|| versions::offer(cx, &topic, "Only the latest version is shown."));
     let blocks = [
         Some(Block::Result),
         older,

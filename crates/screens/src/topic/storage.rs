@@ -1,9 +1,9 @@
 //! A topic's ledgers, and the cursors in them.
 
 use super::{answered, awake, partition_cell, read_each};
+use crate::context::ScreenContext;
+use crate::list_view::ListView;
 use crate::parts::{self, columns, notice, rows};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, Tag, Tone, links};
@@ -12,17 +12,17 @@ use pulsarscope_core::internal::http::decode;
 use pulsarscope_core::internal::stats::{InternalStats, is_internal_cursor};
 use pulsarscope_core::internal::units::{count, size};
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
     if !topic.is_persistent() {
         return Ok(parts::screen(
             Refresh::Never,
             vec![notice(Tone::Info, "", "A non-persistent topic has no ledgers and no cursors.")],
         ));
     }
-    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its ledgers and cursors")?;
+    let (parts, mut blocks) = awake(cx, cx.parts(&topic).await?, "Its ledgers and cursors")?;
     let reports = answered(
-        read_each::<InternalStats>(visit, routes::INTERNAL_STATS, &parts).await,
+        read_each::<InternalStats>(cx, routes::INTERNAL_STATS, &parts).await,
         &mut blocks,
     )?;
     let each = |cells: fn(&TopicName, &InternalStats) -> Vec<Vec<Cell>>| {
@@ -48,7 +48,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             "It has no cursor.",
         ),
     ];
-    let (switcher, chosen) = visit.switcher(
+    let (switcher, chosen) = cx.switcher(
         "Show",
         "show",
         &lists.each_ref().map(|(key, label, _, cells, _)| {
@@ -57,9 +57,9 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
     );
     let list = lists.into_iter().nth(chosen).filter(|_| !reports.is_empty());
     blocks.extend(list.map(|(_, label, columns, cells, empty)| {
-        Sheet::new(label, columns, empty)
+        ListView::new(label, columns, empty)
             .tools(vec![switcher], Vec::new())
-            .of_all(visit, rows(cells))
+            .of_all(cx, rows(cells))
     }));
     Ok(parts::screen(Refresh::Live, blocks))
 }

@@ -2,10 +2,10 @@
 
 use super::{answered, awake, partition_cell, read_each};
 use crate::charts;
+use crate::context::ScreenContext;
+use crate::list_view::ListView;
 use crate::moments::Zone;
 use crate::parts::{self, columns, group, rows};
-use crate::sheet::Sheet;
-use crate::visit::Visit;
 use pulsarscope_admin::Error;
 use pulsarscope_admin::internal::routes;
 use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, links};
@@ -16,11 +16,11 @@ use pulsarscope_core::internal::units::{age, count, rate, size, throughput};
 
 type Reports<'a> = [(&'a TopicName, TopicStats)];
 
-pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
-    let topic = visit.topic()?;
-    let (parts, mut blocks) = awake(visit, visit.parts(&topic).await?, "Its clients")?;
-    let reports = answered(read_each(visit, routes::STATS, &parts).await, &mut blocks)?;
-    blocks.push(measures(visit, &topic));
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let topic = cx.topic()?;
+    let (parts, mut blocks) = awake(cx, cx.parts(&topic).await?, "Its clients")?;
+    let reports = answered(read_each(cx, routes::STATS, &parts).await, &mut blocks)?;
+    blocks.push(measures(cx, &topic));
     if reports.is_empty() {
         return Ok(parts::screen(Refresh::Live, blocks));
     }
@@ -33,7 +33,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 &["Partition", "Published", "Throughput"],
                 &[],
             ),
-            producers(&reports, &visit.zone()),
+            producers(&reports, &cx.zone()),
             "No producer is connected.",
         ),
         (
@@ -44,7 +44,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
                 &["Partition", "Permits", "Unacknowledged", "Delivered"],
                 &[],
             ),
-            consumers(&reports, &visit.zone()),
+            consumers(&reports, &cx.zone()),
             "No consumer is connected.",
         ),
         (
@@ -59,7 +59,7 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
             "The topic is on this cluster only.",
         ),
     ];
-    let (switcher, chosen) = visit.switcher(
+    let (switcher, chosen) = cx.switcher(
         "Show",
         "show",
         &lists.each_ref().map(|(key, label, _, cells, _)| {
@@ -67,15 +67,15 @@ pub async fn screen(visit: &Visit<'_>) -> Result<Screen, Error> {
         }),
     );
     blocks.extend(lists.into_iter().nth(chosen).map(|(_, label, columns, cells, empty)| {
-        Sheet::new(label, columns, empty)
+        ListView::new(label, columns, empty)
             .tools(vec![switcher], Vec::new())
-            .of_all(visit, rows(cells))
+            .of_all(cx, rows(cells))
     }));
     Ok(parts::screen(Refresh::Live, blocks))
 }
 
-fn measures(visit: &Visit<'_>, topic: &TopicName) -> Block {
-    let samples = visit.surveyor().survey().watch(topic, "", visit.now());
+fn measures(cx: &ScreenContext<'_>, topic: &TopicName) -> Block {
+    let samples = cx.surveyor().survey().watch(topic, "", cx.now());
     let figure =
         |label, value: fn(&Sample) -> f64, show| charts::latest(label, &samples, value, show);
     group(

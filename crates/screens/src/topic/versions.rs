@@ -2,8 +2,8 @@
 //! all, and erases them if one is lost. So those wait for an operator's click, and are then kept.
 
 use super::{owner, schema, schema_call};
+use crate::context::ScreenContext;
 use crate::parts::{action, button, card, notice, notice_with, text};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::screen::{Acted, Block, Tone};
 use pulsarscope_admin::internal::transport::{Shared, lock};
 use pulsarscope_admin::internal::{Target, routes};
@@ -47,16 +47,16 @@ impl Histories {
 }
 
 /// It gives the bundle of `asked` an owner if it has none.
-pub async fn latest(visit: &Visit<'_>, asked: &TopicName) -> Result<Option<Value>, Error> {
-    match visit.read(schema_call(routes::SCHEMA, asked)).await {
+pub async fn latest(cx: &ScreenContext<'_>, asked: &TopicName) -> Result<Option<Value>, Error> {
+    match cx.read(schema_call(routes::SCHEMA, asked)).await {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         reply => reply.map(Some),
     }
 }
 
 /// The risk, and the button that takes it.
-pub fn offer(visit: &Visit<'_>, topic: &TopicName, headline: &str) -> Block {
-    match visit.objection(Some(topic.namespace().tenant())) {
+pub fn offer(cx: &ScreenContext<'_>, topic: &TopicName, headline: &str) -> Block {
+    match cx.denial(Some(topic.namespace().tenant())) {
         Some(why) => notice(Tone::Info, headline, format!("{RISK} You cannot read them: {why}.")),
         None => {
             let read = action("read-schemas", Query::default().with("topic", &topic.to_string()));
@@ -66,15 +66,14 @@ pub fn offer(visit: &Visit<'_>, topic: &TopicName, headline: &str) -> Block {
     }
 }
 
-pub async fn read_history(visit: &Visit<'_>) -> Result<Acted, Error> {
-    let topic = visit.topic()?;
-    let asked = owner::of_schema(visit, &topic).await?.unwrap_or_else(|| topic.clone());
-    let reply =
-        visit.client().value(&Target::Service, &schema_call(routes::SCHEMAS, &asked)).await?;
+pub async fn read_history(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
+    let topic = cx.topic()?;
+    let asked = owner::of_schema(cx, &topic).await?.unwrap_or_else(|| topic.clone());
+    let reply = cx.client().value(&Target::Service, &schema_call(routes::SCHEMAS, &asked)).await?;
     let mut history = field(&reply, "getSchemaResponses").as_array().cloned().unwrap_or_default();
     history.sort_by_key(|version| number(version, "version"));
     // Pulsar gives what it could read even when it erases them, and this may be the last copy.
-    if !history.is_empty() && latest(visit, &asked).await == Ok(None) {
+    if !history.is_empty() && latest(cx, &asked).await == Ok(None) {
         let erased = notice(
             Tone::Danger,
             "Pulsar has erased the schema.",
@@ -90,7 +89,7 @@ pub async fn read_history(visit: &Visit<'_>) -> Result<Acted, Error> {
         let blocks = [erased].into_iter().chain(history.iter().map(copy)).collect();
         return Ok(Acted { blocks, ..Acted::default() });
     }
-    visit.desk.histories.keep(&topic, visit.now(), Shared::new(history));
+    cx.screens.histories.keep(&topic, cx.now(), Shared::new(history));
     Ok(Acted::default())
 }
 
@@ -127,15 +126,15 @@ impl Decoder {
 }
 
 /// `part` has just given an entry, so its bundle has an owner.
-pub async fn decoder(visit: &Visit<'_>, part: &TopicName, version: u64) -> Decoder {
+pub async fn decoder(cx: &ScreenContext<'_>, part: &TopicName, version: u64) -> Decoder {
     let gone = || Decoder::Missing(format!("Pulsar does not list version {version}"));
-    let latest = match latest(visit, part).await {
+    let latest = match latest(cx, part).await {
         Ok(Some(latest)) => latest,
         Ok(None) => return gone(),
         Err(error) => return Decoder::Missing(error.to_string()),
     };
     let number_of = |own: &Value| field(own, "version").as_u64();
-    match visit.desk.histories.get(part, &latest) {
+    match cx.screens.histories.get(part, &latest) {
         Some(history) => history
             .iter()
             .find(|own| number_of(own) == Some(version))

@@ -2,7 +2,7 @@
 
 use crate::internal::call::Call;
 use crate::internal::routes;
-use crate::internal::survey::Area;
+use crate::internal::survey::SurveyFilter;
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Query};
 use pulsarscope_core::internal::policy::edit::{Slot, is_compared};
@@ -19,10 +19,10 @@ pub enum Wanted {
 }
 
 #[derive(Clone, Debug)]
-pub struct Draft {
+pub struct PolicyChange {
     pub slot: Slot,
     /// The topics that the level is above.
-    pub area: Area,
+    pub area: SurveyFilter,
     pub wanted: Wanted,
     /// Retention or quotas to change at the same level, in whichever order Pulsar takes.
     pub also: Vec<(&'static Policy, Wanted)>,
@@ -36,17 +36,17 @@ fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }
 
-impl Draft {
+impl PolicyChange {
     /// `area` may be narrower than the level, as a topic is for its namespace.
-    pub fn new(slot: Slot, area: Area, wanted: Wanted) -> Result<Self, Error> {
+    pub fn new(slot: Slot, area: SurveyFilter, wanted: Wanted) -> Result<Self, Error> {
         if let Some(why) = slot.why_absent() {
             return Err(invalid(why));
         }
         let widest_start = first_level(&area);
         let area = match (slot.level, area.namespace(), &area) {
-            (Level::Broker, ..) => Area::Cluster,
-            (Level::Namespace, Some(namespace), _) => Area::Namespace(namespace.clone()),
-            (_, _, Area::Topic(topic)) => Area::Topic(topic.base()),
+            (Level::Broker, ..) => SurveyFilter::Cluster,
+            (Level::Namespace, Some(namespace), _) => SurveyFilter::Namespace(namespace.clone()),
+            (_, _, SurveyFilter::Topic(topic)) => SurveyFilter::Topic(topic.base()),
             _ => {
                 return Err(invalid(format!(
                     "name the topic or namespace to change {} of",
@@ -92,7 +92,7 @@ impl Draft {
 
     /// Fields are given as `f.KEY`, and what is changed too as `also.NAME`. Without a `level`, it is the narrowest that there is.
     pub fn from_query(query: &Query) -> Result<Self, Error> {
-        let area = Area::of(query)?;
+        let area = SurveyFilter::of(query)?;
         let level = match query.get("level") {
             None => first_level(&area),
             Some(key) => Level::ALL
@@ -122,10 +122,10 @@ impl Draft {
     pub fn sample_write(&self) -> Call {
         let policy = self.slot.policy;
         match (&self.area, policy.namespace) {
-            (Area::Topic(topic), _) => {
+            (SurveyFilter::Topic(topic), _) => {
                 Call::on_topic(routes::topic_policy(Method::Post, policy.topic.write), topic)
             }
-            (Area::Namespace(name), Some(route)) => {
+            (SurveyFilter::Namespace(name), Some(route)) => {
                 Call::on_namespace(routes::namespace_policy(Method::Post, route.write), name)
             }
             _ => Call::new(routes::SET_DYNAMIC),
@@ -136,21 +136,21 @@ impl Draft {
     pub(super) fn place(&self) -> String {
         let scope = if self.slot.level == Level::TopicGlobal { ", for all clusters" } else { "" };
         match (&self.area, &self.slot.subscription) {
-            (Area::Topic(topic), Some(name)) => {
+            (SurveyFilter::Topic(topic), Some(name)) => {
                 format!("the subscription {name} of {topic}{scope}")
             }
-            (Area::Topic(topic), None) => format!("the topic {topic}{scope}"),
-            (Area::Namespace(namespace), _) => format!("the namespace {namespace}"),
-            (Area::Cluster | Area::Tenants(_), _) => "all brokers".to_owned(),
+            (SurveyFilter::Topic(topic), None) => format!("the topic {topic}{scope}"),
+            (SurveyFilter::Namespace(namespace), _) => format!("the namespace {namespace}"),
+            (SurveyFilter::Cluster | SurveyFilter::Tenants(_), _) => "all brokers".to_owned(),
         }
     }
 }
 
-fn first_level(area: &Area) -> Level {
+fn first_level(area: &SurveyFilter) -> Level {
     match area {
-        Area::Topic(_) => Level::TopicLocal,
-        Area::Namespace(_) => Level::Namespace,
-        Area::Cluster | Area::Tenants(_) => Level::Broker,
+        SurveyFilter::Topic(_) => Level::TopicLocal,
+        SurveyFilter::Namespace(_) => Level::Namespace,
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => Level::Broker,
     }
 }
 

@@ -1,13 +1,13 @@
 //! What a change does to each topic below it. Only the policy being changed is read.
 
-use super::Draft;
-use super::ground::Ground;
+use super::PolicyChange;
+use super::state::PolicyState;
 use super::together::{self, Checked};
-use super::views::{Affected, Fate};
+use super::views::{Affected, Impact};
 use crate::internal::api::Api;
 use crate::internal::one_policy::{inheriting, read_own};
-use crate::internal::survey::{Batch, Listed, Part, Surveyor};
-use crate::internal::transport::{bounded, job};
+use crate::internal::survey::{Batch, Listed, Partition, Surveyor};
+use crate::internal::transport::{bounded, boxed};
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::edit::{self, Backlog, Slot};
@@ -20,16 +20,16 @@ const AT_ONCE: usize = 6;
 pub async fn impact(
     client: &Client,
     surveyor: &Surveyor,
-    draft: &Draft,
+    draft: &PolicyChange,
     from: Option<&str>,
 ) -> Result<Batch<Affected>, Error> {
-    let ground = Ground::read(client, draft, false).await?;
-    let Checked { value, .. } = together::check(&ground)
+    let state = PolicyState::read(client, draft, false).await?;
+    let Checked { value, .. } = together::check(&state)
         .map_err(|_| Error::new(ErrorKind::InvalidInput, "the value is not valid"))?;
-    let (stored, value) = (&secrets::masked(&ground.stored), &secrets::masked(&value));
+    let (stored, value) = (&secrets::masked(&state.stored), &secrets::masked(&value));
     let (page, mut batch) = surveyor.turn(&draft.area, from).await?;
     let Some(page) = page.filter(|page| !page.topics.is_empty()) else { return Ok(batch) };
-    let (slot, mut shared) = (&draft.slot, ground.settings);
+    let (slot, mut shared) = (&draft.slot, state.settings);
     if slot.level == Level::Broker {
         let policies = Api(client).namespace_policies(&page.namespace).await;
         shared.subject = Subject::Namespace(page.namespace.clone());
@@ -53,7 +53,7 @@ pub async fn impact(
         if shielded { Affected { why: Some(why), ..row } } else { row }
     };
     batch.rows =
-        bounded(AT_ONCE, page.topics.iter().map(|listed| job(judge(listed))).collect()).await;
+        bounded(AT_ONCE, page.topics.iter().map(|listed| boxed(judge(listed))).collect()).await;
     Ok(batch)
 }
 
@@ -70,10 +70,10 @@ pub(super) fn affected(
         .into_iter()
         .find(|report| report.level < slot.level && report.standing == Standing::Unreadable);
     let (fate, why) = match (effect.shielded_by, unread) {
-        (Some(level), _) => (Fate::Shielded, Some(level.value_name().to_owned())),
-        (_, Some(unread)) if effect.changes => (Fate::Unread, unread.reason),
-        _ if effect.changes => (Fate::Changes, None),
-        _ => (Fate::Same, None),
+        (Some(level), _) => (Impact::Shielded, Some(level.value_name().to_owned())),
+        (_, Some(unread)) if effect.changes => (Impact::Unread, unread.reason),
+        _ if effect.changes => (Impact::Changes, None),
+        _ => (Impact::Same, None),
     };
     Affected {
         topic: topic.clone(),
@@ -85,7 +85,7 @@ pub(super) fn affected(
     }
 }
 
-pub(super) fn largest_backlog(parts: &[Part]) -> Backlog {
+pub(super) fn largest_backlog(parts: &[Partition]) -> Backlog {
     let measured: Option<Vec<u64>> =
         parts.iter().map(|part| Some(part.figures.as_ref()?.backlog_bytes)).collect();
     measured.and_then(|sizes| sizes.into_iter().max()).map_or(Backlog::Unknown, Backlog::Known)

@@ -3,14 +3,14 @@
 //! For the app the gateway does all three, since only it sees the secrets that a write must keep.
 
 mod draft;
-mod ground;
 mod impact;
 mod preview;
 mod save;
+mod state;
 mod together;
 pub mod views;
 
-pub use draft::{Draft, Wanted};
+pub use draft::{PolicyChange, Wanted};
 pub use impact::impact;
 pub use preview::preview;
 pub use save::save;

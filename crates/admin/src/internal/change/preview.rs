@@ -1,12 +1,12 @@
 //! The form of a change, and what would follow from it. Nothing is sent.
 
-use super::ground::Ground;
 use super::impact::{affected, largest_backlog};
+use super::state::PolicyState;
 use super::together::{self, Checked, Refusal};
 use super::views::{Field, Form, Plan, Preview};
-use super::{Draft, Wanted};
+use super::{PolicyChange, Wanted};
 use crate::internal::screen::Input;
-use crate::internal::survey::{Area, Part, Surveyor};
+use crate::internal::survey::{Partition, SurveyFilter, Surveyor};
 use crate::{Client, Error};
 use pulsarscope_core::internal::policy::edit::{self, Backlog, Problem, Slot, Step, Unit};
 use pulsarscope_core::internal::policy::{Shape, number, replication};
@@ -19,42 +19,42 @@ use serde_json::Value;
 pub async fn preview(
     client: &Client,
     surveyor: &Surveyor,
-    draft: &Draft,
+    draft: &PolicyChange,
 ) -> Result<Preview, Error> {
-    let ground = Ground::read(client, draft, draft.wake).await?;
+    let state = PolicyState::read(client, draft, draft.wake).await?;
     let slot = &draft.slot;
     let mut preview = Preview {
-        title: slot.explain(&ground.settings).title(),
+        title: slot.explain(&state.settings).title(),
         place: draft.place(),
         levels: levels(draft),
-        stored: stored_text(&ground),
-        shown: ground.shown(),
-        asleep: ground.asleep,
+        stored: stored_text(&state),
+        shown: state.shown(),
+        asleep: state.asleep,
         ..Preview::default()
     };
-    if ground.asleep {
+    if state.asleep {
         return Ok(preview);
     }
-    if let Some(why) = slot.why_unavailable(&ground.settings) {
+    if let Some(why) = slot.why_unavailable(&state.settings) {
         let is_available = |level: &Level| {
             let other = Slot { level: *level, ..slot.clone() };
             *level >= draft.widest_start
-                && other.why_absent().or_else(|| other.why_unavailable(&ground.settings)).is_none()
+                && other.why_absent().or_else(|| other.why_unavailable(&state.settings)).is_none()
         };
         let instead = Level::ALL.into_iter().find(is_available).map(|level| level.key().to_owned());
         return Ok(Preview { unavailable: Some(why), instead, ..preview });
     }
     let parts = match &draft.area {
-        Area::Topic(topic) => surveyor.survey().parts(topic),
+        SurveyFilter::Topic(topic) => surveyor.survey().parts(topic),
         _ => Vec::new(),
     };
-    preview.context.extend(usage(&ground, &parts));
+    preview.context.extend(usage(&state, &parts));
     if slot.policy.key == replication::KEY {
-        preview.context.push(ground.settings.enforcer.sentence());
+        preview.context.push(state.settings.enforcer.sentence());
     }
-    let problems = match together::check(&ground) {
+    let problems = match together::check(&state) {
         Ok(checked) => {
-            preview.plan = Some(plan(&ground, checked, largest_backlog(&parts)));
+            preview.plan = Some(plan(&state, checked, largest_backlog(&parts)));
             Vec::new()
         }
         Err(Refusal { problems, offer }) => {
@@ -63,14 +63,14 @@ pub async fn preview(
         }
     };
     let lacks =
-        |field: edit::Field| edit::why_field_lacks(&ground.settings, slot.policy, field.name);
+        |field: edit::Field| edit::why_field_lacks(&state.settings, slot.policy, field.name);
     let lacking = edit::fields(slot.policy, slot.level).into_iter().filter_map(lacks);
     preview.context.extend(lacking.map(|why| sentence(&why)));
-    preview.fields = fields(&ground, &problems);
+    preview.fields = fields(&state, &problems);
     preview.problem = reason(&problems, "");
     for (policy, wanted) in &draft.also {
         let other = draft.of_other(policy, wanted.clone());
-        let beside = ground.beside(&other);
+        let beside = state.beside(&other);
         preview.also.push(Form {
             key: policy.key.to_owned(),
             title: policy.title.to_owned(),
@@ -89,10 +89,10 @@ fn reason(problems: &[Problem], field: &str) -> Option<String> {
 }
 
 /// Those that the broker's release has.
-fn fields(ground: &Ground<'_>, problems: &[Problem]) -> Vec<Field> {
-    let (slot, start) = (&ground.draft.slot, ground.start());
+fn fields(state: &PolicyState<'_>, problems: &[Problem]) -> Vec<Field> {
+    let (slot, start) = (&state.draft.slot, state.start());
     let exists = |field: &edit::Field| {
-        edit::why_field_lacks(&ground.settings, slot.policy, field.name).is_none()
+        edit::why_field_lacks(&state.settings, slot.policy, field.name).is_none()
     };
     let field = |field: edit::Field| Field {
         key: field.key.to_owned(),
@@ -110,7 +110,7 @@ fn fields(ground: &Ground<'_>, problems: &[Problem]) -> Vec<Field> {
     edit::fields(slot.policy, slot.level).into_iter().filter(exists).map(field).collect()
 }
 
-fn levels(draft: &Draft) -> Vec<(String, String)> {
+fn levels(draft: &PolicyChange) -> Vec<(String, String)> {
     let settable = |level: &Level| {
         *level >= draft.widest_start
             && Slot { level: *level, ..draft.slot.clone() }.why_absent().is_none()
@@ -119,10 +119,10 @@ fn levels(draft: &Draft) -> Vec<(String, String)> {
     Level::ALL.into_iter().filter(settable).map(named).collect()
 }
 
-fn stored_text(ground: &Ground<'_>) -> String {
-    let slot = &ground.draft.slot;
-    match &ground.stored {
-        _ if ground.asleep => "not read".to_owned(),
+fn stored_text(state: &PolicyState<'_>) -> String {
+    let slot = &state.draft.slot;
+    match &state.stored {
+        _ if state.asleep => "not read".to_owned(),
         Value::Bool(false) if slot.level.is_topic() && slot.policy.topic.unset_reads_false => {
             "off, or not set".to_owned()
         }
@@ -130,16 +130,18 @@ fn stored_text(ground: &Ground<'_>) -> String {
     }
 }
 
-fn plan(ground: &Ground<'_>, checked: Checked, backlog: Backlog) -> Plan {
+fn plan(state: &PolicyState<'_>, checked: Checked, backlog: Backlog) -> Plan {
     let Checked { value, assessment, others, steps } = checked;
-    let (draft, slot, before) = (ground.draft, &ground.draft.slot, &ground.settings);
-    let (stored, masked) = (secrets::masked(&ground.stored), secrets::masked(&value));
+    let (draft, slot, before) = (state.draft, &state.draft.slot, &state.settings);
+    let (stored, masked) = (secrets::masked(&state.stored), secrets::masked(&value));
     let after = slot.changed(before, &stored, &masked);
     let effect = edit::effect(slot, before, &after, backlog);
     let (whom, name) = match &draft.area {
-        Area::Topic(topic) => ("The topic", topic.local_name().to_owned()),
-        Area::Namespace(namespace) => ("A topic that sets nothing itself", namespace.to_string()),
-        Area::Cluster | Area::Tenants(_) => (
+        SurveyFilter::Topic(topic) => ("The topic", topic.local_name().to_owned()),
+        SurveyFilter::Namespace(namespace) => {
+            ("A topic that sets nothing itself", namespace.to_string())
+        }
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => (
             "A topic that inherits from the broker",
             before.cluster.clone().unwrap_or_else(|| "brokers".to_owned()),
         ),
@@ -147,8 +149,8 @@ fn plan(ground: &Ground<'_>, checked: Checked, backlog: Backlog) -> Plan {
     // What a quota deletes depends on each topic's backlog, which only the impact tells.
     let by_topic = slot.policy.shape.quota_type().is_some() && !slot.level.is_topic();
     let (command, command_note) = match steps.is_empty() {
-        true => command(ground, &stored, &masked),
-        false => (commands(ground, &steps), None),
+        true => command(state, &stored, &masked),
+        false => (commands(state, &steps), None),
     };
     let mut summary = format!("{whom} {}.", movement(&effect));
     let mut stakes: Vec<String> = effect.stake.clone().filter(|_| !by_topic).into_iter().collect();
@@ -158,7 +160,7 @@ fn plan(ground: &Ground<'_>, checked: Checked, backlog: Backlog) -> Plan {
         stakes.extend(effect.stake);
     }
     Plan {
-        unchanged: ground.holds(&value) && steps.is_empty(),
+        unchanged: state.holds(&value) && steps.is_empty(),
         summary,
         steps: steps.iter().map(|step| sentence(&together::describe(draft, step))).collect(),
         warnings: assessment.warnings,
@@ -180,10 +182,10 @@ fn movement(effect: &edit::Effect) -> String {
 }
 
 /// Each runs only if the one before it has succeeded.
-fn commands(ground: &Ground<'_>, steps: &[Step]) -> Option<String> {
+fn commands(state: &PolicyState<'_>, steps: &[Step]) -> Option<String> {
     let line = |step: &Step| {
-        let draft = ground.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
-        command(&ground.beside(&draft), &Value::Null, &step.value).0
+        let draft = state.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
+        command(&state.beside(&draft), &Value::Null, &step.value).0
     };
     Some(steps.iter().map(line).collect::<Option<Vec<_>>>()?.join(" &&\n"))
 }
@@ -192,12 +194,16 @@ fn quoted(text: &str) -> String {
     format!("“{text}”")
 }
 
-fn command(ground: &Ground<'_>, stored: &Value, value: &Value) -> (Option<String>, Option<String>) {
-    let slot = &ground.draft.slot;
+fn command(
+    state: &PolicyState<'_>,
+    stored: &Value,
+    value: &Value,
+) -> (Option<String>, Option<String>) {
+    let slot = &state.draft.slot;
     let note = match slot.policy.key {
-        replication::KEY if ground.is_property() => {
-            let after = slot.explain(&slot.changed(&ground.settings, stored, value));
-            let reconcile = replication::reconcile_command(ground.settings.subject.namespace());
+        replication::KEY if state.is_property() => {
+            let after = slot.explain(&slot.changed(&state.settings, stored, value));
+            let reconcile = replication::reconcile_command(state.settings.subject.namespace());
             replication::forces(&after).then(|| {
                 format!("This only stores the value. `{reconcile}` then marks the subscriptions.")
             })
@@ -206,11 +212,11 @@ fn command(ground: &Ground<'_>, stored: &Value, value: &Value) -> (Option<String
         _ => edit::pulsar_admin_caveat(slot, value).map(str::to_owned),
     };
     if let Some(command) =
-        edit::pulsar_admin(slot, &ground.settings.subject, ground.is_property(), stored, value)
+        edit::pulsar_admin(slot, &state.settings.subject, state.is_property(), stored, value)
     {
         return (Some(command).filter(|command| !command.is_empty()), note);
     }
-    let call = ground.writes(value).pop().filter(|_| !secrets::has_secret(value));
+    let call = state.writes(value).pop().filter(|_| !secrets::has_secret(value));
     let curl = call.and_then(|call| {
         let body = match String::from_utf8_lossy(&call.body).as_ref() {
             "" => String::new(),
@@ -226,12 +232,12 @@ fn command(ground: &Ground<'_>, stored: &Value, value: &Value) -> (Option<String
 }
 
 /// The backlog against the quota in force, and who is to blame for it.
-fn usage(ground: &Ground<'_>, parts: &[Part]) -> Option<String> {
-    let slot = &ground.draft.slot;
+fn usage(state: &PolicyState<'_>, parts: &[Partition]) -> Option<String> {
+    let slot = &state.draft.slot;
     slot.policy.shape.quota_type()?;
     let measured = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
     let (part, figures) = measured.max_by_key(|(_, figures)| figures.backlog_bytes)?;
-    let quota = slot.explain(&ground.settings);
+    let quota = slot.explain(&state.settings);
     let limit = quota
         .value()
         .filter(|_| slot.policy.shape == Shape::SizeQuota)

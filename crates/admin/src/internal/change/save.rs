@@ -1,9 +1,9 @@
 //! Sends a change, unless someone else came first, and reads it back.
 
-use super::ground::Ground;
+use super::state::PolicyState;
 use super::together::{self, Checked};
 use super::views::{Ending, Receipt};
-use super::{Draft, Wanted};
+use super::{PolicyChange, Wanted};
 use crate::internal::call::Call;
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::Method;
@@ -21,10 +21,14 @@ const BETWEEN_READINGS: Duration = Duration::from_millis(300);
 
 /// `shown` is what the level held when the user decided. Pulsar has no conditional write, so a
 /// change in the instant between this check and the write is not noticed.
-pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result<Receipt, Error> {
-    let ground = Ground::read(client, draft, true).await?;
+pub async fn save(
+    client: &Client,
+    draft: &PolicyChange,
+    shown: Option<&str>,
+) -> Result<Receipt, Error> {
+    let state = PolicyState::read(client, draft, true).await?;
     let (slot, place) = (&draft.slot, draft.place());
-    if let Some(why) = slot.why_unavailable(&ground.settings) {
+    if let Some(why) = slot.why_unavailable(&state.settings) {
         let message = format!("cannot change {} on {place}: {why}", slot.policy.key);
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
@@ -32,44 +36,44 @@ pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result
     let receipt = |ending, message| Receipt {
         ending,
         message,
-        shown: ground.shown(),
+        shown: state.shown(),
         undo: None,
         undo_also: Vec::new(),
         caveat: None,
         marks: false,
     };
-    if shown.is_some_and(|shown| shown != ground.shown()) {
+    if shown.is_some_and(|shown| shown != state.shown()) {
         let message = format!(
             "Someone else has changed it since it was shown: on {place} it is now “{}”. Nothing was sent.",
-            words(&ground.stored)
+            words(&state.stored)
         );
         return Ok(receipt(Ending::Conflict, message));
     }
-    let checked = together::check(&ground).map_err(|refusal| {
+    let checked = together::check(&state).map_err(|refusal| {
         let reasons: Vec<String> =
             refusal.problems.into_iter().map(|problem| problem.reason).collect();
         Error::new(ErrorKind::InvalidInput, reasons.join("; "))
     })?;
     if !checked.steps.is_empty() {
-        return save_in_steps(client, &ground, checked).await;
+        return save_in_steps(client, &state, checked).await;
     }
     let value = checked.value;
-    let after = slot.changed(&ground.settings, &ground.stored, &value);
-    let marks = ground.is_property() && replication::forces(&slot.explain(&after));
-    let caveat = edit::aftermath(slot, &ground.settings, &after, &value);
-    let title = slot.explain(&ground.settings).title();
-    if ground.holds(&value) {
+    let after = slot.changed(&state.settings, &state.stored, &value);
+    let marks = state.is_property() && replication::forces(&slot.explain(&after));
+    let caveat = edit::aftermath(slot, &state.settings, &after, &value);
+    let title = slot.explain(&state.settings).title();
+    if state.holds(&value) {
         let message =
             format!("{title} on {place} is “{}” already. Nothing was sent.", words(&value));
         return Ok(Receipt { marks, caveat, ..receipt(Ending::Unchanged, message) });
     }
-    let read = store(client, &ground, &value).await?;
+    let read = store(client, &state, &value).await?;
     let (ending, message) = match &read {
         Some(read) => (
             Ending::Saved,
             format!(
                 "{title} on {place} went from “{}” to “{}”.",
-                words(&ground.stored),
+                words(&state.stored),
                 words(read)
             ),
         ),
@@ -85,7 +89,7 @@ pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result
         ending,
         message,
         shown,
-        undo: can_undo(&ground, &value).then(|| secrets::masked(&ground.stored).to_string()),
+        undo: can_undo(&state, &value).then(|| secrets::masked(&state.stored).to_string()),
         undo_also: Vec::new(),
         caveat,
         marks,
@@ -95,18 +99,18 @@ pub async fn save(client: &Client, draft: &Draft, shown: Option<&str>) -> Result
 /// Writes a value, and gives it as it reads back. `None` if it does not appear.
 async fn store(
     client: &Client,
-    ground: &Ground<'_>,
+    state: &PolicyState<'_>,
     value: &Value,
 ) -> Result<Option<Value>, Error> {
-    for call in ground.writes(value) {
-        write(client, ground, call).await?;
+    for call in state.writes(value) {
+        write(client, state, call).await?;
     }
     for attempt in 0..READINGS {
         if attempt > 0 {
             client.transport().sleep(BETWEEN_READINGS).await;
         }
-        match ground.read_stored().await {
-            Ok(read) if has_arrived(ground, value, &read) => return Ok(Some(read)),
+        match state.read_stored().await {
+            Ok(read) if has_arrived(state, value, &read) => return Ok(Some(read)),
             _ => {}
         }
     }
@@ -114,24 +118,24 @@ async fn store(
 }
 
 /// Pulsar checks a step against the one before it, so each must be visible before the next is sent.
-async fn take_step(client: &Client, ground: &Ground<'_>, step: &Step) -> Result<Value, Error> {
-    let draft = ground.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
-    store(client, &ground.beside(&draft), &step.value).await?.ok_or_else(|| {
+async fn take_step(client: &Client, state: &PolicyState<'_>, step: &Step) -> Result<Value, Error> {
+    let draft = state.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
+    store(client, &state.beside(&draft), &step.value).await?.ok_or_else(|| {
         Error::new(ErrorKind::Server, "Pulsar accepted it, but it is not visible yet")
     })
 }
 
 async fn save_in_steps(
     client: &Client,
-    ground: &Ground<'_>,
+    state: &PolicyState<'_>,
     checked: Checked,
 ) -> Result<Receipt, Error> {
-    let (draft, slot) = (ground.draft, &ground.draft.slot);
+    let (draft, slot) = (state.draft, &state.draft.slot);
     let mut done: Vec<Step> = Vec::new();
     for step in &checked.steps {
-        match take_step(client, ground, step).await {
+        match take_step(client, state, step).await {
             Ok(value) => done.push(Step { value, ..step.clone() }),
-            Err(error) => return Err(stopped(client, ground, &done, step, &error).await),
+            Err(error) => return Err(stopped(client, state, &done, step, &error).await),
         }
     }
     let now = |slot: &edit::Slot, before: &Value| {
@@ -147,10 +151,10 @@ async fn save_in_steps(
             "{} on {} {}",
             slot.policy.title,
             draft.place(),
-            went(slot, &ground.stored)
+            went(slot, &state.stored)
         ),
-        shown: now(slot, &ground.stored).to_string(),
-        undo: Some(ground.stored.to_string()),
+        shown: now(slot, &state.stored).to_string(),
+        undo: Some(state.stored.to_string()),
         undo_also: Vec::new(),
         caveat: None,
         marks: false,
@@ -167,22 +171,22 @@ async fn save_in_steps(
 /// Puts lifted retention back, and says how far the steps came.
 async fn stopped(
     client: &Client,
-    ground: &Ground<'_>,
+    state: &PolicyState<'_>,
     done: &[Step],
     failed: &Step,
     error: &Error,
 ) -> Error {
-    let words = |step: &Step| together::describe(ground.draft, step);
+    let words = |step: &Step| together::describe(state.draft, step);
     let mut message = format!("the step to {} failed: {error}.", words(failed));
     let kept: Vec<String> = done.iter().filter(|step| !step.temporary).map(words).collect();
     if !kept.is_empty() {
         message += &format!(" What came before it stays done: {}.", list(&kept));
     }
     if let Some(lift) = done.iter().find(|step| step.temporary) {
-        let former = ground.stored_of(lift.policy);
+        let former = state.stored_of(lift.policy);
         let back = Step { policy: lift.policy, value: former, temporary: false };
         // A write that has just failed is not sent again.
-        message += match back != *failed && take_step(client, ground, &back).await.is_ok() {
+        message += match back != *failed && take_step(client, state, &back).await.is_ok() {
             true => " Retention is as it was.",
             false => " Retention was lifted to “forever” for this, and may still be: look at it.",
         };
@@ -190,8 +194,8 @@ async fn stopped(
     Error::new(error.kind(), message)
 }
 
-async fn write(client: &Client, ground: &Ground<'_>, mut call: Call) -> Result<(), Error> {
-    match client.send(&ground.target, &call).await {
+async fn write(client: &Client, state: &PolicyState<'_>, mut call: Call) -> Result<(), Error> {
+    match client.send(&state.target, &call).await {
         // One fork has the proposed routes without DELETE.
         Err(error)
             if error.status() == Some(405)
@@ -199,14 +203,14 @@ async fn write(client: &Client, ground: &Ground<'_>, mut call: Call) -> Result<(
                 && call.route.suffix == "replicateSubscriptionState" =>
         {
             call.route.method = Method::Post;
-            client.send(&ground.target, &call.json(&Value::Null)).await.map(drop)
+            client.send(&state.target, &call.json(&Value::Null)).await.map(drop)
         }
         result => result.map(drop),
     }
 }
 
-fn has_arrived(ground: &Ground<'_>, value: &Value, read: &Value) -> bool {
-    let (slot, expected) = (&ground.draft.slot, ground.as_read_back(value));
+fn has_arrived(state: &PolicyState<'_>, value: &Value, read: &Value) -> bool {
+    let (slot, expected) = (&state.draft.slot, state.as_read_back(value));
     match slot.policy.shape {
         _ if slot.level == Level::Broker || expected.is_null() => expected == *read,
         // Pulsar fills an offload policy's gaps as it stores it.
@@ -214,14 +218,14 @@ fn has_arrived(ground: &Ground<'_>, value: &Value, read: &Value) -> bool {
             let kept = |(name, _): &(&str, _)| {
                 field(&expected, name).is_null() || field(&expected, name) == field(read, name)
             };
-            *read != ground.stored && slot.policy.shape.fields().iter().all(kept)
+            *read != state.stored && slot.policy.shape.fields().iter().all(kept)
         }
-        _ => applied::same(&ground.settings, slot.policy, &expected, read),
+        _ => applied::same(&state.settings, slot.policy, &expected, read),
     }
 }
 
-fn can_undo(ground: &Ground<'_>, value: &Value) -> bool {
-    let (slot, before) = (&ground.draft.slot, &ground.stored);
+fn can_undo(state: &PolicyState<'_>, value: &Value) -> bool {
+    let (slot, before) = (&state.draft.slot, &state.stored);
     let may_have_inherited = before.is_null() || (*before == false && slot.level.is_topic());
     let fits =
         slot.level == Level::Broker || before.is_null() || slot.policy.shape.check(before).is_ok();

@@ -1,9 +1,9 @@
 //! A draft as checked writes. There are several where retention and the backlog quotas must change
 //! together, since Pulsar checks each against the others.
 
-use super::ground::Ground;
+use super::state::PolicyState;
 use super::views::Offer;
-use super::{Draft, Wanted};
+use super::{PolicyChange, Wanted};
 use pulsarscope_core::internal::policy::edit::{self, Assessment, Change, Problem, Slot, Step};
 use pulsarscope_core::internal::policy::{Invalid, Policy, Reading};
 use pulsarscope_core::internal::units::list;
@@ -43,28 +43,28 @@ impl Other {
     }
 }
 
-pub fn check(ground: &Ground<'_>) -> Result<Checked, Refusal> {
-    let (draft, slot, value) = (ground.draft, &ground.draft.slot, ground.wanted()?);
+pub fn check(state: &PolicyState<'_>) -> Result<Checked, Refusal> {
+    let (draft, slot, value) = (state.draft, &state.draft.slot, state.wanted()?);
     let mut others = Vec::new();
     for (policy, wanted) in &draft.also {
         let problem = |reason: String| {
             vec![Problem { field: "", reason: format!("{}: {reason}", policy.title) }]
         };
-        others.push(other(ground, &draft.of_other(policy, wanted.clone())).map_err(problem)?);
+        others.push(other(state, &draft.of_other(policy, wanted.clone())).map_err(problem)?);
     }
     others.retain(|other| other.value != other.stored);
-    let rest = others.iter().fold(ground.settings.clone(), |rest, other| other.applied_to(&rest));
-    let mut assessment = edit::assess(slot, &rest, &ground.stored, &value);
+    let rest = others.iter().fold(state.settings.clone(), |rest, other| other.applied_to(&rest));
+    let mut assessment = edit::assess(slot, &rest, &state.stored, &value);
     if let Some(problem) = assessment.problem.take() {
         return Err(vec![problem].into());
     }
-    let own = (!ground.holds(&value)).then(|| (slot.policy, value.clone()));
+    let own = (!state.holds(&value)).then(|| (slot.policy, value.clone()));
     let of_others = others.iter().map(|other| (other.slot.policy, other.value.clone()));
     let changes: Vec<Change> = own.into_iter().chain(of_others).collect();
     let mut steps = match edit::is_compared(slot.policy) && slot.level != Level::Broker {
-        true => edit::order(&ground.settings, slot.level, &changes).map_err(|invalid| Refusal {
+        true => edit::order(&state.settings, slot.level, &changes).map_err(|invalid| Refusal {
             problems: clashing(slot, invalid),
-            offer: draft.also.is_empty().then(|| offer(ground, &value)).flatten(),
+            offer: draft.also.is_empty().then(|| offer(state, &value)).flatten(),
         })?,
         false => Vec::new(),
     };
@@ -85,9 +85,9 @@ fn clashing(slot: &Slot, invalid: Invalid) -> Vec<Problem> {
     [Problem { field: "", reason: invalid.reason }].into_iter().chain(beside).collect()
 }
 
-fn other(ground: &Ground<'_>, draft: &Draft) -> Result<Other, String> {
-    let (slot, beside) = (draft.slot.clone(), ground.beside(draft));
-    if let Some(Reading::Unreadable(why)) = ground.settings.reading(slot.policy, slot.level) {
+fn other(state: &PolicyState<'_>, draft: &PolicyChange) -> Result<Other, String> {
+    let (slot, beside) = (draft.slot.clone(), state.beside(draft));
+    if let Some(Reading::Unreadable(why)) = state.settings.reading(slot.policy, slot.level) {
         return Err(format!("its present value was not read ({why})"));
     }
     let first = |problems: Vec<Problem>| {
@@ -97,21 +97,21 @@ fn other(ground: &Ground<'_>, draft: &Draft) -> Result<Other, String> {
     if matches!(draft.wanted, Wanted::Typed(_)) {
         edit::without_other_axis(slot.policy, &mut value);
     }
-    match edit::assess(&slot, &ground.settings, &beside.stored, &value).problem {
+    match edit::assess(&slot, &state.settings, &beside.stored, &value).problem {
         Some(problem) => Err(problem.reason),
         None => Ok(Other { slot, stored: beside.stored, value }),
     }
 }
 
 /// What to change too, so that Pulsar takes `value`.
-fn offer(ground: &Ground<'_>, value: &Value) -> Option<Offer> {
-    let slot = &ground.draft.slot;
-    let changes = edit::companions(&ground.settings, slot.level, &(slot.policy, value.clone()))?;
+fn offer(state: &PolicyState<'_>, value: &Value) -> Option<Offer> {
+    let slot = &state.draft.slot;
+    let changes = edit::companions(&state.settings, slot.level, &(slot.policy, value.clone()))?;
     let (mut words, mut additions) = (Vec::new(), Vec::new());
     for (policy, value) in changes {
-        let draft = ground.draft.of_other(policy, Wanted::Json(Value::Null));
+        let draft = state.draft.of_other(policy, Wanted::Json(Value::Null));
         words.push(format!("“{}” to “{}”", policy.title, draft.slot.describe(&value)));
-        additions.extend(typed(policy, slot.level, &ground.beside(&draft).start(), &value));
+        additions.extend(typed(policy, slot.level, &state.beside(&draft).start(), &value));
     }
     Some(Offer { summary: format!("set {}", list(&words)), additions })
 }
@@ -125,7 +125,7 @@ fn typed(policy: &Policy, level: Level, start: &Value, value: &Value) -> Vec<(St
 }
 
 /// A step as a clause that begins with its verb.
-pub fn describe(draft: &Draft, step: &Step) -> String {
+pub fn describe(draft: &PolicyChange, step: &Step) -> String {
     let (title, slot) = (step.policy.title, Slot { policy: step.policy, ..draft.slot.clone() });
     match &step.value {
         _ if step.temporary => {

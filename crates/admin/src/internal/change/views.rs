@@ -39,7 +39,7 @@ views! {
     pub struct Offer {
         /// A clause that begins with its verb.
         pub summary: String,
-        /// Names and texts, for `Draft::add`.
+        /// Names and texts, for `PolicyChange::add`.
         pub additions: Vec<(String, String)>,
     }
 
@@ -85,7 +85,7 @@ views! {
     }
 
     #[derive(Copy)]
-    pub enum Fate {
+    pub enum Impact {
         Changes,
         Shielded,
         Unread,
@@ -94,7 +94,7 @@ views! {
 
     pub struct Affected {
         pub topic: TopicName,
-        pub fate: Fate,
+        pub fate: Impact,
         pub from: String,
         /// For a topic that was not read, what it gets unless it has a value of its own.
         pub to: String,
@@ -128,7 +128,7 @@ views! {
     }
 }
 
-impl Fate {
+impl Impact {
     pub const ALL: [Self; 4] = [Self::Changes, Self::Shielded, Self::Unread, Self::Same];
 
     pub fn label(self) -> &'static str {

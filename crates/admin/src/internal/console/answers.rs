@@ -8,9 +8,9 @@ use super::{locate, map, status};
 use crate::internal::api::Api;
 use crate::internal::audit::timestamp;
 use crate::internal::guard::Guard;
-use crate::internal::planning::{self, Intent};
+use crate::internal::planning::{self, OwnershipChange};
 use crate::internal::running::{Direct, Lookout};
-use crate::internal::survey::{Area, Survey};
+use crate::internal::survey::{Survey, SurveyFilter};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
@@ -51,7 +51,7 @@ impl Guard {
     }
 
     /// Fails unless the caller may see every tenant, namespace and topic that a query names.
-    pub fn require_sight(&self, query: &Query) -> Result<(), Error> {
+    pub fn require_visible(&self, query: &Query) -> Result<(), Error> {
         self.require(Demand::new(Role::Viewer, Scope::Shared), "open this cluster")?;
         for (parameter, name) in &query.0 {
             let tenant = match parameter.as_str() {
@@ -78,7 +78,7 @@ impl Guard {
     /// The JSON for `/api/v1/{target}`.
     pub async fn answer(&self, target: &str) -> Result<Vec<u8>, Error> {
         let ((question, query), console, area) = (Query::split(target), &self.console, self.area());
-        self.require_sight(&query)?;
+        self.require_visible(&query)?;
         console.notice_view(&query);
         match question {
             "session" => {
@@ -135,7 +135,7 @@ impl Guard {
                     Demand::new(Role::Viewer, Scope::Cluster),
                     "plan a change of ownership",
                 )?;
-                let intent = Intent::from_query(&query)?;
+                let intent = OwnershipChange::from_query(&query)?;
                 console.await_topics().await;
                 let mut plan = planning::plan(&console.surveyor, &intent).await?;
                 plan.barred = self.rights.check(Demand::new(Role::Operator, Scope::Cluster)).err();
@@ -194,7 +194,7 @@ impl Guard {
             _ => None,
         };
         Ok(TopicFilter {
-            area: namespace.map_or_else(|| self.area(), Area::Namespace),
+            area: namespace.map_or_else(|| self.area(), SurveyFilter::Namespace),
             bundle,
             members: members.map(|names| names.into_iter().collect()),
         })

@@ -6,8 +6,8 @@ use super::status::broker_names;
 use super::views::{Loaded, NamespaceRow, TopicRow};
 use crate::BundleState;
 use crate::internal::survey::{
-    Area, Brief, BrokerRecord, Coverage, Head, NamespaceRecord, Placement, Presence, Survey,
-    TopicRecord,
+    BrokerRecord, Coverage, NamespaceRecord, Placement, Presence, SortFigures, Survey,
+    SurveyFilter, TopicIndexEntry, TopicRecord,
 };
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
@@ -57,7 +57,7 @@ impl<'a> Located<'a> {
 
 /// Which topics a list covers.
 pub struct TopicFilter {
-    pub area: Area,
+    pub area: SurveyFilter,
     /// With a bundle, partitions are listed singly.
     pub bundle: Option<BundleRange>,
     /// What the broker says the bundle holds, where that cannot be computed.
@@ -164,7 +164,7 @@ fn rank_topics(
     match metric {
         Some(metric) if all_served || Coverage::is_kept(metric) => {
             offer_each(found, is_hidden, first, ranking, |head, parts| {
-                let own = |brief: &Brief| brief.figure(&reports, metric);
+                let own = |brief: &SortFigures| brief.figure(&reports, metric);
                 match briefs.get(head.start as usize..head.start as usize + parts.len())? {
                     [only] => own(only),
                     all => all.iter().filter_map(own).reduce(|a, b| a + b),
@@ -181,11 +181,11 @@ fn rank_topics(
 /// Generic, so that each kind of figure gets a tight loop of its own.
 #[inline(never)]
 fn offer_each<'a>(
-    topics: impl Iterator<Item = (Head, &'a [TopicRecord])>,
+    topics: impl Iterator<Item = (TopicIndexEntry, &'a [TopicRecord])>,
     is_hidden: impl Fn(bool) -> bool,
     first: u32,
     ranking: &mut Ranking<u32>,
-    figure: impl Fn(Head, &[TopicRecord]) -> Option<f64>,
+    figure: impl Fn(TopicIndexEntry, &[TopicRecord]) -> Option<f64>,
 ) {
     let hidden = [false, true].map(is_hidden);
     topics.for_each(|(head, parts)| match hidden.get(usize::from(head.internal)) {
@@ -197,7 +197,11 @@ fn offer_each<'a>(
 /// Besides the metrics, namespaces sort by this.
 pub const BY_BUNDLES: &str = "bundles";
 
-pub fn namespaces(survey: &Survey, area: &Area, query: &ListQuery) -> Rows<'static, NamespaceRow> {
+pub fn namespaces(
+    survey: &Survey,
+    area: &SurveyFilter,
+    query: &ListQuery,
+) -> Rows<'static, NamespaceRow> {
     let metric = Metric::parse(&query.sort);
     let mut ranking = Ranking::new(query, metric.is_some() || query.sort == BY_BUNDLES);
     for (name, record) in survey

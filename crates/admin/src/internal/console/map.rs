@@ -3,14 +3,14 @@
 use super::status::broker_names;
 use super::views::{Broker, Bundle, Map, Strip};
 use crate::BundleState;
-use crate::internal::survey::{Area, Survey};
+use crate::internal::survey::{Survey, SurveyFilter};
 use crate::internal::wire::Usage;
 use pulsarscope_core::internal::balance::{self, Share};
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::load::Load;
 
 /// Counts and balance cover the namespaces shown.
-pub fn map(survey: &Survey, area: &Area, with_system: bool) -> Map {
+pub fn map(survey: &Survey, area: &SurveyFilter, with_system: bool) -> Map {
     let mut brokers: Vec<Broker> = Vec::new();
     for (slot, name) in broker_names(survey) {
         let Some(record) = survey.brokers.get(slot) else { continue };
@@ -63,7 +63,7 @@ pub fn map(survey: &Survey, area: &Area, with_system: bool) -> Map {
         balance: None,
     };
     // One tenant's share says nothing about how even the brokers are.
-    map.balance = map.assess().filter(|_| *area == Area::Cluster);
+    map.balance = map.assess().filter(|_| *area == SurveyFilter::Cluster);
     map
 }
 

@@ -1,11 +1,11 @@
 //! What a file that is made from the survey now would lack. A page fills in later, but a file cannot.
 
 use super::status::{broker_names, status};
-use crate::internal::survey::{Area, BrokerRecord, Survey};
+use crate::internal::survey::{BrokerRecord, Survey, SurveyFilter};
 use pulsarscope_core::internal::units::{sentence, short_list};
 
 /// As sentences. There are none if the survey is complete.
-pub fn missing(survey: &Survey, area: &Area, now: u64) -> Vec<String> {
+pub fn missing(survey: &Survey, area: &SurveyFilter, now: u64) -> Vec<String> {
     let (status, names) = (status(survey, area, now), broker_names(survey));
     // The status itself names a broker whose report could not be read.
     let is_unheard = |broker: &BrokerRecord| {

@@ -45,7 +45,7 @@ const SHARED_READ_MS: u64 = 5000;
 /// A broker's version changes only with a restart.
 const SHARED_VERSION_MS: u64 = 60_000;
 
-pub struct Console {
+pub struct ClusterService {
     /// The gateway's name for the cluster.
     pub name: String,
     pub session: Session,
@@ -61,7 +61,7 @@ pub struct Console {
     calls: SharedCalls,
 }
 
-impl Console {
+impl ClusterService {
     /// `tenants` are surveyed if the token may not list tenants.
     pub fn new(client: Client, session: Session, tenants: Vec<String>) -> Self {
         Self {

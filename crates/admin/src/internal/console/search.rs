@@ -1,6 +1,6 @@
 //! Finding typed words in the names of a million topics and their subscriptions.
 
-use crate::internal::survey::{Head, Pairs, TopicRecord};
+use crate::internal::survey::{BigramFilter, TopicIndexEntry, TopicRecord};
 
 /// The words of a search, prepared for the topics of one namespace.
 pub struct Search<'a> {
@@ -15,7 +15,7 @@ struct Word<'a> {
     /// The starts that a topic's own name needs if the word begins in the namespace's.
     starts: Vec<&'a str>,
     /// Those that a name has in any case.
-    pairs: Pairs,
+    pairs: BigramFilter,
 }
 
 impl<'a> Search<'a> {
@@ -29,7 +29,7 @@ impl<'a> Search<'a> {
                 .filter(|(before, _)| prefix.ends_with(before))
                 .map(|(_, after)| after)
                 .collect();
-            Word { text, pairs: Pairs::of(starts.last().unwrap_or(&text.as_str())), starts }
+            Word { text, pairs: BigramFilter::of(starts.last().unwrap_or(&text.as_str())), starts }
         };
         Self {
             open: words.iter().filter(|word| !prefix.contains(*word)).map(word).collect(),
@@ -39,13 +39,13 @@ impl<'a> Search<'a> {
 
     /// Far quicker than `finds`, and never false where that is true.
     #[inline]
-    pub fn may_find(&self, names: Pairs) -> bool {
+    pub fn may_find(&self, names: BigramFilter) -> bool {
         self.open.iter().all(|word| names.may_contain(word.pairs))
     }
 
     /// For each of a namespace's topics in turn. Neighbours begin alike, so most names are not read.
     #[inline]
-    pub fn finds_next(&mut self, head: Head, parts: &[TopicRecord]) -> bool {
+    pub fn finds_next(&mut self, head: TopicIndexEntry, parts: &[TopicRecord]) -> bool {
         if self.enough.is_none_or(|length| length > head.shared.into()) {
             self.enough = parts
                 .first()

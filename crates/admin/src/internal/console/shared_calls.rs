@@ -1,12 +1,12 @@
 //! Viewers' reads that are under way. Those who ask the same share one call, and nobody waits long
 //! for the owner of a topic.
 
-use super::Console;
+use super::ClusterService;
 use crate::internal::call::Call;
 use crate::internal::precautions::Precautions;
 use crate::internal::survey::Survey;
 use crate::internal::transport::{BoxFuture, Shared, Transport, lock};
-use crate::internal::{Courier, Setup, Target, routes};
+use crate::internal::{CallSender, ClusterOptions, Target, routes};
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{Either, select};
 use pulsarscope_core::TopicName;
@@ -87,7 +87,7 @@ fn owned(survey: &Survey, call: &Call) -> Option<Owned> {
     Some(Owned { name, slot: survey.placements(record).get(index)?.slot? })
 }
 
-impl Console {
+impl ClusterService {
     /// For what viewers ask. Like `client`, it has all the rights of the gateway's credentials.
     pub fn shared_client(self: &Shared<Self>) -> Client {
         let client = Client::over(self.clone());
@@ -144,7 +144,7 @@ impl Console {
     }
 }
 
-impl Courier for Shared<Console> {
+impl CallSender for Shared<ClusterService> {
     fn deliver<'a>(
         &'a self,
         target: &'a Target,
@@ -161,7 +161,7 @@ impl Courier for Shared<Console> {
         Box::pin(self.client().cluster())
     }
 
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>> {
         Box::pin(self.client().setup())
     }
 

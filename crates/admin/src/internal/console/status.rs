@@ -2,7 +2,7 @@
 
 use super::views::{BrokerName, Gap, Session, Status, Viewer};
 use crate::internal::precautions::SIGHTINGS_PER_SECOND;
-use crate::internal::survey::{Area, Asking, Survey};
+use crate::internal::survey::{Asking, Survey, SurveyFilter};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::brokers;
 use pulsarscope_core::internal::units::{age, capitalised, plural, short_list};
@@ -26,7 +26,7 @@ pub fn broker_names(survey: &Survey) -> BTreeMap<usize, BrokerName> {
         .collect()
 }
 
-pub fn status(survey: &Survey, area: &Area, now: u64) -> Status {
+pub fn status(survey: &Survey, area: &SurveyFilter, now: u64) -> Status {
     let forbidden = |error: &Error| error.kind() == ErrorKind::Forbidden;
     let failure = survey.outage();
     let age_of = |at: Option<u64>| at.map(|at| now.saturating_sub(at));
@@ -46,7 +46,7 @@ pub fn status(survey: &Survey, area: &Area, now: u64) -> Status {
         figures_are_late: figures_age_ms > Some(survey.facts.figures_period() + LATE_MS),
         failure: failure.map(ToString::to_string),
         gaps: if failure.is_some() { Vec::new() } else { gaps(survey, area, now) },
-        needs_tenant: *area == Area::Cluster
+        needs_tenant: *area == SurveyFilter::Cluster
             && !survey.tenants_listed
             && survey.listing_problems.first().is_some_and(forbidden),
     }
@@ -67,7 +67,7 @@ fn shared_gap<'a>(
     Some(Gap { what: what(&names), why })
 }
 
-fn gaps(survey: &Survey, area: &Area, now: u64) -> Vec<Gap> {
+fn gaps(survey: &Survey, area: &SurveyFilter, now: u64) -> Vec<Gap> {
     let names = broker_names(survey);
     let label = |slot: usize| names.get(&slot).map(|name| name.label.clone()).unwrap_or_default();
     let silent = survey
@@ -91,7 +91,7 @@ fn gaps(survey: &Survey, area: &Area, now: u64) -> Vec<Gap> {
     let listing = survey
         .listing_problems
         .iter()
-        .filter(|_| !matches!(area, Area::Tenants(_)))
+        .filter(|_| !matches!(area, SurveyFilter::Tenants(_)))
         .map(|error| (String::new(), error));
 
     let no_brokers = survey.brokers_problem.as_ref().map(|error| Gap {

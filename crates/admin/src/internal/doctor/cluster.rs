@@ -2,7 +2,7 @@
 
 use crate::BundleState;
 use crate::internal::console::map;
-use crate::internal::survey::{Area, Survey};
+use crate::internal::survey::{Survey, SurveyFilter};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::policy::{self, Subject};
@@ -10,16 +10,16 @@ use pulsarscope_core::internal::units::{plural, sentence, short_list};
 use pulsarscope_core::policy::Settings;
 use std::collections::BTreeMap;
 
-pub fn findings(survey: &Survey, area: &Area) -> Vec<Finding> {
+pub fn findings(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
     match area {
-        Area::Cluster => [ownership(survey), policies(survey, area)].concat(),
-        Area::Tenants(_) | Area::Namespace(_) => policies(survey, area),
-        Area::Topic(_) => Vec::new(),
+        SurveyFilter::Cluster => [ownership(survey), policies(survey, area)].concat(),
+        SurveyFilter::Tenants(_) | SurveyFilter::Namespace(_) => policies(survey, area),
+        SurveyFilter::Topic(_) => Vec::new(),
     }
 }
 
 fn ownership(survey: &Survey) -> Vec<Finding> {
-    let map = map(survey, &Area::Cluster, false);
+    let map = map(survey, &SurveyFilter::Cluster, false);
     let mut findings = Vec::new();
     for broker in &map.brokers {
         let fix = "Check the broker. Its bundles get new owners only once it has left the cluster.";
@@ -77,7 +77,7 @@ fn ownership(survey: &Survey) -> Vec<Finding> {
 }
 
 /// One finding for all namespaces that have it in the same words, as when they inherit it.
-fn policies(survey: &Survey, area: &Area) -> Vec<Finding> {
+fn policies(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
     let mut groups: BTreeMap<_, (policy::Finding, Vec<&NamespaceName>)> = BTreeMap::new();
     for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
         let Some(policies) = record.policies.clone() else { continue };

@@ -3,8 +3,8 @@
 use crate::internal::api::Api;
 use crate::internal::explain::{Selection, read_namespace, read_topic};
 use crate::internal::one_policy::{inheriting, read_own};
-use crate::internal::survey::{Listed, Part, Surveyor, Suspicion};
-use crate::internal::transport::{Shared, bounded, job, lock};
+use crate::internal::survey::{Listed, Partition, Surveyor, Suspicion};
+use crate::internal::transport::{Shared, bounded, boxed, lock};
 use crate::{BundleState, Client, Error, Wake};
 use pulsarscope_core::internal::diagnosis::{self, Case, Finding, Look, MIN_GAP_MS};
 use pulsarscope_core::internal::policy::{Subject, catalogue};
@@ -34,7 +34,7 @@ pub struct Inspection {
     pub at: u64,
     /// Whether it covers the partitions that are not suspect too.
     whole: bool,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Partition>,
     pub looks: Vec<Look>,
     pub findings: Vec<Finding>,
     pub failure: Option<Error>,
@@ -87,7 +87,7 @@ impl Inspector {
         let outage = surveyor.survey().outage().cloned();
         chosen.retain(|_| outage.is_none());
         let results =
-            bounded(AT_ONCE, chosen.into_iter().map(|part| job(look(client, part))).collect())
+            bounded(AT_ONCE, chosen.into_iter().map(|part| boxed(look(client, part))).collect())
                 .await;
         let failure = results.iter().find_map(|result| result.as_ref().err().cloned());
         let failure = failure.or(outage).or_else(|| silence(surveyor, &listed.parts));
@@ -159,7 +159,7 @@ impl Inspector {
 }
 
 /// Why some partition's owner cannot be asked.
-fn silence(surveyor: &Surveyor, parts: &[Part]) -> Option<Error> {
+fn silence(surveyor: &Surveyor, parts: &[Partition]) -> Option<Error> {
     let survey = surveyor.survey();
     let mut unknown = parts.iter().filter(|part| part.state == BundleState::Unknown);
     unknown.find_map(|part| {
@@ -170,14 +170,14 @@ fn silence(surveyor: &Surveyor, parts: &[Part]) -> Option<Error> {
 }
 
 /// The loaded partitions to look at, and whether suspect ones are left out.
-fn choose(parts: &[Part], whole: bool) -> (Vec<&Part>, bool) {
+fn choose(parts: &[Partition], whole: bool) -> (Vec<&Partition>, bool) {
     // Nothing speaks for one that no report has yet.
-    let is_suspect = |part: &&Part| {
+    let is_suspect = |part: &&Partition| {
         part.figures.as_ref().is_none_or(|figures| {
             figures.subscriptions.iter().any(|own| Suspicion::of(own).is_some())
         })
     };
-    let (mut chosen, calm): (Vec<&Part>, Vec<&Part>) =
+    let (mut chosen, calm): (Vec<&Partition>, Vec<&Partition>) =
         parts.iter().filter(|part| part.loaded).partition(is_suspect);
     chosen.sort_by_key(|part| part.figures.is_none());
     let limit = if whole { ALL_PARTITIONS } else { SUSPECT_PARTITIONS };
@@ -188,7 +188,7 @@ fn choose(parts: &[Part], whole: bool) -> (Vec<&Part>, bool) {
     (chosen, sampled)
 }
 
-async fn look(client: &Client, part: &Part) -> Result<Look, Error> {
+async fn look(client: &Client, part: &Partition) -> Result<Look, Error> {
     let (api, target) = (Api(client), part.target());
     let stats = api.stats(&target, &part.name).await?;
     let at = client.transport().now();

@@ -5,8 +5,8 @@ mod inspection;
 
 pub use inspection::{Inspection, Inspector};
 
-use super::survey::{Area, Survey, Surveyor};
-use super::transport::{bounded, job};
+use super::survey::{Survey, SurveyFilter, Surveyor};
+use super::transport::{bounded, boxed};
 use crate::Client;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS};
@@ -103,7 +103,7 @@ impl Checkup {
 }
 
 /// The most urgent first.
-pub fn suspects(survey: &Survey, area: &Area) -> Vec<TopicName> {
+pub fn suspects(survey: &Survey, area: &SurveyFilter) -> Vec<TopicName> {
     let mut found: Vec<(_, TopicName)> = Vec::new();
     survey.each_subscription(area, |own| {
         let Some(suspicion) = own.suspicion else { return };
@@ -125,7 +125,7 @@ impl Inspector {
         &self,
         client: &Client,
         surveyor: &Surveyor,
-        area: &Area,
+        area: &SurveyFilter,
         limit: usize,
     ) -> Checkup {
         let (suspects, mut unreported, findings, made_after) = {
@@ -154,7 +154,7 @@ impl Inspector {
             ..Checkup::default()
         };
         let inspections =
-            chosen.iter().map(|topic| job(self.inspect(client, surveyor, topic, false)));
+            chosen.iter().map(|topic| boxed(self.inspect(client, surveyor, topic, false)));
         for (index, inspection) in bounded(AT_ONCE, inspections.collect()).await.iter().enumerate()
         {
             if index < suspects.len() && inspection.failure.is_none() {
@@ -178,7 +178,12 @@ impl Inspector {
 }
 
 /// Two looks, some seconds apart.
-pub async fn examine(client: &Client, surveyor: &Surveyor, area: &Area, limit: usize) -> Checkup {
+pub async fn examine(
+    client: &Client,
+    surveyor: &Surveyor,
+    area: &SurveyFilter,
+    limit: usize,
+) -> Checkup {
     let inspector = Inspector::default();
     let first = inspector.check_up(client, surveyor, area, limit).await;
     if first.suspects == 0 && !first.is_open() {

@@ -10,11 +10,11 @@ pub use limited::keep_shared_settings;
 
 use super::audit::{Entry, Event, Outcome};
 use super::call::Call;
-use super::console::Console;
+use super::console::ClusterService;
 use super::precautions::Precautions;
-use super::survey::Area;
+use super::survey::SurveyFilter;
 use super::transport::{BoxFuture, Shared, Transport};
-use super::{Courier, Setup, Target, routes};
+use super::{CallSender, ClusterOptions, Target, routes};
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Grant, Rights, Role, Scope};
 use pulsarscope_core::internal::http::Response;
@@ -46,13 +46,13 @@ impl Caller {
 
 #[derive(Clone)]
 pub struct Guard {
-    pub console: Shared<Console>,
+    pub console: Shared<ClusterService>,
     pub caller: Shared<Caller>,
     pub rights: Rights,
 }
 
 impl Guard {
-    pub fn new(console: Shared<Console>, caller: Caller) -> Self {
+    pub fn new(console: Shared<ClusterService>, caller: Caller) -> Self {
         let rights = Rights::on(&console.name, &caller.grants, console.session.read_only);
         Self { console, caller: Shared::new(caller), rights }
     }
@@ -67,9 +67,9 @@ impl Guard {
     }
 
     /// All that the caller may see. A snapshot of some tenants has no more than those to show.
-    pub fn area(&self) -> Area {
+    pub fn area(&self) -> SurveyFilter {
         let held = || self.console.snapshot_reach.tenants.clone();
-        self.rights.tenants().or_else(held).map_or(Area::Cluster, Area::Tenants)
+        self.rights.tenants().or_else(held).map_or(SurveyFilter::Cluster, SurveyFilter::Tenants)
     }
 
     /// The latest entries of the audit log that concern what the caller may see.
@@ -94,7 +94,7 @@ impl Guard {
     }
 
     /// Why a call would be refused, as a clause. Nothing is logged.
-    pub async fn objection(&self, call: &Call) -> Option<String> {
+    pub async fn denial(&self, call: &Call) -> Option<String> {
         let demand = call.demand();
         if let Err(why) = self.rights.check(demand) {
             return Some(why);
@@ -115,7 +115,7 @@ impl Guard {
     }
 
     async fn admit(&self, call: &Call) -> Result<(), Error> {
-        match self.objection(call).await {
+        match self.denial(call).await {
             Some(why) => {
                 let error =
                     Error::new(ErrorKind::Forbidden, format!("cannot {}: {why}", call.purpose()));
@@ -224,7 +224,7 @@ fn holds_secret(call: &Call) -> bool {
     })
 }
 
-impl Courier for Guard {
+impl CallSender for Guard {
     fn deliver<'a>(
         &'a self,
         target: &'a Target,
@@ -241,7 +241,7 @@ impl Courier for Guard {
         Box::pin(self.console.client().cluster())
     }
 
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>> {
         Box::pin(self.console.client().setup())
     }
 

@@ -3,9 +3,9 @@
 use crate::BundleState;
 use crate::internal::Target;
 use crate::internal::api::Api;
-use crate::internal::plan::Proposal;
+use crate::internal::plan::OwnershipPlan;
 use crate::internal::survey::Surveyor;
-use crate::internal::transport::{bounded, job};
+use crate::internal::transport::{bounded, boxed};
 use pulsarscope_core::internal::policy::{Subject, is_true, text};
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies, Settings};
@@ -18,7 +18,7 @@ const MOST_CHECKED: usize = 200;
 pub(super) async fn name_them(
     surveyor: &Surveyor,
     configuration: &BTreeMap<String, String>,
-    proposal: &mut Proposal,
+    proposal: &mut OwnershipPlan,
 ) {
     let api = Api(&surveyor.client);
     let namespaces: BTreeSet<NamespaceName> =
@@ -44,7 +44,7 @@ pub(super) async fn name_them(
         let checked = spares_subscribed && may_ask && idle.len() <= MOST_CHECKED;
         if checked {
             let asking =
-                idle.iter().map(|topic| job(api.stored_subscriptions(&Target::Service, topic)));
+                idle.iter().map(|topic| boxed(api.stored_subscriptions(&Target::Service, topic)));
             let mut answers = bounded(6, asking.collect()).await.into_iter();
             idle.retain(|_| {
                 answers.next().and_then(Result::ok).is_none_or(|names| names.is_empty())
@@ -71,7 +71,7 @@ pub(super) async fn name_them(
 fn idle_topics(
     surveyor: &Surveyor,
     namespace: &NamespaceName,
-    proposal: &Proposal,
+    proposal: &OwnershipPlan,
 ) -> (Vec<TopicName>, bool) {
     let survey = surveyor.survey();
     let Some(record) = survey.namespaces.get(namespace) else { return (Vec::new(), false) };

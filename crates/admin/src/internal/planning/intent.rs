@@ -28,7 +28,7 @@ pub enum Measure {
 }
 
 #[derive(Clone, Debug)]
-pub struct Intent {
+pub struct OwnershipChange {
     pub kind: Kind,
     pub namespaces: Vec<NamespaceName>,
     pub bundle: Option<BundleRange>,
@@ -46,7 +46,7 @@ pub(super) fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }
 
-impl Intent {
+impl OwnershipChange {
     pub const MAX_MOVES: usize = 50;
 
     pub fn new(kind: Kind) -> Self {

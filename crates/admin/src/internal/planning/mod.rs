@@ -1,32 +1,35 @@
 //! Turns an intent and the survey into a plan. It makes passive calls only.
 
+mod bundle_planner;
 mod endangered;
-mod ground;
 mod intent;
 mod placing;
 mod splitting;
 mod wording;
 
-pub use intent::{Intent, Kind, Measure, words};
+pub use intent::{Kind, Measure, OwnershipChange, words};
 
 use super::Target;
 use super::api::Api;
 use super::call::Call;
 use super::console::broker_names;
 use super::console::views::BrokerName;
-use super::plan::{Proposal, Way};
+use super::plan::{OwnershipPlan, RunOptions};
 use super::routes;
 use super::survey::{LoadManager, Scope, Surveyor};
 use crate::{Client, Error, ErrorKind, Strategy};
+use bundle_planner::BundlePlanner;
 use futures_util::future::join3;
-use ground::Ground;
 use intent::invalid;
 use pulsarscope_core::internal::isolation::Isolation;
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::{BundleRange, NamespaceName};
 
 /// For a caller without a survey. It reads no more than the operation needs.
-pub async fn from_scratch(client: &Client, intent: &Intent) -> Result<Proposal, Error> {
+pub async fn from_scratch(
+    client: &Client,
+    intent: &OwnershipChange,
+) -> Result<OwnershipPlan, Error> {
     let weighs_brokers = match intent.kind {
         Kind::Preload => intent.strategy == Strategy::Spread,
         Kind::Unload | Kind::Split => false,
@@ -47,7 +50,7 @@ pub async fn from_scratch(client: &Client, intent: &Intent) -> Result<Proposal, 
     plan(&surveyor, intent).await
 }
 
-pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Error> {
+pub async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     let (client, names) = (&surveyor.client, &intent.namespaces);
     let needs_bundle = matches!(intent.kind, Kind::Move | Kind::Split);
     match (names.len(), intent.bundle) {
@@ -98,7 +101,7 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
         let survey = surveyor.survey();
         let facts = &survey.facts;
         let version = facts.version.as_deref().and_then(Version::parse);
-        let way = Way {
+        let way = RunOptions {
             proposed,
             extensible: facts.load_manager == Some(LoadManager::Extensible),
             no_destination: version.is_some_and(|version| version < Version(3, 0, 0)),
@@ -111,7 +114,7 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
                 && intent.bundle.is_none(),
             pace_ms: intent.pace.as_millis() as u64,
         };
-        Ground::new(&survey, intent, way, &configuration, isolation).propose()?
+        BundlePlanner::new(&survey, intent, way, &configuration, isolation).propose()?
     };
     // A move to no named broker is planned to the best one, which its command must name.
     let chosen = proposal
@@ -119,9 +122,11 @@ pub async fn plan(surveyor: &Surveyor, intent: &Intent) -> Result<Proposal, Erro
         .first()
         .and_then(|step| step.to.clone())
         .filter(|_| intent.kind == Kind::Move);
-    proposal.command =
-        Intent { broker: chosen.unwrap_or_else(|| intent.broker.clone()), ..intent.clone() }
-            .command();
+    proposal.command = OwnershipChange {
+        broker: chosen.unwrap_or_else(|| intent.broker.clone()),
+        ..intent.clone()
+    }
+    .command();
     if proposal.way.load_topics {
         endangered::name_them(surveyor, &configuration, &mut proposal).await;
     }

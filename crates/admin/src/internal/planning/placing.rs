@@ -1,13 +1,13 @@
 //! The plans that give bundles an owner or take it away.
 
-use super::ground::Ground;
+use super::bundle_planner::BundlePlanner;
 use super::{Measure, intent::invalid};
 use crate::internal::plan::Action;
 use crate::{BundleState, Error, ErrorKind, Strategy};
 use pulsarscope_core::internal::planner::{self, Choice};
 use pulsarscope_core::internal::units::{plural, short_list, throughput};
 
-impl Ground<'_> {
+impl BundlePlanner<'_> {
     /// Adds a step for each choice, and a warning about those with nowhere to go.
     fn take(&mut self, choices: Vec<Choice>, action: &Action) {
         let mut stranded = Vec::new();
@@ -34,7 +34,7 @@ impl Ground<'_> {
         let events_follow =
             self.is_on("topicLevelPoliciesEnabled") && self.is_on("systemTopicEnabled");
         let assigns_any = self.named().any(|(_, cell)| is_cold(cell.placement.state));
-        let wanted = |row: &super::ground::Row<'_>, cell: &super::ground::Cell| {
+        let wanted = |row: &super::bundle_planner::Row<'_>, cell: &super::bundle_planner::Cell| {
             let follows = events_follow
                 && assigns_any
                 && cell.holds_events

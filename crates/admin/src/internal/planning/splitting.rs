@@ -1,6 +1,6 @@
 //! The plan of a split, with the topics and load on each side.
 
-use super::ground::Ground;
+use super::bundle_planner::BundlePlanner;
 use super::intent::invalid;
 use crate::internal::plan::{Action, Piece};
 use crate::{Cut, Error, ErrorKind};
@@ -17,7 +17,7 @@ fn carried(resident: &Resident) -> f64 {
     resident.2.map_or(0.0, |load| load.throughput())
 }
 
-impl Ground<'_> {
+impl BundlePlanner<'_> {
     pub(super) fn split(&mut self) -> Result<(), Error> {
         let (row, cell) =
             self.named().next().ok_or_else(|| invalid("this bundle cannot be split"))?;

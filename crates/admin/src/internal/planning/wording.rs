@@ -1,12 +1,12 @@
 //! A plan in words.
 
-use super::ground::Ground;
+use super::bundle_planner::BundlePlanner;
 use super::{Kind, Measure};
 use crate::Strategy;
 use crate::internal::plan::Action;
 use pulsarscope_core::internal::units::{age, list, plural, short_list};
 
-impl Ground<'_> {
+impl BundlePlanner<'_> {
     pub(super) fn describe(&mut self) {
         (self.proposal.title, self.proposal.summary) = (self.title(), self.summary());
         let silent = self.names.values().filter(|name| !self.answers(name.slot));

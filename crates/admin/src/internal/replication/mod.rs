@@ -6,7 +6,7 @@ mod sweep;
 
 pub use mark::{check_unmarking, mark, marking};
 pub use reconciler::{Tally, due, keep_reconciling, reconcile};
-pub use sweep::{Mode, Outlook, Position, Sweep};
+pub use sweep::{FailoverStatus, Mode, Position, Sweep};
 
 use super::call::Call;
 use super::{Target, routes};

@@ -1,8 +1,8 @@
 //! Marks what the policy requires and a released broker knows nothing of. It only ever marks, so
 //! any number can run at once.
 
-use super::{Mode, Outlook, Position, Sweep};
-use crate::internal::survey::{Area, Surveyor};
+use super::{FailoverStatus, Mode, Position, Sweep};
+use crate::internal::survey::{SurveyFilter, Surveyor};
 use crate::{Client, Error};
 use pulsarscope_core::internal::units::plural;
 use std::time::Duration;
@@ -24,8 +24,10 @@ impl Tally {
     pub fn add(&mut self, rows: &[Position]) {
         self.marked.extend(rows.iter().filter(|row| row.marked).cloned());
         self.failed.extend(rows.iter().filter(|row| row.failed).cloned());
-        self.idle +=
-            rows.iter().filter(|row| row.outlook == Outlook::Unchecked && !row.failed).count();
+        self.idle += rows
+            .iter()
+            .filter(|row| row.outlook == FailoverStatus::Unchecked && !row.failed)
+            .count();
     }
 
     pub fn summary(&self) -> String {
@@ -47,7 +49,7 @@ impl Tally {
 /// One pass over an area.
 pub async fn reconcile(
     client: &Client,
-    area: Area,
+    area: SurveyFilter,
     tenants: &[String],
     wake: bool,
 ) -> Result<Tally, Error> {
@@ -55,13 +57,13 @@ pub async fn reconcile(
 }
 
 /// What a pass would mark.
-pub async fn due(client: &Client, area: Area, tenants: &[String]) -> Result<Tally, Error> {
+pub async fn due(client: &Client, area: SurveyFilter, tenants: &[String]) -> Result<Tally, Error> {
     pass(client, area, tenants, Mode::Rehearse, false).await
 }
 
 async fn pass(
     client: &Client,
-    area: Area,
+    area: SurveyFilter,
     tenants: &[String],
     mode: Mode,
     wake: bool,
@@ -91,7 +93,7 @@ pub async fn keep_reconciling(
     mut report: impl FnMut(Result<Tally, Error>),
 ) {
     loop {
-        report(reconcile(client, Area::Cluster, tenants, false).await);
+        report(reconcile(client, SurveyFilter::Cluster, tenants, false).await);
         client.transport().sleep(period).await;
     }
 }

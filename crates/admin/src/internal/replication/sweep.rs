@@ -4,12 +4,12 @@
 use super::mark::marking;
 use crate::internal::api::Api;
 use crate::internal::change::views::Ending;
-use crate::internal::change::{self, Draft, Wanted};
+use crate::internal::change::{self, PolicyChange, Wanted};
 use crate::internal::console::views::views;
 use crate::internal::explain::{Selection, read_namespace};
 use crate::internal::one_policy::{inheriting, read_own};
-use crate::internal::survey::{Area, Batch, Listed, Part, Surveyor};
-use crate::internal::transport::{bounded, job};
+use crate::internal::survey::{Batch, Listed, Partition, SurveyFilter, Surveyor};
+use crate::internal::transport::{bounded, boxed};
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::failover::{Hazard, Sighted};
@@ -36,7 +36,7 @@ pub enum Mode {
 
 views! {
     #[derive(Copy)]
-    pub enum Outlook {
+    pub enum FailoverStatus {
         Survives,
         Lost,
         Unchecked,
@@ -46,7 +46,7 @@ views! {
     pub struct Position {
         pub topic: TopicName,
         pub subscription: Option<String>,
-        pub outlook: Outlook,
+        pub outlook: FailoverStatus,
         /// On all partitions that were checked.
         pub replicated: bool,
         pub hazards: Vec<Hazard>,
@@ -63,7 +63,7 @@ views! {
 pub struct Sweep<'a> {
     pub client: &'a Client,
     pub surveyor: &'a Surveyor,
-    pub area: Area,
+    pub area: SurveyFilter,
     pub mode: Mode,
     /// Whether to load topics that are idle.
     pub wake: bool,
@@ -86,11 +86,11 @@ impl Sweep<'_> {
             }
             Err(error) => return Err(error),
         };
-        if page.first && !matches!(self.area, Area::Topic(_)) {
+        if page.first && !matches!(self.area, SurveyFilter::Topic(_)) {
             batch.notes.extend(self.orphans(&shared).await);
         }
         if matches!(self.mode, Mode::Reconcile | Mode::Rehearse) && !has_work(&shared) {
-            if !matches!(self.area, Area::Topic(_)) {
+            if !matches!(self.area, SurveyFilter::Topic(_)) {
                 batch.checked = self.surveyor.survey().remaining(&page.namespace, from);
             }
             return Ok(Batch { next: page.beyond, ..batch });
@@ -98,7 +98,8 @@ impl Sweep<'_> {
         let topics = || page.topics.iter().filter(|listed| listed.topic.is_persistent());
         let switched_off =
             self.switched_off(&shared, topics().flat_map(|listed| &listed.parts)).await;
-        let checks = topics().map(|listed| job(self.check(listed, &shared, policy, &switched_off)));
+        let checks =
+            topics().map(|listed| boxed(self.check(listed, &shared, policy, &switched_off)));
         batch.rows = bounded(AT_ONCE, checks.collect()).await.concat();
         Ok(batch)
     }
@@ -122,8 +123,11 @@ impl Sweep<'_> {
             return Ok(settings);
         }
         let slot = Slot { policy, level: Level::Namespace, subscription: None };
-        let draft =
-            Draft::new(slot, Area::Namespace(namespace.clone()), Wanted::Json(true.into()))?;
+        let draft = PolicyChange::new(
+            slot,
+            SurveyFilter::Namespace(namespace.clone()),
+            Wanted::Json(true.into()),
+        )?;
         match change::save(self.client, &draft, Some("null")).await? {
             receipt if receipt.ending == Ending::Saved => read().await,
             receipt => Err(Error::new(ErrorKind::Refused, receipt.message)),
@@ -159,18 +163,18 @@ impl Sweep<'_> {
     async fn switched_off<'p>(
         &self,
         shared: &Settings,
-        parts: impl Iterator<Item = &'p Part>,
+        parts: impl Iterator<Item = &'p Partition>,
     ) -> BTreeSet<Option<String>> {
         const SWITCH: &str = "enableReplicatedSubscriptions";
-        let owners: BTreeMap<&Option<String>, &Part> =
+        let owners: BTreeMap<&Option<String>, &Partition> =
             parts.map(|part| (&part.owner, part)).collect();
         let usually_off = shared.broker.as_ref().is_ok_and(|broker| !broker.is_on(SWITCH));
-        let is_off = async |part: &Part| {
+        let is_off = async |part: &Partition| {
             let configuration = Api(self.client).configuration(&part.target()).await.ok();
             let own = configuration.and_then(|settings| Some(settings.get(SWITCH)? == "false"));
             own.unwrap_or(usually_off).then(|| part.owner.clone())
         };
-        bounded(AT_ONCE, owners.into_values().map(|part| job(is_off(part))).collect())
+        bounded(AT_ONCE, owners.into_values().map(|part| boxed(is_off(part))).collect())
             .await
             .into_iter()
             .flatten()
@@ -199,7 +203,7 @@ impl Sweep<'_> {
             return Vec::new();
         }
         let mut found: BTreeMap<String, Found> = BTreeMap::new();
-        let (awake, asleep): (Vec<&Part>, Vec<&Part>) =
+        let (awake, asleep): (Vec<&Partition>, Vec<&Partition>) =
             listed.parts.iter().partition(|part| self.wake || part.loaded);
         let mut rows: Vec<Position> = why_skipped(listed, &asleep)
             .map(|why| unchecked(&listed.topic, why, false))
@@ -266,7 +270,11 @@ impl Sweep<'_> {
             Position {
                 topic: listed.topic.clone(),
                 subscription: Some(name),
-                outlook: if hazards.is_empty() { Outlook::Survives } else { Outlook::Lost },
+                outlook: if hazards.is_empty() {
+                    FailoverStatus::Survives
+                } else {
+                    FailoverStatus::Lost
+                },
                 replicated: sighted.is_marked(),
                 hazards,
                 failed: failure.is_some(),
@@ -297,7 +305,7 @@ fn has_work(shared: &Settings) -> bool {
     shared.enforcer.is_pulsarscope() && (inherited || on_topics)
 }
 
-fn why_skipped(listed: &Listed, asleep: &[&Part]) -> Option<String> {
+fn why_skipped(listed: &Listed, asleep: &[&Partition]) -> Option<String> {
     let which = match asleep.len() {
         0 => return None,
         some if some < listed.parts.len() => {
@@ -314,7 +322,7 @@ fn unchecked(topic: &TopicName, why: String, failed: bool) -> Position {
     Position {
         topic: topic.clone(),
         subscription: None,
-        outlook: Outlook::Unchecked,
+        outlook: FailoverStatus::Unchecked,
         replicated: false,
         hazards: Vec::new(),
         why: pulsarscope_core::internal::units::capitalised(&why),

@@ -3,17 +3,17 @@
 mod steps;
 mod verify;
 
-use super::plan::{Outcome, Proposal, Step};
-use super::planning::{self, Intent, Kind};
+use super::plan::{Outcome, OwnershipPlan, Step};
+use super::planning::{self, Kind, OwnershipChange};
 use super::survey::{Scope, Surveyor};
-use super::transport::{BoxFuture, Portable, bounded, job, lock};
+use super::transport::{BoxFuture, Portable, bounded, boxed, lock};
 use crate::{BundleOwnership, Client, Error};
 use pulsarscope_core::NamespaceName;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
-use steps::Hands;
+use steps::BundleExecutor;
 pub use steps::lookup_call;
 
 /// For steps that disconnect nobody.
@@ -69,7 +69,7 @@ pub trait Lookout: Portable {
         &'a self,
         only: Option<&'a NamespaceName>,
     ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>>;
-    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>>;
+    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<OwnershipPlan, Error>>;
 }
 
 pub struct Direct<'a>(pub &'a Client);
@@ -84,11 +84,11 @@ impl Lookout for Direct<'_> {
         Box::pin(async move { Surveyor::once(self.0, scope).await?.confirmed_ownership() })
     }
 
-    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<Proposal, Error>> {
+    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<OwnershipPlan, Error>> {
         Box::pin(async move {
             planning::from_scratch(
                 self.0,
-                &Intent { broker: broker.to_owned(), ..Intent::new(Kind::Drain) },
+                &OwnershipChange { broker: broker.to_owned(), ..OwnershipChange::new(Kind::Drain) },
             )
             .await
         })
@@ -96,19 +96,22 @@ impl Lookout for Direct<'_> {
 }
 
 struct Run<'a> {
-    hands: Hands<'a>,
+    executor: BundleExecutor<'a>,
     watcher: &'a dyn Watcher,
     items: Mutex<Vec<Item>>,
 }
 
 pub async fn run(
     client: &Client,
-    plan: &Proposal,
+    plan: &OwnershipPlan,
     lookout: &dyn Lookout,
     watcher: &dyn Watcher,
 ) -> Outcome {
-    let run =
-        Run { hands: Hands::new(client, plan, lookout, watcher), watcher, items: Mutex::default() };
+    let run = Run {
+        executor: BundleExecutor::new(client, plan, lookout, watcher),
+        watcher,
+        items: Mutex::default(),
+    };
     run.carry_out(&plan.steps).await;
     for _ in 1..DRAIN_ROUNDS {
         let all_done = lock(&run.items).iter().all(|item| matches!(item.state, State::Done { .. }));
@@ -161,7 +164,7 @@ impl Run<'_> {
             let mut lanes: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for (index, step) in gentle {
                 // A broker that takes two bundles at once can hang (see `survey::owners`).
-                let lane = (self.hands.way.extensible.then_some(index), &step.to);
+                let lane = (self.executor.way.extensible.then_some(index), &step.to);
                 lanes.entry(lane).or_default().push((index, step));
             }
             let in_turn = async |lane: Vec<(usize, &Step)>| {
@@ -169,12 +172,12 @@ impl Run<'_> {
                     self.take(index, step).await;
                 }
             };
-            bounded(AT_ONCE, lanes.into_values().map(|lane| job(in_turn(lane))).collect()).await;
+            bounded(AT_ONCE, lanes.into_values().map(|lane| boxed(in_turn(lane))).collect()).await;
         }
         for (position, (index, step)) in numbered().filter(|(_, step)| step.disrupts()).enumerate()
         {
             if position > 0 && step.load.is_none_or(|load| load.clients() > 0) {
-                self.pause(self.hands.way.pace_ms).await;
+                self.pause(self.executor.way.pace_ms).await;
             }
             self.take(index, step).await;
         }
@@ -186,7 +189,7 @@ impl Run<'_> {
         }
         self.set(index, step, State::Running);
         let state = self
-            .hands
+            .executor
             .take(step)
             .await
             .unwrap_or_else(|error| State::Failed { reason: error.to_string() });
@@ -194,7 +197,7 @@ impl Run<'_> {
     }
 
     async fn pause(&self, milliseconds: u64) {
-        let transport = self.hands.client.transport();
+        let transport = self.executor.client.transport();
         let end = transport.now() + milliseconds;
         while transport.now() < end && !self.watcher.stopped() {
             transport.sleep(TICK).await;

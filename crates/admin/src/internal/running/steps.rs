@@ -3,8 +3,8 @@
 use super::{Lookout, State, Watcher};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
-use crate::internal::plan::{Action, Proposal, Step, Way};
-use crate::internal::transport::{bounded, job, lock};
+use crate::internal::plan::{Action, OwnershipPlan, RunOptions, Step};
+use crate::internal::transport::{bounded, boxed, lock};
 use crate::internal::{Target, routes, wire};
 use crate::{BundleState, Client, Error, ErrorKind};
 use pulsarscope_core::internal::probe;
@@ -26,10 +26,10 @@ const REASSIGNMENT_MS: u64 = 120_000;
 /// Under an assigner that core cannot predict, this many names are tried for a bundle.
 const PROBE_ATTEMPTS: u32 = 500;
 
-pub(super) struct Hands<'a> {
+pub(super) struct BundleExecutor<'a> {
     pub client: &'a Client,
-    pub way: Way,
-    plan: &'a Proposal,
+    pub way: RunOptions,
+    plan: &'a OwnershipPlan,
     lookout: &'a dyn Lookout,
     watcher: &'a dyn Watcher,
     /// Destinations that have stopped answering, which would cost each further step a timeout.
@@ -44,10 +44,10 @@ fn done(owner: Option<String>) -> State {
     State::Done { owner, untouched: false }
 }
 
-impl<'a> Hands<'a> {
+impl<'a> BundleExecutor<'a> {
     pub fn new(
         client: &'a Client,
-        plan: &'a Proposal,
+        plan: &'a OwnershipPlan,
         lookout: &'a dyn Lookout,
         watcher: &'a dyn Watcher,
     ) -> Self {
@@ -263,7 +263,7 @@ impl<'a> Hands<'a> {
         }
         let names = self.api().persistent_topics(&step.namespace, Some(step.range)).await?;
         let load = |topic: TopicName| {
-            job(async move {
+            boxed(async move {
                 if self.watcher.stopped() {
                     return Some("the run was stopped".to_owned());
                 }
@@ -300,7 +300,7 @@ impl<'a> Hands<'a> {
 /// The call that answers with a bundle's owner, and gives it one if it has none.
 pub async fn lookup_call(
     client: &Client,
-    way: Way,
+    way: RunOptions,
     namespace: &NamespaceName,
     range: BundleRange,
 ) -> Result<Call, Error> {

@@ -1,7 +1,7 @@
 //! Compares what the brokers report with what was planned.
 
 use super::{Item, Lookout, State};
-use crate::internal::plan::{Action, Outcome, Proposal};
+use crate::internal::plan::{Action, Outcome, OwnershipPlan};
 use crate::internal::planning::Kind;
 use crate::{BundleOwnership, BundleState, Error};
 use pulsarscope_core::NamespaceName;
@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 const READ_SINGLY: usize = 8;
 
 pub(super) async fn read(
-    plan: &Proposal,
+    plan: &OwnershipPlan,
     lookout: &dyn Lookout,
 ) -> Result<Vec<BundleOwnership>, Error> {
     let mut namespaces: Vec<&NamespaceName> =
@@ -51,7 +51,7 @@ impl Departures {
 }
 
 pub(super) fn outcome(
-    plan: &Proposal,
+    plan: &OwnershipPlan,
     items: &[Item],
     reported: Result<Vec<BundleOwnership>, Error>,
 ) -> Outcome {

@@ -15,8 +15,8 @@ use super::console::missing;
 use super::doctor::{self, Inspector};
 use super::explain::{Selection, read_topic};
 use super::replication::{self, Mode, Sweep};
-use super::survey::{Area, Part, Surveyor};
-use super::transport::{Shared, bounded, job};
+use super::survey::{Partition, SurveyFilter, Surveyor};
+use super::transport::{Shared, bounded, boxed};
 use super::{Target, owner, routes};
 use crate::{BundleState, Client, Error, Wake};
 use progress::Step;
@@ -87,10 +87,10 @@ pub async fn take(
     for topic in &order.topics {
         Api(&client).is_partitioned(&topic.base()).await?;
     }
-    let surveyor = Surveyor::of_area(&client, &Area::Cluster, known_tenants).await?;
+    let surveyor = Surveyor::of_area(&client, &SurveyFilter::Cluster, known_tenants).await?;
     let cluster = client.cluster().await?;
     record_owners(&recorder, &surveyor, &cluster);
-    let mut missing = missing(&surveyor.survey(), &Area::Cluster, source.transport().now());
+    let mut missing = missing(&surveyor.survey(), &SurveyFilter::Cluster, source.transport().now());
     progress.begin(Step::Settings);
     record_settings(&client, &surveyor, &cluster, order.tenants.is_none()).await;
     progress.begin(Step::Inspections);
@@ -165,12 +165,12 @@ async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, wh
     let calls: Vec<_> = calls.into_iter().map(|call| (Target::Service, call)).chain(own).collect();
     bounded(
         AT_ONCE,
-        calls.iter().map(|(target, call)| job(client.exchange(target, call))).collect(),
+        calls.iter().map(|(target, call)| boxed(client.exchange(target, call))).collect(),
     )
     .await;
     bounded(
         AT_ONCE,
-        namespaces.iter().map(|name| job(replication::enforcer(client, name))).collect(),
+        namespaces.iter().map(|name| boxed(replication::enforcer(client, name))).collect(),
     )
     .await;
 }
@@ -181,7 +181,7 @@ async fn record_schema(
     recorder: &Recorder,
     client: &Client,
     topic: &TopicName,
-    parts: Vec<Part>,
+    parts: Vec<Partition>,
 ) -> Result<(), Error> {
     let call = |name: &TopicName| {
         Call::on_namespace(routes::SCHEMA, name.namespace()).argument(name.local_name())
@@ -202,7 +202,7 @@ async fn record_inspections(
     order: &Order,
 ) -> Result<Vec<String>, Error> {
     let mut missing = Vec::new();
-    let mut topics = doctor::suspects(&surveyor.survey(), &Area::Cluster);
+    let mut topics = doctor::suspects(&surveyor.survey(), &SurveyFilter::Cluster);
     topics.truncate(order.suspects);
     for topic in order.topics.iter().map(TopicName::base) {
         read_topic(client, &topic, Wake::Never, &Selection::default()).await?;
@@ -220,7 +220,7 @@ async fn record_inspections(
         let sweep = Sweep {
             client,
             surveyor,
-            area: Area::Topic(topic.clone()),
+            area: SurveyFilter::Topic(topic.clone()),
             mode: Mode::Look,
             wake: false,
         };
@@ -232,7 +232,7 @@ async fn record_inspections(
             AT_ONCE,
             topics
                 .iter()
-                .map(|topic| job(inspector.inspect(client, surveyor, topic, true)))
+                .map(|topic| boxed(inspector.inspect(client, surveyor, topic, true)))
                 .collect(),
         )
     };

@@ -5,7 +5,7 @@ use crate::internal::call::Call;
 use crate::internal::guard::keep_shared_settings;
 use crate::internal::precautions::Precautions;
 use crate::internal::transport::{BoxFuture, Shared, Transport, lock};
-use crate::internal::{Courier, Setup, Target, routes};
+use crate::internal::{CallSender, ClusterOptions, Target, routes};
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::secrets;
@@ -155,7 +155,7 @@ impl Recorder {
     }
 }
 
-impl Courier for Shared<Recorder> {
+impl CallSender for Shared<Recorder> {
     fn deliver<'a>(
         &'a self,
         target: &'a Target,
@@ -172,7 +172,7 @@ impl Courier for Shared<Recorder> {
         Box::pin(self.source.cluster())
     }
 
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>> {
         Box::pin(self.source.setup())
     }
 

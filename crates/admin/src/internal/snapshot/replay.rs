@@ -3,11 +3,11 @@
 use super::key;
 use crate::internal::api::{bundles_in, uses_default_assigner};
 use crate::internal::call::Call;
-use crate::internal::console::Console;
+use crate::internal::console::ClusterService;
 use crate::internal::console::views::{Gap, Session, Status};
 use crate::internal::doctor::Inspector;
 use crate::internal::transport::{BoxFuture, Shared, Transport};
-use crate::internal::{Courier, Setup, Target, routes};
+use crate::internal::{CallSender, ClusterOptions, Target, routes};
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Look;
@@ -53,7 +53,7 @@ impl Reach {
 }
 
 /// A read-only console that never reaches a cluster. `clock` lends only its time.
-pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> Console {
+pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> ClusterService {
     let (taken_at, inspector) =
         (snapshot.taken_at, Inspector::of_snapshot(earlier_looks(&snapshot)));
     // A token that could not list tenants named them.
@@ -63,7 +63,7 @@ pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> Console {
         .flat_map(|call| call.arguments)
         .collect();
     let reach = Reach { tenants: snapshot.tenants.clone(), missing: snapshot.missing.clone() };
-    let mut console = Console::new(
+    let mut console = ClusterService::new(
         Client::over(Replay { snapshot, clock }),
         Session { read_only: true, demo: false },
         tenants,
@@ -164,7 +164,7 @@ impl Replay {
     }
 }
 
-impl Courier for Replay {
+impl CallSender for Replay {
     fn deliver<'a>(
         &'a self,
         target: &'a Target,
@@ -181,8 +181,10 @@ impl Courier for Replay {
         Box::pin(async { Ok(self.snapshot.cluster.clone()) })
     }
 
-    fn setup(&self) -> BoxFuture<'_, Result<Setup, Error>> {
+    fn setup(&self) -> BoxFuture<'_, Result<ClusterOptions, Error>> {
         let replicate_subscription_state = self.snapshot.replicate_subscription_state;
-        Box::pin(async move { Ok(Setup { replicate_subscription_state, reconciles: None }) })
+        Box::pin(
+            async move { Ok(ClusterOptions { replicate_subscription_state, reconciles: None }) },
+        )
     }
 }

@@ -1,6 +1,6 @@
 //! What the brokers' current reports leave out, and what earlier ones said of it.
 
-use super::{Area, BrokerRecord, NamespaceRecord, Placement, Survey, TopicRecord};
+use super::{BrokerRecord, NamespaceRecord, Placement, Survey, SurveyFilter, TopicRecord};
 use crate::BundleState;
 use pulsarscope_core::internal::load::{Load, Metric};
 use serde::{Deserialize, Serialize};
@@ -100,13 +100,13 @@ impl Survey {
         coverage
     }
 
-    pub fn coverage(&self, area: &Area) -> Coverage {
+    pub fn coverage(&self, area: &SurveyFilter) -> Coverage {
         let mut coverage = Coverage::default();
         for (_, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
             let placements = self.placements(record);
             let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
             coverage.add(match area {
-                Area::Topic(topic) => {
+                SurveyFilter::Topic(topic) => {
                     self.coverage_of_parts(record.topics.find(topic).iter().map(placed))
                 }
                 _ => self.coverage_of(record, &placements),

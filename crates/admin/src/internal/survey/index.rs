@@ -5,9 +5,9 @@ use pulsarscope_core::internal::load::Metric;
 
 /// A sieve for searches: which pairs of neighbouring bytes a name has in lower case, folded into 64 bits.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pairs(u64);
+pub struct BigramFilter(u64);
 
-impl Pairs {
+impl BigramFilter {
     pub fn of(name: &str) -> Self {
         if name.is_ascii() { Self::of_bytes(name) } else { Self::of_bytes(&name.to_lowercase()) }
     }
@@ -32,8 +32,8 @@ impl Pairs {
 
 /// A topic with all its partitions.
 #[derive(Clone, Copy, Debug)]
-pub struct Head {
-    pub pairs: Pairs,
+pub struct TopicIndexEntry {
+    pub pairs: BigramFilter,
     /// The index of its first record.
     pub start: u32,
     /// How many ASCII characters at the start of its name are the same in the topic before.
@@ -42,7 +42,7 @@ pub struct Head {
     pub partitioned: bool,
 }
 
-impl Head {
+impl TopicIndexEntry {
     pub(super) fn all_of(records: &[TopicRecord]) -> Vec<Self> {
         let (mut heads, mut start, mut before) = (Vec::new(), 0, "");
         for parts in records.chunk_by(|a, b| b.continues(a)) {
@@ -50,7 +50,7 @@ impl Head {
             let same =
                 first.base.bytes().zip(before.bytes()).take_while(|(a, b)| a == b && a.is_ascii());
             heads.push(Self {
-                pairs: Pairs::of(&first.base),
+                pairs: BigramFilter::of(&first.base),
                 start,
                 shared: u8::try_from(same.count()).unwrap_or(u8::MAX),
                 internal: first.internal,
@@ -65,7 +65,7 @@ impl Head {
 
 /// What one record is sorted by.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Brief {
+pub struct SortFigures {
     /// The broker's slot and the number of its report; 0 for a record with no figures.
     source: (u32, u32),
     backlog: u64,
@@ -75,7 +75,7 @@ pub struct Brief {
     clients: u32,
 }
 
-impl Brief {
+impl SortFigures {
     pub(super) fn of(record: &TopicRecord) -> Self {
         let Some(figures) = &record.figures else { return Self::default() };
         let load = &figures.topic.load;

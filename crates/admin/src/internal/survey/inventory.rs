@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 const PAGE_SIZE: usize = 50;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Area {
+pub enum SurveyFilter {
     Cluster,
     /// All that a limited caller may see.
     Tenants(Vec<String>),
@@ -21,7 +21,7 @@ pub enum Area {
     Topic(TopicName),
 }
 
-impl Area {
+impl SurveyFilter {
     pub fn of(query: &Query) -> Result<Self, Error> {
         Ok(match (query.get("topic"), query.get("namespace")) {
             (Some(topic), _) => Self::Topic(topic.parse()?),
@@ -53,7 +53,7 @@ impl Area {
 
 /// A topic that is not partitioned, or one partition.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct Partition {
     pub name: TopicName,
     pub range: Option<BundleRange>,
     pub state: BundleState,
@@ -66,7 +66,7 @@ pub struct Part {
     pub idle: bool,
 }
 
-impl Part {
+impl Partition {
     pub fn target(&self) -> Target {
         self.owner.clone().map_or(Target::Service, Target::Broker)
     }
@@ -75,7 +75,7 @@ impl Part {
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub topic: TopicName,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Partition>,
 }
 
 /// Some topics of one namespace.
@@ -120,7 +120,7 @@ impl Survey {
         record: &NamespaceRecord,
         placements: &[Placement],
         topic: &TopicRecord,
-    ) -> Part {
+    ) -> Partition {
         let placement = record.index_of(topic).and_then(|index| placements.get(index));
         let slot = placement
             .filter(|placement| placement.state == BundleState::Owned)
@@ -128,7 +128,7 @@ impl Survey {
         let presence = self.presence(name, topic, placement);
         let loaded = presence == Presence::Loaded;
         let figures = self.figures_of(topic).filter(|figures| loaded && Some(figures.slot) == slot);
-        Part {
+        Partition {
             name: topic.name(name),
             range: placement.map(|placement| placement.range),
             state: placement.map_or(BundleState::Unknown, |placement| placement.state),
@@ -140,7 +140,7 @@ impl Survey {
     }
 
     /// The partitions of a topic that exist, or the one part of a partition or plain topic.
-    pub fn parts(&self, topic: &TopicName) -> Vec<Part> {
+    pub fn parts(&self, topic: &TopicName) -> Vec<Partition> {
         let Some(record) = self.namespaces.get(topic.namespace()) else { return Vec::new() };
         let placements = self.placements(record);
         let parts = record.topics.find(topic).iter().filter(|part| !part.emptied);
@@ -149,16 +149,16 @@ impl Survey {
 
     fn within<'a>(
         &'a self,
-        area: &'a Area,
+        area: &'a SurveyFilter,
     ) -> impl Iterator<Item = (&'a NamespaceName, &'a NamespaceRecord)> {
         self.namespaces.iter().filter(move |(name, record)| {
             area.covers(name) && (record.listed || area.namespace().is_some())
         })
     }
 
-    pub fn count(&self, area: &Area) -> usize {
+    pub fn count(&self, area: &SurveyFilter) -> usize {
         match area {
-            Area::Topic(_) => 1,
+            SurveyFilter::Topic(_) => 1,
             _ => self
                 .within(area)
                 .map(|(_, record)| record.topics.topics().filter(is_users).count())
@@ -175,7 +175,7 @@ impl Survey {
     }
 
     /// `from` is a namespace's or a topic's name, as an earlier page gave it.
-    pub fn page(&self, area: &Area, from: Option<&str>) -> Option<TopicPage> {
+    pub fn page(&self, area: &SurveyFilter, from: Option<&str>) -> Option<TopicPage> {
         let topic = from.and_then(topic_at);
         let start =
             topic.as_ref().map(|topic| topic.namespace().as_str()).or(from).unwrap_or_default();
@@ -186,12 +186,12 @@ impl Survey {
         let placements = self.placements(record);
         let listed = |records: &[TopicRecord]| {
             let existing = records.iter().filter(|part| !part.emptied);
-            let parts: Vec<Part> =
+            let parts: Vec<Partition> =
                 existing.map(|part| self.part(name, record, &placements, part)).collect();
             Some(Listed { topic: parts.first()?.name.base(), parts })
         };
         let mut topics: Vec<Listed> = match area {
-            Area::Topic(only) => listed(record.topics.find(only)).into_iter().collect(),
+            SurveyFilter::Topic(only) => listed(record.topics.find(only)).into_iter().collect(),
             _ => {
                 topics_from(record, topic.as_ref()).filter_map(listed).take(PAGE_SIZE + 1).collect()
             }
@@ -225,7 +225,11 @@ fn topics_from<'a>(
 
 impl Surveyor {
     /// Everything about an area, for a caller that has no survey running.
-    pub async fn of_area(client: &Client, area: &Area, tenants: &[String]) -> Result<Self, Error> {
+    pub async fn of_area(
+        client: &Client,
+        area: &SurveyFilter,
+        tenants: &[String],
+    ) -> Result<Self, Error> {
         let scope = area.namespace().map_or_else(
             || Scope::Cluster(tenants.to_vec()),
             |only| Scope::Namespaces(vec![only.clone()]),
@@ -241,7 +245,7 @@ impl Surveyor {
     }
 
     /// Reads one namespace's topics afresh, and fails if the area does not exist.
-    pub async fn renew(&self, area: &Area) -> Result<(), Error> {
+    pub async fn renew(&self, area: &SurveyFilter) -> Result<(), Error> {
         let Some(namespace) = area.namespace() else { return Ok(()) };
         // Only a namespace that exists may enter the survey.
         Api(&self.client).bundles(namespace).await?;
@@ -253,7 +257,7 @@ impl Surveyor {
             survey.namespaces.get(namespace).and_then(|record| record.topics_problem.clone()),
         ) {
             (_, Some(problem)) => Err(problem),
-            (Area::Topic(topic), None)
+            (SurveyFilter::Topic(topic), None)
                 if survey.parts(topic).is_empty() && survey.partitions(topic).is_none() =>
             {
                 let why = if topic.is_persistent() { "does not exist" } else { "is not loaded" };
@@ -266,7 +270,7 @@ impl Surveyor {
     /// A page of topics, and the batch to put their results in.
     pub async fn turn<T>(
         &self,
-        area: &Area,
+        area: &SurveyFilter,
         from: Option<&str>,
     ) -> Result<(Option<TopicPage>, Batch<T>), Error> {
         if from.is_none() {
@@ -279,7 +283,8 @@ impl Surveyor {
         let mut batch = Batch::default();
         if from.is_none() {
             batch.total = Some(survey.count(area));
-            let unlisted = survey.listing_problems.iter().filter(|_| *area == Area::Cluster);
+            let unlisted =
+                survey.listing_problems.iter().filter(|_| *area == SurveyFilter::Cluster);
             batch
                 .notes
                 .extend(unlisted.map(|error| format!("Some namespaces are missing: {error}.")));

@@ -13,8 +13,8 @@ mod subscriptions;
 mod topics;
 
 pub use coverage::Coverage;
-pub use index::{Brief, Head, Pairs};
-pub use inventory::{Area, Batch, Listed, Part};
+pub use index::{BigramFilter, SortFigures, TopicIndexEntry};
+pub use inventory::{Batch, Listed, Partition, SurveyFilter};
 pub use owners::Asking;
 pub use partitions::{PartitionCount, Partitions};
 pub use presence::Presence;

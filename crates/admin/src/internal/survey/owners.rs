@@ -8,7 +8,7 @@
 use super::{Facts, LoadManager, Scope, Survey, Surveyor};
 use crate::internal::Target;
 use crate::internal::api::{Api, OwnedBundle};
-use crate::internal::transport::{bounded, job, lock};
+use crate::internal::transport::{bounded, boxed, lock};
 use crate::{Error, ErrorKind};
 use futures_util::future::join;
 use pulsarscope_core::internal::version::Version;
@@ -160,14 +160,15 @@ impl Surveyor {
     }
 
     async fn ping(&self, ids: &[String]) -> Vec<Result<(), Error>> {
-        bounded(CALLS_AT_ONCE, ids.iter().map(|id| job(Api(&self.client).ping(id))).collect()).await
+        bounded(CALLS_AT_ONCE, ids.iter().map(|id| boxed(Api(&self.client).ping(id))).collect())
+            .await
     }
 
     /// Which brokers answer, if the bulk call is safe on all that do. Each is asked for itself,
     /// since they differ during an upgrade.
     async fn check_bulk_call(&self, ids: &[String]) -> Option<Vec<Result<(), Error>>> {
         self.survey().facts.has_safe_bulk_call().then_some(())?;
-        let checks = ids.iter().map(|id| job(self.is_bulk_call_safe(id)));
+        let checks = ids.iter().map(|id| boxed(self.is_bulk_call_safe(id)));
         let verdicts = bounded(CALLS_AT_ONCE, checks.collect()).await;
         let is_safe = !verdicts.contains(&Ok(false));
         is_safe.then(|| verdicts.into_iter().map(|verdict| verdict.map(drop)).collect())
@@ -196,7 +197,7 @@ impl Surveyor {
     async fn ask_in_bulk(&self, ids: &[String], answering: Vec<Result<(), Error>>) -> Answers {
         let cluster = &self.client.cluster().await.unwrap_or_default();
         let calls = ids.iter().zip(answering).map(|(id, answers)| {
-            job(async move {
+            boxed(async move {
                 answers?;
                 Api(&self.client).owned_by(cluster, id).await
             })

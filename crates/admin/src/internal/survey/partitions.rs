@@ -4,7 +4,7 @@
 use super::{Survey, Surveyor};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
-use crate::internal::transport::{bounded, job};
+use crate::internal::transport::{bounded, boxed};
 use crate::internal::{Target, routes};
 use pulsarscope_core::internal::units::{count, list, plural};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -110,7 +110,7 @@ impl Surveyor {
         }
         due.sort_by_key(|(order, _)| *order);
         let reads = due.iter().take(COUNTS_PER_LISTING);
-        bounded(COUNTS_AT_ONCE, reads.map(|(_, topic)| job(self.read_count(topic))).collect())
+        bounded(COUNTS_AT_ONCE, reads.map(|(_, topic)| boxed(self.read_count(topic))).collect())
             .await;
     }
 

@@ -5,10 +5,10 @@
 
 use super::owners::{Asking, CALLS_AT_ONCE};
 use super::sightings::Key;
-use super::{Area, Placement, Survey, Surveyor, TopicRecord};
+use super::{Placement, Survey, SurveyFilter, Surveyor, TopicRecord};
 use crate::BundleState;
 use crate::internal::api::Api;
-use crate::internal::transport::{Shared, bounded, job};
+use crate::internal::transport::{Shared, bounded, boxed};
 use futures_util::lock::Mutex;
 use pulsarscope_core::{NamespaceName, TopicName};
 use std::collections::BTreeSet;
@@ -67,7 +67,7 @@ impl Surveyor {
             let (survey, stored) = (self.survey(), topics.iter().filter(|own| own.is_persistent()));
             stored.flat_map(|topic| survey.parts(topic)).filter_map(|part| part.owner).collect()
         };
-        bounded(CALLS_AT_ONCE, owners.iter().map(|id| job(self.confirm_at(id))).collect()).await;
+        bounded(CALLS_AT_ONCE, owners.iter().map(|id| boxed(self.confirm_at(id))).collect()).await;
     }
 
     async fn confirm_at(&self, id: &str) {
@@ -112,7 +112,7 @@ impl Surveyor {
     /// Renews the short lists that are due, and drops those that have aged.
     pub async fn follow_loaded_topics(&self) {
         let due = self.survey().due_lists(self.now());
-        bounded(CALLS_AT_ONCE, due.iter().map(|id| job(self.read_loaded(id))).collect()).await;
+        bounded(CALLS_AT_ONCE, due.iter().map(|id| boxed(self.read_loaded(id))).collect()).await;
     }
 
     /// Has the owners of a broker's bundles asked for again, and those of the topics it has loaded.
@@ -168,7 +168,7 @@ impl Survey {
     }
 
     /// The loaded topics that no report has yet, as far as the short lists tell.
-    pub fn awaiting_figures(&self, area: &Area) -> BTreeSet<TopicName> {
+    pub fn awaiting_figures(&self, area: &SurveyFilter) -> BTreeSet<TopicName> {
         let lists = self.live_brokers().filter_map(|(slot, broker)| {
             let (_, names) = broker.loaded.names.as_ref().filter(|_| broker.silence.is_none())?;
             (names.len() <= SHORT_LIST as usize).then_some((slot, names))
@@ -177,7 +177,7 @@ impl Survey {
             names.iter().filter_map(move |name| Some((slot, name.parse::<TopicName>().ok()?)))
         });
         let is_wanted = |topic: &TopicName| match area {
-            Area::Topic(only) => topic.base() == only.base(),
+            SurveyFilter::Topic(only) => topic.base() == only.base(),
             _ => area.covers(topic.namespace()) && !topic.is_system(),
         };
         let lacks_figures = |slot: usize, topic: &TopicName| {

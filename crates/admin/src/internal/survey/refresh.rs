@@ -5,7 +5,7 @@ use super::{Facts, LoadManager, Survey};
 use crate::internal::Target;
 use crate::internal::api::{Api, bundles_in, uses_default_assigner};
 use crate::internal::precautions::Precautions;
-use crate::internal::transport::{Shared, bounded, job, lock};
+use crate::internal::transport::{Shared, bounded, boxed, lock};
 use crate::{Client, Error, ErrorKind};
 use futures_util::future::{join, join3};
 use pulsarscope_core::NamespaceName;
@@ -147,7 +147,7 @@ impl Surveyor {
         let tenants = listed.clone().unwrap_or(named_tenants);
         let lists = bounded(
             NAMESPACES_AT_ONCE,
-            tenants.iter().map(|tenant| job(api.namespaces(tenant))).collect(),
+            tenants.iter().map(|tenant| boxed(api.namespaces(tenant))).collect(),
         )
         .await;
         let mut survey = self.survey();
@@ -172,7 +172,7 @@ impl Surveyor {
     pub async fn read_namespaces(&self, names: &[NamespaceName]) {
         bounded(
             NAMESPACES_AT_ONCE,
-            names.iter().map(|name| job(self.read_namespace(name))).collect(),
+            names.iter().map(|name| boxed(self.read_namespace(name))).collect(),
         )
         .await;
     }
@@ -237,7 +237,7 @@ impl Surveyor {
     pub async fn read_topic_lists(&self, names: &[NamespaceName]) {
         bounded(
             NAMESPACES_AT_ONCE,
-            names.iter().map(|name| job(self.read_topic_list(name))).collect(),
+            names.iter().map(|name| boxed(self.read_topic_list(name))).collect(),
         )
         .await;
         self.read_partition_counts(names).await;

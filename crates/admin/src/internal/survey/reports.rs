@@ -6,7 +6,7 @@
 use super::{LoadManager, Survey, Surveyor};
 use crate::internal::api::Api;
 use crate::internal::figures::Report;
-use crate::internal::transport::{bounded, job};
+use crate::internal::transport::{bounded, boxed};
 use crate::internal::wire::LoadReport;
 use crate::{Error, ErrorKind};
 use futures_util::future::select;
@@ -68,7 +68,7 @@ impl Surveyor {
             self.read_figures(id, None, true).await;
             self.read_resources(id).await;
         };
-        bounded(REPORTS_AT_ONCE, due.iter().map(|id| job(read(id))).collect()).await;
+        bounded(REPORTS_AT_ONCE, due.iter().map(|id| boxed(read(id))).collect()).await;
         self.survey().record_history();
     }
 
@@ -84,9 +84,9 @@ impl Surveyor {
         });
         // A report may take a minute to come, and a broker that hangs must not hold up the others'.
         let checks = due.iter().map(|id| {
-            job(async move {
-                let check = job(self.check_figures(id, period, is_modular));
-                select(check, job(self.await_silence(id))).await;
+            boxed(async move {
+                let check = boxed(self.check_figures(id, period, is_modular));
+                select(check, boxed(self.await_silence(id))).await;
             })
         });
         bounded(REPORTS_AT_ONCE, checks.collect()).await;

@@ -2,9 +2,9 @@
 
 use super::owners::{Asking, CALLS_AT_ONCE, CHURN, SETTLING_MS};
 use super::{Claim, LoadManager, NamespaceRecord, Survey, Surveyor};
-use crate::internal::api::{Api, OwnedBundle, Sighting, bundle_named};
+use crate::internal::api::{Api, OwnedBundle, OwnerReport, bundle_named};
 use crate::internal::precautions::SIGHTINGS_PER_SECOND;
-use crate::internal::transport::{bounded, job};
+use crate::internal::transport::{bounded, boxed};
 use crate::{BundleState, Error, ErrorKind};
 use pulsarscope_core::{BundleRange, NamespaceName};
 use std::collections::{BTreeMap, BTreeSet};
@@ -115,7 +115,7 @@ impl Surveyor {
             !report.bundles.is_empty()
         };
         let ids = self.survey().answering_brokers();
-        let reads = ids.into_iter().map(|id| job(read(id))).collect();
+        let reads = ids.into_iter().map(|id| boxed(read(id))).collect();
         bounded(CALLS_AT_ONCE, reads).await.contains(&true)
     }
 
@@ -124,7 +124,7 @@ impl Surveyor {
             let ids: &Vec<String> =
                 &self.survey().live_brokers().map(|(_, broker)| broker.id.clone()).collect();
             let asks = bundles.into_iter().enumerate().map(|(turn, key)| {
-                job(async move {
+                boxed(async move {
                     let (asked_at, sighting) = self.sight(&key, ids, turn, paced).await?;
                     Some((key, asked_at, sighting))
                 })
@@ -147,7 +147,7 @@ impl Surveyor {
         ids: &[String],
         turn: usize,
         paced: bool,
-    ) -> Option<(u64, Result<Sighting, Error>)> {
+    ) -> Option<(u64, Result<OwnerReport, Error>)> {
         let ask = async |broker: &str| {
             if paced {
                 self.precautions.await_turn(self.client.transport()).await;
@@ -317,7 +317,7 @@ impl Survey {
     /// Returns the namespaces that may have been split or deleted.
     fn take_sightings(
         &mut self,
-        sightings: impl Iterator<Item = (Key, u64, Result<Sighting, Error>)>,
+        sightings: impl Iterator<Item = (Key, u64, Result<OwnerReport, Error>)>,
         now: u64,
     ) -> BTreeSet<NamespaceName> {
         let (mut changed, mut moves) = (BTreeSet::new(), 0);
@@ -334,7 +334,7 @@ impl Survey {
                 )
             };
             let owner = match sighting {
-                Ok(Sighting { owner, state }) => Ok(owner
+                Ok(OwnerReport { owner, state }) => Ok(owner
                     .and_then(|id| Some((self.live_broker(&id)?.0, state == BundleState::Owned)))),
                 // No broker here serves a namespace that lives elsewhere or is being deleted.
                 Err(error) if is_refusal(&error) && record.is_elsewhere => Ok(None),

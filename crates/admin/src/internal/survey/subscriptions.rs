@@ -1,6 +1,6 @@
 //! The survey's subscriptions, each with its partitions added up, and their recent past.
 
-use super::{Area, Coverage, NamespaceRecord, Pairs, Survey, TopicRecord};
+use super::{BigramFilter, Coverage, NamespaceRecord, Survey, SurveyFilter, TopicRecord};
 use crate::internal::figures::{Kind, SubscriptionFigures};
 
 use pulsarscope_core::internal::load::{self, Load};
@@ -184,7 +184,7 @@ impl Survey {
     /// Visits the subscriptions of loaded topics, in order of topic. Pulsar's own topics count only by name.
     pub fn each_subscription<'a>(
         &'a self,
-        area: &Area,
+        area: &SurveyFilter,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         for entry in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
@@ -206,12 +206,12 @@ impl Survey {
     pub fn each_subscription_of<'a>(
         &'a self,
         (namespace, record): (&'a NamespaceName, &'a NamespaceRecord),
-        area: &Area,
-        sieve: impl Fn(Pairs) -> bool,
+        area: &SurveyFilter,
+        sieve: impl Fn(BigramFilter) -> bool,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
-        let mut visit_topic = |name: Pairs, parts: &'a [TopicRecord]| {
+        let mut visit_topic = |name: BigramFilter, parts: &'a [TopicRecord]| {
             let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
             let unknown = (parts.len() - reported.clone().count()) as u32;
             for (part, figures) in reported.filter(|(_, own)| sieve(name.and(own.pairs))) {
@@ -237,8 +237,8 @@ impl Survey {
                 visit(summary);
             }
         };
-        if let Area::Topic(topic) = area {
-            return visit_topic(Pairs::of(topic.local_name()), record.topics.find(topic));
+        if let SurveyFilter::Topic(topic) = area {
+            return visit_topic(BigramFilter::of(topic.local_name()), record.topics.find(topic));
         }
         for (head, parts) in record.topics.headed().filter(|(head, _)| !head.internal) {
             visit_topic(head.pairs, parts);
@@ -255,7 +255,7 @@ impl Survey {
             let parts = self.namespaces.get(topic.namespace())?.topics.find(topic).iter();
             return Some(Sample::of(at, load::total(parts.map(|part| self.load_of(part, None)))?));
         }
-        self.each_subscription(&Area::Topic(topic.clone()), |own| {
+        self.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
             if own.name == name {
                 sample = Some(Sample::of(
                     at,

@@ -1,7 +1,7 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
 use super::partitions::{Declared, PartitionCount};
-use super::{Brief, Head, Pairs};
+use super::{BigramFilter, SortFigures, TopicIndexEntry};
 use crate::internal::figures::{BundleReport, TopicFigures};
 use compact_str::CompactString;
 use pulsarscope_core::internal::load::{self, Load};
@@ -17,7 +17,7 @@ pub struct Figures {
     /// The earliest time at which that report can have been made.
     pub made_after: u64,
     /// Of its subscriptions' names.
-    pub pairs: Pairs,
+    pub pairs: BigramFilter,
     pub topic: TopicFigures,
 }
 
@@ -88,9 +88,9 @@ fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> 
 #[derive(Debug, Default)]
 pub struct TopicTable {
     records: Vec<TopicRecord>,
-    heads: Vec<Head>,
+    heads: Vec<TopicIndexEntry>,
     /// One for each record.
-    briefs: Vec<Brief>,
+    briefs: Vec<SortFigures>,
     /// Positions, each with its record's index, in order. A bundle's topics stand together here,
     /// which makes a report far quicker to file than a search by name.
     by_position: Vec<(u32, u32)>,
@@ -123,12 +123,12 @@ impl TopicTable {
         self.headed().map(|(_, parts)| parts)
     }
 
-    pub fn briefs(&self) -> &[Brief] {
+    pub fn briefs(&self) -> &[SortFigures] {
         &self.briefs
     }
 
     #[inline]
-    pub fn headed(&self) -> impl Iterator<Item = (Head, &[TopicRecord])> {
+    pub fn headed(&self) -> impl Iterator<Item = (TopicIndexEntry, &[TopicRecord])> {
         self.heads.iter().enumerate().filter_map(|(index, head)| {
             let end =
                 self.heads.get(index + 1).map_or(self.records.len(), |next| next.start as usize);
@@ -247,9 +247,9 @@ impl TopicTable {
             .filter_map(|(index, record)| Some((record.position?, index)))
             .collect();
         self.by_position.sort_unstable();
-        self.heads = Head::all_of(&self.records);
+        self.heads = TopicIndexEntry::all_of(&self.records);
         self.own = self.heads.iter().filter(|head| !head.internal).count();
-        self.briefs = self.records.iter().map(Brief::of).collect();
+        self.briefs = self.records.iter().map(SortFigures::of).collect();
     }
 
     /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
@@ -319,11 +319,11 @@ impl TopicTable {
                 let pairs = topic
                     .subscriptions
                     .iter()
-                    .map(|own| Pairs::of(&own.name))
-                    .fold(Pairs::default(), Pairs::and);
+                    .map(|own| BigramFilter::of(&own.name))
+                    .fold(BigramFilter::default(), BigramFilter::and);
                 record.figures = Some(Figures { slot, report, made_after, pairs, topic });
                 if let Some(brief) = self.briefs.get_mut(index) {
-                    *brief = Brief::of(record);
+                    *brief = SortFigures::of(record);
                 }
                 if !record.position.is_some_and(|position| range.contains(position)) {
                     record.position = Some(if range.contains(hash) { hash } else { range.lower() });

@@ -4,7 +4,7 @@ use super::{Item, Skipped, State, Unloading};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
 use crate::internal::survey::Surveyor;
-use crate::internal::transport::{bounded, job};
+use crate::internal::transport::{bounded, boxed};
 use crate::internal::{Target, routes};
 use crate::{Client, Error, ErrorKind, Fallback};
 use pulsarscope_core::TopicName;
@@ -62,7 +62,7 @@ pub async fn plan(
         Ok(if awake { Some(api.stats(&Target::Service, name).await?) } else { None })
     };
     let stats: Vec<Option<TopicStats>> =
-        bounded(AT_ONCE, names.iter().map(|name| job(read(name))).collect())
+        bounded(AT_ONCE, names.iter().map(|name| boxed(read(name))).collect())
             .await
             .into_iter()
             .collect::<Result<_, _>>()?;

@@ -5,7 +5,7 @@ use super::{Item, State, Unloading};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
 use crate::internal::replication::marking;
-use crate::internal::transport::{bounded, job};
+use crate::internal::transport::{bounded, boxed};
 use crate::internal::{Target, routes};
 use crate::{Client, Error, ErrorKind, Fallback};
 use pulsarscope_core::TopicName;
@@ -36,7 +36,7 @@ impl Unloading {
                 waiting
                     .into_iter()
                     .take(PARTITIONS_AT_ONCE)
-                    .map(|items| job(unload(client, fallback, items)))
+                    .map(|items| boxed(unload(client, fallback, items)))
                     .collect(),
             )
             .await;
@@ -45,7 +45,8 @@ impl Unloading {
         let deadline = *self.deadline.get_or_insert(transport.now() + PATIENCE_MS);
         transport.sleep(BETWEEN_LOOKS).await;
         let open = begun.into_iter().filter(|items| !items.iter().all(is_settled));
-        bounded(PARTITIONS_AT_ONCE, open.map(|items| job(observe(client, items))).collect()).await;
+        bounded(PARTITIONS_AT_ONCE, open.map(|items| boxed(observe(client, items))).collect())
+            .await;
         self.finished = self.items.iter().all(is_settled) || transport.now() >= deadline;
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! One question or action: what it asks for, and links that vary it.
 
-use crate::Desk;
+use crate::Screens;
 use crate::export::Sink;
 use crate::parts::{group, link, text};
 use pulsarscope_admin::internal::Target;
@@ -8,7 +8,7 @@ use pulsarscope_admin::internal::call::Call;
 use pulsarscope_admin::internal::doctor::Inspection;
 use pulsarscope_admin::internal::guard::Guard;
 use pulsarscope_admin::internal::screen::{Block, Window, links};
-use pulsarscope_admin::internal::survey::{Area, Part, Surveyor};
+use pulsarscope_admin::internal::survey::{Partition, SurveyFilter, Surveyor};
 use pulsarscope_admin::internal::transport::Shared;
 use pulsarscope_admin::{Client, Error};
 use pulsarscope_core::TopicName;
@@ -21,8 +21,8 @@ use std::sync::Mutex;
 pub const AT_ONCE: usize = 8;
 pub const PAGE_SIZE: usize = 50;
 
-pub struct Visit<'a> {
-    pub desk: &'a Desk,
+pub struct ScreenContext<'a> {
+    pub screens: &'a Screens,
     pub guard: Guard,
     client: Client,
     /// Which screen.
@@ -35,11 +35,11 @@ pub struct Visit<'a> {
     pub export: Mutex<Option<Sink>>,
 }
 
-impl<'a> Visit<'a> {
-    pub fn new(desk: &'a Desk, guard: Guard, name: &'a str, query: Query) -> Self {
+impl<'a> ScreenContext<'a> {
+    pub fn new(screens: &'a Screens, guard: Guard, name: &'a str, query: Query) -> Self {
         let memory = Query::parse(query.get("memory").unwrap_or_default());
         Self {
-            desk,
+            screens,
             client: guard.client(),
             guard,
             name,
@@ -56,7 +56,7 @@ impl<'a> Visit<'a> {
 
     /// It knows every tenant. A screen shows only its caller's `area` of it.
     pub fn surveyor(&self) -> &'a Surveyor {
-        self.desk.console.surveyor()
+        self.screens.console.surveyor()
     }
 
     pub fn now(&self) -> u64 {
@@ -64,15 +64,15 @@ impl<'a> Visit<'a> {
     }
 
     /// What a query names, or else all that the caller may see.
-    pub fn area(&self, query: &Query) -> Result<Area, Error> {
-        self.guard.require_sight(query)?;
-        Ok(Some(Area::of(query)?)
-            .filter(|area| *area != Area::Cluster)
+    pub fn area(&self, query: &Query) -> Result<SurveyFilter, Error> {
+        self.guard.require_visible(query)?;
+        Ok(Some(SurveyFilter::of(query)?)
+            .filter(|area| *area != SurveyFilter::Cluster)
             .unwrap_or_else(|| self.guard.area()))
     }
 
     /// Why the caller may not operate on a tenant or, without one, on any.
-    pub fn objection(&self, tenant: Option<&str>) -> Option<String> {
+    pub fn denial(&self, tenant: Option<&str>) -> Option<String> {
         self.guard
             .rights
             .check(Demand::new(Role::Operator, tenant.map_or(Scope::Shared, Scope::Tenant)))
@@ -89,11 +89,11 @@ impl<'a> Visit<'a> {
     }
 
     /// Fails if there is no such topic. A new one is found although the survey lacks it.
-    pub async fn parts(&self, topic: &TopicName) -> Result<Vec<Part>, Error> {
-        self.desk.console.await_topics().await;
+    pub async fn parts(&self, topic: &TopicName) -> Result<Vec<Partition>, Error> {
+        self.screens.console.await_topics().await;
         let is_partitioned = self.surveyor().survey().partitions(topic).is_some();
         if !is_partitioned && self.surveyor().survey().parts(topic).is_empty() {
-            self.surveyor().renew(&Area::Topic(topic.clone())).await?;
+            self.surveyor().renew(&SurveyFilter::Topic(topic.clone())).await?;
         }
         self.surveyor().confirm(std::slice::from_ref(topic)).await;
         Ok(self.surveyor().survey().parts(topic))
@@ -102,7 +102,7 @@ impl<'a> Visit<'a> {
     /// All viewers share it, so it is made with the gateway's own rights. It loads nothing.
     pub async fn inspect(&self, topic: &TopicName) -> Result<Shared<Inspection>, Error> {
         self.parts(topic).await?;
-        let (console, client) = (&self.desk.console, self.desk.console.shared_client());
+        let (console, client) = (&self.screens.console, self.screens.console.shared_client());
         Ok(console.inspector.inspect(&client, self.surveyor(), topic, true).await)
     }
 

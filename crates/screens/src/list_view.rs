@@ -1,14 +1,14 @@
 //! A list that can be filtered, sorted by any figure, scrolled however long it is, and exported.
 
+use crate::context::ScreenContext;
 use crate::parts::{group, link, region, text};
-use crate::visit::Visit;
 use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
 use pulsarscope_admin::internal::screen::{Block, Cell, Column, Field, Input, Row, Table};
 use pulsarscope_admin::internal::transport::lock;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
 
-pub struct Sheet {
+pub struct ListView {
     label: String,
     columns: Vec<Column>,
     /// Why it has no rows, when nothing is filtered out.
@@ -33,7 +33,7 @@ pub fn words_of(cell: &Cell) -> String {
     format!("{}{}", cell.prefix, words.join(", "))
 }
 
-impl Sheet {
+impl ListView {
     pub fn new(label: &str, columns: Vec<Column>, empty: impl Into<String>) -> Self {
         Self {
             label: label.to_owned(),
@@ -60,14 +60,14 @@ impl Sheet {
     }
 
     /// For a list that is short enough to be filtered and sorted by its cells.
-    pub fn of_all(self, visit: &Visit<'_>, rows: Vec<Row>) -> Block {
-        self.of_all_with(visit, rows, |row| row)
+    pub fn of_all(self, cx: &ScreenContext<'_>, rows: Vec<Row>) -> Block {
+        self.of_all_with(cx, rows, |row| row)
     }
 
     /// The same, where `finish` adds what only the rows in sight need.
     pub fn of_all_with(
         mut self,
-        visit: &Visit<'_>,
+        cx: &ScreenContext<'_>,
         rows: Vec<Row>,
         finish: impl Fn(Row) -> Row,
     ) -> Block {
@@ -78,7 +78,7 @@ impl Sheet {
             column.sort = (is_figure || (index == 0 && by_name))
                 .then(|| if is_figure { slug(&column.title) } else { String::new() });
         }
-        let query = visit.list_query();
+        let query = cx.list_query();
         let sorted = self
             .columns
             .iter()
@@ -91,13 +91,13 @@ impl Sheet {
         rows.into_iter()
             .filter(passes)
             .for_each(|row| ranking.offer(|row: &Row| row.cells.get(sorted?)?.exact, row));
-        self.of_page(visit, ranking.finish().map(finish))
+        self.of_page(cx, ranking.finish().map(finish))
     }
 
-    /// `page` is what `Visit::list_query` asks for.
-    pub fn of_page(self, visit: &Visit<'_>, page: Rows<'_, Row>) -> Block {
+    /// `page` is what `ScreenContext::list_query` asks for.
+    pub fn of_page(self, cx: &ScreenContext<'_>, page: Rows<'_, Row>) -> Block {
         let Rows { mut rows, offset, total, hidden } = page;
-        if let Some(sink) = lock(&visit.export).as_mut() {
+        if let Some(sink) = lock(&cx.export).as_mut() {
             sink.fill(&self.label, &self.columns, &mut rows);
         }
         let filter = Field {
@@ -117,8 +117,8 @@ impl Sheet {
             ..Field::default()
         });
         let export = |label: &str| {
-            let query = visit.with(&[("offset", ""), ("format", &label.to_lowercase())]);
-            link(label, format!("./api/v1/export/{}{query}", visit.name), "button download")
+            let query = cx.with(&[("offset", ""), ("format", &label.to_lowercase())]);
+            link(label, format!("./api/v1/export/{}{query}", cx.name), "button download")
         };
         let fields =
             [self.framed.then_some(filter), system].into_iter().flatten().map(Block::Field);
@@ -130,7 +130,7 @@ impl Sheet {
             .chain([tally])
             .chain(self.after)
             .chain(["CSV", "JSON"].map(export));
-        let empty = match visit.text("q") {
+        let empty = match cx.text("q") {
             "" => self.empty,
             typed => format!("Nothing matches “{typed}”."),
         };
@@ -150,7 +150,7 @@ impl Sheet {
     }
 }
 
-impl Visit<'_> {
+impl ScreenContext<'_> {
     /// The rows in sight or, for an export, all.
     pub fn list_query(&self) -> ListQuery {
         let query = ListQuery::of(&self.query);

@@ -1,9 +1,9 @@
 //! The survey, arranged for planning.
 
-use super::{Intent, Kind, Measure};
+use super::{Kind, Measure, OwnershipChange};
 use crate::internal::console::broker_names;
 use crate::internal::console::views::BrokerName;
-use crate::internal::plan::{Action, Proposal, Share, Step, Way};
+use crate::internal::plan::{Action, OwnershipPlan, RunOptions, Share, Step};
 use crate::internal::survey::{NamespaceRecord, Placement, Survey};
 use crate::{BundleState, Error, ErrorKind, Strategy};
 use pulsarscope_core::NamespaceName;
@@ -13,15 +13,15 @@ use pulsarscope_core::internal::planner::{Board, Group, Piece};
 use pulsarscope_core::internal::units::short_list;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) struct Ground<'a> {
+pub(super) struct BundlePlanner<'a> {
     pub survey: &'a Survey,
-    pub intent: &'a Intent,
+    pub intent: &'a OwnershipChange,
     pub configuration: &'a BTreeMap<String, String>,
     isolation: Result<Isolation, Error>,
     pub names: BTreeMap<usize, BrokerName>,
     /// The board's namespaces, in its order. Its brokers are the survey's slots.
     pub rows: Vec<Row<'a>>,
-    pub proposal: Proposal,
+    pub proposal: OwnershipPlan,
 }
 
 pub(super) struct Row<'a> {
@@ -57,18 +57,18 @@ impl<'a> Row<'a> {
     }
 }
 
-impl<'a> Ground<'a> {
+impl<'a> BundlePlanner<'a> {
     pub fn new(
         survey: &'a Survey,
-        intent: &'a Intent,
-        way: Way,
+        intent: &'a OwnershipChange,
+        way: RunOptions,
         configuration: &'a BTreeMap<String, String>,
         isolation: Result<Isolation, Error>,
     ) -> Self {
         // A heartbeat belongs to its broker, and goes where that goes.
         let rows = survey.namespaces.iter();
         let rows = rows.filter(|(name, record)| !name.is_heartbeat() && !record.is_deleted());
-        let proposal = Proposal {
+        let proposal = OwnershipPlan {
             kind: intent.kind,
             title: String::new(),
             summary: String::new(),
@@ -98,7 +98,7 @@ impl<'a> Ground<'a> {
         }
     }
 
-    pub fn propose(mut self) -> Result<Proposal, Error> {
+    pub fn propose(mut self) -> Result<OwnershipPlan, Error> {
         let by_lookup_alone =
             self.intent.kind == Kind::Preload && self.intent.strategy != Strategy::Spread;
         match &self.survey.brokers_problem {

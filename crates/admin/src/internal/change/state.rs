@@ -1,13 +1,13 @@
 //! What a change starts from, and the calls that read and write its slot.
 
-use super::{Draft, Wanted};
+use super::{PolicyChange, Wanted};
 use crate::internal::api::Api;
 use crate::internal::call::Call;
 use crate::internal::explain::{Readout, Selection, read_namespace, read_topic};
 use crate::internal::policy_calls::{
     TopicScope, remove_from_namespace, set_on_namespace, value_in,
 };
-use crate::internal::survey::Area;
+use crate::internal::survey::SurveyFilter;
 use crate::internal::{Target, routes};
 use crate::{Client, Error, ErrorKind, Wake};
 use pulsarscope_core::internal::policy::edit::{self, Problem};
@@ -17,9 +17,9 @@ use pulsarscope_core::internal::secrets;
 use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
 use serde_json::{Map, Value, json};
 
-pub struct Ground<'a> {
+pub struct PolicyState<'a> {
     client: &'a Client,
-    pub draft: &'a Draft,
+    pub draft: &'a PolicyChange,
     /// For the broker level, those of a namespace that sets nothing.
     pub settings: Settings,
     /// With its secrets.
@@ -28,18 +28,24 @@ pub struct Ground<'a> {
     pub target: Target,
 }
 
-impl<'a> Ground<'a> {
-    pub async fn read(client: &'a Client, draft: &'a Draft, wake: bool) -> Result<Self, Error> {
+impl<'a> PolicyState<'a> {
+    pub async fn read(
+        client: &'a Client,
+        draft: &'a PolicyChange,
+        wake: bool,
+    ) -> Result<Self, Error> {
         let slot = &draft.slot;
         let selection = Selection { policy: Some(slot.policy), ..Selection::default() };
         let wake = if wake { Wake::IfNeeded } else { Wake::Never };
         let readout = match &draft.area {
-            Area::Cluster | Area::Tenants(_) => Readout::of_brokers(client).await?,
-            Area::Namespace(namespace) => read_namespace(client, namespace, &selection).await?,
-            Area::Topic(topic) if slot.policy.key != replication::KEY => {
+            SurveyFilter::Cluster | SurveyFilter::Tenants(_) => Readout::of_brokers(client).await?,
+            SurveyFilter::Namespace(namespace) => {
+                read_namespace(client, namespace, &selection).await?
+            }
+            SurveyFilter::Topic(topic) if slot.policy.key != replication::KEY => {
                 read_topic(client, topic, wake, &selection).await?
             }
-            Area::Topic(topic) => {
+            SurveyFilter::Topic(topic) => {
                 match read_namespace(client, topic.namespace(), &selection).await? {
                     shared if shared.settings.enforcer == Enforcer::Broker => {
                         read_topic(client, topic, wake, &selection).await?
@@ -61,22 +67,22 @@ impl<'a> Ground<'a> {
             return Err(Error::new(ErrorKind::Server, why.clone()));
         }
         let Readout { settings, asleep, target, .. } = readout;
-        let mut ground = Self { client, draft, settings, stored: Value::Null, asleep, target };
-        if slot.why_unavailable(&ground.settings).is_some() {
-            ground.asleep = false;
+        let mut state = Self { client, draft, settings, stored: Value::Null, asleep, target };
+        if slot.why_unavailable(&state.settings).is_some() {
+            state.asleep = false;
         } else if !asleep {
-            ground.stored = ground.read_stored().await?;
+            state.stored = state.read_stored().await?;
             // A subscription that does not exist yet was not among those that were read.
             if slot.is_by_subscription() {
-                ground.settings = slot.changed(&ground.settings, &Value::Null, &ground.stored);
+                state.settings = slot.changed(&state.settings, &Value::Null, &state.stored);
             }
         }
-        Ok(ground)
+        Ok(state)
     }
 
     /// The same place, for retention or a quota. Their values were read along with this one's.
-    pub fn beside<'b>(&'b self, draft: &'b Draft) -> Ground<'b> {
-        Ground {
+    pub fn beside<'b>(&'b self, draft: &'b PolicyChange) -> PolicyState<'b> {
+        PolicyState {
             client: self.client,
             draft,
             settings: self.settings.clone(),
@@ -92,7 +98,9 @@ impl<'a> Ground<'a> {
     }
 
     fn scope(&self) -> Option<TopicScope<'a>> {
-        let (Area::Topic(topic), slot) = (&self.draft.area, &self.draft.slot) else { return None };
+        let (SurveyFilter::Topic(topic), slot) = (&self.draft.area, &self.draft.slot) else {
+            return None;
+        };
         Some(TopicScope { topic, level: slot.level, subscription: slot.subscription.as_deref() })
     }
 
