@@ -2,9 +2,9 @@
 
 use gloo_net::http::RequestBuilder;
 use gloo_timers::callback::Timeout;
-use pulsarscope_admin::internal::through_gateway::ThroughGateway;
-use pulsarscope_admin::internal::transport::{BoxFuture, Shared, Transport};
-use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_client::through_gateway::ThroughGateway;
+use pulsarscope_client::transport::{BoxFuture, Shared, Transport};
+use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Request, Response};
 use serde::de::DeserializeOwned;
 use std::time::Duration;

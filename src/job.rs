@@ -4,11 +4,12 @@ use crate::state::{App, now};
 use crate::{backend, links};
 
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
-use pulsarscope_admin::internal::running::{self, Item, Lookout, Watcher};
-use pulsarscope_admin::internal::transport::BoxFuture;
-use pulsarscope_admin::{BundleOwnership, Client, Error};
+use pulsarscope_client::transport::BoxFuture;
+use pulsarscope_client::{Client, Error};
 use pulsarscope_core::NamespaceName;
+use pulsarscope_core::internal::ownership::BundleOwnership;
+use pulsarscope_engine::running::{self, Item, Lookout, Watcher};
+use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]

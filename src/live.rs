@@ -4,7 +4,7 @@ use crate::backend;
 use crate::pacing::FRAME;
 use crate::state::{app, now};
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{Answer, Status};
+use pulsarscope_protocol::views::{Answer, Status};
 use serde::de::DeserializeOwned;
 use std::rc::Rc;
 use std::sync::Arc;

@@ -13,7 +13,7 @@ mod shell;
 mod state;
 mod zone;
 
-use pulsarscope_admin::internal::screen::links;
+use pulsarscope_protocol::screen::links;
 
 fn main() {
     console_error_panic_hook::set_once();

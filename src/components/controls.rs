@@ -3,9 +3,9 @@
 use super::notices::{Tone, notice};
 use crate::state::app;
 use leptos::prelude::*;
-pub use pulsarscope_admin::internal::screen::Window;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::count;
+pub use pulsarscope_protocol::screen::Window;
 
 /// The page's title, in the page and on the tab.
 pub fn title(text: &str) -> AnyView {

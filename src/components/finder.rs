@@ -7,8 +7,8 @@ use crate::live::{Role, live};
 use crate::state::app;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::Found;
 use pulsarscope_core::TopicName;
+use pulsarscope_protocol::views::Found;
 use wasm_bindgen::JsCast;
 
 pub fn focus(id: &str) -> Option<()> {

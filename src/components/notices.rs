@@ -4,8 +4,8 @@ use super::controls::{dynamic, text};
 use crate::backend;
 use crate::state::app;
 use leptos::prelude::*;
-pub use pulsarscope_admin::internal::screen::Tone;
 pub use pulsarscope_core::internal::units::sentence;
+pub use pulsarscope_protocol::screen::Tone;
 
 pub fn notice(
     tone: Tone,

@@ -4,7 +4,7 @@ use super::controls::text;
 use crate::state::app;
 use leptos::html::Div;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::screen::Table;
+use pulsarscope_protocol::screen::Table;
 use std::ops::Range;
 use web_sys::Element;
 

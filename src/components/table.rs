@@ -5,7 +5,7 @@ use super::rows::Body;
 use super::scroller::{in_sight, scroller};
 use crate::state::app;
 use leptos::prelude::*;
-pub use pulsarscope_admin::internal::screen::{Cell, Column, Row};
+pub use pulsarscope_protocol::screen::{Cell, Column, Row};
 
 fn heading(column: Column) -> AnyView {
     let app = app();

@@ -1,7 +1,7 @@
 //! Small labels. Each says in words whatever its colour says.
 
 use leptos::prelude::*;
-pub use pulsarscope_admin::internal::screen::{Tag, colour_class};
+pub use pulsarscope_protocol::screen::{Tag, colour_class};
 
 pub fn tag(tag: Tag) -> AnyView {
     view! { <span class=tag.class>{tag.text}</span> }.into_any()

@@ -5,9 +5,9 @@ use crate::components::notices::sentence;
 use crate::state::{App, app};
 use leptos::ev;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::snapshot;
-use pulsarscope_admin::internal::transport::Shared;
+use pulsarscope_client::transport::Shared;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::snapshot;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, FileList, HtmlInputElement};
 

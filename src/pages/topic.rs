@@ -9,10 +9,10 @@ use crate::links;
 use crate::live::{Role, live};
 use crate::state::{address_bar, app};
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::Location;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::Subject;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::views::Location;
 
 const TABS: [&str; 9] = [
     "Policies",

@@ -7,8 +7,8 @@ use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::screen::{Block, Column, Field, Table};
 use pulsarscope_core::internal::text::printable;
+use pulsarscope_protocol::screen::{Block, Column, Field, Table};
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {

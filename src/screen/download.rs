@@ -5,7 +5,7 @@ use crate::components::controls::text;
 use crate::components::notices::{Tone, sentence};
 use leptos::ev::MouseEvent;
 use leptos::prelude::*;
-use pulsarscope_admin::{Client, Error};
+use pulsarscope_client::{Client, Error};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::units::size;
 use wasm_bindgen::JsCast;

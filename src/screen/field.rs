@@ -6,7 +6,7 @@ use crate::links;
 use crate::state::now;
 use crate::zone;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::screen::{Block, Field, Input};
+use pulsarscope_protocol::screen::{Block, Field, Input};
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())

@@ -10,9 +10,9 @@ use crate::components::notices::{Tone, notice, sentence};
 use crate::state::{App, app, now};
 use futures_util::future::{AbortHandle, abortable};
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::Answer;
-use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen};
+use pulsarscope_protocol::views::Answer;
 use std::time::Duration;
 
 /// A screen that is not live may cost calls to the brokers, so it waits for typing to pause.

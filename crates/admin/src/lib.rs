@@ -19,19 +19,18 @@
 #![warn(missing_docs)]
 
 mod client;
-mod error;
-#[doc(hidden)]
-pub mod internal;
 mod operation;
 mod ownership;
 mod subscription_replication;
 mod subscription_unload;
 
 pub use client::Client;
-pub use error::{Error, ErrorKind};
-pub use internal::explain::Wake;
-pub use operation::{Cut, Operation, Plan, Report, Strategy};
+pub use operation::{Operation, Plan, Report};
 pub use ownership::{BundleOwnership, BundleState};
-pub use subscription_unload::{
-    Fallback, SubscriptionUnload, UnloadPlan, UnloadReport, UnloadResult,
-};
+#[doc(inline)]
+pub use pulsarscope_client::{Error, ErrorKind, Wake};
+#[doc(inline)]
+pub use pulsarscope_engine::planning::{Cut, Strategy};
+#[doc(inline)]
+pub use pulsarscope_engine::unload::Fallback;
+pub use subscription_unload::{SubscriptionUnload, UnloadPlan, UnloadReport, UnloadResult};

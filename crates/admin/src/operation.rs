@@ -1,44 +1,16 @@
 //! Changes of ownership: what to do, its plan, and its report.
 
-use crate::internal::plan::{Outcome, OwnershipPlan};
-use crate::internal::planning::{self, Kind, Measure, OwnershipChange};
-use crate::internal::running::{self, Direct, Item, Watcher};
-use crate::internal::transport::{Portable, lock};
+use crate::ownership::documented;
 use crate::{BundleOwnership, Client, Error};
+use crate::{Cut, Strategy};
+use pulsarscope_client::transport::{Portable, lock};
 use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_engine::planning::{self, Measure, OwnershipChange};
+use pulsarscope_engine::running::{self, Direct, Item, Watcher};
+use pulsarscope_protocol::plan::{Kind, Outcome, OwnershipPlan};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::time::Duration;
-
-/// Who decides where a preloaded bundle goes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Strategy {
-    /// pulsarscope evens out each namespace's bundles, then the brokers' totals.
-    #[default]
-    Spread,
-    /// Pulsar's load manager.
-    LoadManager,
-    /// The broker that is asked takes every unowned bundle itself.
-    Authoritative,
-}
-
-/// Where a bundle is split.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Cut {
-    /// Where the load, or without load the topics, divide most evenly.
-    #[default]
-    Best,
-    /// Pulsar's `range_equally_divide`.
-    Range,
-    /// Pulsar's `topic_count_equally_divide`.
-    TopicCount,
-    /// Pulsar's `flow_or_qps_equally_divide`.
-    Flow,
-    /// Pulsar's `specified_positions_divide`, at these hashes.
-    Positions(Vec<u32>),
-}
 
 /// A change of ownership, to give to [`Client::plan`].
 ///
@@ -127,11 +99,6 @@ impl Operation {
     pub fn paced(self, pace: Duration) -> Self {
         Self(OwnershipChange { pace, ..self.0 })
     }
-
-    #[doc(hidden)]
-    pub fn intent(&self) -> &OwnershipChange {
-        &self.0
-    }
 }
 
 /// What an [`Operation`] would do to the cluster as it was when planned.
@@ -148,28 +115,32 @@ impl Plan {
     /// The bundles of the namespaces concerned, as they should be afterwards. An owned bundle has
     /// no owner here if the choice is Pulsar's.
     pub fn bundles(&self) -> Vec<BundleOwnership> {
-        self.0.expected()
+        documented(self.0.expected())
     }
 }
 
 /// How a [`Plan`] turned out.
 #[derive(Clone, Debug)]
-pub struct Report(Outcome);
+pub struct Report {
+    complete: bool,
+    bundles: Vec<BundleOwnership>,
+    departures: Vec<String>,
+}
 
 impl Report {
     /// Whether the brokers confirm that the aim was reached. If not, plan and run it again.
     pub fn is_complete(&self) -> bool {
-        self.0.complete
+        self.complete
     }
 
     /// The bundles of the namespaces concerned, as the brokers reported them afterwards.
     pub fn bundles(&self) -> &[BundleOwnership] {
-        &self.0.bundles
+        &self.bundles
     }
 
     /// One sentence for each way in which the result differs from the plan.
     pub fn departures(&self) -> &[String] {
-        &self.0.departures
+        &self.departures
     }
 }
 
@@ -209,6 +180,8 @@ impl Client {
         progress: impl Fn(usize, usize) -> ControlFlow<()> + Portable,
     ) -> Report {
         let counter = Counter { progress, state: Mutex::default() };
-        Report(running::run(self, &plan.0, &Direct(self), &counter).await)
+        let Outcome { complete, bundles, departures, .. } =
+            running::run(self, &plan.0, &Direct(self), &counter).await;
+        Report { complete, bundles: documented(bundles), departures }
     }
 }

@@ -1,8 +1,9 @@
 //! Who owns each bundle, read once.
 
-use crate::internal::survey::{Scope, Surveyor};
 use crate::{Client, Error};
+use pulsarscope_core::internal::ownership as surveyed;
 use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_survey::{Scope, Surveyor};
 use serde::{Deserialize, Serialize};
 
 /// Whether a bundle is being served.
@@ -20,18 +21,6 @@ pub enum BundleState {
     Unknown,
 }
 
-impl BundleState {
-    #[doc(hidden)]
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Owned => "owned",
-            Self::Unowned => "unowned",
-            Self::Unloading => "unloading",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
 /// One bundle and its owner.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -46,6 +35,19 @@ pub struct BundleOwnership {
     pub state: BundleState,
 }
 
+pub(crate) fn documented(bundles: Vec<surveyed::BundleOwnership>) -> Vec<BundleOwnership> {
+    let convert = |surveyed::BundleOwnership { namespace, range, owner, state }| {
+        let state = match state {
+            surveyed::BundleState::Owned => BundleState::Owned,
+            surveyed::BundleState::Unowned => BundleState::Unowned,
+            surveyed::BundleState::Unloading => BundleState::Unloading,
+            surveyed::BundleState::Unknown => BundleState::Unknown,
+        };
+        BundleOwnership { namespace, range, owner, state }
+    };
+    bundles.into_iter().map(convert).collect()
+}
+
 impl Client {
     /// The bundles of one namespace, or of all but the system namespaces. A broker that does not
     /// answer is no error: it makes the bundles that nobody else has [`BundleState::Unknown`].
@@ -56,6 +58,6 @@ impl Client {
         let scope = namespace
             .map_or_else(|| Scope::Cluster(Vec::new()), |one| Scope::Namespaces(vec![one.clone()]));
         let survey = Surveyor::once(self, scope).await?;
-        Ok(survey.ownership(namespace.is_some()))
+        Ok(documented(survey.ownership(namespace.is_some())))
     }
 }

@@ -1,14 +1,14 @@
 //! Setting the policy that replicates subscriptions.
 
-use crate::internal::change::views::Ending;
-use crate::internal::change::{self, PolicyChange, Wanted};
-use crate::internal::replication::reconcile;
-use crate::internal::survey::SurveyFilter;
 use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{catalogue, replication};
 use pulsarscope_core::policy::Level;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::change::views::Ending;
+use pulsarscope_engine::change::{self, PolicyChange, Wanted};
+use pulsarscope_engine::replication::reconcile;
+use pulsarscope_survey::SurveyFilter;
 
 impl Client {
     /// Sets the namespace's `replicate-subscription-state`, or removes it for `None`. To read it,

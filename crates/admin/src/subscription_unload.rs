@@ -1,21 +1,9 @@
 //! Unloading subscriptions without their topic: what to unload, its plan, and its report.
 
-use crate::internal::unload::{self, Request, State, Unloading};
+use crate::Fallback;
 use crate::{Client, Error};
 use pulsarscope_core::TopicName;
-use serde::{Deserialize, Serialize};
-
-/// What to do where the brokers lack pulsarscope's extension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Fallback {
-    /// Resets a durable subscription's cursor to where it is. Nothing is skipped, but messages
-    /// that were acknowledged out of order come again.
-    Rewind,
-    /// Unloads each partition whole, so that its producers and other subscriptions reconnect too.
-    Topic,
-}
+use pulsarscope_engine::unload::{self, Request, State, Unloading};
 
 /// Subscriptions to unload, to give to [`Client::plan_unload`].
 ///

@@ -3,10 +3,10 @@
 
 use anyhow::Context;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport, lock};
 use pulsarscope_admin::{Client, Error, Wake};
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::transport::{BoxFuture, Transport, lock};
 use pulsarscope_core::internal::http::{Request, Response};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};

@@ -2,13 +2,13 @@
 //! the time to skip the same bytes. It takes the numbers of brokers and topics, and prints JSON.
 
 use anyhow::Context;
-use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::transport::{InProcess, lock};
+use pulsarscope_client::Client;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::transport::{InProcess, lock};
 use pulsarscope_core::internal::http::Request;
 use pulsarscope_sim::{Config, Simulator};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde::de::IgnoredAny;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};

@@ -2,10 +2,9 @@
 
 use crate::args::Global;
 use crate::usage;
-use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::ClusterOptions;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::native::HttpTransport;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::{Client, ClusterOptions};
 use pulsarscope_core::internal::login::{Login, Secret};
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::list;

@@ -1,10 +1,10 @@
 //! Where a gateway's two logs go: its own to standard error, and the audit log to a file.
 
 use crate::usage;
-use pulsarscope_admin::internal::audit::{Archive, Audit};
 use pulsarscope_core::internal::text::printable_json;
 use pulsarscope_files::config::Cluster;
 use pulsarscope_gateway::open_audit_log;
+use pulsarscope_service::audit::{Archive, Audit};
 use std::io::Write;
 use std::path::PathBuf;
 use tracing::Level;

@@ -9,7 +9,7 @@ mod output;
 
 use args::{Cli, Command, NamespacesCommand, TopicsCommand};
 use clap::{CommandFactory, Parser};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::text::printable;
 use std::process::ExitCode;
 

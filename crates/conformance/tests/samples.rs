@@ -3,8 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
 use libtest_mimic::{Arguments, Completion, Trial};
-use pulsarscope_admin::internal::wire::{InternalStats, LoadReport, TopicStats};
-use pulsarscope_admin::internal::{api, figures};
+use pulsarscope_client::wire::{InternalStats, LoadReport, TopicStats};
+use pulsarscope_client::{api, figures};
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies, Settings};
 use pulsarscope_core::{Bundles, TopicName};
 use serde_json::from_slice;

@@ -1,13 +1,13 @@
 //! What the fuzzer feeds to each of our own parsers. `seeds/` has a valid input or more for each.
 
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::figures;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::figures;
 use pulsarscope_core::internal::http::Method;
-use pulsarscope_core::internal::messages::{Entry, avro};
 use pulsarscope_core::internal::text::indented_json;
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use pulsarscope_files::{config, snapshot};
+use pulsarscope_messages::{Entry, avro};
 
 pub struct Target {
     pub name: &'static str,

@@ -1,7 +1,7 @@
 //! The audit log as a file of JSON lines.
 
-use pulsarscope_admin::internal::audit::{Archive, Audit};
-use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_client::transport::lock;
+use pulsarscope_service::audit::{Archive, Audit};
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};

@@ -20,8 +20,8 @@ pub use origin::Site;
 pub use server::tls_acceptor;
 pub use sign_in::{Authenticator, new_token};
 
-use pulsarscope_admin::internal::audit::{Audit, Entry, Event};
 use pulsarscope_screens::Screens;
+use pulsarscope_service::audit::{Audit, Entry, Event};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 

@@ -1,9 +1,9 @@
 //! `/metrics`, in Prometheus's text format. Asking for it causes no call to a broker.
 
 use crate::Gateway;
-use pulsarscope_admin::internal::guard::{Caller, Guard};
-use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_client::transport::lock;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::guard::{Caller, Guard};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;

@@ -6,12 +6,12 @@ use crate::{Gateway, app};
 use axum::extract::Request;
 use axum::http::{Method, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use pulsarscope_admin::ErrorKind;
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::through_gateway::DEFAULT_CLUSTER;
+use pulsarscope_client::ErrorKind;
+use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_core::internal::access::{Rights, Scope};
 use pulsarscope_core::internal::http::{self, decode};
 use pulsarscope_screens::Screens;
+use pulsarscope_service::guard::Caller;
 use std::time::Duration;
 
 /// No call that we forward needs more.

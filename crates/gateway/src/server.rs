@@ -11,7 +11,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
-use pulsarscope_admin::ErrorKind;
+use pulsarscope_client::ErrorKind;
 use pulsarscope_files::read_limited;
 use std::net::IpAddr;
 use std::path::Path;

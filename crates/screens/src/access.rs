@@ -7,15 +7,14 @@ use crate::parts::{
     self, columns, entries, link, notice, notice_with, row_action, rows, strings, table,
     table_card, text,
 };
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::explain::{Selection, read_topic};
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
-use pulsarscope_admin::{Error, Wake};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::explain::{Selection, read_topic};
+use pulsarscope_client::{Error, Wake, routes};
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::{plural, sentence};
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
 use serde_json::Value;
 
 const LIMITS: [&str; 11] = [

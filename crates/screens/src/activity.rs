@@ -5,9 +5,9 @@ use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::moments::Zone;
 use crate::parts::{self, columns, facts, head, link, text};
-use pulsarscope_admin::internal::audit::{Entry, Event, Old, Outcome};
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Row, Screen, Tag};
 use pulsarscope_core::internal::units::{capitalised, count};
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag};
+use pulsarscope_service::audit::{Entry, Event, Old, Outcome};
 
 const KINDS: [(&str, &str, Option<Event>); 5] = [
     ("", "All", None),

@@ -1,9 +1,9 @@
 //! A figure, with its recent past as a line.
 
 use crate::parts::{group, text};
-use pulsarscope_admin::internal::screen::Block;
-use pulsarscope_admin::internal::survey::Sample;
 use pulsarscope_core::internal::units::age;
+use pulsarscope_protocol::screen::Block;
+use pulsarscope_survey::Sample;
 
 /// The line's scale begins at 0, so that a small wobble looks small.
 pub fn figure(

@@ -3,17 +3,16 @@
 use crate::Screens;
 use crate::export::Sink;
 use crate::parts::{group, link, text};
-use pulsarscope_admin::internal::Target;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::doctor::Inspection;
-use pulsarscope_admin::internal::guard::Guard;
-use pulsarscope_admin::internal::screen::{Block, Window, links};
-use pulsarscope_admin::internal::survey::{Partition, SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::transport::Shared;
-use pulsarscope_admin::{Client, Error};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::Shared;
+use pulsarscope_client::{Client, Error, Target};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::screen::{Block, Window, links};
+use pulsarscope_service::doctor::Inspection;
+use pulsarscope_service::guard::Guard;
+use pulsarscope_survey::{Partition, SurveyFilter, Surveyor};
 use serde_json::Value;
 use std::sync::Mutex;
 

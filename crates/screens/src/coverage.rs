@@ -2,11 +2,11 @@
 
 use crate::context::ScreenContext;
 use crate::parts::notice;
-use pulsarscope_admin::internal::screen::{Block, Cell, Column, Tag, Tone};
-use pulsarscope_admin::internal::survey::Coverage;
-use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_client::transport::lock;
+use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::units::{age, count};
+use pulsarscope_protocol::screen::{Block, Cell, Column, Tag, Tone};
 
 /// Marks the figures of one list.
 #[derive(Clone, Copy)]

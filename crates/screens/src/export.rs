@@ -3,13 +3,12 @@
 use crate::context::ScreenContext;
 use crate::list_view::{slug, words_of};
 use crate::parts::ROW_ACTION;
-use pulsarscope_admin::internal::console;
-use pulsarscope_admin::internal::screen::{Block, Cell, Column, Row};
-use pulsarscope_admin::internal::transport::lock;
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::transport::lock;
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::input::clipped;
 use pulsarscope_core::internal::units::{count, short_list};
+use pulsarscope_protocol::screen::{Block, Cell, Column, Row};
 use serde_json::Value;
 
 /// The key of a last column, which only an export that lacks something has.
@@ -125,7 +124,7 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
         | ("brokers", "") => {
             let area = cx.area(&cx.query)?;
             let survey = cx.surveyor().survey();
-            let mut missing = console::missing(&survey, &area, cx.now());
+            let mut missing = pulsarscope_service::missing(&survey, &area, cx.now());
             // Other lists have a row for what no broker reports. This one says so when it ranks.
             let is_ranking = cx.name == "subscriptions" && !cx.text("sort").is_empty();
             let unreported = if is_ranking { survey.coverage(&area).unknown } else { 0 };
@@ -148,7 +147,7 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
             Vec::from_iter((!unseen.is_empty()).then(why))
         }
         ("topic-partitions", _) => {
-            let location = console::locate(cx.surveyor(), &cx.topic()?).await?;
+            let location = pulsarscope_service::locate(cx.surveyor(), &cx.topic()?).await?;
             let [shown, all] =
                 [location.places.len(), location.partitions].map(|number| number as u64);
             let why =

@@ -5,16 +5,16 @@ use crate::parts::{
     action, barred, button, group, head, link, notice, notice_with, text, topic_cell,
 };
 use crate::scans::{self, Scan, Scanned};
-use pulsarscope_admin::internal::replication::{self, FailoverStatus, Mode, Position, Sweep};
-use pulsarscope_admin::internal::screen::{Acted, Block, Cell, Row, Screen, Tag, Tone, links};
-use pulsarscope_admin::internal::survey::SurveyFilter;
-use pulsarscope_admin::internal::transport::{boxed, lock};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::transport::{boxed, lock};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{count, list, plural, short_list};
+use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Position, Sweep};
+use pulsarscope_protocol::screen::{Acted, Block, Cell, Row, Screen, Tag, Tone, links};
+use pulsarscope_survey::SurveyFilter;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 

@@ -2,17 +2,15 @@
 
 use crate::context::ScreenContext;
 use crate::tasks;
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::console::ranking::ListQuery;
-use pulsarscope_admin::internal::console::search::{Search, contains_folded};
-use pulsarscope_admin::internal::console::views::{Answer, Found};
-use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::{
-    BigramFilter, Survey, SurveyFilter, TopicRecord, TopicTable,
-};
+use pulsarscope_client::Error;
 use pulsarscope_core::internal::split_partition;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::screen::links;
+use pulsarscope_protocol::views::{Answer, Found};
+use pulsarscope_service::ranking::ListQuery;
+use pulsarscope_service::search::{Search, contains_folded};
+use pulsarscope_survey::{BigramFilter, Survey, SurveyFilter, TopicRecord, TopicTable};
 
 const TOPICS: usize = 8;
 /// Of each other kind.

@@ -1,9 +1,9 @@
 //! A finding as a card's entry: what is wrong, the evidence, and the next step.
 
 use crate::parts::{group, link, text};
-use pulsarscope_admin::internal::screen::{Block, Tag, links};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::units::age;
+use pulsarscope_protocol::screen::{Block, Tag, links};
 
 pub fn tag(finding: &Finding, words: &str) -> Tag {
     let kind = match finding.severity {

@@ -1,6 +1,6 @@
 //! How much one question may ask. Each is checked here before any work is done for it.
 
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::{count, size};
 

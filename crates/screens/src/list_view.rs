@@ -2,11 +2,11 @@
 
 use crate::context::ScreenContext;
 use crate::parts::{group, link, region, text};
-use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
-use pulsarscope_admin::internal::screen::{Block, Cell, Column, Field, Input, Row, Table};
-use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
+use pulsarscope_protocol::screen::{Block, Cell, Column, Field, Input, Row, Table};
+use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
 
 pub struct ListView {
     label: String,

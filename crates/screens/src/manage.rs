@@ -7,12 +7,11 @@ use crate::parts::{
     self, columns, entries, group, link, notice, row_action, rows, table_card, text,
 };
 use crate::topic::{asleep, owner};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tone, links};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tone, links};
 use serde_json::Value;
 
 fn offers(entries: Vec<(&str, &str, String)>) -> Block {

@@ -3,13 +3,13 @@
 use crate::context::ScreenContext;
 use crate::parts::{group, head, link, notice, sentence, table_card, text};
 use crate::{Screens, charts, findings, subscriptions};
-use pulsarscope_admin::internal::doctor::{self, Checkup};
-use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::survey::{Sample, SurveyFilter};
-use pulsarscope_admin::internal::transport::lock;
+use pulsarscope_client::transport::lock;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
 use pulsarscope_core::internal::units::{age, count, plural, rate, short_list};
+use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
+use pulsarscope_service::doctor::{self, Checkup};
+use pulsarscope_survey::{Sample, SurveyFilter};
 use std::collections::BTreeSet;
 use std::time::Duration;
 

@@ -1,11 +1,9 @@
 //! Short ways to write blocks.
 
-use pulsarscope_admin::internal::screen::{
-    Block, Cell, Column, Refresh, Row, Screen, Table, Tone, links,
-};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 pub use pulsarscope_core::internal::units::sentence;
+use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Table, Tone, links};
 
 pub fn text(text: impl Into<String>, class: &str) -> Block {
     Block::Text { text: text.into(), class: class.to_owned() }

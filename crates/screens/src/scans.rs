@@ -3,11 +3,11 @@
 
 use crate::context::{PAGE_SIZE, ScreenContext};
 use crate::parts::{link, notice, sentence, table, table_card, text};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::screen::{Block, Column, Refresh, Row, Tone};
-use pulsarscope_admin::internal::survey::Batch;
-use pulsarscope_admin::internal::transport::{BoxFuture, lock};
+use pulsarscope_client::Error;
+use pulsarscope_client::transport::{BoxFuture, lock};
 use pulsarscope_core::internal::units::{count, plural};
+use pulsarscope_protocol::screen::{Block, Column, Refresh, Row, Tone};
+use pulsarscope_survey::Batch;
 use std::collections::VecDeque;
 use std::sync::Mutex;
 

@@ -6,16 +6,15 @@ use crate::parts::{
     self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
 };
 use crate::{charts, failover, findings, subscriptions};
-use pulsarscope_admin::internal::doctor::Inspection;
-use pulsarscope_admin::internal::screen::{
-    Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
-};
-use pulsarscope_admin::internal::survey::SurveyFilter;
-use pulsarscope_admin::{BundleState, Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, Look};
+use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
 use pulsarscope_core::internal::units::{count, plural, rate, short_list};
+use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
+use pulsarscope_service::doctor::Inspection;
+use pulsarscope_survey::SurveyFilter;
 
 const CONSUMERS_SHOWN: usize = 100;
 

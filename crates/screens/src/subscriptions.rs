@@ -5,17 +5,15 @@ use crate::coverage::Marks;
 use crate::list_view::ListView;
 use crate::parts::{self, group, head, link, notice, sentence, table, text, topic_cell};
 use crate::{failover, findings};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::console::ranking::{ListQuery, Ranking, Rows};
-use pulsarscope_admin::internal::console::search::Search;
-use pulsarscope_admin::internal::screen::{
-    Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links,
-};
-use pulsarscope_admin::internal::survey::{SubscriptionSummary, Survey, SurveyFilter};
+use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{rate, rounded};
+use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
+use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
+use pulsarscope_service::search::Search;
+use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter};
 use std::collections::BTreeMap;
 
 type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;

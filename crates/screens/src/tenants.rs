@@ -5,15 +5,15 @@ use crate::coverage::Marks;
 use crate::list_view::ListView;
 use crate::lists;
 use crate::parts::{self, card, columns, facts, head, link, rows, strings, text, trail};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::ranking::ListQuery;
-use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, links};
-use pulsarscope_admin::internal::survey::{Coverage, SurveyFilter};
-use pulsarscope_admin::internal::{console, routes};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Error, routes};
+use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::sentence;
+use pulsarscope_protocol::screen::{Cell, Refresh, Screen, links};
+use pulsarscope_service::ranking::ListQuery;
+use pulsarscope_survey::SurveyFilter;
 use std::collections::BTreeMap;
 
 /// Of one tenant's namespaces.
@@ -35,7 +35,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let mut totals = BTreeMap::<String, Totals>::new();
     {
         let survey = cx.surveyor().survey();
-        for row in console::lists::namespaces(&survey, &cx.guard.area(), &all).rows {
+        for row in pulsarscope_service::lists::namespaces(&survey, &cx.guard.area(), &all).rows {
             let own = totals.entry(row.name.tenant().to_owned()).or_default();
             own.load = load::total([own.load, row.load]);
             own.coverage.add(row.coverage);
@@ -88,7 +88,7 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             ])
         }
         // Pulsar shows these to a superuser alone.
-        Err(error) if error.kind() == pulsarscope_admin::ErrorKind::Forbidden => {
+        Err(error) if error.kind() == pulsarscope_client::ErrorKind::Forbidden => {
             text(sentence(&error.to_string()), "quiet")
         }
         Err(error) => return Err(error),

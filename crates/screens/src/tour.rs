@@ -2,10 +2,10 @@
 
 use crate::context::ScreenContext;
 use crate::parts::{self, action, button, group, head, link, notice, table_card, text};
-use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::transport::lock;
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::transport::lock;
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen, Tone, links};
 
 type Stop = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
 

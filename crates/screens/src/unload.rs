@@ -5,16 +5,16 @@ use crate::parts::{
     action, button, card, group, head, link, notice, notice_with, region, sentence, table,
     table_card, text, trail,
 };
-use pulsarscope_admin::internal::screen::{
-    Acted, Block, Cell, Column, Field, Refresh, Row, Screen, Tag, Tone, links,
-};
-use pulsarscope_admin::internal::unload::{self, Item, Request, State, Unloading};
-use pulsarscope_admin::{Error, ErrorKind, Fallback};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{count, plural};
 use pulsarscope_core::internal::unloading::ALL;
+use pulsarscope_engine::unload::{self, Fallback, Item, Request, State, Unloading};
+use pulsarscope_protocol::screen::{
+    Acted, Block, Cell, Column, Field, Refresh, Row, Screen, Tag, Tone, links,
+};
 
 const ROWS_SHOWN: usize = 200;
 

@@ -6,9 +6,9 @@ use crate::components::table::keyed;
 use crate::components::tags::{Tag, colour_class, tags};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::Broker;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::{age, plural};
+use pulsarscope_protocol::views::Broker;
 
 pub fn panel(scene: Scene) -> AnyView {
     let app = app();

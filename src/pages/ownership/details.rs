@@ -9,12 +9,12 @@ use crate::links;
 use crate::live::{Role, live};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::BundleState;
-use pulsarscope_admin::internal::console::views::{Loaded, Page, TopicRow};
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::Metric;
+use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::{capitalised, plural};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use pulsarscope_protocol::views::{Loaded, Page, TopicRow};
 
 const TOPICS_SHOWN: usize = 8;
 const PLACES_SHOWN: usize = 16;

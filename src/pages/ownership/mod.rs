@@ -15,11 +15,11 @@ use crate::links;
 use crate::live::{Live, Role, live};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{Location, Picture};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::views::{Location, Picture};
 use std::sync::Arc;
 
 /// What the page's parts share.

@@ -6,9 +6,9 @@ use crate::components::controls::{Window, dynamic, link, pager, paragraph, perce
 use crate::components::table::keyed;
 use crate::links;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{Picture, Strip};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::treemap::Rect;
+use pulsarscope_protocol::views::{Picture, Strip};
 
 fn position(hash: u32) -> f64 {
     f64::from(hash) / f64::from(u32::MAX) * 100.0

@@ -6,11 +6,11 @@ use crate::components::controls::{dynamic, link, paragraph, text};
 use crate::components::tags::colour_class;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::{Bundle, Picture, Rest, Strip};
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::treemap::{Rect, layout};
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::views::{Bundle, Picture, Rest, Strip};
 
 /// The size that the layout assumes, in pixels; the drawing scales from it.
 const CANVAS: Rect = Rect { x: 0.0, y: 0.0, width: 860.0, height: 540.0 };

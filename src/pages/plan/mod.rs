@@ -13,9 +13,9 @@ use crate::live::{Live, Role, live};
 use crate::state::{App, app};
 use crate::{backend, links};
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::Picture;
-use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
 use pulsarscope_core::internal::units::{capitalised, plural};
+use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
+use pulsarscope_protocol::views::Picture;
 use std::sync::Arc;
 
 const ENDANGERED_SHOWN: usize = 200;

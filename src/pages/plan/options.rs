@@ -6,11 +6,11 @@ use crate::components::controls::{
 };
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::console::views::Picture;
-use pulsarscope_admin::internal::planning::OwnershipChange;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::split::Algorithm;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_engine::planning::OwnershipChange;
+use pulsarscope_protocol::views::Picture;
 use std::sync::Arc;
 
 fn choices(pairs: &[(&str, &str)]) -> Vec<(String, String)> {

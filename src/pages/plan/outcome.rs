@@ -6,9 +6,8 @@ use crate::components::notices::{Tone, notice};
 use crate::links;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
-use pulsarscope_admin::internal::planning::Kind;
 use pulsarscope_core::internal::units::age;
+use pulsarscope_protocol::plan::{Kind, Outcome, OwnershipPlan};
 use std::sync::Arc;
 
 pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {

@@ -5,10 +5,10 @@ use crate::components::controls::{dynamic, link, paragraph, percent};
 use crate::components::tags::{Tag, colour_class, tag};
 use crate::links;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{OwnershipPlan, Piece, Share};
-use pulsarscope_admin::{BundleOwnership, BundleState};
 use pulsarscope_core::internal::load::{Load, Metric};
+use pulsarscope_core::internal::ownership::{BundleOwnership, BundleState};
 use pulsarscope_core::internal::units::{plural, throughput};
+use pulsarscope_protocol::plan::{OwnershipPlan, Piece, Share};
 use std::sync::Arc;
 
 const NAMESPACES_SHOWN: usize = 16;

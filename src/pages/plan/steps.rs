@@ -6,9 +6,9 @@ use crate::components::table::{Cell, Column, Row, table};
 use crate::components::tags::Tag;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::plan::{OwnershipPlan, Step};
-use pulsarscope_admin::internal::running::State;
 use pulsarscope_core::internal::load::Metric;
+use pulsarscope_engine::running::State;
+use pulsarscope_protocol::plan::{OwnershipPlan, Step};
 use std::sync::Arc;
 
 const PAGE_SIZE: usize = 100;

@@ -7,7 +7,7 @@ use crate::components::tags::{Tag, tag, tags};
 use crate::links;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_admin::internal::applied_check::AppliedCheck;
+use pulsarscope_client::applied_check::AppliedCheck;
 use pulsarscope_core::internal::policy::applied::{self, Verdict};
 use pulsarscope_core::internal::policy::{LevelReport, Merge, Removal, Severity, Standing};
 use pulsarscope_core::policy::{Explanation, Level};

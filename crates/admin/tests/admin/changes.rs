@@ -1,9 +1,9 @@
 use crate::lab::{Lab, demo, serve};
 use pulsarscope_admin::ErrorKind;
-use pulsarscope_admin::internal::change::views::{Affected, Ending, Impact, Preview, Receipt};
-use pulsarscope_admin::internal::change::{self, PolicyChange};
-use pulsarscope_admin::internal::console::ClusterService;
 use pulsarscope_core::internal::http::{Method, Query, Response};
+use pulsarscope_engine::change::views::{Affected, Ending, Impact, Preview, Receipt};
+use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_service::ClusterService;
 
 fn draft(query: &str) -> PolicyChange {
     PolicyChange::from_query(&Query::parse(query)).unwrap()

@@ -1,12 +1,10 @@
 use crate::lab::{Lab, demo, proxy, serve, watch};
-use pulsarscope_admin::BundleState;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::views::{
-    Loaded, Location, Map, NamespaceRow, Page, TopicRow,
-};
-use pulsarscope_admin::internal::routes::{self, PASSIVE};
-use pulsarscope_admin::internal::{Target, figures, wire};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::{self, PASSIVE};
+use pulsarscope_client::{Target, figures, wire};
 use pulsarscope_core::internal::http::{Response, split_origin};
+use pulsarscope_core::internal::ownership::BundleState;
+use pulsarscope_protocol::views::{Loaded, Location, Map, NamespaceRow, Page, TopicRow};
 use pulsarscope_sim::{Caller, Config, Health};
 use serde_json::json;
 use std::time::Duration;

@@ -1,6 +1,6 @@
 use crate::lab::{Lab, demo};
-use pulsarscope_admin::internal::explain::{Selection, read_topic};
 use pulsarscope_admin::{ErrorKind, Wake};
+use pulsarscope_client::explain::{Selection, read_topic};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::{Standing, catalogue};
 use pulsarscope_core::policy::{BrokerConfig, Source};

@@ -1,9 +1,10 @@
 use crate::lab::{Lab, demo};
-use pulsarscope_admin::internal::api::Api;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{BundleState, Client, Error, ErrorKind};
+use pulsarscope_admin::BundleState;
+use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::internal::http::{Request, Response};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -1,12 +1,12 @@
 //! A simulated cluster whose traffic is recorded, and can be tampered with.
 
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::{Answer, Session};
-use pulsarscope_admin::internal::guard::{self, Guard};
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
 use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_protocol::views::{Answer, Session};
+use pulsarscope_service::ClusterService;
+use pulsarscope_service::guard::{self, Guard};
 use pulsarscope_sim::{Caller, Config, Simulator};
 use serde::de::DeserializeOwned;
 use std::sync::{Arc, Mutex};
@@ -100,7 +100,7 @@ pub fn proxy(config: Config) -> Arc<Lab> {
 }
 
 pub fn serve(client: Client) -> Guard {
-    let console = Arc::new(ClusterService::new(client, Session::default(), Vec::new()));
+    let console = Arc::new(ClusterService::new((*client).clone(), Session::default(), Vec::new()));
     let running = console.clone();
     tokio::spawn(async move { running.run().await });
     Guard::new(console, guard::Caller::anonymous(false))

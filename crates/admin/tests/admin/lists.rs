@@ -1,12 +1,12 @@
 //! The list of topics takes short cuts, so it is held against a plain filter and sort.
 
 use crate::lab::{Lab, serve, watch};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::views::{Answer, Page, TopicRow};
-use pulsarscope_admin::internal::guard::Guard;
-use pulsarscope_admin::internal::{Target, figures, routes};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Target, figures, routes};
 use pulsarscope_core::internal::http::encode;
 use pulsarscope_core::internal::load::Metric;
+use pulsarscope_protocol::views::{Answer, Page, TopicRow};
+use pulsarscope_service::guard::Guard;
 use pulsarscope_sim::{Config, Health};
 
 async fn rows(console: &Guard, query: &str) -> Vec<TopicRow> {

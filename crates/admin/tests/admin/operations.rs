@@ -1,5 +1,6 @@
 use crate::lab::{Lab, demo};
-use pulsarscope_admin::{BundleState, Client, Cut, Operation, Report, Strategy};
+use pulsarscope_admin::BundleState;
+use pulsarscope_admin::{Client, Cut, Operation, Report, Strategy};
 use pulsarscope_core::internal::http::{Method, Request, Response};
 use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_sim::{Config, Dialect, Health, LoadManager};

@@ -2,11 +2,11 @@
 
 use crate::lab::Lab;
 use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::change::views::{Ending, Preview, Receipt};
-use pulsarscope_admin::internal::change::{self, PolicyChange};
-use pulsarscope_admin::internal::survey::{Scope, Surveyor};
 use pulsarscope_core::internal::http::{Method, Query, Response, encode};
+use pulsarscope_engine::change::views::{Ending, Preview, Receipt};
+use pulsarscope_engine::change::{self, PolicyChange};
 use pulsarscope_sim::Config;
+use pulsarscope_survey::{Scope, Surveyor};
 use std::sync::Arc;
 
 const PLACES: [&str; 3] = [
@@ -29,7 +29,7 @@ fn draft(query: &str) -> PolicyChange {
 }
 
 async fn preview(lab: &Arc<Lab>, draft: &PolicyChange) -> Preview {
-    let surveyor = Surveyor::new(lab.client(), Scope::Namespaces(Vec::new()));
+    let surveyor = Surveyor::new(&lab.client(), Scope::Namespaces(Vec::new()));
     change::preview(&lab.client(), &surveyor, draft).await.unwrap()
 }
 

@@ -1,13 +1,13 @@
 //! Older releases of Pulsar: what they lack is named, and never explained or sent.
 
 use crate::lab::{Lab, demo};
-use pulsarscope_admin::internal::change::views::{Ending, Preview};
-use pulsarscope_admin::internal::change::{self, PolicyChange};
-use pulsarscope_admin::internal::explain::{Readout, Selection, read_topic};
-use pulsarscope_admin::internal::survey::{Scope, Surveyor};
 use pulsarscope_admin::{Error, Wake};
+use pulsarscope_client::explain::{Readout, Selection, read_topic};
 use pulsarscope_core::internal::http::{Method, Query, Response};
+use pulsarscope_engine::change::views::{Ending, Preview};
+use pulsarscope_engine::change::{self, PolicyChange};
 use pulsarscope_sim::{Caller, Config};
+use pulsarscope_survey::{Scope, Surveyor};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ fn draft(query: &str) -> PolicyChange {
 }
 
 async fn preview(lab: &Arc<Lab>, query: &str) -> Preview {
-    let surveyor = Surveyor::new(lab.client(), Scope::Namespaces(Vec::new()));
+    let surveyor = Surveyor::new(&lab.client(), Scope::Namespaces(Vec::new()));
     change::preview(&lab.client(), &surveyor, &draft(query)).await.unwrap()
 }
 
@@ -129,10 +129,9 @@ async fn without_topic_policies_the_other_levels_explain_and_can_be_changed() {
 
     // This token cannot read the settings, and learns it from Pulsar's refusals.
     let tenant = json!({"adminRoles": ["shopkeeper"], "allowedClusters": ["us-east"]});
-    let update = pulsarscope_admin::internal::routes::UPDATE_TENANT;
-    let update =
-        pulsarscope_admin::internal::call::Call::new(update).argument("shop").json(&tenant);
-    lab.client().send(&pulsarscope_admin::internal::Target::Service, &update).await.unwrap();
+    let update = pulsarscope_client::routes::UPDATE_TENANT;
+    let update = pulsarscope_client::call::Call::new(update).argument("shop").json(&tenant);
+    lab.client().send(&pulsarscope_client::Target::Service, &update).await.unwrap();
     *lab.caller.lock().unwrap() = Caller::Role("shopkeeper".to_owned());
     let notes = read(&lab, Wake::Never).await.notes;
     assert_eq!(notes.iter().filter(|note| note.contains("systemTopicEnabled")).count(), 1);

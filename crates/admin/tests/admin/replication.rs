@@ -1,16 +1,16 @@
 use crate::lab::{Lab, demo, serve, watch};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::replication::{self, FailoverStatus, Mode, Sweep};
-use pulsarscope_admin::internal::survey::SurveyFilter;
-use pulsarscope_admin::internal::{ClusterOptions, Target, routes};
 use pulsarscope_admin::{Client, ErrorKind, Wake};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::{ClusterOptions, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Response};
 use pulsarscope_core::internal::policy::failover::Hazard;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::policy::{NamespacePolicies, Settings, Source};
+use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Sweep};
 use pulsarscope_sim::{Config, Dialect};
+use pulsarscope_survey::SurveyFilter;
 use serde_json::json;
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 use pulsarscope_admin::ErrorKind;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes::TABLE;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::TABLE;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Method::{Delete, Get, Put};
 

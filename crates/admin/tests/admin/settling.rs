@@ -1,16 +1,17 @@
 //! `ownedNamespaces` can hang a broker that is taking bundles, so owners are found without it.
 
 use crate::lab::{Lab, demo, proxy, serve, watch};
-use pulsarscope_admin::internal::api::Api;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::views::{Answer, Map, Picture};
-use pulsarscope_admin::internal::guard::Guard;
-use pulsarscope_admin::internal::transport::Transport;
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{BundleOwnership, BundleState, Client, Operation, Strategy};
+use pulsarscope_admin::{BundleOwnership, BundleState};
+use pulsarscope_admin::{Client, Operation, Strategy};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::Transport;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::http::{Method, Request, Response, split_origin};
+use pulsarscope_protocol::views::{Answer, Map, Picture};
+use pulsarscope_service::guard::Guard;
 use pulsarscope_sim::{Config, Health, LoadManager};
 use serde_json::json;
 use std::ops::ControlFlow;

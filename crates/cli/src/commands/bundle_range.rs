@@ -2,9 +2,8 @@
 
 use crate::args::{Format, Global};
 use crate::output;
-use pulsarscope_admin::ErrorKind;
-use pulsarscope_admin::internal::Target;
-use pulsarscope_admin::internal::api::{Api, uses_default_assigner};
+use pulsarscope_client::api::{Api, uses_default_assigner};
+use pulsarscope_client::{ErrorKind, Target};
 use pulsarscope_core::TopicName;
 use serde_json::json;
 

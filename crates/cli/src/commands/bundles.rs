@@ -4,9 +4,10 @@ use super::operation;
 use crate::args::Global;
 use crate::usage;
 use clap::{Args, Subcommand, ValueEnum};
-use pulsarscope_admin::internal::planning::OwnershipChange;
-use pulsarscope_admin::{Cut, Operation, Strategy};
 use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_engine::planning;
+use pulsarscope_engine::planning::{Cut, OwnershipChange, Strategy};
+use pulsarscope_protocol::plan::Kind;
 use std::time::Duration;
 
 #[derive(Subcommand)]
@@ -114,8 +115,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Preload {
-    fn operation(&self, plain: impl FnOnce(Strategy) -> Operation) -> anyhow::Result<Operation> {
-        let operation = plain(match (self.strategy, self.authoritative) {
+    fn change(
+        &self,
+        namespaces: Vec<NamespaceName>,
+        bundle: Option<BundleRange>,
+    ) -> anyhow::Result<OwnershipChange> {
+        let strategy = match (self.strategy, self.authoritative) {
             (Some(Chooser::Spread), true) => {
                 return Err(usage(
                     "--authoritative puts every bundle on one broker, so it cannot go with --strategy spread",
@@ -124,30 +129,30 @@ impl Preload {
             (_, true) => Strategy::Authoritative,
             (Some(Chooser::LoadManager), _) => Strategy::LoadManager,
             _ => Strategy::Spread,
-        });
-        Ok(if self.load_topics { operation.loading_topics() } else { operation })
+        };
+        let load_topics = self.load_topics;
+        Ok(OwnershipChange {
+            namespaces,
+            bundle,
+            strategy,
+            load_topics,
+            ..OwnershipChange::new(Kind::Preload)
+        })
     }
 }
 
 pub async fn in_namespace(global: &Global, command: BundlesCommand) -> anyhow::Result<()> {
-    let operation = match command {
-        BundlesCommand::Lookup { namespaces, preload } => {
-            preload.operation(|strategy| Operation::preload(namespaces, strategy))?
-        }
+    let change = match command {
+        BundlesCommand::Lookup { namespaces, preload } => preload.change(namespaces, None)?,
         BundlesCommand::LookupBundle { namespace, bundle, preload } => {
-            let operation = preload.operation(|strategy| {
-                Operation::preload_bundle(namespace.clone(), bundle, strategy)
-            })?;
-            return operation::look_up(global, &operation, &namespace, bundle).await;
+            let change = preload.change(vec![namespace.clone()], Some(bundle))?;
+            return operation::look_up(global, &change, &namespace, bundle).await;
         }
-        BundlesCommand::Unload {
-            namespace,
-            bundle: Some(range),
-            destination_broker: Some(broker),
-            ..
-        } => Operation::move_bundle(namespace, range, &broker),
-        BundlesCommand::Unload { namespace, bundle, pace, .. } => {
-            Operation::unload(namespace, bundle).paced(pace.pace)
+        BundlesCommand::Unload { namespace, bundle, destination_broker: Some(broker), .. } => {
+            OwnershipChange { broker, ..OwnershipChange::on(Kind::Move, namespace, bundle) }
+        }
+        BundlesCommand::Unload { namespace, bundle, pace: Pace { pace }, .. } => {
+            OwnershipChange { pace, ..OwnershipChange::on(Kind::Unload, namespace, bundle) }
         }
         BundlesCommand::SplitBundle {
             namespace,
@@ -159,21 +164,24 @@ pub async fn in_namespace(global: &Global, command: BundlesCommand) -> anyhow::R
                 &split_algorithm_name.unwrap_or_default(),
                 &split_boundaries.unwrap_or_default(),
             )?;
-            Operation::split(namespace, bundle, cut)
+            OwnershipChange { cut, ..OwnershipChange::on(Kind::Split, namespace, Some(bundle)) }
         }
     };
-    operation::run(global, &operation).await
+    operation::run(global, &change).await
 }
 
 pub async fn among_brokers(global: &Global, command: BrokersCommand) -> anyhow::Result<()> {
-    let operation = match command {
-        BrokersCommand::Drain { broker, pace } => Operation::drain(&broker).paced(pace.pace),
-        BrokersCommand::Rebalance { by: Measure::Load, max_moves, pace } => {
-            Operation::rebalance_load(max_moves).paced(pace.pace)
+    let change = match command {
+        BrokersCommand::Drain { broker, pace: Pace { pace } } => {
+            OwnershipChange { broker, pace, ..OwnershipChange::new(Kind::Drain) }
         }
-        BrokersCommand::Rebalance { by: Measure::Count, max_moves, pace } => {
-            Operation::rebalance_count(max_moves).paced(pace.pace)
+        BrokersCommand::Rebalance { by, max_moves, pace: Pace { pace } } => {
+            let measure = match by {
+                Measure::Load => planning::Measure::Load,
+                Measure::Count => planning::Measure::Count,
+            };
+            OwnershipChange { measure, max_moves, pace, ..OwnershipChange::new(Kind::Rebalance) }
         }
     };
-    operation::run(global, &operation).await
+    operation::run(global, &change).await
 }

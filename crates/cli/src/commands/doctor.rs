@@ -4,13 +4,12 @@ use crate::args::{Format, Global};
 use crate::output;
 use anyhow::bail;
 use clap::{Args, ValueEnum};
-use pulsarscope_admin::internal::console::status;
-use pulsarscope_admin::internal::doctor;
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::text::{printable, shell_word};
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_service::{doctor, status};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::json;
 
 #[derive(Args)]

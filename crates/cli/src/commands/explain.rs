@@ -4,9 +4,9 @@ use crate::args::{Format, Global};
 use crate::output;
 use anyhow::{Context, bail};
 use clap::Args;
-use pulsarscope_admin::Wake;
-use pulsarscope_admin::internal::applied_check::AppliedCheck;
-use pulsarscope_admin::internal::explain::{Readout, Selection, read_namespace, read_topic};
+use pulsarscope_client::Wake;
+use pulsarscope_client::applied_check::AppliedCheck;
+use pulsarscope_client::explain::{Readout, Selection, read_namespace, read_topic};
 use pulsarscope_core::internal::policy::applied::Verdict;
 use pulsarscope_core::internal::policy::{
     Policy, Standing, Subject, catalogue, markdown, story, story_text,

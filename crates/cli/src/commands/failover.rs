@@ -5,10 +5,10 @@ use crate::args::{Format, Global};
 use crate::{consent, output};
 use anyhow::bail;
 use clap::Args;
-use pulsarscope_admin::internal::replication::{FailoverStatus, Mode, Position, Sweep};
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::units::{plural, short_list};
+use pulsarscope_engine::replication::{FailoverStatus, Mode, Position, Sweep};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::json;
 use std::collections::BTreeSet;
 

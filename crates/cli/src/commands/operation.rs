@@ -5,23 +5,24 @@ use crate::args::{Format, Global};
 use crate::{consent, output};
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
-use pulsarscope_admin::internal::plan::{Outcome, OwnershipPlan};
-use pulsarscope_admin::internal::running::{self, Direct, Item, State, Watcher};
-use pulsarscope_admin::internal::{Target, planning};
-use pulsarscope_admin::{Client, Operation};
+use pulsarscope_client::{Client, Target};
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::text::printable;
 use pulsarscope_core::internal::units::{short_list, throughput};
 use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_engine::planning;
+use pulsarscope_engine::planning::OwnershipChange;
+use pulsarscope_engine::running::{self, Direct, Item, State, Watcher};
+use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
 use serde_json::json;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// `--dry-run --output json` has them all.
 const ENDANGERED_SHOWN: usize = 50;
 
-pub async fn run(global: &Global, operation: &Operation) -> anyhow::Result<()> {
+pub async fn run(global: &Global, change: &OwnershipChange) -> anyhow::Result<()> {
     let client = global.client()?;
-    let Some((_, outcome)) = carry_out(global, &client, operation).await? else { return Ok(()) };
+    let Some((_, outcome)) = carry_out(global, &client, change).await? else { return Ok(()) };
     match global.output {
         Format::Json => output::json(&json!(outcome))?,
         Format::Table if outcome.bundles.is_empty() => {}
@@ -33,12 +34,12 @@ pub async fn run(global: &Global, operation: &Operation) -> anyhow::Result<()> {
 /// As `run`, but the result is Pulsar's answer to a lookup of the bundle.
 pub async fn look_up(
     global: &Global,
-    operation: &Operation,
+    change: &OwnershipChange,
     namespace: &NamespaceName,
     range: BundleRange,
 ) -> anyhow::Result<()> {
     let client = global.client()?;
-    let Some((plan, outcome)) = carry_out(global, &client, operation).await? else { return Ok(()) };
+    let Some((plan, outcome)) = carry_out(global, &client, change).await? else { return Ok(()) };
     conclude(&outcome)?;
     let lookup = running::lookup_call(&client, plan.way, namespace, range).await?;
     output::json(&client.value(&Target::Service, &lookup).await?)
@@ -57,9 +58,9 @@ fn conclude(outcome: &Outcome) -> anyhow::Result<()> {
 async fn carry_out(
     global: &Global,
     client: &Client,
-    operation: &Operation,
+    change: &OwnershipChange,
 ) -> anyhow::Result<Option<(OwnershipPlan, Outcome)>> {
-    let plan = planning::from_scratch(client, operation.intent()).await?;
+    let plan = planning::from_scratch(client, change).await?;
     if global.dry_run {
         match global.output {
             Format::Json => output::json(&json!({

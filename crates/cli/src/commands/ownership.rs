@@ -4,11 +4,12 @@ use crate::args::{Format, Global};
 use crate::output;
 use anyhow::bail;
 use clap::Args;
-use pulsarscope_admin::internal::console::{map, status};
-use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
-use pulsarscope_admin::{BundleOwnership, BundleState, ErrorKind};
+use pulsarscope_client::ErrorKind;
 use pulsarscope_core::NamespaceName;
+use pulsarscope_core::internal::ownership::{BundleOwnership, BundleState};
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_service::{map, status};
+use pulsarscope_survey::{Scope, SurveyFilter, Surveyor};
 use serde_json::json;
 
 #[derive(Args)]

@@ -6,15 +6,15 @@ use crate::args::{Format, Global};
 use crate::{consent, output, usage};
 use anyhow::bail;
 use clap::{Args, Subcommand};
-use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::change::views::{Affected, Ending, Impact, Plan, Preview};
-use pulsarscope_admin::internal::change::{self, PolicyChange, Wanted};
-use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
+use pulsarscope_client::Client;
 use pulsarscope_core::internal::policy::Policy;
 use pulsarscope_core::internal::policy::edit::{self, Slot};
 use pulsarscope_core::internal::text::{printable, shell_word};
 use pulsarscope_core::policy::Level;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::change::views::{Affected, Ending, Impact, Plan, Preview};
+use pulsarscope_engine::change::{self, PolicyChange, Wanted};
+use pulsarscope_survey::{Scope, SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 
 /// Of each kind. `--output json` has them all.
@@ -134,7 +134,7 @@ async fn survey(
 ) -> anyhow::Result<Surveyor> {
     Ok(match &draft.area {
         SurveyFilter::Topic(_) if draft.slot.policy.shape.quota_type().is_none() => {
-            Surveyor::new(client.clone(), Scope::Namespaces(Vec::new()))
+            Surveyor::new(&client, Scope::Namespaces(Vec::new()))
         }
         area => Surveyor::of_area(client, area, &global.tenant).await?,
     })

@@ -5,17 +5,17 @@ use crate::args::{Format, Global};
 use crate::output;
 use anyhow::bail;
 use clap::{ArgAction, Args, Subcommand};
-use pulsarscope_admin::internal::change::{PolicyChange, Wanted};
-use pulsarscope_admin::internal::explain::{Selection, read_namespace, read_topic};
-use pulsarscope_admin::internal::replication::{self, Mode, Sweep, Tally};
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
-use pulsarscope_admin::{Client, Error, Wake};
+use pulsarscope_client::explain::{Selection, read_namespace, read_topic};
+use pulsarscope_client::{Client, Error, Wake};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::policy::{Reading, catalogue};
 use pulsarscope_core::internal::text::printable;
 use pulsarscope_core::policy::{Level, Source};
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::change::{PolicyChange, Wanted};
+use pulsarscope_engine::replication::{self, Mode, Sweep, Tally};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 
 #[derive(Args)]

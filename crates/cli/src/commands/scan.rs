@@ -3,8 +3,8 @@
 use super::stop_requested;
 use crate::output;
 use indicatif::{ProgressBar, ProgressStyle};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::survey::Batch;
+use pulsarscope_client::Error;
+use pulsarscope_survey::Batch;
 
 /// Joins the batches until the last, or until Ctrl-C. `next` is left set if some were not read.
 pub async fn all<T>(

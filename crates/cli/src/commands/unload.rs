@@ -6,10 +6,9 @@ use crate::{consent, output, usage};
 use anyhow::bail;
 use clap::{Args, Subcommand, ValueEnum};
 use futures_util::FutureExt;
-use pulsarscope_admin::Fallback;
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::unload::{self, Request, State, Unloading};
 use pulsarscope_core::TopicName;
+use pulsarscope_engine::unload::{self, Fallback, Request, State, Unloading};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 
 #[derive(Subcommand)]
@@ -43,7 +42,7 @@ enum Choice {
 
 /// `domain` is that of the command, for a name that has none.
 fn named(name: &str, domain: Option<&str>) -> anyhow::Result<TopicName> {
-    let topic: TopicName = name.parse().map_err(pulsarscope_admin::Error::from)?;
+    let topic: TopicName = name.parse().map_err(pulsarscope_client::Error::from)?;
     match domain.filter(|domain| *domain != topic.domain()) {
         Some(domain) if name.contains("://") => {
             Err(usage(format!("{topic} is not a {domain} topic; use `topics unload`")))

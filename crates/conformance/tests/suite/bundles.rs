@@ -2,17 +2,18 @@
 
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::routes::{self, PASSIVE, Route, TABLE};
-use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::{Target, console};
-use pulsarscope_admin::{BundleState, Client, Wake};
+use pulsarscope_admin::BundleState;
+use pulsarscope_admin::{Client, Wake};
+use pulsarscope_client::Target;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::routes::{self, PASSIVE, Route, TABLE};
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::probe;
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::{BundleRange, TopicName};
 use pulsarscope_sim::LoadManager;
+use pulsarscope_survey::{Scope, SurveyFilter, Surveyor};
 use serde_json::json;
 
 crate::cases![
@@ -283,12 +284,12 @@ async fn a_proxy_gives_owners_but_no_figures(cluster: &Cluster) -> Outcome {
         connection.with_broker_url(&format!("{id}=http://{closed}")).unwrap()
     }));
 
-    let surveyor = Surveyor::new(client.clone(), Scope::Namespaces(vec![namespace.clone()]));
+    let surveyor = Surveyor::new(&client, Scope::Namespaces(vec![namespace.clone()]));
     surveyor.read_map().await.unwrap();
     surveyor.refresh_figures(0).await;
     let survey = surveyor.into_survey();
     assert_eq!(survey.ownership(true), cluster.ownership(&namespace).await);
-    let gaps = console::status(&survey, &SurveyFilter::Cluster, 0).gaps;
+    let gaps = pulsarscope_service::status(&survey, &SurveyFilter::Cluster, 0).gaps;
     assert!(gaps.len() == 1 && gaps[0].why.contains("Only a proxy"), "{gaps:?}");
     assert_eq!(
         client.settings(&topic, Wake::Never).await.unwrap().explain("message-ttl").unwrap().value(),

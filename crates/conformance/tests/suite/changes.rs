@@ -3,15 +3,16 @@
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use pulsarscope_admin::internal::change::views::{Ending, Impact, Preview};
-use pulsarscope_admin::internal::change::{self, PolicyChange, Wanted};
-use pulsarscope_admin::internal::survey::{Scope, SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::{call::Call, routes};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::edit::{self, Slot};
 use pulsarscope_core::internal::policy::{CATALOGUE, Merge, catalogue};
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::Level::{self, Broker, Namespace, TopicGlobal, TopicLocal};
+use pulsarscope_engine::change::views::{Ending, Impact, Preview};
+use pulsarscope_engine::change::{self, PolicyChange, Wanted};
+use pulsarscope_survey::{Scope, SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 
 crate::cases![
@@ -75,7 +76,7 @@ fn typed(text: &str) -> Wanted {
 }
 
 async fn preview(cluster: &Cluster, draft: &PolicyChange) -> Preview {
-    let surveyor = Surveyor::new(cluster.client.clone(), Scope::Namespaces(Vec::new()));
+    let surveyor = Surveyor::new(&cluster.client, Scope::Namespaces(Vec::new()));
     change::preview(&cluster.client, &surveyor, draft).await.unwrap()
 }
 

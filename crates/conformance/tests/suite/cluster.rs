@@ -1,14 +1,15 @@
 //! The cluster under test, and ways to set things up on it.
 
 use futures_util::{StreamExt, stream};
-use pulsarscope_admin::internal::api::Api;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::policy_calls::{TopicScope, set_on_namespace, value_in};
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{BundleOwnership, BundleState, Client, Error, ErrorKind, Wake};
+use pulsarscope_admin::{BundleOwnership, BundleState};
+use pulsarscope_admin::{Client, Error, ErrorKind, Wake};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::policy_calls::{TopicScope, set_on_namespace, value_in};
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::internal::http::{Method, Request, Response};
 use pulsarscope_core::internal::policy::{applied, catalogue};
 use pulsarscope_core::internal::version::Version;
@@ -366,7 +367,7 @@ impl Cluster {
     async fn reported(&self, namespace: &NamespaceName) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for broker in self.api().brokers().await.unwrap() {
-            let take = |report: pulsarscope_admin::internal::figures::Report<'_>| {
+            let take = |report: pulsarscope_client::figures::Report<'_>| {
                 let own = report.into_iter().filter(|(name, _)| name == namespace.as_str());
                 let topics = own.flat_map(|(_, bundles)| bundles).flat_map(|(_, topics)| topics);
                 names.extend(topics.map(|(name, _)| name.into_owned()));

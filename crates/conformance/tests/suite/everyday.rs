@@ -3,14 +3,14 @@
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use crate::{Outcome, cases};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::routes;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::ClusterService;
+use pulsarscope_service::guard::Caller;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ pub fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
 impl<'a> Operator<'a> {
     pub fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
         let screens = Arc::new(Screens::new(ClusterService::new(
-            cluster.client.clone().with_owners_by_bundle(),
+            (*cluster.client).clone().with_owners_by_bundle(),
             Session::default(),
             Vec::new(),
         )));

@@ -3,9 +3,10 @@
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::{BundleOwnership, Cut, ErrorKind, Operation, Report, Strategy};
+use pulsarscope_admin::BundleOwnership;
+use pulsarscope_admin::{Cut, ErrorKind, Operation, Report, Strategy};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes;
 use pulsarscope_core::internal::brokers::host;
 use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_sim::{Health, LoadManager};

@@ -3,10 +3,10 @@
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use pulsarscope_admin::Wake;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::explain::{Selection, read_topic};
-use pulsarscope_admin::internal::policy_calls::TopicScope;
-use pulsarscope_admin::internal::{Target, routes};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::explain::{Selection, read_topic};
+use pulsarscope_client::policy_calls::TopicScope;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::applied::Verdict;
 use pulsarscope_core::internal::policy::catalogue;

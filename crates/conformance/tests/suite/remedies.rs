@@ -3,19 +3,19 @@
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use pulsarscope_admin::internal::api::Api;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::change::views::Ending;
-use pulsarscope_admin::internal::change::{self, PolicyChange};
-use pulsarscope_admin::internal::policy_calls::TopicScope;
-use pulsarscope_admin::internal::survey::{Scope, Surveyor};
-use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{ErrorKind, Wake};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::policy_calls::TopicScope;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Case, Look, Remedy, diagnose};
 use pulsarscope_core::internal::http::{Method, Query, Request};
 use pulsarscope_core::internal::policy::{CATALOGUE, Merge, Reading, replication};
 use pulsarscope_core::policy::Level::{Namespace, TopicLocal};
+use pulsarscope_engine::change::views::Ending;
+use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_survey::{Scope, Surveyor};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -65,7 +65,7 @@ async fn a_blocked_consumer_needs_an_unload_after_its_limit_is_raised(
 
 async fn retention_and_a_quota_change_together_in_the_order_offered(cluster: &Cluster) -> Outcome {
     let topic = cluster.topic(&cluster.namespace(1).await, "orders", 1).await;
-    let surveyor = Surveyor::new(cluster.client.clone(), Scope::Namespaces(Vec::new()));
+    let surveyor = Surveyor::new(&cluster.client, Scope::Namespaces(Vec::new()));
     for (change, together) in [
         ("retention&f.time=7d&f.size=1GiB", false),
         ("backlog-quota-size&f.limit=2GiB", true),

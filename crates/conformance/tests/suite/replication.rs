@@ -4,16 +4,16 @@ use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use futures_util::future::join;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::replication::{self, FailoverStatus, Mode, Sweep, reconcile};
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::{Target, routes};
 use pulsarscope_admin::{Client, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::internal::policy::failover::Hazard;
 use pulsarscope_core::internal::policy::replication::{Enforcer, KEY};
 use pulsarscope_core::policy::Level::{Namespace, TopicGlobal};
 use pulsarscope_core::policy::Source;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Sweep, reconcile};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::json;
 use std::time::Duration;
 
@@ -52,7 +52,7 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
     }
     let loaded = cluster.await_reports(&namespace).await;
     assert!(matches!(
-        replication::enforcer(client, &namespace).await,
+        pulsarscope_client::capabilities::enforcer(client, &namespace).await,
         Enforcer::Pulsarscope { .. }
     ));
 
@@ -233,11 +233,11 @@ async fn a_consumer_that_never_asked_fails_over(cluster: &Cluster) -> Outcome {
             &exposed,
             "replication-clusters",
             level,
-            pulsarscope_admin::internal::change::Wanted::Json(clusters),
+            pulsarscope_engine::change::Wanted::Json(clusters),
         )
         .unwrap();
         let receipt =
-            pulsarscope_admin::internal::change::save(&cluster.client, &draft, None).await.unwrap();
+            pulsarscope_engine::change::save(&cluster.client, &draft, None).await.unwrap();
         assert!(receipt.undo.is_some() && receipt.message.contains("went from"), "{receipt:?}");
     }
     let alone =

@@ -3,8 +3,8 @@
 use crate::Outcome;
 use crate::bundles::AWKWARD;
 use crate::cluster::Cluster;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::{Target, routes};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::internal::http::Method::{Get, Options, Post, Put};
 use pulsarscope_core::internal::http::Request;
 use pulsarscope_core::policy::Level;

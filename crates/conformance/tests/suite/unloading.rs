@@ -3,10 +3,11 @@
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::{Target, replication, routes};
 use pulsarscope_admin::{ErrorKind, Fallback, SubscriptionUnload, UnloadReport};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
+use pulsarscope_engine::replication;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -3,13 +3,14 @@
 pub mod access;
 pub mod balance;
 pub mod brokers;
+pub mod coverage;
 pub mod diagnosis;
 pub mod http;
 pub mod input;
 pub mod isolation;
 pub mod load;
 pub mod login;
-pub mod messages;
+pub mod ownership;
 pub mod pattern;
 pub mod planner;
 pub mod probe;

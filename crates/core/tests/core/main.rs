@@ -4,7 +4,6 @@
 mod diagnosis;
 mod editing;
 mod files;
-mod messages;
 mod names;
 mod ownership;
 mod planning;

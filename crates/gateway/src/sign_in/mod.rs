@@ -12,12 +12,12 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
 use base64::Engine;
 use cookies::Sealer;
-use pulsarscope_admin::internal::audit::{Entry, Event};
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::text::hex;
 use pulsarscope_files::config::{SignIn, Token};
+use pulsarscope_service::audit::{Entry, Event};
+use pulsarscope_service::guard::Caller;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

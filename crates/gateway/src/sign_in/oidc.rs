@@ -10,9 +10,9 @@ use openidconnect::{
     EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce,
     OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
 };
-use pulsarscope_admin::internal::native::{http_client, read_secret, receive};
-use pulsarscope_admin::internal::transport::{BoxFuture, lock};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::native::{http_client, read_secret, receive};
+use pulsarscope_client::transport::{BoxFuture, lock};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Query, Request};
 use pulsarscope_core::internal::login::Tls;
 use pulsarscope_core::internal::policy::text;

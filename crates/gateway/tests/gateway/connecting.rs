@@ -3,9 +3,9 @@
 use crate::rig::Setup;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{get, post};
-use pulsarscope_admin::ErrorKind;
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::transport::Transport;
+use pulsarscope_client::ErrorKind;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::transport::Transport;
 use pulsarscope_core::internal::http::{Method, Request};
 use pulsarscope_core::internal::login::{Login, OAuth2, Secret, Tls};
 use pulsarscope_gateway::{Gateway, tls_acceptor};
@@ -47,7 +47,7 @@ async fn mirror() -> String {
     url
 }
 
-async fn ask(transport: &HttpTransport, url: &str) -> Result<String, pulsarscope_admin::Error> {
+async fn ask(transport: &HttpTransport, url: &str) -> Result<String, pulsarscope_client::Error> {
     Ok(String::from_utf8(transport.send(Request::new(Method::Get, url)).await?.body).unwrap())
 }
 

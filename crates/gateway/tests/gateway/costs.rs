@@ -2,16 +2,15 @@
 
 use crate::rig::{Setup, call_of, outcome};
 use crate::unwell::Served;
-use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::transport::InProcess;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::transport::InProcess;
+use pulsarscope_client::{Client, routes};
 use pulsarscope_core::internal::http::{Method, Request, Response, encode};
 use pulsarscope_gateway::{Gateway, tls_acceptor};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::ClusterService;
 use pulsarscope_sim::Config;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, mpsc};
@@ -69,7 +68,7 @@ fn a_file_of_credentials_past_its_limit_is_refused_with_it() {
     };
     for error in [
         HttpTransport::new(Some(file.path())).err().unwrap().to_string(),
-        pulsarscope_admin::internal::native::http_client(&tls, false).unwrap_err().to_string(),
+        pulsarscope_client::native::http_client(&tls, false).unwrap_err().to_string(),
         tls_acceptor(file.path(), file.path()).err().unwrap(),
     ] {
         assert!(error.contains("over the limit of 4 MiB"), "{error}");
@@ -127,7 +126,7 @@ async fn ten_thousand_tenants_each_have_their_own_counts() {
         };
         Some(Response::json(200, reply.to_string()))
     });
-    let caller = pulsarscope_admin::internal::guard::Caller::anonymous(false);
+    let caller = pulsarscope_service::guard::Caller::anonymous(false);
     let file = tokio::select! {
         file = screens.handle(caller, Method::Get, "/api/v1/export/tenants?format=json", Vec::new()) => file,
         () = screens.run() => panic!("the survey ended"),

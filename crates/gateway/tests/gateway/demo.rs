@@ -1,13 +1,13 @@
 //! The demo on a paused clock, asked as the app asks it.
 
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::guard::{Caller, Guard};
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
-use pulsarscope_admin::{Client, Error};
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Client, Error};
 use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::ClusterService;
+use pulsarscope_service::guard::{Caller, Guard};
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::Value;
 use std::sync::Arc;

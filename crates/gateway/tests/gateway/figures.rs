@@ -1,19 +1,18 @@
 //! Brokers report once a minute. What is shown, and what is asked, must allow for that.
 
-use pulsarscope_admin::internal::api::Api;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::{Session, Status};
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::survey::{SurveyFilter, Surveyor};
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
-use pulsarscope_admin::internal::{Target, doctor, routes};
-use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_protocol::views::{Session, Status};
 use pulsarscope_screens::Screens;
+use pulsarscope_service::guard::Caller;
+use pulsarscope_service::{ClusterService, doctor};
 use pulsarscope_sim::{Config, Health, LoadManager, Simulator};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

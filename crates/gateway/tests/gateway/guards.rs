@@ -1,6 +1,6 @@
 use crate::rig::{Setup, outcome, start};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes::TABLE;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::TABLE;
 use pulsarscope_core::internal::http::{Method, split_origin};
 use pulsarscope_gateway::Site;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

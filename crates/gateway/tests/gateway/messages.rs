@@ -2,17 +2,16 @@
 
 use crate::rig::{Setup, call_of};
 use crate::roles::grant;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
-use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Client, Error, ErrorKind, routes};
 use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::ClusterService;
+use pulsarscope_service::guard::Caller;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};

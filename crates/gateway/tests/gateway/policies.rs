@@ -2,9 +2,9 @@
 
 use crate::rig::{Running, Setup, outcome};
 use crate::roles::grant;
-use pulsarscope_admin::internal::planning::OwnershipChange;
 use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::{Method, Query, encode};
+use pulsarscope_engine::planning::OwnershipChange;
 use serde_json::Value;
 
 const ADMIN: usize = 0;

@@ -1,9 +1,9 @@
 use crate::rig::{Running, Setup, outcome};
 use crate::roles::grant;
-use pulsarscope_admin::internal::audit::{Audit, Event};
 use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_gateway::open_audit_log;
+use pulsarscope_service::audit::{Audit, Event};
 use serde_json::Value;
 use std::path::Path;
 use std::sync::Arc;

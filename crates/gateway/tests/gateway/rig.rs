@@ -1,16 +1,16 @@
-use pulsarscope_admin::Client;
-use pulsarscope_admin::internal::audit::Audit;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::transport::{InProcess, Transport};
+use pulsarscope_client::Client;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::transport::{InProcess, Transport};
 use pulsarscope_core::internal::access::Grant;
 use pulsarscope_core::internal::http::{Method, Request, split_origin};
 use pulsarscope_files::config::{SignIn, Token};
 use pulsarscope_gateway::{Asset, Authenticator, Gateway, Site, new_token};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::ClusterService;
+use pulsarscope_service::audit::Audit;
 use pulsarscope_sim::{Config, Simulator};
 use std::sync::{Arc, Mutex};
 

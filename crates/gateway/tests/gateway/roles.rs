@@ -1,6 +1,6 @@
 use crate::rig::{Running, Setup, outcome};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes::{PASSIVE, TABLE};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::{PASSIVE, TABLE};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::http::{Method, encode};

@@ -1,7 +1,7 @@
 //! Exports and snapshots say what they lack.
 
 use crate::unwell::Served;
-use pulsarscope_admin::internal::routes;
+use pulsarscope_client::routes;
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_sim::{Config, Health};
 use serde_json::Value;

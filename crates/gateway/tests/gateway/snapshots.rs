@@ -1,10 +1,10 @@
 use crate::rig::{Running, Setup, start};
-use pulsarscope_admin::internal::native::HttpTransport;
-use pulsarscope_admin::internal::snapshot::console;
+use pulsarscope_client::native::HttpTransport;
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::snapshot::Snapshot;
 use pulsarscope_gateway::Gateway;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::snapshot::console;
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ async fn take(gateway: &Running, query: &str) -> Snapshot {
 async fn a_snapshot_wakes_nothing_holds_no_secret_and_shows_what_the_cluster_did() {
     let live = start(false).await;
     let taken = take(&live, "f.topics=data/audit/access-log%0Ashop/launch/stock-alerts").await;
-    let idle = |call: &pulsarscope_admin::internal::call::Call| {
+    let idle = |call: &pulsarscope_client::call::Call| {
         call.namespace.as_ref().is_some_and(|name| name.as_str() == "shop/launch")
     };
     assert!(live.take_calls().iter().all(|call| !(call.effects().writes

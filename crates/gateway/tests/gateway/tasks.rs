@@ -1,19 +1,18 @@
 //! Tasks that can lose messages, or change nothing, say what they do and do no more.
 
 use crate::rig::call_of;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{Client, Error};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Client, Error, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::http::{Method, Query, Request, Response};
 use pulsarscope_core::internal::stats::{InternalStats, Position};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::ClusterService;
+use pulsarscope_service::guard::Caller;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};

@@ -1,9 +1,10 @@
 use crate::demo::Demo;
-use pulsarscope_admin::Wake;
-use pulsarscope_admin::internal::plan::OwnershipPlan;
-use pulsarscope_admin::internal::running::{self, Direct, Item, Watcher};
+use pulsarscope_client::Wake;
+use pulsarscope_client::explain::{Selection, read_topic};
 use pulsarscope_core::internal::http::Method::{self, Post, Put};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_engine::running::{self, Direct, Item, Watcher};
+use pulsarscope_protocol::plan::OwnershipPlan;
 use pulsarscope_sim::Config;
 use serde_json::Value;
 
@@ -106,7 +107,10 @@ async fn shown(demo: &Demo, views: &[Query], visit: u32) -> Vec<String> {
             answers.next().unwrap().to_string()
         } else {
             let topic = view.get("topic").unwrap().parse().unwrap();
-            let settings = demo.client().settings(&topic, Wake::Never).await.unwrap();
+            let settings = read_topic(&demo.client(), &topic, Wake::Never, &Selection::default())
+                .await
+                .unwrap()
+                .settings;
             format!("{:?}", settings.explain("retention").unwrap().findings)
         });
     }

@@ -1,16 +1,15 @@
 //! One gateway's logic without HTTP, on a paused clock, over simulated brokers that can fall ill.
 
 use crate::rig::call_of;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::connection::Connection;
-use pulsarscope_admin::internal::console::ClusterService;
-use pulsarscope_admin::internal::console::views::Session;
-use pulsarscope_admin::internal::guard::Caller;
-use pulsarscope_admin::internal::snapshot;
-use pulsarscope_admin::internal::transport::{BoxFuture, Transport};
-use pulsarscope_admin::{Client, Error, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
+use pulsarscope_service::guard::Caller;
+use pulsarscope_service::{ClusterService, snapshot};
 use pulsarscope_sim::{Config, Simulator};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

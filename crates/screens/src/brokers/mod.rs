@@ -11,17 +11,16 @@ use crate::list_view::ListView;
 use crate::parts::{
     self, card, columns, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
 };
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::map;
-use pulsarscope_admin::internal::console::views::{Broker, Map};
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
-use pulsarscope_admin::internal::transport::{bounded, boxed};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{bounded, boxed};
+use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::{self, field};
 use pulsarscope_core::internal::units::{plural, sentence};
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_protocol::views::{Broker, Map};
+use pulsarscope_service::map;
 use serde_json::Value;
 
 fn whole_map(cx: &ScreenContext<'_>) -> Result<Map, Error> {

@@ -5,13 +5,12 @@ use crate::context::ScreenContext;
 use crate::export::ACTIONS;
 use crate::list_view::ListView;
 use crate::parts::{columns, entries, notice, row_action, rows, strings};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::console::views::Broker;
-use pulsarscope_admin::internal::screen::{Block, Cell, Tag, Tone, links};
-use pulsarscope_admin::internal::transport::{bounded, boxed};
-use pulsarscope_admin::internal::{Target, routes};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{bounded, boxed};
+use pulsarscope_client::{Error, Target, routes};
 use pulsarscope_core::internal::units::{sentence, short_list};
+use pulsarscope_protocol::screen::{Block, Cell, Tag, Tone, links};
+use pulsarscope_protocol::views::Broker;
 use std::collections::BTreeMap;
 
 /// Each broker has its own address, so these differ by design.

@@ -4,12 +4,12 @@ use super::{ALSO, draft, origin, slot};
 use crate::context::ScreenContext;
 use crate::failover;
 use crate::parts::{action, button, link, notice, notice_with};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::change::views::Ending;
-use pulsarscope_admin::internal::change::{self, PolicyChange};
-use pulsarscope_admin::internal::screen::{Acted, Block, Tone, links};
-use pulsarscope_admin::internal::survey::SurveyFilter;
+use pulsarscope_client::Error;
 use pulsarscope_core::internal::policy::replication;
+use pulsarscope_engine::change::views::Ending;
+use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::screen::{Acted, Block, Tone, links};
+use pulsarscope_survey::SurveyFilter;
 
 pub async fn save(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
     let asked = PolicyChange::from_query(&cx.query)?;

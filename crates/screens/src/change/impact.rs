@@ -2,8 +2,8 @@
 
 use crate::parts::topic_cell;
 use crate::scans::Scanned;
-use pulsarscope_admin::internal::change::views::{Affected, Impact};
-use pulsarscope_admin::internal::screen::{Cell, Row, Tag};
+use pulsarscope_engine::change::views::{Affected, Impact};
+use pulsarscope_protocol::screen::{Cell, Row, Tag};
 
 impl Scanned for Affected {
     const KINDS: &[(&str, &str)] =

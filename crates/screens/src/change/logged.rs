@@ -1,14 +1,14 @@
 //! A logged write of a policy, in words. They come from its request, so older logs get them too.
 
-use pulsarscope_admin::internal::audit::{Entry, Old};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::policy_calls::written_policy;
-use pulsarscope_admin::internal::routes;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::policy_calls::written_policy;
+use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{Payload, Policy, Reading, catalogue, field, replication};
 use pulsarscope_core::policy::Level;
+use pulsarscope_service::audit::{Entry, Old};
 use serde_json::Value;
 
 pub struct PolicyWrite {

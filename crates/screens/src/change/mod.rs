@@ -12,13 +12,13 @@ use crate::parts::{
     action, card, group, head, link, navigation, notice, notice_with, region, sentence, text, trail,
 };
 use crate::scans::{self, Scan};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::change::views::{self, Affected, Form, Offer, Plan, Preview};
-use pulsarscope_admin::internal::change::{self, PolicyChange};
-use pulsarscope_admin::internal::screen::{Block, Field, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::transport::boxed;
+use pulsarscope_client::Error;
+use pulsarscope_client::transport::boxed;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_engine::change::views::{self, Affected, Form, Offer, Plan, Preview};
+use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::screen::{Block, Field, Refresh, Screen, Tone, links};
 
 /// The parameters that say which value is being changed, and for which blocked subscription.
 const SLOT: [&str; 7] =

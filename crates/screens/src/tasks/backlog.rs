@@ -2,10 +2,9 @@
 
 use super::cursors::Cursor;
 use crate::context::{AT_ONCE, ScreenContext};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::transport::{bounded, boxed};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{bounded, boxed};
+use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use std::ops::Range;

@@ -3,12 +3,12 @@
 use super::releases;
 use crate::context::{AT_ONCE, ScreenContext};
 use crate::parts::{columns, group, link, notice, notice_with, rows, sentence, table, table_card};
-use pulsarscope_admin::internal::Target;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::screen::{Block, Cell, Tag, Tone};
-use pulsarscope_admin::internal::transport::{Portable, bounded, boxed};
+use pulsarscope_client::Target;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{Portable, bounded, boxed};
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::screen::{Block, Cell, Tag, Tone};
 use serde_json::Value;
 use std::time::Duration;
 

@@ -5,13 +5,13 @@ use super::form::{Form, items, segment};
 use super::{Planned, filled};
 use crate::brokers::isolation_policies;
 use crate::parts::strings;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::links;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes;
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::isolation::Isolation;
 use pulsarscope_core::internal::policy::{field, put, text};
 use pulsarscope_core::internal::units::{list, short_list};
+use pulsarscope_protocol::screen::links;
 use serde_json::{Value, json};
 
 pub fn tab(name: &str) -> String {

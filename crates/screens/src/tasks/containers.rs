@@ -5,14 +5,13 @@ use super::form::{Form, items, number_in, segment};
 use super::{Planned, filled};
 use crate::context::ScreenContext;
 use crate::parts::strings;
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::links;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Error, routes};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::policy::{field, put};
 use pulsarscope_core::internal::units::{list, plural, short_list, size};
+use pulsarscope_protocol::screen::links;
 use serde_json::{Value, json};
 
 const MAX_BUNDLES: i64 = 4096;
@@ -172,10 +171,7 @@ pub async fn create_namespace(form: &mut Form<'_>) -> Planned {
 pub async fn delete_namespace(form: &mut Form<'_>) -> Planned {
     let name = form.namespace();
     filled!(name);
-    form.cx
-        .surveyor()
-        .renew(&pulsarscope_admin::internal::survey::SurveyFilter::Namespace(name.clone()))
-        .await?;
+    form.cx.surveyor().renew(&pulsarscope_survey::SurveyFilter::Namespace(name.clone())).await?;
     let held = contents(form.cx, |own| *own == name).await;
     let forced = form.ask("force", "With all its topics").flag();
     let loss = match &held {

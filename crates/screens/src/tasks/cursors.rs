@@ -5,16 +5,16 @@ use super::containers::force;
 use super::form::{Form, number_in, segment};
 use super::topics::stored_only;
 use super::{Planned, filled};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::figures::SubscriptionFigures;
-use pulsarscope_admin::internal::routes::{self, Route};
-use pulsarscope_admin::internal::screen::links;
-use pulsarscope_admin::internal::survey::Partition;
+use pulsarscope_client::Error;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::figures::SubscriptionFigures;
+use pulsarscope_client::routes::{self, Route};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::{edit, field, number};
 use pulsarscope_core::internal::stats::{Position, is_internal_cursor};
 use pulsarscope_core::internal::units::{count, exact_duration};
+use pulsarscope_protocol::screen::links;
+use pulsarscope_survey::Partition;
 use serde_json::{Value, json};
 
 pub struct Cursor {

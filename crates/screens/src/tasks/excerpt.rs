@@ -4,11 +4,11 @@ use crate::context::ScreenContext;
 use crate::parts::{columns, group, notice, sentence, table, text};
 use crate::topic::payload::{self, Format};
 use crate::topic::reading::{Item, Start, read_up_to};
-use pulsarscope_admin::internal::screen::{Block, Cell, Row, Tone};
-use pulsarscope_admin::internal::survey::Partition;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::units::count;
+use pulsarscope_protocol::screen::{Block, Cell, Row, Tone};
+use pulsarscope_survey::Partition;
 
 pub const ENTRIES_SHOWN: usize = 24;
 const PREVIEW_CHARS: usize = 240;

@@ -2,13 +2,13 @@
 
 use crate::context::ScreenContext;
 use crate::parts::{sentence, text};
-use pulsarscope_admin::internal::screen::{Block, Field, Input};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::policy::edit;
 use pulsarscope_core::internal::units::count;
 use pulsarscope_core::internal::{check_part, secrets};
 use pulsarscope_core::{NameError, NamespaceName, TopicName};
+use pulsarscope_protocol::screen::{Block, Field, Input};
 use std::ops::RangeInclusive;
 
 pub struct Form<'a> {

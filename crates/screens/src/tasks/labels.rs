@@ -5,12 +5,12 @@ use super::form::{Form, as_typed, in_sight, segment, topic_in_sight};
 use super::{Planned, filled};
 use crate::manage::topic_properties;
 use crate::parts::strings;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes::{self, Route};
-use pulsarscope_admin::internal::screen::links;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::{self, Route};
 use pulsarscope_core::internal::policy::{field, text};
 use pulsarscope_core::internal::units::list;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::screen::links;
 use serde_json::{Value, json};
 
 const ACTIONS: [&str; 6] = ["produce", "consume", "functions", "sources", "sinks", "packages"];

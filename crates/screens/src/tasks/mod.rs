@@ -22,10 +22,9 @@ use crate::context::ScreenContext;
 use crate::parts::{self, action, card, group, head, link, notice, region, sentence, text, trail};
 use chore::Chore;
 use futures_util::lock::Mutex;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Acted, Block, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::transport::boxed;
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::transport::boxed;
+use pulsarscope_client::{Error, ErrorKind, routes};
+use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen, Tone, links};
 
 /// `None` while the form is not valid.
 type Planned = Result<Option<Chore>, Error>;

@@ -1,8 +1,8 @@
 //! The tasks' calls that some supported release of Pulsar lacks.
 
 use crate::context::ScreenContext;
-use pulsarscope_admin::internal::routes::{self, Route};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::routes::{self, Route};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::version::Version;
 
 /// Each with what it does, and the first release that has it. Every other call is in 2.10.

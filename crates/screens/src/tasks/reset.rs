@@ -9,14 +9,13 @@ use super::{Planned, filled};
 use crate::context::{AT_ONCE, ScreenContext};
 use crate::moments::{Zone, parse_id, parse_time};
 use crate::parts::text;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::replication::marking;
-use pulsarscope_admin::internal::transport::{bounded, boxed};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{bounded, boxed};
+use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::internal::policy::number;
 use pulsarscope_core::internal::stats::{Position, TopicStats};
 use pulsarscope_core::internal::units::{age, counted, plural};
+use pulsarscope_engine::replication::marking;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Goal {

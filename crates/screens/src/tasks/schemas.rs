@@ -4,9 +4,9 @@ use super::chore::{Chore, Step, misspelt};
 use super::form::Form;
 use super::{Planned, filled};
 use crate::topic::{owner, schema_call, versions};
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::links;
+use pulsarscope_client::routes;
 use pulsarscope_core::internal::policy::{number, text};
+use pulsarscope_protocol::screen::links;
 use serde_json::{Value, json};
 
 pub async fn upload(form: &mut Form<'_>) -> Planned {

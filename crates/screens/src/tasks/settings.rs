@@ -6,13 +6,12 @@ use super::form::{Form, segment};
 use super::{Planned, filled};
 use crate::brokers::SettingKind;
 use crate::parts::{link, notice_with, strings};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Tone, links};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::policy::{CATALOGUE, text};
 use pulsarscope_core::internal::secrets;
+use pulsarscope_protocol::screen::{Tone, links};
 use serde_json::{Value, json};
 
 /// The key that the form names. A policy's default has a form of its own, which shows its impact.

@@ -11,11 +11,10 @@ use super::{Planned, filled};
 use crate::context::ScreenContext;
 use crate::moments::parse_id;
 use crate::parts::{columns, group, link, rows, table, text};
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Block, Cell};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind, routes};
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::units::{count, list, plural};
+use pulsarscope_protocol::screen::{Block, Cell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 const MOST_ENTRIES: i64 = i32::MAX as i64;

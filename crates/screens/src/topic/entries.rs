@@ -7,17 +7,16 @@
 
 use crate::context::ScreenContext;
 use crate::parts::{link, notice, notice_with, sentence};
-use pulsarscope_admin::internal::api::Api;
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::screen::{Block, Tone};
-use pulsarscope_admin::internal::transport::{Shared, lock};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{Shared, lock};
+use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Response;
-use pulsarscope_core::internal::messages::Entry;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::age;
+use pulsarscope_messages::Entry;
+use pulsarscope_protocol::screen::{Block, Tone};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 use std::time::Duration;

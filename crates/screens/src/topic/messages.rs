@@ -10,19 +10,19 @@ use crate::parts::{
     self, card, columns, facts, group, link, notice, notice_with, region, sentence, text,
 };
 use crate::scans::opened_at;
-use pulsarscope_admin::internal::console::ranking::Ranking;
-use pulsarscope_admin::internal::screen::{
-    Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,
-};
-use pulsarscope_admin::internal::survey::Partition;
-use pulsarscope_admin::internal::transport::lock;
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::transport::lock;
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
-use pulsarscope_core::internal::messages::Caveat;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::size;
+use pulsarscope_messages::Caveat;
+use pulsarscope_protocol::screen::{
+    Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,
+};
+use pulsarscope_service::ranking::Ranking;
+use pulsarscope_survey::Partition;
 
 const PREVIEW_CHARS: usize = 240;
 const NAMES_OFFERED: usize = 6;

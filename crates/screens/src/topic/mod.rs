@@ -15,15 +15,16 @@ pub use reading::Readings;
 
 use crate::context::{AT_ONCE, ScreenContext};
 use crate::parts::{link, notice, notice_with, sentence};
-use pulsarscope_admin::internal::call::Call;
-use pulsarscope_admin::internal::routes::{self, Route};
-use pulsarscope_admin::internal::screen::{Block, Cell, Tone};
-use pulsarscope_admin::internal::survey::Partition;
-use pulsarscope_admin::internal::transport::{Portable, bounded, boxed};
-use pulsarscope_admin::{BundleState, Error, ErrorKind};
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::{self, Route};
+use pulsarscope_client::transport::{Portable, bounded, boxed};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::screen::{Block, Cell, Tone};
+use pulsarscope_survey::Partition;
 use serde::de::DeserializeOwned;
 
 /// A live tab asks about no more partitions than this.

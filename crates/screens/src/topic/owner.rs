@@ -1,9 +1,9 @@
 //! Confirms a bundle's owner, with the caller's rights, before a read that would give it one.
 
 use crate::context::ScreenContext;
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::owner;
+use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
+use pulsarscope_survey::owner;
 
 pub async fn is_confirmed(cx: &ScreenContext<'_>, name: &TopicName) -> Result<bool, Error> {
     owner::is_confirmed(cx.client(), name).await

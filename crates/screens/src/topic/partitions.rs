@@ -3,13 +3,13 @@
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{self, columns, link, notice_with, rows, text};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::console::locate;
-use pulsarscope_admin::internal::console::views::Place;
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tone, links};
-use pulsarscope_admin::internal::survey::Partitions;
+use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::Metric;
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::views::Place;
+use pulsarscope_service::locate;
+use pulsarscope_survey::Partitions;
 
 /// The screens that show nothing but partitions' contents.
 const OF_CONTENTS: [&str; 5] =

@@ -3,10 +3,10 @@
 use super::{owner, versions};
 use crate::context::ScreenContext;
 use crate::parts::{self, card, entries, facts, group, link, notice, notice_with, text};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::screen::{Block, Refresh, Screen, Tone, links};
+use pulsarscope_client::Error;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_core::internal::text::indented_json;
+use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 

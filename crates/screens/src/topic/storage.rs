@@ -4,13 +4,12 @@ use super::{answered, awake, partition_cell, read_each};
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{self, columns, notice, rows};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::decode;
 use pulsarscope_core::internal::stats::{InternalStats, is_internal_cursor};
 use pulsarscope_core::internal::units::{count, size};
+use pulsarscope_protocol::screen::{Cell, Refresh, Screen, Tag, Tone, links};
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;

@@ -6,13 +6,12 @@ use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::moments::Zone;
 use crate::parts::{self, columns, group, rows};
-use pulsarscope_admin::Error;
-use pulsarscope_admin::internal::routes;
-use pulsarscope_admin::internal::screen::{Block, Cell, Refresh, Screen, Tag, links};
-use pulsarscope_admin::internal::survey::Sample;
+use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::TopicStats;
 use pulsarscope_core::internal::units::{age, count, rate, size, throughput};
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, links};
+use pulsarscope_survey::Sample;
 
 type Reports<'a> = [(&'a TopicName, TopicStats)];
 

@@ -4,14 +4,13 @@
 use super::{owner, schema, schema_call};
 use crate::context::ScreenContext;
 use crate::parts::{action, button, card, notice, notice_with, text};
-use pulsarscope_admin::internal::screen::{Acted, Block, Tone};
-use pulsarscope_admin::internal::transport::{Shared, lock};
-use pulsarscope_admin::internal::{Target, routes};
-use pulsarscope_admin::{Error, ErrorKind};
+use pulsarscope_client::transport::{Shared, lock};
+use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
-use pulsarscope_core::internal::messages::avro;
 use pulsarscope_core::internal::policy::{self, field, number};
+use pulsarscope_messages::avro;
+use pulsarscope_protocol::screen::{Acted, Block, Tone};
 use serde_json::Value;
 use std::collections::VecDeque;
 use std::sync::Mutex;

@@ -1,0 +1,162 @@
+//! What someone wants to change.
+
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Error, ErrorKind, routes};
+use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_core::internal::policy::edit::{Slot, is_compared};
+use pulsarscope_core::internal::policy::{Policy, catalogue};
+use pulsarscope_core::policy::Level;
+use pulsarscope_survey::SurveyFilter;
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wanted {
+    /// Texts by field key.
+    Typed(Vec<(String, String)>),
+    /// A slot's whole value; null for "inherit". A mask in it keeps the stored secret.
+    Json(Value),
+}
+
+#[derive(Clone, Debug)]
+pub struct PolicyChange {
+    pub slot: Slot,
+    /// The topics that the level is above.
+    pub area: SurveyFilter,
+    pub wanted: Wanted,
+    /// Retention or quotas to change at the same level, in whichever order Pulsar takes.
+    pub also: Vec<(&'static Policy, Wanted)>,
+    /// Whether reading the topic's value may give its bundle an owner.
+    pub wake: bool,
+    /// The levels to offer: those of the page that the change began on.
+    pub(super) widest_start: Level,
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
+
+impl PolicyChange {
+    /// `area` may be narrower than the level, as a topic is for its namespace.
+    pub fn new(slot: Slot, area: SurveyFilter, wanted: Wanted) -> Result<Self, Error> {
+        if let Some(why) = slot.why_absent() {
+            return Err(invalid(why));
+        }
+        let widest_start = first_level(&area);
+        let area = match (slot.level, area.namespace(), &area) {
+            (Level::Broker, ..) => SurveyFilter::Cluster,
+            (Level::Namespace, Some(namespace), _) => SurveyFilter::Namespace(namespace.clone()),
+            (_, _, SurveyFilter::Topic(topic)) => SurveyFilter::Topic(topic.base()),
+            _ => {
+                return Err(invalid(format!(
+                    "name the topic or namespace to change {} of",
+                    slot.level.value_name()
+                )));
+            }
+        };
+        Ok(Self { slot, area, wanted, also: Vec::new(), wake: false, widest_start })
+    }
+
+    /// Adds to what is changed too. `name` is `POLICY.FIELD`, or else `POLICY` with its whole value
+    /// in JSON or with no text, which leaves its fields as they are.
+    pub fn add(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        let (key, field) = name.split_once('.').unwrap_or((name, ""));
+        let (policy, own) = (catalogue::find(key)?, self.slot.policy);
+        if policy == own || !is_compared(policy) || !is_compared(own) {
+            return Err(invalid(format!(
+                "`{key}` cannot be changed together with `{}`; only retention and the backlog quotas can",
+                own.key
+            )));
+        }
+        let earlier = self.also.iter().position(|(other, _)| *other == policy);
+        let mut typed = match earlier.map(|index| self.also.remove(index).1) {
+            Some(Wanted::Typed(typed)) => typed,
+            _ => Vec::new(),
+        };
+        typed.extend((!field.is_empty()).then(|| (field.to_owned(), text.to_owned())));
+        let whole = field.is_empty() && !text.is_empty();
+        self.also.push((policy, if whole { Wanted::parse(text)? } else { Wanted::Typed(typed) }));
+        self.also.sort_by_key(|(policy, _)| policy.key);
+        Ok(())
+    }
+
+    /// A change of another policy alone, at the same place.
+    pub(super) fn of_other(&self, policy: &'static Policy, wanted: Wanted) -> Self {
+        Self {
+            slot: Slot { policy, ..self.slot.clone() },
+            wanted,
+            also: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// Fields are given as `f.KEY`, and what is changed too as `also.NAME`. Without a `level`, it is the narrowest that there is.
+    pub fn from_query(query: &Query) -> Result<Self, Error> {
+        let area = SurveyFilter::of(query)?;
+        let level = match query.get("level") {
+            None => first_level(&area),
+            Some(key) => Level::ALL
+                .into_iter()
+                .find(|level| level.key() == key)
+                .ok_or_else(|| invalid(format!("there is no level `{key}`")))?,
+        };
+        let policy = catalogue::find(query.get("policy").unwrap_or_default())?;
+        let slot =
+            Slot { policy, level, subscription: query.get("subscription").map(str::to_owned) };
+        let typed = query
+            .0
+            .iter()
+            .filter_map(|(name, text)| Some((name.strip_prefix("f.")?.to_owned(), text.clone())));
+        let wanted = match query.get("json") {
+            Some(text) => Wanted::parse(text)?,
+            None => Wanted::Typed(typed.collect()),
+        };
+        let mut draft = Self { wake: query.flag("wake"), ..Self::new(slot, area, wanted)? };
+        for (name, text) in &query.0 {
+            name.strip_prefix("also.").map_or(Ok(()), |name| draft.add(name, text))?;
+        }
+        Ok(draft)
+    }
+
+    /// A call like the one that saving would send, for the rights that it needs.
+    pub fn sample_write(&self) -> Call {
+        let policy = self.slot.policy;
+        match (&self.area, policy.namespace) {
+            (SurveyFilter::Topic(topic), _) => {
+                Call::on_topic(routes::topic_policy(Method::Post, policy.topic.write), topic)
+            }
+            (SurveyFilter::Namespace(name), Some(route)) => {
+                Call::on_namespace(routes::namespace_policy(Method::Post, route.write), name)
+            }
+            _ => Call::new(routes::SET_DYNAMIC),
+        }
+    }
+
+    /// Whose value it is, within a sentence.
+    pub(super) fn place(&self) -> String {
+        let scope = if self.slot.level == Level::TopicGlobal { ", for all clusters" } else { "" };
+        match (&self.area, &self.slot.subscription) {
+            (SurveyFilter::Topic(topic), Some(name)) => {
+                format!("the subscription {name} of {topic}{scope}")
+            }
+            (SurveyFilter::Topic(topic), None) => format!("the topic {topic}{scope}"),
+            (SurveyFilter::Namespace(namespace), _) => format!("the namespace {namespace}"),
+            (SurveyFilter::Cluster | SurveyFilter::Tenants(_), _) => "all brokers".to_owned(),
+        }
+    }
+}
+
+fn first_level(area: &SurveyFilter) -> Level {
+    match area {
+        SurveyFilter::Topic(_) => Level::TopicLocal,
+        SurveyFilter::Namespace(_) => Level::Namespace,
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => Level::Broker,
+    }
+}
+
+impl Wanted {
+    pub fn parse(json: &str) -> Result<Self, Error> {
+        serde_json::from_str(json)
+            .map(Self::Json)
+            .map_err(|error| invalid(format!("the value is not JSON: {error}")))
+    }
+}

@@ -1,0 +1,212 @@
+//! What the user asks for. In the app it is the page's query string.
+
+use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::parse_hash;
+use pulsarscope_core::internal::split::Algorithm;
+use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_protocol::plan::Kind;
+use serde::Deserialize;
+use std::time::Duration;
+
+/// Who decides where a preloaded bundle goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// pulsarscope evens out each namespace's bundles, then the brokers' totals.
+    #[default]
+    Spread,
+    /// Pulsar's load manager.
+    LoadManager,
+    /// The broker that is asked takes every unowned bundle itself.
+    Authoritative,
+}
+
+/// Where a bundle is split.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cut {
+    /// Where the load, or without load the topics, divide most evenly.
+    #[default]
+    Best,
+    /// Pulsar's `range_equally_divide`.
+    Range,
+    /// Pulsar's `topic_count_equally_divide`.
+    TopicCount,
+    /// Pulsar's `flow_or_qps_equally_divide`.
+    Flow,
+    /// Pulsar's `specified_positions_divide`, at these hashes.
+    Positions(Vec<u32>),
+}
+
+/// What a rebalance evens out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Load,
+    Count,
+}
+
+#[derive(Clone, Debug)]
+pub struct OwnershipChange {
+    pub kind: Kind,
+    pub namespaces: Vec<NamespaceName>,
+    pub bundle: Option<BundleRange>,
+    /// The destination of a move, which is chosen for the user if empty, or the broker to drain.
+    pub broker: String,
+    pub strategy: Strategy,
+    pub load_topics: bool,
+    pub cut: Cut,
+    pub measure: Measure,
+    pub max_moves: usize,
+    pub pace: Duration,
+}
+
+pub(super) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
+
+impl OwnershipChange {
+    pub const MAX_MOVES: usize = 50;
+
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            namespaces: Vec::new(),
+            bundle: None,
+            broker: String::new(),
+            strategy: Strategy::Spread,
+            load_topics: false,
+            cut: Cut::Best,
+            measure: Measure::Load,
+            max_moves: Self::MAX_MOVES,
+            pace: Duration::from_secs(1),
+        }
+    }
+
+    pub fn on(kind: Kind, namespace: NamespaceName, bundle: Option<BundleRange>) -> Self {
+        Self { namespaces: vec![namespace], bundle, ..Self::new(kind) }
+    }
+
+    /// The command line for the same.
+    pub fn command(&self) -> String {
+        let mut words: Vec<String> = Vec::new();
+        let mut add = |more: &[&str]| words.extend(more.iter().map(|word| shell_word(word)));
+        add(match (self.kind, self.bundle) {
+            (Kind::Preload, None) => &["namespaces", "lookup"],
+            (Kind::Preload, Some(_)) => &["namespaces", "lookup-bundle"],
+            (Kind::Move | Kind::Unload, _) => &["namespaces", "unload"],
+            (Kind::Split, _) => &["namespaces", "split-bundle"],
+            (Kind::Drain, _) => &["brokers", "drain"],
+            (Kind::Rebalance, _) => &["brokers", "rebalance"],
+        });
+        if !matches!(self.kind, Kind::Drain | Kind::Rebalance) {
+            self.namespaces.iter().for_each(|name| add(&[name.as_str()]));
+            self.bundle.iter().for_each(|range| add(&["--bundle", &range.to_string()]));
+        }
+        match (self.kind, self.strategy, &self.cut) {
+            (Kind::Preload, Strategy::LoadManager, _) => add(&["--strategy", "load-manager"]),
+            (Kind::Preload, Strategy::Authoritative, _) => add(&["--authoritative"]),
+            (Kind::Move, ..) => add(&["--destination-broker", &self.broker]),
+            (Kind::Drain, ..) => add(&[&self.broker]),
+            (Kind::Rebalance, ..) => {
+                let by = if self.measure == Measure::Count { "count" } else { "load" };
+                add(&["--by", by, "--max-moves", &self.max_moves.to_string()]);
+            }
+            (Kind::Split, _, Cut::Positions(points)) => {
+                let points: Vec<String> =
+                    points.iter().map(|point| format!("{point:#010x}")).collect();
+                add(&["--split-boundaries", &points.join(",")]);
+            }
+            (Kind::Split, _, Cut::Range) => {
+                add(&["--split-algorithm-name", Algorithm::Range.pulsar_name()])
+            }
+            (Kind::Split, _, Cut::TopicCount) => {
+                add(&["--split-algorithm-name", Algorithm::TopicCount.pulsar_name()])
+            }
+            (Kind::Split, _, Cut::Flow) => {
+                add(&["--split-algorithm-name", Algorithm::Flow.pulsar_name()])
+            }
+            _ => {}
+        }
+        if self.kind == Kind::Preload && self.load_topics {
+            add(&["--load-topics"]);
+        }
+        let is_paced = matches!(self.kind, Kind::Unload | Kind::Drain | Kind::Rebalance);
+        if is_paced && self.pace != Self::new(self.kind).pace {
+            add(&["--pace", &self.pace.as_secs_f64().to_string()]);
+        }
+        format!("pulsarscope {}", words.join(" "))
+    }
+
+    pub fn from_query(query: &Query) -> Result<Self, Error> {
+        let given = |name: &str| query.get(name).unwrap_or_default().trim();
+        let unknown = |name: &str| invalid(format!("`{}` is not a valid {name}", given(name)));
+        let kind = Kind::deserialize(serde_json::Value::from(given("action")))
+            .map_err(|_| unknown("action"))?;
+        let number = |name: &str, default: u32| match given(name) {
+            "" => Ok(default),
+            text => text
+                .parse()
+                .map_err(|_| invalid(format!("`{text}` is not a whole number, as {name} must be"))),
+        };
+        Ok(Self {
+            kind,
+            namespaces: words(given("namespace")).map(str::parse).collect::<Result<_, _>>()?,
+            bundle: query.get("range").map(str::parse).transpose()?,
+            broker: given("broker").to_owned(),
+            strategy: match given("strategy") {
+                "" | "spread" => Strategy::Spread,
+                "load-manager" => Strategy::LoadManager,
+                "authoritative" => Strategy::Authoritative,
+                _ => return Err(unknown("strategy")),
+            },
+            load_topics: query.flag("topics"),
+            cut: Cut::named(given("algorithm"), given("points"))?,
+            measure: match given("by") {
+                "" | "load" => Measure::Load,
+                "count" => Measure::Count,
+                _ => return Err(unknown("by")),
+            },
+            max_moves: number("moves", Self::MAX_MOVES as u32)? as usize,
+            pace: Duration::from_millis(number("pace", 1000)?.into()),
+        })
+    }
+}
+
+/// The items of a list, between commas or spaces.
+pub fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', ' ']).filter(|word| !word.is_empty())
+}
+
+impl Cut {
+    /// From Pulsar's name of an algorithm, and hashes in hexadecimal or decimal. Both may be empty.
+    #[doc(hidden)]
+    pub fn named(algorithm: &str, points: &str) -> Result<Self, Error> {
+        let point = |word: &str| {
+            parse_hash(word).or_else(|| word.parse().ok()).ok_or_else(|| {
+                invalid(format!(
+                    "`{word}` is not a position in the hash range; write it like 0x18000000"
+                ))
+            })
+        };
+        let points: Vec<u32> = words(points).map(point).collect::<Result<_, _>>()?;
+        match (Algorithm::from_pulsar_name(algorithm), points.is_empty()) {
+            (None, _) if !algorithm.is_empty() => Err(invalid(format!(
+                "`{algorithm}` is not a split algorithm; Pulsar has {}",
+                Algorithm::ALL.map(Algorithm::pulsar_name).join(", ")
+            ))),
+            (None, true) => Ok(Self::Best),
+            (Some(Algorithm::Positions), true) => {
+                Err(invalid("give the positions to split at, such as 0x18000000"))
+            }
+            (None | Some(Algorithm::Positions), false) => Ok(Self::Positions(points)),
+            (Some(_), false) => {
+                Err(invalid(format!("{algorithm} chooses its own positions, so give none")))
+            }
+            (Some(Algorithm::Range), true) => Ok(Self::Range),
+            (Some(Algorithm::TopicCount), true) => Ok(Self::TopicCount),
+            (Some(Algorithm::Flow), true) => Ok(Self::Flow),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Turns an intent and the survey into a plan. It makes passive calls only.
+
+mod bundle_planner;
+mod endangered;
+mod intent;
+mod placing;
+mod splitting;
+mod wording;
+
+pub use intent::{Cut, Measure, OwnershipChange, Strategy, words};
+
+use crate::broker_names;
+use bundle_planner::BundlePlanner;
+use futures_util::future::join3;
+use intent::invalid;
+use pulsarscope_client::api::Api;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
+use pulsarscope_core::internal::isolation::Isolation;
+use pulsarscope_core::internal::version::Version;
+use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_protocol::plan::Kind;
+use pulsarscope_protocol::plan::{OwnershipPlan, RunOptions};
+use pulsarscope_protocol::views::BrokerName;
+use pulsarscope_survey::{LoadManager, Scope, Surveyor};
+
+/// For a caller without a survey. It reads no more than the operation needs.
+pub async fn from_scratch(
+    client: &Client,
+    intent: &OwnershipChange,
+) -> Result<OwnershipPlan, Error> {
+    let weighs_brokers = match intent.kind {
+        Kind::Preload => intent.strategy == Strategy::Spread,
+        Kind::Unload | Kind::Split => false,
+        Kind::Move | Kind::Drain | Kind::Rebalance => true,
+    };
+    let scope = match weighs_brokers {
+        true => Scope::Cluster(Vec::new()),
+        false => Scope::Namespaces(intent.namespaces.clone()),
+    };
+    let surveyor = Surveyor::new(client, scope);
+    // A token that may not list tenants is told below what it needs.
+    if let Some(error) =
+        surveyor.read_map().await.err().filter(|error| error.kind() != ErrorKind::Forbidden)
+    {
+        return Err(error);
+    }
+    surveyor.refresh_figures(0).await;
+    plan(&surveyor, intent).await
+}
+
+pub async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
+    let (client, names) = (&surveyor.client, &intent.namespaces);
+    let needs_bundle = matches!(intent.kind, Kind::Move | Kind::Split);
+    match (names.len(), intent.bundle) {
+        _ if matches!(intent.kind, Kind::Drain | Kind::Rebalance) => {}
+        (0, _) => return Err(invalid("name a namespace")),
+        (2.., Some(_)) => return Err(invalid("a bundle belongs to one namespace")),
+        (_, None) if needs_bundle => return Err(invalid("name a bundle")),
+        _ => {}
+    }
+    // Asked outside the survey, so that a mistyped name does not enter it.
+    for name in names {
+        let bundles = Api(client).bundles(name).await?;
+        if let Some(range) = intent.bundle.filter(|range| !bundles.has(*range)) {
+            let there: Vec<String> =
+                bundles.ranges().filter(|other| other.overlaps(range)).map(String::from).collect();
+            let there = pulsarscope_core::internal::units::short_list(&there);
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("{name} has no bundle {range}; that part of the hash range is in {there}"),
+            ));
+        }
+    }
+    surveyor.read_namespaces(names).await;
+    let deleted = |name| {
+        let survey = surveyor.survey();
+        survey.namespaces.get(name).filter(|record| record.is_deleted())?.problem.clone()
+    };
+    names.iter().find_map(deleted).map_or(Ok(()), Err)?;
+    surveyor.read_topic_lists(names).await;
+    names.iter().for_each(|name| surveyor.survey().read_first(name, client.transport().now()));
+    if intent.kind == Kind::Drain {
+        let brokers = broker_names(&surveyor.survey());
+        let is_meant = |name: &&BrokerName| [&name.id, &name.label].contains(&&intent.broker);
+        if let Some(drained) = brokers.values().find(is_meant) {
+            surveyor.doubt_bundles_of(&drained.id).await;
+        }
+    }
+    surveyor.refresh_ownership().await;
+    let (configuration, isolation, proposed) = join3(
+        Api(client).configuration(&Target::Service),
+        isolation(client),
+        has_lookup_routes(client, names.first().filter(|_| intent.kind == Kind::Preload)),
+    )
+    .await;
+    let configuration = configuration.unwrap_or_default();
+
+    let mut proposal = {
+        let survey = surveyor.survey();
+        let facts = &survey.facts;
+        let version = facts.version.as_deref().and_then(Version::parse);
+        let way = RunOptions {
+            proposed,
+            extensible: facts.load_manager == Some(LoadManager::Extensible),
+            no_destination: version.is_some_and(|version| version < Version(3, 0, 0)),
+            own_assigner: facts.default_assigner == Some(false),
+            authoritative: intent.kind == Kind::Preload
+                && intent.strategy == Strategy::Authoritative,
+            load_topics: intent.kind == Kind::Preload && intent.load_topics,
+            whole_namespaces: intent.kind == Kind::Preload
+                && intent.strategy != Strategy::Spread
+                && intent.bundle.is_none(),
+            pace_ms: intent.pace.as_millis() as u64,
+        };
+        BundlePlanner::new(&survey, intent, way, &configuration, isolation).propose()?
+    };
+    // A move to no named broker is planned to the best one, which its command must name.
+    let chosen = proposal
+        .steps
+        .first()
+        .and_then(|step| step.to.clone())
+        .filter(|_| intent.kind == Kind::Move);
+    proposal.command = OwnershipChange {
+        broker: chosen.unwrap_or_else(|| intent.broker.clone()),
+        ..intent.clone()
+    }
+    .command();
+    if proposal.way.load_topics {
+        endangered::name_them(surveyor, &configuration, &mut proposal).await;
+    }
+    Ok(proposal)
+}
+
+async fn isolation(client: &Client) -> Result<Isolation, Error> {
+    let call = Call::new(routes::ISOLATION_POLICIES).argument(client.cluster().await?);
+    match client.value(&Target::Service, &call).await {
+        // Older releases answer so until the first policy is set.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Isolation::default()),
+        policies => Isolation::parse(&policies?)
+            .map_err(|problem| Error::new(ErrorKind::Unsupported, problem)),
+    }
+}
+
+/// The web server answers OPTIONS without running any of Pulsar's code.
+async fn has_lookup_routes(client: &Client, namespace: Option<&NamespaceName>) -> bool {
+    let Some(namespace) = namespace else { return false };
+    let call = Call::on_namespace(routes::PROBE_PRELOAD, namespace).argument(BundleRange::FULL);
+    let reply = client.exchange(&Target::Service, &call).await;
+    reply.is_ok_and(|reply| {
+        reply.is_success() && reply.allow.is_some_and(|allow| allow.contains("PUT"))
+    })
+}

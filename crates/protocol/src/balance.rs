@@ -1,0 +1,37 @@
+//! How even the brokers on a map are.
+
+use crate::views::Map;
+use pulsarscope_core::internal::balance::{self, Share};
+use pulsarscope_core::internal::ownership::BundleState;
+
+impl Map {
+    /// The balance among the brokers that answered.
+    pub fn assess(&self) -> Option<balance::Balance> {
+        let mut busiest = vec![Vec::new(); self.brokers.len()];
+        for strip in &self.namespaces {
+            for bundle in strip.bundles.iter().filter(|bundle| bundle.state == BundleState::Owned) {
+                if let Some((list, load)) =
+                    bundle.broker.and_then(|index| busiest.get_mut(index)).zip(bundle.load)
+                {
+                    list.push((&strip.name, bundle.range, load.throughput()));
+                }
+            }
+        }
+        let answering =
+            self.brokers.iter().zip(busiest).filter(|(broker, _)| broker.silence.is_none());
+        let shares = answering.map(|(broker, mut bundles)| {
+            bundles.sort_by(|a, b| b.2.total_cmp(&a.2));
+            Share {
+                broker: &broker.name.label,
+                bundles: broker.bundles,
+                throughput: broker.load.map(|load| load.throughput()),
+                busiest: bundles
+                    .iter()
+                    .take(3)
+                    .map(|(namespace, range, load)| (format!("{namespace} {range}"), *load))
+                    .collect(),
+            }
+        });
+        balance::assess(&shares.collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,123 @@
+//! The words in which the gateway describes a screen, and the app draws it. A screen that is
+//! described costs the app no bytes, so only those that compute in the browser are written there.
+
+pub mod links;
+mod table;
+mod window;
+
+pub use table::{Cell, Column, Row, Tag, colour_class};
+pub use window::Window;
+
+use crate::views;
+use serde::{Deserialize, Serialize};
+
+views! {
+    pub struct Screen {
+        pub blocks: Vec<Block>,
+        pub refresh: Refresh,
+        /// A query string that the app sends back with its next question, and keeps out of links.
+        pub memory: String,
+    }
+
+    #[derive(Copy)]
+    pub enum Refresh {
+        /// Only when the user changes something.
+        Never,
+        /// With the live data.
+        Live,
+        /// At once, since work goes on for as long as it is asked for.
+        Now,
+    }
+
+    /// How an action went.
+    #[derive(Default)]
+    pub struct Acted {
+        pub blocks: Vec<Block>,
+        /// The action that carries on, unless the user stops.
+        pub next: Option<String>,
+        /// The view to show now.
+        pub go: Option<String>,
+        /// Whether the screen's memory is out of date.
+        pub forget: bool,
+    }
+
+    pub enum Block {
+        /// The page's title, or with `minor` a part's.
+        Heading { text: String, minor: bool },
+        Text { text: String, class: String },
+        Link { text: String, href: String, class: String, current: bool },
+        Tag(Tag),
+        Notice { tone: Tone, headline: String, detail: String, beside: Vec<Block> },
+        /// With a label, it has this ARIA role.
+        Group { class: String, role: String, label: String, blocks: Vec<Block> },
+        Table(Table),
+        Field(Field),
+        /// It posts `action`, a query string, once any name in `confirm` has been typed.
+        Button { text: String, class: String, action: String, confirm: Option<String> },
+        Command { line: String, note: Option<String> },
+        /// The points of an SVG polyline in a square of 1000.
+        Chart { label: String, points: String },
+        /// Where the result of an action appears.
+        Result,
+    }
+
+    #[derive(Copy)]
+    pub enum Tone {
+        Danger,
+        Warning,
+        Info,
+        Good,
+    }
+
+    #[derive(Default)]
+    pub struct Table {
+        pub label: String,
+        pub columns: Vec<Column>,
+        pub rows: Vec<Row>,
+        /// Why there are no rows.
+        pub empty: String,
+        /// For a list that scrolls: where `rows` begin in it, and its length.
+        pub window: Option<(usize, usize)>,
+    }
+
+    /// It edits one parameter of the view.
+    #[derive(Default)]
+    pub struct Field {
+        pub parameter: String,
+        pub label: String,
+        pub input: Input,
+        /// Its text while the parameter is not given.
+        pub start: String,
+        pub example: String,
+        pub words: Vec<String>,
+        /// What is wrong with it.
+        pub problem: Vec<Block>,
+    }
+
+    #[derive(Copy, Default)]
+    pub enum Input {
+        /// Free text, or one of the words.
+        #[default]
+        Text,
+        /// The same, where a date and time goes into the link with its user's offset.
+        Time,
+        One,
+        Many,
+        /// Text of several lines.
+        Lines,
+        /// A list's filter.
+        Search,
+        /// A checkbox, with `example` as a remark.
+        Flag,
+    }
+}
+
+impl Acted {
+    /// A flag of an action that the app posts only once it has stopped every other change.
+    pub const ALONE: &str = "alone";
+}
+
+impl Table {
+    /// The rows that a scrolling list holds at a time.
+    pub const WINDOW: usize = 50;
+}

@@ -1,0 +1,207 @@
+//! The questions under `/api/v1`, each answered with what its caller may see.
+
+use crate::audit::timestamp;
+use crate::guard::Guard;
+use crate::lists::{self, TopicFilter};
+use crate::picture::picture;
+use crate::ranking::ListQuery;
+use crate::{locate, map, status};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::check_part;
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::planning::{self, OwnershipChange};
+use pulsarscope_engine::running::{Direct, Lookout};
+use pulsarscope_protocol::views::{Answer, Session, Status, Viewer};
+use pulsarscope_survey::{Survey, SurveyFilter};
+use serde::Serialize;
+use serde_json::json;
+use std::collections::BTreeSet;
+
+impl Guard {
+    pub fn status(&self) -> Status {
+        self.status_of(&self.console.surveyor.survey())
+    }
+
+    fn status_of(&self, survey: &Survey) -> Status {
+        let (session, viewer) = self.introduce();
+        let status = status(survey, &self.area(), self.console.client().transport().now());
+        let status = Status { session, viewer, ..status };
+        match self.console.snapshot_at {
+            Some(_) => self.console.snapshot_reach.added_to(status),
+            None => status,
+        }
+    }
+
+    fn introduce(&self) -> (Session, Viewer) {
+        let read_only = self.rights.role(Scope::Shared) <= Some(Role::Viewer);
+        let minute = |at| {
+            format!("{} UTC", timestamp(at).replace('T', " ").chars().take(16).collect::<String>())
+        };
+        let viewer = Viewer {
+            name: self.caller.name.clone(),
+            role: self.rights.label(),
+            cluster: self.console.name.clone(),
+            clusters: self.caller.clusters.clone(),
+            snapshot: self.console.snapshot_at.map(minute),
+        };
+        (Session { read_only, ..self.console.session }, viewer)
+    }
+
+    /// Fails unless the caller may see every tenant, namespace and topic that a query names.
+    pub fn require_visible(&self, query: &Query) -> Result<(), Error> {
+        self.require(Demand::new(Role::Viewer, Scope::Shared), "open this cluster")?;
+        for (parameter, name) in &query.0 {
+            let tenant = match parameter.as_str() {
+                "topic" => name
+                    .parse::<TopicName>()
+                    .ok()
+                    .map(|topic| topic.namespace().tenant().to_owned()),
+                "namespace" => {
+                    name.parse::<NamespaceName>().ok().map(|name| name.tenant().to_owned())
+                }
+                "tenant" => Some(name.clone()),
+                _ => None,
+            };
+            if let Some(tenant) = tenant {
+                self.require(
+                    Demand::new(Role::Viewer, Scope::Tenant(&tenant)),
+                    &format!("show {name}"),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The JSON for `/api/v1/{target}`.
+    pub async fn answer(&self, target: &str) -> Result<Vec<u8>, Error> {
+        let ((question, query), console, area) = (Query::split(target), &self.console, self.area());
+        self.require_visible(&query)?;
+        console.notice_view(&query);
+        match question {
+            "session" => {
+                let (session, viewer) = self.introduce();
+                json(&json!({
+                    "readOnly": session.read_only, "demo": session.demo, "user": viewer.name,
+                    "role": self.rights.role(Scope::Shared), "tenants": self.rights.tenants(),
+                    "messages": self.rights.sees_messages(Scope::Shared), "clusters": viewer.clusters,
+                }))
+            }
+            "audit" => json(&json!({"entries": self.activity()})),
+            "cluster" => json(&console.client().cluster().await?),
+            "setup" => json(&console.client().setup().await?),
+            "status" => self.surveyed(|_| ()).await,
+            "map" => {
+                console.await_bundles().await;
+                console.notice_shown(|name| area.contains(name));
+                self.surveyed(|survey| map(survey, &area, query.flag("system"))).await
+            }
+            "picture" => {
+                let mut shown = BTreeSet::new();
+                let answer = self
+                    .surveyed(|survey| {
+                        let picture = picture(map(survey, &area, query.flag("system")), &query);
+                        shown.extend(picture.map.namespaces.iter().map(|strip| strip.name.clone()));
+                        picture
+                    })
+                    .await;
+                console.notice_shown(|name| shown.contains(name));
+                answer
+            }
+            "namespaces" => {
+                console.await_topic_names().await;
+                self.surveyed(|survey| {
+                    lists::namespaces(survey, &area, &ListQuery::of(&query)).collected()
+                })
+                .await
+            }
+            "topics" => {
+                let filter = self.topic_filter(&query).await?;
+                self.surveyed(|survey| {
+                    lists::topics(survey, &ListQuery::of(&query), &filter, |page| page.collected())
+                })
+                .await
+            }
+            "location" => {
+                let topic = query.get("topic").unwrap_or_default().parse()?;
+                console.await_topic_names().await;
+                let location = locate(&console.surveyor, &topic).await?;
+                self.surveyed(|_| location).await
+            }
+            "plan" => {
+                self.require(
+                    Demand::new(Role::Viewer, Scope::Cluster),
+                    "plan a change of ownership",
+                )?;
+                let intent = OwnershipChange::from_query(&query)?;
+                console.await_topics().await;
+                let mut plan = planning::plan(&console.surveyor, &intent).await?;
+                plan.barred = self.rights.check(Demand::new(Role::Operator, Scope::Cluster)).err();
+                json(&plan)
+            }
+            "ownership" => {
+                let only: Option<NamespaceName> =
+                    query.get("namespace").map(str::parse).transpose()?;
+                let mut bundles = match &only {
+                    Some(only) => Direct(console.client()).ownership(Some(only)).await?,
+                    // A new survey of a large cluster would take minutes.
+                    None => console.ownership().await?,
+                };
+                bundles.retain(|bundle| area.contains(&bundle.namespace));
+                json(&bundles)
+            }
+            "tenant" => {
+                let tenant = query.get("name").unwrap_or_default().trim();
+                check_part("tenant", tenant)
+                    .map_err(|problem| Error::new(ErrorKind::InvalidInput, problem))?;
+                self.require(
+                    Demand::new(Role::Viewer, Scope::Tenant(tenant)),
+                    &format!("show {tenant}"),
+                )?;
+                console.surveyor.add_tenant(tenant).await?;
+                self.surveyed(|_| ()).await
+            }
+            _ => Err(Error::new(ErrorKind::Unsupported, format!("there is no /api/v1/{question}"))),
+        }
+    }
+
+    async fn surveyed<T: Serialize>(
+        &self,
+        view: impl FnOnce(&Survey) -> T,
+    ) -> Result<Vec<u8>, Error> {
+        self.console.await_bundles().await;
+        let answer = {
+            let survey = self.console.surveyor.survey();
+            Answer { status: self.status_of(&survey), data: view(&survey) }
+        };
+        json(&answer)
+    }
+
+    /// The topics that a query's `namespace` and `bundle` mean.
+    pub async fn topic_filter(&self, query: &Query) -> Result<TopicFilter, Error> {
+        self.console.await_topic_names().await;
+        let namespace: Option<NamespaceName> =
+            query.get("namespace").map(str::parse).transpose()?;
+        let bundle =
+            query.get("bundle").filter(|_| namespace.is_some()).map(str::parse).transpose()?;
+        let computable = self.console.surveyor.survey().facts.default_assigner == Some(true);
+        let members = match &namespace {
+            Some(namespace) if bundle.is_some() && !computable => {
+                Some(Api(self.console.client()).persistent_topics(namespace, bundle).await?)
+            }
+            _ => None,
+        };
+        Ok(TopicFilter {
+            area: namespace.map_or_else(|| self.area(), SurveyFilter::Namespace),
+            bundle,
+            members: members.map(|names| names.into_iter().collect()),
+        })
+    }
+}
+
+pub fn json(value: &impl Serialize) -> Result<Vec<u8>, Error> {
+    serde_json::to_vec(value)
+        .map_err(|error| Error::new(ErrorKind::Server, format!("cannot write the answer: {error}")))
+}

@@ -1,0 +1,88 @@
+//! What a write is about to replace, for the audit log.
+
+use crate::audit::Old;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::policy_calls::{value_in, written_policy};
+use pulsarscope_client::{Client, ErrorKind, Target, routes};
+use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_core::internal::policy::{Policy, field};
+use pulsarscope_core::internal::secrets;
+use serde_json::Value;
+
+/// Which part of a reply is the value.
+enum Part {
+    Whole,
+    Policy(&'static Policy),
+    Field(String),
+    Fields(Vec<String>),
+}
+
+/// `None` for a write that replaces no value.
+pub async fn read(client: &Client, target: &Target, write: &Call) -> Option<Old> {
+    let (call, part) = of_policy(write).or_else(|| of_setting(write))?;
+    let reply = match client.value(target, &call).await {
+        Ok(reply) => secrets::masked(&reply),
+        Err(error) if error.kind() == ErrorKind::NotFound => Value::Null,
+        Err(error) => return Some(Old::Unread(error.to_string())),
+    };
+    Some(Old::Value(match part {
+        Part::Whole => reply,
+        Part::Policy(policy) => value_in(policy, &reply),
+        Part::Field(key) => field(&reply, &key).clone(),
+        Part::Fields(keys) => {
+            keys.into_iter().map(|key| (key.clone(), field(&reply, &key).clone())).collect()
+        }
+    }))
+}
+
+fn of_policy(write: &Call) -> Option<(Call, Part)> {
+    let policy = written_policy(write)?;
+    let route = match write.topic {
+        Some(_) => routes::topic_policy(Method::Get, policy.topic.read),
+        None => routes::namespace_policy(Method::Get, policy.namespace?.read),
+    };
+    let query = Query::default().with("isGlobal", write.query.get("isGlobal").unwrap_or_default());
+    Some((Call { route, query, body: Vec::new(), ..write.clone() }, Part::Policy(policy)))
+}
+
+fn of_setting(write: &Call) -> Option<(Call, Part)> {
+    let is = |routes: &[routes::Route]| routes.contains(&write.route);
+    let (first, last) = (write.arguments.first().cloned(), write.arguments.last().cloned());
+    let sent_keys = || {
+        let sent: serde_json::Map<_, _> = serde_json::from_slice(&write.body).ok()?;
+        Some(Part::Fields(sent.into_iter().map(|(key, _)| key).collect()))
+    };
+    let (route, argument, part) = match () {
+        () if is(&[routes::SET_DYNAMIC, routes::DELETE_DYNAMIC]) => {
+            (routes::DYNAMIC_VALUES, None, Part::Field(first?))
+        }
+        () if is(&[routes::UPDATE_TENANT, routes::DELETE_TENANT]) => {
+            (routes::TENANT, first, Part::Whole)
+        }
+        () if is(&[routes::SET_ISOLATION_POLICY, routes::DELETE_ISOLATION_POLICY]) => {
+            (routes::ISOLATION_POLICIES, first, Part::Field(last?))
+        }
+        () if is(&[routes::GRANT_ON_NAMESPACE, routes::REVOKE_ON_NAMESPACE]) => {
+            (routes::NAMESPACE_GRANTS, None, Part::Field(last?))
+        }
+        () if is(&[routes::GRANT_ON_TOPIC, routes::REVOKE_ON_TOPIC]) => {
+            (routes::TOPIC_GRANTS, None, Part::Field(last?))
+        }
+        () if is(&[routes::MERGE_PROPERTIES]) => (routes::NAMESPACE_PROPERTIES, None, sent_keys()?),
+        () if is(&[routes::REMOVE_PROPERTY]) => {
+            (routes::NAMESPACE_PROPERTIES, None, Part::Field(last?))
+        }
+        () if is(&[routes::MERGE_TOPIC_PROPERTIES]) => {
+            (routes::TOPIC_PROPERTIES, None, sent_keys()?)
+        }
+        () if is(&[routes::REMOVE_TOPIC_PROPERTY]) => {
+            (routes::TOPIC_PROPERTIES, None, Part::Field(write.query.get("key")?.to_owned()))
+        }
+        () => return None,
+    };
+    let (namespace, topic) = (write.namespace.clone(), write.topic.clone());
+    Some((
+        Call { namespace, topic, arguments: argument.into_iter().collect(), ..Call::new(route) },
+        part,
+    ))
+}

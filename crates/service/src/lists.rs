@@ -1,0 +1,244 @@
+//! The lists of topics and of namespaces.
+
+use crate::ranking::{ListQuery, Ranking, Rows};
+use crate::search::Search;
+use pulsarscope_core::internal::coverage::Coverage;
+use pulsarscope_core::internal::load::{self, Load, Metric};
+use pulsarscope_core::internal::ownership::BundleState;
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use pulsarscope_engine::broker_names;
+use pulsarscope_protocol::views::{Loaded, NamespaceRow, TopicRow};
+use pulsarscope_survey::{
+    BrokerRecord, NamespaceRecord, Placement, Presence, SortFigures, Survey, SurveyFilter,
+    TopicIndexEntry, TopicRecord,
+};
+use std::collections::BTreeSet;
+
+/// A namespace with its bundles' owners worked out.
+pub struct Located<'a> {
+    pub survey: &'a Survey,
+    pub name: &'a NamespaceName,
+    pub record: &'a NamespaceRecord,
+    pub placements: Vec<Placement>,
+}
+
+impl<'a> Located<'a> {
+    pub fn new(
+        survey: &'a Survey,
+        (name, record): (&'a NamespaceName, &'a NamespaceRecord),
+    ) -> Self {
+        Self { survey, name, record, placements: survey.placements(record) }
+    }
+
+    pub fn placement(&self, topic: &TopicRecord) -> Option<&Placement> {
+        self.placements.get(self.record.index_of(topic)?)
+    }
+
+    pub fn load(&self, parts: &[TopicRecord]) -> Option<Load> {
+        load::total(parts.iter().map(|part| self.survey.load_of(part, self.placement(part))))
+    }
+
+    pub fn coverage(&self, parts: &[TopicRecord]) -> Coverage {
+        self.survey.coverage_of_parts(parts.iter().map(|part| (part, self.placement(part))))
+    }
+
+    pub fn loaded(&self, parts: &[TopicRecord]) -> Loaded {
+        let presence = |part| self.survey.presence(self.name, part, self.placement(part));
+        let all: Vec<Presence> = parts.iter().map(presence).collect();
+        match all.iter().filter(|own| **own == Presence::Loaded).count() {
+            0 if parts.first().is_some_and(|first| first.emptied) => Loaded::Missing,
+            0 if all.contains(&Presence::Unknown) => Loaded::Unknown,
+            0 if all.contains(&Presence::Unreported) => Loaded::Unreported,
+            0 => Loaded::No,
+            loaded if loaded < parts.len() => Loaded::Partly,
+            _ => Loaded::Yes,
+        }
+    }
+}
+
+/// Which topics a list covers.
+pub struct TopicFilter {
+    pub area: SurveyFilter,
+    /// With a bundle, partitions are listed singly.
+    pub bundle: Option<BundleRange>,
+    /// What the broker says the bundle holds, where that cannot be computed.
+    pub members: Option<BTreeSet<String>>,
+}
+
+impl TopicFilter {
+    fn first_row<'a>(&self, records: &'a [TopicRecord]) -> Option<&'a [TopicRecord]> {
+        records.chunk_by(|a, b| b.continues(a) && self.bundle.is_none()).next()
+    }
+
+    fn has(&self, namespace: &NamespaceName, part: &TopicRecord) -> bool {
+        self.bundle.is_none_or(|range| match &self.members {
+            Some(members) if part.persistent => members.contains(&part.name(namespace).to_string()),
+            _ => part.position.is_some_and(|position| range.contains(position)),
+        })
+    }
+}
+
+/// Besides the metrics, topics sort by this.
+pub const BY_PARTITIONS: &str = "partitions";
+
+pub fn topics<R>(
+    survey: &Survey,
+    query: &ListQuery,
+    filter: &TopicFilter,
+    take: impl FnOnce(Rows<'_, TopicRow>) -> R,
+) -> R {
+    let wanted = survey.namespaces.iter().filter(|(name, _)| filter.area.contains(name));
+    let namespaces: Vec<Located<'_>> = wanted.map(|entry| Located::new(survey, entry)).collect();
+    let mut ranking =
+        Ranking::new(query, Metric::parse(&query.sort).is_some() || query.sort == BY_PARTITIONS);
+    // A deep page keeps most of the list, so a topic is ranked as one number: its first record's
+    // among those of all namespaces.
+    let (mut firsts, mut next) = (Vec::new(), 0);
+    for namespace in &namespaces {
+        rank_topics(namespace, query, filter, next, &mut ranking);
+        firsts.push(next);
+        next += namespace.record.topics.records().len() as u32;
+    }
+    let names = broker_names(survey);
+    take(ranking.finish().filter_map(|number| {
+        let index = firsts.partition_point(|first| *first <= number).checked_sub(1)?;
+        let (namespace, start) = (namespaces.get(index)?, number - firsts.get(index)?);
+        let parts = filter.first_row(namespace.record.topics.records().get(start as usize..)?)?;
+        let first = parts.first()?;
+        let partitions =
+            namespace.record.topics.partition_count(parts).filter(|_| filter.bundle.is_none());
+        let slots: BTreeSet<usize> =
+            parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
+        Some(TopicRow {
+            name: if partitions.is_some() {
+                TopicName::from_parts(first.persistent, namespace.name, &*first.base)
+            } else {
+                first.name(namespace.name)
+            },
+            partitions: partitions.map_or(0, |count| count.declared),
+            missing_partitions: partitions.map_or(0, |count| count.missing),
+            may_have_more: partitions.is_some_and(|count| !count.exact),
+            loaded: namespace.loaded(parts),
+            load: namespace.load(parts),
+            coverage: namespace.coverage(parts),
+            brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
+        })
+    }))
+}
+
+fn rank_topics(
+    namespace: &Located<'_>,
+    query: &ListQuery,
+    filter: &TopicFilter,
+    first: u32,
+    ranking: &mut Ranking<u32>,
+) {
+    let Located { survey, name, record, placements } = namespace;
+    let (table, metric) = (&record.topics, Metric::parse(&query.sort));
+    let (system, mut search) = (name.is_system(), Search::new(&query.words, name.as_str()));
+    let is_hidden = |internal: bool| !query.with_system && (system || internal);
+    // Then no topic's figures depend on which bundle it is in.
+    let all_served = placements.iter().all(|placement| placement.state != BundleState::Unowned);
+    let declared = |parts: &[TopicRecord]| Some(table.partition_count(parts)?.declared as f64);
+    let figure = |parts: &[TopicRecord]| match metric {
+        None => parts.first()?.partition.map(|_| parts.len() as f64),
+        Some(metric) => {
+            Some(metric.of(&namespace.coverage(parts).complete(namespace.load(parts), metric)?))
+        }
+    };
+    if filter.bundle.is_some() {
+        for (index, part) in (first..)
+            .zip(table.records())
+            .filter(|(_, part)| filter.has(name, part) && query.admits(part.partition))
+            .filter(|(_, part)| search.finds(part, ""))
+        {
+            match is_hidden(part.internal) {
+                true => ranking.hidden += 1,
+                false => ranking.offer(|_| figure(std::slice::from_ref(part)), index),
+            }
+        }
+        return;
+    }
+    let (briefs, reports) =
+        (table.briefs(), survey.brokers.iter().map(BrokerRecord::report).collect::<Vec<_>>());
+    let found = table.headed().filter(move |(head, parts)| search.finds_next(*head, parts));
+    match metric {
+        Some(metric) if all_served || Coverage::is_kept(metric) => {
+            offer_each(found, is_hidden, first, ranking, |head, parts| {
+                let own = |brief: &SortFigures| brief.figure(&reports, metric);
+                match briefs.get(head.start as usize..head.start as usize + parts.len())? {
+                    [only] => own(only),
+                    all => all.iter().filter_map(own).reduce(|a, b| a + b),
+                }
+            })
+        }
+        Some(_) => offer_each(found, is_hidden, first, ranking, |_, parts| figure(parts)),
+        None => offer_each(found, is_hidden, first, ranking, |head, parts| {
+            if head.partitioned { declared(parts) } else { None }
+        }),
+    }
+}
+
+/// Generic, so that each kind of figure gets a tight loop of its own.
+#[inline(never)]
+fn offer_each<'a>(
+    topics: impl Iterator<Item = (TopicIndexEntry, &'a [TopicRecord])>,
+    is_hidden: impl Fn(bool) -> bool,
+    first: u32,
+    ranking: &mut Ranking<u32>,
+    figure: impl Fn(TopicIndexEntry, &[TopicRecord]) -> Option<f64>,
+) {
+    let hidden = [false, true].map(is_hidden);
+    topics.for_each(|(head, parts)| match hidden.get(usize::from(head.internal)) {
+        Some(true) => ranking.hidden += 1,
+        _ => ranking.offer(|_| figure(head, parts), first + head.start),
+    });
+}
+
+/// Besides the metrics, namespaces sort by this.
+pub const BY_BUNDLES: &str = "bundles";
+
+pub fn namespaces(
+    survey: &Survey,
+    area: &SurveyFilter,
+    query: &ListQuery,
+) -> Rows<'static, NamespaceRow> {
+    let metric = Metric::parse(&query.sort);
+    let mut ranking = Ranking::new(query, metric.is_some() || query.sort == BY_BUNDLES);
+    for (name, record) in survey
+        .namespaces
+        .iter()
+        .filter(|(name, _)| area.contains(name) && query.matches(name.as_str()))
+    {
+        if name.is_system() && !query.with_system {
+            ranking.hidden += 1;
+            continue;
+        }
+        let placements = survey.placements(record);
+        let known = placements.iter().all(|placement| placement.state != BundleState::Unknown);
+        let topics =
+            || if query.with_system { record.topics.topics().count() } else { record.topics.own };
+        let row = NamespaceRow {
+            name: name.clone(),
+            topics: record.topics.is_listed.then(topics),
+            bundles: placements.len(),
+            owned: known
+                .then(|| placements.iter().filter(|placement| placement.owner().is_some()).count()),
+            load: load::total(survey.bundle_loads(record, &placements)),
+            coverage: survey.coverage_of(record, &placements),
+            overrides: record.overrides.iter().map(|title| (*title).to_owned()).collect(),
+            problem: record
+                .problem
+                .as_ref()
+                .or(record.topics_problem.as_ref())
+                .map(ToString::to_string),
+        };
+        let figure = |row: &NamespaceRow| match metric {
+            None => row.owned.map(|count| count as f64),
+            Some(Metric::Topics) => row.topics.map(|count| count as f64),
+            Some(metric) => row.coverage.complete(row.load, metric).map(|load| metric.of(&load)),
+        };
+        ranking.offer(figure, row);
+    }
+    ranking.finish()
+}

@@ -1,0 +1,62 @@
+//! A broker's report of its topics, written again with only what the survey reads of it.
+
+use pulsarscope_client::figures::{self, SubscriptionFigures, TopicFigures};
+use serde_json::{Map, Value, json};
+
+/// Only the namespaces that are `wanted`. As a JSON tree, a whole report would take ten times its size.
+pub fn trimmed(body: &[u8], wanted: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+    let mut json = Vec::new();
+    let namespaces = figures::parse(body).ok()?.into_iter().filter(|(name, _)| wanted(name));
+    object(&mut json, namespaces, |json, bundles| {
+        let bundles = bundles.into_iter().map(|(range, topics)| (range.to_string(), topics));
+        object(json, bundles, |json, topics| {
+            let (stored, others): (Vec<_>, Vec<_>) =
+                topics.into_iter().partition(|(name, _)| name.starts_with("persistent:"));
+            object(json, [("persistent", stored), ("non-persistent", others)], |json, topics| {
+                object(json, topics, |json, own| json.extend(topic(&own).to_string().bytes()))
+            })
+        })
+    });
+    Some(json)
+}
+
+fn object<T>(
+    json: &mut Vec<u8>,
+    members: impl IntoIterator<Item = (impl AsRef<str>, T)>,
+    write: impl Fn(&mut Vec<u8>, T),
+) {
+    json.push(b'{');
+    for (index, (name, member)) in members.into_iter().enumerate() {
+        let comma = if index > 0 { "," } else { "" };
+        json.extend(format!("{comma}{}:", Value::from(name.as_ref())).bytes());
+        write(json, member);
+    }
+    json.push(b'}');
+}
+
+fn topic(figures: &TopicFigures) -> Value {
+    let load = figures.load;
+    let subscriptions: Map<String, Value> =
+        figures.subscriptions.iter().map(|own| (own.name.to_string(), subscription(own))).collect();
+    json!({
+        "msgRateIn": load.messages_in,
+        "msgRateOut": load.messages_out,
+        "msgThroughputIn": load.bytes_in,
+        "msgThroughputOut": load.bytes_out,
+        "storageSize": load.storage_bytes,
+        "backlogSize": figures.backlog_bytes,
+        "producerCount": load.producers,
+        "subscriptions": subscriptions,
+    })
+}
+
+fn subscription(own: &SubscriptionFigures) -> Value {
+    json!({
+        "msgBacklog": own.backlog,
+        "msgRateOut": own.rate_out,
+        "unackedMessages": own.unacked,
+        "type": own.kind.name(),
+        "blockedSubscriptionOnUnackedMsgs": own.blocked,
+        "consumers": vec![json!({}); own.consumers as usize],
+    })
+}

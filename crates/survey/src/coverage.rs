@@ -1,0 +1,77 @@
+//! What the brokers' current reports leave out, and what earlier ones said of it.
+
+use crate::{BrokerRecord, NamespaceRecord, Placement, Survey, SurveyFilter, TopicRecord};
+use pulsarscope_core::internal::coverage::Coverage;
+use pulsarscope_core::internal::ownership::BundleState;
+
+/// Counts one that is in no current report.
+fn add_missing(coverage: &mut Coverage, topic: &TopicRecord) {
+    match &topic.figures {
+        None => coverage.unknown += usize::from(!topic.emptied),
+        Some(figures) => coverage.add(Coverage {
+            unknown: 0,
+            earlier: 1,
+            made_after: Some(figures.made_after),
+            backlog: figures.topic.load.backlog,
+            storage_bytes: figures.topic.load.storage_bytes,
+        }),
+    }
+}
+
+impl Survey {
+    pub fn coverage_of_parts<'a>(
+        &self,
+        parts: impl Iterator<Item = (&'a TopicRecord, Option<&'a Placement>)>,
+    ) -> Coverage {
+        let mut coverage = Coverage::default();
+        for (part, _) in parts.filter(|(part, placement)| self.load_of(part, *placement).is_none())
+        {
+            add_missing(&mut coverage, part);
+        }
+        coverage
+    }
+
+    /// Of the topics that are not Pulsar's own.
+    pub fn coverage_of(&self, record: &NamespaceRecord, placements: &[Placement]) -> Coverage {
+        let own = record.topics.headed().filter(|(head, _)| !head.internal);
+        let is_released = |placement: &Placement| {
+            placement.state == BundleState::Unowned
+                && self.sums(record).any(|sum| sum.range.overlaps(placement.range))
+        };
+        if placements.iter().any(is_released) {
+            let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
+            return self.coverage_of_parts(own.flat_map(|(_, parts)| parts).map(placed));
+        }
+        // Otherwise the briefs tell, and most records need not be read.
+        let reports: Vec<u32> = self.brokers.iter().map(BrokerRecord::report).collect();
+        let mut coverage = Coverage::default();
+        for (head, parts) in own {
+            let briefs = record.topics.briefs().get(head.start as usize..).unwrap_or_default();
+            for (part, brief) in parts.iter().zip(briefs) {
+                match brief.is_current(&reports) {
+                    true => {}
+                    false if brief.has_figures() || head.partitioned => {
+                        add_missing(&mut coverage, part)
+                    }
+                    false => coverage.unknown += 1,
+                }
+            }
+        }
+        coverage
+    }
+
+    pub fn coverage(&self, area: &SurveyFilter) -> Coverage {
+        let mut coverage = Coverage::default();
+        for (_, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+            let placements = self.placements(record);
+            let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
+            coverage.add(match area {
+                SurveyFilter::Topic(topic) => {
+                    self.coverage_of_parts(record.topics.find(topic).iter().map(placed))
+                }
+                _ => self.coverage_of(record, &placements),
+            });
+        }
+        coverage
+    }
+}

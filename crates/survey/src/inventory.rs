@@ -1,0 +1,303 @@
+//! The survey's topics a page at a time, for work that goes topic by topic.
+
+use crate::{NamespaceRecord, Placement, Presence, Scope, Survey, Surveyor, TopicRecord};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::figures::TopicFigures;
+use pulsarscope_client::{Client, Error, ErrorKind, Target};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::ownership::BundleState;
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+
+use serde::{Deserialize, Serialize};
+
+const PAGE_SIZE: usize = 50;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SurveyFilter {
+    Cluster,
+    /// All that a limited caller may see.
+    Tenants(Vec<String>),
+    Namespace(NamespaceName),
+    Topic(TopicName),
+}
+
+impl SurveyFilter {
+    pub fn of(query: &Query) -> Result<Self, Error> {
+        Ok(match (query.get("topic"), query.get("namespace")) {
+            (Some(topic), _) => Self::Topic(topic.parse()?),
+            (_, Some(namespace)) => Self::Namespace(namespace.parse()?),
+            _ => Self::Cluster,
+        })
+    }
+
+    pub fn namespace(&self) -> Option<&NamespaceName> {
+        match self {
+            Self::Cluster | Self::Tenants(_) => None,
+            Self::Namespace(namespace) => Some(namespace),
+            Self::Topic(topic) => Some(topic.namespace()),
+        }
+    }
+
+    pub fn contains(&self, namespace: &NamespaceName) -> bool {
+        match self {
+            Self::Tenants(tenants) => tenants.iter().any(|tenant| tenant == namespace.tenant()),
+            _ => self.namespace().is_none_or(|only| only == namespace),
+        }
+    }
+
+    /// Like `contains`, but Pulsar's own namespaces count only when they are named.
+    pub fn covers(&self, namespace: &NamespaceName) -> bool {
+        self.contains(namespace) && (self.namespace().is_some() || !namespace.is_system())
+    }
+}
+
+/// A topic that is not partitioned, or one partition.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    pub name: TopicName,
+    pub range: Option<BundleRange>,
+    pub state: BundleState,
+    pub owner: Option<String>,
+    /// From its present owner's last report, and only if it is loaded.
+    pub figures: Option<TopicFigures>,
+    /// Whether it is known to be loaded, with figures or not yet. `Surveyor::confirm` makes sure.
+    pub loaded: bool,
+    /// Whether it is known not to be loaded.
+    pub idle: bool,
+}
+
+impl Partition {
+    pub fn target(&self) -> Target {
+        self.owner.clone().map_or(Target::Service, Target::Broker)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub topic: TopicName,
+    pub parts: Vec<Partition>,
+}
+
+/// Some topics of one namespace.
+pub struct TopicPage {
+    pub namespace: NamespaceName,
+    /// Whether it is the namespace's first.
+    pub first: bool,
+    pub topics: Vec<Listed>,
+    /// Where the next page begins.
+    pub next: Option<String>,
+    /// Where the next namespace begins.
+    pub beyond: Option<String>,
+    pub problem: Option<Error>,
+}
+
+/// One page's results. The caller asks for the next for as long as it wants to go on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch<T> {
+    pub rows: Vec<T>,
+    /// The topics that this page covers.
+    pub checked: usize,
+    /// The topics on all pages; given with the first.
+    pub total: Option<usize>,
+    pub next: Option<String>,
+    pub notes: Vec<String>,
+}
+
+impl<T> Default for Batch<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), checked: 0, total: None, next: None, notes: Vec::new() }
+    }
+}
+
+fn is_users(parts: &&[TopicRecord]) -> bool {
+    parts.first().is_some_and(|first| !first.internal && !first.emptied)
+}
+
+impl Survey {
+    fn part(
+        &self,
+        name: &NamespaceName,
+        record: &NamespaceRecord,
+        placements: &[Placement],
+        topic: &TopicRecord,
+    ) -> Partition {
+        let placement = record.index_of(topic).and_then(|index| placements.get(index));
+        let slot = placement
+            .filter(|placement| placement.state == BundleState::Owned)
+            .and_then(|placement| placement.slot);
+        let presence = self.presence(name, topic, placement);
+        let loaded = presence == Presence::Loaded;
+        let figures = self.figures_of(topic).filter(|figures| loaded && Some(figures.slot) == slot);
+        Partition {
+            name: topic.name(name),
+            range: placement.map(|placement| placement.range),
+            state: placement.map_or(BundleState::Unknown, |placement| placement.state),
+            owner: slot.and_then(|slot| self.brokers.get(slot)).map(|broker| broker.id.clone()),
+            loaded,
+            idle: presence == Presence::NotLoaded,
+            figures: figures.map(|figures| figures.topic.clone()),
+        }
+    }
+
+    /// The partitions of a topic that exist, or the one part of a partition or plain topic.
+    pub fn parts(&self, topic: &TopicName) -> Vec<Partition> {
+        let Some(record) = self.namespaces.get(topic.namespace()) else { return Vec::new() };
+        let placements = self.placements(record);
+        let parts = record.topics.find(topic).iter().filter(|part| !part.emptied);
+        parts.map(|part| self.part(topic.namespace(), record, &placements, part)).collect()
+    }
+
+    fn within<'a>(
+        &'a self,
+        area: &'a SurveyFilter,
+    ) -> impl Iterator<Item = (&'a NamespaceName, &'a NamespaceRecord)> {
+        self.namespaces.iter().filter(move |(name, record)| {
+            area.covers(name) && (record.listed || area.namespace().is_some())
+        })
+    }
+
+    pub fn count(&self, area: &SurveyFilter) -> usize {
+        match area {
+            SurveyFilter::Topic(_) => 1,
+            _ => self
+                .within(area)
+                .map(|(_, record)| record.topics.topics().filter(is_users).count())
+                .sum(),
+        }
+    }
+
+    /// How many of a namespace's topics come at or after a page's beginning.
+    pub fn remaining(&self, namespace: &NamespaceName, from: Option<&str>) -> usize {
+        let from = from.and_then(topic_at);
+        self.namespaces
+            .get(namespace)
+            .map_or(0, |record| topics_from(record, from.as_ref()).count())
+    }
+
+    /// `from` is a namespace's or a topic's name, as an earlier page gave it.
+    pub fn page(&self, area: &SurveyFilter, from: Option<&str>) -> Option<TopicPage> {
+        let topic = from.and_then(topic_at);
+        let start =
+            topic.as_ref().map(|topic| topic.namespace().as_str()).or(from).unwrap_or_default();
+        let mut namespaces = self.within(area).filter(|(name, _)| name.as_str() >= start);
+        let (name, record) = namespaces.next()?;
+        let beyond = namespaces.next().map(|(name, _)| name.to_string());
+        let topic = topic.filter(|topic| topic.namespace() == name);
+        let placements = self.placements(record);
+        let listed = |records: &[TopicRecord]| {
+            let existing = records.iter().filter(|part| !part.emptied);
+            let parts: Vec<Partition> =
+                existing.map(|part| self.part(name, record, &placements, part)).collect();
+            Some(Listed { topic: parts.first()?.name.base(), parts })
+        };
+        let mut topics: Vec<Listed> = match area {
+            SurveyFilter::Topic(only) => listed(record.topics.find(only)).into_iter().collect(),
+            _ => {
+                topics_from(record, topic.as_ref()).filter_map(listed).take(PAGE_SIZE + 1).collect()
+            }
+        };
+        let following = (topics.len() > PAGE_SIZE).then(|| topics.pop()).flatten();
+        Some(TopicPage {
+            namespace: name.clone(),
+            first: topic.is_none(),
+            topics,
+            next: following.map(|listed| listed.topic.to_string()).or_else(|| beyond.clone()),
+            beyond,
+            problem: record.topics_problem.clone(),
+        })
+    }
+}
+
+fn topic_at(cursor: &str) -> Option<TopicName> {
+    cursor.parse().ok().filter(|_| cursor.contains("://"))
+}
+
+fn topics_from<'a>(
+    record: &'a NamespaceRecord,
+    from: Option<&'a TopicName>,
+) -> impl Iterator<Item = &'a [TopicRecord]> {
+    let from = from.map(|topic| (topic.local_name(), topic.is_persistent()));
+    let is_before = move |parts: &&[TopicRecord]| {
+        parts.first().map(|first| (&*first.base, first.persistent)) < from
+    };
+    record.topics.topics().skip_while(is_before).filter(is_users)
+}
+
+impl Surveyor {
+    /// Everything about an area, for a caller that has no survey running.
+    pub async fn of_area(
+        client: &Client,
+        area: &SurveyFilter,
+        tenants: &[String],
+    ) -> Result<Self, Error> {
+        let scope = area.namespace().map_or_else(
+            || Scope::Cluster(tenants.to_vec()),
+            |only| Scope::Namespaces(vec![only.clone()]),
+        );
+        let surveyor = Self::new(client, scope);
+        surveyor.refresh_facts().await;
+        surveyor.read_map().await?;
+        surveyor.refresh_topic_lists().await;
+        // Finding the owners may have read them already.
+        surveyor.refresh_figures(u64::MAX / 2).await;
+        surveyor.follow_loaded_topics().await;
+        Ok(surveyor)
+    }
+
+    /// Reads one namespace's topics afresh, and fails if the area does not exist.
+    pub async fn renew(&self, area: &SurveyFilter) -> Result<(), Error> {
+        let Some(namespace) = area.namespace() else { return Ok(()) };
+        // Only a namespace that exists may enter the survey.
+        Api(&self.client).bundles(namespace).await?;
+        self.read_namespaces(std::slice::from_ref(namespace)).await;
+        self.read_topic_lists(std::slice::from_ref(namespace)).await;
+        let survey = self.survey();
+        match (
+            area,
+            survey.namespaces.get(namespace).and_then(|record| record.topics_problem.clone()),
+        ) {
+            (_, Some(problem)) => Err(problem),
+            (SurveyFilter::Topic(topic), None)
+                if survey.parts(topic).is_empty() && survey.partitions(topic).is_none() =>
+            {
+                let why = if topic.is_persistent() { "does not exist" } else { "is not loaded" };
+                Err(Error::new(ErrorKind::NotFound, format!("{topic} {why}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A page of topics, and the batch to put their results in.
+    pub async fn turn<T>(
+        &self,
+        area: &SurveyFilter,
+        from: Option<&str>,
+    ) -> Result<(Option<TopicPage>, Batch<T>), Error> {
+        if from.is_none() {
+            self.renew(area).await?;
+        }
+        let topics = self.survey().page(area, from).map(|page| page.topics).unwrap_or_default();
+        self.confirm(&Vec::from_iter(topics.into_iter().map(|listed| listed.topic))).await;
+        let survey = self.survey();
+        let page = survey.page(area, from);
+        let mut batch = Batch::default();
+        if from.is_none() {
+            batch.total = Some(survey.count(area));
+            let unlisted =
+                survey.listing_problems.iter().filter(|_| *area == SurveyFilter::Cluster);
+            batch
+                .notes
+                .extend(unlisted.map(|error| format!("Some namespaces are missing: {error}.")));
+        }
+        if let Some(page) = &page {
+            (batch.checked, batch.next) = (page.topics.len(), page.next.clone());
+            batch.notes.extend(
+                page.problem
+                    .iter()
+                    .filter(|_| page.first)
+                    .map(|error| format!("Some topics may be missing: {error}.")),
+            );
+        }
+        Ok((page, batch))
+    }
+}

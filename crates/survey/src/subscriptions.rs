@@ -1,0 +1,305 @@
+//! The survey's subscriptions, each with its partitions added up, and their recent past.
+
+use crate::{BigramFilter, NamespaceRecord, Survey, SurveyFilter, TopicRecord};
+use pulsarscope_client::figures::{Kind, SubscriptionFigures};
+use pulsarscope_core::internal::coverage::Coverage;
+use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::{NamespaceName, TopicName};
+
+use std::collections::{BTreeMap, VecDeque};
+
+/// A backlog below this may be messages on their way.
+const IN_FLIGHT: u64 = 100;
+const SAMPLES_KEPT: usize = 120;
+const SUBSCRIPTIONS_WATCHED: usize = 200;
+
+pub struct SubscriptionSummary<'a> {
+    pub namespace: &'a NamespaceName,
+    pub record: &'a TopicRecord,
+    pub name: &'a str,
+    pub kind: Kind,
+    pub backlog: u64,
+    pub growth: Option<f32>,
+    pub rate_out: f32,
+    /// On the partition that has most, since a consumer connects to each.
+    pub consumers: u32,
+    pub unacked: u64,
+    pub suspicion: Option<Suspicion>,
+    /// Whether a current report has it. If not, only its backlog is known.
+    pub is_current: bool,
+    /// How many of its topic's partitions no report has had.
+    unknown: u32,
+    /// Of its partitions that only an earlier report had: how many, and the earliest such report.
+    earlier: Option<(u32, u64)>,
+}
+
+/// What bulk figures alone suggest, the most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suspicion {
+    NoOutput,
+    Blocked,
+    Behind,
+    NoConsumers,
+}
+
+impl Suspicion {
+    #[inline]
+    pub fn of(own: &SubscriptionFigures) -> Option<Self> {
+        let lasting = own.backlog as f32 > 5.0 * own.rate_out
+            || own.growth.is_some_and(|growth| growth > 0.1 * own.rate_out);
+        Some(match own.backlog {
+            0 => return None,
+            _ if own.consumers == 0 => Self::NoConsumers,
+            _ if own.blocked => Self::Blocked,
+            _ if own.rate_out == 0.0 => Self::NoOutput,
+            IN_FLIGHT.. if lasting => Self::Behind,
+            _ => return None,
+        })
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NoOutput => "no output",
+            Self::Blocked => "too many unacknowledged",
+            Self::Behind => "behind",
+            Self::NoConsumers => "no consumers",
+        }
+    }
+}
+
+impl<'a> SubscriptionSummary<'a> {
+    #[inline]
+    fn of(
+        namespace: &'a NamespaceName,
+        record: &'a TopicRecord,
+        own: &'a SubscriptionFigures,
+    ) -> Self {
+        let SubscriptionFigures { kind, backlog, growth, rate_out, consumers, .. } = *own;
+        let (name, unacked, suspicion) = (&own.name, own.unacked.into(), Suspicion::of(own));
+        Self {
+            namespace,
+            record,
+            name,
+            kind,
+            backlog,
+            growth,
+            rate_out,
+            consumers,
+            unacked,
+            suspicion,
+            is_current: true,
+            unknown: 0,
+            earlier: None,
+        }
+    }
+
+    /// What still holds of it, if it is from an earlier report.
+    fn aged(self, made_after: u64) -> Self {
+        Self {
+            growth: None,
+            rate_out: 0.0,
+            consumers: 0,
+            unacked: 0,
+            suspicion: None,
+            is_current: false,
+            earlier: Some((1, made_after)),
+            ..self
+        }
+    }
+
+    /// Its `backlog` has the last known figures in it already.
+    pub fn coverage(&self) -> Coverage {
+        Coverage {
+            unknown: self.unknown as usize,
+            earlier: self.earlier.map_or(0, |(parts, _)| parts as usize),
+            made_after: self.earlier.map(|(_, made_after)| made_after),
+            ..Coverage::default()
+        }
+    }
+
+    pub fn topic(&self) -> TopicName {
+        TopicName::from_parts(self.record.persistent, self.namespace, &*self.record.base)
+    }
+
+    fn add(&mut self, own: &Self) {
+        self.backlog = self.backlog.saturating_add(own.backlog);
+        self.growth = [self.growth, own.growth].into_iter().flatten().reduce(|a, b| a + b);
+        self.rate_out += own.rate_out;
+        self.consumers = self.consumers.max(own.consumers);
+        self.unacked += own.unacked;
+        self.suspicion = [self.suspicion, own.suspicion].into_iter().flatten().min();
+        self.is_current |= own.is_current;
+        let earlier = [self.earlier, own.earlier].into_iter().flatten();
+        self.earlier = earlier.reduce(|a, b| (a.0 + b.0, a.1.min(b.1)));
+        if own.kind != Kind::Unknown {
+            self.kind = own.kind;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub at: u64,
+    pub rate_in: f32,
+    pub rate_out: f32,
+    pub backlog: u64,
+    pub storage_bytes: u64,
+}
+
+impl Sample {
+    pub fn of(at: u64, load: Load) -> Self {
+        Self {
+            at,
+            rate_in: load.messages_in,
+            rate_out: load.messages_out,
+            backlog: load.backlog,
+            storage_bytes: load.storage_bytes,
+        }
+    }
+}
+
+/// Bounded rings, for the cluster and for the topics and subscriptions that were suspect or opened.
+#[derive(Debug, Default)]
+pub struct History {
+    pub cluster: VecDeque<Sample>,
+    /// With when each was last wanted.
+    watched: BTreeMap<(TopicName, String), (u64, VecDeque<Sample>)>,
+}
+
+/// Brokers report at different times. The last sample follows each report, and stays once it is a
+/// period after the one before.
+fn push(ring: &mut VecDeque<Sample>, sample: Sample, period: u64) {
+    let mut latest_first = ring.iter().rev();
+    let (last, before) = (latest_first.next(), latest_first.next());
+    if last.is_some_and(|last| last.at >= sample.at) {
+        return;
+    }
+    if last.zip(before).is_some_and(|(last, before)| last.at < before.at + period * 9 / 10) {
+        ring.pop_back();
+    }
+    ring.push_back(sample);
+    ring.drain(..ring.len().saturating_sub(SAMPLES_KEPT));
+}
+
+impl Survey {
+    /// Visits the subscriptions of loaded topics, in order of topic. Pulsar's own topics count only by name.
+    pub fn each_subscription<'a>(
+        &'a self,
+        area: &SurveyFilter,
+        mut visit: impl FnMut(SubscriptionSummary<'a>),
+    ) {
+        for entry in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+            self.each_subscription_of(
+                entry,
+                area,
+                |_| true,
+                |own| {
+                    if own.is_current {
+                        visit(own);
+                    }
+                },
+            );
+        }
+    }
+
+    /// Those of one namespace, and also those that only an earlier report had. `sieve` is asked
+    /// about a topic's name together with its subscriptions'.
+    pub fn each_subscription_of<'a>(
+        &'a self,
+        (namespace, record): (&'a NamespaceName, &'a NamespaceRecord),
+        area: &SurveyFilter,
+        sieve: impl Fn(BigramFilter) -> bool,
+        mut visit: impl FnMut(SubscriptionSummary<'a>),
+    ) {
+        let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
+        let mut visit_topic = |name: BigramFilter, parts: &'a [TopicRecord]| {
+            let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
+            let unknown = (parts.len() - reported.clone().count()) as u32;
+            for (part, figures) in reported.filter(|(_, own)| sieve(name.and(own.pairs))) {
+                let is_current = self.figures_of(part).is_some();
+                for own in &figures.topic.subscriptions {
+                    let summary = SubscriptionSummary {
+                        unknown,
+                        ..SubscriptionSummary::of(namespace, part, own)
+                    };
+                    let summary =
+                        if is_current { summary } else { summary.aged(figures.made_after) };
+                    match parts.len() {
+                        1 => visit(summary),
+                        _ => drop(
+                            sums.entry(&own.name)
+                                .and_modify(|sum| sum.add(&summary))
+                                .or_insert(summary),
+                        ),
+                    }
+                }
+            }
+            while let Some((_, summary)) = sums.pop_first() {
+                visit(summary);
+            }
+        };
+        if let SurveyFilter::Topic(topic) = area {
+            return visit_topic(BigramFilter::of(topic.local_name()), record.topics.find(topic));
+        }
+        for (head, parts) in record.topics.headed().filter(|(head, _)| !head.internal) {
+            visit_topic(head.pairs, parts);
+        }
+    }
+
+    fn reported_at(&self) -> Option<u64> {
+        self.live_brokers().filter_map(|(_, broker)| broker.figures_at).max()
+    }
+
+    fn sample_of(&self, topic: &TopicName, name: &str) -> Option<Sample> {
+        let (mut sample, at) = (None, self.reported_at()?);
+        if name.is_empty() {
+            let parts = self.namespaces.get(topic.namespace())?.topics.find(topic).iter();
+            return Some(Sample::of(at, load::total(parts.map(|part| self.load_of(part, None)))?));
+        }
+        self.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
+            if own.name == name {
+                sample = Some(Sample::of(
+                    at,
+                    Load { messages_out: own.rate_out, backlog: own.backlog, ..Load::default() },
+                ));
+            }
+        });
+        sample
+    }
+
+    /// A subscription's samples, or with no name the topic's. They are kept from now on.
+    pub fn watch(&mut self, topic: &TopicName, name: &str, now: u64) -> Vec<Sample> {
+        let Some(sample) = self.sample_of(topic, name) else { return Vec::new() };
+        let watched = &mut self.history.watched;
+        let (wanted_at, ring) = watched.entry((topic.clone(), name.to_owned())).or_default();
+        *wanted_at = now;
+        push(ring, sample, self.facts.figures_period());
+        let samples = ring.iter().copied().collect();
+        if watched.len() > SUBSCRIPTIONS_WATCHED {
+            let stalest = watched
+                .iter()
+                .min_by_key(|(_, (wanted_at, _))| *wanted_at)
+                .map(|(key, _)| key.clone());
+            stalest.map(|key| watched.remove(&key));
+        }
+        samples
+    }
+
+    /// Adds a sample to each ring, if a broker has reported anew.
+    pub(super) fn record_history(&mut self) {
+        let Some(at) = self
+            .reported_at()
+            .filter(|at| self.history.cluster.back().is_none_or(|last| last.at < *at))
+        else {
+            return;
+        };
+        let (total, period) =
+            (self.total(|_| true).unwrap_or_default(), self.facts.figures_period());
+        push(&mut self.history.cluster, Sample::of(at, total), period);
+        let samples: Vec<Option<Sample>> =
+            self.history.watched.keys().map(|(topic, name)| self.sample_of(topic, name)).collect();
+        for ((_, ring), sample) in self.history.watched.values_mut().zip(samples) {
+            sample.into_iter().for_each(|sample| push(ring, sample, period));
+        }
+    }
+}

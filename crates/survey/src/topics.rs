@@ -1,0 +1,355 @@
+//! One namespace's topics: the listed names joined with the brokers' figures.
+
+use crate::partitions::{Declared, PartitionCount};
+use crate::{BigramFilter, SortFigures, TopicIndexEntry};
+use compact_str::CompactString;
+use pulsarscope_client::figures::{BundleReport, TopicFigures};
+use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::internal::{is_internal_topic, split_partition, topic_hash};
+use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use std::collections::BTreeMap;
+
+#[derive(Debug)]
+pub struct Figures {
+    pub slot: usize,
+    /// Figures lapse when their broker's next report lacks them, with no need to find them.
+    pub report: u32,
+    /// The earliest time at which that report can have been made.
+    pub made_after: u64,
+    /// Of its subscriptions' names.
+    pub pairs: BigramFilter,
+    pub topic: TopicFigures,
+}
+
+/// A topic that is not partitioned, or one partition.
+#[derive(Debug)]
+pub struct TopicRecord {
+    /// The local name without its partition suffix.
+    pub base: CompactString,
+    pub persistent: bool,
+    pub partition: Option<u32>,
+    /// A point within its bundle: its hash, or under another assigner what a broker reported.
+    pub position: Option<u32>,
+    listed: bool,
+    /// Whether it only holds the place of a partitioned topic that has no partition left.
+    pub emptied: bool,
+    /// Whether it is Pulsar's own.
+    pub internal: bool,
+    /// Whether `base` is in lower case already.
+    pub folded: bool,
+    pub figures: Option<Figures>,
+}
+
+type Key<'a> = (&'a str, bool, Option<u32>);
+
+impl TopicRecord {
+    fn new((base, persistent, partition): Key<'_>) -> Self {
+        Self {
+            base: base.into(),
+            persistent,
+            partition,
+            position: None,
+            listed: false,
+            emptied: false,
+            internal: is_internal_topic(base),
+            folded: base.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()),
+            figures: None,
+        }
+    }
+
+    /// Whether it is a further partition of that record's topic.
+    pub fn continues(&self, before: &Self) -> bool {
+        self.partition.is_some() && self.base == before.base && self.persistent == before.persistent
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        self.partition.is_some() || self.emptied
+    }
+
+    fn key(&self) -> Key<'_> {
+        (&self.base, self.persistent, self.partition)
+    }
+
+    pub fn name(&self, namespace: &NamespaceName) -> TopicName {
+        let base = TopicName::from_parts(self.persistent, namespace, &*self.base);
+        self.partition.map_or_else(|| base.clone(), |index| base.partition(index))
+    }
+}
+
+fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> {
+    let (domain, path) = full_name.split_once(':')?;
+    let path = path.strip_prefix("//")?;
+    let (base, partition) =
+        split_partition(path.strip_prefix(namespace.as_str())?.strip_prefix('/')?);
+    Some((base, domain == "persistent", partition))
+}
+
+/// Sorted, so that a topic's partitions stand together.
+#[derive(Debug, Default)]
+pub struct TopicTable {
+    records: Vec<TopicRecord>,
+    heads: Vec<TopicIndexEntry>,
+    /// One for each record.
+    briefs: Vec<SortFigures>,
+    /// Positions, each with its record's index, in order. A bundle's topics stand together here,
+    /// which makes a report far quicker to file than a search by name.
+    by_position: Vec<(u32, u32)>,
+    /// Whether the namespace's list of topics has been read.
+    pub is_listed: bool,
+    /// The topics that are not Pulsar's own.
+    pub own: usize,
+    /// What each bundle carried in its broker's report, so that the map need not add up topics.
+    pub(super) sums: Vec<Sum>,
+    /// The persistent topics that are partitioned, by local name.
+    pub(super) declared: BTreeMap<CompactString, Declared>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sum {
+    pub range: BundleRange,
+    pub slot: usize,
+    pub report: u32,
+    pub made_after: u64,
+    pub load: Load,
+}
+
+impl TopicTable {
+    pub fn records(&self) -> &[TopicRecord] {
+        &self.records
+    }
+
+    /// Each topic with its partitions.
+    pub fn topics(&self) -> impl Iterator<Item = &[TopicRecord]> {
+        self.headed().map(|(_, parts)| parts)
+    }
+
+    pub fn briefs(&self) -> &[SortFigures] {
+        &self.briefs
+    }
+
+    #[inline]
+    pub fn headed(&self) -> impl Iterator<Item = (TopicIndexEntry, &[TopicRecord])> {
+        self.heads.iter().enumerate().filter_map(|(index, head)| {
+            let end =
+                self.heads.get(index + 1).map_or(self.records.len(), |next| next.start as usize);
+            Some((*head, self.records.get(head.start as usize..end)?))
+        })
+    }
+
+    /// The records of a topic's partitions, or the one record of a partition or plain topic.
+    pub fn find(&self, topic: &TopicName) -> &[TopicRecord] {
+        let (base, partition) = split_partition(topic.local_name());
+        self.find_by((base, topic.is_persistent(), partition))
+    }
+
+    fn find_by(&self, (base, persistent, partition): Key<'_>) -> &[TopicRecord] {
+        let order = |record: &TopicRecord| {
+            let by_topic = (&*record.base, record.persistent).cmp(&(base, persistent));
+            by_topic.then(if partition.is_some() {
+                record.partition.cmp(&partition)
+            } else {
+                by_topic
+            })
+        };
+        let found = self.records.partition_point(|r| order(r).is_lt())
+            ..self.records.partition_point(|r| order(r).is_le());
+        self.records.get(found).unwrap_or_default()
+    }
+
+    /// `parts` are all of one topic's records. `None` if it is not partitioned.
+    pub fn partition_count(&self, parts: &[TopicRecord]) -> Option<PartitionCount> {
+        let last = parts.last().filter(|last| last.is_partitioned())?;
+        let proven = last.partition.map_or(1, |index| index as usize + 1);
+        let known = self.declared.get(&last.base).filter(|_| last.persistent);
+        let declared =
+            known.and_then(|known| known.count).map_or(proven, |count| proven.max(count as usize));
+        Some(PartitionCount {
+            declared,
+            exact: known.is_some_and(|known| known.count.is_some()),
+            // A non-persistent partition exists only while it is loaded, and a lone one has no siblings.
+            missing: known.map_or(0, |_| declared.saturating_sub(existing(parts))),
+        })
+    }
+
+    /// The partitioned topics whose count is to be asked for, and whether each visibly lacks some.
+    pub(super) fn uncounted(&self) -> impl Iterator<Item = (&str, Declared, bool)> {
+        self.declared.iter().filter_map(|(local, known)| {
+            let parts = self.find_by((local, true, None));
+            let has_gaps = self.partition_count(parts)?.missing > 0;
+            (known.count.is_none() || known.existing != existing(parts)).then_some((
+                local.as_str(),
+                *known,
+                has_gaps,
+            ))
+        })
+    }
+
+    /// Without a count, the last one stays.
+    pub(super) fn set_count(&mut self, topic: &TopicName, count: Option<u32>, now: u64) {
+        let existing = existing(self.find(topic));
+        if let Some(known) = self.declared.get_mut(topic.local_name()) {
+            known.asked_at = Some(now);
+            if count.is_some() {
+                (known.count, known.existing) = (count, existing);
+            }
+        }
+    }
+
+    /// Takes the list of partitioned topics, ahead of `set_listed`.
+    pub(super) fn set_partitioned(&mut self, namespace: &NamespaceName, names: &[String]) {
+        let locals = names.iter().filter_map(|name| Some(key_of(namespace, name)?.0));
+        let known = |local: &str| self.declared.get(local).copied().unwrap_or_default();
+        self.declared = locals.map(|local| (local.into(), known(local))).collect();
+    }
+
+    /// Gives a record to each partitioned topic that has none, so that it is listed all the same.
+    fn hold_places(&mut self) {
+        let emptied: Vec<TopicRecord> = self
+            .declared
+            .keys()
+            .filter(|local| self.find_by((local, true, None)).is_empty())
+            .map(|local| TopicRecord { emptied: true, ..TopicRecord::new((local, true, None)) })
+            .collect();
+        if !emptied.is_empty() {
+            self.records.extend(emptied);
+            self.reorder();
+        }
+    }
+
+    /// The index of a record among the first `sorted`, or else of a new one at the end.
+    fn place(&mut self, key: Key<'_>, hash: u32, sorted: usize) -> usize {
+        let near = self
+            .by_position
+            .get(self.by_position.partition_point(|(position, _)| *position < hash));
+        let hashed = near
+            .map(|(_, index)| *index as usize)
+            .filter(|index| self.records.get(*index).is_some_and(|record| record.key() == key));
+        let by_name =
+            || self.records.get(..sorted)?.binary_search_by(|record| record.key().cmp(&key)).ok();
+        hashed.or_else(by_name).unwrap_or_else(|| {
+            self.records.push(TopicRecord::new(key));
+            self.records.len() - 1
+        })
+    }
+
+    /// To be called when records have come or gone.
+    fn reorder(&mut self) {
+        self.records.sort_by(|a, b| a.key().cmp(&b.key()));
+        self.records.dedup_by(|later, earlier| {
+            if earlier.emptied && later.continues(earlier) {
+                std::mem::swap(later, earlier);
+                return true;
+            }
+            later.key() == earlier.key()
+        });
+        self.by_position = (0..)
+            .zip(&self.records)
+            .filter_map(|(index, record)| Some((record.position?, index)))
+            .collect();
+        self.by_position.sort_unstable();
+        self.heads = TopicIndexEntry::all_of(&self.records);
+        self.own = self.heads.iter().filter(|head| !head.internal).count();
+        self.briefs = self.records.iter().map(SortFigures::of).collect();
+    }
+
+    /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
+    pub(super) fn set_listed(
+        &mut self,
+        namespace: &NamespaceName,
+        names: &[String],
+        hashed: bool,
+        is_current: impl Fn(&Figures) -> bool,
+    ) {
+        self.records.iter_mut().for_each(|record| record.listed = false);
+        let known = self.records.len();
+        self.records.reserve_exact(names.len().saturating_sub(known));
+        for (key, name) in names.iter().filter_map(|name| Some((key_of(namespace, name)?, name))) {
+            let hash = topic_hash(name);
+            let index = self.place(key, hash, known);
+            if let Some(record) = self.records.get_mut(index) {
+                (record.listed, record.emptied) = (true, false);
+                record.position = Some(hash).filter(|_| hashed).or(record.position);
+            }
+        }
+        let grown = self.records.len();
+        self.records.retain(|record| {
+            record.listed
+                || record.figures.as_ref().is_some_and(&is_current)
+                || (record.emptied && self.declared.contains_key(&record.base))
+        });
+        if grown > known || self.records.len() < grown {
+            self.reorder();
+        }
+        self.hold_places();
+        self.records.shrink_to_fit();
+        self.is_listed = true;
+    }
+
+    /// `earlier` is the number of the broker's last report, and the seconds since.
+    pub(super) fn take_figures(
+        &mut self,
+        namespace: &NamespaceName,
+        bundles: Vec<BundleReport<'_>>,
+        slot: usize,
+        report: u32,
+        made_after: u64,
+        earlier: Option<(u32, f32)>,
+    ) {
+        let known = self.records.len();
+        for (range, topics) in bundles {
+            let load =
+                load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
+            self.sums.retain(|sum| !sum.range.overlaps(range));
+            self.sums.push(Sum { range, slot, report, made_after, load });
+            for (name, mut topic) in topics {
+                let (Some(key), hash) = (key_of(namespace, &name), topic_hash(&name)) else {
+                    continue;
+                };
+                let index = self.place(key, hash, known);
+                let Some(record) = self.records.get_mut(index) else { continue };
+                record.emptied = false;
+                let before = record
+                    .figures
+                    .as_ref()
+                    .zip(earlier)
+                    .filter(|(before, (last, _))| before.report == *last);
+                if let Some((before, (_, seconds))) = before {
+                    measure_growth(&mut topic, &before.topic, seconds);
+                }
+                let pairs = topic
+                    .subscriptions
+                    .iter()
+                    .map(|own| BigramFilter::of(&own.name))
+                    .fold(BigramFilter::default(), BigramFilter::and);
+                record.figures = Some(Figures { slot, report, made_after, pairs, topic });
+                if let Some(brief) = self.briefs.get_mut(index) {
+                    *brief = SortFigures::of(record);
+                }
+                if !record.position.is_some_and(|position| range.contains(position)) {
+                    record.position = Some(if range.contains(hash) { hash } else { range.lower() });
+                }
+            }
+        }
+        if self.records.len() > known {
+            self.reorder();
+        }
+    }
+}
+
+fn existing(parts: &[TopicRecord]) -> usize {
+    parts.iter().filter(|part| part.partition.is_some()).count()
+}
+
+/// Our readings drift against the broker's, so one can repeat or skip a report. Averaging hides that.
+fn measure_growth(topic: &mut TopicFigures, before: &TopicFigures, seconds: f32) {
+    for (index, now) in topic.subscriptions.iter_mut().enumerate() {
+        let in_place = before.subscriptions.get(index).filter(|then| then.name == now.name);
+        let Some(then) =
+            in_place.or_else(|| before.subscriptions.iter().find(|then| then.name == now.name))
+        else {
+            continue;
+        };
+        let latest = (now.backlog as f64 - then.backlog as f64) as f32 / seconds;
+        now.growth = Some(then.growth.map_or(latest, |earlier| (earlier + latest) / 2.0));
+    }
+}
