@@ -1,8 +1,7 @@
 //! `ownedNamespaces` can hang a broker that is taking bundles, so owners are found without it.
 
 use crate::lab::{Lab, demo, proxy, serve, watch};
-use pulsarscope_admin::{BundleOwnership, BundleState};
-use pulsarscope_admin::{Client, Operation, Strategy};
+use pulsarscope_admin::{BundleOwnership, BundleState, Client, Operation, Strategy};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
@@ -30,7 +29,7 @@ fn bulk_calls(lab: &Lab) -> usize {
 
 fn count(map: &Map, state: BundleState) -> usize {
     let bundles = map.namespaces.iter().flat_map(|strip| &strip.bundles);
-    bundles.filter(|bundle| bundle.state == state).count()
+    bundles.filter(|bundle| json!(bundle.state) == json!(state)).count()
 }
 
 fn in_bulk(lab: &Arc<Lab>) -> Client {

@@ -134,7 +134,7 @@ async fn survey(
 ) -> anyhow::Result<Surveyor> {
     Ok(match &draft.area {
         SurveyFilter::Topic(_) if draft.slot.policy.shape.quota_type().is_none() => {
-            Surveyor::new(&client, Scope::Namespaces(Vec::new()))
+            Surveyor::new(client, Scope::Namespaces(Vec::new()))
         }
         area => Surveyor::of_area(client, area, &global.tenant).await?,
     })

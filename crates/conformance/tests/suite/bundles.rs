@@ -2,8 +2,7 @@
 
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually};
-use pulsarscope_admin::BundleState;
-use pulsarscope_admin::{Client, Wake};
+use pulsarscope_admin::{BundleState, Client, Wake};
 use pulsarscope_client::Target;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
@@ -288,7 +287,7 @@ async fn a_proxy_gives_owners_but_no_figures(cluster: &Cluster) -> Outcome {
     surveyor.read_map().await.unwrap();
     surveyor.refresh_figures(0).await;
     let survey = surveyor.into_survey();
-    assert_eq!(survey.ownership(true), cluster.ownership(&namespace).await);
+    assert_eq!(json!(survey.ownership(true)), json!(cluster.ownership(&namespace).await));
     let gaps = pulsarscope_service::status(&survey, &SurveyFilter::Cluster, 0).gaps;
     assert!(gaps.len() == 1 && gaps[0].why.contains("Only a proxy"), "{gaps:?}");
     assert_eq!(
