@@ -29,8 +29,8 @@ export interface Crawled {
   screens: Set<string>;
 }
 
-/** Starts from the page that is open, and from `seeds`. */
-export async function crawl(page: Page, seeds: string[], follows: (view: URLSearchParams) => boolean): Promise<Crawled> {
+/** Starts from the page that is open, and from `seeds`. `drawn` is told of each page once it is complete. */
+export async function crawl(page: Page, seeds: string[], follows: (view: URLSearchParams) => boolean, drawn: (href: string) => Promise<void>): Promise<Crawled> {
   const [pending, screens] = [new Set<Request>(), new Set<string>()];
   page.on("request", (request) => {
     pending.add(request);
@@ -50,6 +50,7 @@ export async function crawl(page: Page, seeds: string[], follows: (view: URLSear
     }, href);
     const waiting = async (): Promise<number> => (await page.locator(".skeleton").count()) + pending.size;
     await expect.poll(waiting, { message: `${href} is drawn`, intervals: [50] }).toBe(0);
+    await drawn(href);
     const links = await page.locator('a[href^="?"]').evaluateAll((all) => all.map((link) => link.getAttribute("href") ?? ""));
     for (const link of links) {
       const view = new URLSearchParams(link);

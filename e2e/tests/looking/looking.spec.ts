@@ -64,7 +64,7 @@ test("every page and every reading command leaves awkward topics as they were", 
     await open(idle[1], gateway, { page: "topic", topic: awkward.chunked, tab: "messages" });
     const seeds = topics.map((topic) => `?${new URLSearchParams({ page: "topic", topic: `persistent://${topic}` })}`);
     const isOurs = (view) => ["tenant", "namespace", "topic", "pin", "bundle"].every((name) => view.get(name)?.includes(pulsar.tenant) ?? true);
-    const { pages, screens } = await crawl(page, seeds, isOurs);
+    const { pages, screens } = await crawl(page, seeds, isOurs, expectUnchanged);
     console.log(`Opened ${pages.length} pages, and ran ${Object.values(runs).flat().length} commands.`);
     expect(allScreens().length).toBeGreaterThan(20);
     expect.soft(allScreens().filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);

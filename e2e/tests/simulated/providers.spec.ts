@@ -48,7 +48,7 @@ const PROVIDERS = [
   ["issued the token to another client", { claims: { aud: ["console", "other"], azp: "other" } }, "its claim `azp` is not console"],
   ["does not say whom a shared token is for", { claims: { aud: ["console", "other"] } }, "its claim `azp` is not console"],
   ["sends a token for someone else alone", { claims: { aud: "other", azp: "console" } }, "invalid audiences"],
-  ["sends a claim that cannot be read", { claims: { exp: "soon" } }, /gave no token: .*id_token|gave no token: .*Timestamp/i],
+  ["sends a claim that cannot be read", { claims: { exp: "soon" } }, /gave no token: .*`soon` as UTC datetime/],
 ];
 
 for (const [habit, habits, refusal] of PROVIDERS) {
