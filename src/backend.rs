@@ -6,6 +6,7 @@ use pulsarscope_client::through_gateway::ThroughGateway;
 use pulsarscope_client::transport::{BoxFuture, Shared, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_protocol::jobs::JobSummary;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
 
@@ -123,4 +124,29 @@ pub async fn post<T: DeserializeOwned>(
         )
         .await?,
     )
+}
+
+/// The error is a headline and a clause.
+pub async fn start_job(
+    client: &Client,
+    start: String,
+) -> Result<JobSummary, (&'static str, String)> {
+    let request = Request::new(Method::Post, "./api/v1/jobs".to_owned());
+    let request = Request { body: start.into_bytes(), timeout: PATIENCE, ..request };
+    let unknown = |error: Error| {
+        ("It is not known whether it began.", format!("{error}. If it did, Jobs lists it"))
+    };
+    let response = client.transport().send(request).await.map_err(unknown)?;
+    if response.is_success() {
+        return parse(&response.body).map_err(unknown);
+    }
+    match Error::from_response(&response, "ask the gateway") {
+        // That is a proxy's answer. The gateway's own refusals come without a status.
+        error if error.status().is_some() && error.is_lost() => Err(unknown(error)),
+        error => Err(("Not done.", error.to_string())),
+    }
+}
+
+pub async fn stop_job(client: &Client, id: &str) -> Result<Vec<u8>, Error> {
+    send(client, Request::new(Method::Delete, format!("./api/v1/jobs/{id}"))).await
 }

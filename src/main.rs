@@ -4,7 +4,6 @@ mod backend;
 mod components;
 #[cfg(feature = "sim")]
 mod in_page;
-mod job;
 mod live;
 mod pacing;
 mod pages;

@@ -24,7 +24,6 @@ const SECTIONS: [(&str, &str, &str); 10] = [
 #[component]
 pub fn Shell() -> impl IntoView {
     let app = App::provide();
-    crate::job::Job::provide();
     let (page, viewer) = (app.parameter("page"), app.viewer());
     let section = move |(name, title, item): (&'static str, &'static str, &'static str)| {
         let current = move || {

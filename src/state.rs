@@ -12,10 +12,6 @@ use std::time::Duration;
 use wasm_bindgen::{JsCast, JsValue};
 
 const REFRESH: Duration = Duration::from_secs(2);
-/// Writing it tells the other tabs to halt.
-const HALT_KEY: &str = "pulsarscope.halt";
-/// Long enough for a step that has begun on the simulator.
-const STEP_ENDS: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy)]
 pub struct App {
@@ -29,12 +25,10 @@ pub struct App {
     pub refresh: Trigger,
     /// Fires when the page shows another cluster, such as a snapshot.
     pub replaced: Trigger,
-    /// Goes up when every change under way must stop, as for a reset of the demo.
-    pub halts: RwSignal<u32>,
     /// The time in milliseconds, renewed every second.
     pub clock: RwSignal<u64>,
     client: StoredValue<Client, LocalStorage>,
-    /// Each change under way holds a clone.
+    /// Each download under way holds a clone.
     work: StoredValue<Arc<()>>,
 }
 
@@ -66,7 +60,6 @@ impl App {
             paused: RwSignal::new(false),
             refresh: Trigger::new(),
             replaced: Trigger::new(),
-            halts: RwSignal::new(0),
             clock: RwSignal::new(now()),
             client: StoredValue::new_local(backend::connect()),
             work: StoredValue::default(),
@@ -75,13 +68,6 @@ impl App {
         window_event_listener(ev::beforeunload, move |closing| {
             if app.work.with_value(Arc::strong_count) > 1 {
                 closing.prevent_default();
-            }
-        });
-        // Each tab of the static app has a cluster of its own.
-        #[cfg(not(feature = "sim"))]
-        window_event_listener(ev::storage, move |stored| {
-            if stored.key().as_deref() == Some(HALT_KEY) {
-                app.halts.update(|halts| *halts += 1);
             }
         });
         let tick = move || {
@@ -110,20 +96,6 @@ impl App {
     /// The tab warns before it closes, until the result is dropped.
     pub fn working(self) -> Arc<()> {
         self.work.get_value()
-    }
-
-    /// Stops the changes under way in every tab, and waits for this tab's. The caller is one of them.
-    pub async fn halt(self) {
-        self.halts.update(|halts| *halts += 1);
-        if let Ok(Some(storage)) = window().local_storage() {
-            let _ = storage.set_item(HALT_KEY, &now().to_string());
-        }
-        for _ in 0..20 {
-            gloo_timers::future::sleep(STEP_ENDS).await;
-            if self.work.with_value(Arc::strong_count) <= 2 {
-                return;
-            }
-        }
     }
 
     /// Who is looking, and at what. It changes far less often than the status.

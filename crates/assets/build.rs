@@ -12,7 +12,7 @@ const STYLES: &str = "styles.css";
 const APP: &str = "pulsarscope-app";
 /// Set this to embed the optimised app in an unoptimised binary, as the tests do.
 const OPTIMISE: &str = "PULSARSCOPE_OPTIMISE_APP";
-const SOURCES: [&str; 12] = [
+const SOURCES: [&str; 10] = [
     "Cargo.toml",
     "Cargo.lock",
     "index.html",
@@ -21,9 +21,7 @@ const SOURCES: [&str; 12] = [
     "public",
     "crates/core/src",
     "crates/client/src",
-    "crates/engine/src",
     "crates/protocol/src",
-    "crates/survey/src",
     ".cargo",
 ];
 

@@ -1,6 +1,6 @@
 //! The cluster's name, search, the age of the data, pause and the theme.
 
-use super::controls::{dynamic, link, select, text};
+use super::controls::{dynamic, select, text};
 use super::finder::{finder, focus};
 use super::tags::{Tag, tags};
 use crate::links;
@@ -73,21 +73,22 @@ pub fn TopBar() -> impl IntoView {
             || status.failure.is_some();
         Some((format!("{answered} {} ago{}", age(old), figures.unwrap_or_default()), stale))
     });
-    let job = crate::job::job();
-    let running = dynamic(move || {
-        let (href, plan) =
-            job.started.get().filter(|(href, _)| *href != app.link_with(&[("offset", "")]))?;
-        let (done, all) = job.progress();
-        let state = job.outcome.get().map_or_else(
-            || format!("{done} of {all}"),
-            |outcome| if outcome.complete { "done" } else { "partly done" }.to_owned(),
-        );
-        Some(link(
-            href,
-            format!("{}: {state}", plan.title.split(' ').next().unwrap_or_default()),
-            "tag from-topic-local",
-        ))
+    let jobs = Memo::new(move |_| {
+        let jobs =
+            app.status.with(|status| Some(status.as_ref()?.0.jobs.clone())).unwrap_or_default();
+        match jobs.as_slice() {
+            [] => ("Jobs".to_owned(), "jobs"),
+            [only] => {
+                let verb = only.title.split(' ').next().unwrap_or_default();
+                (
+                    format!("Jobs · {verb}: {}", only.state()),
+                    if only.ended.is_some() { "jobs" } else { "jobs busy" },
+                )
+            }
+            many => (format!("Jobs · {} running", many.len()), "jobs busy"),
+        }
     });
+    let running = view! { <a href=links::page("jobs") class=text(move || jobs.get().1.to_owned())>{text(move || jobs.get().0)}</a> };
     let toggle = move |_| {
         app.paused.update(|paused| *paused = !*paused);
         if !app.paused.get_untracked() {

@@ -1,12 +1,13 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
 use super::{ScreenState, download, field};
-use crate::components::controls::{button, dynamic, text, title};
+use crate::components::controls::{dynamic, text, title};
 use crate::components::copy::command;
 use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
 use leptos::prelude::*;
+use pulsarscope_core::internal::policy::put;
 use pulsarscope_core::internal::text::printable;
 use pulsarscope_protocol::screen::{Block, Column, Field, Table};
 
@@ -25,8 +26,9 @@ fn identity(block: &Block) -> String {
             let Field { parameter, label, input, words, .. } = field;
             format!("field {parameter} {label} {} {}", *input as u8, words.concat())
         }
-        Block::Button { text, class, confirm, .. } => {
-            format!("button {text} {class} {}", confirm.as_deref().unwrap_or_default())
+        Block::Button { text, class, .. } => format!("button {text} {class}"),
+        Block::Start { text, class, confirm, .. } => {
+            format!("start {text} {class} {}", confirm.as_deref().unwrap_or_default())
         }
         Block::Link { class, .. } => format!("link {class}"),
         Block::Result => "result".to_owned(),
@@ -119,7 +121,8 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
             view! { <a href=part(|_, href| href) class=class aria-current=current>{part(|text, _| text)}</a> }.into_any()
         }
         Some(Block::Field(first)) => field::view(screen, first, block),
-        Some(Block::Button { text, class, confirm, .. }) => {
+        Some(Block::Button { text, class, .. }) => action(screen, text, class, None, block),
+        Some(Block::Start { text, class, confirm, .. }) => {
             action(screen, text, class, confirm, block)
         }
         Some(Block::Result) => {
@@ -130,13 +133,7 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
                     Vec::new()
                 }
             };
-            let stop = dynamic(move || {
-                screen
-                    .ongoing
-                    .get()
-                    .then(|| button("Stop", "stop", move || screen.ongoing.set(false)))
-            });
-            vec![list(screen, Box::new(shown)), stop].into_any()
+            list(screen, Box::new(shown))
         }
         _ => dynamic(move || Some(plain(screen, block.get()?))),
     }
@@ -147,11 +144,11 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
         Block::Text { text, class } => {
-// Code can scroll, so the keyboard must reach it.
+            // Code can scroll, so the keyboard must reach it.
             let stop = (class == "code").then_some("0");
             view! { <p tabindex=stop class=class>{text}</p> }.into_any()
-}
-                Block::Tag(own) => tag(own),
+        }
+        Block::Tag(own) => tag(own),
         Block::Notice { tone, headline, detail, beside } => {
             notice(tone, headline, detail, Some(untrack(|| list(screen, Box::new(move || beside.clone())))))
         }
@@ -173,17 +170,22 @@ fn action(
 ) -> AnyView {
     let typed = RwSignal::new(String::new());
     let confirmation = confirm.as_ref().map(|name| {
-        view! { <label class="field"><span>"Type "<strong>{name.clone()}</strong>" to confirm"</span><input autocomplete="off" spellcheck="false" on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
+        view! { <label class="field"><span>"Type "<strong>{name.clone()}</strong>" to confirm"</span><input autocomplete="off" spellcheck="false" prop:value=text(move || typed.get()) on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
     });
     let barred = move || {
         // A name with a control character is typed as it is shown.
         let differs = |name: &String| printable(typed.get().trim()) != printable(name.trim());
         !screen.is_settled() || confirm.as_ref().is_some_and(differs)
     };
-    let send = move |_| {
-        if let Some(Block::Button { action, .. }) = block.get_untracked() {
-            screen.act(action);
+    let send = move |_| match block.get_untracked() {
+        Some(Block::Button { action, .. }) => screen.act(action),
+        Some(Block::Start { mut start, .. }) => {
+            // A name confirms one click.
+            put(&mut start, "typed", typed.get_untracked().into());
+            typed.set(String::new());
+            screen.start(start.to_string());
         }
+        _ => {}
     };
     view! { {confirmation}<button type="button" class=class disabled=barred on:click=send>{label}</button> }.into_any()
 }

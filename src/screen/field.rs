@@ -1,4 +1,4 @@
-//! A field of a form. What is typed goes into the link, and stays whatever the answer is.
+//! A field of a form. What is typed goes into the link unless it is private, and stays whatever the answer is.
 
 use super::{ScreenState, blocks};
 use crate::components::controls::{filter, text};
@@ -6,6 +6,7 @@ use crate::links;
 use crate::state::now;
 use crate::zone;
 use leptos::prelude::*;
+use pulsarscope_core::internal::http::Query;
 use pulsarscope_protocol::screen::{Block, Field, Input};
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
@@ -29,17 +30,25 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
     let is_time = first.input == Input::Time;
     let value = text(move || {
         let Field { parameter, start, .. } = field();
-        let linked =
-            location.with(|query| query.get(&parameter).map(str::to_owned)).unwrap_or(start);
+        let of = |query: &Query| query.get(&parameter).map(str::to_owned);
+        let linked = screen.private.with(of).or_else(|| location.with(of)).unwrap_or(start);
         if is_time { zone::for_field(linked) } else { linked }
     });
     let enter = move |entered: String| {
         let Field { parameter, start, .. } = untrack(field);
         let entered = if is_time { untrack(|| zone::for_link(entered)) } else { entered };
-        let mut query = location.get_untracked().with(&parameter, "").with("offset", "");
-        // Unlike other parameters, this one can be empty.
-        query.0.extend((entered != start).then_some((parameter, entered)));
+        let mut query =
+            location.get_untracked().with(&parameter, "").with("offset", "").with("job", "");
         screen.poll.update_value(|poll| poll.typed_at = now());
+        // Unlike other parameters, this one can be empty.
+        if first.private {
+            screen.private.update(|private| {
+                private.0.retain(|(name, _)| *name != parameter);
+                private.0.push((parameter, entered));
+            });
+        } else if entered != start {
+            query.0.push((parameter, entered));
+        }
         screen.app.replace(&links::href(query));
     };
     let choice = |word: String| {
@@ -74,7 +83,7 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
     let choices: Vec<AnyView> = first.words.into_iter().map(choice).collect();
     let group = (!choices.is_empty()).then(|| format!("{}: choices", first.label));
     view! {
-        <div class="form-row">
+        <div class=if first.private { "form-row private" } else { "form-row" }>
             <label for=id.clone()>{first.label.clone()}</label>
             <div class="actions" role=group.is_some().then_some("group") aria-label=group.clone()>{input}{choices}</div>
             <div class="problem" id=format!("{id}-problem") aria-live="polite">{blocks::list(screen, Box::new(move || field().problem))}</div>

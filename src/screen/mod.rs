@@ -18,7 +18,7 @@ use std::time::Duration;
 /// A screen that is not live may cost calls to the brokers, so it waits for typing to pause.
 const TYPING_PAUSE_MS: u64 = 250;
 
-/// Proxies refuse a long URL, so a longer view, such as one with a schema in it, goes as a body.
+/// Proxies refuse a long URL, and log a short one. So a longer view goes as a body, as does a private field.
 const LONGEST_QUERY: usize = 2000;
 
 /// The parameters that say what a screen is about.
@@ -37,8 +37,8 @@ struct ScreenState {
     /// The link of the view that the result belongs to.
     result_at: RwSignal<String>,
     acting: RwSignal<bool>,
-    /// Whether the action has further steps, and whether they are still wanted.
-    ongoing: RwSignal<bool>,
+    /// What is typed into the fields that no link carries.
+    private: RwSignal<Query>,
     /// How the last download went, as a notice's tone, headline and detail.
     saved: RwSignal<Option<(Tone, String, String)>>,
     again: Trigger,
@@ -65,8 +65,9 @@ struct PollState {
 }
 
 impl ScreenState {
+    /// The view's link, and after it what that does not carry.
     fn here(self) -> String {
-        self.app.link_with(&[])
+        self.app.link_with(&[]) + &self.private.with(Query::suffix).replacen('?', "&", 1)
     }
 
     fn is_settled(self) -> bool {
@@ -77,9 +78,12 @@ impl ScreenState {
         let (here, poll) = (untrack(|| self.here()), self.poll.get_value());
         let asked = (poll.asked.0 + 1, true);
         self.poll.update_value(|poll| poll.asked = asked);
-        let memory = crate::zone::with_zone(&poll.memory);
-        let (target, query) =
-            (format!("screen/{name}"), Query::split(&here).1.with("memory", &memory).suffix());
+        let private = self.private.get_untracked().suffix().replacen('?', "&", 1);
+        let memory = crate::zone::with_zone(&poll.memory) + &private;
+        let (target, query) = (
+            format!("screen/{name}"),
+            self.app.location.get_untracked().with("memory", &memory).suffix(),
+        );
         let is_current = move || self.poll.try_with_value(|poll| poll.asked == asked) == Some(true);
         let is_live = poll.refresh == Some(Refresh::Live);
         let (asking, handle) = abortable(async move {
@@ -87,18 +91,20 @@ impl ScreenState {
                 gloo_timers::future::sleep(Duration::from_millis(TYPING_PAUSE_MS)).await;
             }
             if is_current() {
-                let answer =
-                    match query.strip_prefix('?').filter(|query| query.len() > LONGEST_QUERY) {
-                        Some(query) => {
-                            backend::post::<Answer<Screen>>(
-                                &self.app.client(),
-                                &target,
-                                query.to_owned(),
-                            )
-                            .await
-                        }
-                        None => backend::read(&self.app.client(), target + &query).await,
-                    };
+                let answer = match query
+                    .strip_prefix('?')
+                    .filter(|query| query.len() > LONGEST_QUERY || !private.is_empty())
+                {
+                    Some(query) => {
+                        backend::post::<Answer<Screen>>(
+                            &self.app.client(),
+                            &target,
+                            query.to_owned(),
+                        )
+                        .await
+                    }
+                    None => backend::read(&self.app.client(), target + &query).await,
+                };
                 if is_current() {
                     untrack(|| self.take(here, answer.map_err(|error| error.to_string())));
                 }
@@ -131,71 +137,41 @@ impl ScreenState {
         }
     }
 
-    /// An action's steps go on when the user leaves the page.
     fn act(self, action: String) {
-        let (client, working) = (self.app.client(), self.app.working());
         self.acting.set(true);
-        self.ongoing.set(false);
         leptos::task::spawn_local(async move {
-            let (_working, mut next, mut first) = (working, Some(action), true);
-            while let Some(action) = next.take() {
-                if Query::parse(&action).flag(Acted::ALONE) {
-                    self.app.halt().await;
-                }
-                let halts = self.app.halts.get_untracked();
-                let acted = backend::post::<Acted>(&client, "screen", action).await;
-                next = acted.as_ref().ok().and_then(|acted| acted.next.clone());
-                next = next.filter(|_| self.app.halts.get_untracked() == halts);
-                if let Some(wanted) = self.ongoing.try_get_untracked() {
-                    let stopped = !(wanted || first) && next.take().is_some();
-                    self.ongoing.set(next.is_some());
-                    untrack(|| self.show(acted.map_err(|error| error.to_string()), first, stopped));
-                }
-                first = false;
-            }
-
-            if self.acting.try_set(false).is_none() {
-                self.answered.set(String::new());
-                self.again.notify();
-            }
+            let acted = backend::post::<Acted>(&self.app.client(), "screen", action).await;
+            self.conclude(
+                acted.map(|acted| acted.blocks).map_err(|error| ("Not done.", error.to_string())),
+            );
         });
     }
 
-    fn show(self, acted: Result<Acted, String>, first: bool, stopped: bool) {
-        let told = |tone, headline: &str, detail| Block::Notice {
-            tone,
-            headline: headline.to_owned(),
-            detail,
-            beside: Vec::new(),
-        };
-        let mut acted = acted.unwrap_or_else(|error| {
-            let so_far = if first { Vec::new() } else { self.result.get() };
-            Acted {
-                blocks: [vec![told(Tone::Danger, "Not done.", sentence(&error))], so_far].concat(),
-                ..Acted::default()
+    /// The job goes on in the gateway. Its link shows its progress, and then its result.
+    fn start(self, start: String) {
+        self.acting.set(true);
+        leptos::task::spawn_local(async move {
+            let started = backend::start_job(&self.app.client(), start).await;
+            if let Some(job) = started.as_ref().ok().filter(|_| !self.acting.is_disposed()) {
+                self.poll.update_value(|poll| poll.memory.clear());
+                self.app.replace(&job.href);
             }
+            self.conclude(started.map(|_| Vec::new()));
         });
-        if stopped {
-            acted.blocks.insert(
-                0,
-                told(
-                    Tone::Warning,
-                    "Stopped.",
-                    "What was done stays done. It is safe to run again.".to_owned(),
-                ),
-            );
+    }
+
+    fn conclude(self, result: Result<Vec<Block>, (&'static str, String)>) {
+        if self.acting.try_set(false).is_some() {
+            return;
         }
-        if acted.forget {
-            self.poll.update_value(|poll| poll.memory.clear());
-        }
-        if let Some(link) = acted.go {
-            self.app.replace(&link);
-        }
-        if first {
-            self.result_at.set(self.here());
-            window().scroll_to_with_x_and_y(0.0, 0.0);
-        }
-        self.result.set(acted.blocks);
+        self.result.set(result.unwrap_or_else(|(headline, why)| {
+            let (headline, detail) = (headline.to_owned(), sentence(&why));
+            vec![Block::Notice { tone: Tone::Danger, headline, detail, beside: Vec::new() }]
+        }));
+        self.result_at.set(untrack(|| self.here()));
+        window().scroll_to_with_x_and_y(0.0, 0.0);
+        self.answered.set(String::new());
+        self.again.notify();
     }
 }
 
@@ -209,7 +185,7 @@ pub fn view(name: &str) -> AnyView {
         result: RwSignal::default(),
         result_at: RwSignal::default(),
         acting: RwSignal::new(false),
-        ongoing: RwSignal::new(false),
+        private: RwSignal::default(),
         saved: RwSignal::default(),
         again: Trigger::new(),
         poll: StoredValue::default(),
@@ -217,8 +193,17 @@ pub fn view(name: &str) -> AnyView {
     };
     // A read of messages that failed can have harmed the broker, so only the user repeats it.
     let retries = name != "topic-messages";
+    // A secret that was typed for one thing is not sent for another.
+    let subject = Memo::new(move |_| {
+        app.location.with(|query| SUBJECTS.map(|name| query.get(name).map(str::to_owned)))
+    });
+    Effect::new(move |_| {
+        subject.track();
+        screen.private.maybe_update(|private| !std::mem::take(private).0.is_empty());
+    });
     Effect::new(move |_| {
         app.location.track();
+        screen.private.track();
         screen.again.track();
         screen.ask(&name);
     });

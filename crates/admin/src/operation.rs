@@ -6,8 +6,10 @@ use crate::{Cut, Strategy};
 use pulsarscope_client::transport::{Portable, lock};
 use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_engine::planning::{self, Measure, OwnershipChange};
-use pulsarscope_engine::running::{self, Direct, Item, Watcher};
-use pulsarscope_protocol::plan::{Kind, Outcome, OwnershipPlan};
+use pulsarscope_engine::{Context, Progress};
+use pulsarscope_protocol::jobs::{StepReport, StepResult, StepState};
+use pulsarscope_protocol::plan::{Kind, OwnershipPlan};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -146,17 +148,19 @@ impl Report {
 
 struct Counter<F> {
     progress: F,
-    /// Steps done, steps in all, and whether to stop.
-    state: Mutex<(usize, usize, bool)>,
+    /// The steps that are sent, how many there are in all, and whether to stop.
+    state: Mutex<(BTreeSet<usize>, usize, bool)>,
 }
 
-impl<F: Fn(usize, usize) -> ControlFlow<()> + Portable> Watcher for Counter<F> {
-    fn changed(&self, index: usize, item: &Item) {
-        let (done, total, stop) = &mut *lock(&self.state);
+impl<F: Fn(usize, usize) -> ControlFlow<()> + Portable> Progress for Counter<F> {
+    fn changed(&self, index: usize, step: &StepReport) {
+        let (sent, total, stop) = &mut *lock(&self.state);
         *total = (*total).max(index + 1);
-        if item.state.is_final() {
-            *done += 1;
-            *stop |= (self.progress)(*done, *total).is_break();
+        if step.state.is_sent()
+            && step.state != StepState::Ended(StepResult::Skipped)
+            && sent.insert(index)
+        {
+            *stop |= (self.progress)(sent.len(), *total).is_break();
         }
     }
 
@@ -169,7 +173,7 @@ impl Client {
     /// Works out what an operation would do, and changes nothing. It fails for an unknown
     /// namespace, range or broker.
     pub async fn plan(&self, operation: &Operation) -> Result<Plan, Error> {
-        planning::from_scratch(self, &operation.0).await.map(Plan)
+        planning::within(&Context::new(self), &operation.0).await.map(Plan)
     }
 
     /// Carries a plan out, then reads the result from the brokers. After each bundle, `progress`
@@ -180,8 +184,10 @@ impl Client {
         progress: impl Fn(usize, usize) -> ControlFlow<()> + Portable,
     ) -> Report {
         let counter = Counter { progress, state: Mutex::default() };
-        let Outcome { complete, bundles, departures, .. } =
-            running::run(self, &plan.0, &Direct(self), &counter).await;
-        Report { complete, bundles: documented(bundles), departures }
+        let report =
+            pulsarscope_engine::run(&Context::new(self), &plan.0.clone().into(), &counter).await;
+        let (bundles, departures) =
+            report.details.outcome.map(|own| (own.bundles, own.departures)).unwrap_or_default();
+        Report { complete: report.verdict.is_success(), bundles: documented(bundles), departures }
     }
 }

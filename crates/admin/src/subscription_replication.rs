@@ -5,9 +5,9 @@ use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{catalogue, replication};
 use pulsarscope_core::policy::Level;
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_engine::change::views::Ending;
-use pulsarscope_engine::change::{self, PolicyChange, Wanted};
-use pulsarscope_engine::replication::reconcile;
+use pulsarscope_engine::change::{PolicyChange, Wanted};
+use pulsarscope_engine::{Context, Request, Unwatched};
+use pulsarscope_protocol::jobs::Verdict;
 use pulsarscope_survey::SurveyFilter;
 
 impl Client {
@@ -42,20 +42,20 @@ impl Client {
         value: Option<bool>,
     ) -> Result<(), Error> {
         let slot = Slot { policy: catalogue::find(replication::KEY)?, level, subscription: None };
-        let draft = PolicyChange::new(slot, area, Wanted::Json(value.into()))?;
-        let receipt = change::save(self, &draft, None).await?;
-        if receipt.ending == Ending::NotVisible {
-            return Err(Error::new(ErrorKind::Timeout, receipt.message));
-        }
-        if !receipt.marks {
-            return Ok(());
-        }
-        match reconcile(self, draft.area, &[], false).await?.failed.first() {
-            Some(failed) => Err(Error::new(
+        let (cx, change) =
+            (Context::new(self), PolicyChange::new(slot, area, Wanted::Json(value.into()))?);
+        let request = Request::SetPolicy { change, shown: None, check_topics: false };
+        let plan = pulsarscope_engine::plan(&cx, &request).await?;
+        let report = pulsarscope_engine::run(&cx, &plan, &Unwatched).await;
+        let failed = report.details.tally.as_ref().and_then(|tally| tally.failed.first());
+        Err(match (report.verdict, failed, report.error.clone()) {
+            (Verdict::Done | Verdict::Unchanged, ..) => return Ok(()),
+            (_, Some(failed), _) => Error::new(
                 ErrorKind::Server,
                 format!("the value is set, but on {}: {}", failed.topic, failed.why),
-            )),
-            None => Ok(()),
-        }
+            ),
+            (_, _, Some(error)) => error,
+            _ => Error::new(ErrorKind::Timeout, report.detail),
+        })
     }
 }

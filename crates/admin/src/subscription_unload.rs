@@ -1,9 +1,10 @@
 //! Unloading subscriptions without their topic: what to unload, its plan, and its report.
 
 use crate::Fallback;
-use crate::{Client, Error};
+use crate::{Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
-use pulsarscope_engine::unload::{self, Request, State, Unloading};
+use pulsarscope_engine::unload::{self, State, UnloadRequest, Unloading};
+use pulsarscope_engine::{Context, Unwatched};
 
 /// Subscriptions to unload, to give to [`Client::plan_unload`].
 ///
@@ -19,19 +20,19 @@ use pulsarscope_engine::unload::{self, Request, State, Unloading};
 /// # }
 /// ```
 #[derive(Clone, Debug)]
-pub struct SubscriptionUnload(Request);
+pub struct SubscriptionUnload(UnloadRequest);
 
 impl SubscriptionUnload {
     /// `topic` can be one partition. `selector` is a subscription's name, `**` for all, or else a
     /// regular expression over the whole name.
     pub fn new(topic: TopicName, selector: &str) -> Self {
-        Self(Request { topic, selector: selector.to_owned(), fallback: None })
+        Self(UnloadRequest { topic, selector: selector.to_owned(), fallback: None })
     }
 
     /// Allows a fallback. It is used only if the brokers lack the extension.
     #[must_use]
     pub fn or_else(self, fallback: Fallback) -> Self {
-        Self(Request { fallback: Some(fallback), ..self.0 })
+        Self(UnloadRequest { fallback: Some(fallback), ..self.0 })
     }
 }
 
@@ -94,17 +95,17 @@ impl Client {
     /// Finds the subscriptions to unload, and fails if there is none. It reads the stats of each
     /// partition whose bundle has an owner, which loads an idle one.
     pub async fn plan_unload(&self, unload: &SubscriptionUnload) -> Result<UnloadPlan, Error> {
-        unload::plan(self, &unload.0, None).await.map(UnloadPlan)
+        unload::plan(&Context::new(self), &unload.0).await.map(UnloadPlan)
     }
 
     /// Unloads them, then waits up to 15 seconds for their consumers and cursors. Without the
     /// extension or a fallback, it fails with [`Unsupported`](crate::ErrorKind::Unsupported) and
     /// changes nothing.
     pub async fn run_unload(&self, plan: &UnloadPlan) -> Result<UnloadReport, Error> {
-        let mut unloading = plan.0.clone();
-        while !unloading.finished {
-            unloading.advance(self).await?;
-        }
-        Ok(UnloadReport(unloading))
+        let report =
+            pulsarscope_engine::run(&Context::new(self), &plan.0.clone().into(), &Unwatched).await;
+        let refusal =
+            || report.error.unwrap_or_else(|| Error::new(ErrorKind::Unsupported, report.detail));
+        report.details.unloading.map(UnloadReport).ok_or_else(refusal)
     }
 }

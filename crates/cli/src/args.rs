@@ -1,11 +1,16 @@
 //! The command line's shape.
 
+use crate::commands::tasks::cluster::{IsolationTask, SettingTask};
+use crate::commands::tasks::labels::LabelTask;
+use crate::commands::tasks::subscriptions::SubscriptionTask;
+use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
+use crate::commands::tasks::topics::{SchemaTask, TopicTask};
 use crate::commands::{
-    bundles, doctor, explain, failover, ownership, policy, replication, serve, simulate, snapshot,
-    token, unload,
+    bundles, doctor, explain, failover, list, ownership, policy, replication, serve, simulate,
+    snapshot, token, unload,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use pulsarscope_core::TopicName;
+use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_files::config::Config;
 use std::path::PathBuf;
 
@@ -108,9 +113,21 @@ pub enum Command {
     /// Commands on a namespace and its bundles
     #[command(subcommand)]
     Namespaces(NamespacesCommand),
-    /// Empty a broker, or even the brokers out
+    /// List the brokers, empty one, even them out, or change a setting
     #[command(subcommand)]
-    Brokers(bundles::BrokersCommand),
+    Brokers(BrokersCommand),
+    /// List, create, change and delete tenants
+    #[command(subcommand)]
+    Tenants(TenantsCommand),
+    /// List subscriptions; what changes one is under `topics`
+    #[command(subcommand)]
+    Subscriptions(SubscriptionsCommand),
+    /// Upload and delete a topic's schemas
+    #[command(subcommand)]
+    Schemas(SchemaTask),
+    /// Set and delete isolation policies
+    #[command(subcommand)]
+    NsIsolationPolicy(IsolationTask),
     /// Save the cluster, or the tenants named by --tenant, as one file to look at elsewhere
     Snapshot(snapshot::Options),
     /// Access tokens for the console
@@ -128,6 +145,14 @@ pub enum TopicsCommand {
     Replication(replication::SubscriptionCommand),
     #[command(flatten)]
     Unload(unload::Command),
+    /// List topics, with their partitions and figures
+    List(list::InNamespace),
+    #[command(flatten)]
+    Task(TopicTask),
+    #[command(flatten)]
+    Subscription(SubscriptionTask),
+    #[command(flatten)]
+    Label(LabelTask<TopicName>),
 }
 
 #[derive(Subcommand)]
@@ -138,4 +163,34 @@ pub enum NamespacesCommand {
     Bundles(bundles::BundlesCommand),
     #[command(flatten)]
     Replication(replication::NamespaceCommand),
+    /// List namespaces, with their bundles and figures
+    List(list::InTenant),
+    #[command(flatten)]
+    Task(NamespaceTask),
+    #[command(flatten)]
+    Label(LabelTask<NamespaceName>),
+}
+
+#[derive(Subcommand)]
+pub enum BrokersCommand {
+    #[command(flatten)]
+    Bundles(bundles::BrokersCommand),
+    /// List the brokers, with what each carries
+    List(list::InCluster),
+    #[command(flatten)]
+    Setting(SettingTask),
+}
+
+#[derive(Subcommand)]
+pub enum TenantsCommand {
+    /// List tenants, with their figures
+    List(list::Options),
+    #[command(flatten)]
+    Task(TenantTask),
+}
+
+#[derive(Subcommand)]
+pub enum SubscriptionsCommand {
+    /// List the subscriptions of the topics that brokers report
+    List(list::InNamespace),
 }

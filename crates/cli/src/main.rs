@@ -7,8 +7,12 @@ mod consent;
 mod logs;
 mod output;
 
-use args::{Cli, Command, NamespacesCommand, TopicsCommand};
+use args::{
+    BrokersCommand, Cli, Command, NamespacesCommand, SubscriptionsCommand, TenantsCommand,
+    TopicsCommand,
+};
 use clap::{CommandFactory, Parser};
+use commands::{list, tasks};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::text::printable;
 use std::process::ExitCode;
@@ -80,6 +84,26 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
         Command::Policy(command) => commands::policy::run(&global, command).await,
         Command::Failover(options) => commands::failover::run(&global, options).await,
         Command::Reconcile(options) => commands::replication::reconcile(&global, options).await,
-        Command::Brokers(command) => commands::bundles::among_brokers(&global, command).await,
+        Command::Brokers(BrokersCommand::Bundles(command)) => {
+            commands::bundles::among_brokers(&global, command).await
+        }
+        Command::Brokers(BrokersCommand::List(options)) => list::brokers(&global, options).await,
+        Command::Namespaces(NamespacesCommand::List(options)) => {
+            list::namespaces(&global, options).await
+        }
+        Command::Subscriptions(SubscriptionsCommand::List(options)) => {
+            list::subscriptions(&global, options).await
+        }
+        Command::Tenants(TenantsCommand::List(options)) => list::tenants(&global, options).await,
+        Command::Topics(TopicsCommand::List(options)) => list::topics(&global, options).await,
+        Command::Brokers(BrokersCommand::Setting(task)) => tasks::run(&global, task).await,
+        Command::Namespaces(NamespacesCommand::Task(task)) => tasks::run(&global, task).await,
+        Command::Namespaces(NamespacesCommand::Label(task)) => tasks::run(&global, task).await,
+        Command::NsIsolationPolicy(task) => tasks::run(&global, task).await,
+        Command::Schemas(task) => tasks::run(&global, task).await,
+        Command::Tenants(TenantsCommand::Task(task)) => tasks::run(&global, task).await,
+        Command::Topics(TopicsCommand::Task(task)) => tasks::run(&global, task).await,
+        Command::Topics(TopicsCommand::Subscription(task)) => tasks::run(&global, task).await,
+        Command::Topics(TopicsCommand::Label(task)) => tasks::run(&global, task).await,
     }
 }

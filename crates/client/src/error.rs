@@ -116,6 +116,15 @@ impl Error {
         )
     }
 
+    /// Whether a write went out, and no answer came from Pulsar. A proxy gives 502 or 504 in its place.
+    #[doc(hidden)]
+    pub fn is_lost(&self) -> bool {
+        match self.status {
+            Some(status) => matches!(status, 502 | 504),
+            None => matches!(self.kind, ErrorKind::Timeout | ErrorKind::BadReply),
+        }
+    }
+
     /// Whether the other end gave no answer at all.
     #[doc(hidden)]
     pub fn is_silence(&self) -> bool {

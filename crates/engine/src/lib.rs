@@ -1,12 +1,34 @@
-//! Plans, runs and verifies changes to a cluster.
+//! Plans, runs and verifies every change to a cluster. A [`Request`] becomes a [`Plan`], and one
+//! runner takes its steps and checks each with the brokers.
 //!
 //! This crate is internal to pulsarscope, and may change in any release.
 
-mod brokers;
+pub mod broker;
+mod calls;
 pub mod change;
+mod command;
+mod context;
+mod loading;
+pub mod moments;
+pub mod names;
+mod plan;
 pub mod planning;
+mod readings;
+mod releases;
 pub mod replication;
+mod report;
+pub mod request;
+mod runner;
 pub mod running;
+pub mod schema;
+pub mod subscription;
+pub mod tenancy;
+pub mod topic;
 pub mod unload;
 
-pub use brokers::broker_names;
+pub use broker::broker_names;
+pub use context::Context;
+pub use plan::{Loss, Plan, PlanError, Work, plan};
+pub use report::{Details, Report};
+pub use request::Request;
+pub use runner::{Progress, Unwatched, run};

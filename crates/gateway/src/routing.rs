@@ -20,7 +20,7 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Everything that the root has for the default cluster is under `/clusters/{name}` too.
 pub struct Address {
-    /// The desk that the path names.
+    /// The cluster that the path names.
     named: Option<usize>,
     /// What follows that, from its slash on.
     pub path: String,

@@ -127,20 +127,22 @@ impl Gateway {
         drop(listener);
         tracing::info!(under_way = running.under_way(), "stopping");
         let drained = async {
-            graceful.shutdown().await;
+            let jobs = running.gateway.clusters.iter().map(|screens| screens.console.jobs.close());
+            futures_util::future::join(graceful.shutdown(), futures_util::future::join_all(jobs))
+                .await;
             drop(running.requests.acquire_many(MAX_REQUESTS as u32).await);
         };
         if timeout(SHUTDOWN_GRACE, drained).await.is_err() {
             tracing::warn!(
                 under_way = running.under_way(),
-                "stopped before every request was answered"
+                "stopped before every request and job had ended"
             );
         }
         running.gateway.audit.close();
     }
 }
 
-/// Runs one desk's survey until the result is dropped.
+/// Runs one cluster's survey and jobs until the result is dropped.
 fn keep_surveying(running: Arc<Running>, index: usize) -> impl Future {
     apart(async move {
         if let Some(screens) = running.gateway.clusters.get(index) {

@@ -3,6 +3,7 @@
 //! This crate is internal to pulsarscope, and may change in any release.
 
 mod balance;
+pub mod jobs;
 mod location;
 pub mod plan;
 pub mod screen;

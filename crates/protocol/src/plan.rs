@@ -45,6 +45,8 @@ crate::views! {
         pub command: String,
         /// Why the viewer may not run it.
         pub barred: Option<String>,
+        /// What the app posts to run it.
+        pub start: serde_json::Value,
     }
 
     /// How this cluster is to be asked.
@@ -135,6 +137,9 @@ impl Step {
 }
 
 impl OwnershipPlan {
+    /// The most moves of a rebalance, unless more are asked for.
+    pub const USUAL_MOVES: usize = 50;
+
     /// Whether to ask before running it.
     pub fn is_disruptive(&self) -> bool {
         self.kind != Kind::Preload && !self.steps.is_empty()

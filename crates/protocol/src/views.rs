@@ -65,6 +65,8 @@ views! {
         pub gaps: Vec<Gap>,
         /// The token may not list tenants, so it must be told which to show.
         pub needs_tenant: bool,
+        /// The running jobs that the viewer may see, or else one that has just ended.
+        pub jobs: Vec<crate::jobs::JobSummary>,
     }
 
     /// Something that is missing from the picture.

@@ -3,9 +3,9 @@
 use crate::change::PolicyWrite;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::moments::Zone;
 use crate::parts::{self, columns, facts, head, link, text};
 use pulsarscope_core::internal::units::{capitalised, count};
+use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag};
 use pulsarscope_service::audit::{Entry, Event, Old, Outcome};
 

@@ -4,14 +4,18 @@ use crate::Screens;
 use crate::export::Sink;
 use crate::parts::{group, link, text};
 use pulsarscope_client::call::Call;
-use pulsarscope_client::transport::Shared;
+use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_engine::Context;
+use pulsarscope_engine::moments::Zone;
+use pulsarscope_protocol::jobs::Verdict;
 use pulsarscope_protocol::screen::{Block, Window, links};
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_service::guard::Guard;
+use pulsarscope_service::jobs::Job;
 use pulsarscope_survey::{Partition, SurveyFilter, Surveyor};
 use serde_json::Value;
 use std::sync::Mutex;
@@ -30,6 +34,10 @@ pub struct ScreenContext<'a> {
     pub query: Query,
     /// What the screen's last answer asked to be reminded of.
     pub memory: Query,
+    /// The job whose progress or result the view shows. No link from the view keeps it.
+    pub job: Option<Result<Shared<Job>, Error>>,
+    /// The parameters that the screen's private fields edit.
+    pub private: Mutex<Vec<String>>,
     /// During an export, the screen's list goes here.
     pub export: Mutex<Option<Sink>>,
 }
@@ -40,9 +48,11 @@ impl<'a> ScreenContext<'a> {
         Self {
             screens,
             client: guard.client(),
+            job: query.get("job").map(|id| guard.job(id)),
+            private: Mutex::default(),
             guard,
             name,
-            query: query.with("memory", ""),
+            query: query.with("memory", "").with("job", ""),
             memory,
             export: Mutex::default(),
         }
@@ -56,6 +66,32 @@ impl<'a> ScreenContext<'a> {
     /// It knows every tenant. A screen shows only its caller's `area` of it.
     pub fn surveyor(&self) -> &'a Surveyor {
         self.screens.console.surveyor()
+    }
+
+    /// For a plan that is only shown. The parameter `wake` lets an operator load idle topics for it.
+    pub fn engine(&self) -> Context<'_> {
+        let wake = self.query.flag("wake") && self.denial(None).is_none();
+        Context { wake, is_preview: true, zone: self.zone(), ..self.guard.engine(&self.client) }
+    }
+
+    /// Whether the view's job may have changed something, so that its button is not offered again.
+    pub fn has_acted(&self) -> bool {
+        let report = self.job.iter().flatten().find_map(|job| job.report());
+        report.is_some_and(|report| report.verdict != Verdict::Failed)
+    }
+
+    /// The app sends it beside the view, so that no link holds it. Without one, as in an export, UTC.
+    pub fn zone(&self) -> Zone {
+        let minutes = self.memory.get("ahead").and_then(|minutes| minutes.parse().ok());
+        Zone::of(self.memory.get("zone"), minutes)
+    }
+
+    /// This view's link, for others to follow. An older link can have filled a private field.
+    pub fn shareable_link(&self) -> String {
+        let private = lock(&self.private);
+        links::href(
+            self.only(|name| !private.iter().any(|own| own == name)).with("page", self.name),
+        )
     }
 
     pub fn now(&self) -> u64 {
@@ -170,8 +206,9 @@ impl<'a> ScreenContext<'a> {
     /// Where the page that the view asks for begins, and the links to the others.
     pub fn pager(&self, total: usize) -> (usize, Option<Block>) {
         let window = Window::at(self.text("offset"), PAGE_SIZE, total);
+        let job = self.job.iter().flatten().find(|_| self.name == "jobs").map_or("", |job| &job.id);
         let step = |(label, to): (&str, Option<usize>)| {
-            Some(link(label, self.with(&[("offset", &to?.to_string())]), "button"))
+            Some(link(label, self.with(&[("offset", &to?.to_string()), ("job", job)]), "button"))
         };
         let steps =
             [("Previous", window.previous()), ("Next", window.next())].into_iter().filter_map(step);

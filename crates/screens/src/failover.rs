@@ -1,21 +1,20 @@
 //! Which subscriptions would keep their position in a failover, and the policy that fixes the rest.
 
 use crate::context::ScreenContext;
-use crate::parts::{
-    action, barred, button, group, head, link, notice, notice_with, text, topic_cell,
-};
+use crate::parts::{barred, group, head, link, notice, notice_with, text, topic_cell};
 use crate::scans::{self, Scan, Scanned};
+use pulsarscope_client::Error;
 use pulsarscope_client::transport::{boxed, lock};
-use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{count, list, plural, short_list};
-use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Position, Sweep};
-use pulsarscope_protocol::screen::{Acted, Block, Cell, Row, Screen, Tag, Tone, links};
+use pulsarscope_engine::Request;
+use pulsarscope_engine::replication::{FailoverStatus, Mode, Position, Sweep};
+use pulsarscope_engine::request::Subscription;
+use pulsarscope_protocol::screen::{Block, Cell, Row, Screen, Tag, Tone, links};
 use pulsarscope_survey::SurveyFilter;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 const FIXABLE: usize = 0;
@@ -114,11 +113,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let load =
         (cx.text("show") == "unchecked" && cx.denial(None).is_none() && scan.count(UNCHECKED) > 0)
             .then(|| {
-                button(
-                    "Load the idle topics",
-                    "",
-                    Sweeping::new(Task::Load, vec![area_query(&area).suffix()], &[]).action(),
-                )
+                let request = Request::LoadIdleTopics { area: area.clone() };
+                cx.start_button("Load the idle topics", "", request, cx.shareable_link())
             });
     let mut blocks = vec![
         head("Failover readiness", within.into_iter().chain([question]).collect()),
@@ -218,12 +214,16 @@ fn fix_preview(
         _ => None,
     };
     let cancel = link("Cancel", cx.with(&[("fix", "")]), "button");
-    let areas = names.iter().map(|name| links::query(&[("namespace", name)])).collect();
+    let each = names.iter().filter_map(|name| name.parse().ok());
+    let request = Request::Many(
+        each.map(|namespace| Request::ReplicateByPolicy { namespace, wake: false }).collect(),
+    );
     let fix = match names.iter().find_map(|name| cx.denial(name.split('/').next())) {
-        None => Some(button(
+        None => Some(cx.start_button(
             format!("Switch it on for {}", plural(names.len(), "namespace")),
             "primary",
-            Sweeping::new(Task::Fix, areas, &[]).action(),
+            request,
+            cx.with(&[("fix", "")]),
         )),
         Some(why) => {
             blocks.push(barred(&why));
@@ -235,114 +235,6 @@ fn fix_preview(
     let lines = names.iter().map(|name| format!("pulsarscope failover {} --fix", shell_word(name)));
     blocks.push(Block::Command { line: lines.collect::<Vec<_>>().join("\n"), note: None });
     Some(crate::parts::card("What would happen", blocks))
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Task {
-    Mark,
-    Fix,
-    Load,
-}
-
-/// How far a sweep has come. The app hands it back for each further page.
-#[derive(Serialize, Deserialize)]
-struct Sweeping {
-    task: Task,
-    /// Query strings. The first is under way.
-    areas: Vec<String>,
-    from: Option<String>,
-    checked: usize,
-    marked: usize,
-    idle: usize,
-    failures: Vec<String>,
-    /// The result of the action that began it.
-    above: Vec<Block>,
-}
-
-impl Sweeping {
-    fn new(task: Task, areas: Vec<String>, above: &[Block]) -> Self {
-        Self {
-            task,
-            areas,
-            from: None,
-            checked: 0,
-            marked: 0,
-            idle: 0,
-            failures: Vec::new(),
-            above: above.to_vec(),
-        }
-    }
-
-    fn action(&self) -> String {
-        action(
-            "sweep",
-            Query::default().with("state", &serde_json::to_string(self).unwrap_or_default()),
-        )
-    }
-}
-
-/// The action that marks what the policy requires in an area.
-pub fn marking(area: &SurveyFilter, above: &[Block]) -> String {
-    Sweeping::new(Task::Mark, vec![area_query(area).suffix()], above).action()
-}
-
-pub async fn sweep(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
-    const FAILURES_SHOWN: usize = 5;
-    let mut state: Sweeping = serde_json::from_str(cx.text("state")).map_err(|_| {
-        Error::new(ErrorKind::InvalidInput, "the action cannot be read; reload the page")
-    })?;
-    let area = cx.area(&Query::split(state.areas.first().map_or("", String::as_str)).1)?;
-    let mode = match state.task {
-        Task::Mark => Mode::Reconcile,
-        Task::Fix => Mode::Fix,
-        Task::Load => Mode::Look,
-    };
-    cx.screens.console.await_topics().await;
-    let sweep = Sweep {
-        client: cx.client(),
-        surveyor: cx.surveyor(),
-        area,
-        mode,
-        wake: state.task == Task::Load,
-    };
-    let batch = sweep.batch(state.from.as_deref()).await?;
-
-    state.checked += batch.checked;
-    state.marked += batch.rows.iter().filter(|row| row.marked).count();
-    state.idle += batch
-        .rows
-        .iter()
-        .filter(|row| row.outlook == FailoverStatus::Unchecked && !row.failed)
-        .count();
-    state.failures.extend(
-        batch.rows.iter().filter(|row| row.failed).map(|row| format!("{}: {}", row.topic, row.why)),
-    );
-    state.failures.truncate(FAILURES_SHOWN);
-    state.from = batch.next;
-    if state.from.is_none() && !state.areas.is_empty() {
-        state.areas.remove(0);
-    }
-    let words = match state.task {
-        Task::Load => format!(
-            "{} loaded. They are listed once their brokers next report, usually within a minute.",
-            plural(state.checked, "topic")
-        ),
-        Task::Fix if state.marked == 0 => "The policy is set.".to_owned(),
-        _ => format!(
-            "{} marked, and {} left alone as not loaded.",
-            plural(state.marked, "subscription"),
-            plural(state.idle, "topic")
-        ),
-    };
-    let ongoing = !state.areas.is_empty();
-    let mut blocks = state.above.clone();
-    blocks.push(if ongoing {
-        notice(Tone::Info, "Working…", words)
-    } else {
-        notice(if state.failures.is_empty() { Tone::Good } else { Tone::Warning }, "", words)
-    });
-    blocks.extend(state.failures.iter().map(|failure| notice(Tone::Danger, "", failure)));
-    Ok(Acted { blocks, next: ongoing.then(|| state.action()), go: None, forget: true })
 }
 
 /// A topic's subscriptions, read now and then while its page is open.
@@ -375,15 +267,14 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
             vec![text("It is not durable, so it has no position to replicate.", "quiet")],
         );
     };
-    let which = Query::default()
-        .with("topic", &topic.to_string())
-        .with("subscription", name)
-        .with("replicated", &(!position.replicated).to_string());
+    let subscription = Subscription { topic: topic.clone(), name: name.to_owned() };
+    let request = Request::SetReplicated { subscription, on: !position.replicated };
     let switch = own.map(|own| match cx.denial(Some(topic.namespace().tenant())) {
-        None => button(
+        None => cx.start_button(
             if own.replicated { "Switch off" } else { "Switch on" },
             "",
-            action("mark", which),
+            request,
+            cx.shareable_link(),
         ),
         Some(why) => {
             let (topic, name) = (shell_word(&topic.to_string()), shell_word(name));
@@ -408,14 +299,4 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
             group("actions", switch.into_iter().chain([policy]).collect()),
         ],
     )
-}
-
-pub async fn mark(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
-    let (topic, name, on): (TopicName, _, _) =
-        (cx.text("topic").parse()?, cx.text("subscription"), cx.query.flag("replicated"));
-    replication::mark(cx.client(), &topic, name, on).await?;
-
-    let detail = if on { "" } else { "A consumer that asks for replication switches it on again." };
-    let headline = format!("Replication of {name} is switched {}.", if on { "on" } else { "off" });
-    Ok(Acted { blocks: vec![notice(Tone::Good, headline, detail)], ..Acted::default() })
 }

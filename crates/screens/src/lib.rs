@@ -13,11 +13,11 @@ mod export;
 mod failover;
 mod find;
 mod findings;
+mod jobs;
 mod limits;
 mod list_view;
 mod lists;
 mod manage;
-mod moments;
 mod overview;
 mod parts;
 mod scans;
@@ -45,7 +45,9 @@ use pulsarscope_service::snapshot::Progress;
 use pulsarscope_service::{ClusterService, json};
 use pulsarscope_survey::SurveyFilter;
 use scans::Scans;
+use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, Weak};
 
 /// Puts a simulated cluster back as it began.
@@ -63,6 +65,8 @@ pub struct Screens {
     rounds: Mutex<BTreeMap<SurveyFilter, overview::Rounds>>,
     readings: topic::Readings,
     histories: topic::versions::Histories,
+    /// How many jobs had ended when the readings above were last dropped.
+    jobs_ended: AtomicU64,
     /// Held while a snapshot or an export is made, since each can be large.
     bulky: futures_util::lock::Mutex<()>,
     /// Of the snapshot that is being taken.
@@ -81,6 +85,7 @@ impl Screens {
             rounds,
             readings,
             histories: Default::default(),
+            jobs_ended: AtomicU64::default(),
             bulky,
             snapshot_progress: Mutex::default(),
         }
@@ -119,11 +124,19 @@ impl Screens {
         body: &[u8],
     ) -> Result<Response, Error> {
         let (path, text) = target.split_once('?').unwrap_or((target, ""));
-        // A view that is too long for a URL comes as the body.
-        let text = if method == Method::Post { String::from_utf8_lossy(body) } else { text.into() };
         let (kind, name) = path.split_once('/').unwrap_or((path, ""));
+        let of_job = match (method, kind, name) {
+            (Method::Post, "plans", "") => Some(json(&guard.show_plan(&parsed(body)?).await?)),
+            (Method::Post, "jobs", "") => Some(json(&guard.start_job(parsed(body)?).await?)),
+            (Method::Delete, "jobs", id) => Some(json(&guard.stop_job(id)?)),
+            _ => None,
+        };
+        if let Some(answer) = of_job {
+            return Ok(Response::json(200, answer?));
+        }
+        // A view that is too long for a URL, or has a private field, comes as the body.
+        let text = if method == Method::Post { String::from_utf8_lossy(body) } else { text.into() };
         let query = match (method, kind, name) {
-            (Method::Post, "screen", "") => limits::action(&text)?,
             (_, "snapshot", "") => limits::view(&text, kind)?,
             _ => limits::view(&text, name)?,
         };
@@ -147,7 +160,16 @@ impl Screens {
         cx.guard.require_visible(&Query::default())?;
         self.console.await_bundles().await;
         self.console.notice_view(&cx.query);
-        let screen = match topic::partitions::with_gaps(cx, boxed(draw(cx))).await {
+        if let Some(screen) = boxed(jobs::running(cx)).await {
+            return Ok(Answer { status: cx.guard.status(), data: screen });
+        }
+        // Nothing that was seen before a change is shown again.
+        let ended = self.console.jobs.ended();
+        if self.jobs_ended.swap(ended, Ordering::Relaxed) != ended {
+            lock(&self.topic_positions).clear();
+            lock(&self.rounds).values_mut().for_each(overview::Rounds::hurry);
+        }
+        let mut screen = match topic::partitions::with_gaps(cx, boxed(draw(cx))).await {
             Err(error)
                 if matches!(
                     error.kind(),
@@ -158,31 +180,29 @@ impl Screens {
             }
             screen => screen?,
         };
+        boxed(jobs::show_result(cx, &mut screen)).await;
         Ok(Answer { status: cx.guard.status(), data: screen })
     }
 
-    /// Each action is one short step. Whatever it sends passes the guard.
+    /// What a button does that starts no job.
     async fn act(&self, cx: &ScreenContext<'_>) -> Result<Acted, Error> {
         cx.guard.require(Demand::new(Role::Operator, Scope::Shared), "change anything")?;
         cx.guard.require_visible(&cx.query)?;
-        let acted = match cx.text("do") {
-            "save" => boxed(change::save(cx)).await,
-            "undo" => boxed(change::undo(cx)).await,
-            "sweep" => boxed(failover::sweep(cx)).await,
-            "unload" => boxed(unload::act(cx)).await,
-            "mark" => boxed(failover::mark(cx)).await,
+        match cx.text("do") {
             "read-schemas" => boxed(topic::versions::read_history(cx)).await,
-            "task" => boxed(tasks::act(cx)).await,
-            "reset" => tour::reset(cx),
+            "stop" => jobs::stop(cx),
+            "reset" => boxed(tour::reset(cx)).await,
             other => {
                 Err(Error::new(ErrorKind::InvalidInput, format!("there is no action `{other}`")))
             }
-        };
-        // Nothing that was seen before a change is shown again.
-        lock(&self.topic_positions).clear();
-        lock(&self.rounds).values_mut().for_each(overview::Rounds::hurry);
-        acted
+        }
     }
+}
+
+fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(body).map_err(|error| {
+        Error::new(ErrorKind::InvalidInput, format!("the request cannot be read: {error}"))
+    })
 }
 
 async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
@@ -193,6 +213,7 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         "brokers" => boxed(brokers::screen(cx)).await,
         "change" => boxed(change::screen(cx)).await,
         "failover" => boxed(failover::screen(cx)).await,
+        "jobs" => Ok(jobs::screen(cx)),
         "namespace-access" => boxed(access::of_namespace(cx)).await,
         "namespace-manage" => boxed(manage::namespace(cx)).await,
         "namespaces" => Ok(boxed(lists::namespaces(cx)).await),

@@ -15,7 +15,7 @@ const FORMS: [&str; 3] = ["change", "snapshot", "task"];
 
 /// Parses a query string. `screen` is empty for what is no screen.
 pub fn view(text: &str, screen: &str) -> Result<Query, Error> {
-    let query = action(text)?;
+    let query = parse(text)?;
     let is_exempt =
         |name: &str| name == "memory" || (name.starts_with("f.") && FORMS.contains(&screen));
     let counted = query.0.iter().filter(|(name, _)| !is_exempt(name));
@@ -27,8 +27,7 @@ pub fn view(text: &str, screen: &str) -> Result<Query, Error> {
     Ok(query)
 }
 
-/// The same for an action, which can carry a whole plan.
-pub fn action(text: &str) -> Result<Query, Error> {
+fn parse(text: &str) -> Result<Query, Error> {
     if text.split('&').nth(MAX_PARAMETERS).is_some() {
         return Err(over("the request", format!("{MAX_PARAMETERS} parameters")));
     }

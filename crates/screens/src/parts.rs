@@ -3,6 +3,7 @@
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Query;
 pub use pulsarscope_core::internal::units::sentence;
+pub use pulsarscope_engine::names::strings;
 use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Table, Tone, links};
 
 pub fn text(text: impl Into<String>, class: &str) -> Block {
@@ -92,7 +93,7 @@ pub fn action(name: &str, query: Query) -> String {
 }
 
 pub fn button(text: impl Into<String>, class: &str, action: String) -> Block {
-    Block::Button { text: text.into(), class: class.to_owned(), action, confirm: None }
+    Block::Button { text: text.into(), class: class.to_owned(), action }
 }
 
 pub fn topic_cell(topic: &TopicName) -> Cell {
@@ -144,16 +145,6 @@ pub fn facts(pairs: Vec<(&str, String)>) -> Block {
             .flat_map(|(name, value)| [text(name, "quiet"), text(value, "")])
             .collect(),
     )
-}
-
-/// The strings of a JSON array.
-pub fn strings(array: &serde_json::Value) -> Vec<String> {
-    array
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|item| Some(item.as_str()?.to_owned()))
-        .collect()
 }
 
 /// The fields of a JSON object.

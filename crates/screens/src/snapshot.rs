@@ -16,7 +16,7 @@ use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone};
 use pulsarscope_service::snapshot::{self, Order, Progress};
 use std::sync::Arc;
 
-const MAX_SUSPECTS: i64 = 200;
+const MAX_SUSPECTS: u32 = 200;
 /// Each costs about 70 calls.
 const MAX_TOPICS: usize = 50;
 

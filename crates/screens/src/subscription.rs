@@ -1,7 +1,6 @@
 //! One subscription: why it is stuck, its trend, its consumers and its partitions.
 
 use crate::context::ScreenContext;
-use crate::moments::Zone;
 use crate::parts::{
     self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
 };
@@ -12,6 +11,7 @@ use pulsarscope_core::internal::diagnosis::{Finding, Look};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
 use pulsarscope_core::internal::units::{count, plural, rate, short_list};
+use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_survey::SurveyFilter;

@@ -11,21 +11,10 @@ use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{rate, rounded};
 use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
-use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
-use pulsarscope_service::search::Search;
-use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter};
+use pulsarscope_service::ranking::ListQuery;
+use pulsarscope_service::subscriptions::{FIGURES, ranked};
+use pulsarscope_survey::{SubscriptionSummary, SurveyFilter};
 use std::collections::BTreeMap;
-
-type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
-
-/// Each sortable column's key, title and figure.
-const FIGURES: [(&str, &str, Figure); 5] = [
-    ("backlog", "Backlog", |own| Some(own.backlog as f64)),
-    ("growth", "Trend", |own| own.growth.map(f64::from)),
-    ("rate", "Delivered", |own| own.is_current.then(|| own.rate_out.into())),
-    ("unacked", "Unacked", |own| own.is_current.then_some(own.unacked as f64)),
-    ("consumers", "Consumers", |own| own.is_current.then(|| own.consumers.into())),
-];
 
 /// The backlog of a subscription that keeps up wobbles, which is no trend.
 pub fn trend(own: &SubscriptionSummary<'_>) -> Option<String> {
@@ -96,29 +85,6 @@ fn columns(second: &str, sortable: bool) -> Vec<Column> {
         .chain(figures)
         .chain([Column::figure("Quota"), Column::plain("Cause")])
         .collect()
-}
-
-fn ranked<'a>(
-    survey: &'a Survey,
-    area: &SurveyFilter,
-    query: &ListQuery,
-) -> Rows<'a, SubscriptionSummary<'a>> {
-    let figure = FIGURES.iter().find(|(key, ..)| *key == query.sort).map(|(.., figure)| *figure);
-    let mut ranking = Ranking::new(query, figure.is_some());
-    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-        let search = Search::new(&query.words, name.as_str());
-        survey.each_subscription_of(
-            (name, record),
-            area,
-            |names| search.may_find(names),
-            |own| {
-                if search.finds(own.record, own.name) {
-                    ranking.offer(|own| figure?(own), own);
-                }
-            },
-        );
-    }
-    ranking.finish()
 }
 
 pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {

@@ -7,48 +7,21 @@ use crate::lists;
 use crate::parts::{self, card, columns, facts, head, link, rows, strings, text, trail};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Error, routes};
-use pulsarscope_core::internal::coverage::Coverage;
-use pulsarscope_core::internal::load::{self, Load, Metric};
+use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::sentence;
 use pulsarscope_protocol::screen::{Cell, Refresh, Screen, links};
-use pulsarscope_service::ranking::ListQuery;
+use pulsarscope_service::lists::{TenantTotals, tenants};
 use pulsarscope_survey::SurveyFilter;
-use std::collections::BTreeMap;
-
-/// Of one tenant's namespaces.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    namespaces: u64,
-    topics: u64,
-    /// Whether the topics of some are not known.
-    has_unlisted: bool,
-    load: Option<Load>,
-    coverage: Coverage,
-}
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let mut names = strings(&cx.read(Call::new(routes::TENANTS)).await?);
     names.sort();
     cx.screens.console.await_topic_names().await;
-    let all = ListQuery { limit: usize::MAX, with_system: true, ..ListQuery::default() };
-    let mut totals = BTreeMap::<String, Totals>::new();
-    {
-        let survey = cx.surveyor().survey();
-        for row in pulsarscope_service::lists::namespaces(&survey, &cx.guard.area(), &all).rows {
-            let own = totals.entry(row.name.tenant().to_owned()).or_default();
-            own.load = load::total([own.load, row.load]);
-            own.coverage.add(row.coverage);
-            if let Some(record) = survey.namespaces.get(&row.name).filter(|record| record.listed) {
-                own.namespaces += 1;
-                own.topics += record.topics.own as u64;
-                own.has_unlisted |= !record.topics.is_listed;
-            }
-        }
-    }
+    let totals = tenants(&cx.surveyor().survey(), &cx.guard.area());
     let marks = Marks::of(cx);
     let row = |name: &String| {
-        let Totals { namespaces, topics, has_unlisted, load, coverage } =
+        let TenantTotals { namespaces, topics, has_unlisted, load, coverage } =
             totals.get(name).copied().unwrap_or_default();
         let first = [
             Cell::link(name, links::tenant(name)),

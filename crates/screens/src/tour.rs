@@ -77,10 +77,10 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         let title = link(format!("{number}. {title}"), links::query(view), "headline");
         parts::group("finding", vec![group("words", vec![title, text(words, "quiet")])])
     };
-    // A change under way, such as a drain, would go on in the new cluster.
-    let alone = Query::default().with(Acted::ALONE, "true");
-    let reset =
-        cx.denial(None).is_none().then(|| button("Reset the demo", "", action("reset", alone)));
+    let reset = cx
+        .denial(None)
+        .is_none()
+        .then(|| button("Reset the demo", "", action("reset", Query::default())));
     let beside = [text("The cluster is simulated, so nothing here can break.", "quiet grow")]
         .into_iter()
         .chain(reset);
@@ -93,15 +93,15 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     parts::screen(Refresh::Live, vec![head("Tour", beside.collect()), Block::Result, stops])
 }
 
-pub fn reset(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
-    cx.screens
-        .reset
-        .as_ref()
-        .ok_or_else(|| Error::new(ErrorKind::Refused, "only the demo can be reset"))?();
+pub async fn reset(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
+    let reset = cx.screens.reset.as_ref();
+    let reset =
+        reset.ok_or_else(|| Error::new(ErrorKind::Refused, "only the demo can be reset"))?;
+    // A job, such as a drain, would go on in the new cluster.
+    cx.screens.console.jobs.end_all().await;
+    reset();
     cx.screens.console.restart();
     lock(&cx.screens.rounds).clear();
-    Ok(Acted {
-        blocks: vec![notice(Tone::Good, "The demo is as it began.", "")],
-        ..Acted::default()
-    })
+    lock(&cx.screens.topic_positions).clear();
+    Ok(Acted { blocks: vec![notice(Tone::Good, "The demo is as it began.", "")] })
 }

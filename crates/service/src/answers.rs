@@ -2,6 +2,7 @@
 
 use crate::audit::timestamp;
 use crate::guard::Guard;
+use crate::jobs::Start;
 use crate::lists::{self, TopicFilter};
 use crate::picture::picture;
 use crate::ranking::ListQuery;
@@ -12,8 +13,10 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::Request;
 use pulsarscope_engine::planning::{self, OwnershipChange};
-use pulsarscope_engine::running::{Direct, Lookout};
+use pulsarscope_protocol::jobs::JobSummary;
+use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::{Answer, Session, Status, Viewer};
 use pulsarscope_survey::{Survey, SurveyFilter};
 use serde::Serialize;
@@ -28,11 +31,21 @@ impl Guard {
     fn status_of(&self, survey: &Survey) -> Status {
         let (session, viewer) = self.introduce();
         let status = status(survey, &self.area(), self.console.client().transport().now());
-        let status = Status { session, viewer, ..status };
+        let status = Status { session, viewer, jobs: self.notable_jobs(), ..status };
         match self.console.snapshot_at {
             Some(_) => self.console.snapshot_reach.added_to(status),
             None => status,
         }
+    }
+
+    fn notable_jobs(&self) -> Vec<JobSummary> {
+        const JUST_ENDED_MS: u64 = 30_000;
+        let jobs = self.jobs();
+        let running = jobs.iter().filter(|job| job.is_running());
+        let mut notable: Vec<JobSummary> = running.map(|job| self.job_summary(job)).collect();
+        let latest = jobs.first().filter(|_| notable.is_empty()).map(|job| self.job_summary(job));
+        notable.extend(latest.filter(|job| job.ended.is_none_or(|(_, ago)| ago < JUST_ENDED_MS)));
+        notable
     }
 
     fn introduce(&self) -> (Session, Viewer) {
@@ -135,23 +148,25 @@ impl Guard {
                     Demand::new(Role::Viewer, Scope::Cluster),
                     "plan a change of ownership",
                 )?;
-                let intent = OwnershipChange::from_query(&query)?;
+                let change = OwnershipChange::from_query(&query)?;
                 console.await_topics().await;
-                let mut plan = planning::plan(&console.surveyor, &intent).await?;
+                let mut plan = planning::within(&self.engine(console.client()), &change).await?;
                 plan.barred = self.rights.check(Demand::new(Role::Operator, Scope::Cluster)).err();
+                let (request, view) = (
+                    Request::Ownership(change.settled(&plan)),
+                    links::href(query.with("page", "plan")),
+                );
+                plan.start = Start::json(request, Some(&plan.clone().into()), view);
                 json(&plan)
             }
-            "ownership" => {
-                let only: Option<NamespaceName> =
-                    query.get("namespace").map(str::parse).transpose()?;
-                let mut bundles = match &only {
-                    Some(only) => Direct(console.client()).ownership(Some(only)).await?,
-                    // A new survey of a large cluster would take minutes.
-                    None => console.ownership().await?,
-                };
-                bundles.retain(|bundle| area.contains(&bundle.namespace));
-                json(&bundles)
-            }
+            "jobs" => json(&Vec::from_iter(self.jobs().iter().map(|job| self.job_summary(job)))),
+            path if let Some(rest) = path.strip_prefix("jobs/") => match rest.split_once('/') {
+                Some((id, "plan")) => json(&self.job(id)?.ownership),
+                _ => {
+                    let offset = query.get("offset").and_then(|offset| offset.parse().ok());
+                    json(&self.job_report(&*self.job(rest)?, offset.unwrap_or(0)))
+                }
+            },
             "tenant" => {
                 let tenant = query.get("name").unwrap_or_default().trim();
                 check_part("tenant", tenant)

@@ -7,6 +7,7 @@ mod answers;
 pub mod audit;
 pub mod doctor;
 pub mod guard;
+pub mod jobs;
 pub mod lists;
 mod locate;
 mod map;
@@ -18,6 +19,7 @@ pub mod search;
 mod shared_calls;
 pub mod snapshot;
 mod status;
+pub mod subscriptions;
 
 pub use answers::json;
 pub use locate::locate;
@@ -27,13 +29,13 @@ pub use status::status;
 
 use crate::audit::Audit;
 use crate::doctor::Inspector;
+use crate::jobs::Jobs;
 use crate::snapshot::Reach;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target, routes};
 use pulsarscope_core::internal::http::Query;
-use pulsarscope_core::internal::ownership::BundleOwnership;
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::screen::links;
@@ -59,6 +61,7 @@ pub struct ClusterService {
     pub snapshot_reach: Reach,
     pub inspector: Inspector,
     pub audit: Shared<Audit>,
+    pub jobs: Jobs,
     surveyor: Surveyor,
     schedule: Schedule,
     /// By target and path, with until when each is shared.
@@ -76,6 +79,7 @@ impl ClusterService {
             snapshot_reach: Reach::default(),
             inspector: Inspector::default(),
             audit: Shared::default(),
+            jobs: Jobs::default(),
             surveyor: Surveyor::new(&client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
             reads: Mutex::default(),
@@ -92,9 +96,10 @@ impl ClusterService {
         &self.surveyor
     }
 
-    /// Refreshes the survey while it is in use. The host must keep polling this future.
+    /// Runs the jobs, and refreshes the survey while it is in use. The host must keep polling this future.
     pub async fn run(&self) {
-        self.schedule.run(&self.surveyor, self.snapshot_at.is_some()).await;
+        let surveying = self.schedule.run(&self.surveyor, self.snapshot_at.is_some());
+        futures_util::future::join(surveying, self.jobs.run()).await;
     }
 
     /// Forgets all that it knows of the cluster.
@@ -157,13 +162,6 @@ impl ClusterService {
     /// The same for those that a page shows among others.
     pub fn notice_shown(&self, is_shown: impl Fn(&NamespaceName) -> bool) {
         self.surveyor.survey().read_soon(is_shown, self.client().transport().now());
-    }
-
-    /// The owners of all bundles, read afresh.
-    pub(crate) async fn ownership(&self) -> Result<Vec<BundleOwnership>, Error> {
-        self.await_bundles().await;
-        self.surveyor.read_map().await?;
-        self.surveyor.survey().confirmed_ownership()
     }
 
     /// Marks the survey as in use, and waits a while for its first picture.

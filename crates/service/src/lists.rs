@@ -1,4 +1,4 @@
-//! The lists of topics and of namespaces.
+//! The lists of topics, namespaces and tenants.
 
 use crate::ranking::{ListQuery, Ranking, Rows};
 use crate::search::Search;
@@ -12,7 +12,7 @@ use pulsarscope_survey::{
     BrokerRecord, NamespaceRecord, Placement, Presence, SortFigures, Survey, SurveyFilter,
     TopicIndexEntry, TopicRecord,
 };
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A namespace with its bundles' owners worked out.
 pub struct Located<'a> {
@@ -241,4 +241,31 @@ pub fn namespaces(
         ranking.offer(figure, row);
     }
     ranking.finish()
+}
+
+/// Of one tenant's namespaces.
+#[derive(Clone, Copy, Default)]
+pub struct TenantTotals {
+    pub namespaces: u64,
+    pub topics: u64,
+    /// Whether the topics of some are not known.
+    pub has_unlisted: bool,
+    pub load: Option<Load>,
+    pub coverage: Coverage,
+}
+
+pub fn tenants(survey: &Survey, area: &SurveyFilter) -> BTreeMap<String, TenantTotals> {
+    let all = ListQuery { limit: usize::MAX, with_system: true, ..ListQuery::default() };
+    let mut totals = BTreeMap::<String, TenantTotals>::new();
+    for row in namespaces(survey, area, &all).rows {
+        let own = totals.entry(row.name.tenant().to_owned()).or_default();
+        own.load = load::total([own.load, row.load]);
+        own.coverage.add(row.coverage);
+        if let Some(record) = survey.namespaces.get(&row.name).filter(|record| record.listed) {
+            own.namespaces += 1;
+            own.topics += record.topics.own as u64;
+            own.has_unlisted |= !record.topics.is_listed;
+        }
+    }
+    totals
 }

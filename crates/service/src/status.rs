@@ -30,6 +30,7 @@ pub fn status(survey: &Survey, area: &SurveyFilter, now: u64) -> Status {
         figures_are_late: figures_age_ms > Some(survey.facts.figures_period() + LATE_MS),
         failure: failure.map(ToString::to_string),
         gaps: if failure.is_some() { Vec::new() } else { gaps(survey, area, now) },
+        jobs: Vec::new(),
         needs_tenant: *area == SurveyFilter::Cluster
             && !survey.tenants_listed
             && survey.listing_problems.first().is_some_and(forbidden),

@@ -142,7 +142,7 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
     } else {
         0.0
     };
-    json!({
+    let mut stats = json!({
         "publishers": (0..producers).map(producer).collect::<Vec<_>>(),
         "replication": replicators(cluster, part),
         "subscriptions": subscriptions,
@@ -157,7 +157,12 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
         "msgOutCount": flow.written(),
         "bytesOutCount": flow.written() * size as u64,
         "filteredEntriesCount": 0,
-    })
+    });
+    if let Some(fields) = stats.as_object_mut().filter(|_| detailed) {
+        let compaction = json!({"lastCompactionSucceedTimestamp": topic.compacted.unwrap_or(0)});
+        fields.insert("compaction".to_owned(), compaction);
+    }
+    stats
 }
 
 fn write_object<T>(

@@ -27,7 +27,8 @@ pub struct Topic {
     /// As `GET schemas` lists them.
     pub schemas: Vec<Value>,
     pub properties: serde_json::Map<String, Value>,
-    pub compacted: bool,
+    /// When it was last compacted.
+    pub compacted: Option<u64>,
     /// How its last offload ended.
     pub offloaded: Option<bool>,
     pub local: Option<Record>,
@@ -104,7 +105,9 @@ impl Subscription {
 
     /// Its consumers on one partition connect again, to a new dispatcher.
     pub fn reconnect(&mut self, partition: u32, now: u64) {
-        self.reconnected.insert(partition, now);
+        // Even where time stands still, a new connection is not the old one.
+        let earliest = self.reconnected.get(&partition).map_or(now, |last| last + 1);
+        self.reconnected.insert(partition, now.max(earliest));
         if self.limit_raised
             || matches!(self.trouble, Some(Trouble::Stalled(_) | Trouble::WaitingForKeys))
         {

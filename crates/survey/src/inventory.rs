@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 const PAGE_SIZE: usize = 50;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum SurveyFilter {
     Cluster,
     /// All that a limited caller may see.

@@ -1,5 +1,6 @@
 //! A change of ownership: its plan, its run, and what the brokers report afterwards.
 
+mod job;
 mod options;
 mod outcome;
 mod picture;
@@ -8,10 +9,10 @@ mod steps;
 use crate::components::controls::{button, dynamic, link, paragraph, text, title};
 use crate::components::copy::command;
 use crate::components::notices::{Tone, notice, sentence};
-use crate::job::{Job, job};
 use crate::live::{Live, Role, live};
 use crate::state::{App, app};
 use crate::{backend, links};
+use job::Job;
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::{capitalised, plural};
 use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
@@ -29,8 +30,6 @@ struct PlanPage {
     /// The last answer, which stays while the next is awaited.
     planned: RwSignal<Option<Result<Arc<OwnershipPlan>, String>>>,
     planning: RwSignal<bool>,
-    /// Whether the tab's job is this plan.
-    is_job: Memo<bool>,
     again: Trigger,
     /// What must be chosen before there is a plan.
     missing: Memo<Option<&'static str>>,
@@ -38,8 +37,6 @@ struct PlanPage {
     picture: Live<Picture>,
     /// Whether the broker got bundles after the page called it safe to restart.
     refilled: RwSignal<bool>,
-    /// Whether a run's outcome has been on this page.
-    shown: StoredValue<bool>,
 }
 
 async fn read(app: App, link: &str) -> Result<Arc<OwnershipPlan>, String> {
@@ -53,60 +50,45 @@ impl PlanPage {
     }
 
     /// How this plan's run ended.
-    fn outcome(self) -> Option<Arc<Outcome>> {
-        self.job.outcome.get().filter(|_| self.is_job.get())
+    fn outcome(self) -> Option<Outcome> {
+        self.job.report.with(|report| report.as_ref()?.outcome.clone())
+    }
+
+    fn is_job(self) -> bool {
+        !self.job.id.with(String::is_empty)
     }
 
     fn follow(self) {
         let app = app();
         self.again.track();
-        let link = self.link.get();
-        self.refilled.set(false);
-        self.planning.set(false);
-        let ran = self.job.started.get_untracked().filter(|(running, _)| *running == link);
-        let is_complete = self.job.outcome.get_untracked().is_some_and(|outcome| outcome.complete);
-        let ran = match ran {
-            // A drain that ended behind another page is believed only if the broker is still empty.
-            Some((_, plan)) if plan.drained.is_some() && is_complete => {
-                self.planned.set(None);
-                Some(plan)
-            }
-            Some((_, plan)) => return self.planned.set(Some(Ok(plan))),
-            None => {
-                self.job.forget();
-                None
-            }
-        };
-        if self.missing.get_untracked().is_some() {
+        let (link, id) = (self.link.get(), self.job.id.get());
+        let is_missing = self.missing.get_untracked().is_some();
+        self.planning.set(!is_missing);
+        if is_missing {
             return self.planned.set(None);
         }
-        self.planning.set(true);
         leptos::task::spawn_local(async move {
-            let mut plan = read(app, &link).await;
-            if self.link.try_get_untracked() != Some(link) {
-                return;
+            let plan = match id.is_empty() {
+                true => read(app, &link).await,
+                false => outcome::plan_of_job(self, app, &link, &id).await,
+            };
+            if self.link.try_get_untracked() == Some(link) && self.job.id.get_untracked() == id {
+                self.planned.set(Some(plan));
+                self.planning.set(false);
             }
-            match ran {
-                Some(ran) if plan.as_deref().is_ok_and(outcome::is_idle) => plan = Ok(ran),
-                Some(_) => {
-                    self.job.forget();
-                    self.refilled.set(true);
-                }
-                None => {}
-            }
-            self.planned.set(Some(plan));
-            self.planning.set(false);
         });
     }
 
     fn plan_again(self) {
+        self.refilled.set(false);
+        self.job.problem.set(None);
         self.job.forget();
         self.again.notify();
     }
 }
 
 pub fn page() -> AnyView {
-    let (app, job) = (app(), job());
+    let (app, job) = (app(), Job::new());
     let emptied = RwSignal::new(None::<String>);
     let picture = live(Role::Page, move || match emptied.get() {
         Some(id) => {
@@ -115,30 +97,29 @@ pub fn page() -> AnyView {
         }
         None => "picture?view=table".to_owned(),
     });
-    let here = Memo::new(move |_| app.link_with(&[("offset", "")]));
-    let is_job = Memo::new(move |_| {
-        job.started.with(|started| started.as_ref().is_some_and(|(link, _)| *link == here.get()))
-    });
+    let here = Memo::new(move |_| app.link_with(&[("offset", ""), ("job", "")]));
     let page = PlanPage {
         job,
         link: here,
         planned: RwSignal::new(None),
         planning: RwSignal::new(false),
-        is_job,
         again: Trigger::new(),
         missing: Memo::new(move |_| app.location.with(options::missing)),
         picture,
         refilled: RwSignal::new(false),
-        shown: StoredValue::new(false),
     };
     Effect::new(move |_| page.follow());
     Effect::new(move |_| emptied.set(outcome::emptied(page)));
     outcome::watch(page);
-    // An outcome is told once. The next visit plans from the cluster as it is then.
-    on_cleanup(move || {
-        if page.shown.try_get_value() == Some(true) {
-            job.forget();
+    // Other options make another plan, which is not the job's.
+    Effect::new(move |before: Option<(String, String)>| {
+        let (link, id) = (here.get(), job.id.get());
+        if let Some((_, was)) = before.filter(|(was, _)| *was != link) {
+            page.refilled.set(false);
+            job.problem.set(None);
+            (was == id && !id.is_empty()).then(|| job.forget());
         }
+        (link, id)
     });
 
     let action = app.parameter("action");
@@ -164,6 +145,7 @@ pub fn page() -> AnyView {
         <nav class="trail steps-up" aria-label="Breadcrumb">{link(links::page("ownership"), "ownership", "")}</nav>
         <header class="page-head">{heading}</header>
         {options::view(page)}
+        {dynamic(move || job.problem.get().map(|(headline, why)| notice(Tone::Danger, headline, sentence(&why), None)))}
         {body}
     }
     .into_any()
@@ -210,24 +192,25 @@ fn planned(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
 }
 
 fn controls(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
-    let (app, job) = (app(), page.job);
-
+    let job = page.job;
+    let is_running = Memo::new(move |_| job.is_running());
     let buttons = dynamic(move || {
         let again = button("Plan again", "", move || page.plan_again());
         let plan = plan.clone();
-        let views = match (page.is_job.get(), job.is_running()) {
+        let views = match (page.is_job(), is_running.get()) {
             (true, true) => {
                 let share = text(move || {
-                    let (done, all) = job.progress();
-                    format!("{}%", done * 100 / all.max(1))
+                    format!("{}%", job.summary().map_or(0, |own| own.sent * 100 / own.total.max(1)))
                 });
-                let words = text(move || match job.progress() {
-                    _ if job.stopping.get() => "Stopping…".to_owned(),
-                    (done, all) if done == all => "Checking…".to_owned(),
-                    (done, all) => format!("{done} of {all}"),
+                let words = text(move || {
+                    job.summary().map(|own| capitalised(&own.state())).unwrap_or_default()
                 });
                 let bar = view! { <span class="bar progress" style=("--share", share)></span><span role="status">{words}</span> };
-                vec![bar.into_any(), button("Stop", "", move || job.stopping.set(true))]
+                let may_stop = untrack(|| job.summary()).is_some_and(|own| own.stoppable);
+                [bar.into_any()]
+                    .into_iter()
+                    .chain(may_stop.then(|| button("Stop", "", move || job.stop())))
+                    .collect()
             }
             (true, false) => {
                 let map = match plan.before.first().zip(plan.before.last()) {
@@ -238,9 +221,9 @@ fn controls(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
                 };
                 vec![again, link(map, "Show on the map", "button")]
             }
+            _ if job.starting.get() => vec![paragraph("Starting…", "quiet")],
             _ if page.planning.get() => vec![paragraph("Planning…", "quiet")],
             _ if plan.steps.is_empty() => vec![again],
-            (false, true) => vec![paragraph("Another operation is running in this tab.", "quiet")],
             _ if plan.barred.is_some() => vec![again],
             _ => {
                 let label = format!(
@@ -252,7 +235,7 @@ fn controls(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
                     again,
                     button(label, "primary", move || {
                         page.refilled.set(false);
-                        job.start(app, page.link.get_untracked(), plan.clone())
+                        job.start(&plan, move || page.again.notify())
                     }),
                 ]
             }

@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::split::Algorithm;
 use pulsarscope_core::internal::units::plural;
-use pulsarscope_engine::planning::OwnershipChange;
+use pulsarscope_protocol::plan::OwnershipPlan;
 use pulsarscope_protocol::views::Picture;
 use std::sync::Arc;
 
@@ -136,7 +136,7 @@ pub(super) fn view(page: PlanPage) -> AnyView {
                     choices(&[
                         ("3", "3 moves"),
                         ("10", "10 moves"),
-                        ("", &format!("{} moves", OwnershipChange::MAX_MOVES)),
+                        ("", &format!("{} moves", OwnershipPlan::USUAL_MOVES)),
                         ("500", "500 moves"),
                     ]),
                 )),
@@ -154,5 +154,5 @@ pub(super) fn view(page: PlanPage) -> AnyView {
             app.adjust(&[("points", "")]);
         }
     });
-    view! { <fieldset class="options" aria-label="Options" disabled=move || page.is_job.get() && page.job.is_running()>{fields}</fieldset> }.into_any()
+    view! { <fieldset class="options" aria-label="Options" disabled=move || page.job.starting.get() || page.job.is_running()>{fields}</fieldset> }.into_any()
 }

@@ -3,24 +3,25 @@
 use super::PlanPage;
 use crate::components::controls::{actions, dynamic, link, text};
 use crate::components::notices::{Tone, notice};
-use crate::links;
-use crate::state::app;
+use crate::state::{App, app};
+use crate::{backend, links};
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::age;
+use pulsarscope_protocol::jobs::JobReport;
 use pulsarscope_protocol::plan::{Kind, Outcome, OwnershipPlan};
 use std::sync::Arc;
 
 pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
     let (app, job) = (app(), page.job);
+    let outcome = Memo::new(move |_| page.outcome().filter(|_| !page.planning.get()));
     dynamic(move || {
-        let Some(outcome) = page.outcome() else {
+        let Some(outcome) = outcome.get() else {
             let detail = "It has been given bundles since it was found empty. Drain it again before a restart.";
             return page
                 .refilled
                 .get()
                 .then(|| notice(Tone::Warning, "This broker is serving again.", detail, None));
         };
-        page.shown.set_value(true);
         let tone = if outcome.complete { Tone::Good } else { Tone::Danger };
         let when = text(move || {
             format!("as of {} ago", age(app.clock.get().saturating_sub(job.ended_at.get_value())))
@@ -34,6 +35,35 @@ pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
             .chain(after_split(&plan, &outcome));
         Some(notices.collect::<Vec<_>>().into_any())
     })
+}
+
+/// A drain that ended a while ago is believed only if the broker is still empty.
+pub(super) async fn plan_of_job(
+    page: PlanPage,
+    app: App,
+    link: &str,
+    id: &str,
+) -> Result<Arc<OwnershipPlan>, String> {
+    const JUST_ENDED_MS: u64 = 2_000;
+    let client = app.client();
+    let plan = backend::read::<Option<OwnershipPlan>>(&client, format!("jobs/{id}/plan")).await;
+    let plan =
+        Arc::new(plan.map_err(|error| error.to_string())?.ok_or("that job changes no ownership")?);
+    let report = backend::read::<JobReport>(&client, format!("jobs/{id}")).await;
+    let ended = report.map_err(|error| error.to_string())?.summary.ended;
+    if plan.drained.is_none()
+        || !ended.is_some_and(|(verdict, ago)| verdict.is_success() && ago > JUST_ENDED_MS)
+    {
+        return Ok(plan);
+    }
+    let now = super::read(app, link).await?;
+    if is_idle(&now) {
+        return Ok(plan);
+    }
+    if page.refilled.try_set(true).is_none() {
+        page.job.forget();
+    }
+    Ok(now)
 }
 
 /// A split takes no load off a broker. It only lets the pieces go separate ways.

@@ -58,12 +58,9 @@ fn strip(
 }
 
 pub(super) fn strips(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
+    let reported = Memo::new(move |_| page.outcome().filter(|outcome| !outcome.bundles.is_empty()));
     dynamic(move || {
-        let reported = page
-            .job
-            .outcome
-            .get()
-            .filter(|outcome| page.is_job.get() && !outcome.bundles.is_empty());
+        let reported = reported.get();
         let (label, after) = reported.map_or_else(
             || ("Planned", plan.expected()),
             |outcome| ("Reported", outcome.bundles.clone()),

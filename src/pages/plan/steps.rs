@@ -7,11 +7,10 @@ use crate::components::tags::Tag;
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::internal::load::Metric;
-use pulsarscope_engine::running::State;
 use pulsarscope_protocol::plan::{OwnershipPlan, Step};
 use std::sync::Arc;
 
-const PAGE_SIZE: usize = 100;
+const PAGE_SIZE: usize = pulsarscope_protocol::jobs::JobReport::STEPS;
 
 pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> {
     let (offset, job, planned) = (app().parameter("offset"), page.job, plan.steps.len());
@@ -19,28 +18,27 @@ pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> 
         Window::at(
             &offset.get(),
             PAGE_SIZE,
-            if page.is_job.get() { job.items.with(Vec::len) } else { planned },
+            job.summary().map_or(0, |summary| summary.total).max(planned),
         )
     });
     let rows = Signal::derive(move || {
-        let (first, ended) = (window.get().offset, !job.is_running());
-        Some(job.items.with(|items| {
-            let steps: Vec<(&Step, Option<&State>)> = match page.is_job.get() {
-                true => items
-                    .iter()
-                    .skip(first)
-                    .take(PAGE_SIZE)
-                    .map(|item| (&item.step, Some(&item.state)))
-                    .collect(),
-                false => {
-                    plan.steps.iter().skip(first).take(PAGE_SIZE).map(|step| (step, None)).collect()
+        let Window { offset, size, total } = window.get();
+        let report = job.report.get();
+        let row = |(place, index): (usize, usize)| {
+            let taken = report.as_ref().and_then(|report| report.steps.get(place));
+            let status = taken.map(|taken| Tag::step(&taken.state));
+            let mut cells = match plan.steps.get(index) {
+                Some(step) => cells(&plan, step),
+                // A drain has found it on the broker again.
+                None => {
+                    [vec![Cell::plain(&taken?.subject, "name")], vec![Cell::default(); 4]].concat()
                 }
             };
-            (first..)
-                .zip(steps)
-                .map(|(index, (step, state))| row(&plan, index, step, status(step, state, ended)))
-                .collect()
-        }))
+            let verb = || Some(Tag::new(plan.steps.get(index)?.verb(), ""));
+            cells.push(Cell::tags(status.or_else(verb).into_iter().collect()));
+            Some(Row { key: index.to_string(), cells })
+        };
+        Some((offset..total).take(size).enumerate().filter_map(row).collect())
     });
     let columns = [
         Column::plain("Bundle"),
@@ -56,17 +54,7 @@ pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> 
     })
 }
 
-fn status(step: &Step, state: Option<&State>, ended: bool) -> Tag {
-    match state {
-        None => Tag::new(step.verb(), ""),
-        Some(State::Waiting) => Tag::new(if ended { "not tried" } else { "waiting" }, ""),
-        Some(State::Running) => Tag::new("running", "from-topic-local"),
-        Some(State::Done { .. }) => Tag::new("done", "good"),
-        Some(State::Failed { .. }) => Tag::new("failed", "danger"),
-    }
-}
-
-fn row(plan: &OwnershipPlan, index: usize, step: &Step, status: Tag) -> Row {
+fn cells(plan: &OwnershipPlan, step: &Step) -> Vec<Cell> {
     let broker = |id: &Option<String>| {
         let share = plan.brokers.iter().find(|share| Some(&share.name.id) == id.as_ref());
         share.map_or_else(
@@ -74,7 +62,7 @@ fn row(plan: &OwnershipPlan, index: usize, step: &Step, status: Tag) -> Row {
             |share| Cell::tags(vec![Tag::broker(&share.name)]),
         )
     };
-    let cells = vec![
+    vec![
         Cell {
             prefix: format!("{} ", step.namespace),
             ..Cell::plain(step.range.to_string(), "name")
@@ -83,7 +71,5 @@ fn row(plan: &OwnershipPlan, index: usize, step: &Step, status: Tag) -> Row {
         broker(&step.to),
         Cell::metric(Metric::Clients, step.load),
         Cell::metric(Metric::Throughput, step.load),
-        Cell::tags(vec![status]),
-    ];
-    Row { key: index.to_string(), cells }
+    ]
 }

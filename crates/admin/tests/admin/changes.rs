@@ -1,4 +1,4 @@
-use crate::lab::{Lab, demo, serve};
+use crate::lab::{self, Lab, demo, serve};
 use pulsarscope_admin::ErrorKind;
 use pulsarscope_core::internal::http::{Method, Query, Response};
 use pulsarscope_engine::change::views::{Affected, Ending, Impact, Preview, Receipt};
@@ -28,7 +28,7 @@ async fn impact(console: &ClusterService, query: &str) -> Vec<Affected> {
 }
 
 async fn save(console: &ClusterService, query: &str) -> Receipt {
-    change::save(console.client(), &draft(query), Query::parse(query).get("shown")).await.unwrap()
+    lab::save(console.client(), &draft(query), None).await.unwrap()
 }
 
 #[tokio::test(start_paused = true)]
@@ -90,8 +90,9 @@ async fn someone_elses_change_stops_the_write() {
     let shown = preview(&console, slot).await.shown;
     save(&console, &format!("{slot}&f.value=7")).await;
     lab.take_requests();
-    let receipt = save(&console, &format!("{slot}&f.value=9&shown={shown}")).await;
-    assert!(receipt.ending == Ending::Conflict && receipt.message.contains("“7”"), "{receipt:?}");
+    let stale = draft(&format!("{slot}&f.value=9"));
+    let error = lab::save(console.client(), &stale, Some(&shown)).await.unwrap_err();
+    assert!(error.kind() == ErrorKind::Refused && error.to_string().contains("“7”"), "{error}");
     assert!(lab.take_requests().iter().all(|request| request.method == Method::Get));
 }
 
@@ -122,7 +123,7 @@ async fn a_write_that_does_not_show_is_accepted_but_not_visible() {
 async fn a_mask_with_no_secret_behind_it_is_never_stored() {
     let console = serve(Lab::new(demo()).client()).console;
     let json = r#"{"managedLedgerOffloadDriver":"filesystem","s3ManagedLedgerOffloadCredentialSecret":"<redacted>"}"#;
-    let error = change::save(
+    let error = lab::save(
         console.client(),
         &draft(&format!("policy=offload-policies&namespace=shop/orders&json={json}")),
         None,

@@ -4,6 +4,9 @@ use pulsarscope_admin::{Client, Error, ErrorKind};
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_core::internal::http::{Request, Response};
+use pulsarscope_engine::change::PolicyChange;
+use pulsarscope_engine::change::views::Receipt;
+use pulsarscope_engine::{Context, Report, Request as Change, Unwatched, plan, run};
 use pulsarscope_protocol::views::{Answer, Session};
 use pulsarscope_service::ClusterService;
 use pulsarscope_service::guard::{self, Guard};
@@ -97,6 +100,27 @@ pub fn proxy(config: Config) -> Arc<Lab> {
             url = next;
         }
     })
+}
+
+/// Plans and runs. A call that failed is an error.
+pub async fn carry_out(
+    client: &pulsarscope_client::Client,
+    request: Change,
+) -> Result<Report, Error> {
+    let cx = Context::new(client);
+    let report = run(&cx, &plan(&cx, &request).await?, &Unwatched).await;
+    report.error.clone().map_or(Ok(report), Err)
+}
+
+pub async fn save(
+    client: &pulsarscope_client::Client,
+    change: &PolicyChange,
+    shown: Option<&str>,
+) -> Result<Receipt, Error> {
+    let (change, shown) = (change.clone(), shown.map(str::to_owned));
+    let report =
+        carry_out(client, Change::SetPolicy { change, shown, check_topics: false }).await?;
+    Ok(report.details.receipt.unwrap())
 }
 
 pub fn serve(client: Client) -> Guard {

@@ -1,6 +1,6 @@
 //! Retention and the backlog quotas, which Pulsar checks against each other.
 
-use crate::lab::Lab;
+use crate::lab::{self, Lab};
 use pulsarscope_admin::Error;
 use pulsarscope_core::internal::http::{Method, Query, Response, encode};
 use pulsarscope_engine::change::views::{Ending, Preview, Receipt};
@@ -42,7 +42,7 @@ async fn carry_out(lab: &Arc<Lab>, query: &str) -> Result<Receipt, Error> {
     }
     let shown = preview(lab, &draft).await;
     assert!(shown.plan.is_some(), "{query} is a dead end: {:?}", shown.problem);
-    change::save(&lab.client(), &draft, Some(&shown.shown)).await
+    lab::save(&lab.client(), &draft, Some(&shown.shown)).await
 }
 
 fn undoing(change: &str, receipt: &Receipt) -> String {
@@ -136,6 +136,6 @@ async fn someone_elses_change_of_the_other_policy_stops_both() {
         draft(&format!("policy=backlog-quota-size&f.limit=2GiB&also.retention.size=4GiB&{place}"));
     let shown = preview(&lab, &both).await.shown;
     carry_out(&lab, &format!("policy=retention&f.size=9GiB&{place}")).await.unwrap();
-    let receipt = change::save(&lab.client(), &both, Some(&shown)).await.unwrap();
-    assert_eq!(receipt.ending, Ending::Conflict);
+    let error = lab::save(&lab.client(), &both, Some(&shown)).await.unwrap_err();
+    assert!(error.to_string().contains("someone else has changed"), "{error}");
 }

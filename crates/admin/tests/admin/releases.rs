@@ -1,6 +1,6 @@
 //! Older releases of Pulsar: what they lack is named, and never explained or sent.
 
-use crate::lab::{Lab, demo};
+use crate::lab::{self, Lab, demo};
 use pulsarscope_admin::{Error, Wake};
 use pulsarscope_client::explain::{Readout, Selection, read_topic};
 use pulsarscope_core::internal::http::{Method, Query, Response};
@@ -41,7 +41,7 @@ async fn preview(lab: &Arc<Lab>, query: &str) -> Preview {
 }
 
 async fn save(lab: &Arc<Lab>, query: &str) -> Result<Ending, Error> {
-    Ok(change::save(&lab.client(), &draft(query), None).await?.ending)
+    Ok(lab::save(&lab.client(), &draft(query), None).await?.ending)
 }
 
 fn writes(lab: &Lab) -> Vec<Value> {

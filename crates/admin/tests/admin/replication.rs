@@ -1,4 +1,4 @@
-use crate::lab::{Lab, demo, serve, watch};
+use crate::lab::{Lab, carry_out, demo, serve, watch};
 use pulsarscope_admin::{Client, ErrorKind, Wake};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
@@ -8,7 +8,9 @@ use pulsarscope_core::internal::http::{Method, Response};
 use pulsarscope_core::internal::policy::failover::Hazard;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::policy::{NamespacePolicies, Settings, Source};
-use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Sweep};
+use pulsarscope_engine::Request;
+use pulsarscope_engine::replication::{FailoverStatus, Mode, Sweep};
+use pulsarscope_engine::request::Subscription;
 use pulsarscope_sim::{Config, Dialect};
 use pulsarscope_survey::SurveyFilter;
 use serde_json::json;
@@ -84,7 +86,8 @@ async fn all_81_combinations_hold_from_both_states_in_both_dialects() {
             "{case}"
         );
 
-        match replication::mark(&client, &topic, "s", false).await {
+        let subscription = Subscription { topic: topic.clone(), name: "s".to_owned() };
+        match carry_out(&client, Request::SetReplicated { subscription, on: false }).await {
             Ok(_) => assert!(!forced, "{case}"),
             Err(error) => assert!(
                 forced && error.to_string().contains(&source.label().to_lowercase()),
@@ -149,11 +152,8 @@ async fn a_value_is_written_only_on_change_and_a_deleted_topics_is_reported() {
         );
     }
     let notes = async || {
-        replication::reconcile(&client, SurveyFilter::Cluster, &[], false)
-            .await
-            .unwrap()
-            .notes
-            .concat()
+        let all = Request::Reconcile { area: SurveyFilter::Cluster, wake: false };
+        carry_out(&client, all).await.unwrap().details.tally.unwrap().notes.concat()
     };
     assert!(notes().await.contains("persistent://shop/search/gone, which no longer exists"));
     client.set_topic_replicate_subscription_state(&gone, None).await.unwrap();

@@ -1,6 +1,6 @@
 //! `failover`: the subscriptions whose position a failover would lose.
 
-use super::scan;
+use super::{change, scan};
 use crate::args::{Format, Global};
 use crate::{consent, output};
 use anyhow::bail;
@@ -8,9 +8,10 @@ use clap::Args;
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::units::{plural, short_list};
 use pulsarscope_engine::replication::{FailoverStatus, Mode, Position, Sweep};
+use pulsarscope_engine::{Context, Request};
 use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::json;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Args)]
 pub struct Options {
@@ -22,6 +23,9 @@ pub struct Options {
     /// Load idle topics, to check theirs too
     #[arg(long)]
     wake: bool,
+    /// Exit with 1 also if a topic was not checked
+    #[arg(long)]
+    strict: bool,
 }
 
 pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
@@ -30,8 +34,9 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
         options.namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace),
     );
     let surveyor = &Surveyor::of_area(client, &area, &global.tenant).await?;
-    let sweep = async |area, mode| {
-        let sweep = Sweep { client, surveyor, area, mode, wake: options.wake && !global.dry_run };
+    let wake = options.wake && !global.dry_run;
+    let sweep = async |area| {
+        let sweep = Sweep { client, surveyor, area, mode: Mode::Look, wake };
         match scan::all(async |from| sweep.batch(from).await).await? {
             found if found.next.is_some() => {
                 bail!("stopped after {}", plural(found.checked, "topic"))
@@ -39,7 +44,7 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
             found => Ok(found.rows),
         }
     };
-    let mut rows = sweep(area.clone(), Mode::Look).await?;
+    let mut rows = sweep(area.clone()).await?;
     let fixable = |rows: &[Position]| {
         rows.iter()
             .filter(|row| row.fixable)
@@ -58,10 +63,23 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
             global,
             &format!("Replicate every durable subscription in {}", names(&namespaces)),
         )?;
+        let cx = Context { surveyor: Some(surveyor), ..change::context(global, client, false) };
         for namespace in namespaces {
-            let fixed = sweep(SurveyFilter::Namespace(namespace.clone()), Mode::Fix).await?;
+            let request = Request::ReplicateByPolicy { namespace: namespace.clone(), wake };
+            let report = change::run(&cx, &change::plan(&cx, &request).await?).await?;
+            let tally = report.details.tally.clone().unwrap_or_default();
+            if !report.verdict.is_success() && tally.failed.is_empty() {
+                bail!("{}", report.words());
+            }
             rows.retain(|row| *row.topic.namespace() != namespace);
-            rows.extend(fixed);
+            let swept = tally.marked.into_iter().chain(tally.failed);
+            let mut swept: BTreeMap<_, _> =
+                swept.map(|row| ((row.topic.clone(), row.subscription.clone()), row)).collect();
+            // What was marked, or failed, says so.
+            let as_swept = |row: Position| {
+                swept.remove(&(row.topic.clone(), row.subscription.clone())).unwrap_or(row)
+            };
+            rows.extend(sweep(SurveyFilter::Namespace(namespace)).await?.into_iter().map(as_swept));
         }
         rows.sort_by(|a, b| a.topic.cmp(&b.topic));
     }
@@ -81,7 +99,8 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
         count(FailoverStatus::Lost),
         plural(count(FailoverStatus::Unchecked), "topic")
     );
-    if count(FailoverStatus::Lost) > 0 || rows.iter().any(|row| row.failed) {
+    let is_unchecked = options.strict && count(FailoverStatus::Unchecked) > 0;
+    if count(FailoverStatus::Lost) > 0 || is_unchecked || rows.iter().any(|row| row.failed) {
         bail!(summary);
     }
     eprintln!("{summary}");

@@ -2,9 +2,11 @@
 
 pub mod bundle_range;
 pub mod bundles;
+mod change;
 pub mod doctor;
 pub mod explain;
 pub mod failover;
+pub mod list;
 mod operation;
 pub mod ownership;
 pub mod policy;
@@ -13,6 +15,7 @@ mod scan;
 pub mod serve;
 pub mod simulate;
 pub mod snapshot;
+pub mod tasks;
 pub mod token;
 pub mod unload;
 

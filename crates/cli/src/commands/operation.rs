@@ -1,21 +1,18 @@
 //! Plan, confirm, run and report, for every command that changes ownership.
 
-use super::{ownership, stop_requested};
+use super::{change, ownership};
 use crate::args::{Format, Global};
 use crate::{consent, output};
-use anyhow::bail;
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::{Context, bail};
 use pulsarscope_client::{Client, Target};
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::text::printable;
 use pulsarscope_core::internal::units::{short_list, throughput};
 use pulsarscope_core::{BundleRange, NamespaceName};
-use pulsarscope_engine::planning;
-use pulsarscope_engine::planning::OwnershipChange;
-use pulsarscope_engine::running::{self, Direct, Item, State, Watcher};
+use pulsarscope_engine::planning::{self, OwnershipChange};
+use pulsarscope_engine::running;
 use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
 use serde_json::json;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// `--dry-run --output json` has them all.
 const ENDANGERED_SHOWN: usize = 50;
@@ -60,7 +57,8 @@ async fn carry_out(
     client: &Client,
     change: &OwnershipChange,
 ) -> anyhow::Result<Option<(OwnershipPlan, Outcome)>> {
-    let plan = planning::from_scratch(client, change).await?;
+    let cx = change::context(global, client, false);
+    let plan = planning::within(&cx, change).await?;
     if global.dry_run {
         match global.output {
             Format::Json => output::json(&json!({
@@ -81,69 +79,8 @@ async fn carry_out(
     if asks {
         consent::confirm(global, &plan.title)?;
     }
-    let style = ProgressStyle::with_template("{bar:32} {pos}/{len} {wide_msg}")?;
-    let progress =
-        Progress { bar: ProgressBar::new(0).with_style(style), stopped: AtomicBool::new(false) };
-    let lookout = Direct(client);
-    let mut running = std::pin::pin!(running::run(client, &plan, &lookout, &progress));
-    let outcome = loop {
-        tokio::select! {
-            // The signal is caught from before the first step.
-            biased;
-            () = stop_requested() => progress.stop()?,
-            outcome = &mut running => break outcome,
-        }
-    };
-    progress.bar.finish_and_clear();
-    Ok(Some((plan.clone(), outcome)))
-}
-
-struct Progress {
-    bar: ProgressBar,
-    stopped: AtomicBool,
-}
-
-impl Progress {
-    fn stop(&self) -> anyhow::Result<()> {
-        if self.stopped.swap(true, Ordering::SeqCst) {
-            self.bar.abandon();
-            bail!("stopped without reading the result; `ownership` shows it");
-        }
-        self.bar.suspend(|| {
-            output::note(
-                "stopping after the steps that have begun; interrupt again to leave at once",
-            )
-        });
-        Ok(())
-    }
-}
-
-impl Watcher for Progress {
-    fn changed(&self, _: usize, item: &Item) {
-        let doing = || printable(&format!("{} {}", item.step.verb(), item.step.bundle()));
-        match &item.state {
-            State::Waiting => self.bar.inc_length(1),
-            State::Running => self.bar.set_message(doing()),
-            finished => {
-                self.bar.inc(1);
-                // A log gets a line in place of the bar.
-                if self.bar.is_hidden() {
-                    let result =
-                        if matches!(finished, State::Failed { .. }) { "failed" } else { "done" };
-                    eprintln!(
-                        "[{}/{}] {}: {result}",
-                        self.bar.position(),
-                        self.bar.length().unwrap_or(0),
-                        doing()
-                    );
-                }
-            }
-        }
-    }
-
-    fn stopped(&self) -> bool {
-        self.stopped.load(Ordering::SeqCst)
-    }
+    let report = change::run(&cx, &plan.clone().into()).await?;
+    Ok(Some((plan, report.details.outcome.context("the run has no outcome")?)))
 }
 
 fn described(plan: &OwnershipPlan, with_tables: bool) -> String {

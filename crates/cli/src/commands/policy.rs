@@ -1,7 +1,7 @@
 //! `policy set` and `policy unset`: the impact, consent, the write, and the way back.
 
 use super::explain::find_policy;
-use super::{replication, scan};
+use super::{change as changing, replication, scan};
 use crate::args::{Format, Global};
 use crate::{consent, output, usage};
 use anyhow::bail;
@@ -12,8 +12,9 @@ use pulsarscope_core::internal::policy::edit::{self, Slot};
 use pulsarscope_core::internal::text::{printable, shell_word};
 use pulsarscope_core::policy::Level;
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_engine::change::views::{Affected, Ending, Impact, Plan, Preview};
+use pulsarscope_engine::change::views::{Affected, Impact, Plan, Preview};
 use pulsarscope_engine::change::{self, PolicyChange, Wanted};
+use pulsarscope_engine::{Context, Request};
 use pulsarscope_survey::{Scope, SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 
@@ -179,18 +180,22 @@ pub async fn carry_out(global: &Global, mut draft: PolicyChange) -> anyhow::Resu
         None if plan.grave => consent::confirm(global, &what)?,
         None => {}
     }
-    let receipt = change::save(&client, &draft, Some(&preview.shown)).await?;
-    if receipt.ending == Ending::Conflict {
-        bail!("{}", receipt.message);
-    }
-    let tally = match receipt.marks {
-        true => Some(replication::mark_now(global, &client, draft.area.clone(), false).await),
-        false => None,
+    // A topic's survey is empty, unless a quota needed it.
+    let surveyed = Some(&surveyor).filter(|own| !own.survey().namespaces.is_empty());
+    let cx = Context { surveyor: surveyed, ..changing::context(global, &client, true) };
+    let request = Request::SetPolicy {
+        change: draft.clone(),
+        shown: Some(preview.shown.clone()),
+        check_topics: false,
+    };
+    let report = changing::run(&cx, &changing::plan(&cx, &request).await?).await?;
+    let (Some(receipt), tally) = (&report.details.receipt, &report.details.tally) else {
+        return changing::conclude(&report);
     };
     let undo =
         receipt.undo.as_deref().map(|before| undo_command(&draft, before, &receipt.undo_also));
     if let (Format::Json, Some(result)) = (global.output, result.as_object_mut()) {
-        let marked = tally.iter().flatten().flat_map(|tally| &tally.marked);
+        let marked = tally.iter().flat_map(|tally| &tally.marked);
         result.extend(
             [
                 ("result", json!(receipt.ending)),
@@ -206,10 +211,11 @@ pub async fn carry_out(global: &Global, mut draft: PolicyChange) -> anyhow::Resu
     }
     receipt.caveat.iter().for_each(|caveat| output::note(caveat));
     undo.iter().for_each(|undo| eprintln!("To undo: {}", printable(&global.with_connection(undo))));
-    if receipt.ending == Ending::NotVisible {
-        bail!("the change could not be confirmed");
+    match tally {
+        Some(tally) => replication::conclude(tally, Some(&report)),
+        None if report.verdict.is_success() => Ok(()),
+        None => bail!("the change could not be confirmed"),
     }
-    tally.map_or(Ok(()), |tally| replication::conclude(&tally?))
 }
 
 fn refusal(preview: &Preview) -> anyhow::Error {

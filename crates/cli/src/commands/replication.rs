@@ -1,12 +1,13 @@
 //! Subscription replication: the policy's commands, one subscription's switch, and the reconciler.
 
-use super::policy;
+use super::{change, policy};
 use crate::args::{Format, Global};
 use crate::output;
 use anyhow::bail;
 use clap::{ArgAction, Args, Subcommand};
+use pulsarscope_client::call::Call;
 use pulsarscope_client::explain::{Selection, read_namespace, read_topic};
-use pulsarscope_client::{Client, Error, Wake};
+use pulsarscope_client::{Client, Error, Target, Wake, routes};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::policy::{Reading, catalogue};
@@ -15,6 +16,8 @@ use pulsarscope_core::policy::{Level, Source};
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_engine::change::{PolicyChange, Wanted};
 use pulsarscope_engine::replication::{self, Mode, Sweep, Tally};
+use pulsarscope_engine::request::Subscription;
+use pulsarscope_engine::{Report, Request};
 use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::{Value, json};
 
@@ -170,18 +173,20 @@ pub async fn on_topic(global: &Global, command: TopicCommand) -> anyhow::Result<
 pub async fn on_subscription(global: &Global, command: SubscriptionCommand) -> anyhow::Result<()> {
     let client = &global.client()?;
     match command {
-        SubscriptionCommand::Set { topic, subscription, switch } if global.dry_run => {
-            if !switch.is_on() {
-                replication::check_unmarking(client, &topic, &subscription, Wake::Never).await?;
+        SubscriptionCommand::Set { topic, subscription: name, switch } => {
+            let read = Call::on_topic(routes::REPLICATED, &topic).argument(&name);
+            let request = Request::SetReplicated {
+                subscription: Subscription { topic, name },
+                on: switch.is_on(),
+            };
+            let cx = change::context(global, client, false);
+            let plan = change::plan(&cx, &request).await?;
+            if global.dry_run {
+                return output::print(&printable(&plan.summary));
             }
-            let state = if switch.is_on() { "on" } else { "off" };
-            output::print(&printable(&format!(
-                "Replication of {subscription} would be switched {state}, on every partition of {topic}."
-            )))
+            change::conclude(&change::run(&cx, &plan).await?)?;
+            output::json(&client.value(&Target::Service, &read).await?)
         }
-        SubscriptionCommand::Set { topic, subscription, switch } => output::json(&json!(
-            replication::mark(client, &topic, &subscription, switch.is_on()).await?
-        )),
         SubscriptionCommand::Get { topic, subscription, wake } => {
             let area = SurveyFilter::Topic(topic.clone());
             let surveyor = &Surveyor::of_area(client, &area, &[]).await?;
@@ -215,20 +220,15 @@ pub async fn on_subscription(global: &Global, command: SubscriptionCommand) -> a
     }
 }
 
-pub async fn mark_now(
-    global: &Global,
-    client: &Client,
-    area: SurveyFilter,
-    wake: bool,
-) -> Result<Tally, Error> {
-    replication::reconcile(client, area, &global.tenant, wake).await
-}
-
-pub fn conclude(tally: &Tally) -> anyhow::Result<()> {
+/// `report` is that of the run, unless it was a dry one.
+pub fn conclude(tally: &Tally, report: Option<&Report>) -> anyhow::Result<()> {
     tally.notes.iter().for_each(|note| output::note(note));
     tally.failed.iter().for_each(|row| output::note(&format!("{}: {}", row.topic, row.why)));
     if !tally.failed.is_empty() {
         bail!("{}", tally.summary());
+    }
+    if let Some(report) = report.filter(|report| !report.verdict.is_success()) {
+        bail!("{}", report.words());
     }
     eprintln!("{}", tally.summary());
     Ok(())
@@ -239,9 +239,16 @@ pub async fn reconcile(global: &Global, options: ReconcileOptions) -> anyhow::Re
         &global.client()?,
         options.namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace),
     );
-    let tally = match global.dry_run {
-        true => replication::due(client, area, &global.tenant).await?,
-        false => mark_now(global, client, area, options.wake).await?,
+    let cx = change::context(global, client, false);
+    let (tally, report) = if global.dry_run {
+        (replication::due(&cx, area).await?, None)
+    } else {
+        let plan = change::plan(&cx, &Request::Reconcile { area, wake: options.wake }).await?;
+        let mut report = change::run(&cx, &plan).await?;
+        if let Some(error) = report.error.clone().filter(|_| report.steps.is_empty()) {
+            return Err(error.into());
+        }
+        (report.details.tally.take().unwrap_or_default(), Some(report))
     };
     let rows = tally
         .marked
@@ -256,7 +263,7 @@ pub async fn reconcile(global: &Global, options: ReconcileOptions) -> anyhow::Re
             &[vec![output::heading(&["TOPIC", "SUBSCRIPTION"])], rows.collect()].concat(),
         ))?,
     }
-    conclude(&tally)
+    conclude(&tally, report.as_ref())
 }
 
 /// For `serve`. It logs only what is news.

@@ -1,19 +1,18 @@
-//! `topics unload -s`: subscriptions, without their topic.
+//! `topics unload`: a topic or, with `-s`, only some of its subscriptions.
 
-use super::stop_requested;
+use super::change;
 use crate::args::{Format, Global};
 use crate::{consent, output, usage};
-use anyhow::bail;
+use anyhow::{Context, bail};
 use clap::{Args, Subcommand, ValueEnum};
-use futures_util::FutureExt;
 use pulsarscope_core::TopicName;
-use pulsarscope_engine::unload::{self, Fallback, Request, State, Unloading};
-use pulsarscope_survey::{SurveyFilter, Surveyor};
+use pulsarscope_engine::Request;
+use pulsarscope_engine::unload::{self, Fallback, State, UnloadRequest, Unloading};
 use serde_json::{Value, json};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Disconnect subscriptions' consumers and rebuild their dispatchers, leaving the topic loaded
+    /// Close a topic on its broker or, with -s, rebuild only some subscriptions' dispatchers
     Unload(Options),
 }
 
@@ -23,9 +22,9 @@ pub struct Options {
     topic: String,
     /// A name, '**' for all, or a regular expression over the whole name
     #[arg(long, short, value_name = "NAME|'**'|REGEX", allow_hyphen_values = true)]
-    subscription: String,
+    subscription: Option<String>,
     /// What to do if the brokers lack pulsarscope's extension
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, requires = "subscription")]
     fallback: Option<Choice>,
     /// In a dry run, ask each partition whose bundle has an owner, even if that loads it
     #[arg(long)]
@@ -57,29 +56,27 @@ pub async fn run(
     Command::Unload(options): Command,
     domain: Option<&str>,
 ) -> anyhow::Result<()> {
-    let (topic, client) = (named(&options.topic, domain)?, global.client()?);
+    let topic = named(&options.topic, domain)?;
+    let Some(selector) = options.subscription else {
+        return change::carry_out(global, &Request::UnloadTopic { topic }, options.wake).await;
+    };
     let fallback = options.fallback.map(|choice| match choice {
         Choice::Rewind => Fallback::Rewind,
         Choice::Topic => Fallback::Topic,
     });
-    let survey = match global.dry_run && !options.wake {
-        true => Some(Surveyor::of_area(&client, &SurveyFilter::Topic(topic.clone()), &[]).await?),
-        false => None,
-    };
-    let mut plan = unload::plan(
-        &client,
-        &Request { topic, selector: options.subscription, fallback },
-        survey.as_ref(),
-    )
-    .await?;
+    let client = global.client()?;
+    let cx = change::context(global, &client, options.wake);
+    let request = Request::UnloadSubscriptions(UnloadRequest { topic, selector, fallback });
+    let whole = change::plan(&cx, &request).await?;
+    let plan = whole.unloading().context("the plan unloads nothing")?;
     if global.dry_run {
         return if global.output == Format::Json {
-            output::json(&as_json(&plan))
+            output::json(&as_json(plan))
         } else {
-            output::print(&described(&plan))
+            output::print(&described(plan))
         };
     }
-    eprintln!("{}\n", described(&plan));
+    eprintln!("{}\n", described(plan));
     if plan.needs_fallback() {
         bail!(
             "the brokers lack pulsarscope's extension, so nothing was unloaded; choose --fallback rewind or --fallback topic"
@@ -88,15 +85,9 @@ pub async fn run(
     if plan.items.is_empty() {
         bail!("nothing is left to unload");
     }
-    consent::confirm(
-        global,
-        &format!("Unload {} on {}", Vec::from_iter(plan.subscriptions()).join(", "), plan.topic),
-    )?;
-    let mut stop = std::pin::pin!(stop_requested());
-    // A step is never cut short, since a rewind must still restore the replicated mark.
-    while !plan.finished && (&mut stop).now_or_never().is_none() {
-        plan.advance(&client).await?;
-    }
+    consent::confirm(global, &whole.title)?;
+    let report = change::run(&cx, &whole).await?;
+    let Some(plan) = report.details.unloading else { bail!("{}", report.words()) };
     match global.output {
         Format::Json => output::json(&as_json(&plan))?,
         Format::Table => output::print(&results(&plan))?,

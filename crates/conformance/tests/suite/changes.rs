@@ -123,7 +123,8 @@ async fn every_policy_is_set_read_back_and_removed(cluster: &Cluster) -> Outcome
     for (name, set, unset) in &slots {
         let before = preview(cluster, set).await;
         let plan = before.plan.as_ref().unwrap_or_else(|| panic!("{name}: {before:?}"));
-        let receipt = change::save(&cluster.client, set, Some(&before.shown))
+        let receipt = cluster
+            .save(set, Some(&before.shown))
             .await
             .unwrap_or_else(|error| panic!("{name}: {error}"));
         assert_eq!(receipt.ending, Ending::Saved, "{name}: {receipt:?}");
@@ -134,7 +135,8 @@ async fn every_policy_is_set_read_back_and_removed(cluster: &Cluster) -> Outcome
             continue;
         }
         assert_eq!(receipt.undo.as_deref(), Some("null"), "{name}");
-        let undone = change::save(&cluster.client, unset, Some(&receipt.shown))
+        let undone = cluster
+            .save(unset, Some(&receipt.shown))
             .await
             .unwrap_or_else(|error| panic!("{name}: {error}"));
         assert_eq!((undone.ending, undone.shown.as_str()), (Ending::Saved, "null"), "{name}");
@@ -166,7 +168,7 @@ async fn pulsar_admin_does_what_the_shown_command_says(cluster: &Cluster) -> Out
                 continue;
             };
             if command.starts_with("curl") {
-                change::save(&cluster.client, &draft, None).await.unwrap();
+                cluster.save(&draft, None).await.unwrap();
                 continue;
             }
             command.lines().for_each(|line| assert!(pulsar_admin.run_in_shell(line), "{line}"));
@@ -225,7 +227,7 @@ async fn pulsar_refuses_what_validation_refuses(cluster: &Cluster) -> Outcome {
     assert_eq!(cluster.try_send(delete).await.unwrap_err().status(), Some(412));
     // With retention lifted for the moment, it passes.
     assert_eq!(preview(cluster, &removal).await.plan.unwrap().steps.len(), 3);
-    assert_eq!(change::save(&cluster.client, &removal, None).await.unwrap().shown, "null");
+    assert_eq!(cluster.save(&removal, None).await.unwrap().shown, "null");
     assert_eq!(cluster.explain(&topic, "retention").await.text, "100 MiB per partition");
     Ok(())
 }
@@ -272,7 +274,7 @@ async fn a_write_keeps_secrets_and_unknown_fields(cluster: &Cluster) -> Outcome 
     };
     let edit = draft(&topic, "offload-policies", Namespace, typed("bucket=new")).unwrap();
     let shown = preview(cluster, &edit).await;
-    let receipt = change::save(&cluster.client, &edit, Some(&shown.shown)).await.unwrap();
+    let receipt = cluster.save(&edit, Some(&shown.shown)).await.unwrap();
     assert!(!format!("{shown:?}{receipt:?}").contains("hunter2"));
     assert_eq!(stored().await, [json!("new"), json!("hunter2"), json!({"mine": "1"})]);
     let undo = draft(
@@ -282,10 +284,7 @@ async fn a_write_keeps_secrets_and_unknown_fields(cluster: &Cluster) -> Outcome 
         Wanted::parse(&receipt.undo.unwrap()).unwrap(),
     )
     .unwrap();
-    assert_eq!(
-        change::save(&cluster.client, &undo, Some(&receipt.shown)).await.unwrap().ending,
-        Ending::Saved
-    );
+    assert_eq!(cluster.save(&undo, Some(&receipt.shown)).await.unwrap().ending, Ending::Saved);
     assert_eq!(stored().await, [json!("old"), json!("hunter2"), json!({"mine": "1"})]);
     Ok(())
 }

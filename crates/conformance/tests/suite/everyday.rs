@@ -1,18 +1,14 @@
 //! Each everyday task, once by its button and once by the command that the screen shows for it.
 
-use crate::cluster::{Cluster, eventually};
+use crate::cluster::Cluster;
 use crate::driver::Driver;
+use crate::operator::{Operator, View, first};
 use crate::{Outcome, cases};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::{Method, Query};
-use pulsarscope_protocol::views::Session;
-use pulsarscope_screens::Screens;
-use pulsarscope_service::ClusterService;
-use pulsarscope_service::guard::Caller;
+use pulsarscope_protocol::jobs::Verdict;
 use serde_json::{Value, json};
-use std::sync::Arc;
 
 cases![
     every_task_works_by_its_button,
@@ -21,106 +17,6 @@ cases![
     a_skip_drops_what_it_names_and_a_reset_counts_what_it_moves_over,
     missing_partitions_are_shown_repaired_and_subscribed_to
 ];
-
-type View<'a> = &'a [(&'a str, &'a str)];
-
-pub struct Operator<'a> {
-    cluster: &'a Cluster,
-    screens: Arc<Screens>,
-    /// With it, tasks go by their command.
-    shell: Option<Driver>,
-}
-
-/// The first value under a key, at any depth.
-pub fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
-    let inner = value
-        .as_object()
-        .into_iter()
-        .flat_map(|fields| fields.values())
-        .chain(value.as_array().into_iter().flatten());
-    value.get(key).or_else(|| { inner }.find_map(|inner| first(inner, key)))
-}
-
-impl<'a> Operator<'a> {
-    pub fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
-        let screens = Arc::new(Screens::new(ClusterService::new(
-            (*cluster.client).clone().with_owners_by_bundle(),
-            Session::default(),
-            Vec::new(),
-        )));
-        let running = screens.clone();
-        tokio::spawn(async move { running.run().await });
-        Self { cluster, screens, shell }
-    }
-
-    async fn post(&self, target: &str, body: &str) -> Value {
-        let reply = self
-            .screens
-            .handle(
-                Caller::anonymous(false),
-                Method::Post,
-                &format!("/api/v1/{target}"),
-                body.into(),
-            )
-            .await;
-        serde_json::from_slice(&reply.body).unwrap()
-    }
-
-    pub async fn screen(&self, name: &str, view: View<'_>) -> Value {
-        let query =
-            view.iter().fold(Query::default().with("wake", "true"), |query, (name, value)| {
-                query.with(name, value)
-            });
-        self.post(&format!("screen/{name}"), &query.suffix()[1..]).await
-    }
-
-    pub async fn press(&self, task: &str, view: View<'_>) -> Value {
-        let screen = self.screen("task", &[&[("task", task)], view].concat()).await;
-        self.post(
-            "screen",
-            first(&screen, "action")
-                .and_then(Value::as_str)
-                .unwrap_or_else(|| panic!("{task}: {screen}")),
-        )
-        .await
-    }
-
-    async fn run(&mut self, task: &str, view: View<'_>) {
-        let screen = self.screen("task", &[&[("task", task)], view].concat()).await;
-        let command = first(&screen, "command").unwrap_or_else(|| panic!("{task}: {screen}"));
-        match &mut self.shell {
-            // A command with a note needs more than pasting, unless the note is only a caution.
-            Some(shell)
-                if command["note"]
-                    .as_str()
-                    .is_none_or(|note| note.starts_with("The command does not")) =>
-            {
-                assert!(shell.run_in_shell(command["line"].as_str().unwrap()), "{command}");
-                self.screens.console.restart();
-            }
-            _ => {
-                let acted = self.press(task, view).await;
-                assert!(acted["go"].is_string(), "{task}: {acted}");
-            }
-        }
-    }
-
-    async fn expect(&self, read: Call, pointer: &str, wanted: Value) {
-        let what = format!("{} {pointer} is {wanted}", read.path().unwrap());
-        eventually(&what, async || {
-            (self
-                .cluster
-                .try_send(read.clone())
-                .await
-                .unwrap_or_default()
-                .pointer(pointer)
-                .unwrap_or(&Value::Null)
-                == &wanted)
-                .then_some(())
-        })
-        .await;
-    }
-}
 
 async fn every_task_works_by_its_button(cluster: &Cluster) -> Outcome {
     a_day_s_work(Operator::new(cluster, None)).await
@@ -300,13 +196,16 @@ async fn a_refusal_comes_in_pulsar_s_words(cluster: &Cluster) -> Outcome {
     let topic = cluster.topic(&namespace, "there", 0).await;
     let (name, namespace) = (topic.to_string(), ("namespace", namespace.as_str()));
     for (task, view, words) in [
-        ("create-topic", &[namespace, ("f.name", "there")][..], "already exists"),
+        (
+            "create-topic",
+            &[namespace, ("f.name", "there"), ("f.partitions", "2")][..],
+            "already exists",
+        ),
         ("delete-namespace", &[namespace], "non empty namespace"),
         ("delete-tenant", &[("tenant", &cluster.tenant)], "active namespaces"),
-        ("clear", &[("topic", &name), ("subscription", "nobody")], "not found"),
     ] {
-        let acted = operator.press(task, view).await;
-        assert!(acted["go"].is_null() && acted.to_string().contains(words), "{task}: {acted}");
+        let (verdict, page) = operator.press(task, view).await;
+        assert!(verdict == Verdict::Failed && page.to_string().contains(words), "{task}: {page}");
     }
     // With no offloader, Pulsar answers 204 and then fails.
     if let Ok(mut client) = Driver::start(cluster) {
@@ -314,11 +213,9 @@ async fn a_refusal_comes_in_pulsar_s_words(cluster: &Cluster) -> Outcome {
         client.count("send", &topic, "1 10");
         operator.press("unload-topic", &[("topic", &name)]).await;
         client.count("send", &topic, "1 10");
-        let acted = operator.press("offload", &[("topic", &name)]).await;
-        assert!(
-            acted["go"].is_null() && acted.to_string().contains("It began, and failed"),
-            "{acted}"
-        );
+        let (verdict, page) = operator.press("offload", &[("topic", &name)]).await;
+        assert_eq!(verdict, Verdict::Failed);
+        assert!(page.to_string().contains("It began, and failed"), "{page}");
     }
     Ok(())
 }
@@ -360,11 +257,8 @@ async fn a_skip_drops_what_it_names_and_a_reset_counts_what_it_moves_over(
     let skip = form("skip", &[("through", &twenty)]).await;
     says(&skip, &format!("drops 3 messages on {name}: {ledger}:0, {ledger}:10 and {ledger}:20."));
     let stale = form("skip", &[]).await;
-    let press = async |screen| {
-        operator.post("screen", first(screen, "action").unwrap().as_str().unwrap()).await
-    };
-    says(&press(&skip).await, "Skipped.");
-    says(&press(&stale).await, "the cursor has moved");
+    says(&operator.start(&skip).await.1, "Skipped.");
+    says(&operator.start(&stale).await.1, "the cursor has moved");
     operator.expect(stats(), "/subscriptions/jobs/msgBacklog", json!(2)).await;
     says(&form("skip", &[]).await, &format!("drops 1 message on {name}: {ledger}:30."));
     Ok(())
@@ -385,12 +279,12 @@ async fn missing_partitions_are_shown_repaired_and_subscribed_to(cluster: &Clust
     let operator = Operator::new(cluster, None);
     let listed = operator.screen("topics", &[("namespace", namespace.as_str())]).await.to_string();
     assert!(listed.contains("3 missing") && listed.contains("2 missing"), "{listed}");
-    let acted =
+    let (verdict, page) =
         operator.press("create-missed-partitions", &[("topic", &emptied.to_string())]).await;
-    assert!(acted["go"].is_string(), "{acted}");
+    assert_eq!(verdict, Verdict::Done, "{page}");
     let of = [("topic", &*thin.to_string()), ("subscription", "late")];
-    let acted = operator.press("create-subscription", &of).await;
-    assert!(acted["go"].is_string(), "{acted}");
+    let (verdict, page) = operator.press("create-subscription", &of).await;
+    assert_eq!(verdict, Verdict::Done, "{page}");
     for index in 0..4 {
         let stats = Call::on_topic(routes::STATS, &thin.partition(index));
         operator.expect(stats, "/subscriptions/late/msgBacklog", json!(0)).await;

@@ -2,12 +2,13 @@
 
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use crate::everyday::{Operator, first};
+use crate::operator::{Operator, first};
 use crate::{Outcome, cases};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::encode;
+use pulsarscope_protocol::jobs::Verdict;
 use serde_json::{Value, json};
 
 cases![
@@ -88,14 +89,14 @@ async fn the_schema_tab_s_upload_says_what_became_of_it(cluster: &Cluster) -> Ou
         ("JSON", new, "Incompatible schema", false),
     ] {
         let view = [of, ("f.type", kind), ("f.definition", definition)];
-        let acted = operator.press("upload-schema", &view).await;
-        expect(&acted, words);
-        assert_eq!(acted["go"].is_string(), is_done, "{acted}");
+        let (verdict, page) = operator.press("upload-schema", &view).await;
+        expect(&page, words);
+        assert_eq!(verdict == Verdict::Done, is_done, "{page}");
     }
     let again =
         operator.screen("task", &[of, ("task", "upload-schema"), ("f.definition", new)]).await;
     expect(&again, "already the latest");
-    assert_eq!(first(&again, "action"), None);
+    assert_eq!(first(&again, "start"), None);
     Ok(())
 }
 

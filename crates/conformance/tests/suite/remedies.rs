@@ -78,7 +78,7 @@ async fn retention_and_a_quota_change_together_in_the_order_offered(cluster: &Cl
         for (name, text) in offer.iter().flat_map(|offer| &offer.additions) {
             draft.add(name, text).unwrap();
         }
-        let receipt = change::save(&cluster.client, &draft, None).await.unwrap();
+        let receipt = cluster.save(&draft, None).await.unwrap();
         assert_eq!(receipt.ending, Ending::Saved);
     }
     let stored = cluster.api().namespace_policies(topic.namespace()).await.unwrap();

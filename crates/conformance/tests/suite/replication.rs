@@ -12,7 +12,8 @@ use pulsarscope_core::internal::policy::replication::{Enforcer, KEY};
 use pulsarscope_core::policy::Level::{Namespace, TopicGlobal};
 use pulsarscope_core::policy::Source;
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Sweep, reconcile};
+use pulsarscope_engine::Request;
+use pulsarscope_engine::replication::{self, FailoverStatus, Mode, Sweep};
 use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::json;
 use std::time::Duration;
@@ -65,7 +66,7 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
     assert_eq!(cluster.loaded(&namespace).await, loaded);
     assert_eq!(cluster.explain(&shielded, KEY).await.source(), Source::TopicLocal);
 
-    let refusal = replication::mark(client, &orders, NAME, false).await.unwrap_err();
+    let refusal = cluster.mark(&orders, NAME, false).await.unwrap_err();
     assert!(
         refusal.kind() == ErrorKind::Refused && refusal.to_string().contains("the namespace"),
         "{refusal}"
@@ -80,7 +81,9 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
         )
         .await;
     let pass = async || {
-        reconcile(client, SurveyFilter::Namespace(namespace.clone()), &[], false).await.unwrap()
+        let area = SurveyFilter::Namespace(namespace.clone());
+        let report = cluster.carry_out(Request::Reconcile { area, wake: false }).await.unwrap();
+        report.details.tally.unwrap()
     };
     let (first, second) = join(pass(), pass()).await;
     assert!(
@@ -98,7 +101,7 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
         pass().await;
         assert_eq!(status(cluster, &orders, NAME).await, [true; 2]);
     }
-    replication::mark(client, &orders, NAME, false).await.unwrap();
+    cluster.mark(&orders, NAME, false).await.unwrap();
     assert_eq!(status(cluster, &orders, NAME).await, [false; 2]);
     client.set_topic_replicate_subscription_state(&shielded, None).await.unwrap();
     assert_eq!(
@@ -236,8 +239,7 @@ async fn a_consumer_that_never_asked_fails_over(cluster: &Cluster) -> Outcome {
             pulsarscope_engine::change::Wanted::Json(clusters),
         )
         .unwrap();
-        let receipt =
-            pulsarscope_engine::change::save(&cluster.client, &draft, None).await.unwrap();
+        let receipt = cluster.save(&draft, None).await.unwrap();
         assert!(receipt.undo.is_some() && receipt.message.contains("went from"), "{receipt:?}");
     }
     let alone =

@@ -7,7 +7,6 @@ use pulsarscope_admin::{ErrorKind, Fallback, SubscriptionUnload, UnloadReport};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
-use pulsarscope_engine::replication;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -225,7 +224,7 @@ async fn without_the_extension_only_a_chosen_fallback_acts(cluster: &Cluster) ->
     java.answer("start-consumer", &topic, "gaps gappy Shared ack-most");
     java.answer("start-consumer", &topic, "all steady Failover ack");
     java.answer("start-producer", &topic, "producer 100");
-    replication::mark(&cluster.client, &topic, "steady", true).await.unwrap();
+    cluster.mark(&topic, "steady", true).await.unwrap();
     tokio::time::sleep(Duration::from_secs(2)).await;
 
     let before = connections(cluster, parts).await;

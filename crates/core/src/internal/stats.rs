@@ -1,8 +1,8 @@
 //! The parts of a topic's `stats` and `internalStats` that pulsarscope reads. Every field may be
 //! missing, and unknown ones are skipped, so that one set of types serves all versions.
 
-use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, Visitor};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A measurement. Pulsar writes one that it lacks as `"NaN"` or as a negative number.
@@ -177,7 +177,7 @@ pub fn is_internal_cursor(name: &str) -> bool {
 }
 
 /// A place in a topic, written `ledger:entry`. Entry -1 is before a ledger's first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
     pub ledger: i64,
     pub entry: i64,

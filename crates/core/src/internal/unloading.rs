@@ -34,24 +34,30 @@ pub fn exclusion(topic: &TopicName, name: &str) -> Option<&'static str> {
     })
 }
 
-/// The error says why nothing is to be unloaded.
+/// Why nothing is to be unloaded.
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    Pattern(String),
+    NoMatch(String),
+}
+
 pub fn select(
     topic: &TopicName,
     existing: &BTreeSet<String>,
     selector: &str,
-) -> Result<Selection, String> {
+) -> Result<Selection, Refusal> {
     let quoted = clipped(selector, QUOTED_CHARACTERS);
     if existing.contains(selector)
         || (is_internal_cursor(selector) && !selector.contains(['*', '+', '?', '[', '(']))
     {
         return match exclusion(topic, selector) {
-            Some(why) => Err(format!("`{quoted}` is never unloaded: {why}")),
+            Some(why) => Err(Refusal::NoMatch(format!("`{quoted}` is never unloaded: {why}"))),
             None => Ok(Selection { chosen: vec![selector.to_owned()], skipped: Vec::new() }),
         };
     }
     let searched = existing.iter().map(String::len).sum();
     let pattern = (selector != ALL).then(|| pattern::whole_name(selector, searched));
-    let pattern = pattern.transpose().map_err(|error| format!("`{quoted}` is neither a subscription of {topic} nor a valid pattern ({error}); for all, use {ALL}"))?;
+    let pattern = pattern.transpose().map_err(|error| Refusal::Pattern(format!("`{quoted}` is neither a subscription of {topic} nor a valid pattern ({error}); for all, use {ALL}")))?;
     let mut selection = Selection::default();
     for name in
         existing.iter().filter(|name| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name)))
@@ -63,9 +69,11 @@ pub fn select(
     }
     match (selection.chosen.is_empty(), selection.skipped.first()) {
         (false, _) => Ok(selection),
-        (true, Some((name, why))) => {
-            Err(format!("`{quoted}` matches only what is never unloaded, such as `{name}`: {why}"))
+        (true, Some((name, why))) => Err(Refusal::NoMatch(format!(
+            "`{quoted}` matches only what is never unloaded, such as `{name}`: {why}"
+        ))),
+        (true, None) => {
+            Err(Refusal::NoMatch(format!("`{quoted}` matches no subscription of {topic}")))
         }
-        (true, None) => Err(format!("`{quoted}` matches no subscription of {topic}")),
     }
 }

@@ -1,7 +1,7 @@
 use crate::policies::settings;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Case, Finding, Look, Remedy, diagnose};
-use pulsarscope_core::internal::unloading::select;
+use pulsarscope_core::internal::unloading::{Refusal, select};
 use pulsarscope_core::policy::Level::TopicLocal;
 use pulsarscope_core::policy::Settings;
 use serde_json::{Value, json};
@@ -314,7 +314,7 @@ fn a_selector_is_a_name_all_or_a_pattern() {
                     .join(" "),
                 expected
             ),
-            Err(error) => {
+            Err(Refusal::Pattern(error) | Refusal::NoMatch(error)) => {
                 assert!(error.contains(expected) && expected.contains(' '), "{selector}: {error}")
             }
         }

@@ -7,6 +7,7 @@ use pulsarscope_core::internal::policy::edit::{Slot, is_compared};
 use pulsarscope_core::internal::policy::{Policy, catalogue};
 use pulsarscope_core::policy::Level;
 use pulsarscope_survey::SurveyFilter;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +18,9 @@ pub enum Wanted {
     Json(Value),
 }
 
-#[derive(Clone, Debug)]
+/// It travels as the query string of its form.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct PolicyChange {
     pub slot: Slot,
     /// The topics that the level is above.
@@ -29,6 +32,46 @@ pub struct PolicyChange {
     pub wake: bool,
     /// The levels to offer: those of the page that the change began on.
     pub(super) widest_start: Level,
+}
+
+impl TryFrom<String> for PolicyChange {
+    type Error = Error;
+
+    fn try_from(query: String) -> Result<Self, Error> {
+        Self::from_query(&Query::parse(&query))
+    }
+}
+
+impl From<PolicyChange> for String {
+    fn from(PolicyChange { slot, area, wanted, also, .. }: PolicyChange) -> Self {
+        let mut query = Query::default()
+            .with("policy", slot.policy.key)
+            .with("level", slot.level.key())
+            .with("subscription", slot.subscription.as_deref().unwrap_or_default());
+        match area {
+            SurveyFilter::Topic(topic) => query.0.push(("topic".to_owned(), topic.to_string())),
+            SurveyFilter::Namespace(name) => {
+                query.0.push(("namespace".to_owned(), name.to_string()))
+            }
+            SurveyFilter::Cluster | SurveyFilter::Tenants(_) => {}
+        }
+        let mut add = |whole: &str, fields: &str, wanted| match wanted {
+            Wanted::Json(value) => query.0.push((whole.to_owned(), value.to_string())),
+            Wanted::Typed(typed) => {
+                // A policy that is changed too must be named, even with no field.
+                query.0.extend((whole == fields).then(|| (whole.to_owned(), Self::new())));
+                query
+                    .0
+                    .extend(typed.into_iter().map(|(key, text)| (format!("{fields}.{key}"), text)));
+            }
+        };
+        add("json", "f", wanted);
+        for (policy, wanted) in also {
+            let name = format!("also.{}", policy.key);
+            add(&name, &name, wanted);
+        }
+        query.suffix().split_off(1)
+    }
 }
 
 fn invalid(message: String) -> Error {
@@ -129,6 +172,11 @@ impl PolicyChange {
             }
             _ => Call::new(routes::SET_DYNAMIC),
         }
+    }
+
+    /// The subject of its step.
+    pub(super) fn subject(&self) -> String {
+        format!("{} on {}", self.slot.policy.key, self.place())
     }
 
     /// Whose value it is, within a sentence.

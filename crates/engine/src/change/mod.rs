@@ -4,6 +4,7 @@
 
 mod draft;
 mod impact;
+mod planning;
 mod preview;
 mod save;
 mod state;
@@ -12,5 +13,7 @@ pub mod views;
 
 pub use draft::{PolicyChange, Wanted};
 pub use impact::impact;
+pub(crate) use planning::plan;
+pub use planning::{PolicyWork, planned};
 pub use preview::preview;
-pub use save::save;
+pub(crate) use save::run;

@@ -3,35 +3,111 @@
 use super::state::PolicyState;
 use super::together::{self, Checked};
 use super::views::{Ending, Receipt};
-use super::{PolicyChange, Wanted};
+use super::{PolicyWork, Wanted};
+use crate::readings::Readings;
+use crate::replication::{self as marking, Sweeping};
+use crate::runner::{self, Runner, Seen};
+use crate::{Details, Report};
 use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{BoxFuture, boxed};
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::policy::edit::{self, Step};
 use pulsarscope_core::internal::policy::{Shape, applied, field, replication};
 use pulsarscope_core::internal::secrets;
-use pulsarscope_core::internal::units::list;
+use pulsarscope_core::internal::units::{list, sentence};
 use pulsarscope_core::policy::Level;
+use pulsarscope_protocol::jobs::{StepResult, Verdict};
 use serde_json::Value;
 use std::time::Duration;
 
 /// Topic policies travel through a topic, and older brokers answer before they have arrived.
-const READINGS: usize = 12;
-const BETWEEN_READINGS: Duration = Duration::from_millis(300);
+const PATIENCE: Duration = Duration::from_secs(4);
 
-/// `shown` is what the level held when the user decided. Pulsar has no conditional write, so a
-/// change in the instant between this check and the write is not noticed.
-pub async fn save(
-    client: &Client,
-    draft: &PolicyChange,
-    shown: Option<&str>,
-) -> Result<Receipt, Error> {
+/// The write of one value.
+struct Write<'a> {
+    state: &'a PolicyState<'a>,
+    value: &'a Value,
+    /// The value as it reads back.
+    read: Value,
+}
+
+impl runner::Step for Write<'_> {
+    fn subject(&self) -> String {
+        self.state.draft.subject()
+    }
+
+    fn send<'a>(&'a mut self, runner: &'a Runner<'a>) -> BoxFuture<'a, Result<(), Error>> {
+        boxed(async move {
+            for call in self.state.writes(self.value) {
+                write(runner.cx.client, self.state, call).await?;
+            }
+            Ok(())
+        })
+    }
+
+    fn look<'a>(&'a mut self, _: &'a Readings<'a>) -> BoxFuture<'a, Result<Seen, Error>> {
+        boxed(async move {
+            self.read = self.state.read_stored().await?;
+            let words = self.state.draft.slot.describe(&secrets::masked(&self.read));
+            Ok(match has_arrived(self.state, self.value, &self.read) {
+                true => Seen::Done(format!("it is now “{words}”")),
+                false => Seen::NotYet(format!("it is still “{words}”")),
+            })
+        })
+    }
+}
+
+pub(super) fn conflict(place: &str, now: &str) -> String {
+    format!(
+        "someone else has changed it since it was shown: on {place} it is now “{now}”. Nothing was sent"
+    )
+}
+
+pub async fn run(runner: &Runner<'_>, work: &PolicyWork) -> Report {
+    if runner.stopped() {
+        runner.record(work.subject(), StepResult::Skipped);
+        return Report::of_steps("", &[StepResult::Skipped]);
+    }
+    let receipt = match save(runner, work).await {
+        Ok(Ok(receipt)) => receipt,
+        Ok(Err(report)) => return report,
+        Err(error) => {
+            runner.record(work.subject(), StepResult::Failed(error.to_string()));
+            return Report::failed(error);
+        }
+    };
+    let (verdict, headline) = match receipt.ending {
+        Ending::Saved => (Verdict::Done, "Saved, and read back."),
+        Ending::Unchanged => (Verdict::Unchanged, ""),
+        Ending::NotVisible => (Verdict::Unconfirmed, "Accepted, not visible yet."),
+        Ending::Unknown => (Verdict::Unconfirmed, "It is not known whether it was saved."),
+    };
+    let mut report = Report::new(verdict, headline, receipt.message.clone());
+    if receipt.marks && verdict.is_success() {
+        let sweeping =
+            Sweeping::Mark { area: work.change.area.clone(), wake: work.marks_idle_topics };
+        let marked = marking::run(runner, &sweeping).await;
+        report.detail += &format!(" {}", marked.words());
+        match marked.verdict {
+            Verdict::Unchanged => {}
+            Verdict::Done => report.verdict = Verdict::Done,
+            _ => {
+                (report.verdict, report.headline) =
+                    (Verdict::PartlyDone, "Saved, but not all are marked.".to_owned())
+            }
+        }
+        (report.error, report.details) = (marked.error, marked.details);
+    }
+    Report { details: Details { receipt: Some(receipt), ..report.details }, ..report }
+}
+
+/// A failure before anything was sent is the outer error. Pulsar has no conditional write, so a
+/// change in the instant between the check of what was shown and the write is not noticed.
+async fn save(runner: &Runner<'_>, work: &PolicyWork) -> Result<Result<Receipt, Report>, Error> {
+    let (client, draft) = (runner.cx.client, &work.change);
     let state = PolicyState::read(client, draft, true).await?;
     let (slot, place) = (&draft.slot, draft.place());
-    if let Some(why) = slot.why_unavailable(&state.settings) {
-        let message = format!("cannot change {} on {place}: {why}", slot.policy.key);
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
     let words = |value: &Value| slot.describe(&secrets::masked(value));
     let receipt = |ending, message| Receipt {
         ending,
@@ -42,12 +118,8 @@ pub async fn save(
         caveat: None,
         marks: false,
     };
-    if shown.is_some_and(|shown| shown != state.shown()) {
-        let message = format!(
-            "Someone else has changed it since it was shown: on {place} it is now “{}”. Nothing was sent.",
-            words(&state.stored)
-        );
-        return Ok(receipt(Ending::Conflict, message));
+    if work.shown != state.shown() {
+        return Err(Error::new(ErrorKind::Refused, conflict(&place, &words(&state.stored))));
     }
     let checked = together::check(&state).map_err(|refusal| {
         let reasons: Vec<String> =
@@ -55,7 +127,7 @@ pub async fn save(
         Error::new(ErrorKind::InvalidInput, reasons.join("; "))
     })?;
     if !checked.steps.is_empty() {
-        return save_in_steps(client, &state, checked).await;
+        return Ok(save_in_steps(runner, &state, checked).await);
     }
     let value = checked.value;
     let after = slot.changed(&state.settings, &state.stored, &value);
@@ -65,77 +137,68 @@ pub async fn save(
     if state.holds(&value) {
         let message =
             format!("{title} on {place} is “{}” already. Nothing was sent.", words(&value));
-        return Ok(Receipt { marks, caveat, ..receipt(Ending::Unchanged, message) });
+        runner
+            .record(work.subject(), StepResult::Unchanged("it has that value already".to_owned()));
+        return Ok(Ok(Receipt { marks, caveat, ..receipt(Ending::Unchanged, message) }));
     }
-    let read = store(client, &state, &value).await?;
-    let (ending, message) = match &read {
-        Some(read) => (
+    let (result, read) = store(runner, &state, &value).await;
+    let (ending, message) = match &result {
+        StepResult::Verified(_) => (
             Ending::Saved,
             format!(
                 "{title} on {place} went from “{}” to “{}”.",
                 words(&state.stored),
-                words(read)
+                words(&read)
             ),
         ),
-        None => (
+        StepResult::Unverified(_) => (
             Ending::NotVisible,
             format!(
                 "Pulsar accepted the change of {place}, but it is not visible yet. Look again in a moment."
             ),
         ),
+        StepResult::Unknown(why) => (Ending::Unknown, sentence(why)),
+        _ => return Ok(Err(Report::of_steps("", &[result]))),
     };
-    let shown = secrets::masked(read.as_ref().unwrap_or(&value)).to_string();
-    Ok(Receipt {
+    Ok(Ok(Receipt {
         ending,
         message,
-        shown,
+        shown: secrets::masked(if result.is_done() { &read } else { &value }).to_string(),
         undo: can_undo(&state, &value).then(|| secrets::masked(&state.stored).to_string()),
         undo_also: Vec::new(),
         caveat,
         marks,
-    })
+    }))
 }
 
-/// Writes a value, and gives it as it reads back. `None` if it does not appear.
-async fn store(
-    client: &Client,
-    state: &PolicyState<'_>,
-    value: &Value,
-) -> Result<Option<Value>, Error> {
-    for call in state.writes(value) {
-        write(client, state, call).await?;
-    }
-    for attempt in 0..READINGS {
-        if attempt > 0 {
-            client.transport().sleep(BETWEEN_READINGS).await;
-        }
-        match state.read_stored().await {
-            Ok(read) if has_arrived(state, value, &read) => return Ok(Some(read)),
-            _ => {}
-        }
-    }
-    Ok(None)
+/// Writes a value, and gives it as it reads back. A stop must not leave retention lifted.
+async fn store(runner: &Runner<'_>, state: &PolicyState<'_>, value: &Value) -> (StepResult, Value) {
+    let mut write = Write { state, value, read: Value::Null };
+    (runner.regardless(&mut write, PATIENCE).await, write.read)
 }
 
 /// Pulsar checks a step against the one before it, so each must be visible before the next is sent.
-async fn take_step(client: &Client, state: &PolicyState<'_>, step: &Step) -> Result<Value, Error> {
+async fn take_step(
+    runner: &Runner<'_>,
+    state: &PolicyState<'_>,
+    step: &Step,
+) -> (StepResult, Value) {
     let draft = state.draft.of_other(step.policy, Wanted::Json(step.value.clone()));
-    store(client, &state.beside(&draft), &step.value).await?.ok_or_else(|| {
-        Error::new(ErrorKind::Server, "Pulsar accepted it, but it is not visible yet")
-    })
+    let beside = state.beside(&draft);
+    store(runner, &beside, &step.value).await
 }
 
 async fn save_in_steps(
-    client: &Client,
+    runner: &Runner<'_>,
     state: &PolicyState<'_>,
     checked: Checked,
-) -> Result<Receipt, Error> {
+) -> Result<Receipt, Report> {
     let (draft, slot) = (state.draft, &state.draft.slot);
     let mut done: Vec<Step> = Vec::new();
     for step in &checked.steps {
-        match take_step(client, state, step).await {
-            Ok(value) => done.push(Step { value, ..step.clone() }),
-            Err(error) => return Err(stopped(client, state, &done, step, &error).await),
+        match take_step(runner, state, step).await {
+            (StepResult::Verified(_), value) => done.push(Step { value, ..step.clone() }),
+            (result, _) => return Err(stopped(runner, state, &done, step, result).await),
         }
     }
     let now = |slot: &edit::Slot, before: &Value| {
@@ -170,28 +233,31 @@ async fn save_in_steps(
 
 /// Puts lifted retention back, and says how far the steps came.
 async fn stopped(
-    client: &Client,
+    runner: &Runner<'_>,
     state: &PolicyState<'_>,
     done: &[Step],
     failed: &Step,
-    error: &Error,
-) -> Error {
+    result: StepResult,
+) -> Report {
     let words = |step: &Step| together::describe(state.draft, step);
-    let mut message = format!("the step to {} failed: {error}.", words(failed));
+    let how = if matches!(result, StepResult::Failed(_)) { "failed" } else { "is not confirmed" };
+    let mut message = format!("The step to {} {how}: {}.", words(failed), result.remark());
+    let mut report = Report::of_steps("", &[result]);
     let kept: Vec<String> = done.iter().filter(|step| !step.temporary).map(words).collect();
     if !kept.is_empty() {
         message += &format!(" What came before it stays done: {}.", list(&kept));
+        (report.verdict, report.headline) = (Verdict::PartlyDone, "Partly done.".to_owned());
     }
     if let Some(lift) = done.iter().find(|step| step.temporary) {
         let former = state.stored_of(lift.policy);
         let back = Step { policy: lift.policy, value: former, temporary: false };
         // A write that has just failed is not sent again.
-        message += match back != *failed && take_step(client, state, &back).await.is_ok() {
+        message += match back != *failed && take_step(runner, state, &back).await.0.is_done() {
             true => " Retention is as it was.",
             false => " Retention was lifted to “forever” for this, and may still be: look at it.",
         };
     }
-    Error::new(error.kind(), message)
+    Report { detail: message, ..report }
 }
 
 async fn write(client: &Client, state: &PolicyState<'_>, mut call: Call) -> Result<(), Error> {

@@ -108,8 +108,8 @@ views! {
         /// Pulsar accepted the write, but does not show it yet.
         NotVisible,
         Unchanged,
-        /// Someone else changed the value, so nothing was sent.
-        Conflict,
+        /// The write's answer was lost, and Pulsar does not show it.
+        Unknown,
     }
 
     pub struct Receipt {

@@ -86,6 +86,7 @@ impl<'a> BundlePlanner<'a> {
             way,
             command: String::new(),
             barred: None,
+            start: serde_json::Value::Null,
         };
         let rows = rows.map(|(name, record)| Row::new(survey, name, record)).collect();
         Self {

@@ -1,4 +1,4 @@
-//! What the user asks for. In the app it is the page's query string.
+//! What the user asks for. In the app it is the page's query string, and it travels as one.
 
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Query;
@@ -6,8 +6,9 @@ use pulsarscope_core::internal::parse_hash;
 use pulsarscope_core::internal::split::Algorithm;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::{BundleRange, NamespaceName};
-use pulsarscope_protocol::plan::Kind;
-use serde::Deserialize;
+use pulsarscope_protocol::plan::{Action, Kind, OwnershipPlan};
+use pulsarscope_protocol::screen::links::{bundle_key, parse_bundle_key};
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// Who decides where a preloaded bundle goes.
@@ -47,7 +48,8 @@ pub enum Measure {
     Count,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct OwnershipChange {
     pub kind: Kind,
     pub namespaces: Vec<NamespaceName>,
@@ -60,6 +62,52 @@ pub struct OwnershipChange {
     pub measure: Measure,
     pub max_moves: usize,
     pub pace: Duration,
+    /// The moves of a rebalance and their brokers, once they are chosen.
+    pub chosen: Vec<(NamespaceName, BundleRange, String)>,
+}
+
+impl TryFrom<String> for OwnershipChange {
+    type Error = Error;
+
+    fn try_from(query: String) -> Result<Self, Error> {
+        Self::from_query(&Query::parse(&query))
+    }
+}
+
+impl From<OwnershipChange> for String {
+    fn from(change: OwnershipChange) -> Self {
+        let (algorithm, points) = match &change.cut {
+            Cut::Best => (None, &[][..]),
+            Cut::Range => (Some(Algorithm::Range), &[][..]),
+            Cut::TopicCount => (Some(Algorithm::TopicCount), &[][..]),
+            Cut::Flow => (Some(Algorithm::Flow), &[][..]),
+            Cut::Positions(points) => (Some(Algorithm::Positions), &points[..]),
+        };
+        let strategy = match change.strategy {
+            Strategy::Spread => "spread",
+            Strategy::LoadManager => "load-manager",
+            Strategy::Authoritative => "authoritative",
+        };
+        let joined = |words: &mut dyn Iterator<Item = Self>| words.collect::<Vec<_>>().join(",");
+        let mut chosen = change
+            .chosen
+            .iter()
+            .map(|(name, range, to)| format!("{}@{to}", bundle_key(name, *range)));
+        let query = Query::default()
+            .with("action", serde_json::json!(change.kind).as_str().unwrap_or_default())
+            .with("namespace", &joined(&mut change.namespaces.iter().map(ToString::to_string)))
+            .with("range", &change.bundle.map(Self::from).unwrap_or_default())
+            .with("broker", &change.broker)
+            .with("strategy", strategy)
+            .with("topics", &change.load_topics.to_string())
+            .with("algorithm", algorithm.map_or("", Algorithm::pulsar_name))
+            .with("points", &joined(&mut points.iter().map(|point| format!("{point:#010x}"))))
+            .with("by", if change.measure == Measure::Count { "count" } else { "load" })
+            .with("moves", &change.max_moves.to_string())
+            .with("pace", &change.pace.as_millis().to_string())
+            .with("chosen", &joined(&mut chosen));
+        query.suffix().split_off(1)
+    }
 }
 
 pub(super) fn invalid(message: impl Into<String>) -> Error {
@@ -67,7 +115,7 @@ pub(super) fn invalid(message: impl Into<String>) -> Error {
 }
 
 impl OwnershipChange {
-    pub const MAX_MOVES: usize = 50;
+    pub const MAX_MOVES: usize = OwnershipPlan::USUAL_MOVES;
 
     pub fn new(kind: Kind) -> Self {
         Self {
@@ -81,11 +129,32 @@ impl OwnershipChange {
             measure: Measure::Load,
             max_moves: Self::MAX_MOVES,
             pace: Duration::from_secs(1),
+            chosen: Vec::new(),
         }
     }
 
     pub fn on(kind: Kind, namespace: NamespaceName, bundle: Option<BundleRange>) -> Self {
         Self { namespaces: vec![namespace], bundle, ..Self::new(kind) }
+    }
+
+    /// The same, with the choices that a plan made from figures, which change with every report.
+    pub fn settled(&self, plan: &OwnershipPlan) -> Self {
+        let mut settled = self.clone();
+        for step in &plan.steps {
+            let to = step.to.clone().unwrap_or_default();
+            match (self.kind, &step.action) {
+                (Kind::Move, _) => settled.broker = to,
+                (Kind::Rebalance, _) => {
+                    settled.chosen.push((step.namespace.clone(), step.range, to))
+                }
+                (_, Action::Split { algorithm, points }) => {
+                    settled.cut = Cut::named(algorithm, "")
+                        .unwrap_or_else(|_| Cut::Positions(points.clone()));
+                }
+                _ => {}
+            }
+        }
+        settled
     }
 
     /// The command line for the same.
@@ -150,6 +219,10 @@ impl OwnershipChange {
                 .parse()
                 .map_err(|_| invalid(format!("`{text}` is not a whole number, as {name} must be"))),
         };
+        let chosen = |word: &str| {
+            let (bundle, to) = word.split_once('@')?;
+            parse_bundle_key(bundle).map(|(name, range)| (name, range, to.to_owned()))
+        };
         Ok(Self {
             kind,
             namespaces: words(given("namespace")).map(str::parse).collect::<Result<_, _>>()?,
@@ -170,6 +243,10 @@ impl OwnershipChange {
             },
             max_moves: number("moves", Self::MAX_MOVES as u32)? as usize,
             pace: Duration::from_millis(number("pace", 1000)?.into()),
+            chosen: words(given("chosen"))
+                .map(chosen)
+                .collect::<Option<_>>()
+                .ok_or_else(|| unknown("chosen"))?,
         })
     }
 }

@@ -9,7 +9,8 @@ mod wording;
 
 pub use intent::{Cut, Measure, OwnershipChange, Strategy, words};
 
-use crate::broker_names;
+use crate::broker::isolation_policies;
+use crate::{Context, broker_names};
 use bundle_planner::BundlePlanner;
 use futures_util::future::join3;
 use intent::invalid;
@@ -24,11 +25,15 @@ use pulsarscope_protocol::plan::{OwnershipPlan, RunOptions};
 use pulsarscope_protocol::views::BrokerName;
 use pulsarscope_survey::{LoadManager, Scope, Surveyor};
 
+pub async fn within(cx: &Context<'_>, change: &OwnershipChange) -> Result<OwnershipPlan, Error> {
+    match cx.surveyor {
+        Some(surveyor) => plan(surveyor, change).await,
+        None => from_scratch(cx.client, change).await,
+    }
+}
+
 /// For a caller without a survey. It reads no more than the operation needs.
-pub async fn from_scratch(
-    client: &Client,
-    intent: &OwnershipChange,
-) -> Result<OwnershipPlan, Error> {
+async fn from_scratch(client: &Client, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     let weighs_brokers = match intent.kind {
         Kind::Preload => intent.strategy == Strategy::Spread,
         Kind::Unload | Kind::Split => false,
@@ -49,7 +54,7 @@ pub async fn from_scratch(
     plan(&surveyor, intent).await
 }
 
-pub async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
+async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     let (client, names) = (&surveyor.client, &intent.namespaces);
     let needs_bundle = matches!(intent.kind, Kind::Move | Kind::Split);
     match (names.len(), intent.bundle) {
@@ -133,13 +138,8 @@ pub async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<Owner
 }
 
 async fn isolation(client: &Client) -> Result<Isolation, Error> {
-    let call = Call::new(routes::ISOLATION_POLICIES).argument(client.cluster().await?);
-    match client.value(&Target::Service, &call).await {
-        // Older releases answer so until the first policy is set.
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Isolation::default()),
-        policies => Isolation::parse(&policies?)
-            .map_err(|problem| Error::new(ErrorKind::Unsupported, problem)),
-    }
+    let policies = isolation_policies(client, &client.cluster().await?).await?;
+    Isolation::parse(&policies).map_err(|problem| Error::new(ErrorKind::Unsupported, problem))
 }
 
 /// The web server answers OPTIONS without running any of Pulsar's code.

@@ -7,6 +7,7 @@ use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::planner::{self, Choice};
 use pulsarscope_core::internal::units::{plural, short_list, throughput};
+use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_protocol::plan::Action;
 
 impl BundlePlanner<'_> {
@@ -131,7 +132,23 @@ impl BundlePlanner<'_> {
         Ok(())
     }
 
+    /// Those of the chosen moves that are still to be made.
+    fn repeat(&mut self) {
+        let still_due = |(name, range, to): &(NamespaceName, BundleRange, String)| {
+            let slot = self.names.values().find(|own| own.id == *to)?.slot;
+            let row = self.rows.iter().find(|row| row.name == name)?;
+            let cell = row.cells.iter().find(|cell| cell.placement.range == *range)?;
+            let owner = cell.placement.owner()?;
+            (owner != slot).then(|| self.step(row, cell, Action::Move, Some(slot)))
+        };
+        self.proposal.steps = self.intent.chosen.iter().filter_map(still_due).collect();
+    }
+
     pub(super) fn rebalance(&mut self) -> Result<(), Error> {
+        if !self.intent.chosen.is_empty() {
+            self.repeat();
+            return Ok(());
+        }
         let by_load = self.intent.measure == Measure::Load;
         let unreported = self
             .survey

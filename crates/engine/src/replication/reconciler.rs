@@ -2,15 +2,14 @@
 //! any number can run at once.
 
 use super::{FailoverStatus, Mode, Position, Sweep};
+use crate::{Context, Unwatched};
 use pulsarscope_client::{Client, Error};
 use pulsarscope_core::internal::units::plural;
-use pulsarscope_survey::{SurveyFilter, Surveyor};
+use pulsarscope_survey::SurveyFilter;
 use std::time::Duration;
 
-const BETWEEN_PAGES: Duration = Duration::from_millis(200);
-
 /// What a sweep did.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub marked: Vec<Position>,
     pub failed: Vec<Position>,
@@ -30,6 +29,13 @@ impl Tally {
             .count();
     }
 
+    pub fn join(&mut self, other: Self) {
+        self.marked.extend(other.marked);
+        self.failed.extend(other.failed);
+        self.idle += other.idle;
+        self.notes.extend(other.notes);
+    }
+
     pub fn summary(&self) -> String {
         let mut summary = format!(
             "{} {}.",
@@ -46,41 +52,27 @@ impl Tally {
     }
 }
 
-/// One pass over an area.
-pub async fn reconcile(
-    client: &Client,
-    area: SurveyFilter,
-    tenants: &[String],
-    wake: bool,
-) -> Result<Tally, Error> {
-    pass(client, area, tenants, Mode::Reconcile, wake).await
+/// One pass over the cluster. It fails only if it could not go through the topics.
+async fn reconcile(cx: &Context<'_>) -> Result<Tally, Error> {
+    let report = crate::run(cx, &super::marks(&SurveyFilter::Cluster, false), &Unwatched).await;
+    let tally = report.details.tally.unwrap_or_default();
+    match report.error.filter(|_| tally.marked.is_empty() && tally.failed.is_empty()) {
+        Some(error) => Err(error),
+        None => Ok(tally),
+    }
 }
 
 /// What a pass would mark.
-pub async fn due(client: &Client, area: SurveyFilter, tenants: &[String]) -> Result<Tally, Error> {
-    pass(client, area, tenants, Mode::Rehearse, false).await
-}
-
-async fn pass(
-    client: &Client,
-    area: SurveyFilter,
-    tenants: &[String],
-    mode: Mode,
-    wake: bool,
-) -> Result<Tally, Error> {
-    // Nobody is watching, so no warning of the call that can hang a broker would be read.
-    let surveyor = Surveyor::of_area(&client.clone().taking_no_risk(), &area, tenants).await?;
-    let sweep = Sweep { client, surveyor: &surveyor, area, mode, wake };
-    let (mut tally, mut from) =
-        (Tally { rehearsed: mode == Mode::Rehearse, ..Tally::default() }, None);
+pub async fn due(cx: &Context<'_>, area: SurveyFilter) -> Result<Tally, Error> {
+    let surveyor = cx.survey(&area).await?;
+    let sweep =
+        Sweep { client: cx.client, surveyor: &surveyor, area, mode: Mode::Due, wake: false };
+    let (mut tally, mut from) = (Tally { rehearsed: true, ..Tally::default() }, None);
     loop {
         let batch = sweep.batch(from.as_deref()).await?;
         tally.add(&batch.rows);
         tally.notes.extend(batch.notes);
         let Some(next) = batch.next else { return Ok(tally) };
-        if !batch.rows.is_empty() {
-            client.transport().sleep(BETWEEN_PAGES).await;
-        }
         from = Some(next);
     }
 }
@@ -93,7 +85,7 @@ pub async fn keep_reconciling(
     mut report: impl FnMut(Result<Tally, Error>),
 ) {
     loop {
-        report(reconcile(client, SurveyFilter::Cluster, tenants, false).await);
+        report(reconcile(&Context { tenants, ..Context::new(client) }).await);
         client.transport().sleep(period).await;
     }
 }

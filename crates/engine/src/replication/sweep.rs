@@ -1,20 +1,16 @@
 //! Goes through topics a page at a time: finds each position that a failover would lose, and
-//! marks what the policy requires.
+//! what the policy requires to be marked. It changes nothing.
 
-use super::mark::marking;
-use crate::change::views::Ending;
-use crate::change::{self, PolicyChange, Wanted};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::explain::{Selection, read_namespace};
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Client, Error, ErrorKind};
-use pulsarscope_core::internal::policy::edit::Slot;
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::failover::{Hazard, Sighted};
-use pulsarscope_core::internal::policy::{Policy, Reading, catalogue, replication};
+use pulsarscope_core::internal::policy::{Policy, catalogue, replication};
 use pulsarscope_core::internal::stats::is_internal_cursor;
 use pulsarscope_core::internal::text::shell_word;
-use pulsarscope_core::policy::{Level, Settings};
-use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_core::policy::Settings;
 use pulsarscope_protocol::views;
 use pulsarscope_survey::one_policy::{inheriting, read_own};
 use pulsarscope_survey::{Batch, Listed, Partition, SurveyFilter, Surveyor};
@@ -26,12 +22,8 @@ const AT_ONCE: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Look,
-    /// Marks what the policy requires, and looks at no other topic.
-    Reconcile,
-    /// As `Reconcile`, but sends nothing.
-    Rehearse,
-    /// Sets the policy of each namespace that has none to true, and marks.
-    Fix,
+    /// Only the topics where the policy requires marks, as they would be with those.
+    Due,
 }
 
 views! {
@@ -53,11 +45,21 @@ views! {
         pub why: String,
         /// Whether the policy would mark it to some purpose.
         pub fixable: bool,
-        /// Whether this sweep marked it.
+        /// Whether it was marked just now, or would be.
         pub marked: bool,
         /// Whether a call about it failed.
         pub failed: bool,
+        #[serde(skip)]
+        pub due: Option<Box<Due>>,
     }
+}
+
+/// What a position takes to be as it is given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Due {
+    /// The partitions to mark it on.
+    pub parts: Vec<TopicName>,
+    pub unmarked: Position,
 }
 
 pub struct Sweep<'a> {
@@ -74,8 +76,9 @@ impl Sweep<'_> {
         let (page, mut batch) = self.surveyor.turn(&self.area, from).await?;
         let Some(page) = page else { return Ok(batch) };
         let policy = catalogue::find(replication::KEY)?;
-        let shared = match self.shared(&page.namespace, policy, page.first).await {
-            Ok(shared) => shared,
+        let shared = match read_namespace(self.client, &page.namespace, &Selection::default()).await
+        {
+            Ok(shared) => shared.settings,
             Err(error) if self.area.namespace().is_none() => {
                 batch.rows.extend(
                     page.topics
@@ -89,7 +92,7 @@ impl Sweep<'_> {
         if page.first && !matches!(self.area, SurveyFilter::Topic(_)) {
             batch.notes.extend(self.orphans(&shared).await);
         }
-        if matches!(self.mode, Mode::Reconcile | Mode::Rehearse) && !has_work(&shared) {
+        if self.mode == Mode::Due && !has_work(&shared) {
             if !matches!(self.area, SurveyFilter::Topic(_)) {
                 batch.checked = self.surveyor.survey().remaining(&page.namespace, from);
             }
@@ -102,36 +105,6 @@ impl Sweep<'_> {
             topics().map(|listed| boxed(self.check(listed, &shared, policy, &switched_off)));
         batch.rows = bounded(AT_ONCE, checks.collect()).await.concat();
         Ok(batch)
-    }
-
-    /// The levels that a namespace's topics share.
-    async fn shared(
-        &self,
-        namespace: &NamespaceName,
-        policy: &'static Policy,
-        first: bool,
-    ) -> Result<Settings, Error> {
-        let selection = Selection::default();
-        let read = async || {
-            Ok::<_, Error>(read_namespace(self.client, namespace, &selection).await?.settings)
-        };
-        let settings = read().await?;
-        if !(self.mode == Mode::Fix
-            && first
-            && settings.reading(policy, Level::Namespace) == Some(Reading::Unset))
-        {
-            return Ok(settings);
-        }
-        let slot = Slot { policy, level: Level::Namespace, subscription: None };
-        let draft = PolicyChange::new(
-            slot,
-            SurveyFilter::Namespace(namespace.clone()),
-            Wanted::Json(true.into()),
-        )?;
-        match change::save(self.client, &draft, Some("null")).await? {
-            receipt if receipt.ending == Ending::Saved => read().await,
-            receipt => Err(Error::new(ErrorKind::Refused, receipt.message)),
-        }
     }
 
     /// Notes on values whose topic is gone. They are left, since the topic may come back.
@@ -196,10 +169,10 @@ impl Sweep<'_> {
     ) -> Vec<Position> {
         let settings = read_own(self.client, inheriting(shared, listed), listed, policy).await;
         let policy = settings.explain_one(policy, None);
-        let marks = self.mode != Mode::Look
+        let marks = self.mode == Mode::Due
             && replication::forces(&policy)
             && settings.enforcer.is_pulsarscope();
-        if matches!(self.mode, Mode::Reconcile | Mode::Rehearse) && !marks {
+        if self.mode == Mode::Due && !marks {
             return Vec::new();
         }
         let mut found: BTreeMap<String, Found> = BTreeMap::new();
@@ -234,19 +207,8 @@ impl Sweep<'_> {
                 .filter(|(name, own)| own.is_durable != Some(false) && !is_internal_cursor(name));
             for (name, own) in durable {
                 let found = found.entry(name.clone()).or_default();
-                let mut replicated = own.is_replicated == Some(true);
-                if marks && !replicated && !feature_off {
-                    let sent = match self.mode {
-                        Mode::Rehearse => Ok(()),
-                        _ => self
-                            .client
-                            .send(&part.target(), &marking(&part.name, name, true))
-                            .await
-                            .map(drop),
-                    };
-                    replicated = sent.map_err(|error| found.failure = Some(error)).is_ok();
-                    found.marked |= replicated;
-                }
+                let replicated = own.is_replicated == Some(true);
+                found.due.extend((marks && !replicated && !feature_off).then(|| part.name.clone()));
                 let sighted = &mut found.sighted;
                 sighted.partitions += 1;
                 sighted.marked += usize::from(replicated);
@@ -264,12 +226,11 @@ impl Sweep<'_> {
                 }
             }
         }
-        let position = |(name, Found { sighted, marked, failure }): (String, Found)| {
+        let position = |name: &str, sighted: &Sighted| {
             let hazards = sighted.hazards();
-            let failure = failure.map(|error| format!(" Marking it failed: {error}."));
             Position {
                 topic: listed.topic.clone(),
-                subscription: Some(name),
+                subscription: Some(name.to_owned()),
                 outlook: if hazards.is_empty() {
                     FailoverStatus::Survives
                 } else {
@@ -277,12 +238,22 @@ impl Sweep<'_> {
                 },
                 replicated: sighted.is_marked(),
                 hazards,
-                failed: failure.is_some(),
-                why: sighted.why(&policy) + &failure.unwrap_or_default(),
+                failed: false,
+                why: sighted.why(&policy),
                 // A three-part namespace has nowhere to keep the policy.
                 fixable: sighted.is_fixable(&policy) && !listed.topic.namespace().is_v1(),
-                marked,
+                marked: false,
+                due: None,
             }
+        };
+        let position = |(name, Found { mut sighted, due: parts }): (String, Found)| {
+            let unmarked = position(&name, &sighted);
+            if parts.is_empty() {
+                return unmarked;
+            }
+            sighted.marked += parts.len();
+            let due = Some(Box::new(Due { parts, unmarked }));
+            Position { marked: true, due, ..position(&name, &sighted) }
         };
         found.into_iter().map(position).chain(rows).collect()
     }
@@ -291,8 +262,7 @@ impl Sweep<'_> {
 #[derive(Default)]
 struct Found {
     sighted: Sighted,
-    marked: bool,
-    failure: Option<Error>,
+    due: Vec<TopicName>,
 }
 
 /// Whether we enforce the policy, and it is true anywhere in the namespace.
@@ -329,5 +299,6 @@ fn unchecked(topic: &TopicName, why: String, failed: bool) -> Position {
         fixable: false,
         marked: false,
         failed,
+        due: None,
     }
 }

@@ -1,207 +1,194 @@
-//! Carries a plan out with ordinary admin calls, then checks the result with the brokers.
+//! A change of ownership as steps, one for each bundle.
 
 mod steps;
+mod unloaded;
 mod verify;
 
 use crate::planning::{self, OwnershipChange};
-use pulsarscope_client::transport::{BoxFuture, Portable, bounded, boxed, lock};
-use pulsarscope_client::{Client, Error};
-use pulsarscope_core::NamespaceName;
+use crate::readings::Readings;
+use crate::runner::{Runner, Seen, Step, Turn};
+use crate::{Details, Report, loading, report};
+use pulsarscope_client::api::Api;
+use pulsarscope_client::transport::{BoxFuture, boxed, lock};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::ownership::BundleOwnership;
-use pulsarscope_protocol::plan::{Kind, Outcome, OwnershipPlan, Step};
-use pulsarscope_survey::{Scope, Surveyor};
-use serde::Serialize;
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::jobs::{StepResult, Verdict};
+use pulsarscope_protocol::plan::{self, Action, Kind, OwnershipPlan};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use steps::BundleExecutor;
 pub use steps::lookup_call;
+use unloaded::Witnesses;
+use verify::Item;
 
-/// For steps that disconnect nobody.
-const AT_ONCE: usize = 6;
 /// How often a drain starts over for bundles that came back.
 const DRAIN_ROUNDS: usize = 3;
-/// How often the result is read before a difference counts. Brokers learn of a change a moment apart.
-const READINGS: usize = 4;
+/// Brokers learn of a change a moment apart.
+const PATIENCE: Duration = Duration::from_millis(1500);
 /// Clients look their bundles up again at once, and brokers are best left alone meanwhile.
 const RECONNECTING: Duration = Duration::from_secs(1);
-const TICK: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase", tag = "state")]
-pub enum State {
-    Waiting,
-    Running,
-    /// With the owner that Pulsar named, and whether the bundle had it already.
-    Done {
-        owner: Option<String>,
-        untouched: bool,
-    },
-    Failed {
-        reason: String,
-    },
-}
+type Reported = Result<Arc<Vec<BundleOwnership>>, Error>;
 
-impl State {
-    pub fn is_final(&self) -> bool {
-        matches!(self, Self::Done { .. } | Self::Failed { .. })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Item {
-    #[serde(flatten)]
-    pub step: Step,
-    #[serde(flatten)]
-    pub state: State,
-}
-
-/// Follows a run, and can stop it. Steps that have begun are finished first.
-pub trait Watcher: Portable {
-    /// An index that was not seen before is a new step.
-    fn changed(&self, index: usize, item: &Item);
-    fn stopped(&self) -> bool;
-}
-
-/// Reads the cluster afresh. In the app the gateway does this.
-pub trait Lookout: Portable {
-    /// The bundles of one namespace, or of all.
-    fn ownership<'a>(
-        &'a self,
-        only: Option<&'a NamespaceName>,
-    ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>>;
-    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<OwnershipPlan, Error>>;
-}
-
-pub struct Direct<'a>(pub &'a Client);
-
-impl Lookout for Direct<'_> {
-    fn ownership<'a>(
-        &'a self,
-        only: Option<&'a NamespaceName>,
-    ) -> BoxFuture<'a, Result<Vec<BundleOwnership>, Error>> {
-        let scope = only
-            .map_or_else(|| Scope::Cluster(Vec::new()), |one| Scope::Namespaces(vec![one.clone()]));
-        Box::pin(async move { Surveyor::once(self.0, scope).await?.confirmed_ownership() })
-    }
-
-    fn drain_plan<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<OwnershipPlan, Error>> {
-        Box::pin(async move {
-            planning::from_scratch(
-                self.0,
-                &OwnershipChange { broker: broker.to_owned(), ..OwnershipChange::new(Kind::Drain) },
-            )
-            .await
-        })
-    }
+/// The owner that Pulsar named for a bundle, and whether the bundle had it already.
+#[derive(Clone, Debug, Default)]
+struct Placed {
+    owner: Option<String>,
+    untouched: bool,
 }
 
 struct Run<'a> {
     executor: BundleExecutor<'a>,
-    watcher: &'a dyn Watcher,
-    items: Mutex<Vec<Item>>,
+    /// The owners, as the last look found them.
+    reported: Mutex<Option<Reported>>,
 }
 
-pub async fn run(
-    client: &Client,
-    plan: &OwnershipPlan,
-    lookout: &dyn Lookout,
-    watcher: &dyn Watcher,
-) -> Outcome {
-    let run = Run {
-        executor: BundleExecutor::new(client, plan, lookout, watcher),
-        watcher,
-        items: Mutex::default(),
-    };
-    run.carry_out(&plan.steps).await;
-    for _ in 1..DRAIN_ROUNDS {
-        let all_done = lock(&run.items).iter().all(|item| matches!(item.state, State::Done { .. }));
-        let Some(broker) = plan
-            .drained
-            .as_ref()
-            .filter(|_| all_done && !plan.steps.is_empty() && !watcher.stopped())
-        else {
+struct BundleStep<'a> {
+    run: &'a Run<'a>,
+    step: plan::Step,
+    /// `None` unless all its calls were answered.
+    placed: Option<Placed>,
+    witnesses: Witnesses,
+}
+
+pub(crate) async fn run(runner: &Runner<'_>, plan: &OwnershipPlan) -> Report {
+    let run = Run { executor: BundleExecutor::new(runner, plan), reported: Mutex::default() };
+    let (mut items, mut steps) = (Vec::new(), plan.steps.clone());
+    for round in 1..=DRAIN_ROUNDS {
+        let begin =
+            |step| BundleStep { run: &run, step, placed: None, witnesses: Witnesses::default() };
+        let mut taken: Vec<BundleStep<'_>> = steps.into_iter().map(begin).collect();
+        let results = runner.round(&mut taken, PATIENCE).await;
+        let all_went = taken
+            .iter()
+            .zip(&results)
+            .all(|(own, result)| own.placed.is_some() || result.is_done());
+        let goes_on = all_went && !results.is_empty() && round < DRAIN_ROUNDS;
+        items.extend(taken.into_iter().zip(results).map(|(own, result)| Item {
+            step: own.step,
+            placed: own.placed.unwrap_or_default(),
+            result,
+        }));
+        let Some(broker) = plan.drained.clone().filter(|_| goes_on && !runner.stopped()) else {
             break;
         };
-        run.pause(1000).await;
-        match lookout.drain_plan(broker).await {
-            Ok(again) if !again.steps.is_empty() => run.carry_out(&again.steps).await,
-            _ => break,
-        }
+        runner.pause(RECONNECTING).await;
+        lock(&run.reported).take();
+        let drain = OwnershipChange { broker, ..OwnershipChange::new(Kind::Drain) };
+        steps =
+            planning::within(runner.cx, &drain).await.map(|again| again.steps).unwrap_or_default();
     }
-    if plan.kind == Kind::Unload && !plan.steps.is_empty() {
-        client.transport().sleep(RECONNECTING).await;
-    }
-    let items = std::mem::take(&mut *lock(&run.items));
-    let all_done = items.iter().all(|item| matches!(item.state, State::Done { .. }));
-    let mut readings = if all_done && !plan.falls_short { READINGS } else { 1 };
-    loop {
-        let outcome = verify::outcome(plan, &items, verify::read(plan, lookout).await);
-        readings -= 1;
-        if outcome.complete || readings == 0 {
-            return outcome;
-        }
-        client.transport().sleep(5 * TICK).await;
-    }
+    let last = lock(&run.reported).take();
+    let reported = match last {
+        Some(reported) => reported.map(Arc::unwrap_or_clone),
+        None => verify::read(plan, runner.cx).await,
+    };
+    let outcome = verify::outcome(plan, &items, reported);
+    let results: Vec<StepResult> = items.into_iter().map(|item| item.result).collect();
+    let verdict = match report::verdict(&results) {
+        Verdict::Unchanged if outcome.complete => Verdict::Unchanged,
+        _ if outcome.complete => Verdict::Done,
+        Verdict::Done | Verdict::Unchanged => Verdict::PartlyDone,
+        other => other,
+    };
+    let report = Report::new(verdict, &outcome.summary, String::new());
+    Report { details: Details { outcome: Some(outcome), ..Details::default() }, ..report }
 }
 
 impl Run<'_> {
-    fn set(&self, index: usize, step: &Step, state: State) {
-        let item = Item { step: step.clone(), state };
-        self.watcher.changed(index, &item);
-        let mut items = lock(&self.items);
-        match items.get_mut(index) {
-            Some(known) => *known = item,
-            None => items.push(item),
-        }
+    async fn reported(&self, readings: &Readings<'_>) -> Reported {
+        let (plan, cx) = (self.executor.plan, self.executor.runner.cx);
+        let read = async {
+            if plan.kind == Kind::Unload && lock(&self.reported).is_none() {
+                cx.client.transport().sleep(RECONNECTING).await;
+            }
+            verify::read(plan, cx).await
+        };
+        let reported = readings.once("owners", read).await;
+        lock(&self.reported).insert(reported).clone()
+    }
+}
+
+impl BundleStep<'_> {
+    /// The proposed route loads a bundle's topics without a word about each.
+    async fn unloaded_topics(&self, readings: &Readings<'_>, owner: &str) -> Result<usize, Error> {
+        let Some(loaded) = loading::loaded_on(readings, owner).await else { return Ok(0) };
+        let api = Api(readings.client);
+        let names = api.persistent_topics(&self.step.namespace, Some(self.step.range)).await?;
+        Ok(names.iter().filter(|name| !loaded.contains(*name)).count())
+    }
+}
+
+impl Step for BundleStep<'_> {
+    fn subject(&self) -> String {
+        self.step.bundle()
     }
 
-    async fn carry_out(&self, steps: &[Step]) {
-        let known = lock(&self.items).len();
-        let numbered = || (known..).zip(steps);
-        numbered().for_each(|(index, step)| self.set(index, step, State::Waiting));
-        for first in [true, false] {
-            let gentle = numbered().filter(|(_, step)| !step.disrupts() && step.first == first);
-            let mut lanes: BTreeMap<_, Vec<_>> = BTreeMap::new();
-            for (index, step) in gentle {
-                // A broker that takes two bundles at once can hang (see `survey::owners`).
-                let lane = (self.executor.way.extensible.then_some(index), &step.to);
-                lanes.entry(lane).or_default().push((index, step));
+    fn turn(&self) -> Turn {
+        let (step, way) = (&self.step, self.run.executor.way);
+        if step.disrupts() {
+            let has_clients = step.load.is_none_or(|load| load.clients() > 0);
+            let pause = Duration::from_millis(if has_clients { way.pace_ms } else { 0 });
+            return Turn { stage: 2, lane: Some(String::new()), pause };
+        }
+        // A broker that takes two bundles at once can hang (see `survey::owners`).
+        let lane = (!way.extensible).then(|| step.to.clone().unwrap_or_default());
+        Turn { stage: u8::from(!step.first), lane, pause: Duration::ZERO }
+    }
+
+    fn prepare<'a>(
+        &'a mut self,
+        readings: &'a Readings<'a>,
+    ) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        boxed(async move {
+            // Pulsar answers 204 to the unload of a range that no longer exists.
+            if !Api(readings.client).bundles(&self.step.namespace).await?.has(self.step.range) {
+                return Err(Error::new(ErrorKind::NotFound, "it was split meanwhile"));
             }
-            let in_turn = async |lane: Vec<(usize, &Step)>| {
-                for (index, step) in lane {
-                    self.take(index, step).await;
-                }
+            if self.step.action == Action::Unload {
+                self.witnesses = Witnesses::choose(readings, &self.step).await;
+            }
+            Ok(None)
+        })
+    }
+
+    fn send<'a>(&'a mut self, runner: &'a Runner<'a>) -> BoxFuture<'a, Result<(), Error>> {
+        boxed(async move {
+            let placed = self.run.executor.take(&self.step).await;
+            if self.step.action == Action::Unload {
+                self.witnesses.glance(runner.cx.reader(), &self.step).await;
+            }
+            self.placed = Some(placed?);
+            Ok(())
+        })
+    }
+
+    fn look<'a>(&'a mut self, readings: &'a Readings<'a>) -> BoxFuture<'a, Result<Seen, Error>> {
+        boxed(async move {
+            let (plan, step, placed) =
+                (self.run.executor.plan, &self.step, self.placed.clone().unwrap_or_default());
+            let reported = self.run.reported(readings).await?;
+            let mut there =
+                reported.get(verify::overlapping(&reported, step)).unwrap_or_default().to_vec();
+            verify::trust_lookup(plan, &placed, &mut there);
+            let remark = match verify::check(step, placed.untouched, &there) {
+                Ok(remark) => remark,
+                Err(how) => return Ok(Seen::NotYet(how)),
             };
-            bounded(AT_ONCE, lanes.into_values().map(|lane| boxed(in_turn(lane))).collect()).await;
-        }
-        for (position, (index, step)) in numbered().filter(|(_, step)| step.disrupts()).enumerate()
-        {
-            if position > 0 && step.load.is_none_or(|load| load.clients() > 0) {
-                self.pause(self.executor.way.pace_ms).await;
-            }
-            self.take(index, step).await;
-        }
-    }
-
-    async fn take(&self, index: usize, step: &Step) {
-        if self.watcher.stopped() {
-            return;
-        }
-        self.set(index, step, State::Running);
-        let state = self
-            .executor
-            .take(step)
-            .await
-            .unwrap_or_else(|error| State::Failed { reason: error.to_string() });
-        self.set(index, step, state);
-    }
-
-    async fn pause(&self, milliseconds: u64) {
-        let transport = self.executor.client.transport();
-        let end = transport.now() + milliseconds;
-        while transport.now() < end && !self.watcher.stopped() {
-            transport.sleep(TICK).await;
-        }
+            let owner = there.first().and_then(|bundle| bundle.owner.as_deref());
+            Ok(match owner {
+                Some(owner) if step.action == Action::Unload => {
+                    self.witnesses.look(readings, step, owner).await
+                }
+                Some(owner) if plan.way.load_topics && plan.way.proposed => {
+                    match self.unloaded_topics(readings, owner).await? {
+                        0 => Seen::Done(remark),
+                        left => Seen::NotYet(format!("{} did not load", plural(left, "topic"))),
+                    }
+                }
+                _ => Seen::Done(remark),
+            })
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! The calls that make up one step, under each load manager.
 
-use super::{Lookout, State, Watcher};
+use super::Placed;
+use crate::runner::Runner;
 use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed, lock};
@@ -27,11 +28,10 @@ const REASSIGNMENT_MS: u64 = 120_000;
 const PROBE_ATTEMPTS: u32 = 500;
 
 pub(super) struct BundleExecutor<'a> {
-    pub client: &'a Client,
+    client: &'a Client,
     pub way: RunOptions,
-    plan: &'a OwnershipPlan,
-    lookout: &'a dyn Lookout,
-    watcher: &'a dyn Watcher,
+    pub plan: &'a OwnershipPlan,
+    pub runner: &'a Runner<'a>,
     /// Destinations that have stopped answering, which would cost each further step a timeout.
     silent: Mutex<BTreeMap<String, Error>>,
     /// When the run first waited for a bundle's reassignment.
@@ -40,23 +40,17 @@ pub(super) struct BundleExecutor<'a> {
     preloaded: Mutex<BTreeSet<NamespaceName>>,
 }
 
-fn done(owner: Option<String>) -> State {
-    State::Done { owner, untouched: false }
+fn done(owner: Option<String>) -> Placed {
+    Placed { owner, untouched: false }
 }
 
 impl<'a> BundleExecutor<'a> {
-    pub fn new(
-        client: &'a Client,
-        plan: &'a OwnershipPlan,
-        lookout: &'a dyn Lookout,
-        watcher: &'a dyn Watcher,
-    ) -> Self {
+    pub fn new(runner: &'a Runner<'a>, plan: &'a OwnershipPlan) -> Self {
         Self {
-            client,
+            client: runner.cx.client,
             way: plan.way,
             plan,
-            lookout,
-            watcher,
+            runner,
             silent: Mutex::default(),
             waiting_since: OnceLock::new(),
             preloaded: Mutex::default(),
@@ -71,12 +65,8 @@ impl<'a> BundleExecutor<'a> {
         Call::on_namespace(route, &step.namespace).argument(step.range)
     }
 
-    pub async fn take(&self, step: &Step) -> Result<State, Error> {
-        // Pulsar answers 204 to the unload of a range that no longer exists.
-        if !self.api().bundles(&step.namespace).await?.has(step.range) {
-            return Err(Error::new(ErrorKind::NotFound, "it was split meanwhile"));
-        }
-        let state = match (&step.action, &step.to) {
+    pub async fn take(&self, step: &Step) -> Result<Placed, Error> {
+        let placed = match (&step.action, &step.to) {
             (Action::Unload, _) => {
                 self.client
                     .send(&Target::Service, &Self::on_bundle(routes::UNLOAD_BUNDLE, step))
@@ -91,17 +81,17 @@ impl<'a> BundleExecutor<'a> {
         if self.way.load_topics && !lock(&self.preloaded).contains(&step.namespace) {
             self.load_topics(step).await?;
         }
-        Ok(state)
+        Ok(placed)
     }
 
-    async fn give_owner(&self, step: &Step) -> Result<State, Error> {
+    async fn give_owner(&self, step: &Step) -> Result<Placed, Error> {
         match &step.to {
             Some(to) => self.place(step, to).await,
             None => self.leave_to_pulsar(step).await,
         }
     }
 
-    async fn assign_patiently(&self, step: &Step) -> Result<State, Error> {
+    async fn assign_patiently(&self, step: &Step) -> Result<Placed, Error> {
         loop {
             // Another lookup could strand this bundle on the silent broker too.
             let silence = lock(&self.silent).values().next().cloned();
@@ -118,11 +108,11 @@ impl<'a> BundleExecutor<'a> {
     fn is_worth_waiting(&self, error: &Error) -> bool {
         let now = self.client.transport().now();
         matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Server)
-            && !self.watcher.stopped()
+            && !self.runner.stopped()
             && now < self.waiting_since.get_or_init(|| now) + REASSIGNMENT_MS
     }
 
-    async fn leave_to_pulsar(&self, step: &Step) -> Result<State, Error> {
+    async fn leave_to_pulsar(&self, step: &Step) -> Result<Placed, Error> {
         if self.way.proposed
             && self.way.whole_namespaces
             && !lock(&self.preloaded).contains(&step.namespace)
@@ -170,7 +160,8 @@ impl<'a> BundleExecutor<'a> {
         known.map_or(Ok(()), Err)?;
         match self.api().ping(broker).await {
             Err(error) if error.kind() != ErrorKind::NoDirectRoute => {
-                let error = Error::new(error.kind(), format!("{broker} does not answer: {error}"));
+                let error =
+                    Error::new(ErrorKind::Refused, format!("{broker} does not answer: {error}"));
                 lock(&self.silent).insert(broker.to_owned(), error.clone());
                 Err(error)
             }
@@ -184,14 +175,14 @@ impl<'a> BundleExecutor<'a> {
         if owner.is_none_or(is_id) {
             return Ok(owner == Some(broker));
         }
-        let bundles = self.lookout.ownership(Some(&step.namespace)).await?;
+        let bundles = self.runner.cx.ownership(Some(&step.namespace)).await?;
         Ok(bundles.iter().any(|bundle| {
             (bundle.range, bundle.state) == (step.range, BundleState::Owned)
                 && bundle.owner.as_deref() == Some(broker)
         }))
     }
 
-    async fn place(&self, step: &Step, to: &str) -> Result<State, Error> {
+    async fn place(&self, step: &Step, to: &str) -> Result<Placed, Error> {
         self.require_answer(to).await?;
         let lookup = lookup_call(self.client, self.way, &step.namespace, step.range).await?;
         let owned = self.api().is_owned(&step.namespace, step.range).await?;
@@ -210,7 +201,7 @@ impl<'a> BundleExecutor<'a> {
             }
             // Someone else gave it an owner first, and a preload disconnects nobody.
             if step.action == Action::Assign && step.from.is_none() && taken {
-                return Ok(State::Done { owner, untouched: true });
+                return Ok(Placed { owner, untouched: true });
             }
             if attempt < PLACING_ATTEMPTS {
                 let unload =
@@ -242,7 +233,7 @@ impl<'a> BundleExecutor<'a> {
         }
     }
 
-    async fn split(&self, step: &Step, algorithm: &str, points: &[u32]) -> Result<State, Error> {
+    async fn split(&self, step: &Step, algorithm: &str, points: &[u32]) -> Result<Placed, Error> {
         // The extensible manager makes two pieces at a time.
         let mut rest = step.range;
         for points in points.chunks(if self.way.extensible { 1 } else { points.len().max(1) }) {
@@ -264,7 +255,7 @@ impl<'a> BundleExecutor<'a> {
         let names = self.api().persistent_topics(&step.namespace, Some(step.range)).await?;
         let load = |topic: TopicName| {
             boxed(async move {
-                if self.watcher.stopped() {
+                if self.runner.stopped() {
                     return Some("the run was stopped".to_owned());
                 }
                 let call = Call::on_topic(routes::STATS, &topic)
@@ -286,7 +277,7 @@ impl<'a> BundleExecutor<'a> {
         let problems: Vec<String> = results.into_iter().flatten().collect();
         problems.first().map_or(Ok(()), |first| {
             Err(Error::new(
-                ErrorKind::Server,
+                ErrorKind::Refused,
                 format!(
                     "{} of {} did not load: {first}",
                     problems.len(),

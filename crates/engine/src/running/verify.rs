@@ -1,31 +1,59 @@
 //! Compares what the brokers report with what was planned.
 
-use super::{Item, Lookout, State};
+use super::Placed;
+use crate::Context;
 use pulsarscope_client::Error;
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::ownership::{BundleOwnership, BundleState};
 use pulsarscope_core::internal::units::{list, plural, short_list};
-use pulsarscope_protocol::plan::{Action, Kind, Outcome, OwnershipPlan};
+use pulsarscope_protocol::jobs::StepResult;
+use pulsarscope_protocol::plan::{Action, Kind, Outcome, OwnershipPlan, Step};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// Up to this many namespaces are read one by one, which also needs no superuser.
 const READ_SINGLY: usize = 8;
 
 pub(super) async fn read(
     plan: &OwnershipPlan,
-    lookout: &dyn Lookout,
+    cx: &Context<'_>,
 ) -> Result<Vec<BundleOwnership>, Error> {
     let mut namespaces: Vec<&NamespaceName> =
         plan.before.iter().map(|bundle| &bundle.namespace).collect();
     namespaces.dedup();
     if plan.drained.is_some() || namespaces.len() > READ_SINGLY {
-        return lookout.ownership(None).await;
+        return cx.ownership(None).await;
     }
     let mut bundles = Vec::new();
     for namespace in namespaces {
-        bundles.extend(lookout.ownership(Some(namespace)).await?);
+        bundles.extend(cx.ownership(Some(namespace)).await?);
     }
     Ok(bundles)
+}
+
+/// A step that has ended.
+pub(super) struct Item {
+    pub step: Step,
+    pub placed: Placed,
+    pub result: StepResult,
+}
+
+/// Where the bundles that overlap a step's are among all.
+pub(super) fn overlapping(bundles: &[BundleOwnership], step: &Step) -> Range<usize> {
+    let start = bundles.partition_point(|bundle| {
+        (&bundle.namespace, bundle.range.upper()) <= (&step.namespace, step.range.lower())
+    });
+    let there = bundles.iter().skip(start).take_while(|bundle| {
+        bundle.namespace == step.namespace && bundle.range.overlaps(step.range)
+    });
+    start..start + there.count()
+}
+
+/// A token that may not list the brokers has only the lookup's word.
+pub(super) fn trust_lookup(plan: &OwnershipPlan, placed: &Placed, there: &mut [BundleOwnership]) {
+    if let ([only], Some(owner), []) = (there, &placed.owner, plan.brokers.as_slice()) {
+        (only.owner, only.state) = (Some(owner.clone()), BundleState::Owned);
+    }
 }
 
 /// Bundles that departed from the plan, gathered by how.
@@ -65,28 +93,17 @@ pub(super) fn outcome(
         .filter(|item| seen.insert((&item.step.namespace, item.step.range)))
         .collect();
     latest.reverse();
-    for item in &latest {
-        let step = &item.step;
-        let start = bundles.partition_point(|bundle| {
-            (&bundle.namespace, bundle.range.upper()) <= (&step.namespace, step.range.lower())
-        });
-        let there = bundles.iter_mut().skip(start).take_while(|bundle| {
-            bundle.namespace == step.namespace && bundle.range.overlaps(step.range)
-        });
-        let mut there: Vec<&mut BundleOwnership> = there.collect();
-        // A token that may not list the brokers has only the lookup's word.
-        if let ([only], State::Done { owner: Some(owner), .. }, []) =
-            (there.as_mut_slice(), &item.state, plan.brokers.as_slice())
-        {
-            (only.owner, only.state) = (Some(owner.clone()), BundleState::Owned);
-        }
-        match &item.state {
-            State::Failed { reason } => departures.miss(step.bundle(), reason),
-            State::Waiting | State::Running => {
-                departures.miss(step.bundle(), "not tried, since the run was stopped")
-            }
-            State::Done { .. } if reported.is_err() => {}
-            State::Done { untouched, .. } => check(item, *untouched, &there, &mut departures),
+    for Item { step, placed, result } in &latest {
+        let range = overlapping(&bundles, step);
+        let there = bundles.get_mut(range).unwrap_or_default();
+        trust_lookup(plan, placed, there);
+        match (result, check(step, placed.untouched, there)) {
+            (StepResult::Verified(_) | StepResult::Unverified(_), _) if reported.is_err() => {}
+            _ if !result.is_done() => departures.miss(step.bundle(), result.remark()),
+            // It can have moved on since its own check.
+            (_, Err(how)) => departures.miss(step.bundle(), how),
+            (_, Ok(remark)) if !remark.is_empty() => departures.note(step.bundle(), remark),
+            _ => {}
         }
     }
     let left = bundles.iter().filter(|bundle| {
@@ -145,42 +162,37 @@ pub(super) fn outcome(
     Outcome { complete, summary, departures: departures.collect(), bundles }
 }
 
-/// `there` are the reported bundles that overlap the step's.
-fn check(
-    item: &Item,
+/// `there` are the reported bundles that overlap the step's. The error says how they miss its aim.
+pub(super) fn check(
+    step: &Step,
     untouched: bool,
-    there: &[&mut BundleOwnership],
-    departures: &mut Departures,
-) {
-    let (step, name) = (&item.step, item.step.bundle());
+    there: &[BundleOwnership],
+) -> Result<String, String> {
     let ranges: Vec<_> = there.iter().map(|bundle| bundle.range).collect();
     let written = || short_list(&ranges.iter().map(ToString::to_string).collect::<Vec<_>>());
+    let miss = |how: &str| Err(how.to_owned());
     match (&step.action, there) {
-        (_, []) => departures.miss(name, "its namespace is gone"),
-        (Action::Split { .. }, [_]) => {
-            departures.miss(name, "Pulsar accepted the split, but left the bundle whole")
-        }
+        (_, []) => miss("its namespace is gone"),
+        (Action::Split { .. }, [_]) => miss("Pulsar accepted the split, but left the bundle whole"),
         (Action::Split { points, .. }, _) if ranges != step.range.cut(points) => {
-            departures.miss(name, format!("it was split elsewhere, into {}", written()))
+            Err(format!("it was split elsewhere, into {}", written()))
         }
-        (Action::Split { .. }, _) => {}
-        (_, [_, _, ..]) => {
-            departures.miss(name, format!("it was split meanwhile, into {}", written()))
-        }
+        (Action::Split { .. }, _) => Ok(String::new()),
+        (_, [_, _, ..]) => Err(format!("it was split meanwhile, into {}", written())),
         (action, [bundle]) => match (bundle.state, &bundle.owner) {
             (BundleState::Unknown, _) => {
-                departures.miss(name, "its owner is not known, since a broker does not answer")
+                miss("its owner is not known, since a broker does not answer")
             }
-            (BundleState::Unloading, _) => departures.miss(name, "it is still being unloaded"),
-            _ if *action == Action::Unload => {}
-            (_, None) => departures.miss(name, "it has no owner"),
-            (_, Some(owner)) if step.to.as_ref().is_none_or(|to| to == owner) => {}
-            (_, Some(owner)) if untouched => departures
-                .note(name, format!("a client or Pulsar took it to {owner} first, where it stays")),
-            (_, Some(owner)) => departures.miss(
-                name,
-                format!("it is on {owner}, not on {}", step.to.as_deref().unwrap_or_default()),
-            ),
+            (BundleState::Unloading, _) => miss("it is still being unloaded"),
+            _ if *action == Action::Unload => Ok(String::new()),
+            (_, None) => miss("it has no owner"),
+            (_, Some(owner)) if step.to.as_ref().is_none_or(|to| to == owner) => Ok(String::new()),
+            (_, Some(owner)) if untouched => {
+                Ok(format!("a client or Pulsar took it to {owner} first, where it stays"))
+            }
+            (_, Some(owner)) => {
+                Err(format!("it is on {owner}, not on {}", step.to.as_deref().unwrap_or_default()))
+            }
         },
     }
 }

@@ -3,7 +3,9 @@
 mod plan;
 mod run;
 
-pub use plan::{Request, plan};
+pub(crate) use plan::connections;
+pub use plan::{UnloadRequest, plan};
+pub(crate) use run::run;
 
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::units::plural;
@@ -24,7 +26,7 @@ pub enum Fallback {
 }
 
 views! {
-    /// A plan, and how far it has been carried out.
+    /// A plan or, after its run, how it turned out.
     pub struct Unloading {
         pub topic: TopicName,
         /// Whether the brokers have the extension.
@@ -35,9 +37,6 @@ views! {
         /// The connections that unloading the partitions would drop besides.
         pub other_consumers: usize,
         pub producers: usize,
-        /// When to stop waiting for consumers and cursors.
-        pub deadline: Option<u64>,
-        pub finished: bool,
     }
 
     /// One subscription on one partition.
@@ -47,7 +46,7 @@ views! {
         pub durable: bool,
         pub backlog: u64,
         /// Each connection's name and start, to tell it from its successor.
-        pub consumers: Vec<String>,
+        pub consumers: BTreeSet<String>,
         pub state: State,
         pub reason: Option<String>,
         pub consumers_back: Option<usize>,
@@ -83,6 +82,10 @@ impl Fallback {
 }
 
 impl Item {
+    pub fn subject(&self) -> String {
+        format!("{} on {}", self.subscription, self.topic)
+    }
+
     pub fn cursor_moved(&self) -> Option<bool> {
         Some(self.cursor_before.as_ref()? != self.cursor_after.as_ref()?)
     }

@@ -1,27 +1,30 @@
 //! Which subscriptions a selector means on each partition. Nothing is changed.
 
 use super::{Fallback, Item, Skipped, State, Unloading};
+use crate::{Context, Plan, Work};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::{SubscriptionStats, TopicStats};
-use pulsarscope_core::internal::unloading;
-use pulsarscope_survey::Surveyor;
+use pulsarscope_core::internal::units::{plural, short_list};
+use pulsarscope_core::internal::unloading::{self, Refusal};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 const AT_ONCE: usize = 6;
 
-#[derive(Clone, Debug)]
-pub struct Request {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnloadRequest {
     pub topic: TopicName,
     pub selector: String,
     /// Used only if the brokers lack the extension.
     pub fallback: Option<Fallback>,
 }
 
-pub(super) fn connections(own: &SubscriptionStats) -> Vec<String> {
+pub fn connections(own: &SubscriptionStats) -> BTreeSet<String> {
     let each = own.consumers.iter().map(|consumer| {
         [
             Some(&consumer.consumer_name),
@@ -32,11 +35,33 @@ pub(super) fn connections(own: &SubscriptionStats) -> Vec<String> {
     each.map(|parts| parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(" ")).collect()
 }
 
+pub async fn plan(cx: &Context<'_>, request: &UnloadRequest) -> Result<Unloading, Error> {
+    let surveyor = match cx.surveyor.is_some() || !cx.wake {
+        true => Some(cx.survey(&SurveyFilter::Topic(request.topic.clone())).await?),
+        false => None,
+    };
+    matches(cx.client, request, surveyor.as_deref()).await
+}
+
+impl From<Unloading> for Plan {
+    fn from(unloading: Unloading) -> Self {
+        let names: Vec<String> = unloading.subscriptions().into_iter().map(str::to_owned).collect();
+        let verb = match unloading.fallback {
+            Some(Fallback::Rewind) => format!("Rewind {}", plural(names.len(), "subscription")),
+            Some(Fallback::Topic) => "Unload the topic".to_owned(),
+            None => format!("Unload {}", plural(names.len(), "subscription")),
+        };
+        let title = format!("Unload {} on {}", short_list(&names), unloading.topic);
+        let plan = Self::new(&verb, title, unloading.summary(), String::new()).disrupting();
+        Self { warnings: unloading.warnings(), work: Work::Unload(Box::new(unloading)), ..plan }
+    }
+}
+
 /// With a survey, only partitions that it shows as loaded are asked about. Without one, an idle
 /// partition whose bundle has an owner is loaded by the asking.
-pub async fn plan(
+async fn matches(
     client: &Client,
-    request: &Request,
+    request: &UnloadRequest,
     survey: Option<&Surveyor>,
 ) -> Result<Unloading, Error> {
     let (topic, api) = (&request.topic, Api(client));
@@ -73,16 +98,13 @@ pub async fn plan(
     }
     let existing =
         stats.iter().flatten().flat_map(|stats| stats.subscriptions.keys().cloned()).collect();
-    let selection = unloading::select(topic, &existing, &request.selector).map_err(|problem| {
-        Error::new(
-            if problem.contains("valid pattern") {
-                ErrorKind::InvalidInput
-            } else {
-                ErrorKind::Refused
+    let selection =
+        unloading::select(topic, &existing, &request.selector).map_err(
+            |refusal| match refusal {
+                Refusal::Pattern(why) => Error::new(ErrorKind::InvalidInput, why),
+                Refusal::NoMatch(why) => Error::new(ErrorKind::Refused, why),
             },
-            problem,
-        )
-    })?;
+        )?;
     let extension = has_extension(client, topic).await?;
     let mut plan = Unloading {
         topic: topic.clone(),
@@ -96,8 +118,6 @@ pub async fn plan(
             .collect(),
         other_consumers: 0,
         producers: 0,
-        deadline: None,
-        finished: false,
     };
     for (name, stats) in names.iter().zip(stats) {
         match stats {

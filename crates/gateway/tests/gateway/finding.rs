@@ -88,7 +88,8 @@ async fn an_idle_partitioned_non_persistent_topic_is_known_and_stays_idle() {
     };
     assert!(tab("ticks").await.contains("It is partitioned, and no partition is loaded"));
     assert!(tab("tocks").await.contains("No such topic is known"));
-    let states = all_of(&demo.ask("ownership?namespace=shop/live").await, "state");
+    let states = demo.ask("export/ownership-table?format=json&q=shop/live").await;
+    let states = all_of(&states, "state");
     assert!(!states.is_empty() && states.iter().all(|state| state == "unowned"), "{states:?}");
 
     demo.send(Get, "/lookup/v2/topic/non-persistent/shop/live/ticks", "").await;

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
 mod audit;
+mod changing;
 mod connecting;
 mod costs;
 mod demo;
@@ -10,6 +11,8 @@ mod figures;
 mod finding;
 mod guards;
 mod hung_owner;
+mod jobs;
+mod lab;
 mod limits;
 mod messages;
 mod policies;

@@ -1,5 +1,6 @@
 //! What the pages about policies say, and what their commands do.
 
+use crate::lab::{Lab, button};
 use crate::rig::{Running, Setup, outcome};
 use crate::roles::grant;
 use pulsarscope_core::internal::access::Role;
@@ -29,11 +30,6 @@ async fn page(gateway: &Running, token: usize, name: &str, view: &str) -> Value 
     }
 }
 
-async fn act(gateway: &Running, action: &str) -> Value {
-    let request = gateway.by(ADMIN, Method::Post, "/api/v1/screen").body(action.to_owned());
-    serde_json::from_str(&outcome(request).await.1).unwrap()
-}
-
 /// Every text under this key, at any depth.
 fn all(blocks: &Value, key: &str) -> Vec<String> {
     let own = blocks.get(key).and_then(Value::as_str).map(str::to_owned);
@@ -47,22 +43,24 @@ async fn replicating_by_policy_has_a_preview_whose_commands_stay_in_its_namespac
     let gateway = start().await;
     let first = page(&gateway, ADMIN, "failover", "").await;
     assert!(first.to_string().contains("Replicate them by policy…"), "{first}");
-    assert_eq!(all(&first, "action"), [""; 0], "nothing on it writes");
+    assert_eq!(button(&first), None, "nothing on it writes");
     let preview = page(&gateway, ADMIN, "failover", "fix=true").await;
-    assert!(preview.to_string().contains("does not unmark") && all(&preview, "action").len() == 1);
+    assert!(preview.to_string().contains("does not unmark") && button(&preview).is_some());
 
     let passed_on = page(&gateway, VIEWER_OF_SHOP, "failover", "fix=true").await;
     assert_eq!(
         all(&passed_on, "line"),
         ["pulsarscope failover shop/orders --fix\npulsarscope failover shop/payments --fix"]
     );
-    assert_eq!(all(&passed_on, "action"), [""; 0]);
+    assert_eq!(button(&passed_on), None);
 }
 
 #[tokio::test]
 async fn a_tasks_commands_cover_each_partition_or_are_not_shown() {
     let gateway = start().await;
-    let lines = async |view: &str| all(&page(&gateway, ADMIN, "task", view).await, "line").concat();
+    // Ours comes first.
+    let lines =
+        async |view: &str| all(&page(&gateway, ADMIN, "task", view).await, "line")[1..].concat();
     let reset = "task=reset&f.topic=shop/orders/created&f.subscription=fulfilment&f.to=latest";
     let reset = lines(reset).await;
     for part in ["created-partition-0 ", "created-partition-1 "] {
@@ -86,16 +84,18 @@ fn a_plans_command_keeps_its_pace() {
     assert_eq!(command("action=drain&broker=b:80"), "pulsarscope brokers drain b:80");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn switching_replication_off_or_undoing_it_says_that_marks_stay() {
     const STAY: &str = "marked already may stay replicated";
-    let gateway = start().await;
+    let lab = Lab::of(None);
     let slot = "page=change&policy=replicate-subscription-state&namespace=shop/payments";
-    let on = act(&gateway, &format!("do=save&{slot}&f.value=on")).await;
+    let form = async |value| {
+        lab.ask(Method::Get, &format!("screen/change?{slot}&f.value={value}"), "").await
+    };
+    let on = lab.press(&form("on").await).await;
     assert!(on.to_string().contains("Saved") && !on.to_string().contains(STAY), "{on}");
-    let form = page(&gateway, ADMIN, "change", &format!("{slot}&f.value=off")).await;
-    assert!(form.to_string().contains(STAY), "{form}");
-    let undone = act(&gateway, &all(&on, "action")[0]).await.to_string();
+    assert!(form("off").await.to_string().contains(STAY));
+    let undone = lab.press(&on).await.to_string();
     assert!(undone.contains("Saved") && undone.contains(STAY), "{undone}");
 }
 

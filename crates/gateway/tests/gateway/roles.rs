@@ -191,14 +191,24 @@ async fn text(gateway: &Running, path: &str) -> String {
     outcome(gateway.by(0, Method::Get, path)).await.1
 }
 
+/// An error page has no buttons and no names either, so it would prove nothing.
+async fn shown(gateway: &Running, path: &str) -> String {
+    let (status, answer) = outcome(gateway.by(0, Method::Get, path)).await;
+    let is_dead_end = ["Cannot show this", "No such page"].iter().any(|own| answer.contains(own));
+    assert!(status == 200 && !is_dead_end, "{path}: {answer}");
+    answer
+}
+
 #[tokio::test]
 async fn on_the_gateway_s_own_routes_a_viewer_writes_nothing_and_loads_nothing() {
     let gateway =
         Setup { grants: vec![grant(Role::Viewer, None, true)], ..Setup::default() }.start().await;
     for question in questions("shop/launch/stock-alerts") {
-        assert!(!text(&gateway, &question).await.contains(r#""button":"#), "{question}");
+        let answer = shown(&gateway, &question).await;
+        let has = |block| answer.contains(&format!(r#""{block}":{{"#));
+        assert!(!has("button") && !has("start"), "{question}");
         let view = question.split_once('?').unwrap().1;
-        for action in ["save", "undo", "sweep", "unload", "mark", "task", "reset"] {
+        for action in ["read-schemas", "stop", "reset"] {
             assert_eq!(
                 outcome(
                     gateway
@@ -234,7 +244,7 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
         "picture?view=brokers",
         "topics",
         "namespaces",
-        "ownership",
+        "jobs",
         "audit",
         "find?q=o",
         "plan?action=rebalance",
@@ -255,7 +265,7 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
     ]
     .map(|name| format!("screen/{name}"));
     for question in lists.map(str::to_owned).into_iter().chain(screens) {
-        let answer = text(&gateway, &format!("/api/v1/{question}")).await;
+        let answer = shown(&gateway, &format!("/api/v1/{question}")).await;
         assert!(!answer.contains("shop") && !answer.contains("clicks"), "{question}: {answer}");
     }
     assert!(text(&gateway, "/api/v1/topics").await.contains("iot/commands"));
@@ -266,13 +276,12 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
             "{question}"
         );
     }
-    let typed = "do=task&task=delete-topic&f.topic=shop/orders/refunded&f.force=true";
-    assert!(
-        outcome(gateway.by(0, Method::Post, "/api/v1/screen").body(typed))
-            .await
-            .1
-            .contains("limited to iot")
-    );
+    let delete = r#"{"delete-topic": {"topic": "shop/orders/refunded", "force": true}}"#;
+    let start = format!(r#"{{"request": {delete}, "typed": "refunded"}}"#);
+    for (path, body) in [("/api/v1/plans", delete.to_owned()), ("/api/v1/jobs", start)] {
+        let (status, answer) = outcome(gateway.by(0, Method::Post, path).body(body)).await;
+        assert!(status == 403 && answer.contains("limited to iot"), "{answer}");
+    }
     assert_eq!(outcome(gateway.by(0, Method::Get, "/api/v1/snapshot?f.tenant=shop")).await.0, 403);
     assert!(gateway.take_calls().iter().all(|call| !call.effects().writes));
 }

@@ -42,7 +42,12 @@ async fn a_snapshot_wakes_nothing_holds_no_secret_and_shows_what_the_cluster_did
         )
         .unwrap()
     };
-    assert_eq!(data(&saved, "ownership").await, data(&live, "ownership").await);
+    let owners = async |gateway| {
+        let bundles = data(gateway, "export/ownership-table?format=json").await;
+        let bundles = bundles.as_array().unwrap().iter();
+        bundles.map(|row| format!("{} {}", row["bundle"], row["owner"])).collect::<Vec<_>>()
+    };
+    assert_eq!(owners(&saved).await, owners(&live).await);
     assert_eq!(
         data(&saved, "topics").await["data"]["total"],
         data(&live, "topics").await["data"]["total"]

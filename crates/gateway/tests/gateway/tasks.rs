@@ -1,172 +1,17 @@
 //! Tasks that can lose messages, or change nothing, say what they do and do no more.
 
-use crate::rig::call_of;
+use crate::lab::{IDLE, Lab, PART, all, button, says};
 use pulsarscope_client::call::Call;
-use pulsarscope_client::connection::Connection;
-use pulsarscope_client::transport::{BoxFuture, Transport};
-use pulsarscope_client::{Client, Error, Target, routes};
-use pulsarscope_core::TopicName;
+use pulsarscope_client::routes;
 use pulsarscope_core::internal::access::{Grant, Role};
-use pulsarscope_core::internal::http::{Method, Query, Request, Response};
-use pulsarscope_core::internal::stats::{InternalStats, Position};
-use pulsarscope_protocol::views::Session;
-use pulsarscope_screens::Screens;
-use pulsarscope_service::ClusterService;
-use pulsarscope_service::guard::Caller;
-use pulsarscope_sim::{Config, Simulator};
+use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::stats::Position;
 use serde_json::{Value, json};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use tokio::time::{Instant, sleep};
-
-/// 2026-01-05 07:50 UTC.
-const START: u64 = 1_767_599_400_000;
-/// One of the demo's, with steady traffic.
-const PART: &str = "persistent://shop/orders/paid-partition-0";
-const IDLE: [(&str, &str); 2] = [("topic", PART), ("subscription", "idle")];
-
-type View<'a> = &'a [(&'a str, &'a str)];
-
-struct Brokers {
-    simulator: Simulator,
-    began: Instant,
-    version: Option<&'static str>,
-    calls: Mutex<Vec<Call>>,
-}
-
-impl Transport for Brokers {
-    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
-        Box::pin(async move {
-            let call = call_of(&request);
-            self.calls.lock().unwrap().push(call.clone());
-            Ok(match self.version.filter(|_| call.route == routes::VERSION) {
-                Some(version) => Response::json(200, version.to_owned()),
-                None => self.simulator.handle(&request, self.now()).unwrap(),
-            })
-        })
-    }
-
-    fn now(&self) -> u64 {
-        START + self.began.elapsed().as_millis() as u64
-    }
-
-    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
-        Box::pin(sleep(duration))
-    }
-}
-
-struct Lab {
-    brokers: Arc<Brokers>,
-    client: Client,
-    screens: Arc<Screens>,
-    caller: Caller,
-}
-
-/// Every value under a key, at any depth.
-fn all<'a>(value: &'a Value, key: &str) -> Vec<&'a Value> {
-    let inner = value.as_object().into_iter().flat_map(|fields| fields.values());
-    let inner = inner.chain(value.as_array().into_iter().flatten());
-    value.get(key).into_iter().chain(inner.flat_map(|inner| all(inner, key))).collect()
-}
-
-fn button(screen: &Value) -> Option<&str> {
-    all(screen, "action").first()?.as_str()
-}
+use tokio::time::sleep;
 
 fn first_cells(screen: &Value) -> Vec<&str> {
     all(screen, "cells").into_iter().map(|cells| cells[0]["text"].as_str().unwrap()).collect()
-}
-
-#[track_caller]
-fn says(answer: &Value, words: &str) {
-    assert!(answer.to_string().contains(words), "no “{words}” in {answer}");
-}
-
-impl Lab {
-    fn of(version: Option<&'static str>) -> Self {
-        let simulator = Simulator::new(Config::demo(3, 0), START);
-        let url = simulator.service_url();
-        let brokers = Arc::new(Brokers {
-            simulator,
-            began: Instant::now(),
-            version,
-            calls: Mutex::default(),
-        });
-        let client = Client::over(Connection::new(&url, brokers.clone()).unwrap());
-        let screens = Arc::new(Screens::new(ClusterService::new(
-            client.clone(),
-            Session::default(),
-            Vec::new(),
-        )));
-        let running = screens.clone();
-        tokio::spawn(async move { running.run().await });
-        Self { brokers, client, screens, caller: Caller::anonymous(false) }
-    }
-
-    /// `IDLE` waits at the partition's 100th entry, which is given. Every fourth is a batch of three.
-    async fn with_backlog() -> (Self, Position) {
-        let (lab, part) = (Self::of(None), PART.parse().unwrap());
-        let first = lab.ledgers().await.entries_from(Position::EARLIEST).nth(100).unwrap();
-        let id = json!({"ledgerId": first.ledger, "entryId": first.entry});
-        lab.send(Call::on_topic(routes::CREATE_SUBSCRIPTION, &part).argument("idle").json(&id))
-            .await;
-        (lab, first)
-    }
-
-    /// A topic of four partitions, of which only these are left.
-    async fn thinned(&self, local: &str, left: &[u32]) -> TopicName {
-        let topic: TopicName = format!("public/default/{local}").parse().unwrap();
-        self.send(Call::on_topic(routes::CREATE_PARTITIONED, &topic).json(&json!(4))).await;
-        for index in (0..4).filter(|index| !left.contains(index)) {
-            self.send(Call::on_topic(routes::DELETE_TOPIC, &topic.partition(index))).await;
-        }
-        topic
-    }
-
-    async fn send(&self, call: Call) -> Value {
-        self.client.value(&Target::Service, &call).await.unwrap()
-    }
-
-    async fn ledgers(&self) -> InternalStats {
-        let call = Call::on_topic(routes::INTERNAL_STATS, &PART.parse().unwrap());
-        serde_json::from_value(self.send(call).await).unwrap()
-    }
-
-    async fn head(&self) -> Position {
-        self.ledgers().await.acknowledged("idle").unwrap().next()
-    }
-
-    async fn ask(&self, method: Method, target: &str, body: &str) -> Value {
-        let target = format!("/api/v1/{target}");
-        let reply = self.screens.handle(self.caller.clone(), method, &target, body.into()).await;
-        serde_json::from_slice(&reply.body).unwrap()
-    }
-
-    async fn screen(&self, name: &str, view: View<'_>) -> Value {
-        let query =
-            view.iter().fold(Query::default(), |query, (name, value)| query.with(name, value));
-        self.ask(Method::Get, &format!("screen/{name}{}", query.suffix()), "").await
-    }
-
-    async fn task(&self, task: &str, of: View<'_>, more: View<'_>) -> Value {
-        self.screen("task", &[&[("task", task)], of, more].concat()).await
-    }
-
-    async fn press(&self, screen: &Value) -> Value {
-        self.ask(Method::Post, "screen", button(screen).unwrap_or_else(|| panic!("{screen}"))).await
-    }
-
-    /// The task that a link of the screen leads to.
-    async fn follow(&self, screen: &Value, task: &str) -> Value {
-        let mut links = all(screen, "href").into_iter().filter_map(Value::as_str);
-        let href = links.find(|href| href.contains(&format!("task={task}&")));
-        self.ask(
-            Method::Get,
-            &format!("screen/task{}", href.unwrap_or_else(|| panic!("{screen}"))),
-            "",
-        )
-        .await
-    }
 }
 
 fn after(first: Position, entries: i64) -> Position {
@@ -211,7 +56,7 @@ async fn a_skip_is_refused_once_the_cursor_has_moved_even_by_its_own_first_click
     let form = lab.task("skip", &IDLE, &[]).await;
     let (one, other) = tokio::join!(lab.press(&form), lab.press(&form));
     says(&one, "Skipped.");
-    says(&other, "the cursor has moved");
+    says(&other, "is changing the same just now");
     assert_eq!(lab.head().await, after(first, 2));
 }
 
@@ -344,7 +189,7 @@ async fn a_setting_that_brokers_would_not_take_is_never_called_changed() {
     let form = lab.task("set-setting", &[("f.key", size)], &[("f.value", "5000000000")]).await;
     let acted = lab.press(&form).await;
     says(&acted, "still run with “100”");
-    assert!(acted["go"].is_null());
+    assert!(!acted.to_string().contains("is changed"), "{acted}");
     says(
         &lab.screen("brokers", &[("tab", "settings"), ("q", size)]).await,
         "override not in force",

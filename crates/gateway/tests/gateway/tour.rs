@@ -3,8 +3,6 @@ use pulsarscope_client::Wake;
 use pulsarscope_client::explain::{Selection, read_topic};
 use pulsarscope_core::internal::http::Method::{self, Post, Put};
 use pulsarscope_core::internal::http::Query;
-use pulsarscope_engine::running::{self, Direct, Item, Watcher};
-use pulsarscope_protocol::plan::OwnershipPlan;
 use pulsarscope_sim::Config;
 use serde_json::Value;
 
@@ -117,22 +115,16 @@ async fn shown(demo: &Demo, views: &[Query], visit: u32) -> Vec<String> {
     pages
 }
 
-struct Unwatched;
-
-impl Watcher for Unwatched {
-    fn changed(&self, _: usize, _: &Item) {}
-
-    fn stopped(&self) -> bool {
-        false
-    }
-}
-
 async fn run(demo: &Demo, query: &str) {
-    let plan: OwnershipPlan =
-        serde_json::from_value(demo.ask(&format!("plan{query}")).await).unwrap();
-    let client = demo.client();
-    let outcome = running::run(&client, &plan, &Direct(&client), &Unwatched).await;
-    assert!(outcome.complete && !plan.steps.is_empty(), "{query}: {}", outcome.summary);
+    let plan = demo.ask(&format!("plan{query}")).await;
+    let job = demo.send(Post, "/api/v1/jobs", &plan["start"].to_string()).await;
+    let question = [format!("jobs/{}", job["id"].as_str().unwrap())];
+    loop {
+        let job = demo.watch(&question, 1).await.remove(0);
+        if !job["summary"]["ended"].is_null() {
+            return assert_eq!(job["summary"]["ended"][0], "done", "{query}: {job}");
+        }
+    }
 }
 
 async fn apply(demo: &Demo, view: &Query, fix: &Fix) {

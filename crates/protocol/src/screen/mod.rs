@@ -29,16 +29,10 @@ views! {
         Now,
     }
 
-    /// How an action went.
+    /// What an action that is no job has to say.
     #[derive(Default)]
     pub struct Acted {
         pub blocks: Vec<Block>,
-        /// The action that carries on, unless the user stops.
-        pub next: Option<String>,
-        /// The view to show now.
-        pub go: Option<String>,
-        /// Whether the screen's memory is out of date.
-        pub forget: bool,
     }
 
     pub enum Block {
@@ -52,12 +46,14 @@ views! {
         Group { class: String, role: String, label: String, blocks: Vec<Block> },
         Table(Table),
         Field(Field),
-        /// It posts `action`, a query string, once any name in `confirm` has been typed.
-        Button { text: String, class: String, action: String, confirm: Option<String> },
+        /// It posts `action`, a query string.
+        Button { text: String, class: String, action: String },
+        /// It posts `start` to begin a job, once any name in `confirm` has been typed.
+        Start { text: String, class: String, start: serde_json::Value, confirm: Option<String> },
         Command { line: String, note: Option<String> },
         /// The points of an SVG polyline in a square of 1000.
         Chart { label: String, points: String },
-        /// Where the result of an action appears.
+        /// Where the result of an action or a job appears.
         Result,
     }
 
@@ -90,6 +86,8 @@ views! {
         pub start: String,
         pub example: String,
         pub words: Vec<String>,
+        /// It can hold a secret, so it goes into no link, and travels in a request's body.
+        pub private: bool,
         /// What is wrong with it.
         pub problem: Vec<Block>,
     }
@@ -110,11 +108,6 @@ views! {
         /// A checkbox, with `example` as a remark.
         Flag,
     }
-}
-
-impl Acted {
-    /// A flag of an action that the app posts only once it has stopped every other change.
-    pub const ALONE: &str = "alone";
 }
 
 impl Table {

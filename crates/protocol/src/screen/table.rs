@@ -1,5 +1,6 @@
 //! The cells of a table, and the small labels in them.
 
+use crate::jobs::{StepResult, StepState};
 use crate::views::{BrokerName, Loaded};
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
@@ -134,6 +135,23 @@ impl Tag {
 
     pub fn state(state: BundleState) -> Self {
         Self::new(state.key(), &format!("state-{}", state.key()))
+    }
+
+    pub fn step(state: &StepState) -> Self {
+        match state {
+            StepState::Waiting => Self::new("waiting", ""),
+            StepState::Sending => Self::new("running", "from-topic-local"),
+            StepState::Checking(_) => Self::new("checking", "from-topic-local"),
+            StepState::Ended(result) => Self::new(
+                result.key(),
+                match result {
+                    StepResult::Verified(_) => "good",
+                    StepResult::Unchanged(_) | StepResult::Skipped => "",
+                    StepResult::Unverified(_) | StepResult::Unknown(_) => "warning",
+                    StepResult::Failed(_) => "danger",
+                },
+            ),
+        }
     }
 
     pub fn source(source: Source) -> Self {

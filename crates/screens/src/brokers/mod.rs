@@ -1,9 +1,8 @@
 //! The brokers, one broker's page, isolation policies, and the bookies.
 
-mod setting_kind;
 mod settings;
 
-pub use setting_kind::SettingKind;
+use pulsarscope_engine::broker::{SettingKind, isolation_policies};
 
 use crate::context::{AT_ONCE, ScreenContext};
 use crate::export::{CHANGE, REMOVE};
@@ -173,19 +172,8 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     Ok(parts::screen(if chosen == 0 { Refresh::Live } else { Refresh::Never }, blocks))
 }
 
-pub async fn isolation_policies(cx: &ScreenContext<'_>) -> Result<Value, Error> {
-    match cx
-        .read(Call::new(routes::ISOLATION_POLICIES).argument(cx.client().cluster().await?))
-        .await
-    {
-        // Older releases answer so until the first policy is set.
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
-        policies => policies,
-    }
-}
-
 async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
-    let policies = isolation_policies(cx).await?;
+    let policies = isolation_policies(cx.client(), &cx.client().cluster().await?).await?;
     let row = |(name, policy): (&String, &Value)| {
         let patterns = ["namespaces", "primary", "secondary"]
             .map(|key| Cell::plain(strings(field(policy, key)).join("  "), "name"));

@@ -1,24 +1,26 @@
 //! Changing one policy: the form, what would follow, the write, and undo.
 
-mod actions;
 mod impact;
 mod logged;
+mod saved;
 
-pub use actions::{save, undo};
 pub use logged::PolicyWrite;
+pub use saved::saved;
 
 use crate::context::ScreenContext;
 use crate::parts::{
-    action, card, group, head, link, navigation, notice, notice_with, region, sentence, text, trail,
+    card, group, head, link, navigation, notice, notice_with, region, sentence, text, trail,
 };
 use crate::scans::{self, Scan};
 use pulsarscope_client::Error;
 use pulsarscope_client::transport::boxed;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::http::Query;
+use pulsarscope_engine::Request;
 use pulsarscope_engine::change::views::{self, Affected, Form, Offer, Plan, Preview};
 use pulsarscope_engine::change::{self, PolicyChange};
 use pulsarscope_protocol::screen::{Block, Field, Refresh, Screen, Tone, links};
+use pulsarscope_service::jobs::Start;
 
 /// The parameters that say which value is being changed, and for which blocked subscription.
 const SLOT: [&str; 7] =
@@ -139,7 +141,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     };
     let outcome = match (plan, &preview.problem) {
         _ if shown != preview.shown => vec![conflict(cx, &preview)],
-        (Some(plan), _) => consequences(cx, &asked, plan, shown, scan.as_ref()),
+        (Some(plan), _) => consequences(cx, &asked, &preview, plan, scan.as_ref()),
         _ if preview.plan.is_some() => {
             vec![text("Nothing: this level holds that already.", "quiet")]
         }
@@ -181,6 +183,7 @@ fn field(prefix: &str, field: &views::Field) -> Block {
         start: field.start.clone(),
         example: field.example.clone(),
         words: field.words.clone(),
+        private: false,
         problem: field.problem.iter().map(|reason| text(sentence(reason), "")).collect(),
     })
 }
@@ -253,8 +256,8 @@ fn conflict(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
 fn consequences(
     cx: &ScreenContext<'_>,
     asked: &PolicyChange,
+    preview: &Preview,
     plan: &Plan,
-    shown: &str,
     scan: Option<&Scan<Affected>>,
 ) -> Vec<Block> {
     let stake =
@@ -268,7 +271,13 @@ fn consequences(
     }
     blocks.extend(plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
     blocks.extend(stake.iter().map(|stake| notice(Tone::Danger, "Data is at stake.", stake)));
-    let send = Block::Button {
+    let request = Request::SetPolicy {
+        change: asked.clone(),
+        shown: Some(preview.shown.clone()),
+        check_topics: stake.is_none() && plan.unchecked_stake.is_some(),
+    };
+    let shown = change::planned(asked.clone(), preview, plan, stake.clone());
+    let send = Block::Start {
         text: match (asked.also.len(), cx.text("json")) {
             (0, "null") => "Remove the value",
             (0, _) => "Save",
@@ -277,7 +286,7 @@ fn consequences(
         }
         .to_owned(),
         class: if stake.is_some() { "primary danger" } else { "primary" }.to_owned(),
-        action: action("save", draft(cx).with("shown", shown)),
+        start: Start::json(request, Some(&shown), links::href(slot(cx))),
         confirm: stake.map(|_| plan.name.clone()),
     };
     blocks.push(match cx.guard.rights.check(asked.sample_write().demand()) {

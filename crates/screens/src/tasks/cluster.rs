@@ -1,32 +1,27 @@
-//! Isolation policies.
+//! Isolation policies, and the brokers' dynamic settings.
 
-use super::chore::Chore;
-use super::form::{Form, items, segment};
-use super::{Planned, filled};
-use crate::brokers::isolation_policies;
-use crate::parts::strings;
+use super::form::{Form, items};
+use super::{Asked, filled};
+use crate::parts::{link, notice_with};
 use pulsarscope_client::call::Call;
-use pulsarscope_client::routes;
-use pulsarscope_core::internal::check_part;
-use pulsarscope_core::internal::isolation::Isolation;
-use pulsarscope_core::internal::policy::{field, put, text};
-use pulsarscope_core::internal::units::{list, short_list};
-use pulsarscope_protocol::screen::links;
-use serde_json::{Value, json};
+use pulsarscope_client::{Error, routes};
+use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::policy::{field, text};
+use pulsarscope_core::internal::secrets;
+use pulsarscope_engine::Request;
+use pulsarscope_engine::broker::{
+    FAILOVER_PARAMETERS, SettingKind, isolation_policies, policy_of_setting,
+};
+use pulsarscope_engine::names::{self, strings};
+use pulsarscope_engine::request::IsolationPolicy;
+use pulsarscope_protocol::screen::{Tone, links};
 
-pub fn tab(name: &str) -> String {
-    links::query(&[("page", "brokers"), ("tab", name)])
-}
-
-pub async fn set_isolation(form: &mut Form<'_>) -> Planned {
-    let (cx, cluster) = (form.cx, form.cx.client().cluster().await?);
-    let policies = isolation_policies(cx).await?;
-    let name = form
-        .ask("name", "Name")
-        .required(|name| check_part("name", name).and_then(|()| segment(name)));
-    let stored = name.as_ref().and_then(|name| policies.get(name));
-    let mut policy = stored.cloned().unwrap_or_else(|| json!({"auto_failover_policy": {"policy_type": "min_available", "parameters": {"min_limit": "1", "usage_threshold": "100"}}}));
-    let start = |key| strings(field(&policy, key)).join("\n");
+pub async fn set_isolation(form: &mut Form<'_>) -> Asked {
+    let cluster = form.cx.client().cluster().await?;
+    let policies = isolation_policies(form.cx.client(), &cluster).await?;
+    let name = form.ask("name", "Name").required(|name| names::part("name", name));
+    let stored = field(&policies, name.as_deref().unwrap_or_default());
+    let start = |key| strings(field(stored, key)).join("\n");
     let patterns = |typed: &str| Ok(items(typed, '\n'));
     let namespaces = form
         .ask("namespaces", "Namespaces")
@@ -46,83 +41,68 @@ pub async fn set_isolation(form: &mut Form<'_>) -> Planned {
         .lines()
         .optional(patterns);
     filled!(name, namespaces, primary, secondary);
-    let lists = [
-        ("namespaces", namespaces),
-        ("primary", primary),
-        ("secondary", secondary.unwrap_or_default()),
-    ];
-    let [namespaces, primary, secondary] = lists.each_ref().map(|(_, patterns)| patterns.join(","));
-    let summary = format!(
-        "The bundles of {namespaces} go only to {primary}, and those brokers take no others."
-    );
-    lists.into_iter().for_each(|(key, patterns)| put(&mut policy, key, patterns.into()));
-    let failover = field(field(&policy, "auto_failover_policy"), "parameters");
-    let failover = format!(
-        "min_limit={},usage_threshold={}",
-        text(failover, "min_limit"),
-        text(failover, "usage_threshold")
-    );
-    let options = [
-        ("namespaces", &*namespaces),
-        ("primary", &primary),
-        ("secondary", &secondary),
-        ("auto-failover-policy-type", "min_available"),
-        ("auto-failover-policy-params", &failover),
-    ];
-    let chore = Chore::new("Save", summary, format!("The isolation policy {name} is saved."))
-        .warning(Some(
-            "Pulsar unloads the namespaces that this affects, so their clients reconnect.",
-        ))
-        .warning(stranded(form, &name, &policy))
-        .sending(
-            Call::new(routes::SET_ISOLATION_POLICY)
-                .argument(&cluster)
-                .argument(&name)
-                .json(&policy),
-        )
-        .command(&["ns-isolation-policy", "set", &cluster, &name], &options);
-    Ok(Some(chore.then("Show the policies", tab("isolation"))))
-}
-
-/// A warning about the namespaces that no running broker could own under this policy.
-fn stranded(form: &Form<'_>, name: &str, policy: &Value) -> Option<String> {
-    let isolation = match Isolation::parse(&json!({name: policy})) {
-        Ok(isolation) => isolation,
-        Err(problem) => {
-            return Some(format!("pulsarscope {problem}, so it could not plan moves under it."));
-        }
+    // pulsar-admin's command must name them.
+    let parameter = |(key, usual): (&str, &str)| {
+        let own = field(field(field(stored, "auto_failover_policy"), "parameters"), key);
+        (key.to_owned(), own.as_str().unwrap_or(usual).to_owned())
     };
-    let survey = form.cx.surveyor().survey();
-    let live: Vec<&str> = survey.live_brokers().map(|(_, broker)| broker.id.as_str()).collect();
-    let names = survey
-        .namespaces
-        .keys()
-        .filter(|own| !own.is_heartbeat() && isolation.allowed(own, &live).is_empty());
-    let names: Vec<String> = names.map(ToString::to_string).collect();
-    (!names.is_empty()).then(|| format!("No running broker could then own {}.", short_list(&names)))
+    let (secondary, parameters) =
+        (secondary.unwrap_or_default(), FAILOVER_PARAMETERS.map(parameter).into());
+    let policy = IsolationPolicy { namespaces, primary, secondary, parameters };
+    Ok(Some(Request::SetIsolation { cluster, name, policy }))
 }
 
-pub async fn delete_isolation(form: &mut Form<'_>) -> Planned {
-    let (policies, cluster) =
-        (isolation_policies(form.cx).await?, form.cx.client().cluster().await?);
-    let name = form.ask("name", "Name").required(|name| {
-        policies
-            .get(name)
-            .map(|_| name.to_owned())
-            .ok_or_else(|| "there is no such policy".to_owned())
+pub async fn delete_isolation(form: &mut Form<'_>) -> Asked {
+    let cluster = form.cx.client().cluster().await?;
+    let name = form.ask("name", "Name").required(names::segment);
+    Ok(name.map(|name| Request::DeleteIsolation { cluster, name }))
+}
+
+/// The key that the form names. A policy's default has a form of its own, which shows its impact.
+async fn dynamic_key(form: &mut Form<'_>) -> Result<Option<String>, Error> {
+    form.cx
+        .guard
+        .require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers' settings")?;
+    let keys = strings(&form.cx.read(Call::new(routes::DYNAMIC_KEYS)).await?);
+    let key = form.ask("key", "Setting").required(|key| {
+        let known = keys.into_iter().find(|own| own == key);
+        known.ok_or_else(|| "no such setting can change while the brokers run".to_owned())
     });
-    filled!(name);
-    let [namespaces, primary] =
-        ["namespaces", "primary"].map(|key| list(&strings(field(field(&policies, &name), key))));
-    let summary = format!(
-        "The policy {name} is deleted. From their next unload, the bundles of {namespaces} can go to any broker, and {primary} can take any bundle."
+    let Some(policy) = key.as_deref().and_then(policy_of_setting) else { return Ok(key) };
+    let href = links::change(policy.key, &[("level", "broker")]);
+    let why = format!(
+        "This is the default of the policy “{}”. Its own form shows which topics a change would affect.",
+        policy.title
     );
-    let chore = Chore::new(
-        "Delete the policy",
-        summary,
-        format!("The isolation policy {name} is deleted."),
-    )
-    .sending(Call::new(routes::DELETE_ISOLATION_POLICY).argument(&cluster).argument(&name))
-    .command(&["ns-isolation-policy", "delete", &cluster, &name], &[]);
-    Ok(Some(chore.then("Show the policies", tab("isolation"))))
+    form.blocks.push(notice_with(
+        Tone::Info,
+        "",
+        why,
+        vec![link("Change the policy…", href, "button primary")],
+    ));
+    Ok(None)
+}
+
+pub async fn set_setting(form: &mut Form<'_>) -> Asked {
+    let key = dynamic_key(form).await?;
+    filled!(key);
+    let running = form.cx.read(Call::new(routes::RUNTIME_CONFIGURATION)).await?;
+    let overrides = form.cx.read(Call::new(routes::DYNAMIC_VALUES)).await?;
+    let now = field(&running, &key).as_str().unwrap_or(text(&overrides, &key));
+    let kind = SettingKind::of(now);
+    let start = if now == secrets::MASK { String::new() } else { kind.as_typed(now) };
+    let value = form
+        .ask("value", "Value")
+        .start(&start)
+        .words(kind.words())
+        .private()
+        .required(names::segment);
+    let remove =
+        || link("Remove the override…", links::task("remove-setting", &[("f.key", &key)]), "");
+    form.blocks.extend(overrides.get(&key).map(|_| remove()));
+    Ok(value.map(|value| Request::SetSetting { key, value }))
+}
+
+pub async fn remove_setting(form: &mut Form<'_>) -> Asked {
+    Ok(dynamic_key(form).await?.map(|key| Request::RemoveSetting { key }))
 }

@@ -1,29 +1,31 @@
-//! The messages that a task would drop, for a caller who may read them.
+//! The messages that a skip would drop, for a caller who may read them.
 
 use crate::context::ScreenContext;
-use crate::parts::{columns, group, notice, sentence, table, text};
+use crate::parts::{columns, group, notice, rows, sentence, table, text};
 use crate::topic::payload::{self, Format};
 use crate::topic::reading::{Item, Start, read_up_to};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::stats::Position;
-use pulsarscope_core::internal::units::count;
+use pulsarscope_core::internal::units::{count, plural};
+use pulsarscope_engine::request::Subscription;
+use pulsarscope_engine::subscription::{Dropped, entries};
 use pulsarscope_protocol::screen::{Block, Cell, Row, Tone};
 use pulsarscope_survey::Partition;
 
-pub const ENTRIES_SHOWN: usize = 24;
+const ENTRIES_SHOWN: usize = 24;
 const PREVIEW_CHARS: usize = 240;
 
 /// Entries that follow one another in a partition.
-pub struct Span<'a> {
-    pub part: &'a Partition,
-    pub entries: Vec<Position>,
+struct Span<'a> {
+    part: &'a Partition,
+    entries: Vec<Position>,
 }
 
 #[derive(Default)]
-pub struct Excerpt {
-    pub blocks: Vec<Block>,
+struct Excerpt {
+    blocks: Vec<Block>,
     /// How many messages the entries hold, if every one was read and taken apart.
-    pub messages: Option<usize>,
+    messages: Option<usize>,
 }
 
 fn row(item: &Item) -> Row {
@@ -45,7 +47,7 @@ fn row(item: &Item) -> Row {
 }
 
 /// `spans` are the first of `total` entries.
-pub async fn read(cx: &ScreenContext<'_>, spans: &[Span<'_>], total: u64) -> Excerpt {
+async fn read(cx: &ScreenContext<'_>, spans: &[Span<'_>], total: u64) -> Excerpt {
     let Some(first) = spans.first() else { return Excerpt::default() };
     let scope = Scope::Tenant(first.part.name.namespace().tenant());
     if let Err(why) =
@@ -95,4 +97,49 @@ pub async fn read(cx: &ScreenContext<'_>, spans: &[Span<'_>], total: u64) -> Exc
         blocks: listing.into_iter().chain(cut).chain(notices).collect(),
         messages: is_counted.then_some(items.len()),
     }
+}
+
+fn by_partition(all: &[Dropped]) -> Block {
+    let row = |own: &Dropped| {
+        vec![
+            Cell::plain(own.part.name.local_name(), "name"),
+            Cell::count(own.entries),
+            Cell::plain(own.ids(), "name prose"),
+        ]
+    };
+    let columns = columns(&["Partition"], &["Entries"], &["Ids"]);
+    group(
+        "excerpt",
+        vec![table("Entries that are dropped", columns, rows(all.iter().map(row)), "")],
+    )
+}
+
+/// A skip's summary, and all that can be shown of what it drops.
+pub async fn dropped(
+    cx: &ScreenContext<'_>,
+    subscription: &Subscription,
+    all: &[Dropped],
+) -> Vec<Block> {
+    let (mut spans, mut left) = (Vec::new(), ENTRIES_SHOWN);
+    for own in all {
+        let first: Vec<Position> = own.positions().take(left).collect();
+        left -= first.len();
+        let runs = first.chunk_by(|a, b| a.next() == *b);
+        spans.extend(runs.map(|run| Span { part: &own.part, entries: run.to_vec() }));
+    }
+    let total = all.iter().map(|own| own.entries).sum();
+    let shown = read(cx, &spans, total).await;
+    let amount = match shown.messages {
+        Some(messages) if messages as u64 == total => plural(messages, "message"),
+        Some(messages) => format!("{} in {}", plural(messages, "message"), entries(total)),
+        None => entries(total),
+    };
+    let is_batched = shown.messages.is_none_or(|messages| messages as u64 != total);
+    let mut blocks = vec![text(Dropped::summary(all, subscription, &amount), "sentence")];
+    blocks.extend((all.len() > 1).then(|| by_partition(all)));
+    blocks.extend(shown.blocks);
+    blocks.extend(
+        is_batched.then(|| text("A batch is one entry, and goes with all its messages.", "quiet")),
+    );
+    blocks
 }

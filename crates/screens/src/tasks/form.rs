@@ -2,42 +2,25 @@
 
 use crate::context::ScreenContext;
 use crate::parts::{sentence, text};
+use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
+use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::policy::edit;
-use pulsarscope_core::internal::units::count;
-use pulsarscope_core::internal::{check_part, secrets};
 use pulsarscope_core::{NameError, NamespaceName, TopicName};
+use pulsarscope_engine::names;
 use pulsarscope_protocol::screen::{Block, Field, Input};
 use std::ops::RangeInclusive;
 
 pub struct Form<'a> {
     pub cx: &'a ScreenContext<'a>,
     pub blocks: Vec<Block>,
-    problems: Vec<String>,
 }
 
 /// A field in the making. Reading it adds it to the form, and gives `None` if it is not valid.
 pub struct Question<'f, 'a> {
     form: &'f mut Form<'a>,
     field: Field,
-}
-
-/// Any text will do.
-pub fn as_typed(text: &str) -> Result<String, String> {
-    match text.contains(secrets::MASK) {
-        true => Err(format!("{} stands for a secret; type the real value", secrets::MASK)),
-        false => Ok(text.to_owned()),
-    }
-}
-
-/// A name that becomes one segment of a URL.
-pub fn segment(name: &str) -> Result<String, String> {
-    if [".", ".."].contains(&name) {
-        Err(format!("`{name}` cannot be a name"))
-    } else {
-        as_typed(name)
-    }
 }
 
 pub fn items(list: &str, separator: char) -> Vec<String> {
@@ -50,7 +33,7 @@ pub fn items(list: &str, separator: char) -> Vec<String> {
 
 impl<'a> Form<'a> {
     pub fn new(cx: &'a ScreenContext<'a>) -> Self {
-        Self { cx, blocks: Vec::new(), problems: Vec::new() }
+        Self { cx, blocks: Vec::new() }
     }
 
     pub fn ask(&mut self, key: &str, label: &str) -> Question<'_, 'a> {
@@ -59,15 +42,30 @@ impl<'a> Form<'a> {
         Question { form: self, field }
     }
 
-    /// Whether its button was pressed, so that nothing of it is shown.
-    pub fn is_acting(&self) -> bool {
-        self.cx.name.is_empty()
-    }
-
     /// Why it cannot be sent.
     pub fn error(&self) -> Error {
-        let problem = self.problems.first().map_or("the form is not complete", String::as_str);
-        Error::new(ErrorKind::InvalidInput, problem)
+        let problem = |block: &Block| match block {
+            Block::Field(Field { label, problem, .. }) => match problem.first()? {
+                Block::Text { text, .. } => Some(format!("{label}: {text}")),
+                _ => None,
+            },
+            _ => None,
+        };
+        let problem = self.blocks.iter().find_map(problem);
+        Error::new(
+            ErrorKind::InvalidInput,
+            problem.as_deref().unwrap_or("the form is not complete"),
+        )
+    }
+
+    /// Shows a problem beside a field. False if the form has no such field.
+    pub fn blame(&mut self, key: &str, why: &str) -> bool {
+        let parameter = format!("f.{key}");
+        let field = self.blocks.iter_mut().find_map(|block| match block {
+            Block::Field(field) if field.parameter == parameter => Some(field),
+            _ => None,
+        });
+        field.map(|field| field.problem.push(text(sentence(why), ""))).is_some()
     }
 
     /// What the view's parameter names, or else what is typed into a field in its place.
@@ -104,6 +102,11 @@ impl<'a> Form<'a> {
         let cx = self.cx;
         self.subject("topic", "Topic", "tenant/namespace/topic", |text| topic_in_sight(cx, text))
     }
+
+    /// A partition's name stands for its topic.
+    pub fn whole_topic(&mut self) -> Option<TopicName> {
+        self.topic().map(|topic| topic.base())
+    }
 }
 
 pub fn in_sight(cx: &ScreenContext<'_>, tenant: &str) -> Result<(), String> {
@@ -135,6 +138,13 @@ impl Question<'_, '_> {
         self.with(Input::Lines)
     }
 
+    /// What is typed into it stays out of links.
+    pub fn private(mut self) -> Self {
+        lock(&self.form.cx.private).push(self.field.parameter.clone());
+        self.field.private = true;
+        self
+    }
+
     /// It can take a date and time, to which the app adds its user's offset.
     pub fn time(self) -> Self {
         self.with(Input::Time)
@@ -146,16 +156,14 @@ impl Question<'_, '_> {
     }
 
     fn read<T>(mut self, parse: impl FnOnce(&str) -> Result<T, Option<String>>) -> Option<T> {
-        let typed = self.form.cx.query.get(&self.field.parameter).unwrap_or(&self.field.start);
-        let value = parse(typed.trim()).map_err(|problem| {
-            // A field that is still empty is not wrong yet.
-            self.field.problem.extend(problem.iter().map(|problem| text(sentence(problem), "")));
-            self.form.problems.push(format!(
-                "{}: {}",
-                self.field.label,
-                problem.as_deref().unwrap_or("it is empty")
-            ));
-        });
+        let (cx, parameter) = (self.form.cx, &self.field.parameter);
+        let typed =
+            cx.memory.get(parameter).filter(|_| self.field.private).or(cx.query.get(parameter));
+        let value = parse(typed.unwrap_or(&self.field.start).trim());
+        // A field that is still empty is not wrong yet.
+        if let Err(Some(problem)) = &value {
+            self.field.problem.push(text(sentence(problem), ""));
+        }
         self.form.blocks.push(Block::Field(self.field));
         value.ok()
     }
@@ -168,7 +176,7 @@ impl Question<'_, '_> {
         self.read(|typed| (!typed.is_empty()).then(|| parse(typed)).transpose().map_err(Some))
     }
 
-    pub fn number(self, range: RangeInclusive<i64>) -> Option<i64> {
+    pub fn number(self, range: RangeInclusive<u32>) -> Option<u32> {
         self.required(|typed| number_in(typed, range))
     }
 
@@ -193,9 +201,6 @@ impl Question<'_, '_> {
     }
 }
 
-pub fn number_in(typed: &str, range: RangeInclusive<i64>) -> Result<i64, String> {
-    let number = edit::count(typed).and_then(|number| i64::try_from(number).ok());
-    number.filter(|number| range.contains(number)).ok_or_else(|| {
-        format!("give a whole number from {} to {}", count(*range.start()), count(*range.end()))
-    })
+pub fn number_in(typed: &str, range: RangeInclusive<u32>) -> Result<u32, String> {
+    names::within(edit::count(typed).and_then(|number| u32::try_from(number).ok()), &range)
 }

@@ -1,35 +1,29 @@
-//! Everyday administration. A task is one function that turns a form into a chore: the screen
-//! shows that chore, and the action works it out again and runs it.
+//! Everyday administration. A task is a form that builds a request. The screen shows the request's
+//! plan, and its button starts that as a job.
 
-mod backlog;
-mod chore;
 mod cluster;
 mod containers;
 mod cursors;
 mod excerpt;
 mod form;
 mod labels;
-mod releases;
-mod reset;
 mod schemas;
-mod settings;
-mod skip;
 mod topics;
 
 pub use form::Form;
 
 use crate::context::ScreenContext;
-use crate::parts::{self, action, card, group, head, link, notice, region, sentence, text, trail};
-use chore::Chore;
-use futures_util::lock::Mutex;
+use crate::parts::{self, card, group, head, link, notice, region, sentence, text, trail};
+use crate::topic::asleep;
 use pulsarscope_client::transport::boxed;
-use pulsarscope_client::{Error, ErrorKind, routes};
-use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen, Tone, links};
+use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_engine::{Plan, PlanError, Request};
+use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
 
 /// `None` while the form is not valid.
-type Planned = Result<Option<Chore>, Error>;
+type Asked = Result<Option<Request>, Error>;
 
-/// Ends a task's planning if one of these fields is not valid.
+/// Ends a task's form if one of these fields is not valid.
 macro_rules! filled {
     ($($field:ident),+) => {
         $(let Some($field) = $field else { return Ok(None) };)+
@@ -38,15 +32,15 @@ macro_rules! filled {
 use filled;
 
 macro_rules! tasks {
-    ($($name:literal, $title:literal => $plan:path;)*) => {
+    ($($name:literal, $title:literal => $ask:path;)*) => {
         /// Each task's name and title.
         pub fn titles() -> impl Iterator<Item = (&'static str, &'static str)> {
             [$(($name, $title)),*].into_iter()
         }
 
-        async fn work_out(form: &mut Form<'_>) -> Planned {
+        async fn ask(form: &mut Form<'_>) -> Asked {
             match form.cx.text("task") {
-                $($name => boxed($plan(form)).await,)*
+                $($name => boxed($ask(form)).await,)*
                 other => Err(Error::new(ErrorKind::InvalidInput, format!("there is no task `{other}`"))),
             }
         }
@@ -73,29 +67,16 @@ tasks! {
     "revoke", "Revoke permissions" => labels::revoke;
     "create-subscription", "Create a subscription" => cursors::create;
     "delete-subscription", "Delete a subscription" => cursors::delete;
-    "skip", "Skip messages" => skip::plan;
+    "skip", "Skip messages" => cursors::skip;
     "clear", "Clear a backlog" => cursors::clear;
     "expire", "Expire messages" => cursors::expire;
-    "reset", "Reset a cursor" => reset::plan;
+    "reset", "Reset a cursor" => cursors::reset;
     "upload-schema", "Upload a schema" => schemas::upload;
     "delete-schema", "Delete a topic's schemas" => schemas::delete;
     "set-isolation", "Set an isolation policy" => cluster::set_isolation;
     "delete-isolation", "Delete an isolation policy" => cluster::delete_isolation;
-    "set-setting", "Change a broker setting" => settings::set;
-    "remove-setting", "Remove a broker setting's override" => settings::remove;
-}
-
-/// Carries a chore's premise from its screen to its action.
-const PREMISE: &str = "premise";
-static ONE_PREMISE_AT_A_TIME: Mutex<()> = Mutex::new(());
-
-async fn plan(form: &mut Form<'_>) -> Planned {
-    let chore = work_out(form).await?;
-    chore
-        .iter()
-        .flat_map(Chore::calls)
-        .try_for_each(|call| releases::require(form.cx, call.route))?;
-    Ok(chore)
+    "set-setting", "Change a broker setting" => cluster::set_setting;
+    "remove-setting", "Remove a broker setting's override" => cluster::remove_setting;
 }
 
 /// The pages of what the task is about.
@@ -113,23 +94,36 @@ fn origin(cx: &ScreenContext<'_>) -> Vec<(String, String)> {
         .collect()
 }
 
+async fn plan(form: &mut Form<'_>) -> Result<Option<(Request, Plan)>, PlanError> {
+    form.cx.screens.console.await_topics().await;
+    let Some(request) = ask(form).await? else { return Ok(None) };
+    let plan = pulsarscope_engine::plan(&form.cx.engine(), &request).await?;
+    Ok(Some((request, plan)))
+}
+
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let title = titles().find(|(name, _)| *name == cx.text("task")).map_or("", |(_, title)| title);
     let mut blocks = vec![head(title, Vec::new())];
     blocks.splice(..0, Some(origin(cx)).filter(|steps| !steps.is_empty()).map(trail));
-    if cx.query.flag("done") {
-        blocks.extend([
-            Block::Result,
-            group("actions", vec![link("Back to the form", cx.with(&[("done", "")]), "button")]),
-        ]);
+    if cx.has_acted() {
+        let back = link("Back to the form", cx.with(&[]), "button");
+        blocks.extend([Block::Result, group("actions", vec![back])]);
         return Ok(parts::screen(Refresh::Never, blocks));
     }
     let mut form = Form::new(cx);
+    let incomplete = || vec![text("Nothing, until the form is complete.", "quiet")];
     let outcome = match plan(&mut form).await {
-        Ok(Some(chore)) => consequences(cx, chore).await,
-        Ok(None) => vec![text("Nothing, until the form is complete.", "quiet")],
-        Err(error) if error.is_silence() || title.is_empty() => return Err(error),
-        Err(error) => vec![notice(Tone::Danger, "", sentence(&error.to_string()))],
+        Ok(Some((request, plan))) => consequences(cx, request, plan).await,
+        Ok(None) => incomplete(),
+        Err(PlanError::Field(key, why)) if form.blame(key, &why) => incomplete(),
+        Err(PlanError::Idle(parts)) => {
+            form.blocks.extend(asleep(cx, &parts, "Its ledgers"));
+            incomplete()
+        }
+        Err(error) => match Error::from(error) {
+            error if error.is_silence() || title.is_empty() => return Err(error),
+            error => vec![notice(Tone::Danger, "", sentence(&error.to_string()))],
+        },
     };
     let form = (!form.blocks.is_empty()).then(|| region("card stack", "Form", form.blocks));
     let outcome = card("What would happen", [vec![Block::Result], outcome].concat());
@@ -137,57 +131,15 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     Ok(parts::screen(Refresh::Never, blocks))
 }
 
-async fn consequences(cx: &ScreenContext<'_>, chore: Chore) -> Vec<Block> {
-    let mut blocks = vec![text(&chore.summary, "sentence")];
-    blocks.extend(chore.details);
-    blocks.extend(chore.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
-    blocks.extend(
-        chore.loss.iter().map(|(loss, _)| notice(Tone::Danger, "This cannot be undone.", loss)),
-    );
-    let Some(first) = chore.steps.first().and_then(|step| step.calls.first()) else {
-        return blocks;
+async fn consequences(cx: &ScreenContext<'_>, request: Request, plan: Plan) -> Vec<Block> {
+    let mut blocks = match &request {
+        Request::Skip { subscription, .. } if !plan.is_empty() => {
+            excerpt::dropped(cx, subscription, &plan.dropped).await
+        }
+        _ => vec![text(&plan.summary, "sentence")],
     };
-    let send = Block::Button {
-        text: chore.verb,
-        class: if chore.loss.is_some() { "primary danger" } else { "primary" }.to_owned(),
-        action: action(
-            "task",
-            cx.query.clone().with(PREMISE, chore.premise.as_ref().map_or("", |own| &own.digest)),
-        ),
-        confirm: chore.loss.map(|(_, name)| name),
-    };
-    let denial = cx.guard.denial(first).await.or_else(|| cx.denial(None));
-    blocks.push(denial.map_or_else(|| group("actions", vec![send]), |why| parts::barred(&why)));
-    blocks.extend(match chore.commands.is_empty() {
-        true => chore.command_note.map(|reason| text(reason, "quiet")),
-        false => Some(Block::Command { line: chore.commands.join("\n"), note: chore.command_note }),
-    });
+    if !plan.is_empty() {
+        blocks.extend(cx.offer(request, &plan).await);
+    }
     blocks
-}
-
-pub async fn act(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
-    let mut form = Form::new(cx);
-    // Otherwise two clicks at once could both find their premise true.
-    let _turn = match cx.query.get(PREMISE) {
-        Some(_) => Some(ONE_PREMISE_AT_A_TIME.lock().await),
-        None => None,
-    };
-    let chore = plan(&mut form).await?.ok_or_else(|| form.error())?;
-    if let Some(premise) = chore.premise.as_ref().filter(|own| own.digest != cx.text(PREMISE)) {
-        return Err(Error::new(ErrorKind::Refused, premise.otherwise));
-    }
-    if chore.steps.is_empty() {
-        return Err(Error::new(ErrorKind::Refused, chore.summary));
-    }
-    let (blocks, complete) = chore.run(cx).await;
-    // The next page must not offer the repair again.
-    let repair = chore.calls().find(|call| call.route == routes::CREATE_MISSED);
-    if let Some(namespace) = repair.and_then(|call| call.namespace.as_ref()) {
-        cx.surveyor().read_topic_lists(std::slice::from_ref(namespace)).await;
-    }
-    Ok(Acted {
-        blocks,
-        go: complete.then(|| cx.with(&[("do", ""), (PREMISE, ""), ("done", "true")])),
-        ..Acted::default()
-    })
 }

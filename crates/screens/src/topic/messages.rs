@@ -5,7 +5,6 @@ use super::reading::{self, BYTES_KEPT, Item, Start};
 use super::{all_awake, awake, holder, partition_cell, versions};
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::moments::{parse_id, parse_time};
 use crate::parts::{
     self, card, columns, facts, group, link, notice, notice_with, region, sentence, text,
 };
@@ -17,6 +16,7 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::size;
+use pulsarscope_engine::moments::{parse_id, parse_time};
 use pulsarscope_messages::Caveat;
 use pulsarscope_protocol::screen::{
     Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,

@@ -11,6 +11,7 @@ pub mod storage;
 pub mod traffic;
 pub mod versions;
 
+pub use pulsarscope_engine::schema::schema_call;
 pub use reading::Readings;
 
 use crate::context::{AT_ONCE, ScreenContext};
@@ -158,11 +159,6 @@ pub async fn holder<'a>(
         "the entry {position} was not found; it is older than what is kept, or another topic's"
     );
     Err(failure.unwrap_or_else(|| Error::new(ErrorKind::NotFound, missing)))
-}
-
-/// All partitions share one schema. The owner of the name that is given answers.
-pub fn schema_call(route: Route, topic: &TopicName) -> Call {
-    Call::on_namespace(route, topic.namespace()).argument(topic.local_name())
 }
 
 fn partition_cell(name: &TopicName) -> Cell {

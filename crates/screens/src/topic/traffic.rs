@@ -4,12 +4,12 @@ use super::{answered, awake, partition_cell, read_each};
 use crate::charts;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::moments::Zone;
 use crate::parts::{self, columns, group, rows};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::TopicStats;
 use pulsarscope_core::internal::units::{age, count, rate, size, throughput};
+use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, links};
 use pulsarscope_survey::Sample;
 

@@ -86,7 +86,7 @@ pub async fn read_history(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
             )
         };
         let blocks = [erased].into_iter().chain(history.iter().map(copy)).collect();
-        return Ok(Acted { blocks, ..Acted::default() });
+        return Ok(Acted { blocks });
     }
     cx.screens.histories.keep(&topic, cx.now(), Shared::new(history));
     Ok(Acted::default())

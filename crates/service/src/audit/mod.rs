@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
+
+pub use pulsarscope_engine::moments::rfc3339 as timestamp;
 
 const VERSION: u32 = 1;
 
@@ -53,6 +55,9 @@ pub struct Entry {
     pub cluster: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
+    /// The id of the job that sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
     /// The method and path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
@@ -95,13 +100,6 @@ pub struct Audit {
     failures: AtomicU64,
 }
 
-/// `2026-01-05T08:00:00.000Z`.
-pub fn timestamp(milliseconds: u64) -> String {
-    const YEAR_9999_MS: u64 = 253_370_764_800_000;
-    let time = UNIX_EPOCH + Duration::from_millis(milliseconds.min(YEAR_9999_MS));
-    humantime::format_rfc3339_millis(time).to_string()
-}
-
 fn time_of(entry: &Entry) -> u64 {
     let time = humantime::parse_rfc3339(&entry.time).unwrap_or(UNIX_EPOCH);
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
@@ -124,7 +122,7 @@ impl Audit {
 
     /// An entry to fill in and record.
     pub fn begin(&self, now: u64, who: &str, event: Event, what: String) -> Entry {
-        let (cluster, tenant, request, value, old, status, reason, times) = Default::default();
+        let (cluster, tenant, job, request, value, old, status, reason, times) = Default::default();
         Entry {
             version: VERSION,
             id: format!("{now}-{}", self.count.fetch_add(1, Ordering::Relaxed)),
@@ -139,6 +137,7 @@ impl Audit {
             },
             cluster,
             tenant,
+            job,
             request,
             value,
             old,

@@ -47,12 +47,14 @@ pub struct Guard {
     pub console: Shared<ClusterService>,
     pub caller: Shared<Caller>,
     pub rights: Rights,
+    /// The job that it sends for.
+    pub(crate) job: Option<String>,
 }
 
 impl Guard {
     pub fn new(console: Shared<ClusterService>, caller: Caller) -> Self {
         let rights = Rights::on(&console.name, &caller.grants, console.session.read_only);
-        Self { console, caller: Shared::new(caller), rights }
+        Self { console, caller: Shared::new(caller), rights, job: None }
     }
 
     pub fn client(&self) -> Client {
@@ -159,9 +161,9 @@ impl Guard {
             Err(error) => Some(error.clone()),
         };
         entry.status = reply.as_ref().ok().map(|response| response.status);
-        entry.outcome = match failure.as_ref().map(Error::kind) {
+        entry.outcome = match &failure {
             None => Outcome::Done,
-            Some(ErrorKind::Timeout | ErrorKind::BadReply) if reply.is_err() => Outcome::Unknown,
+            Some(error) if error.is_lost() => Outcome::Unknown,
             Some(_) => Outcome::Failed,
         };
         // Pulsar's reason can quote the value.
@@ -182,6 +184,7 @@ impl Guard {
     fn entry(&self, event: Event, what: String, scope: Scope<'_>) -> Entry {
         Entry {
             cluster: Some(self.console.name.clone()),
+            job: self.job.clone(),
             tenant: if let Scope::Tenant(tenant) = scope { Some(tenant.to_owned()) } else { None },
             ..self.console.audit.begin(self.transport().now(), self.who(), event, what)
         }

@@ -74,6 +74,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, what: &str) -> Reply
     }
     let (sent, key) =
         (exchange.body.clone(), exchange.query.get("key").unwrap_or_default().to_owned());
+    let now = exchange.cluster.now;
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
     let has_offloader =
         !text(field(&namespace.policies, "offload_policies"), "managedLedgerOffloadDriver")
@@ -87,10 +88,12 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, what: &str) -> Reply
         (Delete, "properties") => drop(topic.properties.remove(&key)),
         (Get, "compaction") => {
             return ok(
-                json!({"status": if topic.compacted { "SUCCESS" } else { "NOT_RUN" }, "lastError": ""}),
+                json!({"status": if topic.compacted.is_some() { "SUCCESS" } else { "NOT_RUN" }, "lastError": ""}),
             );
         }
-        (Put, "compaction") => topic.compacted = true,
+        (Put, "compaction") => {
+            topic.compacted = Some(topic.compacted.map_or(now, |last| now.max(last)) + 1)
+        }
         (Get, "offload") if topic.offloaded == Some(false) => {
             return ok(json!({"status": "ERROR", "lastError": "NullLedgerOffloader"}));
         }

@@ -118,11 +118,17 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
         }
         (Get, ["internal-info"]) => {
             exchange.cluster.open_policy_events(name.namespace());
-            let cursors = existing(exchange, name)?
+            let topic = existing(exchange, name)?;
+            // Each loading writes the list of ledgers anew.
+            let version =
+                topic.reloaded.get(&name.partition_index().unwrap_or(0)).map_or(0, |at| at + 1);
+            let cursors = topic
                 .subscriptions
                 .into_iter()
                 .map(|subscription| (encode(&subscription.name), json!({})));
-            ok(json!({"version": 1, "ledgers": [], "cursors": cursors.collect::<Map<_, _>>()}))
+            ok(
+                json!({"version": version, "ledgers": [], "cursors": cursors.collect::<Map<_, _>>()}),
+            )
         }
         (Get, [which @ ("stats" | "internalStats")]) => {
             exchange.at_owner(name)?;
@@ -246,7 +252,8 @@ fn unload(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
     namespace.woken.retain(|topic| !parts.contains(topic));
     if let Some(topic) = namespace.topic_mut(name) {
         for index in parts.iter().map(|part| part.partition_index().unwrap_or(0)) {
-            topic.reloaded.insert(index, now);
+            let earliest = topic.reloaded.get(&index).map_or(now, |last| last + 1);
+            topic.reloaded.insert(index, now.max(earliest));
             topic
                 .subscriptions
                 .iter_mut()

@@ -1,13 +1,30 @@
 //! Exactly which of a partition's entries a subscription has not acknowledged.
 
-use super::cursors::Cursor;
-use crate::context::{AT_ONCE, ScreenContext};
+use super::entries;
+use crate::readings::Readings;
+use crate::request::Subscription;
+use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
-use pulsarscope_client::{Error, ErrorKind, Target, routes};
+use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::policy::number;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
+use pulsarscope_survey::Partition;
 use std::ops::Range;
+
+pub const AT_ONCE: usize = 8;
+
+/// The first entry that was published at or after a time, or else where the next will be.
+pub async fn position_at(client: &Client, part: &TopicName, time: u64) -> Result<Position, Error> {
+    let search = Call::on_topic(routes::ID_AT_TIME, part).argument(time);
+    let found = client.value(&Target::Service, &search).await?;
+    Ok(Position { ledger: number(&found, "ledgerId"), entry: number(&found, "entryId") })
+}
+
+fn absent(own: &Subscription) -> Error {
+    Error::new(ErrorKind::NotFound, format!("{} has no subscription `{}`", own.topic, own.name))
+}
 
 /// Here the kept entries are numbered from 0, across their ledgers.
 pub struct Backlog {
@@ -22,23 +39,31 @@ pub struct Backlog {
 
 impl Backlog {
     /// As they are now, on each partition that has the subscription. It loads those that are idle.
-    pub async fn read_all(cx: &ScreenContext<'_>, cursor: &Cursor) -> Result<Vec<Self>, Error> {
-        let reads = cursor.parts.iter().map(|part| {
+    pub async fn read_all(
+        client: &Client,
+        own: &Subscription,
+        parts: &[Partition],
+    ) -> Result<Vec<Self>, Error> {
+        let reads = parts.iter().map(|part| {
             boxed(async move {
-                // Not the reply that viewers share, which can be seconds old.
-                let call = Call::on_topic(routes::INTERNAL_STATS, &part.name);
-                let internal: InternalStats = cx.client().get(&Target::Service, &call).await?;
-                Ok(Self::of(&part.name, &internal, &cursor.name))
+                let internal = Api(client).internal_stats(&Target::Service, &part.name).await?;
+                Ok(Self::of(&part.name, &internal, &own.name))
             })
         });
         let replies: Vec<Result<Option<Self>, Error>> = bounded(AT_ONCE, reads.collect()).await;
         let all =
             replies.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
-        if all.is_empty() {
-            let problem = format!("{} has no subscription `{}`", cursor.topic, cursor.name);
-            return Err(Error::new(ErrorKind::NotFound, problem));
-        }
-        Ok(all)
+        if all.is_empty() { Err(absent(own)) } else { Ok(all) }
+    }
+
+    /// The same for one partition, in a check.
+    pub async fn read(readings: &Readings<'_>, own: &Subscription) -> Result<Self, Error> {
+        let internal = readings.get(Call::on_topic(routes::INTERNAL_STATS, &own.topic)).await?;
+        Self::of(&own.topic, &internal, &own.name).ok_or_else(|| absent(own))
+    }
+
+    pub fn in_words(&self) -> String {
+        format!("the backlog is now {}", entries(self.waiting_before(Position::LATEST)))
     }
 
     fn of(part: &TopicName, internal: &InternalStats, subscription: &str) -> Option<Self> {

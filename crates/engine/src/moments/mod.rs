@@ -4,9 +4,10 @@ mod zone;
 
 pub use zone::Zone;
 
+use crate::request::Goal;
 use pulsarscope_core::internal::policy::edit;
 use pulsarscope_core::internal::stats::Position;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// `ledger:entry`. Clients print a partition and a place in the batch after that, which are not needed.
 pub fn parse_id(text: &str) -> Result<Position, String> {
@@ -37,6 +38,37 @@ pub fn parse_time(text: &str, now: u64) -> Result<u64, String> {
         }
         _ => "give an age such as 2h ago, or a date and time such as 2026-01-05 08:00".to_owned(),
     })
+}
+
+/// Where a cursor is to go: `earliest`, `latest`, a message id or a time.
+pub fn parse_goal(typed: &str, now: u64) -> Result<Goal, String> {
+    match (typed, parse_id(typed)) {
+        ("earliest", _) => Ok(Goal::Id(Position::EARLIEST)),
+        ("latest", _) => Ok(Goal::Id(Position::LATEST)),
+        // No id is written with a leading zero.
+        (_, Ok(_)) if typed.starts_with('0') && !typed.starts_with("0:") => {
+            Err(format!("give a date with the time, such as 2026-01-05 {typed}"))
+        }
+        (_, Ok(position)) => Ok(Goal::Id(position)),
+        _ => parse_time(typed, now)
+            .map(Goal::Time)
+            .map_err(|problem| format!("{problem}, or a message id such as 1204:17")),
+    }
+}
+
+/// An age such as `2h`, in seconds.
+pub fn parse_age(typed: &str) -> Result<u32, String> {
+    let seconds = edit::milliseconds(typed).and_then(|time| i32::try_from(time / 1000).ok());
+    let seconds =
+        seconds.and_then(|seconds| u32::try_from(seconds).ok()).filter(|seconds| *seconds > 0);
+    seconds.ok_or_else(|| "give an age such as 90s, 2h or 7d".to_owned())
+}
+
+/// `2026-01-05T08:00:00.000Z`.
+pub fn rfc3339(milliseconds: u64) -> String {
+    const YEAR_9999_MS: u64 = 253_370_764_800_000;
+    let time = UNIX_EPOCH + Duration::from_millis(milliseconds.min(YEAR_9999_MS));
+    humantime::format_rfc3339_millis(time).to_string()
 }
 
 fn dated(text: &str) -> Option<u64> {

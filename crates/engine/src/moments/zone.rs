@@ -1,23 +1,21 @@
 //! The time zone in which a user reads times.
 
 use super::parse_time;
-use crate::context::ScreenContext;
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
+#[derive(Clone)]
 pub struct Zone(TimeZone);
 
-impl ScreenContext<'_> {
-    /// The app sends it beside the view, so that no link holds it. Without one, as in an export, UTC.
-    pub fn zone(&self) -> Zone {
-        let minutes = self.memory.get("ahead").and_then(|minutes| minutes.parse().ok());
-        Zone::of(self.memory.get("zone"), minutes)
+impl Default for Zone {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
     }
 }
 
 impl Zone {
     /// `minutes` ahead of UTC stand in for a name that is not known.
-    fn of(name: Option<&str>, minutes: Option<i16>) -> Self {
+    pub fn of(name: Option<&str>, minutes: Option<i16>) -> Self {
         let fixed = || Offset::from_seconds(i32::from(minutes?) * 60).ok().map(TimeZone::fixed);
         let named =
             name.and_then(|name| TimeZone::get(name).ok()).filter(|zone| !zone.is_unknown());

@@ -1,8 +1,9 @@
-//! The tasks' calls that some supported release of Pulsar lacks.
+//! The calls that some supported release of Pulsar lacks.
 
-use crate::context::ScreenContext;
+use crate::{Context, Plan};
+use pulsarscope_client::api::Api;
 use pulsarscope_client::routes::{self, Route};
-use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_client::{Error, ErrorKind, Target};
 use pulsarscope_core::internal::version::Version;
 
 /// Each with what it does, and the first release that has it. Every other call is in 2.10.
@@ -17,11 +18,13 @@ fn need(route: Route) -> Option<(Version, String)> {
     Some((*first, format!("{what} needs Pulsar {}", first.short())))
 }
 
-/// Fails if the cluster is known to be too old for a route.
-pub fn require(cx: &ScreenContext<'_>, route: Route) -> Result<(), Error> {
-    let Some((first, words)) = need(route) else { return Ok(()) };
-    let running = cx.surveyor().survey().facts.version.as_deref().and_then(Version::parse);
-    match running.filter(|running| *running < first) {
+/// Fails if the cluster is known to be too old for a plan.
+pub async fn require(cx: &Context<'_>, plan: &Plan) -> Result<(), Error> {
+    let Some((first, words)) = plan.calls().iter().find_map(|call| need(call.route)) else {
+        return Ok(());
+    };
+    let running = Api(cx.client).version(&Target::Service).await.ok();
+    match running.as_deref().and_then(Version::parse).filter(|running| *running < first) {
         Some(running) => {
             Err(Error::new(ErrorKind::Refused, format!("{words}, and this cluster runs {running}")))
         }
@@ -29,10 +32,12 @@ pub fn require(cx: &ScreenContext<'_>, route: Route) -> Result<(), Error> {
     }
 }
 
-/// A failed call in words. During an upgrade, the broker that answers may be an older one.
-pub fn explained(route: Route, error: &Error) -> String {
+/// During an upgrade, the broker that answers may be an older one.
+pub fn explained(route: Route, error: Error) -> Error {
     match need(route).filter(|_| error.kind() == ErrorKind::Unsupported) {
-        Some((_, words)) => format!("{words}, and the broker that answered is older"),
-        None => error.to_string(),
+        Some((_, words)) => {
+            Error::new(error.kind(), format!("{words}, and the broker that answered is older"))
+        }
+        None => error,
     }
 }

@@ -1,0 +1,259 @@
+//! The Changing test: every kind of request, against brokers that do nothing, lose their answer,
+//! or fail halfway. None is ever called done unless it is.
+
+use crate::lab::{Lab, PART, START};
+use pulsarscope_client::Error;
+use pulsarscope_client::call::Call;
+use pulsarscope_client::routes;
+use pulsarscope_core::internal::http::{Method, Query, Response};
+use pulsarscope_core::internal::stats::Position;
+use pulsarscope_engine::{Context, Report, Request, Unwatched, plan, run};
+use pulsarscope_protocol::jobs::Verdict;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+const BROKER: &str = "broker-2.us-east.example:8080";
+const SETTING: &str = "dispatcherMaxReadBatchSize";
+
+/// Each changes something in the cluster of `prepared`.
+fn requests() -> Vec<Value> {
+    let (paid, quiet) = ("shop/orders/paid", "public/default/quiet");
+    let (idle, shared) =
+        (json!({"topic": PART, "name": "idle"}), json!({"topic": paid, "name": "fulfilment"}));
+    let places = [json!({"namespace": "public/default"}), json!({"topic": quiet})];
+    let isolation =
+        json!({"namespaces": ["no/.*"], "primary": ["b.*"], "secondary": [], "parameters": {}});
+    let policy = |query: &str| json!({"set-policy": {"change": query, "check_topics": false}});
+    let mut all = vec![
+        json!({"ownership": "action=preload&namespace=shop/launch"}),
+        json!({"ownership": "action=unload&namespace=shop/orders"}),
+        json!({"ownership": format!("action=drain&broker={BROKER}")}),
+        json!({"ownership": "action=split&namespace=shop/orders"}),
+        policy("policy=max-consumers&namespace=shop/search&f.value=7"),
+        policy("policy=message-ttl&topic=shop/orders/paid&f.value=90d"),
+        json!({"replicate-by-policy": {"namespace": "shop/orders", "wake": false}}),
+        json!({"reconcile": {"area": {"namespace": "shop/payments"}, "wake": false}}),
+        json!({"set-replicated": {"subscription": idle, "on": true}}),
+        json!({"unload-subscriptions": {"topic": paid, "selector": "fulfilment"}}),
+        json!({"create-tenant": {"tenant": "new", "roles": ["a"]}}),
+        json!({"change-tenant": {"tenant": "empty", "roles": ["b"]}}),
+        json!({"delete-tenant": {"tenant": "empty", "force": false}}),
+        json!({"create-namespace": {"namespace": "public/new"}}),
+        json!({"delete-namespace": {"namespace": "public/empty", "force": false}}),
+        json!({"create-topic": {"topic": "public/default/new", "partitions": 0}}),
+        json!({"create-topic": {"topic": "public/default/new", "partitions": 2}}),
+        json!({"add-partitions": {"topic": paid, "total": 40}}),
+        json!({"create-missed-partitions": {"topic": "public/default/thin"}}),
+        json!({"load-topic": {"topic": "shop/launch/stock-alerts"}}),
+        json!({"load-idle-topics": {"area": {"namespace": "shop/launch"}}}),
+        json!({"unload-topic": {"topic": paid}}),
+        json!({"compact": {"topic": paid}}),
+        json!({"offload": {"topic": "data/audit/access-log"}}),
+        json!({"delete-topic": {"topic": quiet, "force": true}}),
+        json!({"create-subscription": {"subscription": {"topic": paid, "name": "new"}, "start": Position::LATEST, "replicated": false}}),
+        json!({"delete-subscription": {"subscription": idle, "force": false}}),
+        json!({"skip": {"subscription": idle, "extent": {"count": 1}}}),
+        json!({"clear-backlog": {"subscription": idle}}),
+        json!({"expire-messages": {"subscription": idle, "seconds": 60}}),
+        json!({"reset-cursor": {"subscription": idle, "goal": {"id": Position::EARLIEST}}}),
+        json!({"reset-cursor": {"subscription": shared, "goal": {"time": START - 600_000}}}),
+        json!({"upload-schema": {"topic": quiet, "schema": {"type": "STRING"}}}),
+        json!({"delete-schema": {"topic": paid}}),
+        json!({"set-isolation": {"cluster": "us-east", "name": "new", "policy": isolation}}),
+        json!({"delete-isolation": {"cluster": "us-east", "name": "old"}}),
+        json!({"set-setting": {"key": SETTING, "value": "77"}}),
+        json!({"remove-setting": {"key": SETTING}}),
+        json!({"many": [
+            {"create-tenant": {"tenant": "one", "roles": []}},
+            {"create-tenant": {"tenant": "other", "roles": []}},
+        ]}),
+    ];
+    for place in places {
+        all.extend([
+            json!({"set-property": {"place": place, "key": "new", "value": "a"}}),
+            json!({"remove-property": {"place": place, "key": "old"}}),
+            json!({"grant": {"place": place, "role": "new", "actions": ["consume"]}}),
+            json!({"revoke": {"place": place, "role": "old"}}),
+        ]);
+    }
+    all
+}
+
+async fn carry_out(lab: &Lab, request: &Value) -> Result<Report, Error> {
+    let request: Request = serde_json::from_value(request.clone()).unwrap();
+    let cx = Context::new(&lab.client);
+    Ok(run(&cx, &plan(&cx, &request).await?, &Unwatched).await)
+}
+
+async fn prepared() -> Lab {
+    let (lab, _) = Lab::with_backlog().await;
+    lab.thinned("thin", &[0]).await;
+    let quiet = "public/default/quiet";
+    let isolation =
+        json!({"namespaces": ["x/.*"], "primary": ["b.*"], "secondary": [], "parameters": {}});
+    let mut setup = vec![
+        json!({"create-tenant": {"tenant": "empty", "roles": []}}),
+        json!({"create-namespace": {"namespace": "public/empty"}}),
+        json!({"create-topic": {"topic": quiet, "partitions": 0}}),
+        json!({"set-isolation": {"cluster": "us-east", "name": "old", "policy": isolation}}),
+        json!({"set-setting": {"key": SETTING, "value": "99"}}),
+    ];
+    for place in [json!({"namespace": "public/default"}), json!({"topic": quiet})] {
+        setup.push(json!({"set-property": {"place": place, "key": "old", "value": "a"}}));
+        setup.push(json!({"grant": {"place": place, "role": "old", "actions": ["consume"]}}));
+    }
+    for request in setup {
+        let report = carry_out(&lab, &request).await.unwrap();
+        assert_eq!(report.verdict, Verdict::Done, "{request}: {}", report.words());
+    }
+    // The policy is on, and another tool has unmarked a subscription.
+    let topic = "shop/payments/chargebacks".parse().unwrap();
+    lab.brokers.simulator.subscribe(&topic, "unmarked", Some(false));
+    let on = json!({"pulsarscope.v1.replicateSubscriptionState": "true"});
+    lab.send(Call::on_namespace(routes::MERGE_PROPERTIES, topic.namespace()).json(&on)).await;
+    // The brokers' next reports tell of all this.
+    tokio::time::sleep(Duration::from_secs(61)).await;
+    lab
+}
+
+/// What is done with a call that would change something, by how many came before it.
+type Fault = fn(usize, &dyn Fn() -> Response) -> Response;
+
+/// Each request's report, with the changing calls that reached the brokers.
+async fn all_with(fault: Fault) -> Vec<(Value, Report, Vec<String>)> {
+    let mut results = Vec::new();
+    for request in requests() {
+        let (lab, sent) = (prepared().await, Arc::new(Mutex::new(Vec::new())));
+        // Reading is how Pulsar is told to load something.
+        let loads = ["load-", "preload"].iter().any(|word| request.to_string().contains(word))
+            && !request.to_string().contains("unload");
+        let log = sent.clone();
+        lab.tamper(move |call, simulated| {
+            if !(call.effects().writes || (loads && call.effects().loads)) {
+                return Ok(simulated());
+            }
+            let (mut sent, redirected) = (log.lock().unwrap(), std::cell::Cell::new(false));
+            let reply = fault(sent.len(), &|| {
+                let reply = simulated();
+                redirected.set(reply.location.is_some());
+                reply
+            });
+            if redirected.get() {
+                return Ok(simulated());
+            }
+            let call = call.clone().flag("authoritative", false);
+            let (path, body) = (call.path().unwrap(), String::from_utf8_lossy(&call.body));
+            sent.push(format!("{:?} {path} {body}", call.route.method));
+            Ok(reply)
+        });
+        let report = carry_out(&lab, &request).await;
+        let report = report.unwrap_or_else(|error| panic!("{request}: {error}"));
+        let sent = sent.lock().unwrap().clone();
+        results.push((request, report, sent));
+    }
+    results
+}
+
+/// Lists every request that breaks the rule.
+#[track_caller]
+fn expect(results: &[(Value, Report, Vec<String>)], rule: fn(&Report, &[String]) -> bool) {
+    let broken = results.iter().filter(|(_, report, sent)| !rule(report, sent));
+    let broken = broken.map(|(request, report, sent)| {
+        let step = report.steps.first();
+        format!("{request}\n  {:?}: {} {step:?}\n  {sent:?}\n", report.verdict, report.words())
+    });
+    let broken: String = broken.collect();
+    assert!(broken.is_empty(), "{broken}");
+}
+
+fn repeats_no_write(_: &Report, sent: &[String]) -> bool {
+    let writes: Vec<&String> = sent.iter().filter(|call| !call.starts_with("Get")).collect();
+    BTreeSet::from_iter(&writes).len() == writes.len()
+}
+
+#[test]
+fn every_kind_of_request_is_tried() {
+    let error = serde_json::from_value::<Request>(json!({"?": 0})).unwrap_err().to_string();
+    let kinds: BTreeSet<&str> = error.split('`').skip(3).step_by(2).collect();
+    let requests = requests();
+    let tried = requests.iter().flat_map(|request| request.as_object().unwrap().keys());
+    assert_eq!(tried.map(String::as_str).collect::<BTreeSet<_>>(), kinds);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_is_done_with_a_bare_client() {
+    let results = all_with(|_, simulated| simulated()).await;
+    expect(&results, |report, sent| report.verdict == Verdict::Done && !sent.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn none_is_done_by_a_broker_that_answers_204_and_does_nothing() {
+    let results = all_with(|_, _| Response::empty(204)).await;
+    expect(&results, |report, _| !report.verdict.is_success());
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_whose_answer_is_lost_is_checked_and_not_sent_again() {
+    let results = all_with(|_, simulated| {
+        simulated();
+        Response::empty(504)
+    })
+    .await;
+    expect(&results, |report, _| matches!(report.verdict, Verdict::Done | Verdict::Unconfirmed));
+    expect(&results, repeats_no_write);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_is_lost_on_its_way_is_neither_done_nor_failed() {
+    let results = all_with(|_, _| Response::empty(504)).await;
+    expect(&results, |report, _| report.verdict == Verdict::Unconfirmed);
+    expect(&results, repeats_no_write);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_fails_halfway_is_not_done() {
+    let results = all_with(|before, simulated| match before {
+        0 => simulated(),
+        _ => Response::json(500, r#"{"reason": "the store is down"}"#),
+    })
+    .await;
+    expect(&results, |report, sent| report.verdict.is_success() == (sent.len() == 1));
+    assert!(results.iter().filter(|(.., sent)| sent.len() > 1).count() >= 8);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_whose_answer_is_lost_leaves_the_subscription_replicated() {
+    let (lab, _) = Lab::with_backlog().await;
+    let call = |route| Call::on_topic(route, &PART.parse().unwrap()).argument("idle");
+    lab.send(call(routes::SET_REPLICATED).json(&json!(true))).await;
+    lab.tamper(|call, simulated| {
+        let reply = simulated();
+        let is_lost = call.route.pattern.contains("resetcursor") && reply.is_success();
+        Ok(if is_lost { Response::empty(504) } else { reply })
+    });
+    lab.brokers.calls.lock().unwrap().clear();
+    let form = lab.task("reset", &crate::lab::IDLE, &[("f.to", "earliest")]).await;
+    lab.press(&form).await;
+    let calls = lab.brokers.calls.lock().unwrap().clone();
+    let last = calls.iter().rfind(|call| call.effects().writes).unwrap();
+    assert_eq!((last.route, &*last.body), (routes::SET_REPLICATED, &b"true"[..]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_save_whose_answer_is_lost_is_found_saved_has_its_undo_and_is_audited_as_unknown() {
+    let lab = Lab::of(None);
+    lab.tamper(|call, simulated| {
+        let reply = simulated();
+        Ok(if call.effects().writes { Response::empty(504) } else { reply })
+    });
+    let view = Query::parse("page=change&policy=max-consumers&namespace=shop/search&f.value=7");
+    let form = lab.ask(Method::Get, &format!("screen/change{}", view.suffix()), "").await;
+    let saved = lab.press(&form).await.to_string();
+    assert!(saved.contains("Saved") && saved.contains("Undo"), "{saved}");
+    assert!(!saved.contains("omeone else"), "{saved}");
+    let audit = lab.ask(Method::Get, "audit", "").await;
+    let entry = &audit["entries"][0];
+    assert!(entry["outcome"] == "unknown" && entry["job"].is_string(), "{audit}");
+}

@@ -1,0 +1,69 @@
+//! What follows a saved policy: its receipt, the way back, and what is left to be done.
+
+use super::{ALSO, origin, slot};
+use crate::context::ScreenContext;
+use crate::failover;
+use crate::parts::{link, notice_with};
+use pulsarscope_core::internal::http::Query;
+use pulsarscope_core::internal::policy::replication;
+use pulsarscope_engine::change::PolicyChange;
+use pulsarscope_engine::change::views::Receipt;
+use pulsarscope_engine::{Context, Report, Request};
+use pulsarscope_protocol::screen::{Block, Tone, links};
+use pulsarscope_survey::SurveyFilter;
+
+pub async fn saved(
+    cx: &ScreenContext<'_>,
+    request: &Request,
+    receipt: &Receipt,
+    report: &Report,
+    tone: Tone,
+) -> Vec<Block> {
+    let change = match request {
+        Request::SetPolicy { change, .. } if cx.name == "change" => change,
+        _ => return vec![notice_with(tone, &report.headline, &report.detail, Vec::new())],
+    };
+    let back = origin(cx).map(|(_, href)| link("Back to the policies", href, "button"));
+    let beside = undo(cx, change, receipt).await.into_iter().chain(back).collect();
+    let mut blocks = vec![notice_with(tone, &report.headline, &report.detail, beside)];
+    let onward = onward(cx, change).into_iter().collect();
+    blocks.extend(
+        receipt.caveat.as_ref().map(|caveat| notice_with(Tone::Warning, "", caveat, onward)),
+    );
+    blocks
+}
+
+/// The way to what a change leaves to be done.
+fn onward(cx: &ScreenContext<'_>, asked: &PolicyChange) -> Option<Block> {
+    if asked.slot.policy.key == replication::KEY {
+        let href = match &asked.area {
+            SurveyFilter::Topic(topic) => links::topic_tab(topic, "subscriptions", &[]),
+            area => failover::link_to(area, "ready"),
+        };
+        return Some(link("Show the subscriptions", href, "button"));
+    }
+    let (topic, name) = (cx.topic().ok()?, cx.query.get("blocked")?);
+    Some(link(format!("Unload {name}…"), links::unload(&topic, name), "button primary"))
+}
+
+/// Going back can delete data too, and then takes the same care as any change.
+async fn undo(cx: &ScreenContext<'_>, done: &PolicyChange, receipt: &Receipt) -> Option<Block> {
+    cx.guard.rights.check(done.sample_write().demand()).ok()?;
+    let back = |place: Query| {
+        let others = receipt.undo_also.iter();
+        let own = place.with("json", receipt.undo.as_ref()?);
+        Some(others.fold(own, |all, (key, before)| all.with(&format!("{ALSO}{key}"), before)))
+    };
+    // The job says what was changed, whatever the link says.
+    let mut place = Query::parse(&String::from(done.clone()));
+    place.0.retain(|(name, _)| super::SLOT.contains(&name.as_str()));
+    let change = PolicyChange::from_query(&back(place)?).ok()?;
+    let request =
+        Request::SetPolicy { change, shown: Some(receipt.shown.clone()), check_topics: false };
+    Some(match pulsarscope_engine::plan(&Context { wake: false, ..cx.engine() }, &request).await {
+        Ok(plan) if !plan.disrupts && plan.loss.is_none() => {
+            cx.start_button("Undo", "", request, links::href(slot(cx)))
+        }
+        _ => link("Undo…", links::href(back(slot(cx))?), "button"),
+    })
+}
