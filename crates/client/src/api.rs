@@ -342,6 +342,12 @@ impl Api<'_> {
         }
     }
 
+    /// For before a bundle gets an owner. That opens the policy events with a client's lookup,
+    /// which loads every topic in their bundle unless it has an owner already. Ours loads none.
+    pub async fn prepare_assignment(&self, namespace: &NamespaceName) {
+        drop(self.lookup(&namespace.policy_events()).await);
+    }
+
     /// Gives the topic's bundle an owner if it has none.
     pub async fn lookup(self, topic: &TopicName) -> Result<wire::Lookup, Error> {
         self.0.get(&Target::Service, &Call::on_topic(routes::LOOKUP, topic)).await

@@ -228,9 +228,7 @@ impl Readout {
         self.asleep = owned != Ok(true) && wake == Wake::Never;
         match (owned, wake) {
             (Ok(true), _) => {}
-            // The owner will open the policy events with a client's lookup, which loads every
-            // topic in their bundle unless that has an owner already. Ours loads none.
-            (_, Wake::IfNeeded) => drop(api.lookup(&anchor.namespace().policy_events()).await),
+            (_, Wake::IfNeeded) => api.prepare_assignment(anchor.namespace()).await,
             (Ok(false), _) => {
                 return Err(
                     "no broker owns its bundle, and asking would give it an owner".to_owned()

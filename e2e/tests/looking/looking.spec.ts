@@ -64,11 +64,22 @@ test("every page and every reading command leaves awkward topics as they were", 
     await open(idle[1], gateway, { page: "topic", topic: awkward.chunked, tab: "messages" });
     const seeds = topics.map((topic) => `?${new URLSearchParams({ page: "topic", topic: `persistent://${topic}` })}`);
     const isOurs = (view) => ["tenant", "namespace", "topic", "pin", "bundle"].every((name) => view.get(name)?.includes(pulsar.tenant) ?? true);
-    const { pages, screens } = await crawl(page, seeds, isOurs, expectUnchanged);
+    const consents = new Set();
+    const follows = (view) => {
+      if (isOurs(view) && view.has("wake")) consents.add(`?${view}`);
+      return isOurs(view) && !view.has("wake");
+    };
+    const { pages, screens } = await crawl(page, seeds, follows, expectUnchanged);
     console.log(`Opened ${pages.length} pages, and ran ${Object.values(runs).flat().length} commands.`);
     expect(allScreens().length).toBeGreaterThan(20);
     expect.soft(allScreens().filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);
     await expectUnchanged("the pages");
+
+    // A viewer may agree to give a bundle an owner. That loads no topic, now or a moment later.
+    expect(consents.size).toBeGreaterThan(0);
+    await crawl(page, [...consents], () => false, () => page.waitForTimeout(1000));
+    const added = (await state(pulsar, namespaces)).filter((line) => !before.includes(line));
+    expect.soft(added.filter((line) => !line.startsWith("owned ")), "what agreeing loaded").toEqual([]);
 
     for (const tab of [page, ...idle]) await tab.goto("about:blank");
     await expect.configure({ soft: true }).poll(() => pulsar.openRequests(), { message: "no request is still open", timeout: 20_000 }).toEqual(pulsar.described.brokers.map(() => 0));

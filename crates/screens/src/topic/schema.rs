@@ -4,6 +4,7 @@ use super::{owner, versions};
 use crate::context::ScreenContext;
 use crate::parts::{self, card, entries, facts, group, link, notice, notice_with, text};
 use pulsarscope_client::Error;
+use pulsarscope_client::api::Api;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_core::internal::text::indented_json;
 use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
@@ -18,8 +19,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let task = |label, name, class| {
         link(label, links::task(name, &[("topic", &topic.to_string())]), class)
     };
-    let woken = || cx.query.flag("wake").then(|| topic.clone());
-    let Some(asked) = owner::of_schema(cx, &topic).await?.or_else(woken) else {
+    let mut asked = owner::of_schema(cx, &topic).await?;
+    if asked.is_none() && cx.query.flag("wake") {
+        Api(cx.client()).prepare_assignment(topic.namespace()).await;
+        asked = Some(topic.clone());
+    }
+    let Some(asked) = asked else {
         let wake = link(
             "Give the bundle an owner and read it",
             cx.with(&[("wake", "true")]),
