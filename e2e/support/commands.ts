@@ -8,6 +8,8 @@ export interface Subjects {
   /** A namespace, and the range of a bundle that has no owner. */
   unowned: [string, string];
   broker: string;
+  /** A file for `schemas upload`. */
+  schema: string;
 }
 
 /** The commands that `--help` lists, with their subcommands. */
@@ -19,12 +21,20 @@ export function allCommands(...parent: string[]): string[] {
 }
 
 /** The arguments of each run, by command. One that changes something runs with `--dry-run`. */
-export function lookingRuns({ namespaces, topics, subscription, unowned, broker }: Subjects, snapshot: string): Record<string, string[][]> {
+export function lookingRuns({ namespaces, topics, subscription, unowned, broker, schema }: Subjects, snapshot: string): Record<string, string[][]> {
   const each = (subjects: string[], ...more: string[]): string[][] => subjects.map((subject) => [subject, ...more]);
   const dry = (runs: string[][]): string[][] => runs.map((words) => [...words, "--dry-run"]);
   const places = [...namespaces.map((name) => ["--namespace", name]), ...topics.map((name) => ["--topic", name])];
   const everywhere = [[], ...each(namespaces)];
   const bundle = [unowned[0], "--bundle", unowned[1]];
+  const [tenant = "", setting] = [unowned[0].split("/")[0], ["--key", "dispatcherMaxReadBatchSize"]];
+  const labelling = (group: string, names: string[]): Record<string, string[][]> => ({
+    [`${group} set-property`]: dry(each(names, "--key", "team", "--value", "a")),
+    [`${group} set-properties`]: dry(each(names, "--properties", "team=a")),
+    [`${group} remove-property`]: dry(each(names, "--key", "team")),
+    [`${group} grant-permission`]: dry(each(names, "--role", "a", "--actions", "consume")),
+    [`${group} revoke-permission`]: dry(each(names, "--role", "a")),
+  });
   return {
     // These reach no cluster, or are the gateway, whose pages the test opens.
     demo: [],
@@ -46,6 +56,11 @@ export function lookingRuns({ namespaces, topics, subscription, unowned, broker 
     "topicPolicies get-replicate-subscription-state": each(topics),
     "topics bundle-range": each(topics),
     "topics get-replicated-subscription-status": each(topics, "-s", subscription),
+    "brokers list": [[]],
+    "tenants list": [[]],
+    "namespaces list": [[]],
+    "topics list": everywhere,
+    "subscriptions list": everywhere,
 
     reconcile: dry([[]]),
     "brokers drain": dry([[broker]]),
@@ -61,6 +76,34 @@ export function lookingRuns({ namespaces, topics, subscription, unowned, broker 
     "topicPolicies set-replicate-subscription-state": dry(each(topics, "--enable")),
     "topicPolicies remove-replicate-subscription-state": dry(each(topics)),
     "topics set-replicated-subscription-status": dry(each(topics, "-s", subscription, "--enable")),
-    "topics unload": dry(each(topics, "-s", subscription)),
+    "topics unload": dry([...each(topics), ...each(topics, "-s", subscription)]),
+
+    "brokers update-dynamic-config": dry([[...setting, "--value", "99"]]),
+    "brokers delete-dynamic-config": dry([setting]),
+    "ns-isolation-policy set": dry([["test", "looked-at", "--namespaces", "nobody/.*", "--primary", "none.*"]]),
+    "ns-isolation-policy delete": dry([["test", "looked-at"]]),
+    "tenants create": dry([["looked-at"]]),
+    "tenants update": dry([[tenant, "--admin-roles", "a"]]),
+    "tenants delete": dry([[tenant]]),
+    "namespaces create": dry([[`${tenant}/looked-at`]]),
+    "namespaces delete": dry(each(namespaces)),
+    ...labelling("namespaces", namespaces),
+    ...labelling("topics", topics),
+    "topics create": dry(each(topics)),
+    "topics create-partitioned-topic": dry(each(topics, "--partitions", "2")),
+    "topics update-partitioned-topic": dry(each(topics, "--partitions", "9")),
+    "topics create-missed-partitions": dry(each(topics)),
+    "topics load": dry(each(topics)),
+    "topics compact": dry(each(topics)),
+    "topics offload": dry(each(topics)),
+    "topics delete": dry(each(topics)),
+    "topics create-subscription": dry(each(topics, "-s", "looked-at")),
+    "topics unsubscribe": dry(each(topics, "-s", subscription)),
+    "topics skip": dry(each(topics, "-s", subscription, "--count", "1")),
+    "topics clear-backlog": dry(each(topics, "-s", subscription)),
+    "topics expire-messages": dry(each(topics, "-s", subscription, "--expireTime", "1s")),
+    "topics reset-cursor": dry(each(topics, "-s", subscription, "--time", "10m")),
+    "schemas upload": dry(each(topics, "--filename", schema)),
+    "schemas delete": dry(each(topics)),
   };
 }

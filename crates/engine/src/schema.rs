@@ -38,14 +38,10 @@ async fn latest(
     cx: &Context<'_>,
     topic: &TopicName,
 ) -> Result<Option<Result<Value, Error>>, Error> {
-    let asked = match cx.wake {
-        true => Some(topic.clone()),
-        // A schema can exist before its topic does.
-        false => {
-            owner::of_schema(cx.client, topic, cx.parts(topic).await.unwrap_or_default()).await?
-        }
-    };
-    let Some(asked) = asked else { return Ok(None) };
+    // A schema can exist before its topic does.
+    let parts = cx.parts(topic).await.unwrap_or_default();
+    let owned = owner::of_schema(cx.client, topic, parts).await?;
+    let Some(asked) = owned.or(cx.wake.then(|| topic.clone())) else { return Ok(None) };
     Ok(Some(cx.client.value(&Target::Service, &schema_call(routes::SCHEMA, &asked)).await))
 }
 

@@ -45,7 +45,7 @@ test("every page and every reading command leaves awkward topics as they were", 
     const unowned = [namespaces[1], await pulsar.bundleOf(awkward.unloadedByOthers)];
     await pulsar.send("PUT", `namespaces/${unowned.join("/")}/unload`);
     await expectUnloaded(awkward.unloadedByOthers);
-    const runs = lookingRuns({ namespaces, topics, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id }, test.info().outputPath("snapshot.json.gz"));
+    const runs = lookingRuns({ namespaces, topics, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id, schema: file("schema.json", '{"type": "STRING"}') }, test.info().outputPath("snapshot.json.gz"));
     expect(allCommands().sort(), "each command has its line in lookingRuns").toEqual(Object.keys(runs).sort());
     for (const [command, all] of Object.entries(runs).filter(([, all]) => all.length > 0)) {
       for (const words of all) {

@@ -109,7 +109,10 @@ pub async fn carry_out(
 ) -> Result<Report, Error> {
     let cx = Context::new(client);
     let report = run(&cx, &plan(&cx, &request).await?, &Unwatched).await;
-    report.error.clone().map_or(Ok(report), Err)
+    match &report.error {
+        Some(error) => Err(Error::new(error.kind(), report.words())),
+        None => Ok(report),
+    }
 }
 
 pub async fn save(

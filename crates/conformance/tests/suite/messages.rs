@@ -2,7 +2,7 @@
 
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use crate::operator::{Operator, first};
+use crate::operator::{Operator, button, first};
 use crate::{Outcome, cases};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
@@ -85,7 +85,7 @@ async fn the_schema_tab_s_upload_says_what_became_of_it(cluster: &Cluster) -> Ou
     for (kind, definition, words, is_done) in [
         ("AVRO", old, "latest, version 0", true),
         ("AVRO", new, "latest, version 1", true),
-        ("AVRO", old, "the latest is still version 1", false),
+        ("AVRO", old, "The latest is still version 1", false),
         ("JSON", new, "Incompatible schema", false),
     ] {
         let view = [of, ("f.type", kind), ("f.definition", definition)];
@@ -96,7 +96,7 @@ async fn the_schema_tab_s_upload_says_what_became_of_it(cluster: &Cluster) -> Ou
     let again =
         operator.screen("task", &[of, ("task", "upload-schema"), ("f.definition", new)]).await;
     expect(&again, "already the latest");
-    assert_eq!(first(&again, "start"), None);
+    assert_eq!(button(&again), None);
     Ok(())
 }
 

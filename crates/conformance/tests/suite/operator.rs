@@ -33,6 +33,11 @@ pub fn first<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
     all(value, key).first().copied()
 }
 
+/// The first that starts a job.
+pub fn button(screen: &Value) -> Option<&Value> {
+    all(screen, "start").into_iter().find(|block| block["start"].is_object())
+}
+
 impl<'a> Operator<'a> {
     pub fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
         let screens = Arc::new(Screens::new(ClusterService::new(
@@ -69,7 +74,7 @@ impl<'a> Operator<'a> {
     /// Presses a screen's button, with any name typed, and waits for the job's end. It gives the
     /// page that shows the result, or the refusal.
     pub async fn start(&self, screen: &Value) -> (Verdict, Value) {
-        let button = first(screen, "start").unwrap_or_else(|| panic!("no button: {screen}"));
+        let button = button(screen).unwrap_or_else(|| panic!("no button: {screen}"));
         let mut start = button["start"].clone();
         start["typed"] = button["confirm"].as_str().unwrap_or_default().into();
         let answer = self.post("jobs", &start.to_string()).await;

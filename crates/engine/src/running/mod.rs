@@ -89,7 +89,8 @@ pub(crate) async fn run(runner: &Runner<'_>, plan: &OwnershipPlan) -> Report {
     let verdict = match report::verdict(&results) {
         Verdict::Unchanged if outcome.complete => Verdict::Unchanged,
         _ if outcome.complete => Verdict::Done,
-        Verdict::Done | Verdict::Unchanged => Verdict::PartlyDone,
+        Verdict::Done => Verdict::PartlyDone,
+        Verdict::Unchanged => Verdict::Failed,
         other => other,
     };
     let report = Report::new(verdict, &outcome.summary, String::new());

@@ -9,6 +9,7 @@ use pulsarscope_core::internal::http::{Method, Query, Response};
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_engine::{Context, Report, Request, Unwatched, plan, run};
 use pulsarscope_protocol::jobs::Verdict;
+use pulsarscope_sim::{Config, Dialect};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -24,19 +25,20 @@ fn requests() -> Vec<Value> {
         (json!({"topic": PART, "name": "idle"}), json!({"topic": paid, "name": "fulfilment"}));
     let places = [json!({"namespace": "public/default"}), json!({"topic": quiet})];
     let isolation =
-        json!({"namespaces": ["no/.*"], "primary": ["b.*"], "secondary": [], "parameters": {}});
+        json!({"namespaces": ["no/.*"], "primary": ["none.*"], "secondary": [], "parameters": {}});
     let policy = |query: &str| json!({"set-policy": {"change": query, "check_topics": false}});
     let mut all = vec![
         json!({"ownership": "action=preload&namespace=shop/launch"}),
         json!({"ownership": "action=unload&namespace=shop/orders"}),
         json!({"ownership": format!("action=drain&broker={BROKER}")}),
-        json!({"ownership": "action=split&namespace=shop/orders"}),
+        json!({"ownership": "action=split&namespace=shop/orders&range=0x00000000_0x10000000"}),
         policy("policy=max-consumers&namespace=shop/search&f.value=7"),
         policy("policy=message-ttl&topic=shop/orders/paid&f.value=90d"),
         json!({"replicate-by-policy": {"namespace": "shop/orders", "wake": false}}),
         json!({"reconcile": {"area": {"namespace": "shop/payments"}, "wake": false}}),
         json!({"set-replicated": {"subscription": idle, "on": true}}),
         json!({"unload-subscriptions": {"topic": paid, "selector": "fulfilment"}}),
+        json!({"unload-subscriptions": {"topic": paid, "selector": "fulfilment", "fallback": "rewind"}}),
         json!({"create-tenant": {"tenant": "new", "roles": ["a"]}}),
         json!({"change-tenant": {"tenant": "empty", "roles": ["b"]}}),
         json!({"delete-tenant": {"tenant": "empty", "force": false}}),
@@ -50,10 +52,10 @@ fn requests() -> Vec<Value> {
         json!({"load-idle-topics": {"area": {"namespace": "shop/launch"}}}),
         json!({"unload-topic": {"topic": paid}}),
         json!({"compact": {"topic": paid}}),
-        json!({"offload": {"topic": "data/audit/access-log"}}),
+        json!({"offload": {"topic": "data/audit/access-log-partition-0"}}),
         json!({"delete-topic": {"topic": quiet, "force": true}}),
         json!({"create-subscription": {"subscription": {"topic": paid, "name": "new"}, "start": Position::LATEST, "replicated": false}}),
-        json!({"delete-subscription": {"subscription": idle, "force": false}}),
+        json!({"delete-subscription": {"subscription": {"topic": paid, "name": "idle"}, "force": false}}),
         json!({"skip": {"subscription": idle, "extent": {"count": 1}}}),
         json!({"clear-backlog": {"subscription": idle}}),
         json!({"expire-messages": {"subscription": idle, "seconds": 60}}),
@@ -87,12 +89,16 @@ async fn carry_out(lab: &Lab, request: &Value) -> Result<Report, Error> {
     Ok(run(&cx, &plan(&cx, &request).await?, &Unwatched).await)
 }
 
-async fn prepared() -> Lab {
-    let (lab, _) = Lab::with_backlog().await;
+async fn prepared(request: &Value) -> Lab {
+    let unload = request.get("unload-subscriptions");
+    let needs_extension = unload.is_some_and(|unload| unload.get("fallback").is_none());
+    let dialect = if needs_extension { Dialect::Proposals } else { Dialect::Stock };
+    let lab = Lab::new(Config { dialect, ..Config::demo(3, 0) });
+    lab.add_backlog().await;
     lab.thinned("thin", &[0]).await;
     let quiet = "public/default/quiet";
     let isolation =
-        json!({"namespaces": ["x/.*"], "primary": ["b.*"], "secondary": [], "parameters": {}});
+        json!({"namespaces": ["x/.*"], "primary": ["none.*"], "secondary": [], "parameters": {}});
     let mut setup = vec![
         json!({"create-tenant": {"tenant": "empty", "roles": []}}),
         json!({"create-namespace": {"namespace": "public/empty"}}),
@@ -125,7 +131,7 @@ type Fault = fn(usize, &dyn Fn() -> Response) -> Response;
 async fn all_with(fault: Fault) -> Vec<(Value, Report, Vec<String>)> {
     let mut results = Vec::new();
     for request in requests() {
-        let (lab, sent) = (prepared().await, Arc::new(Mutex::new(Vec::new())));
+        let (lab, sent) = (prepared(&request).await, Arc::new(Mutex::new(Vec::new())));
         // Reading is how Pulsar is told to load something.
         let loads = ["load-", "preload"].iter().any(|word| request.to_string().contains(word))
             && !request.to_string().contains("unload");

@@ -110,6 +110,14 @@ async fn a_task_of_two_minutes_shows_its_progress_and_its_true_result() {
 #[tokio::test(start_paused = true)]
 async fn a_typed_secret_is_in_no_link_and_in_nothing_that_others_see() {
     let (lab, key) = (Lab::of(None), "brokerClientAuthenticationParameters");
+    // The simulator has no such setting.
+    lab.tamper(move |call, simulated| {
+        Ok(match call.route {
+            _ if call.effects().writes => Response::empty(204),
+            route if route == routes::DYNAMIC_KEYS => Response::json(200, json!([key]).to_string()),
+            _ => simulated(),
+        })
+    });
     let memory = encode("f.value=hunter2");
     let view = format!("page=task&task=set-setting&f.key={key}&memory={memory}");
     let form = lab.ask(Method::Post, "screen/task", &view).await;

@@ -40,7 +40,7 @@ pub struct Brokers {
 impl Transport for Brokers {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
         Box::pin(async move {
-            let call = call_of(&request);
+            let call = Call { body: request.body.clone(), ..call_of(&request) };
             self.calls.lock().unwrap().push(call.clone());
             let simulated = || self.simulator.handle(&request, self.now()).unwrap();
             self.network.lock().unwrap()(&call, &simulated)
@@ -73,7 +73,7 @@ pub fn all<'a>(value: &'a Value, key: &str) -> Vec<&'a Value> {
 
 /// What a screen's first button posts to start its job, once any name is typed.
 pub fn button(screen: &Value) -> Option<Value> {
-    let block = *all(screen, "start").first()?;
+    let block = all(screen, "start").into_iter().find(|block| block["start"].is_object())?;
     let mut start = block["start"].clone();
     start["typed"] = block["confirm"].as_str().unwrap_or_default().into();
     Some(start)
@@ -123,14 +123,19 @@ impl Lab {
         *self.brokers.network.lock().unwrap() = Box::new(network);
     }
 
-    /// `IDLE` waits at the partition's 100th entry, which is given. Every fourth is a batch of three.
     pub async fn with_backlog() -> (Self, Position) {
-        let (lab, part) = (Self::of(None), PART.parse().unwrap());
-        let first = lab.ledgers().await.entries_from(Position::EARLIEST).nth(100).unwrap();
-        let id = json!({"ledgerId": first.ledger, "entryId": first.entry});
-        lab.send(Call::on_topic(routes::CREATE_SUBSCRIPTION, &part).argument("idle").json(&id))
-            .await;
+        let lab = Self::of(None);
+        let first = lab.add_backlog().await;
         (lab, first)
+    }
+
+    /// `IDLE` waits at the partition's 100th entry, which is given. Every fourth is a batch of three.
+    pub async fn add_backlog(&self) -> Position {
+        let first = self.ledgers().await.entries_from(Position::EARLIEST).nth(100).unwrap();
+        let id = json!({"ledgerId": first.ledger, "entryId": first.entry});
+        let create = Call::on_topic(routes::CREATE_SUBSCRIPTION, &PART.parse().unwrap());
+        self.send(create.argument("idle").json(&id)).await;
+        first
     }
 
     /// A topic of four partitions, of which only these are left.

@@ -4,7 +4,7 @@ use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::Method;
 use pulsarscope_gateway::open_audit_log;
 use pulsarscope_service::audit::{Audit, Event};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,8 +24,9 @@ fn lines(log: &Path) -> Vec<Value> {
 async fn a_refusal_is_logged_short() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let (gateway, long) = (with_an_operator_of_iot(log.path()).await, "x".repeat(15_000));
+    let start = json!({"request": {"delete-tenant": {"tenant": long.repeat(60), "force": false}}});
     for request in [
-        gateway.by(0, Method::Post, "/api/v1/screen").body(format!("tenant={}", long.repeat(60))),
+        gateway.by(0, Method::Post, "/api/v1/jobs").body(start.to_string()),
         gateway.by(0, Method::Get, &format!("/admin/v2/persistent/shop/orders/{long}/stats")),
         gateway.by(0, Method::Post, LIMIT).body(format!("\"{long}\"")),
         gateway.by(0, Method::Get, "/api/v1/status").header("host", &long),

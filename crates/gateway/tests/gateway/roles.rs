@@ -204,7 +204,11 @@ async fn on_the_gateway_s_own_routes_a_viewer_writes_nothing_and_loads_nothing()
     let gateway =
         Setup { grants: vec![grant(Role::Viewer, None, true)], ..Setup::default() }.start().await;
     for question in questions("shop/launch/stock-alerts") {
-        let answer = shown(&gateway, &question).await;
+        // An idle topic has no messages to export.
+        let answer = match question.contains("export/topic-messages") {
+            true => text(&gateway, &question).await,
+            false => shown(&gateway, &question).await,
+        };
         let has = |block| answer.contains(&format!(r#""{block}":{{"#));
         assert!(!has("button") && !has("start"), "{question}");
         let view = question.split_once('?').unwrap().1;
@@ -247,7 +251,6 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
         "jobs",
         "audit",
         "find?q=o",
-        "plan?action=rebalance",
         "export/subscriptions?format=csv",
         "export/ownership-table?format=json",
     ];
@@ -268,6 +271,8 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
         let answer = shown(&gateway, &format!("/api/v1/{question}")).await;
         assert!(!answer.contains("shop") && !answer.contains("clicks"), "{question}: {answer}");
     }
+    let plan = text(&gateway, "/api/v1/plan?action=rebalance").await;
+    assert!(plan.contains("your access is limited to iot"), "{plan}");
     assert!(text(&gateway, "/api/v1/topics").await.contains("iot/commands"));
     assert_eq!(text(&gateway, "/admin/v2/tenants").await, r#"["iot"]"#);
     for question in questions("shop/orders/refunded") {

@@ -145,7 +145,7 @@ async fn deleted_partitions_are_counted_named_and_repaired() {
     let repair = lab.follow(&tab, "create-missed-partitions").await;
     says(&lab.press(&repair).await, "thin has all its partitions.");
     let tab = lab.screen("topic-partitions", &[("topic", &thin)]).await;
-    assert!(!tab.to_string().contains("missing"), "{tab}");
+    assert!(!tab["data"].to_string().contains("missing"), "{tab}");
 }
 
 #[tokio::test(start_paused = true)]
