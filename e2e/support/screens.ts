@@ -3,7 +3,7 @@ import type { View } from "./fixtures.ts";
 
 const topic = "shop/orders/cancelled";
 const tabs = ["traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
-const lists = ["overview", "topics", "subscriptions", "namespaces", "tenants", "brokers", "activity", "snapshot", "tour"];
+const lists = ["overview", "topics", "subscriptions", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
 
 export const SCREENS: View[] = [
   { pin: "persistent://shop/orders/created", bundle: "shop/orders/0x70000000_0x80000000" },

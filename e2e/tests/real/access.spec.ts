@@ -3,7 +3,7 @@ import { PulsarAdmin } from "../../support/clients.ts";
 import { expect, open, signIn } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
 
-test("job 9: a viewer sees grants and limits, and hands an administrator a command that works", async ({ page, launch, pulsar, file }) => {
+test("a viewer sees grants and limits, and hands an administrator a command that works", async ({ page, launch, pulsar, file }) => {
   const namespace = await pulsar.namespace(4);
   await pulsar.send("PUT", `persistent/${namespace}/orders`);
   await pulsar.send("POST", `namespaces/${namespace}/maxConsumersPerTopic`, 7);

@@ -40,7 +40,7 @@ test("the replication policy marks at once, and the gateway's reconciler marks l
   await expect.poll(() => status("late"), { timeout: 60_000 }).toEqual([true]);
 });
 
-test("job 10: one policy makes a position survive a failover to the second cluster", async ({ page, launch, pulsar }) => {
+test("one policy makes a position survive a failover to the second cluster", async ({ page, launch, pulsar }) => {
   const { remote } = pulsar.described;
   test.skip(!remote, "there is no second cluster");
   const [namespace, clusters] = [`${pulsar.tenant}/geo`, ["test", "remote"]];

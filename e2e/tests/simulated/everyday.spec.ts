@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { cells, expect, open, perform, test } from "../../support/fixtures.ts";
 
-test("job 8: the message at the cursor is decoded and skipped, and a replay warns of what is gone", async ({ page, launch }) => {
+test("the message at the cursor is decoded and skipped, and a replay warns of what is gone", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open"), { page: "tour" });
   await page.getByRole("link", { name: /A message blocks/ }).click();
   await expect(page.getByRole("region", { name: /^Message \d/ })).toContainText('"orderId": 3000');
@@ -38,7 +38,7 @@ test("a message is found by its id on the last of many partitions", async ({ pag
   await expect(page.locator("tbody tr").first()).toContainText(new RegExp(`^${id}.*69\\d+ B$`));
 });
 
-test("job 9: a topic's grants from both levels and its limits are on one page", async ({ page, launch }) => {
+test("a topic's grants from both levels and its limits are on one page", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open"), { page: "topic", topic: "shop/orders/created", tab: "access" });
   await expect(page.getByRole("row", { name: /Max consumers 40 per partition Broker/ })).toBeVisible();
   await page.getByRole("link", { name: "Grant…" }).click();

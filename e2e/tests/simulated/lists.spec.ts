@@ -1,11 +1,17 @@
 import { readFileSync } from "node:fs";
 import { cells, expect, open, test } from "../../support/fixtures.ts";
 
-test("topics are filtered and sorted across the cluster", async ({ page, openDemo }) => {
+test("topics are filtered and sorted across the cluster", async ({ page, demo, request, openDemo }) => {
   await openDemo({ page: "topics" });
   const names = async () => (await cells(page.getByRole("table"))).map(([name]) => name);
   await page.getByRole("link", { name: "Messages" }).click();
-  await expect.poll(async () => (await names()).slice(0, 4)).toContain("iot/telemetry/heartbeats");
+  // Rates drift, so the busiest is worked out anew from all the cluster's topics.
+  await expect(async () => {
+    const all = await (await request.get(`${demo.url}api/v1/export/topics?format=json`)).json();
+    const busiest = all.sort((a, b) => b.messages - a.messages).slice(0, 3);
+    expect(busiest[2].messages).toBeGreaterThan(0);
+    expect((await names()).slice(0, 3).map((name) => `persistent://${name}`)).toEqual(busiest.map(({ topic }) => topic));
+  }).toPass({ timeout: 20_000 });
   await page.keyboard.press("/");
   await page.keyboard.type("launch waitlist");
   await expect.poll(names).toEqual(["shop/launch/waitlist"]);
