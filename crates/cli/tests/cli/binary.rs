@@ -50,6 +50,16 @@ impl Server {
         run(&line.split(' ').chain(["--admin-url", &self.url]).collect::<Vec<_>>())
     }
 
+    /// A line as a shell would take it, from the word `pulsarscope` on.
+    pub fn run_pasted(&self, line: &str, more: &[&str]) -> Ran {
+        let words = shlex::split(line).unwrap();
+        let words = words.iter().skip(1).map(String::as_str);
+        run(&words
+            .chain(more.iter().copied())
+            .chain(["--admin-url", &self.url])
+            .collect::<Vec<_>>())
+    }
+
     pub fn json(&self, line: &str) -> Value {
         let ran = self.run(&format!("--output json {line}"));
         assert_eq!(ran.status, 0, "{}", ran.err);

@@ -4,4 +4,7 @@
 mod binary;
 mod commands;
 mod library;
+mod manifests;
+mod manual;
 mod released;
+mod tasks;

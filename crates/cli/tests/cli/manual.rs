@@ -1,0 +1,43 @@
+//! The manual's examples.
+
+use crate::binary::{Server, run};
+use expect_test::expect_file;
+use std::path::Path;
+
+/// The lines of a page's shell blocks that call the binary, up to any redirection or comment.
+fn examples(page: &str) -> Vec<String> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(page);
+    let text = std::fs::read_to_string(path).unwrap();
+    let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let lines = blocks.flat_map(str::lines).filter(|line| line.starts_with("pulsarscope "));
+    lines.filter_map(|line| Some(line.split(['>', '#']).next()?.trim().to_owned())).collect()
+}
+
+#[test]
+fn every_example_has_options_that_exist() {
+    let docs = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs")).unwrap();
+    let pages = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let pages = pages.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()]);
+    let lines: Vec<String> = pages.flat_map(|page| examples(&page)).collect();
+    assert!(lines.len() > 20, "{lines:?}");
+    // Options are read in order, so a wrong one fails before the help is reached.
+    assert_eq!(run(&["doctor", "--no-such-option", "--help"]).status, 2);
+    for line in lines {
+        let words = shlex::split(&format!("{line} --help")).unwrap();
+        let ran = run(&words.iter().skip(1).map(String::as_str).collect::<Vec<_>>());
+        assert_eq!(ran.status, 0, "{line}: {}", ran.err);
+    }
+}
+
+#[test]
+fn the_examples_of_tasks_do_what_they_did() {
+    let brokers = Server::simulate("stock");
+    let transcript = examples("docs/command-line.md").into_iter().map(|line| {
+        let ran = brokers.run_pasted(&line, &[]);
+        // Which broker owns what, and the figures, differ from run to run.
+        let out =
+            if line.contains(" list") { ran.out.split(' ').next().unwrap() } else { &ran.out };
+        format!("$ {line}\n{}\nexit {}\n\n", out.trim_end(), ran.status)
+    });
+    expect_file!["golden/examples.txt"].assert_eq(&transcript.collect::<String>());
+}
