@@ -5,7 +5,7 @@ use gloo_timers::callback::Timeout;
 use pulsarscope_client::through_gateway::ThroughGateway;
 use pulsarscope_client::transport::{BoxFuture, Shared, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind};
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::jobs::JobSummary;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
@@ -37,7 +37,7 @@ async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
         true => builder.send().await?,
         false => {
             builder
-                .header("content-type", "application/json")
+                .header("content-type", request.body.content_type())
                 .body(js_sys::Uint8Array::from(&*request.body))?
                 .send()
                 .await?
@@ -132,7 +132,7 @@ pub async fn start_job(
     start: String,
 ) -> Result<JobSummary, (&'static str, String)> {
     let request = Request::new(Method::Post, "./api/v1/jobs".to_owned());
-    let request = Request { body: start.into_bytes(), timeout: PATIENCE, ..request };
+    let request = Request { body: Body::json(start), timeout: PATIENCE, ..request };
     let unknown = |error: Error| {
         ("It is not known whether it began.", format!("{error}. If it did, Jobs lists it"))
     };

@@ -1,6 +1,6 @@
 //! Builds the app with a nested Cargo and binds it, so that `cargo install` needs no other tool.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use std::{env, fs};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const STYLES: &str = "styles.css";
+/// The script that fetches the lazy pages.
+const LOADER: &str = "lazy.js";
 const APP: &str = "pulsarscope-app";
 /// Set this to embed the optimised app in an unoptimised binary, as the tests do.
 const OPTIMISE: &str = "PULSARSCOPE_OPTIMISE_APP";
@@ -42,8 +44,14 @@ fn main() -> Result<()> {
     if bound.exists() {
         fs::remove_dir_all(&bound)?;
     }
+    let mut module = compile(&root, &out, optimised)?;
+    if optimised {
+        module = split(&module, &out, &bound)?;
+    }
     wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(compile(&root, &out, optimised)?)
+        .input_path(module)
+        .keep_lld_exports(optimised)
+        .demangle(!optimised)
         .web(true)?
         .omit_default_module_path(false)
         .remove_name_section(true)
@@ -61,6 +69,9 @@ fn main() -> Result<()> {
                 styles.extend(fs::read(root.join(sheet))?);
             }
             None => lines.push(line.to_owned()),
+        }
+        if optimised && line.contains("modulepreload") {
+            lines.push(line.replace(&format!("{APP}.js"), LOADER));
         }
     }
     let mut files =
@@ -89,7 +100,7 @@ fn compile(root: &Path, out: &Path, optimised: bool) -> Result<PathBuf> {
         if optimised { ("wasm-release", "wasm-release") } else { ("dev", "debug") };
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(root).args([
-        "build",
+        "rustc",
         "--locked",
         "--package",
         APP,
@@ -104,10 +115,34 @@ fn compile(root: &Path, out: &Path, optimised: bool) -> Result<PathBuf> {
     {
         cargo.env_remove(name);
     }
-    if !cargo.arg("--target-dir").arg(&target_dir).status()?.success() {
+    cargo.args(["--bin", APP, "--target-dir"]).arg(&target_dir);
+    if optimised {
+        cargo.args(["--features", "split", "--", "-Clink-arg=--emit-relocs"]);
+    }
+    if !cargo.status()?.success() {
         bail!("the app did not compile");
     }
     Ok(target_dir.join(TARGET).join(folder).join(format!("{APP}.wasm")))
+}
+
+/// Writes the lazy pages and their loader into `bound`, and gives the module that is left.
+fn split(whole: &Path, out: &Path, bound: &Path) -> Result<PathBuf> {
+    let (bytes, main) = (fs::read(whole)?, out.join(format!("{APP}.wasm")));
+    let (link_name, main_module) = (format!("./{LOADER}"), format!("./{APP}.js"));
+    let mut options = wasm_split_cli_support::Options::new(&bytes);
+    (options.output_dir, options.main_out_path) = (bound, &main);
+    (options.link_name, options.main_module) = (&link_name, &main_module);
+    let parts = wasm_split_cli_support::transform(options).map_err(|error| anyhow!("{error:#}"))?;
+    // A part shares the main module's memory, so an open tab must never get another build's.
+    let mut loader = fs::read_to_string(bound.join(LOADER))?;
+    for part in parts.split_modules {
+        let name = part.file_name().context("a part has no name")?.to_string_lossy();
+        let own = format!("{:08x}-{name}", crc32fast::hash(&bytes));
+        loader = loader.replace(&format!("./{name}"), &format!("./{own}"));
+        fs::rename(&part, bound.join(own))?;
+    }
+    fs::write(bound.join(LOADER), loader)?;
+    Ok(main)
 }
 
 fn gather(folder: &Path, prefix: &str, files: &mut Vec<(String, Vec<u8>)>) -> Result<()> {

@@ -58,8 +58,9 @@ pub fn command(mut lines: String, mut note: Option<String>) -> AnyView {
         words.extend((index > 0).then(|| "\n".into_any()));
         words.extend(line.split_inclusive(' ').map(word));
     }
+    let label = format!("Command for {}", lines.split(' ').next().unwrap_or_default());
     let copy = copy_button("Copy", Box::new(move || Some(lines.clone())));
-    view! { <div class="by-command" role="group" aria-label="Command"><pre class="command">{words}</pre>{copy}<p class="quiet">{note}</p></div> }.into_any()
+    view! { <div class="by-command" role="group" aria-label=label><pre class="command">{words}</pre>{copy}<p class="quiet">{note}</p></div> }.into_any()
 }
 
 fn is_at_named_cluster() -> bool {

@@ -52,8 +52,8 @@ fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
         return link.set_attribute("href", href).ok();
     }
     // The style sheet can give a span two lines, but not a cell.
-    let wraps = cell.class.split(' ').any(|class| matches!(class, "wide" | "narrow"));
-    let is_bare = cell.href.is_none() && cell.prefix.is_empty() && cell.tags.is_empty() && !wraps;
+    let is_bare =
+        cell.href.is_none() && cell.prefix.is_empty() && cell.tags.is_empty() && !cell.wraps;
     element.set_text_content(Some(if is_bare { &cell.text } else { "" }));
     if !cell.prefix.is_empty() {
         add_span(element, "quiet", &cell.prefix)?;

@@ -10,7 +10,7 @@ pub use pulsarscope_protocol::screen::{Cell, Column, Row};
 fn heading(column: Column) -> AnyView {
     let app = app();
     let Some(key) = column.sort else {
-        return view! { <th scope="col" class=column.class>{column.title}</th> }.into_any();
+        return view! { <th scope="col" class=column.is_figure.then_some("figure")>{column.title}</th> }.into_any();
     };
     let (sort, reverse) = (app.parameter("sort"), app.parameter("reverse"));
     // Names ascend and figures descend, until reversed.
@@ -28,7 +28,7 @@ fn heading(column: Column) -> AnyView {
             ("offset", ""),
         ])
     });
-    view! { <th scope="col" class=column.class aria-sort=order><a href=href>{column.title}</a></th> }.into_any()
+    view! { <th scope="col" class=column.is_figure.then_some("figure") aria-sort=order><a href=href>{column.title}</a></th> }.into_any()
 }
 
 /// `rows` are `None` while they load. `view` changes when the user asks for other rows, as opposed

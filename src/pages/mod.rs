@@ -1,5 +1,6 @@
 //! One module for each page.
 
+mod lazy;
 mod namespace;
 mod ownership;
 mod plan;
@@ -18,7 +19,7 @@ use std::str::FromStr;
 pub fn page(name: &str) -> AnyView {
     match name {
         "" | "ownership" => ownership::page(),
-        "plan" => plan::page(),
+        "plan" => lazy::page(lazy::plan),
         "topic" => named("topic", topic::page),
         "namespace" => named("namespace", namespace::page),
         _ => crate::screen::view(name),

@@ -31,6 +31,7 @@ fn identity(block: &Block) -> String {
             format!("start {text} {class} {}", confirm.as_deref().unwrap_or_default())
         }
         Block::Link { class, .. } => format!("link {class}"),
+        Block::Download { is_main, .. } => format!("download {is_main}"),
         Block::Result => "result".to_owned(),
         _ => String::new(),
     }
@@ -57,6 +58,14 @@ pub fn list(screen: ScreenState, blocks: Box<dyn Fn() -> Vec<Block> + Send + Syn
 }
 
 fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
+    let of_link = move |read: fn(String, String) -> String| {
+        text(move || match block.get() {
+            Some(Block::Link { text, href, .. } | Block::Download { text, href, .. }) => {
+                read(text, href)
+            }
+            _ => String::new(),
+        })
+    };
     match block.get() {
         Some(Block::Group { class, role, label, .. }) => {
             let inner = move || {
@@ -103,22 +112,13 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
             )
         }
         Some(Block::Link { class, .. }) => {
-            let part = move |read: fn(String, String) -> String| {
-                text(move || {
-                    if let Some(Block::Link { text, href, .. }) = block.get() {
-                        read(text, href)
-                    } else {
-                        String::new()
-                    }
-                })
-            };
-            if class.contains("download") {
-                return download::link(screen, class, part(|text, _| text), part(|_, href| href));
-            }
             let current = move || {
                 matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
             };
-            view! { <a href=part(|_, href| href) class=class aria-current=current>{part(|text, _| text)}</a> }.into_any()
+            view! { <a href=of_link(|_, href| href) class=class aria-current=current>{of_link(|text, _| text)}</a> }.into_any()
+        }
+        Some(Block::Download { is_main, .. }) => {
+            download::link(screen, is_main, of_link(|text, _| text), of_link(|_, href| href))
         }
         Some(Block::Field(first)) => field::view(screen, first, block),
         Some(Block::Button { text, class, .. }) => action(screen, text, class, None, block),
@@ -143,11 +143,9 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
     match block {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
-        Block::Text { text, class } => {
-            // Code can scroll, so the keyboard must reach it.
-            let stop = (class == "code").then_some("0");
-            view! { <p tabindex=stop class=class>{text}</p> }.into_any()
-        }
+        Block::Text { text, class } => view! { <p class=class>{text}</p> }.into_any(),
+        // It can scroll, so the keyboard must reach it.
+        Block::Code(text) => view! { <p tabindex="0" class="code">{text}</p> }.into_any(),
         Block::Tag(own) => tag(own),
         Block::Notice { tone, headline, detail, beside } => {
             notice(tone, headline, detail, Some(untrack(|| list(screen, Box::new(move || beside.clone())))))

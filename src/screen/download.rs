@@ -25,11 +25,12 @@ enum Stage {
 /// `href` is empty once the screen no longer has the link.
 pub fn link(
     screen: ScreenState,
-    class: String,
+    is_main: bool,
     label: Signal<String>,
     href: Signal<String>,
 ) -> AnyView {
-    let (stage, is_main) = (RwSignal::new(Stage::Idle), class.contains("primary"));
+    let stage = RwSignal::new(Stage::Idle);
+    let class = if is_main { "button primary download" } else { "button download" };
     Effect::new(move |_| {
         if stage.get() != Stage::Wanted {
             return;

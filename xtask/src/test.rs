@@ -68,7 +68,7 @@ fn lint(with_java: bool) -> Result<()> {
         "cargo fmt --all --check",
         "cargo clippy --locked --workspace --exclude pulsarscope-app --all-targets -- -D warnings",
         "cargo clippy --locked --package pulsarscope-fuzz --features libfuzzer-sys -- -D warnings",
-        &format!("{app} --bins --examples -- -D warnings"),
+        &format!("{app} --bins --examples --features split -- -D warnings"),
         &format!("{app} --features sim -- -D warnings"),
     ] {
         shell::run(&mut shell::command(line))?;

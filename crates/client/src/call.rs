@@ -1,8 +1,8 @@
 //! A route with its arguments: to a URL for the client, and from one for the gateway.
 
-use crate::routes::{self, Effects, Route, TABLE};
+use crate::routes::{self, ApiRoot, Effects, Route, TABLE};
 use crate::{Error, ErrorKind};
-use pulsarscope_core::internal::http::{Method, Query, Request, decode, encode};
+use pulsarscope_core::internal::http::{Body, Method, Query, Request, decode, encode};
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
 use std::time::Duration;
@@ -15,7 +15,7 @@ pub struct Call {
     /// The route's other `{segments}`, in order.
     pub arguments: Vec<String>,
     pub query: Query,
-    pub body: Vec<u8>,
+    pub body: Body,
     pub timeout: Duration,
     /// If not, a redirect is the answer.
     pub follows_redirects: bool,
@@ -34,7 +34,7 @@ impl Call {
             topic: None,
             arguments: Vec::new(),
             query: Query::default(),
-            body: Vec::new(),
+            body: Body::Empty,
             timeout,
             follows_redirects: true,
         }
@@ -63,7 +63,7 @@ impl Call {
     }
 
     pub fn json(self, body: &Value) -> Self {
-        Self { body: body.to_string().into_bytes(), ..self }
+        Self { body: Body::json(body.to_string()), ..self }
     }
 
     pub fn within(self, timeout: Duration) -> Self {
@@ -142,10 +142,7 @@ impl Call {
     /// The path and query.
     pub fn path(&self) -> Result<String, Error> {
         let v1 = self.namespace.as_ref().is_some_and(NamespaceName::is_v1);
-        let prefix = PREFIXES
-            .iter()
-            .find(|(service, old, _)| (*service, *old) == (self.route.service(), v1));
-        let mut path = prefix.map(|(.., prefix)| (*prefix).to_owned()).ok_or_else(|| {
+        let mut path = self.route.api.prefix(v1).map(str::to_owned).ok_or_else(|| {
             Error::new(
                 ErrorKind::Unsupported,
                 format!("cannot {}: there is no route for three-part names", self.purpose()),
@@ -190,23 +187,32 @@ impl Call {
     /// The request for a server at `base`.
     pub fn request(&self, base: &str) -> Result<Request, Error> {
         let request = Request::new(self.route.method, format!("{base}{}", self.path()?));
-        Ok(Request { body: self.body.clone(), timeout: self.timeout, ..request })
+        Ok(Request {
+            body: self.body.clone(),
+            timeout: self.timeout,
+            streams: self.route.streams,
+            ..request
+        })
     }
 
     /// Finds a request in the table. What is forwarded is built anew from the result, so that
     /// Pulsar cannot read the request differently.
     pub fn parse(method: Method, target: &str) -> Result<Self, Error> {
+        Self::parse_among(&TABLE, method, target)
+    }
+
+    pub fn parse_among(table: &[Route], method: Method, target: &str) -> Result<Self, Error> {
         let (path, query) = Query::split(target);
-        let candidates = PREFIXES.into_iter().find_map(|(service, v1, prefix)| {
-            let rest = path.strip_prefix(prefix)?.strip_prefix('/')?;
+        let mut roots = ApiRoot::ALL.into_iter().flat_map(|api| [(api, false), (api, true)]);
+        let candidates = roots.find_map(|(api, v1)| {
+            let rest = path.strip_prefix(api.prefix(v1)?)?.strip_prefix('/')?;
             let segments: Vec<String> = rest
                 .strip_suffix('/')
                 .unwrap_or(rest)
                 .split('/')
                 .map(decode)
                 .collect::<Option<_>>()?;
-            let routes =
-                TABLE.iter().filter(|route| route.method == method && route.service() == service);
+            let routes = table.iter().filter(|route| route.method == method && route.api == api);
             Some(
                 routes
                     .filter_map(|route| Self::matching(*route, &segments, v1))
@@ -276,12 +282,3 @@ impl Call {
             .then_some(call)
     }
 }
-
-/// Where each service is, for two-part and for three-part (v1) names. The longest comes first.
-const PREFIXES: [(&str, bool, &str); 5] = [
-    ("lookup", false, "/lookup/v2/topic"),
-    ("lookup", true, "/lookup/v2/destination"),
-    ("extension", false, "/admin/pulsarscope/v1"),
-    ("", false, "/admin/v2"),
-    ("", true, "/admin"),
-];

@@ -5,7 +5,7 @@ use crate::call::Call;
 use crate::directory::{Directory, origin_of};
 use crate::precautions::Precautions;
 use crate::service_url::{base_url, service_urls};
-use crate::transport::{BoxFuture, Shared, TRUNCATED, Transport, bounded, boxed, lock};
+use crate::transport::{BoxFuture, Shared, Transport, bounded, boxed, lock};
 use crate::{CallSender, ClusterOptions, Error, ErrorKind, Target, checked, parse, routes, wire};
 use pulsarscope_core::internal::http::{Request, Response};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -349,7 +349,7 @@ fn is_passing(reply: &Result<Response, Error>) -> bool {
     match reply {
         Ok(response) if response.status == 500 => !response.body.starts_with(b"{\"reason\""),
         Ok(response) => [429, 502, 503, 504].contains(&response.status),
-        Err(error) => error.kind() == ErrorKind::BadReply && error.to_string().contains(TRUNCATED),
+        Err(error) => error.is_cut_short(),
     }
 }
 

@@ -46,12 +46,13 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     status: Option<u16>,
+    is_cut_short: bool,
 }
 
 impl Error {
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), status: None }
+        Self { kind, message: message.into(), status: None, is_cut_short: false }
     }
 
     /// The kind of failure.
@@ -96,7 +97,7 @@ impl Error {
             (500.., None) => (ErrorKind::Server, format!("cannot {what}: the server answered {status}{}", page_hint(response))),
             _ => (ErrorKind::BadReply, format!("cannot {what}: the server answered {status}{}; check that the URL is Pulsar's admin API", page_hint(response))),
         };
-        Self { kind, message, status: Some(status) }
+        Self { status: Some(status), ..Self::new(kind, message) }
     }
 
     /// The gateway's reply for this failure, which `from_response` reads back.
@@ -123,6 +124,16 @@ impl Error {
             Some(status) => matches!(status, 502 | 504),
             None => matches!(self.kind, ErrorKind::Timeout | ErrorKind::BadReply),
         }
+    }
+
+    /// Marks it as that of a reply whose connection ended early.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn cut_short(self) -> Self {
+        Self { is_cut_short: true, ..self }
+    }
+
+    pub(crate) fn is_cut_short(&self) -> bool {
+        self.is_cut_short
     }
 
     /// Whether the other end gave no answer at all.

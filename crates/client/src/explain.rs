@@ -2,6 +2,7 @@
 
 use crate::api::Api;
 use crate::call::Call;
+use crate::capabilities::Capabilities;
 use crate::policy_calls::{TopicScope, value_in};
 use crate::transport::{bounded, boxed};
 use crate::{Client, Error, ErrorKind, Target, routes};
@@ -87,12 +88,13 @@ pub async fn read_topic(
 ) -> Result<Readout, Error> {
     let (api, topic) = (Api(client), &topic.base());
     let mut readout = Readout::of(Subject::Topic(topic.clone()));
+    let capabilities = Capabilities::of(client);
     let (policies, cluster, partitioned, enforcer, version) = join5(
         api.namespace_policies(topic.namespace()),
         client.cluster(),
         api.is_partitioned(topic),
         enforcer(client, topic.namespace(), selection),
-        version(client, &Target::Service),
+        capabilities.version(),
     )
     .await;
     readout.settings.enforcer = enforcer;
@@ -137,16 +139,12 @@ pub async fn read_topic(
     Ok(readout)
 }
 
-async fn version(client: &Client, target: &Target) -> Option<Version> {
-    Version::parse(&Api(client).version(target).await.ok()?)
-}
-
 async fn enforcer(client: &Client, namespace: &NamespaceName, selection: &Selection) -> Enforcer {
     match selection.policy {
         Some(only) if only.key != replication::KEY => {
             Enforcer::Unknown("it was not asked for".to_owned())
         }
-        _ => crate::capabilities::enforcer(client, namespace).await,
+        _ => Capabilities::of(client).enforcer(namespace).await,
     }
 }
 
@@ -179,7 +177,7 @@ impl Readout {
         readout.take_namespace(Ok(Value::Object(Default::default())), client.cluster().await)?;
         readout.settings.broker =
             Ok(BrokerConfig::from_runtime(Api(client).configuration(&Target::Service).await?));
-        readout.settings.version = version(client, &Target::Service).await;
+        readout.settings.version = Capabilities::of(client).version().await;
         Ok(readout)
     }
 

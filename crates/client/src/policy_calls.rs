@@ -2,7 +2,7 @@
 
 use crate::call::Call;
 use crate::routes;
-use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::http::{Body, Method};
 use pulsarscope_core::internal::policy::{CATALOGUE, Payload, Policy, Removal, field};
 use pulsarscope_core::policy::Level;
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -106,7 +106,7 @@ fn removal(mut write: Call, policy: &Policy, removal: Removal) -> Option<Call> {
             write.route.suffix = suffix;
             Some(deleting(write))
         }
-        Removal::Write(json) => Some(Call { body: json.as_bytes().to_vec(), ..write }),
+        Removal::Write(json) => Some(Call { body: Body::json(json), ..write }),
         Removal::Impossible => None,
     }
 }

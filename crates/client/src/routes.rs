@@ -39,10 +39,41 @@ pub enum Concern {
     Shared,
 }
 
+/// Which of a broker's APIs has a route.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ApiRoot {
+    Lookup,
+    Extension,
+    AdminV3,
+    Admin,
+}
+
+impl ApiRoot {
+    /// The one whose prefix begins the others' comes last.
+    pub const ALL: [Self; 4] = [Self::Lookup, Self::Extension, Self::AdminV3, Self::Admin];
+
+    /// Where it is, for two-part or for three-part (v1) names.
+    pub fn prefix(self, v1: bool) -> Option<&'static str> {
+        match (self, v1) {
+            (Self::Lookup, false) => Some("/lookup/v2/topic"),
+            (Self::Lookup, true) => Some("/lookup/v2/destination"),
+            (Self::Extension, false) => Some("/admin/pulsarscope/v1"),
+            (Self::AdminV3, false) => Some("/admin/v3"),
+            (Self::Extension | Self::AdminV3, true) => None,
+            (Self::Admin, false) => Some("/admin/v2"),
+            (Self::Admin, true) => Some("/admin"),
+        }
+    }
+}
+
+/// No call with JSON needs more.
+pub const JSON_LIMIT: usize = 1 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Route {
     pub method: Method,
-    /// Under `/admin/v2/`, unless it begins with `lookup` or `extension`. `{namespace}` and
+    pub api: ApiRoot,
+    /// Under its API's prefix. `{namespace}` and
     /// `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` and
     /// `{local}` are a subscription's and a topic's own name where Pulsar decodes them twice.
     pub pattern: &'static str,
@@ -57,6 +88,10 @@ pub struct Route {
     pub administers: bool,
     /// Whether the reply may hold secrets.
     pub redact: bool,
+    /// The most bytes of any type that it takes. Without this, it takes JSON.
+    pub upload_limit: Option<usize>,
+    /// Whether its reply is passed on as it arrives, and so is neither shared nor redacted.
+    pub streams: bool,
     /// What it is for, to complete "cannot ...".
     pub purpose: &'static str,
 }
@@ -69,6 +104,9 @@ const fn route(
 ) -> Route {
     Route {
         method,
+        api: ApiRoot::Admin,
+        upload_limit: None,
+        streams: false,
         pattern,
         suffix: "",
         parameters: &[],
@@ -97,22 +135,12 @@ impl Route {
         Self { redact: true, ..self }
     }
 
-    /// Which of a broker's services has it; empty for the admin API.
-    pub fn service(&self) -> &'static str {
-        self.pattern
-            .split('/')
-            .next()
-            .filter(|first| ["lookup", "extension"].contains(first))
-            .unwrap_or_default()
+    const fn under(self, api: ApiRoot) -> Self {
+        Self { api, ..self }
     }
 
-    /// Those after the service's own.
     pub fn segments(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.pattern
-            .split('/')
-            .chain(self.suffix.split('/'))
-            .filter(|segment| !segment.is_empty())
-            .skip(usize::from(!self.service().is_empty()))
+        self.pattern.split('/').chain(self.suffix.split('/')).filter(|segment| !segment.is_empty())
     }
 }
 
@@ -184,8 +212,8 @@ routes! {
     PARTITIONED_NON_PERSISTENT = route(Get, "non-persistent/{namespace}/partitioned", PASSIVE, "list the partitioned topics of").taking(&["includeSystemTopic"]);
     BUNDLE_TOPICS = route(Get, "non-persistent/{namespace}/{bundle}", PASSIVE, "look into a bundle of");
 
-    LOOKUP = route(Get, "lookup/{topic}", ASSIGNS, "look up").taking(&["listenerName"]);
-    TOPIC_BUNDLE = route(Get, "lookup/{topic}/bundle", PASSIVE, "find the bundle of");
+    LOOKUP = route(Get, "{topic}", ASSIGNS, "look up").under(ApiRoot::Lookup).taking(&["listenerName"]);
+    TOPIC_BUNDLE = route(Get, "{topic}/bundle", PASSIVE, "find the bundle of").under(ApiRoot::Lookup);
     PARTITIONS = route(Get, "{topic}/partitions", PASSIVE, "find").taking(&["checkAllowAutoCreation"]).redacted();
     // It reads the topic's policies, which assigns the bundle of the namespace's policy events.
     STORED_STATE = route(Get, "{topic}/internal-info", ASSIGNS, "read the stored state of");
@@ -234,8 +262,8 @@ routes! {
     EXPIRE = route(Post, "{topic}/subscription/{cursor}/expireMessages/{seconds}", WAKES_AND_WRITES, "expire messages of");
     DELETE_SUBSCRIPTION = route(Delete, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "delete a subscription of").taking(&["force"]);
 
-    CAPABILITIES = route(Get, "extension/capabilities", PASSIVE, "look for pulsarscope's broker extension").of(Concern::Shared);
-    UNLOAD_SUBSCRIPTION = route(Put, "extension/{topic}/subscription/{cursor}/unload", WRITES, "unload a subscription of");
+    CAPABILITIES = route(Get, "capabilities", PASSIVE, "look for pulsarscope's broker extension").under(ApiRoot::Extension).of(Concern::Shared);
+    UNLOAD_SUBSCRIPTION = route(Put, "{topic}/subscription/{cursor}/unload", WRITES, "unload a subscription of").under(ApiRoot::Extension);
 }
 
 const STATS_PARAMETERS: &[&str] = &[

@@ -23,9 +23,6 @@ mod target {
 
 pub use target::{BoxFuture, Portable, Shared};
 
-/// A transport's error says this of a reply that was cut short.
-pub const TRUNCATED: &str = "is truncated";
-
 pub trait Transport: Portable {
     /// Sends one request, with the credentials, and follows no redirect.
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>>;

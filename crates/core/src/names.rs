@@ -116,7 +116,14 @@ impl fmt::Display for NamespaceName {
 pub struct TopicName {
     namespace: NamespaceName,
     local: String,
-    persistent: bool,
+    domain: Domain,
+}
+
+/// Names sort by it last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Domain {
+    NonPersistent,
+    Persistent,
 }
 
 impl TopicName {
@@ -127,23 +134,24 @@ impl TopicName {
         namespace: &NamespaceName,
         local: impl Into<String>,
     ) -> Self {
-        Self { namespace: namespace.clone(), local: local.into(), persistent }
+        let domain = if persistent { Domain::Persistent } else { Domain::NonPersistent };
+        Self { namespace: namespace.clone(), local: local.into(), domain }
     }
 
     fn checked(name: &str) -> Result<Self, String> {
         const FORMS: &str =
             "write it as topic, tenant/namespace/topic or persistent://tenant/namespace/topic";
-        let (persistent, path) = match name.split_once("://") {
-            Some(("persistent", path)) => (true, path.to_owned()),
-            Some(("non-persistent", path)) => (false, path.to_owned()),
+        let (domain, path) = match name.split_once("://") {
+            Some(("persistent", path)) => (Domain::Persistent, path.to_owned()),
+            Some(("non-persistent", path)) => (Domain::NonPersistent, path.to_owned()),
             Some((domain, _)) => {
                 return Err(format!(
                     "it begins with `{domain}://`, not persistent:// or non-persistent://"
                 ));
             }
             None => match name.matches('/').count() {
-                0 => (true, format!("public/default/{name}")),
-                2 => (true, name.to_owned()),
+                0 => (Domain::Persistent, format!("public/default/{name}")),
+                2 => (Domain::Persistent, name.to_owned()),
                 _ => return Err(FORMS.to_owned()),
             },
         };
@@ -154,7 +162,7 @@ impl TopicName {
         if local.trim().is_empty() {
             return Err("the topic's own name is blank".to_owned());
         }
-        Ok(Self::from_parts(persistent, &NamespaceName::checked(namespace)?, local))
+        Ok(Self { namespace: NamespaceName::checked(namespace)?, local: local.to_owned(), domain })
     }
 
     /// The namespace that holds the topic.
@@ -169,12 +177,18 @@ impl TopicName {
 
     /// Whether messages are stored.
     pub fn is_persistent(&self) -> bool {
-        self.persistent
+        match self.domain {
+            Domain::Persistent => true,
+            Domain::NonPersistent => false,
+        }
     }
 
     #[doc(hidden)]
     pub fn domain(&self) -> &'static str {
-        if self.persistent { "persistent" } else { "non-persistent" }
+        match self.domain {
+            Domain::Persistent => "persistent",
+            Domain::NonPersistent => "non-persistent",
+        }
     }
 
     /// Which partition this is, if the name ends in `-partition-N`.
@@ -184,13 +198,17 @@ impl TopicName {
 
     /// The topic that this partition belongs to, or the same name if it is no partition.
     pub fn base(&self) -> Self {
-        Self::from_parts(self.persistent, &self.namespace, split_partition(&self.local).0)
+        self.beside(split_partition(&self.local).0.to_owned())
     }
 
     /// One partition of this topic.
     pub fn partition(&self, index: u32) -> Self {
         let local = format!("{}{PARTITION_MARK}{index}", split_partition(&self.local).0);
-        Self::from_parts(self.persistent, &self.namespace, local)
+        self.beside(local)
+    }
+
+    fn beside(&self, local: String) -> Self {
+        Self { namespace: self.namespace.clone(), local, domain: self.domain }
     }
 
     /// Whether Pulsar keeps this topic for itself, and so exempts it from many policies.

@@ -1,6 +1,8 @@
 //! What planning and running have to work with.
 
 use crate::moments::Zone;
+use pulsarscope_client::capabilities::Capabilities;
+use pulsarscope_client::transport::Shared;
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::ownership::BundleOwnership;
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -13,6 +15,7 @@ pub struct Context<'a> {
     pub client: &'a Client,
     /// A survey that is kept fresh. Without one, each plan surveys what it needs.
     pub surveyor: Option<&'a Surveyor>,
+    pub capabilities: Shared<Capabilities>,
     /// The tenants to survey, where the token cannot list them.
     pub tenants: &'a [String],
     /// Whether planning may load an idle topic.
@@ -50,8 +53,16 @@ pub struct Found {
 impl<'a> Context<'a> {
     /// For a change that is to be run, with no survey at hand.
     pub fn new(client: &'a Client) -> Self {
-        let zone = Zone::default();
-        Self { client, surveyor: None, tenants: &[], wake: true, is_preview: false, zone }
+        let (zone, capabilities) = (Zone::default(), Shared::new(Capabilities::of(client)));
+        Self {
+            client,
+            capabilities,
+            surveyor: None,
+            tenants: &[],
+            wake: true,
+            is_preview: false,
+            zone,
+        }
     }
 
     /// For checks. A caller may change a topic, and yet not list what its broker has loaded.

@@ -1,9 +1,8 @@
 //! The calls that some supported release of Pulsar lacks.
 
 use crate::{Context, Plan};
-use pulsarscope_client::api::Api;
 use pulsarscope_client::routes::{self, Route};
-use pulsarscope_client::{Error, ErrorKind, Target};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::version::Version;
 
 /// Each with what it does, and the first release that has it. Every other call is in 2.10.
@@ -23,8 +22,7 @@ pub async fn require(cx: &Context<'_>, plan: &Plan) -> Result<(), Error> {
     let Some((first, words)) = plan.calls().iter().find_map(|call| need(call.route)) else {
         return Ok(());
     };
-    let running = Api(cx.client).version(&Target::Service).await.ok();
-    match running.as_deref().and_then(Version::parse).filter(|running| *running < first) {
+    match cx.capabilities.version().await.filter(|running| *running < first) {
         Some(running) => {
             Err(Error::new(ErrorKind::Refused, format!("{words}, and this cluster runs {running}")))
         }

@@ -5,7 +5,7 @@ use base64::Engine;
 use pulsarscope_core::FileError;
 use pulsarscope_core::internal::http::decode;
 use pulsarscope_core::internal::login::{Login, OAuth2, Secret, Tls};
-use pulsarscope_core::internal::text::{printable, property_lines};
+use pulsarscope_core::internal::text::{Property, printable, property_lines, unquoted};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -40,17 +40,11 @@ fn unescaped(value: &str) -> String {
 impl Properties {
     fn keys(text: &str) -> Vec<(String, usize, String)> {
         let entry = |(number, line): (usize, String)| {
-            let line = line.strip_prefix("export ").unwrap_or(&line).trim_start();
-            let (key, rest) = line.split_at(
-                line.find(|c: char| c == '=' || c == ':' || c.is_whitespace())
-                    .unwrap_or(line.len()),
-            );
-            let value = rest.trim_start().strip_prefix(['=', ':']).unwrap_or(rest).trim();
-            let quoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+            let Property { key, value, .. } = Property::of(&line);
             (
                 key.trim_start_matches("PULSAR_PREFIX_").to_owned(),
                 number,
-                unescaped(quoted('"').or(quoted('\'')).unwrap_or(value)),
+                unescaped(unquoted(value)),
             )
         };
         property_lines(text).into_iter().map(entry).collect()

@@ -1,7 +1,9 @@
 //! What goes back over HTTP.
 
+use axum::body::Body;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::stream::try_unfold;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http;
 
@@ -16,9 +18,13 @@ pub fn reply(answer: http::Response) -> Response {
         .find(|kind| given.starts_with(kind))
         .unwrap_or("text/plain; charset=utf-8");
     let status = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_GATEWAY);
-    let mut response = match answer.body.is_empty() {
-        true => status.into_response(),
-        false => (status, [(header::CONTENT_TYPE, kind)], answer.body).into_response(),
+    let labelled = |body: Body| (status, [(header::CONTENT_TYPE, kind)], body).into_response();
+    let mut response = match answer.stream {
+        Some(chunks) => labelled(Body::from_stream(try_unfold(chunks, async |chunks| {
+            chunks.next().await.map(|chunk| chunk.map(|chunk| (chunk, chunks.clone())))
+        }))),
+        None if answer.body.is_empty() => status.into_response(),
+        None => labelled(answer.body.into()),
     };
     for (name, value) in
         answer.headers.into_iter().chain(answer.allow.map(|allow| ("allow".to_owned(), allow)))

@@ -7,16 +7,43 @@ use axum::extract::Request;
 use axum::http::{Method, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use pulsarscope_client::ErrorKind;
+use pulsarscope_client::routes::JSON_LIMIT;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_core::internal::access::{Rights, Scope};
-use pulsarscope_core::internal::http::{self, decode};
+use pulsarscope_core::internal::http::{self, Body, decode};
+use pulsarscope_core::internal::units::size;
 use pulsarscope_screens::Screens;
-use pulsarscope_service::guard::Caller;
+use pulsarscope_service::guard::{Caller, Guard};
 use std::time::Duration;
 
-/// No call that we forward needs more.
-const BODY_LIMIT: usize = 1 << 20;
+/// For each MiB of a body's limit.
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Health,
+    Metrics,
+    Page,
+    Api,
+    SignIn,
+    Admin,
+    File,
+}
+
+impl Kind {
+    /// Its label in the log and the metrics.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Health => "health",
+            Self::Metrics => "metrics",
+            Self::Page => "page",
+            Self::Api => "api",
+            Self::SignIn => "sign-in",
+            Self::Admin => "admin",
+            Self::File => "file",
+        }
+    }
+}
 
 /// Everything that the root has for the default cluster is under `/clusters/{name}` too.
 pub struct Address {
@@ -66,20 +93,20 @@ impl Address {
         gateway.clusters.get(self.named.unwrap_or(0))
     }
 
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> Kind {
         match self.path.as_str() {
-            "/healthz" => "health",
-            "/metrics" => "metrics",
-            "/" | "/index.html" => "page",
-            path if path.starts_with("/api/v1/") => "api",
-            path if path.starts_with("/auth/") => "sign-in",
+            "/healthz" => Kind::Health,
+            "/metrics" => Kind::Metrics,
+            "/" | "/index.html" => Kind::Page,
+            path if path.starts_with("/api/v1/") => Kind::Api,
+            path if path.starts_with("/auth/") => Kind::SignIn,
             path if ["/admin/", "/lookup/", "/clusters/"]
                 .iter()
                 .any(|prefix| path.starts_with(prefix)) =>
             {
-                "admin"
+                Kind::Admin
             }
-            _ => "file",
+            _ => Kind::File,
         }
     }
 
@@ -99,20 +126,27 @@ impl Address {
     }
 }
 
-pub async fn body(request: Request) -> Result<Vec<u8>, Response> {
-    match tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(request.into_body(), BODY_LIMIT))
-        .await
-    {
-        Ok(Ok(bytes)) => Ok(bytes.into()),
+/// With a limit for uploads, it can be of any type.
+pub async fn body(request: Request, upload_limit: Option<usize>) -> Result<Body, Response> {
+    let content_type =
+        request.headers().get(header::CONTENT_TYPE).and_then(|own| own.to_str().ok());
+    let content_type = content_type.unwrap_or("application/octet-stream").to_owned();
+    let limit = upload_limit.unwrap_or(JSON_LIMIT);
+    let patience = BODY_TIMEOUT * limit.div_ceil(JSON_LIMIT) as u32;
+    match tokio::time::timeout(patience, axum::body::to_bytes(request.into_body(), limit)).await {
+        Ok(Ok(bytes)) if upload_limit.is_some() => {
+            Ok(Body::Bytes { content_type, bytes: bytes.as_ref().into() })
+        }
+        Ok(Ok(bytes)) => Ok(Body::json(bytes)),
         Ok(Err(_)) => Err(refusal(
             400,
             ErrorKind::InvalidInput,
-            "the request's body is cut short, or over the limit of 1 MiB",
+            format!("the request's body is cut short, or over the limit of {}", size(limit as f64)),
         )),
         Err(_) => Err(refusal(
             408,
             ErrorKind::InvalidInput,
-            format!("the request's body did not arrive within {} s", BODY_TIMEOUT.as_secs()),
+            format!("the request's body did not arrive within {} s", patience.as_secs()),
         )),
     }
 }
@@ -153,9 +187,10 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
     {
         return refuse("use a foreign host name", why);
     }
-    if let (Err(why), true) =
-        (gateway.site.check_page(headers), ["api", "admin", "metrics"].contains(&kind) || !is_read)
-    {
+    if let (Err(why), true) = (
+        gateway.site.check_page(headers),
+        [Kind::Api, Kind::Admin, Kind::Metrics].contains(&kind) || !is_read,
+    ) {
         return refuse("act from another site's page", why);
     }
     if let Some(segment) = &address.unslashed {
@@ -169,14 +204,14 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
         )
     };
     match (kind, caller, &gateway.authenticator) {
-        ("sign-in", _, Some(authenticator)) => {
+        (Kind::SignIn, _, Some(authenticator)) => {
             authenticator.answer(gateway, &address, request).await
         }
-        ("page" | "file" | "metrics" | "sign-in", ..) if !is_read => unsupported(),
-        ("page", None, Some(authenticator)) => {
+        (Kind::Page | Kind::File | Kind::Metrics | Kind::SignIn, ..) if !is_read => unsupported(),
+        (Kind::Page, None, Some(authenticator)) => {
             authenticator.page(&address, &(address.app_folder(gateway) + &address.query), None)
         }
-        ("page", Some(caller), _)
+        (Kind::Page, Some(caller), _)
             if !caller.clusters.contains(&screens.console.name)
                 && address.named.is_none()
                 && !caller.clusters.is_empty() =>
@@ -188,7 +223,9 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
             ))
             .into_response()
         }
-        ("page" | "file" | "sign-in", ..) => app::serve(&gateway.assets, &address, headers),
+        (Kind::Page | Kind::File | Kind::SignIn, ..) => {
+            app::serve(&gateway.assets, &address, headers)
+        }
         (_, None, _) => {
             let why = "sign in, or send a pulsarscope access token as `Authorization: Bearer …`";
             gateway.note_refusal("anonymous", "act without signing in", why.to_owned());
@@ -198,19 +235,19 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
             )
                 .into_response()
         }
-        ("metrics", Some(caller), _) => (
+        (Kind::Metrics, Some(caller), _) => (
             [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
             running.counts.report(gateway, &caller, running.under_way()),
         )
             .into_response(),
         (_, Some(caller), _) => {
             let method = http::Method::parse(request.method().as_str())
-                .or((is_read && kind == "api").then_some(http::Method::Get));
+                .or((is_read && kind == Kind::Api).then_some(http::Method::Get));
             let Some(method) = method else { return unsupported() };
-            match body(request).await {
-                Ok(body) => reply(
-                    screens.handle(caller, method, &(address.path + &address.query), body).await,
-                ),
+            let target = address.path + &address.query;
+            let guard = Guard::new(screens.console.clone(), caller.clone());
+            match body(request, guard.upload_limit(method, &target)).await {
+                Ok(body) => reply(screens.handle(caller, method, &target, body).await),
                 Err(refusal) => refusal,
             }
         }

@@ -2,6 +2,7 @@
 
 use crate::metrics::Counts;
 use crate::replies::{harden, refusal};
+use crate::routing::Kind;
 use crate::threads::apart;
 use crate::{Gateway, routing};
 use axum::Router;
@@ -185,10 +186,10 @@ async fn handle(State(running): State<Arc<Running>>, request: Request) -> Respon
         address.screens(&running.gateway).map(|screens| screens.console.name.clone()),
     );
     // A view that is too long for a URL is posted. An action has no screen's name after it.
-    let only_reads = kind == "api"
+    let only_reads = kind == Kind::Api
         && (method == axum::http::Method::GET || address.path.starts_with("/api/v1/screen/"));
     let mut response = match running.requests.clone().try_acquire_owned() {
-        _ if kind == "health" => "ok\n".into_response(),
+        _ if kind == Kind::Health => "ok\n".into_response(),
         Ok(permit) => {
             // In a task of its own, a write and its line in the log outlast a client that hangs up.
             let running = running.clone();
@@ -223,7 +224,7 @@ async fn handle(State(running): State<Arc<Running>>, request: Request) -> Respon
             .into_response(),
     };
     harden(&mut response);
-    let (status, took) = (response.status().as_u16(), start.elapsed());
+    let (kind, status, took) = (kind.key(), response.status().as_u16(), start.elapsed());
     running.counts.add(kind, status, took);
     // A path can hold a secret, such as a broker setting's value. The audit log has it masked.
     let milliseconds = took.as_millis() as u64;

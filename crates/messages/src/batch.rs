@@ -2,62 +2,54 @@
 
 use crate::reader::{Problem, Reader};
 use crate::{Message, key_bytes};
+use prost::Message as _;
 
-enum Field<'a> {
-    Number(u64),
-    Bytes(&'a [u8]),
+/// Texts are read as bytes, since a client need not send valid UTF-8.
+#[derive(prost::Message)]
+struct Metadata {
+    #[prost(message, repeated, tag = "1")]
+    properties: Vec<Property>,
+    #[prost(bytes = "vec", optional, tag = "2")]
+    key: Option<Vec<u8>>,
+    #[prost(uint64, optional, tag = "3")]
+    payload_size: Option<u64>,
+    #[prost(bool, tag = "4")]
+    is_compacted_out: bool,
+    #[prost(uint64, tag = "5")]
+    event_time: u64,
+    #[prost(bool, tag = "6")]
+    is_key_in_base64: bool,
+    #[prost(bool, tag = "9")]
+    has_null_value: bool,
+    #[prost(bool, tag = "10")]
+    has_null_key: bool,
+}
+
+#[derive(prost::Message)]
+struct Property {
+    #[prost(bytes = "vec", tag = "1")]
+    key: Vec<u8>,
+    #[prost(bytes = "vec", tag = "2")]
+    value: Vec<u8>,
 }
 
 pub fn unpack(body: &[u8], count: usize) -> Result<Vec<Message>, Problem> {
     let (mut reader, mut messages) = (Reader(body), Vec::new());
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     for index in 0..count {
         let length = u32::from_be_bytes(reader.array()?);
-        let mut message = Message { index: Some(index), ..Message::default() };
-        let (mut size, mut flags) = (None, Vec::new());
-        for (number, field) in fields(reader.take(length.into())?)? {
-            match (number, field) {
-                (1, Field::Bytes(pair)) => message.properties.push(property(pair)?),
-                (2, Field::Bytes(key)) => message.key = Some(key.to_vec()),
-                (3, Field::Number(bytes)) => size = Some(bytes),
-                (5, Field::Number(time @ 1..)) => message.event_time_ms = Some(time),
-                (flag, Field::Number(1)) => flags.push(flag),
-                _ => {}
-            }
-        }
-        let [compacted_out, key_in_base64, null_value, null_key] =
-            [4, 6, 9, 10].map(|flag| flags.contains(&flag));
-        let payload = reader.take(size.ok_or("a message in it has no size")?)?;
-        message.payload = (!null_value).then(|| payload.to_vec());
-        message.key = message.key.filter(|_| !null_key).map(|key| key_bytes(&key, key_in_base64));
-        messages.extend((!compacted_out).then_some(message));
+        let own =
+            Metadata::decode(reader.take(length.into())?).map_err(|_| "its metadata is damaged")?;
+        let payload = reader.take(own.payload_size.ok_or("a message in it has no size")?)?;
+        let key = own.key.filter(|_| !own.has_null_key);
+        messages.extend((!own.is_compacted_out).then(|| Message {
+            index: Some(index),
+            properties:
+                own.properties.iter().map(|pair| (text(&pair.key), text(&pair.value))).collect(),
+            key: key.map(|key| key_bytes(&key, own.is_key_in_base64)),
+            event_time_ms: Some(own.event_time).filter(|time| *time > 0),
+            payload: (!own.has_null_value).then(|| payload.to_vec()),
+        }));
     }
     Ok(messages)
-}
-
-fn fields(bytes: &[u8]) -> Result<Vec<(u64, Field<'_>)>, Problem> {
-    let (mut reader, mut fields) = (Reader(bytes), Vec::new());
-    while !reader.0.is_empty() {
-        let tag = reader.varint()?;
-        let field = match tag & 7 {
-            0 => Field::Number(reader.varint()?),
-            1 => Field::Bytes(reader.take(8)?),
-            2 => Field::Bytes(reader.varint().and_then(|length| reader.take(length))?),
-            5 => Field::Bytes(reader.take(4)?),
-            _ => return Err("its metadata is damaged"),
-        };
-        fields.push((tag >> 3, field));
-    }
-    Ok(fields)
-}
-
-fn property(pair: &[u8]) -> Result<(String, String), Problem> {
-    let fields = fields(pair)?;
-    let text = |wanted| {
-        let found = fields.iter().find_map(|field| match field {
-            (number, Field::Bytes(bytes)) if *number == wanted => Some(*bytes),
-            _ => None,
-        });
-        String::from_utf8_lossy(found.unwrap_or_default()).into_owned()
-    };
-    Ok((text(1), text(2)))
 }

@@ -1,7 +1,7 @@
 //! Who may use a namespace or topic in Pulsar, and the limits that turn clients away.
 
+use crate::columns::keyed;
 use crate::context::ScreenContext;
-use crate::export::ACTIONS;
 use crate::list_view::ListView;
 use crate::parts::{
     self, columns, entries, link, notice, notice_with, row_action, rows, strings, table,
@@ -81,7 +81,11 @@ async fn grants(
     let grant = link("Grant…", links::task("grant", &[(place.0, &place.1)]), "button");
     let list_view = ListView::new(
         "Grants",
-        columns(&["Role", "May", "Level", "On", ACTIONS], &[], &[]),
+        keyed(
+            &[("role", "Role"), ("may", "May"), ("level", "Level"), ("on", "On")],
+            &[],
+            &["Action"],
+        ),
         "No role has a grant here. Superusers need none.",
     );
     let mut blocks = vec![list_view.tools(Vec::new(), vec![grant]).of_all(cx, rows(cells))];
@@ -178,7 +182,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     };
     let limits = table(
         "Limits",
-        columns(&["Limit", "In force", "Set by", "In use", ACTIONS], &[], &[]),
+        columns(&["Limit", "In force", "Set by", "In use", "Action"], &[], &[]),
         rows(LIMITS.into_iter().filter_map(limit)),
         "",
     );

@@ -1,9 +1,10 @@
 //! The latest entries of the audit log.
 
 use crate::change::PolicyWrite;
+use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::parts::{self, columns, facts, head, link, text};
+use crate::parts::{self, facts, head, link, text};
 use pulsarscope_core::internal::units::{capitalised, count};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag};
@@ -33,7 +34,18 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         .chunk_by(same_look)
         .filter_map(|run| Some(row(run.first()?, run.len(), &zone)))
         .collect();
-    let columns = columns(&["Time", "Who", "Outcome", "What", "Old value", "New value"], &[], &[]);
+    let columns = keyed(
+        &[
+            ("time", "Time"),
+            ("who", "Who"),
+            ("outcome", "Outcome"),
+            ("what", "What"),
+            ("old-value", "Old value"),
+            ("new-value", "New value"),
+        ],
+        &[],
+        &[],
+    );
     let list = ListView::new("Activity", columns, "Nothing of this kind has been logged.")
         .tools(vec![switcher], Vec::new());
     let opened =
@@ -105,9 +117,9 @@ fn row(entry: &Entry, times: usize, zone: &Zone) -> Row {
         Cell::plain(zone.show_written(&entry.time), "name"),
         Cell::plain(&entry.who, ""),
         Cell::tags(vec![outcome(entry)]),
-        Cell { tags: repeated.into_iter().collect(), ..Cell::plain(capitalised(&what), "wide") },
-        Cell::plain(old, "name quiet narrow"),
-        Cell::plain(new, "name narrow"),
+        Cell { tags: repeated.into_iter().collect(), ..Cell::wrapped(capitalised(&what), "wide") },
+        Cell::wrapped(old, "name quiet narrow"),
+        Cell::wrapped(new, "name narrow"),
     ];
     Row { key: entry.id.clone(), cells }
 }

@@ -165,12 +165,13 @@ impl<'a> ScreenContext<'a> {
         parameter: &str,
         choices: &[(&str, String)],
     ) -> (Block, usize) {
-        self.choices("segments", label, parameter, choices)
+        self.choices("segments", label, parameter, choices, &[])
     }
 
     /// The same for a page's tabs, each of which has its own filter and order.
     pub fn tabs(&self, label: &str, choices: &[(&str, String)]) -> (Block, usize) {
-        self.choices("tabs", label, "tab", choices)
+        let dropped = [("q", ""), ("sort", ""), ("reverse", ""), ("show", "")];
+        self.choices("tabs", label, "tab", choices, &dropped)
     }
 
     fn choices(
@@ -179,12 +180,8 @@ impl<'a> ScreenContext<'a> {
         label: &str,
         parameter: &str,
         choices: &[(&str, String)],
+        dropped: &[(&str, &str)],
     ) -> (Block, usize) {
-        let dropped: &[(&str, &str)] = if class == "tabs" {
-            &[("q", ""), ("sort", ""), ("reverse", ""), ("show", "")]
-        } else {
-            &[]
-        };
         let chosen =
             choices.iter().position(|(value, _)| *value == self.text(parameter)).unwrap_or(0);
         let choice = |(index, (value, text)): (usize, &(&str, String))| Block::Link {

@@ -1,12 +1,13 @@
 //! Says which figures are old, and which sums and rankings leave something out.
 
+use crate::columns::ListColumn;
 use crate::context::ScreenContext;
 use crate::parts::notice;
 use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::units::{age, count};
-use pulsarscope_protocol::screen::{Block, Cell, Column, Tag, Tone};
+use pulsarscope_protocol::screen::{Block, Cell, Tag, Tone};
 
 /// Marks the figures of one list.
 #[derive(Clone, Copy)]
@@ -39,8 +40,8 @@ impl Marks {
         cell
     }
 
-    pub fn column(self) -> Option<Column> {
-        self.is_export.then(|| Column::plain("Figures"))
+    pub fn column(self) -> Option<ListColumn> {
+        self.is_export.then(|| ListColumn::text("figures", "Figures"))
     }
 
     /// The cell of that column.

@@ -1,14 +1,14 @@
 //! A screen's whole list as a CSV or JSON file, filtered and sorted as it is shown.
 
+use crate::columns::ListColumn;
 use crate::context::ScreenContext;
-use crate::list_view::{slug, words_of};
-use crate::parts::ROW_ACTION;
+use crate::list_view::words_of;
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::input::clipped;
 use pulsarscope_core::internal::units::{count, short_list};
-use pulsarscope_protocol::screen::{Block, Cell, Column, Row};
+use pulsarscope_protocol::screen::{Block, Cell, Row};
 use serde_json::Value;
 
 /// The key of a last column, which only an export that lacks something has.
@@ -24,13 +24,11 @@ pub struct Sink {
 }
 
 /// A figure is exact, in bytes or in messages a second, and null if it is not known.
-fn value(cell: &Cell) -> Value {
+fn value((column, cell): (&ListColumn, &Cell)) -> Value {
     match cell.exact {
         Some(whole) if whole.fract() == 0.0 => (whole as i64).into(),
         Some(figure) => ((figure * 1000.0).round() / 1000.0).into(),
-        None if cell.class.starts_with("figure") && ["", "—"].contains(&cell.text.as_str()) => {
-            Value::Null
-        }
+        None if column.shown.is_figure && ["", "—"].contains(&cell.text.as_str()) => Value::Null,
         None => cell.full_name.clone().unwrap_or_else(|| words_of(cell)).into(),
     }
 }
@@ -51,23 +49,21 @@ fn csv_field(value: &Value) -> String {
 }
 
 impl Sink {
-    pub fn fill(&mut self, label: &str, columns: &[Column], rows: &mut dyn Iterator<Item = Row>) {
-        let mut keys: Vec<String> = columns
-            .iter()
-            .filter(|column| ![ACTIONS, CHANGE, REMOVE].contains(&column.title.as_str()))
-            .map(|column| slug(&column.title))
-            .collect();
-        let (width, is_incomplete) = (keys.len(), !self.missing.is_empty());
-        keys.extend(is_incomplete.then(|| INCOMPLETE.to_owned()));
+    pub fn fill(
+        &mut self,
+        label: &str,
+        columns: &[ListColumn],
+        rows: &mut dyn Iterator<Item = Row>,
+    ) {
+        let is_incomplete = !self.missing.is_empty();
+        let keys = columns.iter().filter_map(|column| column.key);
+        let keys: Vec<String> =
+            keys.chain(is_incomplete.then_some(INCOMPLETE)).map(str::to_owned).collect();
         // The first row says why.
         let mut reason = Value::from(self.missing.join(" "));
         let records = rows.map(|row| {
-            let cells = row.cells.iter().filter(|cell| cell.class != ROW_ACTION);
-            cells
-                .take(width)
-                .map(value)
-                .chain(is_incomplete.then(|| reason.take()))
-                .collect::<Vec<_>>()
+            let cells = columns.iter().zip(&row.cells).filter(|(column, _)| column.key.is_some());
+            cells.map(value).chain(is_incomplete.then(|| reason.take())).collect::<Vec<_>>()
         });
         let content = if self.as_json {
             let mut json = String::from("[");
@@ -87,17 +83,11 @@ impl Sink {
             [keys.clone()].into_iter().chain(lines).for_each(|line| drop(csv.write_record(line)));
             csv.into_inner().unwrap_or_default()
         };
-        self.file = Some((
-            format!("{}.{}", slug(label), if self.as_json { "json" } else { "csv" }),
-            content,
-        ));
+        let name = label.to_lowercase().replace(' ', "-");
+        self.file =
+            Some((format!("{name}.{}", if self.as_json { "json" } else { "csv" }), content));
     }
 }
-
-/// The titles of columns of links, which no export has.
-pub const ACTIONS: &str = "Action";
-pub const CHANGE: &str = "Change";
-pub const REMOVE: &str = "Remove";
 
 /// A file that lacks something says so in its name, and a header says what.
 pub fn attachment(name: &str, content_type: &str, body: Vec<u8>, missing: &[String]) -> Response {

@@ -7,6 +7,7 @@ mod activity;
 mod brokers;
 mod change;
 mod charts;
+mod columns;
 mod context;
 mod coverage;
 mod export;
@@ -35,7 +36,7 @@ use pulsarscope_client::transport::{Portable, Shared, boxed, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
-use pulsarscope_core::internal::http::{Method, Query, Response};
+use pulsarscope_core::internal::http::{Body, Method, Query, Response};
 use pulsarscope_engine::change::views::Affected;
 use pulsarscope_engine::replication::Position;
 use pulsarscope_protocol::screen::{Acted, Refresh, Screen, Tone, links};
@@ -106,7 +107,7 @@ impl Screens {
         caller: Caller,
         method: Method,
         target: &str,
-        body: Vec<u8>,
+        body: Body,
     ) -> Response {
         let guard = Guard::new(self.console.clone(), caller);
         let reply = match target.strip_prefix("/api/v1/") {

@@ -1,16 +1,17 @@
 //! A list that can be filtered, sorted by any figure, scrolled however long it is, and exported.
 
+use crate::columns::ListColumn;
 use crate::context::ScreenContext;
-use crate::parts::{group, link, region, text};
+use crate::parts::{group, region, text};
 use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
-use pulsarscope_protocol::screen::{Block, Cell, Column, Field, Input, Row, Table};
+use pulsarscope_protocol::screen::{Block, Cell, Field, Input, Row, Table};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
 
 pub struct ListView {
     label: String,
-    columns: Vec<Column>,
+    columns: Vec<ListColumn>,
     /// Why it has no rows, when nothing is filtered out.
     empty: String,
     before: Vec<Block>,
@@ -21,11 +22,6 @@ pub struct ListView {
     system: Option<&'static str>,
 }
 
-/// A column's title as a key.
-pub fn slug(title: &str) -> String {
-    title.to_lowercase().replace(' ', "-")
-}
-
 pub fn words_of(cell: &Cell) -> String {
     let tags = cell.tags.iter().map(|tag| tag.text.as_str());
     let words: Vec<&str> =
@@ -34,7 +30,7 @@ pub fn words_of(cell: &Cell) -> String {
 }
 
 impl ListView {
-    pub fn new(label: &str, columns: Vec<Column>, empty: impl Into<String>) -> Self {
+    pub fn new(label: &str, columns: Vec<ListColumn>, empty: impl Into<String>) -> Self {
         Self {
             label: label.to_owned(),
             columns,
@@ -74,15 +70,15 @@ impl ListView {
         let by_name = rows.len() > 1
             && rows.is_sorted_by_key(|row| row.cells.first().map(|cell| natural_key(&cell.text)));
         for (index, column) in self.columns.iter_mut().enumerate() {
-            let is_figure = column.class == "figure";
-            column.sort = (is_figure || (index == 0 && by_name))
-                .then(|| if is_figure { slug(&column.title) } else { String::new() });
+            column.shown.sort = match column.shown.is_figure {
+                true => column.key.map(str::to_owned),
+                false => (index == 0 && by_name).then(String::new),
+            };
         }
         let query = cx.list_query();
-        let sorted = self
-            .columns
-            .iter()
-            .position(|column| !query.sort.is_empty() && column.sort.as_ref() == Some(&query.sort));
+        let sorted = self.columns.iter().position(|column| {
+            !query.sort.is_empty() && column.shown.sort.as_ref() == Some(&query.sort)
+        });
         let mut ranking = Ranking::new(&query, sorted.is_some());
         let passes = |row: &Row| {
             query.words.is_empty()
@@ -118,7 +114,8 @@ impl ListView {
         });
         let export = |label: &str| {
             let query = cx.with(&[("offset", ""), ("format", &label.to_lowercase())]);
-            link(label, format!("./api/v1/export/{}{query}", cx.name), "button download")
+            let href = format!("./api/v1/export/{}{query}", cx.name);
+            Block::Download { text: label.to_owned(), href, is_main: false }
         };
         let fields =
             [self.framed.then_some(filter), system].into_iter().flatten().map(Block::Field);
@@ -136,7 +133,7 @@ impl ListView {
         };
         let table = Table {
             label: self.label.clone(),
-            columns: self.columns,
+            columns: self.columns.into_iter().map(|column| column.shown).collect(),
             rows: rows.collect(),
             empty,
             window: Some((offset, total)),

@@ -1,5 +1,6 @@
 //! The cluster-wide lists of topics, namespaces and bundles.
 
+use crate::columns::ListColumn;
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
 use crate::list_view::ListView;
@@ -10,7 +11,7 @@ use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::plural;
-use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, links};
+use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag, links};
 use pulsarscope_protocol::views::{Bundle, Map, NamespaceRow, TopicRow};
 use pulsarscope_service::ranking::Ranking;
 use pulsarscope_service::{lists, map};
@@ -30,10 +31,10 @@ const OF_TOPICS: &Figures =
 const OF_NAMESPACES: &Figures = &[THROUGHPUT, BACKLOG, STORAGE];
 const OF_BUNDLES: &Figures = &[("Topics", Metric::Topics), CLIENTS, THROUGHPUT, BACKLOG];
 
-fn columns(first: Vec<Column>, figures: &Figures) -> Vec<Column> {
+fn columns(first: Vec<ListColumn>, figures: &Figures) -> Vec<ListColumn> {
     first
         .into_iter()
-        .chain(figures.iter().map(|(title, metric)| Column::metric(title, *metric)))
+        .chain(figures.iter().map(|(title, metric)| ListColumn::metric(title, *metric)))
         .collect()
 }
 
@@ -58,10 +59,6 @@ fn shortfall(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Option<Block> {
     Marks::of(cx).shortfall(metric, &coverage)
 }
 
-fn sorted(title: &str, key: &str) -> Column {
-    Column { sort: Some(key.to_owned()), ..Column::figure(title) }
-}
-
 pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let filter = cx.guard.topic_filter(&cx.query).await?;
     let within = filter.area.namespace().map(|name| {
@@ -69,19 +66,18 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         link(format!("in {name} {}", cx.text("bundle")).trim_end(), everywhere, "button dismiss")
     });
     let first = vec![
-        Column::name("Topic"),
-        sorted("Partitions", lists::BY_PARTITIONS),
-        Column::plain("Brokers"),
-        Column::plain("State"),
+        ListColumn::name("topic", "Topic"),
+        ListColumn::figure("partitions", "Partitions").sorted_by(lists::BY_PARTITIONS),
+        ListColumn::text("brokers", "Brokers"),
+        ListColumn::text("state", "State"),
     ];
     let marks = Marks::of(cx);
     let columns = columns(first, OF_TOPICS).into_iter().chain(marks.column()).collect();
     let list_view = ListView::new("Topics", columns, "There is no topic to show.")
         .tools(within.into_iter().collect(), Vec::new())
         .hiding("System topics");
-    let list = lists::topics(&cx.surveyor().survey(), &cx.list_query(), &filter, |page| {
-        list_view.of_page(cx, page.map(move |row| topic_row(row, marks)))
-    });
+    let page = lists::topics(cx.surveyor(), &cx.list_query(), &filter);
+    let list = list_view.of_page(cx, page.map(move |row| topic_row(row, marks)));
     let create = link(
         "New topic…",
         links::task("create-topic", &[("namespace", cx.text("namespace"))]),
@@ -136,12 +132,14 @@ pub async fn namespaces(cx: &ScreenContext<'_>) -> Screen {
 
 pub fn namespaces_of(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Block {
     let first = vec![
-        Column::name("Namespace"),
-        Column::metric("Topics", Metric::Topics),
-        sorted("Bundles owned", lists::BY_BUNDLES),
+        ListColumn::name("namespace", "Namespace"),
+        ListColumn::metric("Topics", Metric::Topics),
+        ListColumn::figure("bundles-owned", "Bundles owned").sorted_by(lists::BY_BUNDLES),
     ];
     let marks = Marks::of(cx);
-    let last = [Some(Column::plain("Policies it sets")), marks.column()].into_iter().flatten();
+    let last = [Some(ListColumn::text("policies-it-sets", "Policies it sets")), marks.column()]
+        .into_iter()
+        .flatten();
     let columns = columns(first, OF_NAMESPACES).into_iter().chain(last).collect();
     let page = lists::namespaces(&cx.surveyor().survey(), area, &cx.list_query());
     ListView::new("Namespaces", columns, "There is no namespace to show.")
@@ -187,7 +185,7 @@ pub fn bundles(cx: &ScreenContext<'_>) -> Screen {
 pub fn bundles_of(
     cx: &ScreenContext<'_>,
     map: &Map,
-    list_view: impl FnOnce(Vec<Column>) -> ListView,
+    list_view: impl FnOnce(Vec<ListColumn>) -> ListView,
 ) -> Block {
     let (query, only) = (cx.list_query(), cx.text("broker"));
     let (metric, owner) = (Metric::parse(&query.sort), |bundle: &Bundle| {
@@ -226,10 +224,10 @@ pub fn bundles_of(
         Row { key, cells: cells(first, OF_BUNDLES, bundle.load) }
     };
     let first = vec![
-        Column::name("Namespace"),
-        Column::plain("Bundle"),
-        Column::plain("State"),
-        Column::plain("Owner"),
+        ListColumn::name("namespace", "Namespace"),
+        ListColumn::text("bundle", "Bundle"),
+        ListColumn::text("state", "State"),
+        ListColumn::text("owner", "Owner"),
     ];
     let shown = RefCell::new(BTreeSet::new());
     let page = ranking.finish().map(|entry| {

@@ -1,11 +1,9 @@
 //! The tasks that a topic or namespace offers, and its properties.
 
+use crate::columns::keyed;
 use crate::context::ScreenContext;
-use crate::export::{CHANGE, REMOVE};
 use crate::list_view::ListView;
-use crate::parts::{
-    self, columns, entries, group, link, notice, row_action, rows, table_card, text,
-};
+use crate::parts::{self, entries, group, link, notice, row_action, rows, table_card, text};
 use crate::topic::{asleep, owner};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Error, routes};
@@ -33,7 +31,7 @@ fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (&str, &str)) -
         });
         vec![
             Cell::plain(key, "name"),
-            Cell::plain(value, "name wide"),
+            Cell::wrapped(value, "name wide"),
             row_action("Change…", task("set-property")),
             row_action("Remove…", task("remove-property")),
         ]
@@ -41,7 +39,7 @@ fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (&str, &str)) -
     let add = link("Add…", links::task("set-property", &[place]), "button");
     let list_view = ListView::new(
         "Properties",
-        columns(&["Property", "Value", CHANGE, REMOVE], &[], &[]),
+        keyed(&[("property", "Property"), ("value", "Value")], &[], &["Change", "Remove"]),
         "It has no property.",
     );
     list_view.tools(Vec::new(), vec![add]).of_all(cx, rows(entries(properties).map(row)))

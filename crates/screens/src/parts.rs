@@ -129,12 +129,10 @@ pub fn columns(before: &[&str], figures: &[&str], after: &[&str]) -> Vec<Column>
         .concat()
 }
 
-/// A link at the end of a row. It is left out of exports.
+/// A link at the end of a row.
 pub fn row_action(label: &str, href: String) -> Cell {
-    Cell { class: ROW_ACTION.to_owned(), ..Cell::link(label, href) }
+    Cell { class: "row-action".to_owned(), ..Cell::link(label, href) }
 }
-
-pub const ROW_ACTION: &str = "row-action";
 
 /// Names and their values, one pair to a line.
 pub fn facts(pairs: Vec<(&str, String)>) -> Block {

@@ -2,7 +2,7 @@
 
 use crate::context::ScreenContext;
 use crate::export::attachment;
-use crate::parts::{self, card, group, head, link, notice, region, text};
+use crate::parts::{self, card, group, head, notice, region, text};
 use crate::tasks::Form;
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
@@ -84,7 +84,11 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
             let tenants = order.tenants.iter().flatten().map(|name| format!(" --tenant {}", shell_word(name)));
             let topics = order.topics.iter().map(|topic| format!(" --topic {}", shell_word(&topic.to_string())));
             let line = format!("pulsarscope snapshot --inspect {}{}", order.suspects, tenants.chain(topics).collect::<String>());
-            let save = link("Save the snapshot", format!("./api/v1/snapshot{}", cx.with(&[("page", "")])), "button primary download");
+            let save = Block::Download {
+                text: "Save the snapshot".to_owned(),
+                href: format!("./api/v1/snapshot{}", cx.with(&[("page", "")])),
+                is_main: true,
+            };
             vec![
                 text("The map, the lists, the findings and each namespace's policies. A topic's own policies, clients and schema are in it only if you name the topic.", "sentence"),
                 text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", "quiet"),

@@ -209,25 +209,18 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
             .as_ref()
             .is_some_and(|active| *active != consumer.consumer_name);
         let flags = [
-            (consumer.available_permits <= 0 && !standby, "no permits", "warning flagged"),
-            (
-                consumer.blocked_consumer_on_unacked_msgs,
-                "at the unacknowledged limit",
-                "warning flagged",
-            ),
-            (
-                consumer.draining_hashes_count > 0,
-                "holds keys that others wait for",
-                "warning flagged",
-            ),
-            (standby, "standby", ""),
+            (consumer.available_permits <= 0 && !standby, "no permits", true),
+            (consumer.blocked_consumer_on_unacked_msgs, "at the unacknowledged limit", true),
+            (consumer.draining_hashes_count > 0, "holds keys that others wait for", true),
+            (standby, "standby", false),
         ];
         flags
             .into_iter()
             .filter(|(holds, ..)| *holds)
-            .map(|(_, words, kind)| Tag::new(words, kind))
+            .map(|(_, words, is_fault)| (words, is_fault))
             .collect::<Vec<_>>()
     };
+    let tag = |(words, is_fault)| Tag::new(words, if is_fault { "warning flagged" } else { "" });
     let mut rows = Vec::new();
     for (look, own) in seen {
         for (index, consumer) in own.consumers.iter().enumerate() {
@@ -246,15 +239,15 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
                 Cell::figure(Some(count(consumer.available_permits))),
                 Cell::figure(Some(count(consumer.unacked_messages))),
                 Cell::figure(consumer.msg_rate_out.0.map(rate)),
-                Cell::tags(flags(own, consumer)),
+                Cell::tags(flags(own, consumer).into_iter().map(tag).collect()),
             ];
-            rows.push(Row { key: format!("{} {index}", look.name), cells });
+            let is_flagged = flags(own, consumer).iter().any(|(_, is_fault)| *is_fault);
+            rows.push((is_flagged, Row { key: format!("{} {index}", look.name), cells }));
         }
     }
     // Those to blame come first, so that they are never among the ones left out.
-    rows.sort_by_key(|row| {
-        !row.cells.iter().flat_map(|cell| &cell.tags).any(|tag| tag.class.contains("flagged"))
-    });
+    rows.sort_by_key(|(is_flagged, _)| !is_flagged);
+    let mut rows: Vec<Row> = rows.into_iter().map(|(_, row)| row).collect();
     let cut = (rows.len() > CONSUMERS_SHOWN).then(|| {
         text(
             format!(

@@ -1,5 +1,6 @@
 //! Lists of subscriptions: the cluster's, a topic's, and the Overview's worst.
 
+use crate::columns::ListColumn;
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
 use crate::list_view::ListView;
@@ -72,30 +73,33 @@ fn row(own: &SubscriptionSummary<'_>, known: &Known<'_>, last: Option<Cell>, mar
     Row { key: format!("{topic} {}", own.name), cells: cells.into_iter().flatten().collect() }
 }
 
-fn columns(second: &str, sortable: bool) -> Vec<Column> {
-    let sorted =
-        |column: Column, key: &str| Column { sort: sortable.then(|| key.to_owned()), ..column };
-    let figures = FIGURES.map(|(key, title, _)| sorted(Column::figure(title), key));
-    let names = [
-        Column::plain("Subscription"),
-        if second == "Topic" { sorted(Column::plain(second), "") } else { Column::plain(second) },
+fn columns(second: ListColumn) -> Vec<ListColumn> {
+    let titles = [
+        ("backlog", "Backlog"),
+        ("trend", "Trend"),
+        ("delivered", "Delivered"),
+        ("unacked", "Unacked"),
+        ("consumers", "Consumers"),
     ];
-    names
-        .into_iter()
-        .chain(figures)
-        .chain([Column::figure("Quota"), Column::plain("Cause")])
-        .collect()
+    let figures = titles.into_iter().zip(FIGURES);
+    let figures =
+        figures.map(|((key, title), (sort, _))| ListColumn::figure(key, title).sorted_by(sort));
+    let last = [ListColumn::figure("quota", "Quota"), ListColumn::text("cause", "Cause")];
+    let first = [ListColumn::text("subscription", "Subscription"), second];
+    first.into_iter().chain(figures).chain(last).collect()
 }
 
 pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
-    let (known, survey) = (Known::of(known), cx.surveyor().survey());
+    let (known, marks, area) = (Known::of(known), Marks::of(cx), cx.guard.area());
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
-    let worst = ranked(&survey, &cx.guard.area(), &query).rows.filter(|own| own.backlog > 0);
-    let marks = Marks::of(cx);
-    let rows = worst.map(|own| row(&own, &known, None, marks)).collect();
-    let shortfall = marks.shortfall(Metric::Backlog, &survey.coverage(&cx.guard.area()));
-    let empty = "No report shows a backlog.";
-    let table = table("Largest backlogs", columns("Topic", false), rows, empty);
+    let worst = ranked(cx.surveyor(), &area, &query, |own| {
+        (own.backlog > 0).then(|| row(own, &known, None, marks))
+    });
+    let rows = worst.rows.flatten().collect();
+    let shortfall = marks.shortfall(Metric::Backlog, &cx.surveyor().survey().coverage(&area));
+    let columns = columns(ListColumn::text("topic", "Topic")).into_iter();
+    let columns = columns.map(|column| Column { sort: None, ..column.shown }).collect();
+    let table = table("Largest backlogs", columns, rows, "No report shows a backlog.");
     group("sheet", [table].into_iter().chain(shortfall).collect())
 }
 
@@ -113,15 +117,15 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         )
     });
     let marks = Marks::of(cx);
-    let columns = columns("Topic", true).into_iter().chain(marks.column()).collect();
+    let columns =
+        columns(ListColumn::name("topic", "Topic")).into_iter().chain(marks.column()).collect();
     let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
-    let survey = cx.surveyor().survey();
-    let page = ranked(&survey, &area, &cx.list_query()).map(|own| row(&own, &known, None, marks));
+    let page = ranked(cx.surveyor(), &area, &cx.list_query(), |own| row(own, &known, None, marks));
     let list = list_view.tools(within.into_iter().collect(), Vec::new()).of_page(cx, page);
     let metric = Metric::parse(cx.text("sort")).unwrap_or(Metric::Messages);
     let shortfall = Some(metric)
         .filter(|_| !cx.text("sort").is_empty())
-        .and_then(|metric| marks.shortfall(metric, &survey.coverage(&area)));
+        .and_then(|metric| marks.shortfall(metric, &cx.surveyor().survey().coverage(&area)));
     let head =
         head("Subscriptions", vec![text("on topics that brokers have reported", "quiet grow")]);
     Ok(parts::screen(
@@ -166,13 +170,18 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         (!is_loaded).then(|| link("Load the topic…", links::task("load-topic", &of), "button"));
     let list_view = ListView::new(
         "Subscriptions",
-        [columns("Type", true), vec![Column::plain("Replication")], Vec::from_iter(marks.column())]
-            .concat(),
+        [
+            columns(ListColumn::text("type", "Type")),
+            vec![ListColumn::text("replication", "Replication")],
+            Vec::from_iter(marks.column()),
+        ]
+        .concat(),
         empty,
     );
-    let survey = cx.surveyor().survey();
-    let page = ranked(&survey, &SurveyFilter::Topic(topic.clone()), &cx.list_query());
-    let page = page.map(|own| row(&own, &known, Some(replication(&own)), marks));
+    let page =
+        ranked(cx.surveyor(), &SurveyFilter::Topic(topic.clone()), &cx.list_query(), |own| {
+            row(own, &known, Some(replication(own)), marks)
+        });
     let list =
         list_view.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(cx, page);
     let unanswered = inspection

@@ -1,10 +1,11 @@
 //! The list of tenants, and one tenant's page.
 
+use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
 use crate::list_view::ListView;
 use crate::lists;
-use crate::parts::{self, card, columns, facts, head, link, rows, strings, text, trail};
+use crate::parts::{self, card, facts, head, link, rows, strings, text, trail};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::load::Metric;
@@ -37,8 +38,17 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             .chain(marks.remark(load.is_some(), &coverage))
             .collect()
     };
-    let columns =
-        columns(&["Tenant"], &["Namespaces", "Topics", "Throughput", "Backlog", "Storage"], &[]);
+    let columns = keyed(
+        &[("tenant", "Tenant")],
+        &[
+            ("namespaces", "Namespaces"),
+            ("topics", "Topics"),
+            ("throughput", "Throughput"),
+            ("backlog", "Backlog"),
+            ("storage", "Storage"),
+        ],
+        &[],
+    );
     let columns = columns.into_iter().chain(marks.column()).collect();
     let list = ListView::new("Tenants", columns, "There is no tenant to show.")
         .of_all(cx, rows(names.iter().map(row)));

@@ -132,10 +132,9 @@ impl Guard {
             }
             "topics" => {
                 let filter = self.topic_filter(&query).await?;
-                self.surveyed(|survey| {
-                    lists::topics(survey, &ListQuery::of(&query), &filter, |page| page.collected())
-                })
-                .await
+                let page =
+                    lists::topics(&console.surveyor, &ListQuery::of(&query), &filter).collected();
+                self.surveyed(|_| page).await
             }
             "location" => {
                 let topic = query.get("topic").unwrap_or_default().parse()?;

@@ -32,6 +32,7 @@ use crate::doctor::Inspector;
 use crate::jobs::Jobs;
 use crate::snapshot::Reach;
 use pulsarscope_client::call::Call;
+use pulsarscope_client::routes::Route;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target, routes};
@@ -62,6 +63,8 @@ pub struct ClusterService {
     pub inspector: Inspector,
     pub audit: Shared<Audit>,
     pub jobs: Jobs,
+    /// The calls that it forwards.
+    pub routes: Vec<Route>,
     surveyor: Surveyor,
     schedule: Schedule,
     /// By target and path, with until when each is shared.
@@ -80,6 +83,7 @@ impl ClusterService {
             inspector: Inspector::default(),
             audit: Shared::default(),
             jobs: Jobs::default(),
+            routes: routes::TABLE.clone(),
             surveyor: Surveyor::new(&client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
             reads: Mutex::default(),

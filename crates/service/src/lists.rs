@@ -7,10 +7,10 @@ use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use pulsarscope_engine::broker_names;
-use pulsarscope_protocol::views::{Loaded, NamespaceRow, TopicRow};
+use pulsarscope_protocol::views::{BrokerName, Loaded, NamespaceRow, TopicRow};
 use pulsarscope_survey::{
     BrokerRecord, NamespaceRecord, Placement, Presence, SortFigures, Survey, SurveyFilter,
-    TopicIndexEntry, TopicRecord,
+    Surveyor, TopicIndexEntry, TopicKey, TopicRecord,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -81,12 +81,31 @@ impl TopicFilter {
 /// Besides the metrics, topics sort by this.
 pub const BY_PARTITIONS: &str = "partitions";
 
-pub fn topics<R>(
+/// Only the order is taken at once. A topic that is deleted before its row is made is left out.
+pub fn topics<'a>(
+    surveyor: &'a Surveyor,
+    query: &ListQuery,
+    filter: &'a TopicFilter,
+) -> Rows<'a, TopicRow> {
+    let (namespaces, keys) = ordered_topics(&surveyor.survey(), query, filter);
+    keys.in_chunks(move |keys| {
+        let survey = &*surveyor.survey();
+        let (brokers, mut located) = (broker_names(survey), BTreeMap::new());
+        let row = |(index, key): &(usize, TopicKey)| {
+            let entry = survey.namespaces.get_key_value(namespaces.get(*index)?)?;
+            let namespace = located.entry(*index).or_insert_with(|| Located::new(survey, entry));
+            topic_row(namespace, filter, key, &brokers)
+        };
+        keys.iter().filter_map(row).collect()
+    })
+}
+
+/// The namespaces, and each topic with the index of its own.
+fn ordered_topics<'a>(
     survey: &Survey,
     query: &ListQuery,
     filter: &TopicFilter,
-    take: impl FnOnce(Rows<'_, TopicRow>) -> R,
-) -> R {
+) -> (Vec<NamespaceName>, Rows<'a, (usize, TopicKey)>) {
     let wanted = survey.namespaces.iter().filter(|(name, _)| filter.area.contains(name));
     let namespaces: Vec<Located<'_>> = wanted.map(|entry| Located::new(survey, entry)).collect();
     let mut ranking =
@@ -99,31 +118,44 @@ pub fn topics<R>(
         firsts.push(next);
         next += namespace.record.topics.records().len() as u32;
     }
-    let names = broker_names(survey);
-    take(ranking.finish().filter_map(|number| {
+    let keys = ranking.finish().detached(|number| {
         let index = firsts.partition_point(|first| *first <= number).checked_sub(1)?;
         let (namespace, start) = (namespaces.get(index)?, number - firsts.get(index)?);
-        let parts = filter.first_row(namespace.record.topics.records().get(start as usize..)?)?;
-        let first = parts.first()?;
-        let partitions =
-            namespace.record.topics.partition_count(parts).filter(|_| filter.bundle.is_none());
-        let slots: BTreeSet<usize> =
-            parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
-        Some(TopicRow {
-            name: if partitions.is_some() {
-                TopicName::from_parts(first.persistent, namespace.name, &*first.base)
-            } else {
-                first.name(namespace.name)
-            },
-            partitions: partitions.map_or(0, |count| count.declared),
-            missing_partitions: partitions.map_or(0, |count| count.missing),
-            may_have_more: partitions.is_some_and(|count| !count.exact),
-            loaded: namespace.loaded(parts),
-            load: namespace.load(parts),
-            coverage: namespace.coverage(parts),
-            brokers: slots.iter().filter_map(|slot| names.get(slot).cloned()).collect(),
-        })
-    }))
+        let first = namespace.record.topics.records().get(start as usize)?;
+        Some((
+            index,
+            if filter.bundle.is_some() { first.partition_key() } else { first.topic_key() },
+        ))
+    });
+    (namespaces.iter().map(|namespace| namespace.name.clone()).collect(), keys)
+}
+
+fn topic_row(
+    namespace: &Located<'_>,
+    filter: &TopicFilter,
+    key: &TopicKey,
+    brokers: &BTreeMap<usize, BrokerName>,
+) -> Option<TopicRow> {
+    let parts = filter.first_row(namespace.record.topics.at(key))?;
+    let first = parts.first()?;
+    let partitions =
+        namespace.record.topics.partition_count(parts).filter(|_| filter.bundle.is_none());
+    let slots: BTreeSet<usize> =
+        parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
+    Some(TopicRow {
+        name: if partitions.is_some() {
+            TopicName::from_parts(first.persistent, namespace.name, &*first.base)
+        } else {
+            first.name(namespace.name)
+        },
+        partitions: partitions.map_or(0, |count| count.declared),
+        missing_partitions: partitions.map_or(0, |count| count.missing),
+        may_have_more: partitions.is_some_and(|count| !count.exact),
+        loaded: namespace.loaded(parts),
+        load: namespace.load(parts),
+        coverage: namespace.coverage(parts),
+        brokers: slots.iter().filter_map(|slot| brokers.get(slot).cloned()).collect(),
+    })
 }
 
 fn rank_topics(

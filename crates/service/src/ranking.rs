@@ -6,6 +6,7 @@ use pulsarscope_protocol::views::Page;
 
 const PAGE_SIZE: usize = 50;
 const MAX_PAGE_SIZE: usize = 1000;
+const CHUNK: usize = 2000;
 
 /// The parameters that all lists share.
 #[derive(Clone, Default)]
@@ -87,6 +88,31 @@ impl<'a, T: 'a> Rows<'a, T> {
     pub fn filter_map<R>(self, row: impl FnMut(T) -> Option<R> + 'a) -> Rows<'a, R> {
         Rows {
             rows: Box::new(self.rows.filter_map(row)),
+            offset: self.offset,
+            total: self.total,
+            hidden: self.hidden,
+        }
+    }
+
+    /// Makes the rows some at a time, so that `rows_of` never holds a lock for long.
+    pub fn in_chunks<R: 'a>(mut self, mut rows_of: impl FnMut(&[T]) -> Vec<R> + 'a) -> Rows<'a, R> {
+        let chunks = std::iter::from_fn(move || {
+            let chunk: Vec<T> = self.rows.by_ref().take(CHUNK).collect();
+            (!chunk.is_empty()).then(|| rows_of(&chunk))
+        });
+        Rows {
+            rows: Box::new(chunks.flatten()),
+            offset: self.offset,
+            total: self.total,
+            hidden: self.hidden,
+        }
+    }
+
+    /// Makes all the rows now, so that they borrow nothing any more.
+    pub fn detached<'b, R: 'b>(self, row: impl FnMut(T) -> Option<R>) -> Rows<'b, R> {
+        let rows: Vec<R> = self.rows.filter_map(row).collect();
+        Rows {
+            rows: Box::new(rows.into_iter()),
             offset: self.offset,
             total: self.total,
             hidden: self.hidden,

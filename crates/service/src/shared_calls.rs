@@ -99,7 +99,7 @@ impl ClusterService {
         call: &Call,
     ) -> Result<Response, Error> {
         let effects = call.effects();
-        if effects.writes || effects.reveals || !call.body.is_empty() {
+        if effects.writes || effects.reveals || call.route.streams || !call.body.is_empty() {
             return self.client().exchange(target, call).await;
         }
         let key = format!("{target:?} {} {}", call.path()?, call.follows_redirects);

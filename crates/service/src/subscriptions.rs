@@ -2,27 +2,71 @@
 
 use crate::ranking::{ListQuery, Ranking, Rows};
 use crate::search::Search;
-use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter};
+use compact_str::CompactString;
+use pulsarscope_core::NamespaceName;
+use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter, Surveyor, TopicKey};
+use std::collections::BTreeMap;
 
 pub type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
 
-/// Each sortable column's key, title and figure.
-pub const FIGURES: [(&str, &str, Figure); 5] = [
-    ("backlog", "Backlog", |own| Some(own.backlog as f64)),
-    ("growth", "Trend", |own| own.growth.map(f64::from)),
-    ("rate", "Delivered", |own| own.is_current.then(|| own.rate_out.into())),
-    ("unacked", "Unacked", |own| own.is_current.then_some(own.unacked as f64)),
-    ("consumers", "Consumers", |own| own.is_current.then(|| own.consumers.into())),
+/// Each sortable column's key and figure.
+pub const FIGURES: [(&str, Figure); 5] = [
+    ("backlog", |own| Some(own.backlog as f64)),
+    ("growth", |own| own.growth.map(f64::from)),
+    ("rate", |own| own.is_current.then(|| own.rate_out.into())),
+    ("unacked", |own| own.is_current.then_some(own.unacked as f64)),
+    ("consumers", |own| own.is_current.then(|| own.consumers.into())),
 ];
 
-pub fn ranked<'a>(
-    survey: &'a Survey,
+/// The index of its namespace, its topic, and its name.
+type Key = (u32, TopicKey, CompactString);
+
+/// Only the order is taken at once. A subscription that is gone before its row is made is left out.
+pub fn ranked<'a, R: 'a>(
+    surveyor: &'a Surveyor,
     area: &SurveyFilter,
     query: &ListQuery,
-) -> Rows<'a, SubscriptionSummary<'a>> {
-    let figure = FIGURES.iter().find(|(key, ..)| *key == query.sort).map(|(.., figure)| *figure);
+    row: impl Fn(&SubscriptionSummary<'_>) -> R + 'a,
+) -> Rows<'a, R> {
+    let (namespaces, keys) = ordered(&surveyor.survey(), area, query);
+    let only = if let SurveyFilter::Topic(topic) = area { Some(topic.clone()) } else { None };
+    keys.in_chunks(move |keys| {
+        // A topic's subscriptions are added up together, so each topic is visited once.
+        let mut places = BTreeMap::<_, BTreeMap<&str, usize>>::new();
+        for (place, (index, topic, name)) in keys.iter().enumerate() {
+            places.entry((*index, topic)).or_default().insert(name, place);
+        }
+        let (survey, mut rows) = (surveyor.survey(), BTreeMap::new());
+        for ((index, topic), places) in places {
+            let entry = namespaces.get(index as usize);
+            let Some((name, record)) = entry.and_then(|name| survey.namespaces.get_key_value(name))
+            else {
+                continue;
+            };
+            let parts =
+                only.as_ref().map_or(record.topics.at(topic), |only| record.topics.find(only));
+            survey.each_subscription_on(
+                name,
+                parts,
+                |_| true,
+                |own| {
+                    rows.extend(places.get(own.name).map(|place| (*place, row(&own))));
+                },
+            );
+        }
+        rows.into_values().collect()
+    })
+}
+
+fn ordered<'a>(
+    survey: &Survey,
+    area: &SurveyFilter,
+    query: &ListQuery,
+) -> (Vec<NamespaceName>, Rows<'a, Key>) {
+    let figure = FIGURES.iter().find(|(key, _)| *key == query.sort).map(|(_, figure)| *figure);
     let mut ranking = Ranking::new(query, figure.is_some());
-    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+    let covered = || survey.namespaces.iter().filter(|(name, _)| area.covers(name));
+    for (index, (name, record)) in (0..).zip(covered()) {
         let search = Search::new(&query.words, name.as_str());
         survey.each_subscription_of(
             (name, record),
@@ -30,10 +74,13 @@ pub fn ranked<'a>(
             |names| search.may_find(names),
             |own| {
                 if search.finds(own.record, own.name) {
-                    ranking.offer(|own| figure?(own), own);
+                    ranking.offer(|_| figure?(&own), (index, own.record, own.name));
                 }
             },
         );
     }
-    ranking.finish()
+    let keys = ranking
+        .finish()
+        .detached(|(index, record, name)| Some((index, record.topic_key(), name.into())));
+    (covered().map(|(name, _)| name.clone()).collect(), keys)
 }

@@ -21,9 +21,10 @@ pub use inventory::{Batch, Listed, Partition, SurveyFilter};
 pub use owners::Asking;
 pub use partitions::{PartitionCount, Partitions};
 pub use presence::Presence;
+pub use pulsarscope_client::capabilities::LoadManager;
 pub use refresh::{Scope, Surveyor};
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
-pub use topics::{Figures, TopicRecord, TopicTable};
+pub use topics::{Figures, TopicKey, TopicRecord, TopicTable};
 
 use pulsarscope_client::api::OwnedBundle;
 use pulsarscope_client::precautions::Precautions;
@@ -41,24 +42,6 @@ use std::collections::{BTreeMap, BTreeSet};
 const DEPARTURE_MS: u64 = 5 * 60_000;
 /// Pulsar's default for `statsUpdateFrequencyInSecs`.
 const FIGURES_PERIOD_MS: u64 = 60_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LoadManager {
-    Modular,
-    Extensible,
-    /// A standalone broker, or a load manager of someone's own.
-    Other,
-}
-
-impl LoadManager {
-    pub fn of(configuration: &BTreeMap<String, String>) -> Self {
-        match configuration.get("loadManagerClassName").map(String::as_str).unwrap_or_default() {
-            class if class.ends_with("ExtensibleLoadManagerImpl") => Self::Extensible,
-            class if class.ends_with("ModularLoadManagerImpl") => Self::Modular,
-            _ => Self::Other,
-        }
-    }
-}
 
 /// What rarely changes. `None` where the token may not read it.
 #[derive(Clone, Debug, Default)]

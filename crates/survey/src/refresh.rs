@@ -1,12 +1,13 @@
 //! The calls that fill the survey. Their number grows with brokers and namespaces, never with topics.
 
 use crate::topics::Figures;
-use crate::{Facts, LoadManager, Survey};
+use crate::{Facts, Survey};
 use futures_util::future::{join, join3};
-use pulsarscope_client::api::{Api, bundles_in, uses_default_assigner};
+use pulsarscope_client::api::{Api, bundles_in};
+use pulsarscope_client::capabilities::Capabilities;
 use pulsarscope_client::precautions::Precautions;
 use pulsarscope_client::transport::{Shared, bounded, boxed, lock};
-use pulsarscope_client::{Client, Error, ErrorKind, Target};
+use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::policy::{CATALOGUE, Policy, field, is_true, replication};
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
@@ -107,13 +108,11 @@ impl Surveyor {
     }
 
     pub async fn refresh_facts(&self) {
-        let api = self.api();
-        let (cluster, version, configuration) = join3(
-            self.client.cluster(),
-            api.version(&Target::Service),
-            api.configuration(&Target::Service),
-        )
-        .await;
+        let read = Capabilities::of(&self.client);
+        let (cluster, version, configuration) =
+            join3(self.client.cluster(), read.release(), read.configuration()).await;
+        let (load_manager, assigner) =
+            (read.load_manager().await, read.has_default_assigner().await);
         let facts = &mut self.survey().facts;
         facts.cluster = cluster.ok().or(facts.cluster.take());
         facts.version = version.ok().or(facts.version.take());
@@ -122,8 +121,8 @@ impl Surveyor {
                 .get("statsUpdateFrequencyInSecs")
                 .and_then(|seconds| seconds.parse::<u32>().ok());
             *facts = Facts {
-                load_manager: Some(LoadManager::of(&configuration)),
-                default_assigner: Some(uses_default_assigner(&configuration)),
+                load_manager: load_manager.ok(),
+                default_assigner: assigner.ok(),
                 figures_period_ms: seconds.map(|seconds| u64::from(seconds) * 1000),
                 broker: Some(BrokerConfig::from_runtime(configuration)),
                 ..facts.clone()

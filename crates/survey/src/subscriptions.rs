@@ -211,32 +211,8 @@ impl Survey {
         sieve: impl Fn(BigramFilter) -> bool,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
-        let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
         let mut visit_topic = |name: BigramFilter, parts: &'a [TopicRecord]| {
-            let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
-            let unknown = (parts.len() - reported.clone().count()) as u32;
-            for (part, figures) in reported.filter(|(_, own)| sieve(name.and(own.pairs))) {
-                let is_current = self.figures_of(part).is_some();
-                for own in &figures.topic.subscriptions {
-                    let summary = SubscriptionSummary {
-                        unknown,
-                        ..SubscriptionSummary::of(namespace, part, own)
-                    };
-                    let summary =
-                        if is_current { summary } else { summary.aged(figures.made_after) };
-                    match parts.len() {
-                        1 => visit(summary),
-                        _ => drop(
-                            sums.entry(&own.name)
-                                .and_modify(|sum| sum.add(&summary))
-                                .or_insert(summary),
-                        ),
-                    }
-                }
-            }
-            while let Some((_, summary)) = sums.pop_first() {
-                visit(summary);
-            }
+            self.each_subscription_on(namespace, parts, |own| sieve(name.and(own)), &mut visit)
         };
         if let SurveyFilter::Topic(topic) = area {
             return visit_topic(BigramFilter::of(topic.local_name()), record.topics.find(topic));
@@ -244,6 +220,39 @@ impl Survey {
         for (head, parts) in record.topics.headed().filter(|(head, _)| !head.internal) {
             visit_topic(head.pairs, parts);
         }
+    }
+
+    /// Those of one topic. `sieve` is asked about the names on each of its partitions.
+    #[inline]
+    pub fn each_subscription_on<'a>(
+        &'a self,
+        namespace: &'a NamespaceName,
+        parts: &'a [TopicRecord],
+        sieve: impl Fn(BigramFilter) -> bool,
+        mut visit: impl FnMut(SubscriptionSummary<'a>),
+    ) {
+        let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
+        let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
+        let unknown = (parts.len() - reported.clone().count()) as u32;
+        for (part, figures) in reported.filter(|(_, own)| sieve(own.pairs)) {
+            let is_current = self.figures_of(part).is_some();
+            for own in &figures.topic.subscriptions {
+                let summary = SubscriptionSummary {
+                    unknown,
+                    ..SubscriptionSummary::of(namespace, part, own)
+                };
+                let summary = if is_current { summary } else { summary.aged(figures.made_after) };
+                match parts.len() {
+                    1 => visit(summary),
+                    _ => drop(
+                        sums.entry(&own.name)
+                            .and_modify(|sum| sum.add(&summary))
+                            .or_insert(summary),
+                    ),
+                }
+            }
+        }
+        sums.into_values().for_each(visit);
     }
 
     fn reported_at(&self) -> Option<u64> {

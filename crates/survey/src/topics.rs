@@ -42,7 +42,19 @@ pub struct TopicRecord {
 
 type Key<'a> = (&'a str, bool, Option<u32>);
 
+/// Finds a topic or a partition in its namespace again. It is far cheaper to make than a name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TopicKey(CompactString, bool, Option<u32>);
+
 impl TopicRecord {
+    pub fn topic_key(&self) -> TopicKey {
+        TopicKey(self.base.clone(), self.persistent, None)
+    }
+
+    pub fn partition_key(&self) -> TopicKey {
+        TopicKey(self.base.clone(), self.persistent, self.partition)
+    }
+
     fn new((base, persistent, partition): Key<'_>) -> Self {
         Self {
             base: base.into(),
@@ -140,6 +152,10 @@ impl TopicTable {
     pub fn find(&self, topic: &TopicName) -> &[TopicRecord] {
         let (base, partition) = split_partition(topic.local_name());
         self.find_by((base, topic.is_persistent(), partition))
+    }
+
+    pub fn at(&self, TopicKey(base, persistent, partition): &TopicKey) -> &[TopicRecord] {
+        self.find_by((base, *persistent, *partition))
     }
 
     fn find_by(&self, (base, persistent, partition): Key<'_>) -> &[TopicRecord] {

@@ -23,7 +23,7 @@ test("a viewer sees grants and limits, and hands an administrator a command that
   await page.getByRole("link", { name: "Grant…" }).click();
   await page.getByRole("button", { name: "produce" }).click();
   await page.getByRole("textbox", { name: "Role", exact: true }).fill("new-app");
-  const command = page.getByRole("group", { name: "Command" }).locator("pre");
+  const command = page.getByRole("group", { name: "Command for pulsar-admin" }).locator("pre");
   await expect(command).toContainText("--role new-app --actions produce");
   await expect(page.locator("main button.primary")).toHaveCount(0);
   const admin = new PulsarAdmin(pulsar, pulsar.url, adminTokenFile);

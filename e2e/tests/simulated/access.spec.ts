@@ -14,7 +14,8 @@ test("a viewer signs in to the link that was sent, and is told why an action is 
   await signIn(page, token);
   await expect(page.locator(".account")).toContainText("token:support <b>viewer");
   await expect(page.getByText(/that needs the role admin for shop, and yours is viewer/)).toBeVisible();
-  await expect(page.getByRole("group", { name: "Command" })).toContainText("topics grant-permission persistent://shop/orders/created --role 'my app' --actions consume");
+  const grant = "topics grant-permission persistent://shop/orders/created --role 'my app' --actions consume";
+  await expect(page.getByRole("group", { name: "Command" })).toContainText([`pulsarscope ${grant}`, `pulsar-admin ${grant}`]);
   await expect(page.locator("main button.primary")).toHaveCount(0);
 
   await open(page, gateway, { page: "plan", action: "preload", namespace: "shop/launch" });

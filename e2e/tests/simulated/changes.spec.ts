@@ -23,7 +23,7 @@ test("producers blocked by a quota: the conflict shows before sending, and the c
   await expect(present(page)).toHaveText("2 GiB, hold producers");
 
   // Going back to less retention can delete messages.
-  await button(page, "Undo").click();
+  await page.getByRole("link", { name: "Undo…" }).click();
   await page.getByLabel("Type daily-orders to confirm").fill("daily-orders");
   await button(page, "Save both").click();
   await expect(present(page)).toHaveText("512 MiB, hold producers");
@@ -113,7 +113,7 @@ test("someone else's change stops the write, and shows", async ({ page, launch }
   const url = `${demo.url}admin/v2/namespaces/shop/search/maxProducersPerTopic`;
   await fetch(url, { method: "POST", body: "7" });
   await button(page, "Save").click();
-  await expect(page.getByText("Not saved.")).toBeVisible();
+  await expect(page.getByRole("alert")).toContainText(/Not done.*Nothing was sent/);
   await expect(outcome(page)).toContainText("It is now “7”");
   expect(await (await fetch(url)).text()).toBe("7");
   await page.getByRole("link", { name: "Go on from their value" }).click();

@@ -24,7 +24,7 @@ test("the message at the cursor is decoded and skipped, and a replay warns of wh
   await page.getByRole("textbox", { name: "To", exact: true }).fill("3d ago");
   await expect(page.getByText("That is older than what is kept on 4 of 4 partitions.")).toBeVisible();
   await perform(page, {}, "fulfilment");
-  await expect(page.getByRole("table", { name: "Result" }).getByRole("row", { name: /done The backlog is now/ })).toHaveCount(4);
+  await expect(page.getByRole("table", { name: "Result" }).getByRole("row", { name: /verified The backlog is now/ })).toHaveCount(4);
 });
 
 test("a message is found by its id on the last of many partitions", async ({ page, launch, request }) => {
@@ -90,18 +90,18 @@ test("odd names stay text on every page, in every action, in commands and in CSV
   await open(page, demo, { page: "task", task: "create-topic", namespace: "public/default" });
   await perform(page, { Name: local, Partitions: "2" });
   await done();
-  for (const [task, fields, name] of [
+  for (const [task, fields, name, unchanged] of [
     ["create-subscription", { Subscription: subscription }],
     ["set-property", { Property: local, Value: subscription }],
     ["grant", { Role: subscription }],
     ["upload-schema", { Definition: JSON.stringify({ type: "record", doc: local.repeat(200) }) }],
-    ["clear", { Subscription: subscription }, subscription],
-    ["reset", { Subscription: subscription, To: "1h" }, subscription],
+    ["clear", { Subscription: subscription }, subscription, "It has no backlog."],
+    ["reset", { Subscription: subscription, To: "1h" }, subscription, "The cursor is there already."],
     ["compact", {}],
   ]) {
     await open(page, demo, { page: "task", task, topic, "f.actions": "consume", wake: "true" });
     await perform(page, fields, name);
-    await done();
+    await (unchanged ? expect(page.getByRole("table", { name: "Result" })).toContainText(unchanged) : done());
   }
   await open(page, demo, { page: "task", task: "skip", topic, subscription, wake: "true" });
   await expect(page.getByText(`Nothing: ${subscription} on ${topic} has no backlog.`)).toBeVisible();
@@ -115,7 +115,7 @@ test("odd names stay text on every page, in every action, in commands and in CSV
   expect(readFileSync(await download.path(), "utf8").split("\n")[1]).toContain(`'${subscription},`);
   await page.getByRole("link", { name: subscription }).click();
   await page.getByRole("link", { name: "Delete…" }).click();
-  await expect(page.locator("pre")).toContainText(`'persistent://public/default/<img src=x> '\\''"$(a)\` 5%+:#?&é日' --subscription '${subscription}'`);
+  await expect(page.locator("pre").first()).toContainText(`'persistent://public/default/<img src=x> '\\''"$(a)\` 5%+:#?&é日' --subscription '${subscription}'`);
   await perform(page, {}, subscription);
   await done();
   await open(page, demo, { page: "task", task: "delete-topic", topic });

@@ -42,22 +42,24 @@ test("the hot bundle is split with a preview, and a piece is moved to a chosen b
   await expect(tile(page, `shop/orders/${range}`)).toHaveAttribute("data-broker", /^broker-4/);
 });
 
-test("a drain can be stopped, goes on behind other pages, and ends in safe to restart", async ({ page, launch }) => {
-  await open(page, await launch("demo", "--no-open"), { broker: BROKER_2 });
-  await page.getByRole("link", { name: "Drain…" }).click();
-  await page.getByLabel("Pause between bundles").selectOption("30 s");
-  await expect(page.getByRole("region", { name: "Plan" })).toContainText(/over at least \d+ min/);
-  await page.getByRole("button", { name: /^Drain \d+ bundles/ }).click();
-  await expect(page.getByRole("region", { name: "Plan" }).getByRole("status")).toHaveText(/^1 of/);
+test("a drain outlasts its tab, is stopped from another, and ends in safe to restart", async ({ page, context, launch }) => {
+  const [demo, first] = [await launch("demo", "--no-open"), await context.newPage()];
+  await open(first, demo, { broker: BROKER_2 });
+  await first.getByRole("link", { name: "Drain…" }).click();
+  await first.getByLabel("Pause between bundles").selectOption("30 s");
+  await expect(first.getByRole("region", { name: "Plan" })).toContainText(/over at least \d+ min/);
+  await first.getByRole("button", { name: /^Drain \d+ bundles/ }).click();
+  await expect(first.getByRole("region", { name: "Plan" }).getByRole("status")).toHaveText(/^1 of/);
+  await first.close();
 
-  const warned = page.waitForEvent("dialog").then(async (dialog) => dialog.dismiss().then(() => dialog.type()));
-  await page.close({ runBeforeUnload: true });
-  expect(await warned).toBe("beforeunload");
-  await page.getByRole("link", { name: "Topics" }).click();
-  await page.getByRole("link", { name: /^Drain: 1 of/ }).click();
+  await open(page, demo, { page: "topics" });
+  await page.getByRole("link", { name: /Drain: 1 of/ }).click();
+  await expect(page.getByRole("region", { name: "Running" })).toContainText("Started by anonymous");
+  await page.getByRole("link", { name: "Drain broker-2" }).click();
+  await expect(page.getByRole("table", { name: "Steps" })).toBeVisible();
   await page.getByRole("button", { name: "Stop" }).click();
   await expect(page.getByRole("alert")).toContainText("not yet safe to restart");
-  expect((await cells(page.getByRole("table", { name: "Steps" }))).slice(0, 2).map((row) => row.at(-1))).toEqual(["done", "not tried"]);
+  expect((await cells(page.getByRole("table", { name: "Steps" }))).slice(0, 2).map((row) => row.at(-1))).toEqual(["verified", "skipped"]);
 
   await page.getByLabel("Pause between bundles").selectOption("none");
   await page.getByRole("button", { name: /^Drain \d+ bundles/ }).click();

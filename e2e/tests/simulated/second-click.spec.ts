@@ -43,16 +43,15 @@ test("a drain that ended behind another page is checked before it is believed", 
   const demo = await launch("demo", "--no-open");
   await giveBundle(request, demo);
   await open(page, demo, { ...DRAIN, broker: EMPTY });
-  await page.route(/\/unload/, async (route) => {
-    await page.waitForURL(/page=tenants/);
-    await route.continue();
-  });
+  const started = page.waitForRequest(/api\/v1\/jobs$/);
   await drainButton(page).click();
+  await started;
   await section(page, "Tenants").click();
   const done = page.getByRole("link", { name: "Drain: done" });
   await expect(done).toBeVisible();
   await giveBundle(request, demo);
   await done.click();
+  await page.getByRole("link", { name: "Drain broker-6" }).click();
   await expect(page.getByText("This broker is serving again.")).toBeVisible();
   await expect(page.getByText("safe to restart")).toHaveCount(0);
 });
@@ -156,7 +155,7 @@ test("a name with a control character cannot reverse a page or its title", async
     await expect(page.locator(".skeleton")).toHaveCount(0);
     expect(await page.content()).not.toContain("\u202e");
   }
-  await expect(page.locator("pre")).toContainText(`/pay'"$(printf '\\342\\200\\256')"'txt.exe'`);
+  await expect(page.locator("pre")).toContainText(Array(2).fill(`/pay'"$(printf '\\342\\200\\256')"'txt.exe'`));
   await page.getByLabel(/to confirm$/).fill(shown);
   await expect(page.getByRole("button", { name: "Delete the topic" })).toBeEnabled();
   await open(page, demo, { page: "topic", topic });
@@ -195,12 +194,14 @@ test("a reset of the demo ends a drain, in this tab and in another", async ({ pa
     await drainButton(tab).click();
     await expect(tab.getByRole("region", { name: "Plan" }).getByRole("status")).toHaveText(/^\d+ of/);
     await tab.getByRole("link", { name: "Take the tour" }).click();
-    await expect(tab.getByRole("link", { name: /^Drain: / })).toBeVisible();
+    await expect(tab.getByRole("link", { name: /^Jobs · / })).toBeVisible();
   }
   await page.getByRole("button", { name: "Reset the demo" }).click();
   await expect(page.getByText("The demo is as it began.")).toBeVisible();
-  for (const tab of [page, other]) await expect(tab.getByRole("link", { name: /^Drain: / })).toHaveCount(0);
+  for (const tab of [page, other]) await expect(tab.getByRole("link", { name: /^Jobs · / })).toHaveCount(0);
   await page.goBack();
+  await expect(page.getByText("This gateway has no such job.").first()).toBeVisible();
+  await page.getByRole("button", { name: "Try again" }).click();
   await expect(drainButton(page)).toBeVisible();
-  expect((await cells(page.getByRole("table", { name: "Steps" }))).map((row) => row.at(-1))).not.toContain("done");
+  expect((await cells(page.getByRole("table", { name: "Steps" }))).map((row) => row.at(-1))).not.toContain("verified");
 });

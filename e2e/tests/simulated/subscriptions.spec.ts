@@ -26,7 +26,7 @@ test("one stalled partition is unloaded alone, with proof that the cursor moved"
   await expect(page.getByRole("region", { name: "What would happen" })).toContainText("1 consumer connection will reconnect. Producers and other subscriptions stay");
   await page.getByRole("button", { name: "Unload 1 subscription" }).click();
   await expect(page.getByText("Unloaded 1 of 1. The consumers are back. The cursor has moved.")).toBeVisible();
-  expect(await cells(page.getByRole("table", { name: "Result" }))).toEqual([["paid-partition-2", "analytics", "unloaded", "1 of 1 back", expect.stringMatching(/^moved from/)]]);
+  expect(await cells(page.getByRole("table", { name: "Result" }))).toEqual([["analytics on persistent://shop/orders/paid-partition-2", "verified", expect.stringMatching(/^Consumers: 1 of 1 back; cursor: moved from/i)]]);
   await page.getByRole("link", { name: "Back to the subscription" }).click();
   await expect(page.getByText("Nothing is holding it up.")).toBeVisible(diagnosed);
 });
@@ -81,9 +81,9 @@ test("a selector that is wrong says so, and a fallback must be chosen", async ({
 test("a read-only console diagnoses, and hands the command on", async ({ page, launch }) => {
   const demo = await launch("demo", "--no-open", "--read-only");
   await open(page, demo, { page: "unload", topic: "shop/orders/paid", subscription: "analytics" });
-  await expect(page.getByText("pulsarscope topics unload persistent://shop/orders/paid -s analytics")).toBeVisible();
+  await expect(page.getByText("pulsarscope topics unload persistent://shop/orders/paid --subscription analytics")).toBeVisible();
   await expect(page.getByRole("button", { name: /^Unload/ })).toHaveCount(0);
-  expect((await fetch(`${demo.url}api/v1/screen`, { method: "POST", body: "do=save&policy=message-ttl&namespace=shop/carts&json=null" })).status).toBe(403);
+  expect((await fetch(`${demo.url}api/v1/jobs`, { method: "POST", body: JSON.stringify({ request: { "unload-subscriptions": { topic: "shop/orders/paid", selector: "analytics" } } }) })).status).toBe(403);
   await open(page, demo, subscription("shop/launch/waitlist", "notifier"));
   await expect(page.getByText("The topic is not known to be loaded.")).toBeVisible();
 });

@@ -1,7 +1,7 @@
 use crate::lab::{Lab, demo};
 use pulsarscope_admin::BundleState;
 use pulsarscope_admin::{Client, Cut, Operation, Report, Strategy};
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_sim::{Config, Dialect, Health, LoadManager};
 use serde_json::json;
@@ -21,7 +21,7 @@ async fn run(client: &Client, operation: &Operation) -> Report {
 }
 
 fn send(lab: &Lab, method: Method, url: String, body: &str) {
-    let request = Request { body: body.into(), ..Request::new(method, url) };
+    let request = Request { body: Body::json(body), ..Request::new(method, url) };
     assert!(lab.simulator.handle(&request, 0).unwrap().is_success());
 }
 

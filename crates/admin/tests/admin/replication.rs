@@ -4,7 +4,7 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::{ClusterOptions, Target, routes};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::{Method, Response};
+use pulsarscope_core::internal::http::{Body, Method, Response};
 use pulsarscope_core::internal::policy::failover::Hazard;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::policy::{NamespacePolicies, Settings, Source};
@@ -275,7 +275,7 @@ async fn the_gateway_refuses_another_clients_switch_off_too() {
     let console = serve(client.clone());
     let path = "/admin/v2/persistent/shop/orders/paid/subscription/fulfilment/replicatedSubscriptionStatus";
     let switch_off = async || {
-        console.relay(Method::Post, path, b"false".to_vec()).await.map(|reply| reply.status)
+        console.relay(Method::Post, path, Body::json("false")).await.map(|reply| reply.status)
     };
     assert_eq!(switch_off().await, Ok(204));
     client

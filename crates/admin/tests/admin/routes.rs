@@ -12,9 +12,8 @@ fn every_route_parses_back_from_its_own_url() {
         "persistent://a/global/b/c/d",
     ] {
         let topic: TopicName = name.parse().unwrap();
-        for route in TABLE
-            .iter()
-            .filter(|route| route.service() != "extension" || !topic.namespace().is_v1())
+        for route in
+            TABLE.iter().filter(|route| route.api.prefix(topic.namespace().is_v1()).is_some())
         {
             let has = |name| route.segments().any(|segment| segment == name);
             let call = Call {

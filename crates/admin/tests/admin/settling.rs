@@ -8,7 +8,7 @@ use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::Transport;
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::http::{Method, Request, Response, split_origin};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response, split_origin};
 use pulsarscope_protocol::views::{Answer, Map, Picture};
 use pulsarscope_service::guard::Guard;
 use pulsarscope_sim::{Config, Health, LoadManager};
@@ -63,7 +63,7 @@ async fn by_default_nothing_makes_the_bulk_call() {
     let map = watch::<Map>(&console, "map").await;
     assert_eq!((map.data.brokers[1].bundles, map.status.gaps), (0, Vec::new()));
     let relayed = "/admin/v2/brokers/us-east/broker-1.us-east.example:8080/ownedNamespaces";
-    let refusal = console.relay(Method::Get, relayed, Vec::new()).await.unwrap_err();
+    let refusal = console.relay(Method::Get, relayed, Body::Empty).await.unwrap_err();
     assert!(refusal.to_string().contains("can deadlock a broker"), "{refusal}");
     // Looking for a silent broker's address must not make it either.
     lab.simulator.set_health(3, Health::Silent);
@@ -137,7 +137,7 @@ async fn on_request_the_bulk_call_is_made_except_while_bundles_move() {
         assert!(bulk_calls(&lab) > 0);
         if is_ours {
             let unload = "/admin/v2/namespaces/shop/orders/unload";
-            console.relay(Method::Put, unload, Vec::new()).await.unwrap();
+            console.relay(Method::Put, unload, Body::Empty).await.unwrap();
         } else {
             lab.simulator.set_health(1, Health::Gone);
         }

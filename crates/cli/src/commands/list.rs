@@ -12,7 +12,7 @@ use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_service::lists::{self, TopicFilter};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
 use pulsarscope_service::{map, missing, subscriptions};
-use pulsarscope_survey::{Survey, SurveyFilter, Surveyor};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::{Map, Value, json};
 
 #[derive(Args)]
@@ -170,22 +170,18 @@ fn is_by_figure(query: &ListQuery) -> bool {
     Metric::parse(&query.sort).is_some_and(|metric| metric != Metric::Topics)
 }
 
-fn topic_rows(survey: &Survey, query: &ListQuery, filter: &TopicFilter) -> Listed {
-    lists::topics(survey, query, filter, |page| {
-        gathered(page, |row| {
-            let gaps = survey.partitions(&row.name).map(|own| own.missing().collect::<Vec<_>>());
-            let brokers: Vec<&str> = row.brokers.iter().map(|broker| broker.id.as_str()).collect();
-            let first = [
-                field("topic", json!(row.name)),
-                field("partitions", json!(row.partitions)),
-                field("missing_partitions", json!(gaps.unwrap_or_default())),
-            ];
-            first
-                .into_iter()
-                .chain(figures(&OF_TOPICS, row.load))
-                .chain([field("brokers", json!(brokers))])
-                .collect()
-        })
+fn topic_rows(surveyor: &Surveyor, query: &ListQuery, filter: &TopicFilter) -> Listed {
+    gathered(lists::topics(surveyor, query, filter), |row| {
+        let partitions = surveyor.survey().partitions(&row.name);
+        let gaps = partitions.map(|own| own.missing().collect::<Vec<_>>());
+        let brokers: Vec<&str> = row.brokers.iter().map(|broker| broker.id.as_str()).collect();
+        let first = [
+            field("topic", json!(row.name)),
+            field("partitions", json!(row.partitions)),
+            field("missing_partitions", json!(gaps.unwrap_or_default())),
+        ];
+        let last = [field("brokers", json!(brokers))];
+        first.into_iter().chain(figures(&OF_TOPICS, row.load)).chain(last).collect()
     })
 }
 
@@ -202,13 +198,15 @@ pub async fn topics(
     let (surveyor, filter) =
         (survey(global, &area).await?, TopicFilter { area, bundle: None, members: None });
     // One listing asks for only so many counts of partitions.
-    let uncounted: Vec<TopicName> = lists::topics(&surveyor.survey(), &query, &filter, |page| {
-        page.rows.filter(|row| row.may_have_more).map(|row| row.name).collect()
-    });
+    let uncounted: Vec<TopicName> = lists::topics(&surveyor, &query, &filter)
+        .rows
+        .filter(|row| row.may_have_more)
+        .map(|row| row.name)
+        .collect();
     for topic in &uncounted {
         surveyor.confirm_partition_count(topic).await;
     }
-    let listed = topic_rows(&surveyor.survey(), &query, &filter);
+    let listed = topic_rows(&surveyor, &query, &filter);
     print(global, "topics", listed, lacking(&surveyor, &filter.area, is_by_figure(&query)))
 }
 
@@ -221,17 +219,17 @@ pub async fn subscriptions(
     let query = options.query(&[], &sortable().map(|(key, ..)| key).collect::<Vec<_>>())?;
     let area = namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace);
     let surveyor = survey(global, &area).await?;
-    let listed = gathered(subscriptions::ranked(&surveyor.survey(), &area, &query), |own| {
+    let rows = subscriptions::ranked(&surveyor, &area, &query, |own| {
         let first = [
             field("topic", json!(own.topic())),
             field("subscription", json!(own.name)),
             field("type", json!(own.kind.name())),
         ];
         let figures =
-            sortable().map(|(key, _, figure)| field(key, figure(&own).map_or(Value::Null, exact)));
+            sortable().map(|(key, figure)| field(key, figure(own).map_or(Value::Null, exact)));
         first.into_iter().chain(figures).collect()
     });
-    print(global, "subscriptions", listed, lacking(&surveyor, &area, true))
+    print(global, "subscriptions", gathered(rows, |row| row), lacking(&surveyor, &area, true))
 }
 
 pub async fn namespaces(

@@ -86,8 +86,10 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
                 "http://{id}{}",
                 uri.path_and_query().map_or("/", |target| target.as_str())
             );
-            let request = Method::parse(method.as_str())
-                .map(|method| Request { body: body.into(), ..Request::new(method, url) });
+            let request = Method::parse(method.as_str()).map(|method| Request {
+                body: http::Body::json(body),
+                ..Request::new(method, url)
+            });
             let answer = request.and_then(|request| simulator.handle(&request, clock.now()));
             over_http(answer.unwrap_or_else(|| http::Response::empty(405)))
         };

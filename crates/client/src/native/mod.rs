@@ -7,14 +7,15 @@ mod tls;
 pub use credentials::read_secret;
 pub use tls::http_client;
 
-use crate::transport::{BoxFuture, TRUNCATED, Transport};
+use crate::transport::{BoxFuture, Transport};
 use crate::{Error, ErrorKind};
 use credentials::Credentials;
-use pulsarscope_core::internal::http::{Method, Request, Response, split_origin};
+use pulsarscope_core::internal::http::{Chunk, Chunks, Method, Request, Response, split_origin};
 use pulsarscope_core::internal::login::{Login, Secret, Tls};
 use pulsarscope_core::internal::units;
 use reqwest::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -53,7 +54,9 @@ impl HttpTransport {
             builder = builder.header(AUTHORIZATION, authorization);
         }
         if request.method != Method::Get {
-            builder = builder.header(CONTENT_TYPE, "application/json").body(request.body.clone());
+            builder = builder
+                .header(CONTENT_TYPE, request.body.content_type())
+                .body(request.body.to_vec());
         }
         self.sent.fetch_add(1, Ordering::Relaxed);
         let response = receive(request, builder).await?;
@@ -91,7 +94,11 @@ pub async fn receive(
             .map(|(name, value)| (name.to_string(), header_text(value)))
             .collect(),
         body: Vec::new(),
+        stream: None,
     };
+    if request.streams && response.is_success() {
+        return Ok(Response { stream: Some(Arc::new(Arriving(reply.into()))), ..response });
+    }
     let broken = |problem: String| {
         Error::new(ErrorKind::BadReply, format!("the reply from {} {problem}", origin(request)))
     };
@@ -114,12 +121,23 @@ pub async fn receive(
             }
             Err(error) if error.is_timeout() => return Err(failure(request, &error)),
             Err(_) => {
-                return Err(broken(format!(
-                    "{TRUNCATED}: the connection ended after {} bytes",
-                    response.body.len()
-                )));
+                let bytes = response.body.len();
+                let problem = format!("is truncated: the connection ended after {bytes} bytes");
+                return Err(broken(problem).cut_short());
             }
         }
+    }
+}
+
+#[derive(Debug)]
+struct Arriving(futures_util::lock::Mutex<reqwest::Response>);
+
+impl Chunks for Arriving {
+    fn next(&self) -> BoxFuture<'_, Chunk> {
+        Box::pin(async {
+            let chunk = self.0.lock().await.chunk().await;
+            chunk.map(|chunk| chunk.map(Vec::from)).map_err(|error| root_cause(&error))
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use pulsarscope_client::native::HttpTransport;
 use pulsarscope_client::policy_calls::{TopicScope, set_on_namespace, value_in};
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Target, routes};
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_core::internal::policy::{applied, catalogue};
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::{Explanation, Level, Settings};
@@ -247,7 +247,11 @@ impl Cluster {
         policies["replication_clusters"] = json!(["test"]);
         // A v1 namespace is created from its bundles alone.
         let body = if name.is_v1() { Vec::new() } else { policies.to_string().into_bytes() };
-        self.send(Call { body, ..Call::on_namespace(routes::CREATE_NAMESPACE, &name) }).await;
+        self.send(Call {
+            body: Body::json(body),
+            ..Call::on_namespace(routes::CREATE_NAMESPACE, &name)
+        })
+        .await;
         self.adopt(name.clone());
         name
     }

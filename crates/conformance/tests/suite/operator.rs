@@ -4,7 +4,7 @@ use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use pulsarscope_client::ErrorKind;
 use pulsarscope_client::call::Call;
-use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_core::internal::http::{Body, Method, Query};
 use pulsarscope_protocol::jobs::{JobSummary, Verdict};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
@@ -57,7 +57,7 @@ impl<'a> Operator<'a> {
                 Caller::anonymous(false),
                 Method::Post,
                 &format!("/api/v1/{target}"),
-                body.into(),
+                Body::json(body),
             )
             .await;
         serde_json::from_slice(&reply.body).unwrap()

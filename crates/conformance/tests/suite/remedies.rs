@@ -10,7 +10,7 @@ use pulsarscope_client::policy_calls::TopicScope;
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Case, Look, Remedy, diagnose};
-use pulsarscope_core::internal::http::{Method, Query, Request};
+use pulsarscope_core::internal::http::{Body, Method, Query, Request};
 use pulsarscope_core::internal::policy::{CATALOGUE, Merge, Reading, replication};
 use pulsarscope_core::policy::Level::{Namespace, TopicLocal};
 use pulsarscope_engine::change::views::Ending;
@@ -95,7 +95,10 @@ async fn a_resource_groups_rate_is_explained(cluster: &Cluster) -> Outcome {
     let send = async |method, path: String, body: Value| {
         let url = format!("http://{}/admin/v2/{path}", cluster.brokers[0]);
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let reply = cluster.transport.send(Request { body, ..Request::new(method, url) }).await;
+        let reply = cluster
+            .transport
+            .send(Request { body: Body::json(body), ..Request::new(method, url) })
+            .await;
         assert!(reply.unwrap().is_success(), "{path}");
     };
     send(Method::Put, format!("resourcegroups/{group}"), json!({"publishRateInMsgs": 5})).await;

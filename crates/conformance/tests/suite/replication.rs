@@ -53,7 +53,7 @@ async fn the_policy_marks_shields_and_never_unmarks(cluster: &Cluster) -> Outcom
     }
     let loaded = cluster.await_reports(&namespace).await;
     assert!(matches!(
-        pulsarscope_client::capabilities::enforcer(client, &namespace).await,
+        pulsarscope_client::capabilities::Capabilities::of(client).enforcer(&namespace).await,
         Enforcer::Pulsarscope { .. }
     ));
 

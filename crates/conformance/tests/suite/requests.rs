@@ -6,7 +6,7 @@ use crate::cluster::Cluster;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::internal::http::Method::{Get, Options, Post, Put};
-use pulsarscope_core::internal::http::Request;
+use pulsarscope_core::internal::http::{Body, Request};
 use pulsarscope_core::policy::Level;
 use serde_json::Value;
 
@@ -62,7 +62,7 @@ async fn refusals_have_these_statuses(cluster: &Cluster) -> Outcome {
             cluster.brokers[0],
             path.replace("/N", &format!("/{namespace}"))
         );
-        let mut request = Request { body: body.into(), ..Request::new(method, url) };
+        let mut request = Request { body: Body::json(body), ..Request::new(method, url) };
         let response = loop {
             let response = cluster.transport.send(request.clone()).await.unwrap();
             let Some(location) = response.location.clone() else { break response };

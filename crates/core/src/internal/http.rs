@@ -1,6 +1,8 @@
 //! HTTP as plain data, shared by the client and the simulator.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,15 +32,62 @@ impl Method {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Body {
+    #[default]
+    Empty,
+    Json(Vec<u8>),
+    /// An upload. A redirect sends it again, so its copies share it.
+    Bytes {
+        content_type: String,
+        bytes: Arc<[u8]>,
+    },
+}
+
+impl Body {
+    pub fn json(text: impl Into<Vec<u8>>) -> Self {
+        Some(text.into()).filter(|text| !text.is_empty()).map_or(Self::Empty, Self::Json)
+    }
+
+    /// Pulsar wants JSON's even where there is no body.
+    pub fn content_type(&self) -> &str {
+        match self {
+            Self::Empty | Self::Json(_) => "application/json",
+            Self::Bytes { content_type, .. } => content_type,
+        }
+    }
+}
+
+impl std::ops::Deref for Body {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Empty => &[],
+            Self::Json(text) => text,
+            Self::Bytes { bytes, .. } => bytes,
+        }
+    }
+}
+
+/// A part of a reply, `None` after the last, or why the rest will not come.
+pub type Chunk = Result<Option<Vec<u8>>, String>;
+
+/// The body of a reply that is still arriving.
+pub trait Chunks: std::fmt::Debug + Send + Sync {
+    fn next(&self) -> Pin<Box<dyn Future<Output = Chunk> + Send + '_>>;
+}
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: Method,
     pub url: String,
-    /// JSON, or empty.
-    pub body: Vec<u8>,
+    pub body: Body,
     pub timeout: Duration,
     /// The longest reply body to accept, in bytes.
     pub reply_limit: usize,
+    /// Whether a successful reply may be given before its body has arrived.
+    pub streams: bool,
 }
 
 impl Request {
@@ -46,9 +95,10 @@ impl Request {
         Self {
             method,
             url: url.into(),
-            body: Vec::new(),
+            body: Body::Empty,
             timeout: Duration::from_secs(30),
             reply_limit: 256 << 20,
+            streams: false,
         }
     }
 }
@@ -62,6 +112,8 @@ pub struct Response {
     /// A message's `x-pulsar-` headers, or a download's name. Names are in lower case.
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    /// In place of `body`, if the request allowed it.
+    pub stream: Option<Arc<dyn Chunks>>,
 }
 
 impl Response {

@@ -138,6 +138,29 @@ pub fn indented_json(json: &str) -> Option<String> {
     Some(out)
 }
 
+/// A line of a properties file, or of a shell's list of variables.
+pub struct Property<'a> {
+    pub key: &'a str,
+    pub value: &'a str,
+    /// Whether `=` or `:` parts the two. Java takes a space too.
+    pub has_sign: bool,
+}
+
+impl<'a> Property<'a> {
+    pub fn of(line: &'a str) -> Self {
+        let line = line.strip_prefix("export ").unwrap_or(line).trim_start();
+        let end = line.find(|c: char| c == '=' || c == ':' || c.is_whitespace());
+        let (key, rest) = line.split_at(end.unwrap_or(line.len()));
+        let signed = rest.trim_start().strip_prefix(['=', ':']);
+        Self { key, value: signed.unwrap_or(rest).trim(), has_sign: signed.is_some() }
+    }
+}
+
+pub fn unquoted(value: &str) -> &str {
+    let within = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
+    within('"').or_else(|| within('\'')).unwrap_or(value)
+}
+
 /// A Java properties file's entries, each with its first line's number.
 /// A backslash at the end continues a line.
 pub fn property_lines(text: &str) -> Vec<(usize, String)> {

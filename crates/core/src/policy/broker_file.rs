@@ -6,6 +6,7 @@ use super::spec::{Kind, Setting};
 use super::{BrokerConfig, catalogue};
 use crate::FileError;
 use crate::internal::text;
+use crate::internal::text::{Property, unquoted};
 use std::collections::BTreeMap;
 
 /// Pulsar's container images copy variables with this prefix into the file.
@@ -69,24 +70,16 @@ fn parse_runtime(text: &str) -> Result<BrokerConfig, FileError> {
 
 /// Errors never quote a value of an unknown key, which could be a secret.
 fn split_entry(line: &str) -> Result<(&str, &str), String> {
-    let line = line.strip_prefix("export ").unwrap_or(line).trim_start();
-    let (key, rest) = line.split_at(
-        line.find(|c: char| c == '=' || c == ':' || c.is_whitespace()).unwrap_or(line.len()),
-    );
+    let Property { key, value, has_sign } = Property::of(line);
     if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
         return Err("expected `key=value` or a comment that begins with #".to_owned());
     }
-    match rest.trim_start().strip_prefix(['=', ':']) {
-        Some(value) => Ok((key, value.trim())),
-        None if known_setting(key).is_some() && !rest.trim().is_empty() => Ok((key, rest.trim())),
-        None if known_setting(key).is_some() => Err(format!("`{key}` has no `=` and no value")),
+    match known_setting(key) {
+        _ if has_sign => Ok((key, value)),
+        Some(_) if !value.is_empty() => Ok((key, value)),
+        Some(_) => Err(format!("`{key}` has no `=` and no value")),
         None => Err("expected `key=value`, but the line has no `=`".to_owned()),
     }
-}
-
-fn unquoted(value: &str) -> &str {
-    let within = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
-    within('"').or_else(|| within('\'')).unwrap_or(value)
 }
 
 fn checked_value(

@@ -15,11 +15,10 @@ use bundle_planner::BundlePlanner;
 use futures_util::future::join3;
 use intent::invalid;
 use pulsarscope_client::api::Api;
-use pulsarscope_client::call::Call;
-use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
+use pulsarscope_client::capabilities::Capabilities;
+use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::isolation::Isolation;
 use pulsarscope_core::internal::version::Version;
-use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_protocol::plan::Kind;
 use pulsarscope_protocol::plan::{OwnershipPlan, RunOptions};
 use pulsarscope_protocol::views::BrokerName;
@@ -56,6 +55,7 @@ async fn from_scratch(client: &Client, intent: &OwnershipChange) -> Result<Owner
 
 async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     let (client, names) = (&surveyor.client, &intent.namespaces);
+    let capabilities = Capabilities::of(client);
     let needs_bundle = matches!(intent.kind, Kind::Move | Kind::Split);
     match (names.len(), intent.bundle) {
         _ if matches!(intent.kind, Kind::Drain | Kind::Rebalance) => {}
@@ -93,12 +93,15 @@ async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<Ownership
         }
     }
     surveyor.refresh_ownership().await;
-    let (configuration, isolation, proposed) = join3(
-        Api(client).configuration(&Target::Service),
-        isolation(client),
-        has_lookup_routes(client, names.first().filter(|_| intent.kind == Kind::Preload)),
-    )
-    .await;
+    // Pulsar's own routes work in any case, so they are used unless the others are known.
+    let proposed = async {
+        let Some(any) = names.first().filter(|_| intent.kind == Kind::Preload) else {
+            return false;
+        };
+        capabilities.has_lookup_routes(any).await == Ok(true)
+    };
+    let (configuration, isolation, proposed) =
+        join3(capabilities.configuration(), isolation(client), proposed).await;
     let configuration = configuration.unwrap_or_default();
 
     let mut proposal = {
@@ -140,14 +143,4 @@ async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<Ownership
 async fn isolation(client: &Client) -> Result<Isolation, Error> {
     let policies = isolation_policies(client, &client.cluster().await?).await?;
     Isolation::parse(&policies).map_err(|problem| Error::new(ErrorKind::Unsupported, problem))
-}
-
-/// The web server answers OPTIONS without running any of Pulsar's code.
-async fn has_lookup_routes(client: &Client, namespace: Option<&NamespaceName>) -> bool {
-    let Some(namespace) = namespace else { return false };
-    let call = Call::on_namespace(routes::PROBE_PRELOAD, namespace).argument(BundleRange::FULL);
-    let reply = client.exchange(&Target::Service, &call).await;
-    reply.is_ok_and(|reply| {
-        reply.is_success() && reply.allow.is_some_and(|allow| allow.contains("PUT"))
-    })
 }

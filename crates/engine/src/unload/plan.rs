@@ -5,7 +5,7 @@ use crate::{Context, Plan, Work};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
-use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
+use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::{SubscriptionStats, TopicStats};
 use pulsarscope_core::internal::units::{plural, short_list};
@@ -40,7 +40,7 @@ pub async fn plan(cx: &Context<'_>, request: &UnloadRequest) -> Result<Unloading
         true => Some(cx.survey(&SurveyFilter::Topic(request.topic.clone())).await?),
         false => None,
     };
-    matches(cx.client, request, surveyor.as_deref()).await
+    matches(cx, request, surveyor.as_deref()).await
 }
 
 impl From<Unloading> for Plan {
@@ -60,10 +60,11 @@ impl From<Unloading> for Plan {
 /// With a survey, only partitions that it shows as loaded are asked about. Without one, an idle
 /// partition whose bundle has an owner is loaded by the asking.
 async fn matches(
-    client: &Client,
+    cx: &Context<'_>,
     request: &UnloadRequest,
     survey: Option<&Surveyor>,
 ) -> Result<Unloading, Error> {
+    let client = cx.client;
     let (topic, api) = (&request.topic, Api(client));
     let names = partitions(api, topic).await?;
     if let Some(surveyor) = survey {
@@ -105,7 +106,8 @@ async fn matches(
                 Refusal::NoMatch(why) => Error::new(ErrorKind::Refused, why),
             },
         )?;
-    let extension = has_extension(client, topic).await?;
+    // The extension has no route for three-part names.
+    let extension = !topic.namespace().is_v1() && cx.capabilities.has_extension().await?;
     let mut plan = Unloading {
         topic: topic.clone(),
         extension,
@@ -192,19 +194,4 @@ async fn partitions(api: Api<'_>, topic: &TopicName) -> Result<Vec<TopicName>, E
         .collect();
     own.sort_by_key(TopicName::partition_index);
     Ok(own)
-}
-
-async fn has_extension(client: &Client, topic: &TopicName) -> Result<bool, Error> {
-    // The extension has no route for three-part names.
-    if topic.namespace().is_v1() {
-        return Ok(false);
-    }
-    match client.value(&Target::Service, &Call::new(routes::CAPABILITIES)).await {
-        Ok(answer) => Ok(answer
-            .get("capabilities")
-            .and_then(|all| all.as_array())
-            .is_some_and(|all| all.iter().any(|one| one == "unload-subscription"))),
-        Err(error) if matches!(error.status(), Some(404 | 405)) => Ok(false),
-        Err(error) => Err(error),
-    }
 }

@@ -130,7 +130,7 @@ impl Authenticator {
         request: Request,
     ) -> Response {
         let (method, headers) = (request.method().clone(), request.headers().clone());
-        let query = match (&method, body(request).await) {
+        let query = match (&method, body(request, None).await) {
             (_, Err(refusal)) => return refusal,
             (&Method::POST, Ok(form)) => Query::parse(&String::from_utf8_lossy(&form)),
             _ => Query::split(&address.query).1,

@@ -6,7 +6,7 @@ use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
 use pulsarscope_client::transport::InProcess;
 use pulsarscope_client::{Client, routes};
-use pulsarscope_core::internal::http::{Method, Request, Response, encode};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response, encode};
 use pulsarscope_gateway::{Gateway, tls_acceptor};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
@@ -128,7 +128,7 @@ async fn ten_thousand_tenants_each_have_their_own_counts() {
     });
     let caller = pulsarscope_service::guard::Caller::anonymous(false);
     let file = tokio::select! {
-        file = screens.handle(caller, Method::Get, "/api/v1/export/tenants?format=json", Vec::new()) => file,
+        file = screens.handle(caller, Method::Get, "/api/v1/export/tenants?format=json", Body::Empty) => file,
         () = screens.run() => panic!("the survey ended"),
     };
     let rows: Vec<Value> = serde_json::from_slice(&file.body).unwrap();

@@ -3,7 +3,7 @@
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error};
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::ClusterService;
@@ -52,7 +52,7 @@ impl Demo {
     }
 
     pub async fn send(&self, method: Method, target: &str, body: &str) -> Value {
-        let reply = self.0.handle(Caller::anonymous(false), method, target, body.into()).await;
+        let reply = self.0.handle(Caller::anonymous(false), method, target, Body::json(body)).await;
         assert!(reply.is_success(), "{target}: {}", String::from_utf8_lossy(&reply.body));
         serde_json::from_slice(&reply.body).unwrap_or_default()
     }

@@ -2,7 +2,7 @@ use crate::rig::call_of;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, routes};
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::ClusterService;
@@ -43,7 +43,7 @@ async fn the_first_export_has_the_figures_and_the_topics_that_only_they_name() {
     let screens = Screens::new(ClusterService::new(client, Session::default(), Vec::new()));
     let export = "/api/v1/export/topics?format=json&namespace=iot/commands";
     let file = tokio::select! {
-        file = screens.handle(Caller::anonymous(false), Method::Get, export, Vec::new()) => file,
+        file = screens.handle(Caller::anonymous(false), Method::Get, export, Body::Empty) => file,
         () = screens.run() => panic!("the survey ended"),
     };
     let rows: Vec<Value> = serde_json::from_slice(&file.body).unwrap();

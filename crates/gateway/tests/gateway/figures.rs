@@ -6,7 +6,7 @@ use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::views::{Session, Status};
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::Caller;
@@ -83,7 +83,8 @@ impl Watched {
     }
 
     async fn request(&self, method: Method, target: &str) -> Response {
-        let reply = self.screens.handle(Caller::anonymous(false), method, target, Vec::new()).await;
+        let reply =
+            self.screens.handle(Caller::anonymous(false), method, target, Body::Empty).await;
         assert!(reply.is_success(), "{target}: {}", String::from_utf8_lossy(&reply.body));
         reply
     }

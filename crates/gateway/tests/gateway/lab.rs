@@ -6,7 +6,7 @@ use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, Target, routes};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::{Method, Query, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Query, Request, Response};
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_protocol::jobs::{JobReport, JobSummary};
 use pulsarscope_protocol::views::Session;
@@ -163,7 +163,8 @@ impl Lab {
 
     pub async fn ask(&self, method: Method, target: &str, body: &str) -> Value {
         let target = format!("/api/v1/{target}");
-        let reply = self.screens.handle(self.caller.clone(), method, &target, body.into()).await;
+        let reply =
+            self.screens.handle(self.caller.clone(), method, &target, Body::json(body)).await;
         serde_json::from_slice(&reply.body).unwrap()
     }
 

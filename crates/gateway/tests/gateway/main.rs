@@ -25,3 +25,4 @@ mod snapshots;
 mod tasks;
 mod tour;
 mod unwell;
+mod uploads;

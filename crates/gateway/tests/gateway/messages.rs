@@ -7,7 +7,7 @@ use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind, routes};
 use pulsarscope_core::internal::access::Role;
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::ClusterService;
@@ -111,7 +111,7 @@ impl Pages {
             grants: vec![grant(role, None, true)],
             clusters: Vec::new(),
         };
-        self.0.handle(caller, method, target, body.into()).await
+        self.0.handle(caller, method, target, Body::json(body)).await
     }
 
     /// A fresh visit, after every shared reply has run out.

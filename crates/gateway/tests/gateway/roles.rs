@@ -39,7 +39,7 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
         None => true,
         Some([tenant]) => {
             SHARED.contains(&pattern)
-                || pattern == "extension/capabilities"
+                || pattern == "capabilities"
                 || (of_tenant && tenant == "shop")
         }
         Some(_) => unreachable!(),

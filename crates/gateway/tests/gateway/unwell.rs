@@ -5,7 +5,7 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind};
-use pulsarscope_core::internal::http::{Method, Request, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::Caller;
@@ -99,7 +99,7 @@ impl Served {
         target: &str,
         body: &str,
     ) -> impl Future<Output = Response> + use<> {
-        let (screens, target, body) = (self.screens.clone(), target.to_owned(), body.into());
+        let (screens, target, body) = (self.screens.clone(), target.to_owned(), Body::json(body));
         let caller = Caller::anonymous(false);
         let reply =
             tokio::spawn(async move { screens.handle(caller, method, &target, body).await });

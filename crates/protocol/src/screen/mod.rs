@@ -40,6 +40,10 @@ views! {
         Heading { text: String, minor: bool },
         Text { text: String, class: String },
         Link { text: String, href: String, class: String, current: bool },
+        /// Text that keeps its lines, and can scroll.
+        Code(String),
+        /// A link to a file. A page's main one reports its success too.
+        Download { text: String, href: String, is_main: bool },
         Tag(Tag),
         Notice { tone: Tone, headline: String, detail: String, beside: Vec<Block> },
         /// With a label, it has this ARIA role.

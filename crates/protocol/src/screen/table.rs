@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub title: String,
-    pub class: String,
+    pub is_figure: bool,
     /// The value of the parameter `sort` that orders by it.
     pub sort: Option<String>,
 }
@@ -21,17 +21,8 @@ impl Column {
         Self { title: title.to_owned(), ..Self::default() }
     }
 
-    /// The order that a list has by default.
-    pub fn name(title: &str) -> Self {
-        Self { sort: Some(String::new()), ..Self::plain(title) }
-    }
-
     pub fn figure(title: &str) -> Self {
-        Self { class: "figure".to_owned(), ..Self::plain(title) }
-    }
-
-    pub fn metric(title: &str, metric: Metric) -> Self {
-        Self { sort: Some(metric.key().to_owned()), ..Self::figure(title) }
+        Self { is_figure: true, ..Self::plain(title) }
     }
 }
 
@@ -45,6 +36,9 @@ pub struct Cell {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub href: Option<String>,
     pub class: String,
+    /// Whether a long text may take two lines.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wraps: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Tag>,
     /// The figure before it was rounded, to sort and export by.
@@ -58,6 +52,10 @@ pub struct Cell {
 impl Cell {
     pub fn plain(text: impl Into<String>, class: &str) -> Self {
         Self { text: text.into(), class: class.to_owned(), ..Self::default() }
+    }
+
+    pub fn wrapped(text: impl Into<String>, class: &str) -> Self {
+        Self { wraps: true, ..Self::plain(text, class) }
     }
 
     pub fn link(text: impl Into<String>, href: String) -> Self {

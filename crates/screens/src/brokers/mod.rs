@@ -4,11 +4,11 @@ mod settings;
 
 use pulsarscope_engine::broker::{SettingKind, isolation_policies};
 
+use crate::columns::keyed;
 use crate::context::{AT_ONCE, ScreenContext};
-use crate::export::{CHANGE, REMOVE};
 use crate::list_view::ListView;
 use crate::parts::{
-    self, card, columns, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
+    self, card, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
 };
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
@@ -110,9 +110,17 @@ async fn list(cx: &ScreenContext<'_>, map: &Map) -> Block {
             .map(|metric| Cell::metric(metric, broker.load));
         first.into_iter().chain(figures).chain([share(broker.cpu), share(broker.memory)]).collect()
     };
-    let columns = columns(
-        &["Broker", "State", "Version"],
-        &["Bundles", "Topics", "Clients", "Throughput", "Messages", "CPU", "Heap"],
+    let columns = keyed(
+        &[("broker", "Broker"), ("state", "State"), ("version", "Version")],
+        &[
+            ("bundles", "Bundles"),
+            ("topics", "Topics"),
+            ("clients", "Clients"),
+            ("throughput", "Throughput"),
+            ("messages", "Messages"),
+            ("cpu", "CPU"),
+            ("heap", "Heap"),
+        ],
         &[],
     );
     ListView::new("Brokers", columns, "No broker is registered.")
@@ -181,10 +189,15 @@ async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
             .map(|(task, label)| row_action(label, links::task(task, &[("f.name", name)])));
         [Cell::plain(name, "name")].into_iter().chain(patterns).chain(tasks).collect()
     };
-    let columns = columns(
-        &["Policy", "Namespaces", "Primary brokers", "Secondary brokers", CHANGE, REMOVE],
+    let columns = keyed(
+        &[
+            ("policy", "Policy"),
+            ("namespaces", "Namespaces"),
+            ("primary-brokers", "Primary brokers"),
+            ("secondary-brokers", "Secondary brokers"),
+        ],
         &[],
-        &[],
+        &["Change", "Remove"],
     );
     let list_view = ListView::new(
         "Isolation policies",
@@ -217,7 +230,11 @@ async fn bookies(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
     };
     let list_view = ListView::new(
         "Bookies",
-        columns(&["Bookie", "Group", "Rack", "Host"], &[], &[]),
+        keyed(
+            &[("bookie", "Bookie"), ("group", "Group"), ("rack", "Rack"), ("host", "Host")],
+            &[],
+            &[],
+        ),
         "No bookie is registered.",
     );
     Ok(vec![list_view.of_all(cx, rows(ids.into_iter().map(row)))])

@@ -1,10 +1,10 @@
 //! The brokers' configuration, with what is overridden and where they disagree.
 
 use super::{AT_ONCE, SettingKind};
+use crate::columns::keyed;
 use crate::context::ScreenContext;
-use crate::export::ACTIONS;
 use crate::list_view::ListView;
-use crate::parts::{columns, entries, notice, row_action, rows, strings};
+use crate::parts::{entries, notice, row_action, rows, strings};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Error, Target, routes};
@@ -114,8 +114,8 @@ pub async fn compared(cx: &ScreenContext<'_>, brokers: &[Broker]) -> Result<Vec<
             .any(|own| own == key)
             .then(|| row_action("Change…", links::task("set-setting", &[("f.key", key)])));
         vec![
-            Cell::plain(*key, "name wide"),
-            Cell::plain(values.iter().map(told).collect::<Vec<_>>().join(" · "), "name wide"),
+            Cell::wrapped(*key, "name wide"),
+            Cell::wrapped(values.iter().map(told).collect::<Vec<_>>().join(" · "), "name wide"),
             Cell::tags(
                 tags.into_iter()
                     .filter(|(holds, ..)| *holds)
@@ -129,7 +129,7 @@ pub async fn compared(cx: &ScreenContext<'_>, brokers: &[Broker]) -> Result<Vec<
         settings.iter().filter(|(key, _)| tests.get(chosen).is_none_or(|(.., test)| test(key)));
     let list_view = ListView::new(
         "Settings",
-        columns(&["Setting", "Value", "State", ACTIONS], &[], &[]),
+        keyed(&[("setting", "Setting"), ("value", "Value"), ("state", "State")], &[], &["Action"]),
         "There is no such setting.",
     );
     blocks.push(list_view.tools(vec![switcher], Vec::new()).of_all(cx, rows(shown.map(row))));

@@ -40,8 +40,8 @@ fn row(item: &Item) -> Row {
     let key = item.message.key.as_ref().map(|key| line(key, None)).unwrap_or_default();
     let cells = vec![
         Cell::plain(item.id(), "name"),
-        Cell::plain(key, "name narrow"),
-        Cell::plain(value, "name wide"),
+        Cell::wrapped(key, "name narrow"),
+        Cell::wrapped(value, "name wide"),
     ];
     Row { key: item.id(), cells }
 }

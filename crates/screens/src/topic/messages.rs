@@ -3,11 +3,10 @@
 use super::payload::{self, Format};
 use super::reading::{self, BYTES_KEPT, Item, Start};
 use super::{all_awake, awake, holder, partition_cell, versions};
+use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::parts::{
-    self, card, columns, facts, group, link, notice, notice_with, region, sentence, text,
-};
+use crate::parts::{self, card, facts, group, link, notice, notice_with, region, sentence, text};
 use crate::scans::opened_at;
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
@@ -286,9 +285,9 @@ fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block>
                     .unwrap_or_default(),
                 "quiet",
             ),
-            Cell::plain(key, "name narrow"),
-            Cell::plain(payload, "name wide"),
-            Cell::plain(properties, "name quiet narrow"),
+            Cell::wrapped(key, "name narrow"),
+            Cell::wrapped(payload, "name wide"),
+            Cell::wrapped(properties, "name quiet narrow"),
             partition_cell(&item.part),
             Cell::measure(was_read.then_some(item.size as f64), size),
         ];
@@ -304,7 +303,17 @@ fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block>
     let again = read_again(cx, "Read again");
     let list_view = ListView::new(
         "Messages",
-        columns(&["Id", "Published", "Key", "Payload", "Properties"], &["Partition", "Size"], &[]),
+        keyed(
+            &[
+                ("id", "Id"),
+                ("published", "Published"),
+                ("key", "Key"),
+                ("payload", "Payload"),
+                ("properties", "Properties"),
+            ],
+            &[("partition", "Partition"), ("size", "Size")],
+            &[],
+        ),
         empty,
     );
     let list = list_view
@@ -392,7 +401,7 @@ fn details(cx: &ScreenContext<'_>, item: &Item, format: Format, is_head: bool) -
     ];
     let body = match (stand_in(item, format), &message.payload) {
         (Some(words), _) => text(format!("{words}."), "quiet"),
-        (None, Some(bytes)) => text(payload::in_full(bytes, decoded(item), format), "code"),
+        (None, Some(bytes)) => Block::Code(payload::in_full(bytes, decoded(item), format)),
         (None, None) => text("Its value is null.", "quiet"),
     };
     let about = group(

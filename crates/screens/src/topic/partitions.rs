@@ -1,8 +1,9 @@
 //! Each partition with its bundle and its broker.
 
+use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::parts::{self, columns, link, notice_with, rows, text};
+use crate::parts::{self, link, notice_with, rows, text};
 use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::Metric;
@@ -76,9 +77,20 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             .chain(figures)
             .collect()
     };
-    let columns = columns(
-        &["Partition", "Hash", "Bundle", "Broker", "State"],
-        &["Throughput", "Messages", "Backlog", "Clients"],
+    let columns = keyed(
+        &[
+            ("partition", "Partition"),
+            ("hash", "Hash"),
+            ("bundle", "Bundle"),
+            ("broker", "Broker"),
+            ("state", "State"),
+        ],
+        &[
+            ("throughput", "Throughput"),
+            ("messages", "Messages"),
+            ("backlog", "Backlog"),
+            ("clients", "Clients"),
+        ],
         &[],
     );
     let list =

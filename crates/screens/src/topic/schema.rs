@@ -73,7 +73,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let (comparer, against) = cx.switcher("Compare", "against", &choices);
     let body = match against.checked_sub(1).and_then(|index| others.get(index)) {
         Some((_, other)) => difference(&definition(other), &definition(shown)),
-        None => text(definition(shown), "code"),
+        None => Block::Code(definition(shown)),
     };
     let mut about = vec![("Type", policy::text(shown, "type").to_owned())];
     about.extend(

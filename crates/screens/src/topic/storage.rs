@@ -1,9 +1,10 @@
 //! A topic's ledgers, and the cursors in them.
 
 use super::{answered, awake, partition_cell, read_each};
+use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::parts::{self, columns, notice, rows};
+use crate::parts::{self, notice, rows};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::decode;
@@ -31,16 +32,25 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         (
             "",
             "Ledgers",
-            columns(&["Ledger", "State"], &["Partition", "Entries", "Size"], &[]),
+            keyed(
+                &[("ledger", "Ledger"), ("state", "State")],
+                &[("partition", "Partition"), ("entries", "Entries"), ("size", "Size")],
+                &[],
+            ),
             each(ledgers),
             "It has no ledger.",
         ),
         (
             "cursors",
             "Cursors",
-            columns(
-                &["Cursor", "Acknowledged up to", "Next to read", "Last entry"],
-                &["Partition", "Gaps"],
+            keyed(
+                &[
+                    ("cursor", "Cursor"),
+                    ("acknowledged-up-to", "Acknowledged up to"),
+                    ("next-to-read", "Next to read"),
+                    ("last-entry", "Last entry"),
+                ],
+                &[("partition", "Partition"), ("gaps", "Gaps")],
                 &[],
             ),
             each(cursors),

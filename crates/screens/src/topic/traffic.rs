@@ -2,9 +2,10 @@
 
 use super::{answered, awake, partition_cell, read_each};
 use crate::charts;
+use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
-use crate::parts::{self, columns, group, rows};
+use crate::parts::{self, group, rows};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::TopicStats;
@@ -27,9 +28,18 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         (
             "",
             "Producers",
-            columns(
-                &["Producer", "Address", "Connected since", "Client"],
-                &["Partition", "Published", "Throughput"],
+            keyed(
+                &[
+                    ("producer", "Producer"),
+                    ("address", "Address"),
+                    ("connected-since", "Connected since"),
+                    ("client", "Client"),
+                ],
+                &[
+                    ("partition", "Partition"),
+                    ("published", "Published"),
+                    ("throughput", "Throughput"),
+                ],
                 &[],
             ),
             producers(&reports, &cx.zone()),
@@ -38,9 +48,19 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         (
             "consumers",
             "Consumers",
-            columns(
-                &["Consumer", "Subscription", "Address", "Connected since"],
-                &["Partition", "Permits", "Unacknowledged", "Delivered"],
+            keyed(
+                &[
+                    ("consumer", "Consumer"),
+                    ("subscription", "Subscription"),
+                    ("address", "Address"),
+                    ("connected-since", "Connected since"),
+                ],
+                &[
+                    ("partition", "Partition"),
+                    ("permits", "Permits"),
+                    ("unacknowledged", "Unacknowledged"),
+                    ("delivered", "Delivered"),
+                ],
                 &[],
             ),
             consumers(&reports, &cx.zone()),
@@ -49,9 +69,15 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         (
             "replicators",
             "Replicators",
-            columns(
-                &["Cluster", "State"],
-                &["Partition", "Backlog", "Delay", "Sent", "Received"],
+            keyed(
+                &[("cluster", "Cluster"), ("state", "State")],
+                &[
+                    ("partition", "Partition"),
+                    ("backlog", "Backlog"),
+                    ("delay", "Delay"),
+                    ("sent", "Sent"),
+                    ("received", "Received"),
+                ],
                 &[],
             ),
             replicators(&reports),

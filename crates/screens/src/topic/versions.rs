@@ -3,7 +3,7 @@
 
 use super::{owner, schema, schema_call};
 use crate::context::ScreenContext;
-use crate::parts::{action, button, card, notice, notice_with, text};
+use crate::parts::{action, button, card, notice, notice_with};
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
@@ -82,7 +82,7 @@ pub async fn read_history(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
             let (number, kind) = (number(version, "version"), policy::text(version, "type"));
             card(
                 &format!("Version {number}, {kind}"),
-                vec![text(schema::definition(version), "code")],
+                vec![Block::Code(schema::definition(version))],
             )
         };
         let blocks = [erased].into_iter().chain(history.iter().map(copy)).collect();

@@ -14,7 +14,7 @@ use pulsarscope_client::precautions::Precautions;
 use pulsarscope_client::transport::{BoxFuture, Shared, Transport};
 use pulsarscope_client::{CallSender, Client, ClusterOptions, Error, ErrorKind, Target, routes};
 use pulsarscope_core::internal::access::{Demand, Grant, Rights, Role, Scope};
-use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::http::{Body, Response};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_survey::SurveyFilter;
 use serde_json::Value;
@@ -197,10 +197,13 @@ impl Guard {
         {
             secrets::MASK.clone_into(value);
         }
-        let value = match serde_json::from_slice(&call.body) {
-            _ if call.body.is_empty() => None,
-            Ok(value) if call.body.len() <= LOGGED_VALUE_BYTES => Some(secrets::masked(&value)),
-            _ => Some(format!("({} bytes)", call.body.len()).into()),
+        let size = || format!("({} bytes)", call.body.len()).into();
+        let value = match &call.body {
+            Body::Empty => None,
+            Body::Json(text) if text.len() <= LOGGED_VALUE_BYTES => Some(
+                serde_json::from_slice(text).map_or_else(|_| size(), |own| secrets::masked(&own)),
+            ),
+            Body::Json(_) | Body::Bytes { .. } => Some(size()),
         };
         let scope = call
             .namespace

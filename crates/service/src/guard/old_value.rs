@@ -4,7 +4,7 @@ use crate::audit::Old;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::policy_calls::{value_in, written_policy};
 use pulsarscope_client::{Client, ErrorKind, Target, routes};
-use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_core::internal::http::{Body, Method, Query};
 use pulsarscope_core::internal::policy::{Policy, field};
 use pulsarscope_core::internal::secrets;
 use serde_json::Value;
@@ -42,7 +42,7 @@ fn of_policy(write: &Call) -> Option<(Call, Part)> {
         None => routes::namespace_policy(Method::Get, policy.namespace?.read),
     };
     let query = Query::default().with("isGlobal", write.query.get("isGlobal").unwrap_or_default());
-    Some((Call { route, query, body: Vec::new(), ..write.clone() }, Part::Policy(policy)))
+    Some((Call { route, query, body: Body::Empty, ..write.clone() }, Part::Policy(policy)))
 }
 
 fn of_setting(write: &Call) -> Option<(Call, Part)> {

@@ -6,7 +6,7 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::{Error, ErrorKind, Target, Wake, checked, parse, routes};
 use pulsarscope_core::internal::access::Scope;
-use pulsarscope_core::internal::http::{Method, Response, decode};
+use pulsarscope_core::internal::http::{Body, Method, Response, decode};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_engine::replication;
 use serde_json::Value;
@@ -17,19 +17,10 @@ const LOGGED_PATH_CHARS: usize = 300;
 impl Guard {
     /// Answers a request for `/admin/…` or `/lookup/…`, alone or under `/clusters/{name}` or
     /// `/clusters/{name}/brokers/{id}`.
-    pub async fn relay(
-        &self,
-        method: Method,
-        path: &str,
-        body: Vec<u8>,
-    ) -> Result<Response, Error> {
-        let (cluster, path) = named_prefix(path, "/clusters/");
-        let (broker, path) =
-            if cluster.is_some() { named_prefix(path, "/brokers/") } else { (None, path) };
-        let call = Call {
-            body,
-            ..Call::parse(method, path).inspect_err(|_| self.note_unlisted(method, path))?
-        };
+    pub async fn relay(&self, method: Method, path: &str, body: Body) -> Result<Response, Error> {
+        let (cluster, broker, path) = addressed(path);
+        let call = Call::parse_among(&self.console.routes, method, path);
+        let call = Call { body, ..call.inspect_err(|_| self.note_unlisted(method, path))? };
         if let Some(name) =
             cluster.filter(|name| name != DEFAULT_CLUSTER && *name != self.console.name)
             && name != self.console.client().cluster().await?
@@ -56,6 +47,12 @@ impl Guard {
         Ok(Response { body: document.to_string().into_bytes(), ..response })
     }
 
+    /// How much a request may upload. `None` if its route takes JSON, or the caller may not use it.
+    pub fn upload_limit(&self, method: Method, path: &str) -> Option<usize> {
+        let call = Call::parse_among(&self.console.routes, method, addressed(path).2).ok()?;
+        call.route.upload_limit.filter(|_| self.rights.check(call.demand()).is_ok())
+    }
+
     fn note_unlisted(&self, method: Method, target: &str) {
         let path: String =
             target.chars().take_while(|c| *c != '?').take(LOGGED_PATH_CHARS).collect();
@@ -69,6 +66,9 @@ impl Guard {
     /// Refuses what no role may do.
     async fn vet(&self, call: &Call) -> Result<(), Error> {
         let invalid = |message: String| Err(Error::new(ErrorKind::InvalidInput, message));
+        if matches!(call.body, Body::Bytes { .. }) {
+            return Ok(());
+        }
         let body = serde_json::from_slice::<Value>(&call.body);
         if body.as_ref().is_err_and(|error| error.to_string().starts_with("recursion limit")) {
             return invalid("the request's JSON is nested more than 128 deep".to_owned());
@@ -108,6 +108,14 @@ impl Guard {
             _ => Ok(()),
         }
     }
+}
+
+/// The cluster and the broker that a path begins with, and its rest.
+fn addressed(path: &str) -> (Option<String>, Option<String>, &str) {
+    let (cluster, path) = named_prefix(path, "/clusters/");
+    let (broker, path) =
+        if cluster.is_some() { named_prefix(path, "/brokers/") } else { (None, path) };
+    (cluster, broker, path)
 }
 
 /// Splits `{prefix}{name}/rest` into the name and `/rest`.

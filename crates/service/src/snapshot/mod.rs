@@ -14,7 +14,7 @@ use crate::missing;
 use progress::Step;
 use pulsarscope_client::api::{Api, owned_bundles_call};
 use pulsarscope_client::call::Call;
-use pulsarscope_client::capabilities::enforcer;
+use pulsarscope_client::capabilities::Capabilities;
 use pulsarscope_client::explain::{Selection, read_topic};
 use pulsarscope_client::transport::{Shared, bounded, boxed};
 use pulsarscope_client::{Client, Error, Target, Wake, routes};
@@ -169,7 +169,9 @@ async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, wh
         calls.iter().map(|(target, call)| boxed(client.exchange(target, call))).collect(),
     )
     .await;
-    bounded(AT_ONCE, namespaces.iter().map(|name| boxed(enforcer(client, name))).collect()).await;
+    let capabilities = Capabilities::of(client);
+    bounded(AT_ONCE, namespaces.iter().map(|name| boxed(capabilities.enforcer(name))).collect())
+        .await;
 }
 
 /// The latest version alone, since reading the others can erase them. It is left out where reading
