@@ -1,6 +1,11 @@
 import { defineConfig } from "@playwright/test";
+import { basename, dirname } from "node:path";
+
+const cluster = process.env.PULSARSCOPE_TEST_CLUSTER;
 
 export default defineConfig({
+  // A run empties its folder, and those on real Pulsar go on side by side.
+  outputDir: `test-results/${cluster ? basename(dirname(cluster)) : "simulated"}`,
   // Much of a test on the simulator is waiting. Those on real Pulsar share one cluster.
   workers: 3,
   reporter: "list",

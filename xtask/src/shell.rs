@@ -42,6 +42,18 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// The same, with its output shown in one piece at its end.
+pub fn run_beside_others(command: &mut Command, label: &str) -> Result<()> {
+    let name = describe(command);
+    let output = command.output().with_context(|| format!("could not start `{name}`"))?;
+    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    eprintln!("$ {name} # {label}\n{err}{out}");
+    if !output.status.success() {
+        bail!("`{name}` failed ({})", output.status);
+    }
+    Ok(())
+}
+
 /// Runs a command and returns what it printed.
 pub fn output(command: &mut Command) -> Result<String> {
     let name = describe(command);

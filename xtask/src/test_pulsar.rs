@@ -5,8 +5,12 @@ use crate::test::{cargo_test, playwright};
 use crate::{interrupt, shell};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 const CLUSTER_VARIABLE: &str = "PULSARSCOPE_TEST_CLUSTER";
+/// The tests mostly wait for Pulsar's timers, so two clusters fit on two cores.
+const CLUSTERS_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Configuration {
@@ -45,68 +49,81 @@ impl Configuration {
     }
 }
 
+/// Commands that have a cluster to themselves.
+struct Run {
+    options: Options,
+    commands: Vec<Command>,
+}
+
 pub fn run(full: bool, chosen: &[Configuration]) -> Result<()> {
     let configurations = match chosen {
         [] if full => Configuration::value_variants(),
         [] => &[Configuration::Modular],
         chosen => chosen,
     };
-    // Each run takes minutes, so one that fails does not hide the others.
-    let mut failures = Vec::new();
+    let mut runs = Vec::new();
     for configuration in configurations {
-        let options = configuration.options();
-        let mut results = vec![(options.to_string(), on_defaults(&options))];
-        if has_conformance_suite(&options) {
-            let many_combinations = full && *configuration == Configuration::Modular;
-            let tuned = Options { tuned: true, remote: false, proxy: false, ..options };
-            results.push((tuned.to_string(), on_tuned(&tuned, many_combinations)));
-        }
-        interrupt::check()?;
-        for (name, result) in results {
-            failures.extend(result.err().map(|error| format!("on {name}: {error:#}")));
-        }
+        let many_combinations = full && *configuration == Configuration::Modular;
+        runs.extend(runs_on(configuration.options(), many_combinations)?);
     }
+    // Each run takes minutes, so one that fails does not hide the others.
+    let (waiting, failures) = (Mutex::new(runs.into_iter()), Mutex::new(Vec::new()));
+    let next = || locked(&waiting).next();
+    let work = || {
+        while let Some(run) = next() {
+            let name = run.options.to_string();
+            let failure = run.carry_out().err().map(|error| format!("on {name}: {error:#}"));
+            locked(&failures).extend(failure);
+        }
+    };
+    std::thread::scope(|scope| (0..CLUSTERS_AT_ONCE).for_each(|_| drop(scope.spawn(work))));
+    let failures = locked(&failures);
     if !failures.is_empty() {
         bail!("{}", failures.join("\n"));
     }
     Ok(())
 }
 
-/// The suite pins down how Pulsar 4 behaves. Other releases get the browser tests that are
-/// tagged for every version.
-fn has_conformance_suite(options: &Options) -> bool {
-    options.major_version() == 4
+fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn on_defaults(options: &Options) -> Result<()> {
-    interrupt::check()?;
-    let mut looking = playwright("looking")?;
-    let mut browser = playwright("real")?;
-    if !has_conformance_suite(options) {
+fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
+    let (mut browser, looking) = (playwright("real")?, playwright("looking")?);
+    // The suite pins down how Pulsar 4 behaves.
+    if options.major_version() != 4 {
         browser.args(["--grep", "@every-version"]);
+        return Ok(vec![Run { options, commands: vec![browser, looking] }]);
     }
-    let mut runs = vec![&mut browser, &mut looking];
-    let mut suite = cargo_test();
-    if has_conformance_suite(options) {
-        // It comes last, since it ends by killing a broker.
-        runs.push(suite.args(["--test", "suite"]));
+    let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];
+    suite.args(["--test", "suite"]);
+    tuned_suite.args(["--test", "suite"]);
+    if many_combinations {
+        tuned_suite.env("PULSARSCOPE_COMBINATIONS", "1000");
     }
-    let cluster = Cluster::start(options)?;
-    let mut outcome = Ok(());
-    for command in runs {
-        interrupt::check()?;
-        outcome = outcome.and(shell::run(command.env(CLUSTER_VARIABLE, cluster.description())));
-    }
-    outcome
+    let tuned = Options { tuned: true, remote: false, proxy: false, ..options.clone() };
+    Ok(vec![
+        Run { options: options.clone(), commands: vec![suite] },
+        Run { options, commands: vec![browser, looking] },
+        Run { options: tuned, commands: vec![tuned_suite] },
+    ])
 }
 
-fn on_tuned(options: &Options, many_combinations: bool) -> Result<()> {
-    interrupt::check()?;
-    let cluster = Cluster::start(options)?;
-    let mut suite = cargo_test();
-    suite.args(["--test", "suite"]).env(CLUSTER_VARIABLE, cluster.description());
-    if many_combinations {
-        suite.env("PULSARSCOPE_COMBINATIONS", "1000");
+impl Run {
+    fn carry_out(self) -> Result<()> {
+        // Starting fetches jars and builds the extension, which two must not do at once.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let starting = locked(&STARTING);
+        interrupt::check()?;
+        let cluster = Cluster::start(&self.options)?;
+        drop(starting);
+        let mut outcome = Ok(());
+        for mut command in self.commands {
+            interrupt::check()?;
+            command.env(CLUSTER_VARIABLE, cluster.description());
+            outcome =
+                outcome.and(shell::run_beside_others(&mut command, &self.options.to_string()));
+        }
+        outcome
     }
-    shell::run(&mut suite)
 }

@@ -19,6 +19,7 @@ use serde_json::json;
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 pub const DEFAULT_VERSION: &str = "4.2.4";
 pub const BROKER: &str = "pulsar-broker";
@@ -27,6 +28,8 @@ const REMOTE_CLUSTER: &str = "remote";
 
 /// The running cluster. Dropping it stops the brokers, then their storage.
 pub struct Cluster {
+    /// Among those that this process has started.
+    number: u32,
     pub folder: PathBuf,
     jars: Jars,
     brokers: Vec<Broker>,
@@ -51,7 +54,9 @@ impl Cluster {
             ensure!(options.major_version() > 2, "a standalone 2.x listens on every interface");
         }
         let jars = Jars::fetch(BROKER, &options.version)?;
-        let folder = shell::target_dir().join(format!("pulsar-{}", std::process::id()));
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let number = STARTED.fetch_add(1, Ordering::SeqCst);
+        let folder = shell::target_dir().join(format!("pulsar-{}-{number}", std::process::id()));
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
@@ -59,6 +64,7 @@ impl Cluster {
         eprintln!("Starting Pulsar {options}");
         let brokers = broker_addresses(options)?;
         let mut cluster = Self {
+            number,
             folder,
             jars,
             brokers,
@@ -285,7 +291,7 @@ impl Drop for Cluster {
         self.broker_servers.clear();
         while self.support.pop().is_some() {}
         // The logs stay for whoever has a failure to look into.
-        let logs = shell::target_dir().join("pulsar-logs");
+        let logs = shell::target_dir().join(format!("pulsar-logs/{}", self.number));
         let _ = fs::create_dir_all(&logs);
         for file in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if file.path().extension().is_some_and(|extension| extension == "log") {
