@@ -55,6 +55,7 @@ async fn fetch(request: &Request) -> Result<Response, gloo_net::Error> {
         location: None,
         headers: Vec::new(),
         body: reply.binary().await?,
+        stream: None,
     })
 }
 
@@ -118,7 +119,7 @@ pub async fn post<T: DeserializeOwned>(
         &send(
             client,
             Request {
-                body: body.into_bytes(),
+                body: Body::json(body),
                 ..Request::new(Method::Post, format!("./api/v1/{target}"))
             },
         )

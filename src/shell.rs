@@ -6,36 +6,32 @@ use crate::components::top_bar::TopBar;
 use crate::state::App;
 use crate::{links, pages};
 use leptos::prelude::*;
+use pulsarscope_protocol::page::Page;
 
 /// Each section's page and title, and the page of one of its items.
-const SECTIONS: [(&str, &str, &str); 10] = [
-    ("overview", "Overview", "overview"),
-    ("ownership", "Ownership", "plan"),
-    ("topics", "Topics", "topic"),
-    ("subscriptions", "Subscriptions", "subscription"),
-    ("namespaces", "Namespaces", "namespace"),
-    ("tenants", "Tenants", "tenant"),
-    ("brokers", "Brokers", "broker"),
-    ("failover", "Failover", "failover"),
-    ("activity", "Activity", "activity"),
-    ("snapshot", "Snapshot", "snapshot"),
+const SECTIONS: [(Page, &str, Page); 10] = [
+    (Page::Overview, "Overview", Page::Overview),
+    (Page::Ownership, "Ownership", Page::Plan),
+    (Page::Topics, "Topics", Page::Topic),
+    (Page::Subscriptions, "Subscriptions", Page::Subscription),
+    (Page::Namespaces, "Namespaces", Page::Namespace),
+    (Page::Tenants, "Tenants", Page::Tenant),
+    (Page::Brokers, "Brokers", Page::Broker),
+    (Page::Failover, "Failover", Page::Failover),
+    (Page::Activity, "Activity", Page::Activity),
+    (Page::Snapshot, "Snapshot", Page::Snapshot),
 ];
 
 #[component]
 pub fn Shell() -> impl IntoView {
     let app = App::provide();
-    let (page, viewer) = (app.parameter("page"), app.viewer());
-    let section = move |(name, title, item): (&'static str, &'static str, &'static str)| {
-        let current = move || {
-            page.with(|page| {
-                page == name || page == item || (page.is_empty() && name == "ownership")
-            })
-            .then_some("page")
-        };
+    let (page, viewer) = (app.page(), app.viewer());
+    let section = move |(name, title, item): (Page, &'static str, Page)| {
+        let current = move || [Some(name), Some(item)].contains(&page.get()).then_some("page");
         view! { <a href=links::page(name) aria-current=current>{title}</a> }.into_any()
     };
     let tour = dynamic(move || {
-        viewer.get()?.1.demo.then(|| link(links::page("tour"), "Take the tour", "tour"))
+        viewer.get()?.1.demo.then(|| link(links::page(Page::Tour), "Take the tour", "tour"))
     });
     let account = dynamic(move || {
         let (viewer, _) = viewer.get()?;
@@ -50,7 +46,7 @@ pub fn Shell() -> impl IntoView {
         app.replaced.track();
         app.trouble.set(None);
         let page = page.get();
-        Some(untrack(|| pages::page(&page)))
+        Some(untrack(|| pages::page(page)))
     });
     let skip = |click: leptos::ev::MouseEvent| {
         click.prevent_default();

@@ -5,7 +5,7 @@ use leptos::ev;
 use leptos::prelude::*;
 use leptos::reactive::graph::Source;
 use pulsarscope_client::Client;
-use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::views::{Session, Status, Viewer};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ const REFRESH: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub struct App {
-    pub location: RwSignal<Query>,
+    pub location: RwSignal<View>,
     /// The status that came with the page's data, and when it came.
     pub status: RwSignal<Option<(Status, u64)>>,
     /// Why the page's data could not be renewed.
@@ -40,8 +40,8 @@ pub fn now() -> u64 {
     js_sys::Date::now() as u64
 }
 
-pub fn address_bar() -> Query {
-    Query::parse(location().search().unwrap_or_default().trim_start_matches('?'))
+pub fn address_bar() -> View {
+    View::parse(location().search().unwrap_or_default().trim_start_matches('?'))
 }
 
 /// A signal never forgets a reader whose page has closed. So this has all of them read again, and
@@ -107,32 +107,31 @@ impl App {
         })
     }
 
+    /// `None` if there is no such page.
+    pub fn page(self) -> Memo<Option<Page>> {
+        Memo::new(move |_| self.location.with(View::page))
+    }
+
     /// A parameter of the view; empty if it is not given.
-    pub fn parameter(self, name: &'static str) -> Memo<String> {
-        Memo::new(move |_| {
-            self.location.with(|query| query.get(name).unwrap_or_default().to_owned())
-        })
+    pub fn parameter(self, param: Param<'static>) -> Memo<String> {
+        Memo::new(move |_| self.location.with(|query| query.text(param).to_owned()))
     }
 
     /// The link to this view with some parameters changed. An empty value removes one.
-    pub fn link_with(self, changes: &[(&str, &str)]) -> String {
-        crate::links::href(
-            changes
-                .iter()
-                .fold(self.location.get(), |query, (name, value)| query.with(name, value)),
-        )
+    pub fn link_with(self, changes: &[(Param<'_>, &str)]) -> String {
+        crate::links::href(self.location.get().with_all(changes))
     }
 
     pub fn go(self, href: &str) {
         let before = self.location.get_untracked();
         self.show(href, false);
-        if self.location.with_untracked(|query| query.get("page") != before.get("page")) {
+        if self.location.with_untracked(|query| query.get(Param::Page) != before.get(Param::Page)) {
             window().scroll_to_with_x_and_y(0.0, 0.0);
         }
     }
 
     /// Changes the view without a new history entry, as while typing.
-    pub fn adjust(self, changes: &[(&str, &str)]) {
+    pub fn adjust(self, changes: &[(Param<'_>, &str)]) {
         self.replace(&untrack(|| self.link_with(changes)));
     }
 
@@ -141,7 +140,7 @@ impl App {
     }
 
     fn show(self, href: &str, replace: bool) {
-        let query = Query::split(href).1;
+        let query = View::of_link(href);
         if let Ok(history) = window().history() {
             let _ = match replace || query == address_bar() {
                 true => history.replace_state_with_url(&JsValue::NULL, "", Some(href)),
@@ -151,7 +150,7 @@ impl App {
         self.arrive(query);
     }
 
-    fn arrive(self, query: Query) {
+    fn arrive(self, query: View) {
         self.location.set(query);
         renew(self.location);
     }

@@ -16,11 +16,11 @@ function traitsOf(view: URLSearchParams): string[] {
   return [page, ...options.map(([name, value]) => `${page} ${name} ${MODES.includes(name) ? value : ""}`)];
 }
 
-/** The screens that the gateway can describe, from the function that draws them. */
+/** The screens that a gateway can describe of a real cluster, from the list of their names. */
 export function allScreens(): string[] {
-  const source = readFileSync(new URL("../../crates/screens/src/lib.rs", import.meta.url), "utf8");
-  const arms = /^async fn draw\([^]*?^}/m.exec(source)?.[0] ?? "";
-  return [...arms.matchAll(/^ {8}"([a-z-]+)" =>/gm)].map(([, name]) => name ?? "");
+  const source = readFileSync(new URL("../../crates/protocol/src/page/mod.rs", import.meta.url), "utf8");
+  const arms = /^ {4}ScreenName {[^}]*}/m.exec(source)?.[0] ?? "";
+  return [...arms.matchAll(/"([a-z-]+)"/g)].map(([, name]) => name ?? "").filter((name) => name !== "tour");
 }
 
 export interface Crawled {

@@ -3,8 +3,8 @@
 use super::notices::{Tone, notice};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::count;
+use pulsarscope_protocol::page::{Param, View};
 pub use pulsarscope_protocol::screen::Window;
 
 /// The page's title, in the page and on the tab.
@@ -48,20 +48,20 @@ pub fn text(read: impl Fn() -> String + Send + Sync + 'static) -> Signal<String>
 /// Links to the choices of a parameter, as values and labels. The first is the default.
 pub fn switcher(
     label: &'static str,
-    parameter: &'static str,
+    parameter: Param<'static>,
     choices: Vec<(&str, String)>,
 ) -> AnyView {
     let (app, choices) =
         (app(), choices.into_iter().map(|(value, title)| (value.to_owned(), title)).collect());
     choice_links("segments", label, app.parameter(parameter), choices, &|value| {
-        text(move || app.link_with(&[(parameter, &value), ("offset", "")]))
+        text(move || app.link_with(&[(parameter, &value), (Param::Offset, "")]))
     })
 }
 
 /// The open one of a page's tabs, in lower case. It is empty for the first, which also stands in for
 /// one that the page lacks.
 pub fn open_tab(titles: &'static [&str]) -> Memo<String> {
-    let asked = app().parameter("tab");
+    let asked = app().parameter(Param::Tab);
     Memo::new(move |_| {
         let asked = asked.get().to_ascii_lowercase();
         let is_further = titles.iter().skip(1).any(|title| title.eq_ignore_ascii_case(&asked));
@@ -75,10 +75,10 @@ pub fn tabs(label: &'static str, base: &str, titles: &'static [&str]) -> AnyView
         (if index == 0 { String::new() } else { title.to_ascii_lowercase() }, (*title).to_owned())
     };
     let href = |value: String| {
-        let href = crate::links::href(Query::split(base).1.with("tab", &value));
+        let href = crate::links::href(View::of_link(base).with(Param::Tab, &value));
         text(move || href.clone())
     };
-    let asked = app().parameter("tab");
+    let asked = app().parameter(Param::Tab);
     let unknown = dynamic(move || {
         let asked = asked.get();
         let is_known =
@@ -110,8 +110,10 @@ fn choice_links(
 /// Filters by the parameter `q`. The `/` key focuses it.
 pub fn filter(label: &str) -> AnyView {
     let app = app();
-    let typed = move |event| app.adjust(&[("q", &event_target_value(&event)), ("offset", "")]);
-    view! { <input type="search" id="filter" class="filter" placeholder=label.to_owned() aria-label=label.to_owned() spellcheck="false" prop:value=app.parameter("q") on:input=typed /> }.into_any()
+    let typed = move |event| {
+        app.adjust(&[(Param::Filter, &event_target_value(&event)), (Param::Offset, "")])
+    };
+    view! { <input type="search" id="filter" class="filter" placeholder=label.to_owned() aria-label=label.to_owned() spellcheck="false" prop:value=app.parameter(Param::Filter) on:input=typed /> }.into_any()
 }
 
 /// Shows Pulsar's own namespaces or topics, and says how many are hidden.
@@ -122,7 +124,7 @@ pub fn system_toggle(label: &'static str, hidden: Signal<usize>) -> AnyView {
             .map(|hidden| format!("({} hidden)", count(hidden as u64)))
             .unwrap_or_default()
     });
-    remarked_checkbox(label, "system", remark)
+    remarked_checkbox(label, Param::System, remark)
 }
 
 pub fn pager(window: Memo<Window>) -> AnyView {
@@ -131,7 +133,10 @@ pub fn pager(window: Memo<Window>) -> AnyView {
         let window = Some(window.get()).filter(Window::is_partial)?;
         let step = |label: &'static str, to: Option<usize>| {
             let href = to.map(|to| {
-                app.link_with(&[("offset", &if to == 0 { String::new() } else { to.to_string() })])
+                app.link_with(&[(
+                    Param::Offset,
+                    &if to == 0 { String::new() } else { to.to_string() },
+                )])
             });
             view! { <a class="button" aria-disabled=href.is_none().then_some("true") href=href>{label}</a> }
         };
@@ -147,7 +152,7 @@ pub fn percent(share: f64) -> String {
 /// Chooses a parameter's value from a list of values and labels.
 pub fn picker(
     label: &'static str,
-    parameter: &'static str,
+    parameter: Param<'static>,
     choices: Vec<(String, String)>,
 ) -> AnyView {
     let app = app();
@@ -177,19 +182,19 @@ pub fn select(
 }
 
 /// Sets a parameter when the user has finished typing it.
-pub fn entry(label: &'static str, parameter: &'static str, example: &'static str) -> AnyView {
+pub fn entry(label: &'static str, parameter: Param<'static>, example: &'static str) -> AnyView {
     let app = app();
     let entered = move |event| app.adjust(&[(parameter, &event_target_value(&event))]);
     view! { <label class="field">{label}<input placeholder=example spellcheck="false" prop:value=app.parameter(parameter) on:change=entered /></label> }.into_any()
 }
 
-pub fn checkbox(label: &'static str, parameter: &'static str) -> AnyView {
+pub fn checkbox(label: &'static str, parameter: Param<'static>) -> AnyView {
     remarked_checkbox(label, parameter, text(String::new))
 }
 
 fn remarked_checkbox(
     label: &'static str,
-    parameter: &'static str,
+    parameter: Param<'static>,
     remark: Signal<String>,
 ) -> AnyView {
     let app = app();
@@ -197,7 +202,7 @@ fn remarked_checkbox(
     let toggled = move |event| {
         app.adjust(&[
             (parameter, if event_target_checked(&event) { "true" } else { "" }),
-            ("offset", ""),
+            (Param::Offset, ""),
         ])
     };
     view! {

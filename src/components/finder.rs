@@ -8,6 +8,7 @@ use crate::state::app;
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use pulsarscope_core::TopicName;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::views::Found;
 use wasm_bindgen::JsCast;
 
@@ -32,7 +33,10 @@ pub fn finder(
             .map(|words| {
                 format!(
                     "find{}",
-                    links::query(&[("q", &words), ("only", link.map_or("", |_| "topics"))])
+                    links::query(&[
+                        (Param::Filter, &words),
+                        (Param::Only, link.map_or("", |_| "topics"))
+                    ])
                 )
             })
             .unwrap_or_default()

@@ -5,6 +5,7 @@ use crate::backend;
 use crate::state::app;
 use leptos::prelude::*;
 pub use pulsarscope_core::internal::units::sentence;
+use pulsarscope_protocol::page::{Page, Param};
 pub use pulsarscope_protocol::screen::Tone;
 
 pub fn notice(
@@ -40,10 +41,11 @@ pub fn ClusterNotices() -> impl IntoView {
     let needs_tenant = Memo::new(move |_| {
         app.status.with(|status| status.as_ref().is_some_and(|(status, _)| status.needs_tenant))
     });
-    let page = app.parameter("page");
+    let page = app.page();
     // A topic's page says for itself what it could not read.
-    let surveyed =
-        Memo::new(move |_| !matches!(page.get().as_str(), "topic" | "namespace" | "change"));
+    let surveyed = Memo::new(move |_| {
+        !matches!(page.get(), Some(Page::Topic | Page::Namespace | Page::Change))
+    });
     vec![
         dynamic(move || {
             Some(notice(Tone::Danger, "Cannot get current data.", sentence(&failure.get()?), None))
@@ -62,7 +64,8 @@ fn tenant_form() -> AnyView {
     let (name, problem) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        let question = format!("tenant{}", crate::links::query(&[("name", &name.get_untracked())]));
+        let question =
+            format!("tenant{}", crate::links::query(&[(Param::Name, &name.get_untracked())]));
         leptos::task::spawn_local(async move {
             let error = backend::ask(&app.client(), &question).await.err();
             if error.is_none() {

@@ -4,6 +4,7 @@ use super::controls::text;
 use crate::state::app;
 use leptos::html::Div;
 use leptos::prelude::*;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::Table;
 use std::ops::Range;
 use web_sys::Element;
@@ -67,7 +68,7 @@ pub fn scroller(
         (is_near_edge && wanted != offset && !asked.get_value()).then(|| {
             asked.set_value(true);
             app.adjust(&[(
-                "offset",
+                Param::Offset,
                 &if wanted == 0 { String::new() } else { wanted.to_string() },
             )]);
         })

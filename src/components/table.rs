@@ -5,6 +5,7 @@ use super::rows::Body;
 use super::scroller::{in_sight, scroller};
 use crate::state::app;
 use leptos::prelude::*;
+use pulsarscope_protocol::page::Param;
 pub use pulsarscope_protocol::screen::{Cell, Column, Row};
 
 fn heading(column: Column) -> AnyView {
@@ -12,7 +13,7 @@ fn heading(column: Column) -> AnyView {
     let Some(key) = column.sort else {
         return view! { <th scope="col" class=column.is_figure.then_some("figure")>{column.title}</th> }.into_any();
     };
-    let (sort, reverse) = (app.parameter("sort"), app.parameter("reverse"));
+    let (sort, reverse) = (app.parameter(Param::Sort), app.parameter(Param::Reverse));
     // Names ascend and figures descend, until reversed.
     let own = key.clone();
     let order = move || {
@@ -23,9 +24,9 @@ fn heading(column: Column) -> AnyView {
     let href = text(move || {
         let again = sort.get() == key && reverse.get().is_empty();
         app.link_with(&[
-            ("sort", &key),
-            ("reverse", if again { "true" } else { "" }),
-            ("offset", ""),
+            (Param::Sort, &key),
+            (Param::Reverse, if again { "true" } else { "" }),
+            (Param::Offset, ""),
         ])
     });
     view! { <th scope="col" class=column.is_figure.then_some("figure") aria-sort=order><a href=href>{column.title}</a></th> }.into_any()

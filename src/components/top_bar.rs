@@ -8,6 +8,7 @@ use crate::state::app;
 use leptos::ev::{self, KeyboardEvent};
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::{age, plural};
+use pulsarscope_protocol::page::Page;
 use wasm_bindgen::JsCast;
 
 const THEME_KEY: &str = "pulsarscope.theme";
@@ -88,7 +89,7 @@ pub fn TopBar() -> impl IntoView {
             many => (format!("Jobs · {} running", many.len()), "jobs busy"),
         }
     });
-    let running = view! { <a href=links::page("jobs") class=text(move || jobs.get().1.to_owned())>{text(move || jobs.get().0)}</a> };
+    let running = view! { <a href=links::page(Page::Jobs) class=text(move || jobs.get().1.to_owned())>{text(move || jobs.get().0)}</a> };
     let toggle = move |_| {
         app.paused.update(|paused| *paused = !*paused);
         if !app.paused.get_untracked() {
@@ -97,7 +98,7 @@ pub fn TopBar() -> impl IntoView {
     };
     view! {
         <header class="top">
-            <a class="brand" href=links::page("ownership")><img src="public/icon.svg" alt="" />"pulsarscope"</a>
+            <a class="brand" href=links::page(Page::Ownership)><img src="public/icon.svg" alt="" />"pulsarscope"</a>
             <span class="cluster">{cluster}<span class="quiet">{version}</span></span>
             {finder("search", "Find anything, or an action", None)}
             <span id="freshness" class=text(move || if freshness.get().is_some_and(|(_, stale)| stale) { "freshness stale" } else { "freshness" }.to_owned())>
@@ -117,13 +118,21 @@ fn open_cluster(name: String) {
     let is_named = location().pathname().unwrap_or_default().rsplit('/').nth(2) == Some("clusters");
     let here = crate::state::address_bar();
     // A list is there in every cluster. A single topic may not be.
-    let page = here
-        .get("page")
-        .filter(|page| page.ends_with('s') || ["overview", "activity"].contains(page));
+    let lists = [
+        Page::Overview,
+        Page::Topics,
+        Page::Subscriptions,
+        Page::Namespaces,
+        Page::Tenants,
+        Page::Brokers,
+        Page::Activity,
+        Page::Jobs,
+    ];
+    let page = here.page().filter(|page| lists.contains(page));
     let _ = location().set_href(&format!(
         "{}/{name}/{}",
         if is_named { ".." } else { "clusters" },
-        links::page(page.unwrap_or_default())
+        page.map_or_else(|| "?".to_owned(), links::page)
     ));
 }
 

@@ -7,6 +7,7 @@ use crate::live::{Role, live};
 use leptos::prelude::*;
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::policy::Subject;
+use pulsarscope_protocol::page::{Page, Param};
 
 const TABS: [&str; 3] = ["Policies", "Access", "Manage"];
 
@@ -19,21 +20,21 @@ pub fn page(namespace: NamespaceName) -> AnyView {
             if tab.is_empty() {
                 policies.read().view()
             } else {
-                crate::screen::view(&format!("namespace-{tab}"))
+                super::described(&format!("namespace-{tab}"))
             }
         }))
     });
-    let of = [("namespace", namespace.as_str())];
+    let of = [(Param::Namespace, namespace.as_str())];
     let tools = vec![
         link(links::topics_of(&namespace), "Topics", "button"),
         link(links::strip(&namespace), "Show on the map", "button"),
-        link(links::query(&[("page", "failover"), of[0]]), "Failover readiness", "button"),
+        link(links::to(Page::Failover, &[of[0]]), "Failover readiness", "button"),
         link(links::plan("preload", &of), "Preload…", "button"),
         dynamic(move || tab.get().is_empty().then(|| untrack(|| policies.copy_button()))),
     ];
     view! {
         <nav class="trail steps-up" aria-label="Breadcrumb">
-            {link(links::page("namespaces"), "namespaces", "")}{link(links::tenant(namespace.tenant()), namespace.tenant(), "")}
+            {link(links::page(Page::Namespaces), "namespaces", "")}{link(links::tenant(namespace.tenant()), namespace.tenant(), "")}
         </nav>
         <header class="page-head">{title(namespace.as_str())}<span class="grow"></span>{tools}</header>
         {tabs("Namespace", &links::namespace(&namespace), &TABS)}

@@ -12,6 +12,7 @@ use leptos::prelude::*;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::Subject;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::views::Location;
 
 const TABS: [&str; 9] = [
@@ -28,11 +29,11 @@ const TABS: [&str; 9] = [
 
 pub fn page(topic: TopicName) -> AnyView {
     let (app, topic) = (app(), topic.base());
-    let question = format!("location{}", links::query(&[("topic", &topic.to_string())]));
+    let question = format!("location{}", links::query(&[(Param::Topic, &topic.to_string())]));
     live::<()>(Role::Page, || "status".to_owned());
     let location = live::<Location>(Role::Detail, move || question.clone());
     let policies = Policies::of(Subject::Topic(topic.clone()));
-    let (tab, other) = (open_tab(&TABS), app.parameter("with"));
+    let (tab, other) = (open_tab(&TABS), app.parameter(Param::With));
     let partitions = Memo::new(move |_| {
         let location = location.data.get()?;
         let counted = (location.partitions > 0).then(|| plural(location.partitions, "partition"));
@@ -46,7 +47,7 @@ pub fn page(topic: TopicName) -> AnyView {
     let content = dynamic(move || {
         let (tab, other) = (tab.get(), other.get());
         Some(untrack(|| match other.parse::<TopicName>() {
-            _ if !tab.is_empty() => crate::screen::view(&format!("topic-{tab}")),
+            _ if !tab.is_empty() => super::described(&format!("topic-{tab}")),
             _ if other.is_empty() => policies.read().view(),
             Ok(other) => comparison(policies.read(), other),
             Err(error) => {
@@ -55,7 +56,9 @@ pub fn page(topic: TopicName) -> AnyView {
         }))
     });
     let compared = |other: &TopicName| {
-        links::href(address_bar().with("show", "").with("with", &other.base().to_string()))
+        links::href(
+            address_bar().with(Param::Show, "").with(Param::With, &other.base().to_string()),
+        )
     };
     let tools = dynamic(move || {
         tab.get().is_empty().then(|| {
@@ -70,7 +73,7 @@ pub fn page(topic: TopicName) -> AnyView {
     });
     view! {
         <nav class="trail steps-up" aria-label="Breadcrumb">
-            {link(links::page("topics"), "topics", "")}{link(links::namespace(topic.namespace()), topic.namespace().as_str(), "")}
+            {link(links::page(Page::Topics), "topics", "")}{link(links::namespace(topic.namespace()), topic.namespace().as_str(), "")}
         </nav>
         <header class="page-head">
             {title(topic.local_name())}{tags(kinds.collect())}{count}

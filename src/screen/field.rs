@@ -6,7 +6,7 @@ use crate::links;
 use crate::state::now;
 use crate::zone;
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::{Block, Field, Input};
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
@@ -30,24 +30,24 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
     let is_time = first.input == Input::Time;
     let value = text(move || {
         let Field { parameter, start, .. } = field();
-        let of = |query: &Query| query.get(&parameter).map(str::to_owned);
+        let of = |query: &View| query.get(Param::parse(&parameter)).map(str::to_owned);
         let linked = screen.private.with(of).or_else(|| location.with(of)).unwrap_or(start);
         if is_time { zone::for_field(linked) } else { linked }
     });
     let enter = move |entered: String| {
         let Field { parameter, start, .. } = untrack(field);
         let entered = if is_time { untrack(|| zone::for_link(entered)) } else { entered };
-        let mut query =
-            location.get_untracked().with(&parameter, "").with("offset", "").with("job", "");
+        let param = Param::parse(&parameter);
+        let mut query = location.get_untracked().with_all(&[
+            (param, ""),
+            (Param::Offset, ""),
+            (Param::Job, ""),
+        ]);
         screen.poll.update_value(|poll| poll.typed_at = now());
-        // Unlike other parameters, this one can be empty.
         if first.private {
-            screen.private.update(|private| {
-                private.0.retain(|(name, _)| *name != parameter);
-                private.0.push((parameter, entered));
-            });
+            screen.private.set(screen.private.get_untracked().keeping(param, &entered));
         } else if entered != start {
-            query.0.push((parameter, entered));
+            query = query.keeping(param, &entered);
         }
         screen.app.replace(&links::href(query));
     };

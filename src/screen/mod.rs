@@ -10,7 +10,7 @@ use crate::components::notices::{Tone, notice, sentence};
 use crate::state::{App, app, now};
 use futures_util::future::{AbortHandle, abortable};
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::page::{Param, ScreenName, View};
 use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen};
 use pulsarscope_protocol::views::Answer;
 use std::time::Duration;
@@ -22,8 +22,16 @@ const TYPING_PAUSE_MS: u64 = 250;
 const LONGEST_QUERY: usize = 2000;
 
 /// The parameters that say what a screen is about.
-const SUBJECTS: [&str; 8] =
-    ["tenant", "namespace", "topic", "subscription", "broker", "task", "policy", "tab"];
+const SUBJECTS: [Param<'static>; 8] = [
+    Param::Tenant,
+    Param::Namespace,
+    Param::Topic,
+    Param::Subscription,
+    Param::Broker,
+    Param::Task,
+    Param::Policy,
+    Param::Tab,
+];
 
 /// What a screen's parts share.
 #[derive(Clone, Copy)]
@@ -38,7 +46,7 @@ struct ScreenState {
     result_at: RwSignal<String>,
     acting: RwSignal<bool>,
     /// What is typed into the fields that no link carries.
-    private: RwSignal<Query>,
+    private: RwSignal<View>,
     /// How the last download went, as a notice's tone, headline and detail.
     saved: RwSignal<Option<(Tone, String, String)>>,
     again: Trigger,
@@ -67,22 +75,22 @@ struct PollState {
 impl ScreenState {
     /// The view's link, and after it what that does not carry.
     fn here(self) -> String {
-        self.app.link_with(&[]) + &self.private.with(Query::suffix).replacen('?', "&", 1)
+        self.app.link_with(&[]) + &self.private.with(View::suffix).replacen('?', "&", 1)
     }
 
     fn is_settled(self) -> bool {
         self.answered.get() == self.here() && !self.acting.get()
     }
 
-    fn ask(self, name: &str) {
+    fn ask(self, name: ScreenName) {
         let (here, poll) = (untrack(|| self.here()), self.poll.get_value());
         let asked = (poll.asked.0 + 1, true);
         self.poll.update_value(|poll| poll.asked = asked);
         let private = self.private.get_untracked().suffix().replacen('?', "&", 1);
         let memory = crate::zone::with_zone(&poll.memory) + &private;
         let (target, query) = (
-            format!("screen/{name}"),
-            self.app.location.get_untracked().with("memory", &memory).suffix(),
+            format!("screen/{}", name.key()),
+            self.app.location.get_untracked().with(Param::Memory, &memory).suffix(),
         );
         let is_current = move || self.poll.try_with_value(|poll| poll.asked == asked) == Some(true);
         let is_live = poll.refresh == Some(Refresh::Live);
@@ -120,9 +128,8 @@ impl ScreenState {
         self.failure.set(answer.as_ref().err().cloned().unwrap_or_default());
         let Ok(Answer { status, data }) = answer else {
             // What was there stays, unless it would pass for the page of something else.
-            let [shown, asked] = [self.answered.get(), here].map(|link| Query::split(&link).1);
-            if !shown.0.is_empty() && SUBJECTS.iter().any(|name| shown.get(name) != asked.get(name))
-            {
+            let [shown, asked] = [self.answered.get(), here].map(|link| View::of_link(&link));
+            if !shown.is_empty() && SUBJECTS.iter().any(|own| shown.get(*own) != asked.get(*own)) {
                 self.blocks.set(Vec::new());
             }
             return;
@@ -175,8 +182,8 @@ impl ScreenState {
     }
 }
 
-pub fn view(name: &str) -> AnyView {
-    let (app, name) = (app(), name.to_owned());
+pub fn view(name: ScreenName) -> AnyView {
+    let app = app();
     let screen = ScreenState {
         app,
         blocks: RwSignal::default(),
@@ -192,20 +199,20 @@ pub fn view(name: &str) -> AnyView {
         question: StoredValue::default(),
     };
     // A read of messages that failed can have harmed the broker, so only the user repeats it.
-    let retries = name != "topic-messages";
+    let retries = name != ScreenName::TopicMessages;
     // A secret that was typed for one thing is not sent for another.
     let subject = Memo::new(move |_| {
         app.location.with(|query| SUBJECTS.map(|name| query.get(name).map(str::to_owned)))
     });
     Effect::new(move |_| {
         subject.track();
-        screen.private.maybe_update(|private| !std::mem::take(private).0.is_empty());
+        screen.private.maybe_update(|private| !std::mem::take(private).is_empty());
     });
     Effect::new(move |_| {
         app.location.track();
         screen.private.track();
         screen.again.track();
-        screen.ask(&name);
+        screen.ask(name);
     });
     Effect::new(move |_| {
         app.refresh.track();

@@ -5,6 +5,7 @@
 mod balance;
 pub mod jobs;
 mod location;
+pub mod page;
 pub mod plan;
 pub mod screen;
 pub mod views;

@@ -179,7 +179,7 @@ views! {
         pub brokers: Vec<BrokerName>,
     }
 
-    pub struct Page<T> {
+    pub struct ListPage<T> {
         pub rows: Vec<T>,
         pub offset: usize,
         /// How many match, on all pages.

@@ -14,6 +14,7 @@ use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::{plural, sentence};
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
 use serde_json::Value;
 
@@ -39,11 +40,14 @@ async fn grants(
 ) -> Result<Vec<Block>, Error> {
     let policies = cx.read(Call::on_namespace(routes::NAMESPACE_POLICIES, namespace)).await?;
     let (auth, mut cells) = (field(&policies, "auth_policies"), Vec::new());
-    let mut add = |roles: &Value, level: Tag, place: (&str, &str)| {
+    let mut add = |roles: &Value, level: Tag, place: (Param<'_>, &str)| {
         for (role, actions) in entries(roles) {
             let mut actions = strings(actions);
             actions.sort();
-            let revoke = row_action("Revoke…", links::task("revoke", &[place, ("f.role", role)]));
+            let revoke = row_action(
+                "Revoke…",
+                links::task("revoke", &[place, (Param::Field("role"), role)]),
+            );
             cells.push(vec![
                 Cell::plain(role, "name"),
                 Cell::plain(actions.join(", "), ""),
@@ -56,18 +60,20 @@ async fn grants(
     add(
         field(auth, "namespace_auth"),
         Tag::new("namespace", "from-namespace"),
-        ("namespace", namespace.as_str()),
+        (Param::Namespace, namespace.as_str()),
     );
     for (name, roles) in entries(field(auth, "destination_auth")) {
         if only.is_none_or(|topic| name.parse::<TopicName>().is_ok_and(|own| own.base() == *topic))
         {
-            add(roles, Tag::new("topic", "from-topic-local"), ("topic", name));
+            add(roles, Tag::new("topic", "from-topic-local"), (Param::Topic, name));
         }
     }
     let tenant = cx.read(Call::new(routes::TENANT).argument(namespace.tenant())).await;
     for role in tenant.iter().flat_map(|tenant| strings(field(tenant, "adminRoles"))) {
-        let change =
-            row_action("Change…", links::task("change-tenant", &[("tenant", namespace.tenant())]));
+        let change = row_action(
+            "Change…",
+            links::task("change-tenant", &[(Param::Tenant, namespace.tenant())]),
+        );
         cells.push(vec![
             Cell::plain(role, "name"),
             Cell::plain("everything", ""),
@@ -76,8 +82,9 @@ async fn grants(
             change,
         ]);
     }
-    let place =
-        only.map_or(("namespace", namespace.to_string()), |topic| ("topic", topic.to_string()));
+    let place = only.map_or((Param::Namespace, namespace.to_string()), |topic| {
+        (Param::Topic, topic.to_string())
+    });
     let grant = link("Grant…", links::task("grant", &[(place.0, &place.1)]), "button");
     let list_view = ListView::new(
         "Grants",
@@ -126,7 +133,7 @@ async fn grants(
 }
 
 pub async fn of_namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    Ok(parts::screen(Refresh::Live, grants(cx, &cx.text("namespace").parse()?, None).await?))
+    Ok(parts::screen(Refresh::Live, grants(cx, &cx.text(Param::Namespace).parse()?, None).await?))
 }
 
 pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
@@ -154,7 +161,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         // 0 is no limit.
         let allowed = explanation.value().and_then(Value::as_u64).filter(|allowed| *allowed > 0);
         let full = used.filter(|(used, _)| allowed.is_some_and(|most| u64::from(*used) >= most));
-        let change = links::change(key, &[("topic", &topic.to_string())]);
+        let change = links::change(key, &[(Param::Topic, &topic.to_string())]);
         refusals.extend(full.map(|(used, noun)| {
             let detail = format!(
                 "{} is {}, and the brokers last reported {}.",
@@ -169,7 +176,10 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         Some(vec![
             Cell {
                 class: String::new(),
-                ..Cell::link(explanation.title(), links::topic_tab(&topic, "", &[("open", key)]))
+                ..Cell::link(
+                    explanation.title(),
+                    links::topic_tab(&topic, "", &[(Param::Open, key)]),
+                )
             },
             Cell::plain(&explanation.text, "prose"),
             Cell::tags(vec![Tag::source(explanation.source())]),

@@ -7,6 +7,7 @@ use crate::list_view::ListView;
 use crate::parts::{self, facts, head, link, text};
 use pulsarscope_core::internal::units::{capitalised, count};
 use pulsarscope_engine::moments::Zone;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag};
 use pulsarscope_service::audit::{Entry, Event, Old, Outcome};
 
@@ -20,7 +21,7 @@ const KINDS: [(&str, &str, Option<Event>); 5] = [
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let (switcher, chosen) =
-        cx.switcher("Show", "show", &KINDS.map(|(key, label, _)| (key, label.to_owned())));
+        cx.switcher("Show", Param::Show, &KINDS.map(|(key, label, _)| (key, label.to_owned())));
     let zone = cx.zone();
     let all = cx.guard.activity();
     let wanted = KINDS.get(chosen).and_then(|(.., event)| *event);
@@ -49,10 +50,10 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let list = ListView::new("Activity", columns, "Nothing of this kind has been logged.")
         .tools(vec![switcher], Vec::new());
     let opened =
-        all.iter().find(|entry| entry.id == cx.text("entry")).map(|entry| details(cx, entry));
+        all.iter().find(|entry| entry.id == cx.text(Param::Entry)).map(|entry| details(cx, entry));
     let linked = |mut row: Row| {
         if let Some(time) = row.cells.first_mut() {
-            time.href = Some(cx.with(&[("entry", &row.key)]));
+            time.href = Some(cx.with(&[(Param::Entry, &row.key)]));
         }
         row
     };
@@ -154,7 +155,8 @@ fn details(cx: &ScreenContext<'_>, entry: &Entry) -> Block {
         ),
         ("Reason", entry.reason.clone().unwrap_or_default()),
     ];
-    let close = parts::group("actions", vec![link("Close", cx.with(&[("entry", "")]), "button")]);
+    let close =
+        parts::group("actions", vec![link("Close", cx.with(&[(Param::Entry, "")]), "button")]);
     parts::card(
         &capitalised(&what),
         vec![facts(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect()), close],

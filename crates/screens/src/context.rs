@@ -12,6 +12,7 @@ use pulsarscope_core::internal::http::Query;
 use pulsarscope_engine::Context;
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::jobs::Verdict;
+use pulsarscope_protocol::page::{Param, ScreenName, View};
 use pulsarscope_protocol::screen::{Block, Window, links};
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_service::guard::Guard;
@@ -29,9 +30,9 @@ pub struct ScreenContext<'a> {
     pub guard: Guard,
     client: Client,
     /// Which screen.
-    pub name: &'a str,
+    pub name: Option<ScreenName>,
     /// The view, or the action.
-    pub query: Query,
+    pub view: View,
     /// What the screen's last answer asked to be reminded of.
     pub memory: Query,
     /// The job whose progress or result the view shows. No link from the view keeps it.
@@ -43,16 +44,16 @@ pub struct ScreenContext<'a> {
 }
 
 impl<'a> ScreenContext<'a> {
-    pub fn new(screens: &'a Screens, guard: Guard, name: &'a str, query: Query) -> Self {
-        let memory = Query::parse(query.get("memory").unwrap_or_default());
+    pub fn new(screens: &'a Screens, guard: Guard, name: Option<ScreenName>, view: View) -> Self {
+        let memory = Query::parse(view.text(Param::Memory));
         Self {
             screens,
             client: guard.client(),
-            job: query.get("job").map(|id| guard.job(id)),
+            job: view.get(Param::Job).map(|id| guard.job(id)),
             private: Mutex::default(),
             guard,
             name,
-            query: query.with("memory", "").with("job", ""),
+            view: view.with(Param::Memory, "").with(Param::Job, ""),
             memory,
             export: Mutex::default(),
         }
@@ -70,7 +71,7 @@ impl<'a> ScreenContext<'a> {
 
     /// For a plan that is only shown. The parameter `wake` lets an operator load idle topics for it.
     pub fn engine(&self) -> Context<'_> {
-        let wake = self.query.flag("wake") && self.denial(None).is_none();
+        let wake = self.view.flag(Param::Wake) && self.denial(None).is_none();
         Context { wake, is_preview: true, zone: self.zone(), ..self.guard.engine(&self.client) }
     }
 
@@ -89,19 +90,18 @@ impl<'a> ScreenContext<'a> {
     /// This view's link, for others to follow. An older link can have filled a private field.
     pub fn shareable_link(&self) -> String {
         let private = lock(&self.private);
-        links::href(
-            self.only(|name| !private.iter().any(|own| own == name)).with("page", self.name),
-        )
+        let shared = self.view.only(|param| !private.contains(&param.name()));
+        links::href(shared.with(Param::Page, self.name.map_or("", |name| name.page().key())))
     }
 
     pub fn now(&self) -> u64 {
         self.client().transport().now()
     }
 
-    /// What a query names, or else all that the caller may see.
-    pub fn area(&self, query: &Query) -> Result<SurveyFilter, Error> {
-        self.guard.require_visible(query)?;
-        Ok(Some(SurveyFilter::of(query)?)
+    /// What the view names, or else all that the caller may see.
+    pub fn area(&self) -> Result<SurveyFilter, Error> {
+        self.guard.require_visible(&self.view)?;
+        Ok(Some(SurveyFilter::of(self.view.get(Param::Topic), self.view.get(Param::Namespace))?)
             .filter(|area| *area != SurveyFilter::Cluster)
             .unwrap_or_else(|| self.guard.area()))
     }
@@ -120,7 +120,7 @@ impl<'a> ScreenContext<'a> {
 
     /// The view's topic, without a partition's suffix.
     pub fn topic(&self) -> Result<TopicName, Error> {
-        Ok(self.text("topic").parse::<TopicName>()?.base())
+        Ok(self.text(Param::Topic).parse::<TopicName>()?.base())
     }
 
     /// Fails if there is no such topic. A new one is found although the survey lacks it.
@@ -142,27 +142,20 @@ impl<'a> ScreenContext<'a> {
     }
 
     /// A parameter; empty if it is not given.
-    pub fn text(&self, name: &str) -> &str {
-        self.query.get(name).unwrap_or_default()
-    }
-
-    /// Only these parameters.
-    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Query {
-        Query(self.query.0.iter().filter(|(name, _)| keep(name)).cloned().collect())
+    pub fn text(&self, param: Param<'_>) -> &str {
+        self.view.text(param)
     }
 
     /// The link to this view with some parameters changed. An empty value removes one.
-    pub fn with(&self, changes: &[(&str, &str)]) -> String {
-        links::href(
-            changes.iter().fold(self.query.clone(), |query, (name, value)| query.with(name, value)),
-        )
+    pub fn with(&self, changes: &[(Param<'_>, &str)]) -> String {
+        links::href(self.view.clone().with_all(changes))
     }
 
     /// Links to the choices of a parameter, and which is chosen. The first is the default.
     pub fn switcher(
         &self,
         label: &str,
-        parameter: &str,
+        parameter: Param<'_>,
         choices: &[(&str, String)],
     ) -> (Block, usize) {
         self.choices("segments", label, parameter, choices, &[])
@@ -170,23 +163,24 @@ impl<'a> ScreenContext<'a> {
 
     /// The same for a page's tabs, each of which has its own filter and order.
     pub fn tabs(&self, label: &str, choices: &[(&str, String)]) -> (Block, usize) {
-        let dropped = [("q", ""), ("sort", ""), ("reverse", ""), ("show", "")];
-        self.choices("tabs", label, "tab", choices, &dropped)
+        let dropped =
+            [(Param::Filter, ""), (Param::Sort, ""), (Param::Reverse, ""), (Param::Show, "")];
+        self.choices("tabs", label, Param::Tab, choices, &dropped)
     }
 
     fn choices(
         &self,
         class: &str,
         label: &str,
-        parameter: &str,
+        parameter: Param<'_>,
         choices: &[(&str, String)],
-        dropped: &[(&str, &str)],
+        dropped: &[(Param<'_>, &str)],
     ) -> (Block, usize) {
         let chosen =
             choices.iter().position(|(value, _)| *value == self.text(parameter)).unwrap_or(0);
         let choice = |(index, (value, text)): (usize, &(&str, String))| Block::Link {
             text: text.clone(),
-            href: self.with(&[&[(parameter, *value), ("offset", "")], dropped].concat()),
+            href: self.with(&[&[(parameter, *value), (Param::Offset, "")], dropped].concat()),
             class: String::new(),
             current: index == chosen,
         };
@@ -202,10 +196,19 @@ impl<'a> ScreenContext<'a> {
 
     /// Where the page that the view asks for begins, and the links to the others.
     pub fn pager(&self, total: usize) -> (usize, Option<Block>) {
-        let window = Window::at(self.text("offset"), PAGE_SIZE, total);
-        let job = self.job.iter().flatten().find(|_| self.name == "jobs").map_or("", |job| &job.id);
+        let window = Window::at(self.text(Param::Offset), PAGE_SIZE, total);
+        let job = self
+            .job
+            .iter()
+            .flatten()
+            .find(|_| self.name == Some(ScreenName::Jobs))
+            .map_or("", |job| &job.id);
         let step = |(label, to): (&str, Option<usize>)| {
-            Some(link(label, self.with(&[("offset", &to?.to_string()), ("job", job)]), "button"))
+            Some(link(
+                label,
+                self.with(&[(Param::Offset, &to?.to_string()), (Param::Job, job)]),
+                "button",
+            ))
         };
         let steps =
             [("Previous", window.previous()), ("Next", window.next())].into_iter().filter_map(step);

@@ -8,6 +8,7 @@ use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::input::clipped;
 use pulsarscope_core::internal::units::{count, short_list};
+use pulsarscope_protocol::page::{Param, ScreenName};
 use pulsarscope_protocol::screen::{Block, Cell, Row};
 use serde_json::Value;
 
@@ -105,18 +106,19 @@ pub fn attachment(name: &str, content_type: &str, body: Vec<u8>, missing: &[Stri
 
 /// What the screen's list lacks, as sentences.
 async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
-    Ok(match (cx.name, cx.text("tab")) {
+    use ScreenName::*;
+    Ok(match (cx.name, cx.text(Param::Tab)) {
         (
-            "broker" | "namespaces" | "ownership-table" | "subscriptions" | "tenant" | "tenants"
-            | "topics",
+            Some(Broker | Namespaces | OwnershipTable | Subscriptions | Tenant | Tenants | Topics),
             _,
         )
-        | ("brokers", "") => {
-            let area = cx.area(&cx.query)?;
+        | (Some(Brokers), "") => {
+            let area = cx.area()?;
             let survey = cx.surveyor().survey();
             let mut missing = pulsarscope_service::missing(&survey, &area, cx.now());
             // Other lists have a row for what no broker reports. This one says so when it ranks.
-            let is_ranking = cx.name == "subscriptions" && !cx.text("sort").is_empty();
+            let is_ranking =
+                cx.name == Some(ScreenName::Subscriptions) && !cx.text(Param::Sort).is_empty();
             let unreported = if is_ranking { survey.coverage(&area).unknown } else { 0 };
             missing.extend((unreported > 0).then(|| {
                 let number = count(unreported as u64);
@@ -126,7 +128,7 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
             }));
             missing
         }
-        ("topic-subscriptions", _) => {
+        (Some(TopicSubscriptions), _) => {
             let parts = cx.parts(&cx.topic()?).await?;
             let unseen = parts.iter().filter(|part| part.figures.is_none());
             let unseen: Vec<String> =
@@ -136,7 +138,7 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
             };
             Vec::from_iter((!unseen.is_empty()).then(why))
         }
-        ("topic-partitions", _) => {
+        (Some(TopicPartitions), _) => {
             let location = pulsarscope_service::locate(cx.surveyor(), &cx.topic()?).await?;
             let [shown, all] =
                 [location.places.len(), location.partitions].map(|number| number as u64);
@@ -145,7 +147,7 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
             Vec::from_iter((all > shown).then(why))
         }
         // These ask each partition or broker, and their notices name those that are left out.
-        ("topic-storage" | "topic-traffic", _) | ("brokers", "settings") => {
+        (Some(TopicStorage | TopicTraffic), _) | (Some(Brokers), "settings") => {
             let said = |block| match block {
                 Block::Notice { headline, detail, .. } => {
                     Some(format!("{headline} {detail}").trim().to_owned())
@@ -160,12 +162,12 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
 }
 
 pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
-    let as_json = match cx.text("format") {
+    let as_json = match cx.text(Param::Format) {
         "json" => true,
         "csv" => false,
         _ => return Err(Error::new(ErrorKind::InvalidInput, "the format must be csv or json")),
     };
-    cx.guard.require_visible(&cx.query)?;
+    cx.guard.require_visible(&cx.view)?;
     // A page fills in later, but a file cannot. Non-persistent topics come only with the figures.
     cx.screens.console.await_topics().await;
     let _turn = cx.screens.bulky.lock().await;

@@ -6,13 +6,13 @@ use crate::scans::{self, Scan, Scanned};
 use pulsarscope_client::Error;
 use pulsarscope_client::transport::{boxed, lock};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{count, list, plural, short_list};
 use pulsarscope_engine::Request;
 use pulsarscope_engine::replication::{FailoverStatus, Mode, Position, Sweep};
 use pulsarscope_engine::request::Subscription;
+use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::screen::{Block, Cell, Row, Screen, Tag, Tone, links};
 use pulsarscope_survey::SurveyFilter;
 use std::collections::BTreeSet;
@@ -72,24 +72,24 @@ pub fn verdict(position: &Position) -> Vec<Tag> {
     }
 }
 
-fn area_query(area: &SurveyFilter) -> Query {
+fn area_query(area: &SurveyFilter) -> View {
     match area {
-        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => Query::default(),
+        SurveyFilter::Cluster | SurveyFilter::Tenants(_) => View::default(),
         SurveyFilter::Namespace(namespace) => {
-            Query::default().with("namespace", namespace.as_str())
+            View::default().with(Param::Namespace, namespace.as_str())
         }
-        SurveyFilter::Topic(topic) => Query::default().with("topic", &topic.to_string()),
+        SurveyFilter::Topic(topic) => View::default().with(Param::Topic, &topic.to_string()),
     }
 }
 
 /// This page for an area, showing one kind of row.
 pub fn link_to(area: &SurveyFilter, show: &str) -> String {
-    links::href(area_query(area).with("page", "failover").with("show", show))
+    links::href(area_query(area).with(Param::Page, Page::Failover.key()).with(Param::Show, show))
 }
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let (area, opened, wanted) =
-        (cx.area(&cx.query)?, scans::opened_at(cx), cx.text("check") != "false");
+        (cx.area()?, scans::opened_at(cx), cx.text(Param::Check) != "false");
     cx.screens.console.await_topics().await;
     let sweep = &Sweep {
         client: cx.client(),
@@ -98,31 +98,32 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         mode: Mode::Look,
         wake: false,
     };
-    let key = format!("{area:?} {opened} {}", cx.text("run"));
+    let key = format!("{area:?} {opened} {}", cx.text(Param::Run));
     let scan = cx
         .screens
         .positions
         .advance(&key, wanted, |from| boxed(async move { sweep.batch(from.as_deref()).await }))
         .await;
     let within = area_query(&area)
-        .0
-        .pop()
-        .map(|(_, name)| link(format!("in {name}"), links::page("failover"), "button dismiss"));
+        .params()
+        .next()
+        .map(|(_, name)| link(format!("in {name}"), links::page(Page::Failover), "button dismiss"));
     let question =
         text("Which subscriptions would resume where they were, in another cluster?", "quiet");
-    let load =
-        (cx.text("show") == "unchecked" && cx.denial(None).is_none() && scan.count(UNCHECKED) > 0)
-            .then(|| {
-                let request = Request::LoadIdleTopics { area: area.clone() };
-                cx.start_button("Load the idle topics", "", request, cx.shareable_link())
-            });
+    let load = (cx.text(Param::Show) == "unchecked"
+        && cx.denial(None).is_none()
+        && scan.count(UNCHECKED) > 0)
+        .then(|| {
+            let request = Request::LoadIdleTopics { area: area.clone() };
+            cx.start_button("Load the idle topics", "", request, cx.shareable_link())
+        });
     let mut blocks = vec![
         head("Failover readiness", within.into_iter().chain([question]).collect()),
         Block::Result,
     ];
     if scan.done || !wanted {
         blocks.push(summary(cx, &scan));
-        blocks.extend(cx.query.flag("fix").then(|| fix_preview(cx, &area, &scan)).flatten());
+        blocks.extend(cx.view.flag(Param::Fix).then(|| fix_preview(cx, &area, &scan)).flatten());
     }
     blocks.extend(scan.view(
         cx,
@@ -152,8 +153,8 @@ fn summary(cx: &ScreenContext<'_>, scan: &Scan<Position>) -> Block {
     };
     let names = fixable_namespaces(scan);
     if names.is_empty() {
-        let others = (lost > 0 && cx.text("show") != "blocked")
-            .then(|| link("Show why", cx.with(&[("show", "blocked")]), "button"));
+        let others = (lost > 0 && cx.text(Param::Show) != "blocked")
+            .then(|| link("Show why", cx.with(&[(Param::Show, "blocked")]), "button"));
         return notice_with(
             tone,
             headline,
@@ -166,12 +167,12 @@ fn summary(cx: &ScreenContext<'_>, scan: &Scan<Position>) -> Block {
         short_list(&names),
         count(scan.count(FIXABLE) as u64)
     );
-    let fix = link("Replicate them by policy…", cx.with(&[("fix", "true")]), "button primary");
+    let fix = link("Replicate them by policy…", cx.with(&[(Param::Fix, "true")]), "button primary");
     notice_with(
         tone,
         headline,
         remedy,
-        (!cx.query.flag("fix")).then_some(fix).into_iter().collect(),
+        (!cx.view.flag(Param::Fix)).then_some(fix).into_iter().collect(),
     )
 }
 
@@ -208,12 +209,12 @@ fn fix_preview(
     ];
     let narrower = match area {
         SurveyFilter::Topic(topic) => {
-            let place = [("topic", &*topic.to_string()), ("f.value", "on")];
+            let place = [(Param::Topic, &*topic.to_string()), (Param::Field("value"), "on")];
             Some(link("Only this topic…", links::change(KEY, &place), "button"))
         }
         _ => None,
     };
-    let cancel = link("Cancel", cx.with(&[("fix", "")]), "button");
+    let cancel = link("Cancel", cx.with(&[(Param::Fix, "")]), "button");
     let each = names.iter().filter_map(|name| name.parse().ok());
     let request = Request::Many(
         each.map(|namespace| Request::ReplicateByPolicy { namespace, wake: false }).collect(),
@@ -223,7 +224,7 @@ fn fix_preview(
             format!("Switch it on for {}", plural(names.len(), "namespace")),
             "primary",
             request,
-            cx.with(&[("fix", "")]),
+            cx.with(&[(Param::Fix, "")]),
         )),
         Some(why) => {
             blocks.push(barred(&why));
@@ -288,8 +289,11 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
             }
         }
     });
-    let policy =
-        link("Change the policy…", links::change(KEY, &[("topic", &topic.to_string())]), "button");
+    let policy = link(
+        "Change the policy…",
+        links::change(KEY, &[(Param::Topic, &topic.to_string())]),
+        "button",
+    );
     let tags = group("actions", verdict(position).into_iter().map(Block::Tag).collect());
     crate::parts::card(
         "Replication",

@@ -6,6 +6,7 @@ use pulsarscope_client::Error;
 use pulsarscope_core::internal::split_partition;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::{Answer, Found};
 use pulsarscope_service::ranking::ListQuery;
@@ -40,17 +41,17 @@ fn found(name: impl Into<String>, kind: &str, href: String) -> Found {
 }
 
 pub async fn answer(cx: &ScreenContext<'_>) -> Result<Answer<Vec<Found>>, Error> {
-    cx.guard.require_visible(&cx.query)?;
+    cx.guard.require_visible(&cx.view)?;
     cx.screens.console.await_topic_names().await;
-    let (area, mut query) = (cx.guard.area(), ListQuery::of(&cx.query));
+    let (area, mut query) = (cx.guard.area(), ListQuery::of(&cx.view));
     query.with_system =
         query.words.iter().any(|word| word.contains("__") || word.contains("pulsar/"));
     let data = {
         let survey = cx.surveyor().survey();
-        let typed = cx.text("q").trim();
+        let typed = cx.text(Param::Filter).trim();
         let exact = topics_called(&survey, &area, &query, typed);
         let (topics, subscriptions) = topics_and_subscriptions(&survey, &area, &query, exact);
-        let mut all = match cx.text("only") {
+        let mut all = match cx.text(Param::Only) {
             "topics" => topics,
             _ => {
                 let (first, last): (Vec<Found>, _) = commands(&query).partition(|own| {

@@ -3,6 +3,7 @@
 use crate::parts::{group, link, text};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::units::age;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Tag, links};
 
 pub fn tag(finding: &Finding, words: &str) -> Tag {
@@ -39,10 +40,10 @@ fn remedy(finding: &Finding) -> Option<Block> {
             let own = if *policy == "subscription-level-dispatch-rate" { name } else { "" };
             let blocked = if finding.code == "unacked-limit" { name } else { "" };
             let place = [
-                ("blocked", blocked),
-                ("level", level.key()),
-                ("topic", &finding.topic.as_ref()?.to_string()),
-                ("subscription", own),
+                (Param::Blocked, blocked),
+                (Param::Level, level.key()),
+                (Param::Topic, &finding.topic.as_ref()?.to_string()),
+                (Param::Subscription, own),
             ];
             (
                 if policy.contains("quota") {
@@ -56,15 +57,14 @@ fn remedy(finding: &Finding) -> Option<Block> {
         }
         Remedy::Rebalance { by } => (
             "Rebalance…".to_owned(),
-            links::plan("rebalance", &[("by", if *by == "load" { "" } else { by })]),
+            links::plan("rebalance", &[(Param::By, if *by == "load" { "" } else { by })]),
         ),
         Remedy::Explain { policy } => (
             "Show the policy".to_owned(),
-            links::query(&[
-                ("page", "namespace"),
-                ("namespace", finding.namespace.as_ref()?.as_str()),
-                ("open", policy),
-            ]),
+            links::to(
+                Page::Namespace,
+                &[(Param::Namespace, finding.namespace.as_ref()?.as_str()), (Param::Open, policy)],
+            ),
         ),
         Remedy::ShowBundle { range } => {
             ("Show on the map".to_owned(), links::bundle(finding.namespace.as_ref()?, *range))

@@ -36,9 +36,10 @@ use pulsarscope_client::transport::{Portable, Shared, boxed, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
-use pulsarscope_core::internal::http::{Body, Method, Query, Response};
+use pulsarscope_core::internal::http::{Body, Method, Response};
 use pulsarscope_engine::change::views::Affected;
 use pulsarscope_engine::replication::Position;
+use pulsarscope_protocol::page::{Page, Param, ScreenName, View};
 use pulsarscope_protocol::screen::{Acted, Refresh, Screen, Tone, links};
 use pulsarscope_protocol::views::Answer;
 use pulsarscope_service::guard::{Caller, Guard};
@@ -137,11 +138,12 @@ impl Screens {
         }
         // A view that is too long for a URL, or has a private field, comes as the body.
         let text = if method == Method::Post { String::from_utf8_lossy(body) } else { text.into() };
-        let query = match (method, kind, name) {
-            (_, "snapshot", "") => limits::view(&text, kind)?,
-            _ => limits::view(&text, name)?,
-        };
-        let cx = ScreenContext::new(self, guard, name, query);
+        let screen = ScreenName::parse(name);
+        let view = limits::view(
+            &text,
+            if path == "snapshot" { Some(ScreenName::Snapshot) } else { screen },
+        )?;
+        let cx = ScreenContext::new(self, guard, screen, view);
         let answer = match (method, kind, name) {
             (Method::Post, "screen", "") => json(&self.act(&cx).await?),
             (Method::Get | Method::Post, "screen", _) => json(&self.describe(&cx).await?),
@@ -158,9 +160,9 @@ impl Screens {
     }
 
     async fn describe(&self, cx: &ScreenContext<'_>) -> Result<Answer<Screen>, Error> {
-        cx.guard.require_visible(&Query::default())?;
+        cx.guard.require_visible(&View::default())?;
         self.console.await_bundles().await;
-        self.console.notice_view(&cx.query);
+        self.console.notice_view(&cx.view);
         if let Some(screen) = boxed(jobs::running(cx)).await {
             return Ok(Answer { status: cx.guard.status(), data: screen });
         }
@@ -188,8 +190,8 @@ impl Screens {
     /// What a button does that starts no job.
     async fn act(&self, cx: &ScreenContext<'_>) -> Result<Acted, Error> {
         cx.guard.require(Demand::new(Role::Operator, Scope::Shared), "change anything")?;
-        cx.guard.require_visible(&cx.query)?;
-        match cx.text("do") {
+        cx.guard.require_visible(&cx.view)?;
+        match cx.text(Param::Do) {
             "read-schemas" => boxed(topic::versions::read_history(cx)).await,
             "stop" => jobs::stop(cx),
             "reset" => boxed(tour::reset(cx)).await,
@@ -207,47 +209,54 @@ fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
 }
 
 async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    cx.guard.require_visible(&cx.query)?;
-    match cx.name {
-        "activity" => Ok(activity::screen(cx)),
-        "broker" => boxed(brokers::one(cx)).await,
-        "brokers" => boxed(brokers::screen(cx)).await,
-        "change" => boxed(change::screen(cx)).await,
-        "failover" => boxed(failover::screen(cx)).await,
-        "jobs" => Ok(jobs::screen(cx)),
-        "namespace-access" => boxed(access::of_namespace(cx)).await,
-        "namespace-manage" => boxed(manage::namespace(cx)).await,
-        "namespaces" => Ok(boxed(lists::namespaces(cx)).await),
-        "overview" => Ok(overview::screen(cx)),
-        "ownership-table" => Ok(lists::bundles(cx)),
-        "snapshot" => Ok(snapshot::screen(cx)),
-        "subscription" => boxed(subscription::screen(cx)).await,
-        "subscriptions" => boxed(subscriptions::screen(cx)).await,
-        "task" => boxed(tasks::screen(cx)).await,
-        "tenant" => boxed(tenants::one(cx)).await,
-        "tenants" => boxed(tenants::screen(cx)).await,
-        "topic-access" => boxed(access::of_topic(cx)).await,
-        "topic-manage" => boxed(manage::topic(cx)).await,
-        "topic-messages" => boxed(topic::messages::screen(cx)).await,
-        "topic-partitions" => boxed(topic::partitions::screen(cx)).await,
-        "topic-schema" => boxed(topic::schema::screen(cx)).await,
-        "topic-storage" => boxed(topic::storage::screen(cx)).await,
-        "topic-subscriptions" => boxed(subscriptions::of_topic(cx)).await,
-        "topic-traffic" => boxed(topic::traffic::screen(cx)).await,
-        "topics" => boxed(lists::topics(cx)).await,
-        "tour" if cx.screens.console.session.demo => Ok(tour::screen(cx)),
-        "unload" => boxed(unload::screen(cx)).await,
-        name => {
-            Ok(dead_end(cx, "No such page", &format!("this console has no page called “{name}”")))
-        }
+    cx.guard.require_visible(&cx.view)?;
+    let none = || {
+        let asked = [Param::Page, Param::Tab].map(|param| cx.text(param)).join(" ");
+        Ok(dead_end(
+            cx,
+            "No such page",
+            &format!("this console has no page called “{}”", asked.trim()),
+        ))
+    };
+    let Some(name) = cx.name else { return none() };
+    match name {
+        ScreenName::Activity => Ok(activity::screen(cx)),
+        ScreenName::Broker => boxed(brokers::one(cx)).await,
+        ScreenName::Brokers => boxed(brokers::screen(cx)).await,
+        ScreenName::Change => boxed(change::screen(cx)).await,
+        ScreenName::Failover => boxed(failover::screen(cx)).await,
+        ScreenName::Jobs => Ok(jobs::screen(cx)),
+        ScreenName::NamespaceAccess => boxed(access::of_namespace(cx)).await,
+        ScreenName::NamespaceManage => boxed(manage::namespace(cx)).await,
+        ScreenName::Namespaces => Ok(boxed(lists::namespaces(cx)).await),
+        ScreenName::Overview => Ok(overview::screen(cx)),
+        ScreenName::OwnershipTable => Ok(lists::bundles(cx)),
+        ScreenName::Snapshot => Ok(snapshot::screen(cx)),
+        ScreenName::Subscription => boxed(subscription::screen(cx)).await,
+        ScreenName::Subscriptions => boxed(subscriptions::screen(cx)).await,
+        ScreenName::Task => boxed(tasks::screen(cx)).await,
+        ScreenName::Tenant => boxed(tenants::one(cx)).await,
+        ScreenName::Tenants => boxed(tenants::screen(cx)).await,
+        ScreenName::TopicAccess => boxed(access::of_topic(cx)).await,
+        ScreenName::TopicManage => boxed(manage::topic(cx)).await,
+        ScreenName::TopicMessages => boxed(topic::messages::screen(cx)).await,
+        ScreenName::TopicPartitions => boxed(topic::partitions::screen(cx)).await,
+        ScreenName::TopicSchema => boxed(topic::schema::screen(cx)).await,
+        ScreenName::TopicStorage => boxed(topic::storage::screen(cx)).await,
+        ScreenName::TopicSubscriptions => boxed(subscriptions::of_topic(cx)).await,
+        ScreenName::TopicTraffic => boxed(topic::traffic::screen(cx)).await,
+        ScreenName::Topics => boxed(lists::topics(cx)).await,
+        ScreenName::Tour if cx.screens.console.session.demo => Ok(tour::screen(cx)),
+        ScreenName::Tour => none(),
+        ScreenName::Unload => boxed(unload::screen(cx)).await,
     }
 }
 
 fn dead_end(cx: &ScreenContext<'_>, heading: &str, problem: &str) -> Screen {
     // A tab has its page's heading above it.
-    let is_tab = cx.name != cx.text("page");
+    let is_tab = cx.name.is_some_and(ScreenName::is_tab);
     let way_out =
-        (!is_tab).then(|| parts::link("Go to ownership", links::page("ownership"), "button"));
+        (!is_tab).then(|| parts::link("Go to ownership", links::page(Page::Ownership), "button"));
     let head = (!is_tab).then(|| parts::head(heading, Vec::new()));
     let notice = parts::notice_with(
         Tone::Danger,

@@ -1,8 +1,8 @@
 //! How much one question may ask. Each is checked here before any work is done for it.
 
 use pulsarscope_client::{Error, ErrorKind};
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::{count, size};
+use pulsarscope_protocol::page::{Param, ScreenName, View};
 
 const MAX_PARAMETERS: usize = 200;
 /// Every word is looked for in every name.
@@ -11,28 +11,29 @@ const MAX_SEARCH_CHARACTERS: usize = 1000;
 /// A screen repeats its view in many of its links.
 const MAX_VIEW_BYTES: usize = 16 << 10;
 /// Their fields can hold a whole schema, so only the limit of a request's body applies to those.
-const FORMS: [&str; 3] = ["change", "snapshot", "task"];
+const FORMS: [ScreenName; 3] = [ScreenName::Change, ScreenName::Snapshot, ScreenName::Task];
 
-/// Parses a query string. `screen` is empty for what is no screen.
-pub fn view(text: &str, screen: &str) -> Result<Query, Error> {
+/// Parses a query string.
+pub fn view(text: &str, screen: Option<ScreenName>) -> Result<View, Error> {
     let query = parse(text)?;
-    let is_exempt =
-        |name: &str| name == "memory" || (name.starts_with("f.") && FORMS.contains(&screen));
-    let counted = query.0.iter().filter(|(name, _)| !is_exempt(name));
-    let values: usize = counted.map(|(_, value)| value.len()).sum();
-    let names: usize = query.0.iter().map(|(name, _)| name.len()).sum();
-    if names + values > MAX_VIEW_BYTES {
+    let is_form = screen.is_some_and(|name| FORMS.contains(&name));
+    let counted = query.params().map(|(param, value)| match param {
+        Param::Memory => 0,
+        Param::Field(key) if is_form => key.len(),
+        _ => param.name().len() + value.len(),
+    });
+    if counted.sum::<usize>() > MAX_VIEW_BYTES {
         return Err(over("what was typed or linked to", size(MAX_VIEW_BYTES as f64)));
     }
     Ok(query)
 }
 
-fn parse(text: &str) -> Result<Query, Error> {
+fn parse(text: &str) -> Result<View, Error> {
     if text.split('&').nth(MAX_PARAMETERS).is_some() {
         return Err(over("the request", format!("{MAX_PARAMETERS} parameters")));
     }
-    let query = Query::parse(text);
-    let search = query.get("q").unwrap_or_default();
+    let query = View::parse(text);
+    let search = query.get(Param::Filter).unwrap_or_default();
     if search.split_whitespace().nth(MAX_SEARCH_WORDS).is_some() {
         return Err(over("the search", format!("{MAX_SEARCH_WORDS} words")));
     }

@@ -6,6 +6,7 @@ use crate::parts::{group, region, text};
 use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
+use pulsarscope_protocol::page::{Param, ScreenName};
 use pulsarscope_protocol::screen::{Block, Cell, Field, Input, Row, Table};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
 
@@ -102,7 +103,7 @@ impl ListView {
             ..Field::default()
         };
         let system = self.system.map(|label| Field {
-            parameter: "system".to_owned(),
+            parameter: Param::System.name(),
             label: label.to_owned(),
             input: Input::Flag,
             example: if hidden > 0 {
@@ -113,8 +114,8 @@ impl ListView {
             ..Field::default()
         });
         let export = |label: &str| {
-            let query = cx.with(&[("offset", ""), ("format", &label.to_lowercase())]);
-            let href = format!("./api/v1/export/{}{query}", cx.name);
+            let query = cx.with(&[(Param::Offset, ""), (Param::Format, &label.to_lowercase())]);
+            let href = format!("./api/v1/export/{}{query}", cx.name.map_or("", ScreenName::key));
             Block::Download { text: label.to_owned(), href, is_main: false }
         };
         let fields =
@@ -127,7 +128,7 @@ impl ListView {
             .chain([tally])
             .chain(self.after)
             .chain(["CSV", "JSON"].map(export));
-        let empty = match cx.text("q") {
+        let empty = match cx.text(Param::Filter) {
             "" => self.empty,
             typed => format!("Nothing matches “{typed}”."),
         };
@@ -150,7 +151,7 @@ impl ListView {
 impl ScreenContext<'_> {
     /// The rows in sight or, for an export, all.
     pub fn list_query(&self) -> ListQuery {
-        let query = ListQuery::of(&self.query);
+        let query = ListQuery::of(&self.view);
         match lock(&self.export).is_some() {
             true => ListQuery { offset: 0, limit: usize::MAX, ..query },
             false => ListQuery { limit: Table::WINDOW, ..query },

@@ -11,6 +11,7 @@ use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::{Param, ScreenName};
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag, links};
 use pulsarscope_protocol::views::{Bundle, Map, NamespaceRow, TopicRow};
 use pulsarscope_service::ranking::Ranking;
@@ -54,16 +55,21 @@ fn marked_cells(
 
 /// For a list that is sorted by a figure.
 fn shortfall(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Option<Block> {
-    let metric = Metric::parse(cx.text("sort")).filter(|metric| *metric != Metric::Topics)?;
+    let metric = Metric::parse(cx.text(Param::Sort)).filter(|metric| *metric != Metric::Topics)?;
     let coverage = cx.surveyor().survey().coverage(area);
     Marks::of(cx).shortfall(metric, &coverage)
 }
 
 pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let filter = cx.guard.topic_filter(&cx.query).await?;
+    let filter = cx.guard.topic_filter(&cx.view).await?;
     let within = filter.area.namespace().map(|name| {
-        let everywhere = cx.with(&[("namespace", ""), ("bundle", ""), ("offset", "")]);
-        link(format!("in {name} {}", cx.text("bundle")).trim_end(), everywhere, "button dismiss")
+        let everywhere =
+            cx.with(&[(Param::Namespace, ""), (Param::Bundle, ""), (Param::Offset, "")]);
+        link(
+            format!("in {name} {}", cx.text(Param::Bundle)).trim_end(),
+            everywhere,
+            "button dismiss",
+        )
     });
     let first = vec![
         ListColumn::name("topic", "Topic"),
@@ -80,7 +86,7 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let list = list_view.of_page(cx, page.map(move |row| topic_row(row, marks)));
     let create = link(
         "New topic…",
-        links::task("create-topic", &[("namespace", cx.text("namespace"))]),
+        links::task("create-topic", &[(Param::Namespace, cx.text(Param::Namespace))]),
         "button",
     );
     let head = head("Topics", vec![text("", "grow"), create]);
@@ -170,8 +176,8 @@ fn namespace_row(row: NamespaceRow, marks: Marks) -> Row {
 
 /// The ownership page's table.
 pub fn bundles(cx: &ScreenContext<'_>) -> Screen {
-    let map = map(&cx.surveyor().survey(), &cx.guard.area(), cx.query.flag("system"));
-    let empty = match cx.text("broker") {
+    let map = map(&cx.surveyor().survey(), &cx.guard.area(), cx.view.flag(Param::System));
+    let empty = match cx.text(Param::Broker) {
         "" => "There is no namespace to show.",
         _ => "The selected broker owns none of these bundles.",
     };
@@ -187,7 +193,7 @@ pub fn bundles_of(
     map: &Map,
     list_view: impl FnOnce(Vec<ListColumn>) -> ListView,
 ) -> Block {
-    let (query, only) = (cx.list_query(), cx.text("broker"));
+    let (query, only) = (cx.list_query(), cx.text(Param::Broker));
     let (metric, owner) = (Metric::parse(&query.sort), |bundle: &Bundle| {
         Some(&map.brokers.get(bundle.broker?)?.name)
     });
@@ -203,12 +209,12 @@ pub fn bundles_of(
     }
     let row = |(namespace, bundle): (&NamespaceName, &Bundle)| {
         let key = links::bundle_key(namespace, bundle.range);
-        let select = if cx.name == "broker" {
+        let select = if cx.name == Some(ScreenName::Broker) {
             links::bundle(namespace, bundle.range)
         } else {
-            cx.with(&[("bundle", &key)])
+            cx.with(&[(Param::Bundle, &key)])
         };
-        let class = if key == cx.text("bundle") { "name selected" } else { "name" };
+        let class = if key == cx.text(Param::Bundle) { "name selected" } else { "name" };
         let first = vec![
             Cell::link(namespace.as_str(), links::namespace(namespace)),
             Cell { class: class.to_owned(), ..Cell::link(bundle.range.to_string(), select) },

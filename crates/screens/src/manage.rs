@@ -9,6 +9,7 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tone, links};
 use serde_json::Value;
 
@@ -24,10 +25,10 @@ fn offers(entries: Vec<(&str, &str, String)>) -> Block {
     )
 }
 
-fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (&str, &str)) -> Block {
+fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (Param<'_>, &str)) -> Block {
     let row = |(key, value): (&String, &Value)| {
         let (value, task) = (value.as_str().unwrap_or_default(), |task| {
-            links::task(task, &[place, ("f.key", key)])
+            links::task(task, &[place, (Param::Field("key"), key)])
         });
         vec![
             Cell::plain(key, "name"),
@@ -46,9 +47,9 @@ fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (&str, &str)) -
 }
 
 pub async fn namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let name: NamespaceName = cx.text("namespace").parse()?;
+    let name: NamespaceName = cx.text(Param::Namespace).parse()?;
     let policies = cx.read(Call::on_namespace(routes::NAMESPACE_POLICIES, &name)).await?;
-    let place = ("namespace", name.as_str());
+    let place = (Param::Namespace, name.as_str());
     let tasks = vec![
         ("New topic…", "With or without partitions.", links::task("create-topic", &[place])),
         (
@@ -72,7 +73,7 @@ pub async fn namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
     let (parts, name) = (cx.parts(&topic).await.unwrap_or_default(), topic.to_string());
-    let (place, stored) = (("topic", name.as_str()), topic.is_persistent());
+    let (place, stored) = ((Param::Topic, name.as_str()), topic.is_persistent());
     let partitioned = parts.first().is_some_and(|part| part.name != topic);
     let tasks = [
         (
@@ -114,7 +115,7 @@ pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let mut blocks = vec![offers(tasks.collect())];
     if stored {
         let may_wake =
-            cx.query.flag("wake") && cx.denial(Some(topic.namespace().tenant())).is_none();
+            cx.view.flag(Param::Wake) && cx.denial(Some(topic.namespace().tenant())).is_none();
         let read = match topic_properties(cx, &topic).await? {
             None if may_wake => {
                 Some(cx.read(Call::on_topic(routes::TOPIC_PROPERTIES, &topic)).await?)

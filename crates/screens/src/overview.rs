@@ -7,6 +7,7 @@ use pulsarscope_client::transport::lock;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
 use pulsarscope_core::internal::units::{age, count, plural, rate, short_list};
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
 use pulsarscope_service::doctor::{self, Checkup};
 use pulsarscope_survey::{Sample, SurveyFilter};
@@ -118,7 +119,7 @@ impl Screens {
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let checkup = cx.screens.checkup(cx.guard.area());
     let known = checkup.as_ref().map_or(&[][..], |checkup| &checkup.findings);
-    let all = link("All subscriptions", links::page("subscriptions"), "button");
+    let all = link("All subscriptions", links::page(Page::Subscriptions), "button");
     let worst = table_card(
         "Largest backlogs",
         vec![text("", "grow"), all],
@@ -204,7 +205,7 @@ fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
     ];
     let (switcher, chosen) = cx.switcher(
         "Show",
-        "show",
+        Param::Show,
         &lists.each_ref().map(|(value, label, list)| (*value, format!("{label} {}", list.len()))),
     );
     let shown = lists.get(chosen).map_or(&[][..], |(.., list)| list);

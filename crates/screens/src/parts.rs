@@ -1,9 +1,9 @@
 //! Short ways to write blocks.
 
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Query;
 pub use pulsarscope_core::internal::units::sentence;
 pub use pulsarscope_engine::names::strings;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Table, Tone, links};
 
 pub fn text(text: impl Into<String>, class: &str) -> Block {
@@ -88,8 +88,8 @@ pub fn trail(steps: Vec<(String, String)>) -> Block {
     )
 }
 
-pub fn action(name: &str, query: Query) -> String {
-    query.with("do", name).suffix().split_off(1)
+pub fn action(name: &str, query: View) -> String {
+    query.with(Param::Do, name).suffix().split_off(1)
 }
 
 pub fn button(text: impl Into<String>, class: &str, action: String) -> Block {

@@ -6,6 +6,7 @@ use crate::parts::{link, notice, sentence, table, table_card, text};
 use pulsarscope_client::Error;
 use pulsarscope_client::transport::{BoxFuture, lock};
 use pulsarscope_core::internal::units::{count, plural};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Column, Refresh, Row, Tone};
 use pulsarscope_survey::Batch;
 use std::collections::VecDeque;
@@ -124,7 +125,7 @@ impl<T: Scanned> Scan<T> {
             .iter()
             .zip(&self.counts)
             .map(|((value, label), number)| (*value, format!("{label} {}", count(*number as u64))));
-        let (switcher, kind) = cx.switcher("Show", "show", &labelled.collect::<Vec<_>>());
+        let (switcher, kind) = cx.switcher("Show", Param::Show, &labelled.collect::<Vec<_>>());
         let of_kind: Vec<&T> = self.rows.iter().filter(|row| row.kind() == kind).collect();
         let (offset, pager) = cx.pager(of_kind.len());
         let progress = match self.total {
@@ -134,14 +135,15 @@ impl<T: Scanned> Scan<T> {
             }
         };
         let (label, href) = match (self.is_open(), wanted) {
-            (true, true) => ("Stop", cx.with(&[("check", "false")])),
+            (true, true) => ("Stop", cx.with(&[(Param::Check, "false")])),
             (true, false) => (
                 if self.total == 0 { "Check each topic" } else { "Go on" },
-                cx.with(&[("check", "true")]),
+                cx.with(&[(Param::Check, "true")]),
             ),
-            (false, _) => {
-                ("Check again", cx.with(&[("check", "true"), ("run", &cx.now().to_string())]))
-            }
+            (false, _) => (
+                "Check again",
+                cx.with(&[(Param::Check, "true"), (Param::Run, &cx.now().to_string())]),
+            ),
         };
         let tools = [switcher, text(progress, "quiet grow end"), link(label, href, "button")]
             .into_iter()

@@ -12,6 +12,7 @@ use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_files::snapshot::Writer;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone};
 use pulsarscope_service::snapshot::{self, Order, Progress};
 use std::sync::Arc;
@@ -86,7 +87,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
             let line = format!("pulsarscope snapshot --inspect {}{}", order.suspects, tenants.chain(topics).collect::<String>());
             let save = Block::Download {
                 text: "Save the snapshot".to_owned(),
-                href: format!("./api/v1/snapshot{}", cx.with(&[("page", "")])),
+                href: format!("./api/v1/snapshot{}", cx.with(&[(Param::Page, "")])),
                 is_main: true,
             };
             vec![
@@ -117,8 +118,10 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
 }
 
 pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
-    cx.guard.require_visible(&cx.query)?;
-    if let Some(tenant) = Some(cx.text("f.tenant").trim()).filter(|name| !name.is_empty()) {
+    cx.guard.require_visible(&cx.view)?;
+    if let Some(tenant) =
+        Some(cx.text(Param::Field("tenant")).trim()).filter(|name| !name.is_empty())
+    {
         cx.guard.require(
             Demand::new(Role::Viewer, Scope::Tenant(tenant)),
             &format!("take a snapshot of {tenant}"),

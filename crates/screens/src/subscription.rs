@@ -12,6 +12,7 @@ use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
 use pulsarscope_core::internal::units::{count, plural, rate, short_list};
 use pulsarscope_engine::moments::Zone;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_survey::SurveyFilter;
@@ -21,7 +22,7 @@ const CONSUMERS_SHOWN: usize = 100;
 type Seen<'a> = (&'a Look, &'a SubscriptionStats);
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let (topic, name) = (cx.topic()?, cx.text("subscription"));
+    let (topic, name) = (cx.topic()?, cx.text(Param::Subscription));
     let inspection = cx.inspect(&topic).await?;
     let seen: Vec<Seen<'_>> = inspection
         .looks
@@ -30,7 +31,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .collect();
     let tab = links::topic_tab(&topic, "subscriptions", &[]);
     let steps = vec![
-        ("subscriptions".to_owned(), links::page("subscriptions")),
+        ("subscriptions".to_owned(), links::page(Page::Subscriptions)),
         (format!("{}/{}", topic.namespace(), topic.local_name()), tab),
     ];
     let mut blocks = vec![trail(steps), head(name, tools(&topic, name, &seen)), Block::Result];
@@ -95,10 +96,10 @@ fn absences(
     let repair = links::task(
         "create-subscription",
         &[
-            ("topic", &topic.to_string()),
-            ("subscription", name),
-            ("f.start", "earliest"),
-            ("f.replicated", if replicated { "true" } else { "" }),
+            (Param::Topic, &topic.to_string()),
+            (Param::Subscription, name),
+            (Param::Field("start"), "earliest"),
+            (Param::Field("replicated"), if replicated { "true" } else { "" }),
         ],
     );
     (is_durable && topic.is_persistent() && !lacking.is_empty()).then(|| {
@@ -123,7 +124,7 @@ fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
     ];
     let limit = links::change(
         "subscription-level-dispatch-rate",
-        &[("topic", &topic.to_string()), ("subscription", name)],
+        &[(Param::Topic, &topic.to_string()), (Param::Subscription, name)],
     );
     let links = [
         text("", "grow"),
@@ -134,7 +135,7 @@ fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
 }
 
 fn cursor_actions(topic: &TopicName, name: &str) -> Block {
-    let of = [("topic", &*topic.to_string()), ("subscription", name)];
+    let of = [(Param::Topic, &*topic.to_string()), (Param::Subscription, name)];
     let tasks = [
         ("skip", "Skip…"),
         ("expire", "Expire…"),
@@ -144,7 +145,7 @@ fn cursor_actions(topic: &TopicName, name: &str) -> Block {
     ];
     let at_cursor = link(
         "Messages at its cursor",
-        links::topic_tab(topic, "messages", &[("from", "cursor"), ("cursor", name)]),
+        links::topic_tab(topic, "messages", &[(Param::From, "cursor"), (Param::Cursor, name)]),
         "button",
     );
     let tasks = tasks.map(|(task, label)| link(label, links::task(task, &of), "button"));

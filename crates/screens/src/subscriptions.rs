@@ -11,6 +11,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{rate, rounded};
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
 use pulsarscope_service::ranking::ListQuery;
 use pulsarscope_service::subscriptions::{FIGURES, ranked};
@@ -104,7 +105,7 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
 }
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let area = cx.area(&cx.query)?;
+    let area = cx.area()?;
     cx.screens.console.await_topics().await;
     let known =
         cx.screens.checkup(cx.guard.area()).map(|checkup| checkup.findings).unwrap_or_default();
@@ -112,7 +113,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let within = area.namespace().map(|name| {
         link(
             format!("in {name}"),
-            cx.with(&[("namespace", ""), ("topic", ""), ("offset", "")]),
+            cx.with(&[(Param::Namespace, ""), (Param::Topic, ""), (Param::Offset, "")]),
             "button dismiss",
         )
     });
@@ -122,9 +123,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
     let page = ranked(cx.surveyor(), &area, &cx.list_query(), |own| row(own, &known, None, marks));
     let list = list_view.tools(within.into_iter().collect(), Vec::new()).of_page(cx, page);
-    let metric = Metric::parse(cx.text("sort")).unwrap_or(Metric::Messages);
+    let metric = Metric::parse(cx.text(Param::Sort)).unwrap_or(Metric::Messages);
     let shortfall = Some(metric)
-        .filter(|_| !cx.text("sort").is_empty())
+        .filter(|_| !cx.text(Param::Sort).is_empty())
         .and_then(|metric| marks.shortfall(metric, &cx.surveyor().survey().coverage(&area)));
     let head =
         head("Subscriptions", vec![text("on topics that brokers have reported", "quiet grow")]);
@@ -160,10 +161,10 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         "The topic is not known to be loaded, and asking for its subscriptions would load it."
     };
     let marks = Marks::of(cx);
-    let of = [("topic", &*topic.to_string())];
+    let of = [(Param::Topic, &*topic.to_string())];
     let tools = vec![
         link("New…", links::task("create-subscription", &of), "button"),
-        link("Failover readiness", links::query(&[("page", "failover"), of[0]]), "button"),
+        link("Failover readiness", links::to(Page::Failover, &[of[0]]), "button"),
         link("Unload subscriptions…", links::unload(&topic, ""), "button"),
     ];
     let load =

@@ -11,6 +11,7 @@ use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::sentence;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Cell, Refresh, Screen, links};
 use pulsarscope_service::lists::{TenantTotals, tenants};
 use pulsarscope_survey::SurveyFilter;
@@ -57,7 +58,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 }
 
 pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let name = cx.text("tenant");
+    let name = cx.text(Param::Tenant);
     let about = match cx.read(Call::new(routes::TENANT).argument(name)).await {
         Ok(tenant) => {
             let listed = |key| {
@@ -82,10 +83,10 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ("change-tenant", "Change…"),
         ("delete-tenant", "Delete…"),
     ];
-    let tasks =
-        tasks.map(|(task, label)| link(label, links::task(task, &[("tenant", name)]), "button"));
+    let tasks = tasks
+        .map(|(task, label)| link(label, links::task(task, &[(Param::Tenant, name)]), "button"));
     let blocks = vec![
-        trail(vec![("tenants".to_owned(), links::page("tenants"))]),
+        trail(vec![("tenants".to_owned(), links::page(Page::Tenants))]),
         head(name, [text("", "grow")].into_iter().chain(tasks).collect()),
         card("In Pulsar", vec![about]),
         lists::namespaces_of(cx, &SurveyFilter::Tenants(vec![name.to_owned()])),

@@ -4,71 +4,83 @@ use crate::context::ScreenContext;
 use crate::parts::{self, action, button, group, head, link, notice, table_card, text};
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
-use pulsarscope_core::internal::http::Query;
+use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen, Tone, links};
 
-type Stop = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+type Stop = (&'static str, &'static str, &'static [(Param<'static>, &'static str)]);
 
 const STOPS: [Stop; 10] = [
     (
         "A backlog alert names no topic",
         "The Overview lists the worst subscriptions, each with its cause and the smallest fix.",
-        &[("page", "overview")],
+        &[(Param::Page, Page::Overview.key())],
     ),
     (
         "Consumers are connected, and nothing moves",
         "One partition's dispatcher has stalled. Unload the subscription there, and watch the cursor move.",
-        &[("page", "subscription"), ("topic", "shop/orders/paid"), ("subscription", "analytics")],
+        &[
+            (Param::Page, Page::Subscription.key()),
+            (Param::Topic, "shop/orders/paid"),
+            (Param::Subscription, "analytics"),
+        ],
     ),
     (
         "One broker is hot",
         "Two busy partitions share a bundle of shop/orders, so no move can help. Select the fullest tile, split it, and then rebalance.",
-        &[("page", "ownership"), ("q", "shop/")],
+        &[(Param::Page, Page::Ownership.key()), (Param::Filter, "shop/")],
     ),
     (
         "A quota blocks the producers",
         "Raise it to 2 GiB. Retention stands in the way, and the form says so before anything is sent.",
         &[
-            ("page", "change"),
-            ("policy", "backlog-quota-size"),
-            ("topic", "data/exports/daily-orders"),
+            (Param::Page, Page::Change.key()),
+            (Param::Policy, "backlog-quota-size"),
+            (Param::Topic, "data/exports/daily-orders"),
         ],
     ),
     (
         "“Where did my messages go?”",
         "Each policy comes with the level that set it. Here retention keeps nothing, though it looks like three days. Give it a size.",
-        &[("page", "topic"), ("topic", "shop/carts/item-added")],
+        &[(Param::Page, Page::Topic.key()), (Param::Topic, "shop/carts/item-added")],
     ),
     (
         "A broker is due for a restart",
         "A paced drain empties it, and ends with “safe to restart”.",
-        &[("page", "plan"), ("action", "drain"), ("broker", "broker-1")],
+        &[(Param::Page, Page::Plan.key()), (Param::Action, "drain"), (Param::Broker, "broker-1")],
     ),
     (
         "A launch is coming",
         "No broker owns shop/launch yet. One preload spreads its bundles evenly.",
-        &[("page", "plan"), ("action", "preload"), ("namespace", "shop/launch")],
+        &[
+            (Param::Page, Page::Plan.key()),
+            (Param::Action, "preload"),
+            (Param::Namespace, "shop/launch"),
+        ],
     ),
     (
         "A message blocks a subscription",
         "Read it at the cursor, decoded by its schema, then skip it or replay from an earlier time.",
         &[
-            ("page", "topic"),
-            ("topic", "shop/orders/cancelled"),
-            ("tab", "messages"),
-            ("from", "cursor"),
-            ("cursor", "fulfilment"),
+            (Param::Page, Page::Topic.key()),
+            (Param::Topic, "shop/orders/cancelled"),
+            (Param::Tab, "messages"),
+            (Param::From, "cursor"),
+            (Param::Cursor, "fulfilment"),
         ],
     ),
     (
         "“My app is refused”",
         "Its role has a grant, so that is not why. One of the limits on the same page is reached. Raise it.",
-        &[("page", "topic"), ("topic", "shop/orders/shipped"), ("tab", "access")],
+        &[
+            (Param::Page, Page::Topic.key()),
+            (Param::Topic, "shop/orders/shipped"),
+            (Param::Tab, "access"),
+        ],
     ),
     (
         "Would a failover keep our positions?",
         "Some consumers never asked for replication. One policy fixes them all.",
-        &[("page", "failover"), ("namespace", "shop/orders")],
+        &[(Param::Page, Page::Failover.key()), (Param::Namespace, "shop/orders")],
     ),
 ];
 
@@ -80,7 +92,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let reset = cx
         .denial(None)
         .is_none()
-        .then(|| button("Reset the demo", "", action("reset", Query::default())));
+        .then(|| button("Reset the demo", "", action("reset", View::default())));
     let beside = [text("The cluster is simulated, so nothing here can break.", "quiet grow")]
         .into_iter()
         .chain(reset);

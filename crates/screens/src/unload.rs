@@ -10,6 +10,7 @@ use pulsarscope_core::internal::units::count;
 use pulsarscope_core::internal::unloading::ALL;
 use pulsarscope_engine::unload::{Fallback, UnloadRequest, Unloading};
 use pulsarscope_engine::{Plan, Request};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Column, Field, Refresh, Row, Screen, Tone, links};
 
 const ROWS_SHOWN: usize = 200;
@@ -17,10 +18,10 @@ const ROWS_SHOWN: usize = 200;
 fn request(cx: &ScreenContext<'_>) -> Result<UnloadRequest, Error> {
     let fallback = [Fallback::Rewind, Fallback::Topic]
         .into_iter()
-        .find(|fallback| fallback.key() == cx.text("fallback"));
+        .find(|fallback| fallback.key() == cx.text(Param::Fallback));
     Ok(UnloadRequest {
-        topic: cx.text("topic").parse()?,
-        selector: cx.text("subscription").to_owned(),
+        topic: cx.text(Param::Topic).parse()?,
+        selector: cx.text(Param::Subscription).to_owned(),
         fallback,
     })
 }
@@ -32,7 +33,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let whole = topic.partition_index().map(|index| {
         link(
             format!("on partition {index}"),
-            cx.with(&[("topic", &topic.base().to_string())]),
+            cx.with(&[(Param::Topic, &topic.base().to_string())]),
             "button dismiss",
         )
     });
@@ -61,7 +62,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         Err(error) => return Err(error),
     };
     let selector = Field {
-        parameter: "subscription".to_owned(),
+        parameter: Param::Subscription.name(),
         label: "Subscriptions".to_owned(),
         example: "a name, or reader-.*".to_owned(),
         words: vec![ALL.to_owned()],
@@ -104,7 +105,7 @@ fn fallbacks(cx: &ScreenContext<'_>, plan: &Unloading) -> Vec<Block> {
             if fallback == Fallback::Rewind { "Rewind the cursor" } else { "Unload the topic" };
         let choose = Block::Link {
             text: text_of.to_owned(),
-            href: cx.with(&[("fallback", fallback.key())]),
+            href: cx.with(&[(Param::Fallback, fallback.key())]),
             class: "button choice".to_owned(),
             current: plan.fallback == Some(fallback),
         };

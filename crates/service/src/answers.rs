@@ -11,11 +11,11 @@ use pulsarscope_client::api::Api;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_engine::Request;
 use pulsarscope_engine::planning::{self, OwnershipChange};
 use pulsarscope_protocol::jobs::JobSummary;
+use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::{Answer, Session, Status, Viewer};
 use pulsarscope_survey::{Survey, SurveyFilter};
@@ -64,18 +64,18 @@ impl Guard {
     }
 
     /// Fails unless the caller may see every tenant, namespace and topic that a query names.
-    pub fn require_visible(&self, query: &Query) -> Result<(), Error> {
+    pub fn require_visible(&self, query: &View) -> Result<(), Error> {
         self.require(Demand::new(Role::Viewer, Scope::Shared), "open this cluster")?;
-        for (parameter, name) in &query.0 {
-            let tenant = match parameter.as_str() {
-                "topic" => name
+        for (param, name) in query.params() {
+            let tenant = match param {
+                Param::Topic => name
                     .parse::<TopicName>()
                     .ok()
                     .map(|topic| topic.namespace().tenant().to_owned()),
-                "namespace" => {
+                Param::Namespace => {
                     name.parse::<NamespaceName>().ok().map(|name| name.tenant().to_owned())
                 }
-                "tenant" => Some(name.clone()),
+                Param::Tenant => Some(name.to_owned()),
                 _ => None,
             };
             if let Some(tenant) = tenant {
@@ -90,7 +90,9 @@ impl Guard {
 
     /// The JSON for `/api/v1/{target}`.
     pub async fn answer(&self, target: &str) -> Result<Vec<u8>, Error> {
-        let ((question, query), console, area) = (Query::split(target), &self.console, self.area());
+        let (question, query) =
+            (target.split('?').next().unwrap_or_default(), View::of_link(target));
+        let (console, area) = (&self.console, self.area());
         self.require_visible(&query)?;
         console.notice_view(&query);
         match question {
@@ -109,13 +111,14 @@ impl Guard {
             "map" => {
                 console.await_bundles().await;
                 console.notice_shown(|name| area.contains(name));
-                self.surveyed(|survey| map(survey, &area, query.flag("system"))).await
+                self.surveyed(|survey| map(survey, &area, query.flag(Param::System))).await
             }
             "picture" => {
                 let mut shown = BTreeSet::new();
                 let answer = self
                     .surveyed(|survey| {
-                        let picture = picture(map(survey, &area, query.flag("system")), &query);
+                        let picture =
+                            picture(map(survey, &area, query.flag(Param::System)), &query);
                         shown.extend(picture.map.namespaces.iter().map(|strip| strip.name.clone()));
                         picture
                     })
@@ -137,7 +140,7 @@ impl Guard {
                 self.surveyed(|_| page).await
             }
             "location" => {
-                let topic = query.get("topic").unwrap_or_default().parse()?;
+                let topic = query.get(Param::Topic).unwrap_or_default().parse()?;
                 console.await_topic_names().await;
                 let location = locate(&console.surveyor, &topic).await?;
                 self.surveyed(|_| location).await
@@ -153,7 +156,7 @@ impl Guard {
                 plan.barred = self.rights.check(Demand::new(Role::Operator, Scope::Cluster)).err();
                 let (request, view) = (
                     Request::Ownership(change.settled(&plan)),
-                    links::href(query.with("page", "plan")),
+                    links::href(query.with(Param::Page, Page::Plan.key())),
                 );
                 plan.start = Start::json(request, Some(&plan.clone().into()), view);
                 json(&plan)
@@ -162,12 +165,12 @@ impl Guard {
             path if let Some(rest) = path.strip_prefix("jobs/") => match rest.split_once('/') {
                 Some((id, "plan")) => json(&self.job(id)?.ownership),
                 _ => {
-                    let offset = query.get("offset").and_then(|offset| offset.parse().ok());
+                    let offset = query.get(Param::Offset).and_then(|offset| offset.parse().ok());
                     json(&self.job_report(&*self.job(rest)?, offset.unwrap_or(0)))
                 }
             },
             "tenant" => {
-                let tenant = query.get("name").unwrap_or_default().trim();
+                let tenant = query.get(Param::Name).unwrap_or_default().trim();
                 check_part("tenant", tenant)
                     .map_err(|problem| Error::new(ErrorKind::InvalidInput, problem))?;
                 self.require(
@@ -194,12 +197,12 @@ impl Guard {
     }
 
     /// The topics that a query's `namespace` and `bundle` mean.
-    pub async fn topic_filter(&self, query: &Query) -> Result<TopicFilter, Error> {
+    pub async fn topic_filter(&self, query: &View) -> Result<TopicFilter, Error> {
         self.console.await_topic_names().await;
         let namespace: Option<NamespaceName> =
-            query.get("namespace").map(str::parse).transpose()?;
+            query.get(Param::Namespace).map(str::parse).transpose()?;
         let bundle =
-            query.get("bundle").filter(|_| namespace.is_some()).map(str::parse).transpose()?;
+            query.get(Param::Bundle).filter(|_| namespace.is_some()).map(str::parse).transpose()?;
         let computable = self.console.surveyor.survey().facts.default_assigner == Some(true);
         let members = match &namespace {
             Some(namespace) if bundle.is_some() && !computable => {

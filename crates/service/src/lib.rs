@@ -36,9 +36,9 @@ use pulsarscope_client::routes::Route;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target, routes};
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::Session;
 use pulsarscope_survey::{Scope, Surveyor};
@@ -154,11 +154,14 @@ impl ClusterService {
     }
 
     /// Has the owners in the namespaces that a page is about read ahead of all others.
-    pub fn notice_view(&self, view: &Query) {
+    pub fn notice_view(&self, view: &View) {
         let of_topic = |name| Some(view.get(name)?.parse::<TopicName>().ok()?.namespace().clone());
-        let selected = view.get("bundle").and_then(links::parse_bundle_key).map(|(name, _)| name);
-        let named = view.get("namespace").and_then(|name| name.parse().ok());
-        for name in [of_topic("topic"), of_topic("pin"), selected, named].into_iter().flatten() {
+        let selected =
+            view.get(Param::Bundle).and_then(links::parse_bundle_key).map(|(name, _)| name);
+        let named = view.get(Param::Namespace).and_then(|name| name.parse().ok());
+        for name in
+            [of_topic(Param::Topic), of_topic(Param::Pin), selected, named].into_iter().flatten()
+        {
             self.surveyor.survey().read_first(&name, self.client().transport().now());
         }
     }

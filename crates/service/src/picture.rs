@@ -2,8 +2,8 @@
 
 use crate::ranking::ListQuery;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::{self, Metric};
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::{Bundle, Map, Picture, Rest, Strip};
 
@@ -13,9 +13,9 @@ const PRELOADS_OFFERED: usize = 20;
 const TREEMAP_TILES: usize = 160;
 
 /// `query` is the ownership page's own.
-pub fn picture(mut map: Map, query: &Query) -> Picture {
+pub fn picture(mut map: Map, query: &View) -> Picture {
     let (list, text) = (ListQuery::of(query), |name| query.get(name).unwrap_or_default());
-    let metric = Metric::parse(text("fill")).unwrap_or_default();
+    let metric = Metric::parse(text(Param::Fill)).unwrap_or_default();
     let figure = |bundle: &Bundle| bundle.load.map_or(0.0, |load| metric.of(&load));
     let all = std::mem::take(&mut map.namespaces);
     let matching: Vec<&Strip> =
@@ -33,12 +33,13 @@ pub fn picture(mut map: Map, query: &Query) -> Picture {
         cold: cold.take(PRELOADS_OFFERED).map(|strip| strip.name.clone()).collect(),
         ..Picture::default()
     };
-    let selected = links::parse_bundle_key(text("bundle"));
+    let selected = links::parse_bundle_key(text(Param::Bundle));
     let is_selected =
         |strip: &Strip| selected.as_ref().is_some_and(|(name, _)| *name == strip.name);
-    map.namespaces = match text("view") {
+    map.namespaces = match text(Param::View) {
         "brokers" => {
-            let zoomed = map.brokers.iter().position(|broker| broker.name.id == text("broker"));
+            let zoomed =
+                map.brokers.iter().position(|broker| broker.name.id == text(Param::Broker));
             let is_shown = |bundle: &Bundle| zoomed.is_none() || bundle.broker == zoomed;
             let mut ranked: Vec<(&Strip, &Bundle)> = matching
                 .iter()
@@ -73,7 +74,7 @@ pub fn picture(mut map: Map, query: &Query) -> Picture {
             let page: Vec<&Strip> =
                 matching.into_iter().skip(picture.offset).take(Picture::STRIPS).collect();
             // What is pinned or selected is shown, whatever the page or the filter.
-            let pinned = text("pin").parse::<TopicName>().ok();
+            let pinned = text(Param::Pin).parse::<TopicName>().ok();
             let wanted = all.iter().filter(|strip| {
                 is_selected(strip)
                     || pinned.as_ref().is_some_and(|topic| *topic.namespace() == strip.name)

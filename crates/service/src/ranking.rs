@@ -1,8 +1,8 @@
 //! One page of a long list, found without sorting or holding the rest.
 
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::split_partition;
-use pulsarscope_protocol::views::Page;
+use pulsarscope_protocol::page::{Param, View};
+use pulsarscope_protocol::views::ListPage;
 
 const PAGE_SIZE: usize = 50;
 const MAX_PAGE_SIZE: usize = 1000;
@@ -24,27 +24,27 @@ pub struct ListQuery {
 }
 
 impl ListQuery {
-    pub fn of(query: &Query) -> Self {
+    pub fn of(query: &View) -> Self {
         let number = |name| query.get(name).and_then(|text| text.parse::<usize>().ok());
         // A pasted full name, or a partition's, finds its topic.
         let bare =
             |word: &str| split_partition(word.rsplit("://").next().unwrap_or(word)).0.to_owned();
         Self {
             words: query
-                .get("q")
+                .get(Param::Filter)
                 .unwrap_or_default()
                 .to_lowercase()
                 .split_whitespace()
                 .map(bare)
                 .collect(),
-            partition: query.get("q").and_then(|typed| {
+            partition: query.get(Param::Filter).and_then(|typed| {
                 typed.split_whitespace().find_map(|word| split_partition(word).1)
             }),
-            sort: query.get("sort").unwrap_or_default().to_owned(),
-            reversed: query.flag("reverse"),
-            offset: number("offset").unwrap_or(0),
-            limit: number("limit").unwrap_or(PAGE_SIZE).clamp(1, MAX_PAGE_SIZE),
-            with_system: query.flag("system"),
+            sort: query.get(Param::Sort).unwrap_or_default().to_owned(),
+            reversed: query.flag(Param::Reverse),
+            offset: number(Param::Offset).unwrap_or(0),
+            limit: number(Param::Limit).unwrap_or(PAGE_SIZE).clamp(1, MAX_PAGE_SIZE),
+            with_system: query.flag(Param::System),
         }
     }
 
@@ -76,8 +76,8 @@ pub struct Rows<'a, T> {
 }
 
 impl<'a, T: 'a> Rows<'a, T> {
-    pub fn collected(self) -> Page<T> {
-        Page {
+    pub fn collected(self) -> ListPage<T> {
+        ListPage {
             rows: self.rows.collect(),
             offset: self.offset,
             total: self.total,

@@ -4,7 +4,6 @@ use crate::{NamespaceRecord, Placement, Presence, Scope, Survey, Surveyor, Topic
 use pulsarscope_client::api::Api;
 use pulsarscope_client::figures::TopicFigures;
 use pulsarscope_client::{Client, Error, ErrorKind, Target};
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 
@@ -23,8 +22,9 @@ pub enum SurveyFilter {
 }
 
 impl SurveyFilter {
-    pub fn of(query: &Query) -> Result<Self, Error> {
-        Ok(match (query.get("topic"), query.get("namespace")) {
+    /// The narrowest that is named.
+    pub fn of(topic: Option<&str>, namespace: Option<&str>) -> Result<Self, Error> {
+        Ok(match (topic, namespace) {
             (Some(topic), _) => Self::Topic(topic.parse()?),
             (_, Some(namespace)) => Self::Namespace(namespace.parse()?),
             _ => Self::Cluster,

@@ -12,7 +12,7 @@ test("a quota is raised past its conflict with retention, and undone", async ({ 
   await page.getByRole("button", { name: "Save both" }).click();
   await expect(page.locator(".present .stored")).toContainText("2 GiB");
   expect(await pulsar.get(`${topic}/backlogQuotaMap`)).toMatchObject({ destination_storage: { limitSize: 2 ** 31 } });
-  await page.getByRole("button", { name: "Undo" }).click();
+  await page.getByRole("link", { name: "Undo…" }).click();
   await page.getByLabel("Type orders to confirm").fill("orders");
   await page.getByRole("button", { name: "Save both" }).click();
   await expect(page.locator(".present .stored")).toHaveText("not set");
@@ -30,7 +30,7 @@ test("the replication policy marks at once, and the gateway's reconciler marks l
   await open(page, gateway, { page: "change", policy: "replicate-subscription-state", namespace, "f.value": "on" });
   await expect(page.getByText("Nothing here marks new subscriptions")).toBeVisible();
   await page.getByRole("button", { name: "Save" }).click();
-  await expect(page.getByText("1 subscription marked")).toBeVisible();
+  await expect(page.getByText("Marked 1 subscription.")).toBeVisible();
   expect(await status("early")).toEqual([true]);
   await open(page, gateway, { page: "failover", namespace, show: "blocked" });
   await expect(page.getByRole("row", { name: /early/ })).toContainText("one cluster only");

@@ -24,7 +24,7 @@ test("a stuck subscription is found from the Overview, and unloaded", async ({ p
     if (!pulsar.described.extension) await page.getByRole("link", { name: "Rewind the cursor" }).click();
     await page.getByRole("button", { name: /1 subscription/ }).click();
     await expect(page.getByText("Unloaded 1 of 1. The consumers are back.")).toBeVisible({ timeout: 30_000 });
-    await expect(page.getByRole("table", { name: "Result" })).toContainText(/2 of 2 back(moved from|still at)/);
+    await expect(page.getByRole("table", { name: "Result" })).toContainText(/2 of 2 back; cursor: (moved from|still at)/);
   } finally {
     clients.stop();
   }

@@ -6,8 +6,8 @@ use crate::components::table::keyed;
 use crate::components::tags::{Tag, colour_class, tags};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::{age, plural};
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::views::Broker;
 
 pub fn panel(scene: Scene) -> AnyView {
@@ -24,7 +24,7 @@ pub fn panel(scene: Scene) -> AnyView {
             .map(|load| metric.of(&load))
             .fold(f64::EPSILON, f64::max)
     });
-    let unselected = Memo::new(move |_| app.link_with(&[("broker", ""), ("offset", "")]));
+    let unselected = Memo::new(move |_| app.link_with(&[(Param::Broker, ""), (Param::Offset, "")]));
     // Imbalance is in the warnings above the map; this says when there is none.
     let calm = text(move || {
         let Some(picture) = scene.picture.data.get() else { return String::new() };
@@ -73,7 +73,7 @@ fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -
     let selected = Memo::new(move |_| scene.broker.with(|chosen| id.with_value(|id| id == chosen)));
     let href = text(move || {
         let own = if selected.get() { String::new() } else { id.get_value() };
-        crate::links::href(Query::split(&unselected.get()).1.with("broker", &own))
+        crate::links::href(View::of_link(&unselected.get()).with(Param::Broker, &own))
     });
     let share = move |broker: &Broker| {
         percent(
@@ -114,7 +114,7 @@ fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -
     });
     let drain = dynamic(move || {
         selected.get().then(|| {
-            let href = crate::links::plan("drain", &[("broker", &id.get_value())]);
+            let href = crate::links::plan("drain", &[(Param::Broker, &id.get_value())]);
             actions(vec![
                 link(href, "Drain…", "button"),
                 link(crate::links::broker(&id.get_value()), "Details", "button"),

@@ -9,12 +9,12 @@ use crate::links;
 use crate::live::{Role, live};
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::{capitalised, plural};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
-use pulsarscope_protocol::views::{Loaded, Page, TopicRow};
+use pulsarscope_protocol::page::{Page, Param, View};
+use pulsarscope_protocol::views::{ListPage, Loaded, TopicRow};
 
 const TOPICS_SHOWN: usize = 8;
 const PLACES_SHOWN: usize = 16;
@@ -22,7 +22,7 @@ const PLACES_SHOWN: usize = 16;
 fn card(
     label: &'static str,
     heading: AnyView,
-    closes: &'static str,
+    closes: Param<'static>,
     body: Vec<AnyView>,
 ) -> AnyView {
     let app = app();
@@ -55,18 +55,21 @@ pub fn bundle(scene: Scene) -> AnyView {
 
 fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> AnyView {
     let heading = link(links::namespace(&namespace), namespace.as_str(), "");
-    let all = move |namespace: &NamespaceName, extra: &[(&str, &str)]| {
+    let all = move |namespace: &NamespaceName, extra: &[(Param<'_>, &str)]| {
         let common = [
-            ("namespace", namespace.as_str()),
-            ("bundle", &range.to_string()),
-            ("system", "true"),
-            ("sort", scene.metric.get().key()),
+            (Param::Namespace, namespace.as_str()),
+            (Param::Bundle, &range.to_string()),
+            (Param::System, "true"),
+            (Param::Sort, scene.metric.get().key()),
         ];
         links::query(&[extra, &common].concat())
     };
     let namespace = StoredValue::new(namespace);
-    let topics = live::<Page<TopicRow>>(Role::Detail, move || {
-        format!("topics{}", all(&namespace.get_value(), &[("limit", &TOPICS_SHOWN.to_string())]))
+    let topics = live::<ListPage<TopicRow>>(Role::Detail, move || {
+        format!(
+            "topics{}",
+            all(&namespace.get_value(), &[(Param::Limit, &TOPICS_SHOWN.to_string())])
+        )
     });
     let summary = text(move || {
         let picture = scene.now();
@@ -75,7 +78,7 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
         let Some(bundle) =
             strip.and_then(|strip| strip.bundles.iter().find(|bundle| bundle.range == range))
         else {
-            let is_current = Query::split(&scene.picture.answered.get()).1.get("bundle")
+            let is_current = View::of_link(&scene.picture.answered.get()).get(Param::Bundle)
                 == Some(&scene.bundle.get());
             return if is_current {
                 "The map has no such bundle. It may have been split."
@@ -126,7 +129,7 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
     });
     let total = Memo::new(move |_| topics.data.get().map_or(0, |page| page.total));
     let more = dynamic(move || {
-        let href = all(&namespace.get_value(), &[("page", "topics")]);
+        let href = all(&namespace.get_value(), &[(Param::Page, Page::Topics.key())]);
         (total.get() > TOPICS_SHOWN)
             .then(|| link(href, format!("All {}", plural(total.get(), "topic")), "more"))
     });
@@ -152,9 +155,10 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
     });
     let offers = dynamic(move || {
         let namespace = namespace.get_value();
-        let (of, range) = (("namespace", namespace.as_str()), range.to_string());
-        let offer =
-            |action, label| link(links::plan(action, &[of, ("range", &range)]), label, "button");
+        let (of, range) = ((Param::Namespace, namespace.as_str()), range.to_string());
+        let offer = |action, label| {
+            link(links::plan(action, &[of, (Param::Range, &range)]), label, "button")
+        };
         Some(actions(match unowned.get()? {
             true => vec![
                 offer("preload", "Preload…"),
@@ -171,7 +175,7 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
     card(
         "Selected bundle",
         heading,
-        "bundle",
+        Param::Bundle,
         vec![paragraph(range.to_string(), "name"), line("quiet", summary), offers, listed, more],
     )
 }
@@ -196,7 +200,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
                     "quiet",
                 );
                 let select = app.link_with(&[(
-                    "bundle",
+                    Param::Bundle,
                     &links::bundle_key(place.name.namespace(), place.range),
                 )]);
                 Row {
@@ -224,7 +228,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
             empty,
             None,
         );
-        card("Pinned topic", heading, "pin", vec![line("quiet", summary), listed, more])
+        card("Pinned topic", heading, Param::Pin, vec![line("quiet", summary), listed, more])
     };
     dynamic(move || {
         Some(pin.get()).filter(|name| !name.is_empty()).map(|name| untrack(|| draw(name)))

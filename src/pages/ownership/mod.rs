@@ -16,9 +16,9 @@ use crate::live::{Live, Role, live};
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::{Param, ScreenName, View};
 use pulsarscope_protocol::views::{Location, Picture};
 use std::sync::Arc;
 
@@ -55,25 +55,29 @@ impl Scene {
 
 pub fn page() -> AnyView {
     let app = app();
-    let (pin, fill, view) = (app.parameter("pin"), app.parameter("fill"), app.parameter("view"));
+    let (pin, fill, view) =
+        (app.parameter(Param::Pin), app.parameter(Param::Fill), app.parameter(Param::View));
     let pin_question = move || {
         Some(pin.get())
             .filter(|pin| !pin.is_empty())
-            .map(|pin| format!("location{}", links::query(&[("topic", &pin)])))
+            .map(|pin| format!("location{}", links::query(&[(Param::Topic, &pin)])))
             .unwrap_or_default()
     };
     let scene = Scene {
         picture: live(Role::Page, move || {
-            format!("picture{}", app.link_with(&[("page", ""), ("sort", ""), ("reverse", "")]))
+            format!(
+                "picture{}",
+                app.link_with(&[(Param::Page, ""), (Param::Sort, ""), (Param::Reverse, "")])
+            )
         }),
         pinned: live(Role::Detail, pin_question),
         metric: Memo::new(move |_| Metric::parse(&fill.get()).unwrap_or_default()),
-        bundle: app.parameter("bundle"),
-        broker: app.parameter("broker"),
+        bundle: app.parameter(Param::Bundle),
+        broker: app.parameter(Param::Broker),
         pointed_broker: RwSignal::default(),
-        filter: app.parameter("q"),
+        filter: app.parameter(Param::Filter),
         links: Memo::new(move |_| {
-            ["bundle", "broker"].map(|parameter| {
+            [Param::Bundle, Param::Broker].map(|parameter| {
                 app.link_with(&[(parameter, "-")]).trim_end_matches('-').to_owned()
             })
         }),
@@ -89,7 +93,7 @@ pub fn page() -> AnyView {
             && !key.default_prevented()
             && document().query_selector("dialog[open]").ok().flatten().is_none()
         {
-            app.adjust(&[("bundle", ""), ("broker", "")]);
+            app.adjust(&[(Param::Bundle, ""), (Param::Broker, "")]);
         }
     });
     on_cleanup(move || escape.remove());
@@ -97,7 +101,7 @@ pub fn page() -> AnyView {
     // Each view has its own cut of the map.
     let loaded = Memo::new(move |_| {
         scene.picture.data.with(Option::is_some)
-            && Query::split(&scene.picture.answered.get()).1.get("view").unwrap_or_default()
+            && View::of_link(&scene.picture.answered.get()).get(Param::View).unwrap_or_default()
                 == view.get()
     });
     let drawing = dynamic(move || {
@@ -105,7 +109,7 @@ pub fn page() -> AnyView {
         Some(untrack(|| match view.as_str() {
             _ if !loaded => paragraph("Reading the cluster…", "skeleton tall"),
             "brokers" => treemap::view(scene),
-            "table" => crate::screen::view("ownership-table"),
+            "table" => crate::screen::view(ScreenName::OwnershipTable),
             _ => strips::view(scene),
         }))
     });
@@ -127,7 +131,7 @@ pub fn page() -> AnyView {
         links::plan(
             "preload",
             &[(
-                "namespace",
+                Param::Namespace,
                 &picture.cold.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", "),
             )],
         )
@@ -140,7 +144,7 @@ pub fn page() -> AnyView {
     view! {
         <header class="page-head">
             {title("Bundle ownership")}<span class="quiet grow">{totals}</span>
-            {switcher("View", "view", views)}
+            {switcher("View", Param::View, views)}
             {metric_picker(scene)}
             <div class="together">
                 <a class="button" href=preload>"Preload…"</a>
@@ -164,15 +168,16 @@ pub fn page() -> AnyView {
 }
 
 fn pin_link(topic: &TopicName) -> String {
-    let here = crate::state::address_bar().with("pin", &topic.to_string()).with("bundle", "");
-    links::href(if topic.namespace().is_system() { here.with("system", "true") } else { here })
+    let here =
+        crate::state::address_bar().with(Param::Pin, &topic.to_string()).with(Param::Bundle, "");
+    links::href(if topic.namespace().is_system() { here.with(Param::System, "true") } else { here })
 }
 
 fn metric_picker(scene: Scene) -> AnyView {
     let app = app();
     let value = |metric: Metric| if metric == Metric::default() { "" } else { metric.key() };
     let option = |metric: Metric| view! { <option value=value(metric) prop:selected=move || scene.metric.get() == metric>{format!("Fill: {}", metric.label())}</option> };
-    view! { <select aria-label="Fill" on:change=move |event| app.adjust(&[("fill", &event_target_value(&event))])>{Metric::ALL.map(option)}</select> }.into_any()
+    view! { <select aria-label="Fill" on:change=move |event| app.adjust(&[(Param::Fill, &event_target_value(&event))])>{Metric::ALL.map(option)}</select> }.into_any()
 }
 
 /// A warning for each way in which the brokers are out of balance.

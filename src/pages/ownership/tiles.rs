@@ -12,6 +12,7 @@ use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::treemap::Rect;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::views::{Bundle, Map};
 use std::collections::BTreeMap;
 use wasm_bindgen::JsCast;
@@ -30,7 +31,7 @@ pub struct Tile {
     /// From 0 to 1.
     pub fill: f64,
     /// The parameter that a click sets, and its value. A tile without one is only a backdrop.
-    pub selects: Option<(&'static str, String)>,
+    pub selects: Option<(Param<'static>, String)>,
 }
 
 /// Tiles by key. A bundle's key is `namespace/range`, so that they are in hash order.
@@ -101,7 +102,7 @@ impl Tile {
             state: bundle.state.key(),
             broker: broker.map(|broker| broker.id.clone()).unwrap_or_default(),
             fill: 0.0,
-            selects: Some(("bundle", key.clone())),
+            selects: Some((Param::Bundle, key.clone())),
         };
         (key, tile)
     }
@@ -143,7 +144,8 @@ impl Drawn {
             element
                 .set_attribute(
                     "href",
-                    &(links.get(usize::from(*parameter == "broker"))?.clone() + &encode(value)),
+                    &(links.get(usize::from(*parameter == Param::Broker))?.clone()
+                        + &encode(value)),
                 )
                 .ok()?;
         }

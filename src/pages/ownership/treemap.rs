@@ -6,10 +6,10 @@ use crate::components::controls::{dynamic, link, paragraph, text};
 use crate::components::tags::colour_class;
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::treemap::{Rect, layout};
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::views::{Bundle, Picture, Rest, Strip};
 
 /// The size that the layout assumes, in pixels; the drawing scales from it.
@@ -25,9 +25,8 @@ pub fn view(scene: Scene) -> AnyView {
     let pointed_at = RwSignal::new(false);
     let tiles = Memo::new(move |before: Option<&Tiles>| {
         // The gateway has left out the other brokers' bundles only once it has answered.
-        let zoomed = Query::split(&scene.picture.answered.get())
-            .1
-            .get("broker")
+        let zoomed = View::of_link(&scene.picture.answered.get())
+            .get(Param::Broker)
             .unwrap_or_default()
             .to_owned();
         let mut tiles = arrange(&scene.now(), &zoomed, scene.metric.get());
@@ -53,7 +52,7 @@ pub fn view(scene: Scene) -> AnyView {
     let is_empty = Memo::new(move |_| scene.now().matching == 0);
     view! {
         {dynamic(move || is_empty.get().then(|| paragraph(scene.why_empty(), "empty")))}
-        {dynamic(move || (!scene.broker.get().is_empty()).then(|| link(app().link_with(&[("broker", "")]), "Show all brokers", "button zoom-out")))}
+        {dynamic(move || (!scene.broker.get().is_empty()).then(|| link(app().link_with(&[(Param::Broker, "")]), "Show all brokers", "button zoom-out")))}
         <div class="treemap" on:pointerenter=move |_| pointed_at.set(true) on:pointerleave=move |_| pointed_at.set(false)>
             {tiles::view(scene, tiles)}
         </div>
@@ -93,7 +92,7 @@ fn groups<'a>(picture: &'a Picture, zoomed: &str, metric: Metric) -> Vec<Group<'
     };
     let of_brokers = map.brokers.iter().map(|broker| Tile {
         broker: broker.name.id.clone(),
-        selects: Some(("broker", broker.name.id.clone())),
+        selects: Some((Param::Broker, broker.name.id.clone())),
         ..frame(&broker.name.label, colour_class(&broker.name))
     });
     let frames = of_brokers.chain(["Unowned", "Unknown"].map(|label| frame(label, String::new())));

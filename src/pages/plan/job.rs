@@ -4,6 +4,7 @@ use crate::backend;
 use crate::state::{App, app, now};
 use leptos::prelude::*;
 use pulsarscope_protocol::jobs::{JobReport, JobSummary};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::plan::OwnershipPlan;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,14 +28,14 @@ impl Job {
     pub fn new() -> Self {
         let (app, again) = (app(), Trigger::new());
         let job = Self {
-            id: app.parameter("job"),
+            id: app.parameter(Param::Job),
             report: RwSignal::new(None),
             ended_at: StoredValue::new(0),
             problem: RwSignal::new(None),
             starting: RwSignal::new(false),
             app,
         };
-        let (offset, asked) = (app.parameter("offset"), StoredValue::new(0_u32));
+        let (offset, asked) = (app.parameter(Param::Offset), StoredValue::new(0_u32));
         Effect::new(move |_| {
             again.track();
             let (id, number) = (job.id.get(), asked.get_value() + 1);
@@ -96,7 +97,7 @@ impl Job {
                 return;
             }
             match started {
-                Ok(job) => self.app.adjust(&[("job", &job.id), ("offset", "")]),
+                Ok(job) => self.app.adjust(&[(Param::Job, &job.id), (Param::Offset, "")]),
                 Err(problem) => {
                     self.problem.set(Some(problem));
                     refused();
@@ -116,6 +117,6 @@ impl Job {
 
     /// The page goes back to showing a plan.
     pub fn forget(self) {
-        self.app.adjust(&[("job", ""), ("offset", "")]);
+        self.app.adjust(&[(Param::Job, ""), (Param::Offset, "")]);
     }
 }

@@ -15,6 +15,7 @@ use crate::{backend, links};
 use job::Job;
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::{capitalised, plural};
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
 use pulsarscope_protocol::views::Picture;
 use std::sync::Arc;
@@ -92,12 +93,12 @@ pub fn page() -> AnyView {
     let emptied = RwSignal::new(None::<String>);
     let picture = live(Role::Page, move || match emptied.get() {
         Some(id) => {
-            let view = [("view", "brokers"), ("broker", &id), ("system", "true")];
+            let view = [(Param::View, "brokers"), (Param::Broker, &id), (Param::System, "true")];
             format!("picture{}", links::query(&view))
         }
         None => "picture?view=table".to_owned(),
     });
-    let here = Memo::new(move |_| app.link_with(&[("offset", ""), ("job", "")]));
+    let here = Memo::new(move |_| app.link_with(&[(Param::Offset, ""), (Param::Job, "")]));
     let page = PlanPage {
         job,
         link: here,
@@ -122,7 +123,7 @@ pub fn page() -> AnyView {
         (link, id)
     });
 
-    let action = app.parameter("action");
+    let action = app.parameter(Param::Action);
     let heading = dynamic(move || {
         Some(title(&page.plan().map_or_else(|| untitled(&action.get()), |plan| plan.title.clone())))
     });
@@ -142,7 +143,7 @@ pub fn page() -> AnyView {
         })
     });
     view! {
-        <nav class="trail steps-up" aria-label="Breadcrumb">{link(links::page("ownership"), "ownership", "")}</nav>
+        <nav class="trail steps-up" aria-label="Breadcrumb">{link(links::page(Page::Ownership), "ownership", "")}</nav>
         <header class="page-head">{heading}</header>
         {options::view(page)}
         {dynamic(move || job.problem.get().map(|(headline, why)| notice(Tone::Danger, headline, sentence(&why), None)))}
@@ -217,7 +218,7 @@ fn controls(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
                     Some((first, last)) if first.namespace == last.namespace => {
                         links::strip(&first.namespace)
                     }
-                    _ => links::page("ownership"),
+                    _ => links::page(Page::Ownership),
                 };
                 vec![again, link(map, "Show on the map", "button")]
             }

@@ -6,9 +6,9 @@ use crate::components::controls::{
 };
 use crate::state::app;
 use leptos::prelude::*;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::split::Algorithm;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::plan::OwnershipPlan;
 use pulsarscope_protocol::views::Picture;
 use std::sync::Arc;
@@ -18,16 +18,16 @@ fn choices(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
 }
 
 /// What the user has yet to say, in place of a plan that could only be refused.
-pub(super) fn missing(query: &Query) -> Option<&'static str> {
-    let given = |name| query.get(name).unwrap_or_default().trim();
-    Some(match given("action") {
-        "drain" if given("broker").is_empty() => "Choose the broker to drain.",
-        "preload" if given("namespace").is_empty() && given("range").is_empty() => {
+pub(super) fn missing(query: &View) -> Option<&'static str> {
+    let given = |name| query.text(name).trim();
+    Some(match given(Param::Action) {
+        "drain" if given(Param::Broker).is_empty() => "Choose the broker to drain.",
+        "preload" if given(Param::Namespace).is_empty() && given(Param::Range).is_empty() => {
             "Name the namespaces to preload."
         }
         "split"
-            if given("algorithm") == Algorithm::Positions.pulsar_name()
-                && given("points").is_empty() =>
+            if given(Param::Algorithm) == Algorithm::Positions.pulsar_name()
+                && given(Param::Points).is_empty() =>
         {
             "Give the positions to split at."
         }
@@ -38,15 +38,18 @@ pub(super) fn missing(query: &Query) -> Option<&'static str> {
 /// Asks for it, with the likely answers as links.
 pub(super) fn prompt(page: PlanPage, question: &'static str) -> AnyView {
     let app = app();
-    let action = app.parameter("action");
+    let action = app.parameter(Param::Action);
     let answers = Memo::new(move |_| {
         let picture = page.picture.data.get().unwrap_or_default();
         let brokers = picture.map.brokers.iter().map(|broker| {
             let words = format!("{} · {}", broker.name.label, plural(broker.bundles, "bundle"));
-            (app.link_with(&[("broker", &broker.name.id)]), words)
+            (app.link_with(&[(Param::Broker, &broker.name.id)]), words)
         });
         let cold = picture.cold.iter().map(|name| {
-            (app.link_with(&[("namespace", name.as_str())]), format!("{name} has unowned bundles"))
+            (
+                app.link_with(&[(Param::Namespace, name.as_str())]),
+                format!("{name} has unowned bundles"),
+            )
         });
         match action.get().as_str() {
             "drain" => brokers.collect(),
@@ -68,8 +71,11 @@ pub(super) fn prompt(page: PlanPage, question: &'static str) -> AnyView {
 
 pub(super) fn view(page: PlanPage) -> AnyView {
     let app = app();
-    let (action, range, algorithm) =
-        (app.parameter("action"), app.parameter("range"), app.parameter("algorithm"));
+    let (action, range, algorithm) = (
+        app.parameter(Param::Action),
+        app.parameter(Param::Range),
+        app.parameter(Param::Algorithm),
+    );
     let brokers = Memo::new(move |before: Option<&Vec<(String, String)>>| {
         let names = |picture: Arc<Picture>| {
             let names = picture.map.brokers.iter().map(|broker| &broker.name);
@@ -77,34 +83,34 @@ pub(super) fn view(page: PlanPage) -> AnyView {
         };
         page.picture.data.get().map(names).or(before.cloned()).unwrap_or_default()
     });
-    let given = app.parameter("broker");
+    let given = app.parameter(Param::Broker);
     // A link may give a broker's short name.
     let chosen = text(move || {
         let known = brokers.get().into_iter().find(|(_, label)| *label == given.get());
         known.map_or_else(|| given.get(), |(id, _)| id)
     });
     let broker_picker = move |label, none| {
-        let choose = move |id: String| app.adjust(&[("broker", &id), ("offset", "")]);
+        let choose = move |id: String| app.adjust(&[(Param::Broker, &id), (Param::Offset, "")]);
         select(label, [choices(&[("", none)]), brokers.get()].concat(), chosen, Box::new(choose))
     };
     let fields = dynamic(move || {
         let pace = || {
             picker(
                 "Pause between bundles",
-                "pace",
+                Param::Pace,
                 choices(&[("0", "none"), ("", "1 s"), ("5000", "5 s"), ("30000", "30 s")]),
             )
         };
         let whole = range.get().is_empty();
         let fields = match action.get().as_str() {
             "preload" => vec![
-                whole.then(|| entry("Namespaces", "namespace", "tenant/one, tenant/two")),
+                whole.then(|| entry("Namespaces", Param::Namespace, "tenant/one, tenant/two")),
                 Some(picker(
                     "Placement",
-                    "strategy",
+                    Param::Strategy,
                     choices(&[("", "Spread first"), ("load-manager", "Pulsar's load manager")]),
                 )),
-                Some(checkbox("Load the topics too", "topics")),
+                Some(checkbox("Load the topics too", Param::Topics)),
             ],
             "move" => vec![Some(broker_picker("To", "the least loaded broker"))],
             "split" => {
@@ -117,9 +123,9 @@ pub(super) fn view(page: PlanPage) -> AnyView {
                     (positions, "at given positions"),
                 ];
                 vec![
-                    Some(picker("Split", "algorithm", choices(&ways))),
+                    Some(picker("Split", Param::Algorithm, choices(&ways))),
                     (algorithm.get() == positions)
-                        .then(|| entry("Positions", "points", "0x18000000")),
+                        .then(|| entry("Positions", Param::Points, "0x18000000")),
                 ]
             }
             "unload" => vec![whole.then(pace)],
@@ -127,12 +133,12 @@ pub(super) fn view(page: PlanPage) -> AnyView {
             "rebalance" => vec![
                 Some(picker(
                     "Even out",
-                    "by",
+                    Param::By,
                     choices(&[("", "throughput"), ("count", "the number of bundles")]),
                 )),
                 Some(picker(
                     "At most",
-                    "moves",
+                    Param::Moves,
                     choices(&[
                         ("3", "3 moves"),
                         ("10", "10 moves"),
@@ -149,9 +155,9 @@ pub(super) fn view(page: PlanPage) -> AnyView {
     // Positions belong to one algorithm alone.
     Effect::new(move |_| {
         if algorithm.get() != Algorithm::Positions.pulsar_name()
-            && app.location.with_untracked(|query| query.get("points").is_some())
+            && app.location.with_untracked(|query| query.get(Param::Points).is_some())
         {
-            app.adjust(&[("points", "")]);
+            app.adjust(&[(Param::Points, "")]);
         }
     });
     view! { <fieldset class="options" aria-label="Options" disabled=move || page.job.starting.get() || page.job.is_running()>{fields}</fieldset> }.into_any()

@@ -8,6 +8,7 @@ use crate::{backend, links};
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::age;
 use pulsarscope_protocol::jobs::JobReport;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::plan::{Kind, Outcome, OwnershipPlan};
 use std::sync::Arc;
 
@@ -70,7 +71,8 @@ pub(super) async fn plan_of_job(
 fn after_split(plan: &OwnershipPlan, outcome: &Outcome) -> Option<AnyView> {
     let step = plan.steps.first().filter(|_| plan.kind == Kind::Split && outcome.complete)?;
     let piece = plan.pieces.last()?.range.to_string();
-    let piece = links::plan("move", &[("namespace", step.namespace.as_str()), ("range", &piece)]);
+    let piece =
+        links::plan("move", &[(Param::Namespace, step.namespace.as_str()), (Param::Range, &piece)]);
     let ways = vec![
         link(links::plan("rebalance", &[]), "Rebalance…", "button primary"),
         link(piece, "Move a piece…", "button"),

@@ -7,13 +7,14 @@ use crate::components::tags::Tag;
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::internal::load::Metric;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::plan::{OwnershipPlan, Step};
 use std::sync::Arc;
 
 const PAGE_SIZE: usize = pulsarscope_protocol::jobs::JobReport::STEPS;
 
 pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> {
-    let (offset, job, planned) = (app().parameter("offset"), page.job, plan.steps.len());
+    let (offset, job, planned) = (app().parameter(Param::Offset), page.job, plan.steps.len());
     let window = Memo::new(move |_| {
         Window::at(
             &offset.get(),

@@ -10,11 +10,12 @@ use leptos::prelude::*;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::{CATALOGUE, Group, Policy, Subject, describe};
 use pulsarscope_core::policy::Explanation;
+use pulsarscope_protocol::page::Param;
 
 pub fn comparison(left: Policies, other: TopicName) -> AnyView {
     let app = app();
     let right = Policies::of(Subject::Topic(other.base())).read();
-    let show = app.parameter("show");
+    let show = app.parameter(Param::Show);
     dynamic(move || {
         let all = show.get() == "all";
         Some(left.when_read(|first| {
@@ -96,8 +97,8 @@ fn sides(pair: [(Policies, &Resolved); 2], all: bool) -> AnyView {
         {notices.collect::<Vec<_>>()}
         <section class="card flush comparison">
             <div class="toolbar">
-                {switcher("Show", "show", choices)}<span class="grow"></span>
-                <a class="button" href=text(move || app.link_with(&[("with", ""), ("show", "")]))>"Stop comparing"</a>
+                {switcher("Show", Param::Show, choices)}<span class="grow"></span>
+                <a class="button" href=text(move || app.link_with(&[(Param::With, ""), (Param::Show, "")]))>"Stop comparing"</a>
             </div>
             <table aria-label="Comparison"><thead><tr><th scope="col">"Policy"</th>{sides.map(heading)}</tr></thead><tbody>{rows}</tbody></table>
             {(differing == 0 && !all).then(|| paragraph("Both topics enforce the same values.", "empty"))}

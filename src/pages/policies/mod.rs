@@ -19,6 +19,7 @@ use pulsarscope_core::internal::policy::applied::Verdict;
 use pulsarscope_core::internal::policy::{Group, StoryPart, Subject, markdown, story};
 use pulsarscope_core::internal::units::age;
 use pulsarscope_core::policy::Explanation;
+use pulsarscope_protocol::page::Param;
 use std::sync::Arc;
 
 pub struct Resolved {
@@ -186,7 +187,7 @@ impl Policies {
             {tally}
             <section class="card flush policies" aria-label="Policies">
                 <div class="toolbar">
-                    {switcher("Show", "show", choices)}{filter("Filter policies")}
+                    {switcher("Show", Param::Show, choices)}{filter("Filter policies")}
                     <span class="quiet grow end">{freshness}</span>
                     {button("Read again", "", move || self.reread(app, Wake::Never))}{check}
                 </div>
@@ -199,7 +200,7 @@ impl Policies {
 
     fn rows(self, resolved: Arc<Resolved>) -> AnyView {
         let app = app();
-        let (show, typed) = (app.parameter("show"), app.parameter("q"));
+        let (show, typed) = (app.parameter(Param::Show), app.parameter(Param::Filter));
         dynamic(move || {
             let (show, typed, checks) = (show.get(), typed.get(), self.checks.get());
             let shown: Vec<_> = resolved
@@ -235,8 +236,10 @@ impl Policies {
         let copy = move || {
             let Some(Ok(resolved)) = self.resolved.get_untracked() else { return None };
             let query = app.location.get_untracked();
-            let (show, typed) =
-                (query.get("show").unwrap_or_default(), query.get("q").unwrap_or_default());
+            let (show, typed) = (
+                query.get(Param::Show).unwrap_or_default(),
+                query.get(Param::Filter).unwrap_or_default(),
+            );
             let shown: Vec<Explanation> = resolved
                 .explanations
                 .iter()

@@ -11,6 +11,7 @@ use pulsarscope_client::applied_check::AppliedCheck;
 use pulsarscope_core::internal::policy::applied::{self, Verdict};
 use pulsarscope_core::internal::policy::{LevelReport, Merge, Removal, Severity, Standing};
 use pulsarscope_core::policy::{Explanation, Level};
+use pulsarscope_protocol::page::Param;
 use std::sync::Arc;
 
 /// The value in force and who set it, with a question mark where an unread level could change it.
@@ -39,13 +40,13 @@ pub fn view(
 ) -> AnyView {
     let app = app();
     let key = explanation.key();
-    let opened = app.parameter("open");
+    let opened = app.parameter(Param::Open);
     let open = Memo::new(move |_| opened.get().split(' ').any(|open| open == key));
     let toggle = move |_| {
         let others = opened.get_untracked();
         let mut keys: Vec<&str> = others.split_whitespace().filter(|other| *other != key).collect();
         keys.extend((!open.get_untracked()).then_some(key));
-        app.adjust(&[("open", &keys.join(" "))]);
+        app.adjust(&[(Param::Open, &keys.join(" "))]);
     };
     let (value, source) = verdict(explanation);
     let mut flags = finding_tags(explanation);
@@ -110,17 +111,19 @@ fn details(
 /// The way to the form, at the narrowest level that this page can change.
 fn changes(resolved: &Resolved, explanation: &Explanation) -> Vec<AnyView> {
     let (subject, policy) = (&resolved.readout.settings.subject, explanation.policy);
-    let (kind, name) =
-        (if subject.topic().is_some() { "topic" } else { "namespace" }, subject.to_string());
+    let (kind, name) = (
+        if subject.topic().is_some() { Param::Topic } else { Param::Namespace },
+        subject.to_string(),
+    );
     let to = |level: Level, json| {
         let subscription = explanation.subscription.as_deref().unwrap_or_default();
         links::change(
             policy.key,
             &[
-                ("level", level.key()),
+                (Param::Level, level.key()),
                 (kind, &name),
-                ("subscription", subscription),
-                ("json", json),
+                (Param::Subscription, subscription),
+                (Param::Json, json),
             ],
         )
     };

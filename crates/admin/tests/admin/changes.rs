@@ -3,10 +3,11 @@ use pulsarscope_admin::ErrorKind;
 use pulsarscope_core::internal::http::{Method, Query, Response};
 use pulsarscope_engine::change::views::{Affected, Ending, Impact, Preview, Receipt};
 use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::page::View;
 use pulsarscope_service::ClusterService;
 
 fn draft(query: &str) -> PolicyChange {
-    PolicyChange::from_query(&Query::parse(query)).unwrap()
+    PolicyChange::from_query(&View::parse(query)).unwrap()
 }
 
 async fn preview(console: &ClusterService, query: &str) -> Preview {

@@ -4,7 +4,7 @@ use pulsarscope_client::routes::{self, PASSIVE};
 use pulsarscope_client::{Target, figures, wire};
 use pulsarscope_core::internal::http::{Response, split_origin};
 use pulsarscope_core::internal::ownership::BundleState;
-use pulsarscope_protocol::views::{Loaded, Location, Map, NamespaceRow, Page, TopicRow};
+use pulsarscope_protocol::views::{ListPage, Loaded, Location, Map, NamespaceRow, TopicRow};
 use pulsarscope_sim::{Caller, Config, Health};
 use serde_json::json;
 use std::time::Duration;
@@ -108,7 +108,7 @@ async fn through_a_proxy_owners_are_known_and_traffic_is_not() {
     assert!(answer.data.brokers.iter().all(|broker| broker.load.is_none()));
     assert!(answer.status.gaps[0].why.starts_with("Only a proxy"));
     assert_eq!(
-        watch::<Page<TopicRow>>(&console, "topics?q=orders/paid").await.data.rows[0].loaded,
+        watch::<ListPage<TopicRow>>(&console, "topics?q=orders/paid").await.data.rows[0].loaded,
         Loaded::Unknown
     );
 }
@@ -139,7 +139,10 @@ async fn a_tenant_admin_names_the_tenant_and_sees_its_bundles() {
     console.answer("tenant?name=mine").await.unwrap();
     tokio::time::sleep(Duration::from_secs(40)).await;
     assert_eq!(count(&watch::<Map>(&console, "map").await.data, BundleState::Unknown), 4);
-    assert_eq!(watch::<Page<NamespaceRow>>(&console, "namespaces").await.data.rows[0].owned, None);
+    assert_eq!(
+        watch::<ListPage<NamespaceRow>>(&console, "namespaces").await.data.rows[0].owned,
+        None
+    );
 }
 
 /// Reported as apache/pulsar 16284.
@@ -147,7 +150,7 @@ async fn a_tenant_admin_names_the_tenant_and_sees_its_bundles() {
 async fn a_topic_that_is_not_loaded_is_listed_with_unknown_figures() {
     let console = serve(Lab::new(demo()).client());
     for order in ["", "&reverse=true"] {
-        let page = watch::<Page<TopicRow>>(
+        let page = watch::<ListPage<TopicRow>>(
             &console,
             &format!("topics?namespace=data/exports&sort=backlog{order}"),
         )
@@ -164,15 +167,21 @@ async fn a_topic_that_is_not_loaded_is_listed_with_unknown_figures() {
 #[tokio::test(start_paused = true)]
 async fn pages_of_a_sorted_list_join_up() {
     let console = serve(Lab::new(demo()).client());
-    let all = watch::<Page<TopicRow>>(&console, "topics?sort=clients&limit=1000").await.data.rows;
+    let all =
+        watch::<ListPage<TopicRow>>(&console, "topics?sort=clients&limit=1000").await.data.rows;
     let names = |rows: &[TopicRow]| rows.iter().map(|row| row.name.clone()).collect::<Vec<_>>();
     assert!(all.is_sorted_by_key(|row| std::cmp::Reverse(row.load.map(|load| load.clients()))));
     assert_eq!(
-        names(&watch::<Page<TopicRow>>(&console, "topics?sort=clients&offset=100").await.data.rows),
+        names(
+            &watch::<ListPage<TopicRow>>(&console, "topics?sort=clients&offset=100")
+                .await
+                .data
+                .rows
+        ),
         names(&all[100..150])
     );
     let found =
-        watch::<Page<TopicRow>>(&console, "topics?q=persistent://shop/ORDERS/paid-partition-2")
+        watch::<ListPage<TopicRow>>(&console, "topics?q=persistent://shop/ORDERS/paid-partition-2")
             .await
             .data
             .rows;
@@ -208,7 +217,7 @@ async fn one_broken_answer_fails_one_row() {
             false => cluster(request),
         }
     });
-    let answer = watch::<Page<NamespaceRow>>(&serve(lab.client()), "namespaces").await;
+    let answer = watch::<ListPage<NamespaceRow>>(&serve(lab.client()), "namespaces").await;
     let failed: Vec<_> = answer
         .data
         .rows

@@ -5,13 +5,13 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::{Target, figures, routes};
 use pulsarscope_core::internal::http::encode;
 use pulsarscope_core::internal::load::Metric;
-use pulsarscope_protocol::views::{Answer, Page, TopicRow};
+use pulsarscope_protocol::views::{Answer, ListPage, TopicRow};
 use pulsarscope_service::guard::Guard;
 use pulsarscope_sim::{Config, Health};
 
 async fn rows(console: &Guard, query: &str) -> Vec<TopicRow> {
     let json = console.answer(&format!("topics?limit=1000&{query}")).await.unwrap();
-    serde_json::from_slice::<Answer<Page<TopicRow>>>(&json).unwrap().data.rows
+    serde_json::from_slice::<Answer<ListPage<TopicRow>>>(&json).unwrap().data.rows
 }
 
 #[tokio::test(start_paused = true)]
@@ -64,7 +64,7 @@ async fn each_figure_sorts_as_it_is_shown_and_what_has_none_comes_last() {
     let console = serve(lab.client());
     for health in [Health::Up, Health::Gone] {
         lab.simulator.set_health(1, health);
-        watch::<Page<TopicRow>>(&console, "topics").await;
+        watch::<ListPage<TopicRow>>(&console, "topics").await;
         for metric in Metric::ALL {
             let rows = rows(&console, &format!("sort={}", metric.key())).await;
             let shown: Vec<f64> = rows

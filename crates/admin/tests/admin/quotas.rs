@@ -2,9 +2,10 @@
 
 use crate::lab::{self, Lab};
 use pulsarscope_admin::Error;
-use pulsarscope_core::internal::http::{Method, Query, Response, encode};
+use pulsarscope_core::internal::http::{Method, Response, encode};
 use pulsarscope_engine::change::views::{Ending, Preview, Receipt};
 use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::page::View;
 use pulsarscope_sim::Config;
 use pulsarscope_survey::{Scope, Surveyor};
 use std::sync::Arc;
@@ -25,7 +26,7 @@ fn config() -> Config {
 }
 
 fn draft(query: &str) -> PolicyChange {
-    PolicyChange::from_query(&Query::parse(query)).unwrap()
+    PolicyChange::from_query(&View::parse(query)).unwrap()
 }
 
 async fn preview(lab: &Arc<Lab>, draft: &PolicyChange) -> Preview {

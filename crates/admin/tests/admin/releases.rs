@@ -3,9 +3,10 @@
 use crate::lab::{self, Lab, demo};
 use pulsarscope_admin::{Error, Wake};
 use pulsarscope_client::explain::{Readout, Selection, read_topic};
-use pulsarscope_core::internal::http::{Method, Query, Response};
+use pulsarscope_core::internal::http::{Method, Response};
 use pulsarscope_engine::change::views::{Ending, Preview};
 use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::page::View;
 use pulsarscope_sim::{Caller, Config};
 use pulsarscope_survey::{Scope, Surveyor};
 use serde_json::{Value, json};
@@ -32,7 +33,7 @@ async fn read(lab: &Arc<Lab>, wake: Wake) -> Readout {
 }
 
 fn draft(query: &str) -> PolicyChange {
-    PolicyChange::from_query(&Query::parse(query)).unwrap()
+    PolicyChange::from_query(&View::parse(query)).unwrap()
 }
 
 async fn preview(lab: &Arc<Lab>, query: &str) -> Preview {

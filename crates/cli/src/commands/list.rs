@@ -5,10 +5,10 @@ use crate::{output, usage};
 use anyhow::bail;
 use clap::Args;
 use pulsarscope_client::api::Api;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::units::{count, list};
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_service::lists::{self, TopicFilter};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
 use pulsarscope_service::{map, missing, subscriptions};
@@ -100,7 +100,9 @@ impl Options {
             sort: self.sort.clone().filter(|key| key != "name").unwrap_or_default(),
             limit: self.limit.map_or(usize::MAX, |limit| limit as usize),
             with_system: self.system,
-            ..ListQuery::of(&Query::default().with("q", self.filter.as_deref().unwrap_or_default()))
+            ..ListQuery::of(
+                &View::default().with(Param::Filter, self.filter.as_deref().unwrap_or_default()),
+            )
         })
     }
 }

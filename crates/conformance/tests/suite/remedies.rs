@@ -10,11 +10,12 @@ use pulsarscope_client::policy_calls::TopicScope;
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Case, Look, Remedy, diagnose};
-use pulsarscope_core::internal::http::{Body, Method, Query, Request};
+use pulsarscope_core::internal::http::{Body, Method, Request};
 use pulsarscope_core::internal::policy::{CATALOGUE, Merge, Reading, replication};
 use pulsarscope_core::policy::Level::{Namespace, TopicLocal};
 use pulsarscope_engine::change::views::Ending;
 use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::page::View;
 use pulsarscope_survey::{Scope, Surveyor};
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -72,7 +73,7 @@ async fn retention_and_a_quota_change_together_in_the_order_offered(cluster: &Cl
         ("retention&f.size=100MiB", true),
     ] {
         let query = format!("policy={change}&namespace={}", topic.namespace());
-        let mut draft = PolicyChange::from_query(&Query::parse(&query)).unwrap();
+        let mut draft = PolicyChange::from_query(&View::parse(&query)).unwrap();
         let offer = change::preview(&cluster.client, &surveyor, &draft).await.unwrap().offer;
         assert_eq!(offer.is_some(), together, "{change}");
         for (name, text) in offer.iter().flat_map(|offer| &offer.additions) {

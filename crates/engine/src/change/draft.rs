@@ -2,10 +2,11 @@
 
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Error, ErrorKind, routes};
-use pulsarscope_core::internal::http::{Method, Query};
+use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::policy::edit::{Slot, is_compared};
 use pulsarscope_core::internal::policy::{Policy, catalogue};
 use pulsarscope_core::policy::Level;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_survey::SurveyFilter;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,37 +39,38 @@ impl TryFrom<String> for PolicyChange {
     type Error = Error;
 
     fn try_from(query: String) -> Result<Self, Error> {
-        Self::from_query(&Query::parse(&query))
+        Self::from_query(&View::parse(&query))
     }
 }
 
 impl From<PolicyChange> for String {
     fn from(PolicyChange { slot, area, wanted, also, .. }: PolicyChange) -> Self {
-        let mut query = Query::default()
-            .with("policy", slot.policy.key)
-            .with("level", slot.level.key())
-            .with("subscription", slot.subscription.as_deref().unwrap_or_default());
-        match area {
-            SurveyFilter::Topic(topic) => query.0.push(("topic".to_owned(), topic.to_string())),
-            SurveyFilter::Namespace(name) => {
-                query.0.push(("namespace".to_owned(), name.to_string()))
-            }
-            SurveyFilter::Cluster | SurveyFilter::Tenants(_) => {}
-        }
-        let mut add = |whole: &str, fields: &str, wanted| match wanted {
-            Wanted::Json(value) => query.0.push((whole.to_owned(), value.to_string())),
+        let mut query = View::default()
+            .with(Param::Policy, slot.policy.key)
+            .with(Param::Level, slot.level.key())
+            .with(Param::Subscription, slot.subscription.as_deref().unwrap_or_default());
+        query = match area {
+            SurveyFilter::Topic(topic) => query.with(Param::Topic, &topic.to_string()),
+            SurveyFilter::Namespace(name) => query.with(Param::Namespace, name.as_str()),
+            SurveyFilter::Cluster | SurveyFilter::Tenants(_) => query,
+        };
+        query = match wanted {
+            Wanted::Json(value) => query.with(Param::Json, &value.to_string()),
             Wanted::Typed(typed) => {
-                // A policy that is changed too must be named, even with no field.
-                query.0.extend((whole == fields).then(|| (whole.to_owned(), Self::new())));
-                query
-                    .0
-                    .extend(typed.into_iter().map(|(key, text)| (format!("{fields}.{key}"), text)));
+                typed.iter().fold(query, |all, (key, text)| all.keeping(Param::Field(key), text))
             }
         };
-        add("json", "f", wanted);
         for (policy, wanted) in also {
-            let name = format!("also.{}", policy.key);
-            add(&name, &name, wanted);
+            let whole = Param::Also(policy.key);
+            query = match wanted {
+                Wanted::Json(value) => query.with(whole, &value.to_string()),
+                // It must be named, even with no field.
+                Wanted::Typed(typed) => {
+                    typed.iter().fold(query.keeping(whole, ""), |all, (key, text)| {
+                        all.keeping(Param::Also(&format!("{}.{key}", policy.key)), text)
+                    })
+                }
+            };
         }
         query.suffix().split_off(1)
     }
@@ -133,29 +135,31 @@ impl PolicyChange {
     }
 
     /// Fields are given as `f.KEY`, and what is changed too as `also.NAME`. Without a `level`, it is the narrowest that there is.
-    pub fn from_query(query: &Query) -> Result<Self, Error> {
-        let area = SurveyFilter::of(query)?;
-        let level = match query.get("level") {
+    pub fn from_query(query: &View) -> Result<Self, Error> {
+        let area = SurveyFilter::of(query.get(Param::Topic), query.get(Param::Namespace))?;
+        let level = match query.get(Param::Level) {
             None => first_level(&area),
             Some(key) => Level::ALL
                 .into_iter()
                 .find(|level| level.key() == key)
                 .ok_or_else(|| invalid(format!("there is no level `{key}`")))?,
         };
-        let policy = catalogue::find(query.get("policy").unwrap_or_default())?;
+        let policy = catalogue::find(query.get(Param::Policy).unwrap_or_default())?;
         let slot =
-            Slot { policy, level, subscription: query.get("subscription").map(str::to_owned) };
-        let typed = query
-            .0
-            .iter()
-            .filter_map(|(name, text)| Some((name.strip_prefix("f.")?.to_owned(), text.clone())));
-        let wanted = match query.get("json") {
+            Slot { policy, level, subscription: query.get(Param::Subscription).map(str::to_owned) };
+        let typed = query.params().filter_map(|(param, text)| match param {
+            Param::Field(key) => Some((key.to_owned(), text.to_owned())),
+            _ => None,
+        });
+        let wanted = match query.get(Param::Json) {
             Some(text) => Wanted::parse(text)?,
             None => Wanted::Typed(typed.collect()),
         };
-        let mut draft = Self { wake: query.flag("wake"), ..Self::new(slot, area, wanted)? };
-        for (name, text) in &query.0 {
-            name.strip_prefix("also.").map_or(Ok(()), |name| draft.add(name, text))?;
+        let mut draft = Self { wake: query.flag(Param::Wake), ..Self::new(slot, area, wanted)? };
+        for (param, text) in query.params() {
+            if let Param::Also(name) = param {
+                draft.add(name, text)?;
+            }
         }
         Ok(draft)
     }

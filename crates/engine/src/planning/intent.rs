@@ -1,11 +1,11 @@
 //! What the user asks for. In the app it is the page's query string, and it travels as one.
 
 use pulsarscope_client::{Error, ErrorKind};
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::parse_hash;
 use pulsarscope_core::internal::split::Algorithm;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::{BundleRange, NamespaceName};
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::plan::{Action, Kind, OwnershipPlan};
 use pulsarscope_protocol::screen::links::{bundle_key, parse_bundle_key};
 use serde::{Deserialize, Serialize};
@@ -70,7 +70,7 @@ impl TryFrom<String> for OwnershipChange {
     type Error = Error;
 
     fn try_from(query: String) -> Result<Self, Error> {
-        Self::from_query(&Query::parse(&query))
+        Self::from_query(&View::parse(&query))
     }
 }
 
@@ -93,19 +93,19 @@ impl From<OwnershipChange> for String {
             .chosen
             .iter()
             .map(|(name, range, to)| format!("{}@{to}", bundle_key(name, *range)));
-        let query = Query::default()
-            .with("action", serde_json::json!(change.kind).as_str().unwrap_or_default())
-            .with("namespace", &joined(&mut change.namespaces.iter().map(ToString::to_string)))
-            .with("range", &change.bundle.map(Self::from).unwrap_or_default())
-            .with("broker", &change.broker)
-            .with("strategy", strategy)
-            .with("topics", &change.load_topics.to_string())
-            .with("algorithm", algorithm.map_or("", Algorithm::pulsar_name))
-            .with("points", &joined(&mut points.iter().map(|point| format!("{point:#010x}"))))
-            .with("by", if change.measure == Measure::Count { "count" } else { "load" })
-            .with("moves", &change.max_moves.to_string())
-            .with("pace", &change.pace.as_millis().to_string())
-            .with("chosen", &joined(&mut chosen));
+        let query = View::default()
+            .with(Param::Action, serde_json::json!(change.kind).as_str().unwrap_or_default())
+            .with(Param::Namespace, &joined(&mut change.namespaces.iter().map(ToString::to_string)))
+            .with(Param::Range, &change.bundle.map(Self::from).unwrap_or_default())
+            .with(Param::Broker, &change.broker)
+            .with(Param::Strategy, strategy)
+            .with(Param::Topics, &change.load_topics.to_string())
+            .with(Param::Algorithm, algorithm.map_or("", Algorithm::pulsar_name))
+            .with(Param::Points, &joined(&mut points.iter().map(|point| format!("{point:#010x}"))))
+            .with(Param::By, if change.measure == Measure::Count { "count" } else { "load" })
+            .with(Param::Moves, &change.max_moves.to_string())
+            .with(Param::Pace, &change.pace.as_millis().to_string())
+            .with(Param::Chosen, &joined(&mut chosen));
         query.suffix().split_off(1)
     }
 }
@@ -208,16 +208,17 @@ impl OwnershipChange {
         format!("pulsarscope {}", words.join(" "))
     }
 
-    pub fn from_query(query: &Query) -> Result<Self, Error> {
-        let given = |name: &str| query.get(name).unwrap_or_default().trim();
-        let unknown = |name: &str| invalid(format!("`{}` is not a valid {name}", given(name)));
-        let kind = Kind::deserialize(serde_json::Value::from(given("action")))
-            .map_err(|_| unknown("action"))?;
-        let number = |name: &str, default: u32| match given(name) {
+    pub fn from_query(query: &View) -> Result<Self, Error> {
+        let given = |param| query.text(param).trim();
+        let unknown =
+            |param| invalid(format!("`{}` is not a valid {}", given(param), param.name()));
+        let kind = Kind::deserialize(serde_json::Value::from(given(Param::Action)))
+            .map_err(|_| unknown(Param::Action))?;
+        let number = |param, default: u32| match given(param) {
             "" => Ok(default),
-            text => text
-                .parse()
-                .map_err(|_| invalid(format!("`{text}` is not a whole number, as {name} must be"))),
+            text => text.parse().map_err(|_| {
+                invalid(format!("`{text}` is not a whole number, as {} must be", param.name()))
+            }),
         };
         let chosen = |word: &str| {
             let (bundle, to) = word.split_once('@')?;
@@ -225,28 +226,28 @@ impl OwnershipChange {
         };
         Ok(Self {
             kind,
-            namespaces: words(given("namespace")).map(str::parse).collect::<Result<_, _>>()?,
-            bundle: query.get("range").map(str::parse).transpose()?,
-            broker: given("broker").to_owned(),
-            strategy: match given("strategy") {
+            namespaces: words(given(Param::Namespace)).map(str::parse).collect::<Result<_, _>>()?,
+            bundle: query.get(Param::Range).map(str::parse).transpose()?,
+            broker: given(Param::Broker).to_owned(),
+            strategy: match given(Param::Strategy) {
                 "" | "spread" => Strategy::Spread,
                 "load-manager" => Strategy::LoadManager,
                 "authoritative" => Strategy::Authoritative,
-                _ => return Err(unknown("strategy")),
+                _ => return Err(unknown(Param::Strategy)),
             },
-            load_topics: query.flag("topics"),
-            cut: Cut::named(given("algorithm"), given("points"))?,
-            measure: match given("by") {
+            load_topics: query.flag(Param::Topics),
+            cut: Cut::named(given(Param::Algorithm), given(Param::Points))?,
+            measure: match given(Param::By) {
                 "" | "load" => Measure::Load,
                 "count" => Measure::Count,
-                _ => return Err(unknown("by")),
+                _ => return Err(unknown(Param::By)),
             },
-            max_moves: number("moves", Self::MAX_MOVES as u32)? as usize,
-            pace: Duration::from_millis(number("pace", 1000)?.into()),
-            chosen: words(given("chosen"))
+            max_moves: number(Param::Moves, Self::MAX_MOVES as u32)? as usize,
+            pace: Duration::from_millis(number(Param::Pace, 1000)?.into()),
+            chosen: words(given(Param::Chosen))
                 .map(chosen)
                 .collect::<Option<_>>()
-                .ok_or_else(|| unknown("chosen"))?,
+                .ok_or_else(|| unknown(Param::Chosen))?,
         })
     }
 }

@@ -4,8 +4,9 @@ use crate::lab::{Lab, button};
 use crate::rig::{Running, Setup, outcome};
 use crate::roles::grant;
 use pulsarscope_core::internal::access::Role;
-use pulsarscope_core::internal::http::{Method, Query, encode};
+use pulsarscope_core::internal::http::{Method, encode};
 use pulsarscope_engine::planning::OwnershipChange;
+use pulsarscope_protocol::page::View;
 use serde_json::Value;
 
 const ADMIN: usize = 0;
@@ -76,7 +77,7 @@ async fn a_tasks_commands_cover_each_partition_or_are_not_shown() {
 
 #[test]
 fn a_plans_command_keeps_its_pace() {
-    let command = |query| OwnershipChange::from_query(&Query::parse(query)).unwrap().command();
+    let command = |query| OwnershipChange::from_query(&View::parse(query)).unwrap().command();
     assert_eq!(
         command("action=drain&broker=b:80&pace=30000"),
         "pulsarscope brokers drain b:80 --pace 30"

@@ -1,23 +1,29 @@
 //! The address of each page.
 
-use pulsarscope_core::internal::http::Query;
+use crate::page::{Page, Param, View};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 
-pub fn href(query: Query) -> String {
-    Some(query.suffix()).filter(|suffix| !suffix.is_empty()).unwrap_or_else(|| "?".to_owned())
+pub fn href(view: View) -> String {
+    Some(view.suffix()).filter(|suffix| !suffix.is_empty()).unwrap_or_else(|| "?".to_owned())
 }
 
-/// A query string from pairs. Those with an empty value are left out.
-pub fn query(pairs: &[(&str, &str)]) -> String {
-    href(pairs.iter().fold(Query::default(), |query, (name, value)| query.with(name, value)))
+/// Those with an empty value are left out.
+type Pairs<'a> = &'a [(Param<'a>, &'a str)];
+
+pub fn query(pairs: Pairs<'_>) -> String {
+    href(View::default().with_all(pairs))
 }
 
-pub fn page(name: &str) -> String {
-    query(&[("page", name)])
+pub fn to(page: Page, pairs: Pairs<'_>) -> String {
+    href(View::of(page).with_all(pairs))
+}
+
+pub fn page(page: Page) -> String {
+    to(page, &[])
 }
 
 pub fn topic(topic: &TopicName) -> String {
-    query(&[("page", "topic"), ("topic", &topic.base().to_string())])
+    to(Page::Topic, &[(Param::Topic, &topic.base().to_string())])
 }
 
 /// A topic's name with its namespace, and with its domain unless that is the usual one.
@@ -27,23 +33,23 @@ pub fn whole_name(topic: &TopicName) -> String {
 }
 
 pub fn namespace(namespace: &NamespaceName) -> String {
-    query(&[("page", "namespace"), ("namespace", namespace.as_str())])
+    to(Page::Namespace, &[(Param::Namespace, namespace.as_str())])
 }
 
-fn system_flag(namespace: &NamespaceName) -> (&'static str, &'static str) {
-    ("system", if namespace.is_system() { "true" } else { "" })
+fn system_flag(namespace: &NamespaceName) -> (Param<'static>, &'static str) {
+    (Param::System, if namespace.is_system() { "true" } else { "" })
 }
 
 pub fn topics_of(namespace: &NamespaceName) -> String {
-    query(&[("page", "topics"), ("namespace", namespace.as_str()), system_flag(namespace)])
+    to(Page::Topics, &[(Param::Namespace, namespace.as_str()), system_flag(namespace)])
 }
 
 pub fn strip(namespace: &NamespaceName) -> String {
-    query(&[("page", "ownership"), ("q", namespace.as_str()), system_flag(namespace)])
+    to(Page::Ownership, &[(Param::Filter, namespace.as_str()), system_flag(namespace)])
 }
 
 pub fn pinned(topic: &TopicName) -> String {
-    query(&[("page", "ownership"), ("pin", &topic.to_string()), system_flag(topic.namespace())])
+    to(Page::Ownership, &[(Param::Pin, &topic.to_string()), system_flag(topic.namespace())])
 }
 
 pub fn bundle_key(namespace: &NamespaceName, range: BundleRange) -> String {
@@ -56,52 +62,54 @@ pub fn parse_bundle_key(key: &str) -> Option<(NamespaceName, BundleRange)> {
 }
 
 pub fn bundle(namespace: &NamespaceName, range: BundleRange) -> String {
-    query(&[
-        ("page", "ownership"),
-        ("bundle", &bundle_key(namespace, range)),
-        system_flag(namespace),
-    ])
+    to(Page::Ownership, &[(Param::Bundle, &bundle_key(namespace, range)), system_flag(namespace)])
 }
 
 /// The plan for an action on the cluster or, with `more`, on a part of it.
-pub fn plan(action: &str, more: &[(&str, &str)]) -> String {
-    query(&[&[("page", "plan"), ("action", action)], more].concat())
+pub fn plan(action: &str, more: Pairs<'_>) -> String {
+    href(View::of(Page::Plan).with(Param::Action, action).with_all(more))
 }
 
 /// The form for a policy, at the place that `more` names.
-pub fn change(policy: &str, more: &[(&str, &str)]) -> String {
-    query(&[&[("page", "change"), ("policy", policy)], more].concat())
+pub fn change(policy: &str, more: Pairs<'_>) -> String {
+    href(View::of(Page::Change).with(Param::Policy, policy).with_all(more))
 }
 
 pub fn subscription(topic: &TopicName, name: &str) -> String {
-    query(&[("page", "subscription"), ("topic", &topic.base().to_string()), ("subscription", name)])
+    to(
+        Page::Subscription,
+        &[(Param::Topic, &topic.base().to_string()), (Param::Subscription, name)],
+    )
 }
 
 /// `topic` can be one partition.
 pub fn unload(topic: &TopicName, selector: &str) -> String {
-    query(&[("page", "unload"), ("topic", &topic.to_string()), ("subscription", selector)])
+    to(Page::Unload, &[(Param::Topic, &topic.to_string()), (Param::Subscription, selector)])
 }
 
 /// One tab of a topic's page.
-pub fn topic_tab(topic: &TopicName, tab: &str, more: &[(&str, &str)]) -> String {
-    query(
-        &[&[("page", "topic"), ("topic", &topic.base().to_string()), ("tab", tab)], more].concat(),
+pub fn topic_tab(topic: &TopicName, tab: &str, more: Pairs<'_>) -> String {
+    href(
+        View::of(Page::Topic)
+            .with(Param::Topic, &topic.base().to_string())
+            .with(Param::Tab, tab)
+            .with_all(more),
     )
 }
 
 pub fn namespace_tab(namespace: &NamespaceName, tab: &str) -> String {
-    query(&[("page", "namespace"), ("namespace", namespace.as_str()), ("tab", tab)])
+    to(Page::Namespace, &[(Param::Namespace, namespace.as_str()), (Param::Tab, tab)])
 }
 
 pub fn tenant(name: &str) -> String {
-    query(&[("page", "tenant"), ("tenant", name)])
+    to(Page::Tenant, &[(Param::Tenant, name)])
 }
 
 pub fn broker(id: &str) -> String {
-    query(&[("page", "broker"), ("broker", id)])
+    to(Page::Broker, &[(Param::Broker, id)])
 }
 
 /// The form for a task, on what `more` names.
-pub fn task(name: &str, more: &[(&str, &str)]) -> String {
-    query(&[&[("page", "task"), ("task", name)], more].concat())
+pub fn task(name: &str, more: Pairs<'_>) -> String {
+    href(View::of(Page::Task).with(Param::Task, name).with_all(more))
 }

@@ -3,6 +3,7 @@
 mod settings;
 
 use pulsarscope_engine::broker::{SettingKind, isolation_policies};
+use pulsarscope_protocol::page::{Page, Param};
 
 use crate::columns::keyed;
 use crate::context::{AT_ONCE, ScreenContext};
@@ -128,7 +129,7 @@ async fn list(cx: &ScreenContext<'_>, map: &Map) -> Block {
 }
 
 pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let (map, id) = (whole_map(cx)?, cx.text("broker"));
+    let (map, id) = (whole_map(cx)?, cx.text(Param::Broker));
     let broker = map.brokers.iter().find(|broker| broker.name.id == id);
     let broker = broker.ok_or_else(|| {
         Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"))
@@ -137,10 +138,10 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         text("", "grow"),
         link(
             "Show on the map",
-            links::query(&[("page", "ownership"), ("view", "brokers"), ("broker", id)]),
+            links::to(Page::Ownership, &[(Param::View, "brokers"), (Param::Broker, id)]),
             "button",
         ),
-        link("Drain…", links::plan("drain", &[("broker", id)]), "button"),
+        link("Drain…", links::plan("drain", &[(Param::Broker, id)]), "button"),
     ];
     let carried = broker.load.map_or_else(
         || "not reported".to_owned(),
@@ -164,7 +165,7 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         &[("", format!("Bundles {}", broker.bundles)), ("settings", "Settings".to_owned())],
     );
     let mut blocks = vec![
-        trail(vec![("brokers".to_owned(), links::page("brokers"))]),
+        trail(vec![("brokers".to_owned(), links::page(Page::Brokers))]),
         head(id, flags(cx, broker).into_iter().map(Block::Tag).chain(tools).collect()),
     ];
     blocks.extend(
@@ -185,8 +186,10 @@ async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
     let row = |(name, policy): (&String, &Value)| {
         let patterns = ["namespaces", "primary", "secondary"]
             .map(|key| Cell::plain(strings(field(policy, key)).join("  "), "name"));
-        let tasks = [("set-isolation", "Change…"), ("delete-isolation", "Delete…")]
-            .map(|(task, label)| row_action(label, links::task(task, &[("f.name", name)])));
+        let tasks =
+            [("set-isolation", "Change…"), ("delete-isolation", "Delete…")].map(|(task, label)| {
+                row_action(label, links::task(task, &[(Param::Field("name"), name)]))
+            });
         [Cell::plain(name, "name")].into_iter().chain(patterns).chain(tasks).collect()
     };
     let columns = keyed(

@@ -9,6 +9,7 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Error, Target, routes};
 use pulsarscope_core::internal::units::{sentence, short_list};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Tag, Tone, links};
 use pulsarscope_protocol::views::Broker;
 use std::collections::BTreeMap;
@@ -90,7 +91,7 @@ pub async fn compared(cx: &ScreenContext<'_>, brokers: &[Broker]) -> Result<Vec<
             (*key, format!("{label} {}", settings.keys().filter(|key| test(key)).count()))
         })
         .collect();
-    let (switcher, chosen) = cx.switcher("Show", "show", &labels);
+    let (switcher, chosen) = cx.switcher("Show", Param::Show, &labels);
     let row = |(key, values): (&&str, &BTreeMap<&str, Vec<String>>)| {
         let mut values: Vec<_> = values.iter().collect();
         values.sort_by_key(|(_, labels)| std::cmp::Reverse(labels.len()));
@@ -109,10 +110,9 @@ pub async fn compared(cx: &ScreenContext<'_>, brokers: &[Broker]) -> Result<Vec<
             (ignored, "override not in force", "warning flagged"),
             (differs(key), "differs", "warning flagged"),
         ];
-        let edit = dynamic
-            .iter()
-            .any(|own| own == key)
-            .then(|| row_action("Change…", links::task("set-setting", &[("f.key", key)])));
+        let edit = dynamic.iter().any(|own| own == key).then(|| {
+            row_action("Change…", links::task("set-setting", &[(Param::Field("key"), key)]))
+        });
         vec![
             Cell::wrapped(*key, "name wide"),
             Cell::wrapped(values.iter().map(told).collect::<Vec<_>>().join(" · "), "name wide"),

@@ -19,41 +19,49 @@ use pulsarscope_core::internal::http::Query;
 use pulsarscope_engine::Request;
 use pulsarscope_engine::change::views::{self, Affected, Form, Offer, Plan, Preview};
 use pulsarscope_engine::change::{self, PolicyChange};
+use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::screen::{Block, Field, Refresh, Screen, Tone, links};
 use pulsarscope_service::jobs::Start;
 
 /// The parameters that say which value is being changed, and for which blocked subscription.
-const SLOT: [&str; 7] =
-    ["page", "policy", "level", "topic", "namespace", "subscription", "blocked"];
-/// What begins the parameters of a policy that is changed too.
-const ALSO: &str = "also.";
+const SLOT: [Param<'static>; 7] = [
+    Param::Page,
+    Param::Policy,
+    Param::Level,
+    Param::Topic,
+    Param::Namespace,
+    Param::Subscription,
+    Param::Blocked,
+];
 
-fn slot(cx: &ScreenContext<'_>) -> Query {
-    cx.only(|name| SLOT.contains(&name))
+fn slot(cx: &ScreenContext<'_>) -> View {
+    cx.view.only(|param| SLOT.contains(&param))
 }
 
-fn is_wish(name: &str) -> bool {
-    name == "json" || name.starts_with("f.") || name.starts_with(ALSO)
+fn is_wish(param: Param<'_>) -> bool {
+    matches!(param, Param::Json | Param::Field(_) | Param::Also(_))
 }
 
-fn draft(cx: &ScreenContext<'_>) -> Query {
-    cx.only(|name| SLOT.contains(&name) || is_wish(name))
+fn draft(cx: &ScreenContext<'_>) -> View {
+    cx.view.only(|param| SLOT.contains(&param) || is_wish(param))
 }
 
 /// The name of the page that the change began on, and the link back to its policy.
 fn origin(cx: &ScreenContext<'_>) -> Option<(String, String)> {
-    let kind = ["topic", "namespace"].into_iter().find(|kind| !cx.text(kind).is_empty())?;
+    let places = [(Page::Topic, Param::Topic), (Page::Namespace, Param::Namespace)];
+    let (page, param) = places.into_iter().find(|(_, param)| !cx.text(*param).is_empty())?;
+    let name = cx.text(param);
     Some((
-        cx.text(kind).to_owned(),
-        links::query(&[("page", kind), (kind, cx.text(kind)), ("open", cx.text("policy"))]),
+        name.to_owned(),
+        links::to(page, &[(param, name), (Param::Open, cx.text(Param::Policy))]),
     ))
 }
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let by_subscription = cx.text("policy") == "subscription-level-dispatch-rate";
+    let by_subscription = cx.text(Param::Policy) == "subscription-level-dispatch-rate";
     let which = by_subscription.then(|| {
         Block::Field(Field {
-            parameter: "subscription".to_owned(),
+            parameter: Param::Subscription.name(),
             label: "Subscription".to_owned(),
             ..Field::default()
         })
@@ -63,13 +71,13 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         refresh: Refresh::Never,
         memory: String::new(),
     };
-    if by_subscription && cx.text("subscription").is_empty() {
+    if by_subscription && cx.text(Param::Subscription).is_empty() {
         screen.blocks.extend(
             [head("One subscription's dispatch rate", Vec::new())].into_iter().chain(which),
         );
         return Ok(screen);
     }
-    let asked = PolicyChange::from_query(&cx.query)?;
+    let asked = PolicyChange::from_query(&cx.view)?;
     if asked.area.namespace().is_none() {
         // Its impact lists every tenant's topics.
         cx.guard.require(
@@ -88,7 +96,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     if preview.asleep {
         let wake = link(
             "Give the bundle an owner and read it",
-            cx.with(&[("wake", "true")]),
+            cx.with(&[(Param::Wake, "true")]),
             "button primary",
         );
         let why =
@@ -99,7 +107,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     if let Some(why) = &preview.unavailable {
         let instead = preview.levels.iter().find(|(key, _)| Some(key) == preview.instead.as_ref());
         let instead = instead.map(|(key, label)| {
-            let href = links::href(slot(cx).with("level", key));
+            let href = links::href(slot(cx).with(Param::Level, key));
             link(format!("Change it on the {}", label.to_lowercase()), href, "button primary")
         });
         let beside = instead.into_iter().collect();
@@ -112,7 +120,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let first_seen = cx
         .memory
         .get("shown")
-        .filter(|_| cx.memory.get("slot") == Some(&place) && cx.text("seen") != preview.shown);
+        .filter(|_| cx.memory.get("slot") == Some(&place) && cx.text(Param::Seen) != preview.shown);
     let (shown, opened) = (first_seen.unwrap_or(&preview.shown), scans::opened_at(cx));
     screen.memory = Query::default()
         .with("slot", &place)
@@ -123,12 +131,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 
     let plan = preview.plan.as_ref().filter(|plan| !plan.unchanged && shown == preview.shown);
     let wanted = cx
-        .query
-        .get("check")
-        .map_or_else(|| cx.query.0.iter().any(|(name, _)| is_wish(name)), |check| check == "true");
+        .view
+        .get(Param::Check)
+        .map_or_else(|| cx.view.params().any(|(param, _)| is_wish(param)), |check| check == "true");
     let scan = match plan.filter(|plan| plan.own.is_none()) {
         Some(_) => {
-            let key = format!("{} {opened} {} {shown}", draft(cx).suffix(), cx.text("run"));
+            let key = format!("{} {opened} {} {shown}", draft(cx).suffix(), cx.text(Param::Run));
             let asked = &asked;
             let batch = |from: Option<String>| {
                 boxed(async move {
@@ -168,9 +176,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 fn levels(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
     let level = |(index, (key, label)): (usize, &(String, String))| Block::Link {
         text: label.clone(),
-        href: links::href(slot(cx).with("level", key)),
+        href: links::href(slot(cx).with(Param::Level, key)),
         class: String::new(),
-        current: cx.query.get("level").map_or(index == 0, |level| level == key),
+        current: cx.view.get(Param::Level).map_or(index == 0, |level| level == key),
     };
     navigation("tabs", "Level", preview.levels.iter().enumerate().map(level).collect())
 }
@@ -192,10 +200,9 @@ fn refusal(cx: &ScreenContext<'_>, problem: &str, offer: Option<&Offer>) -> Vec<
     let Some(offer) = offer else {
         return vec![notice(Tone::Danger, "This cannot be sent.", sentence(problem))];
     };
-    let mut query = cx.query.clone();
-    query
-        .0
-        .extend(offer.additions.iter().map(|(name, text)| (format!("{ALSO}{name}"), text.clone())));
+    let additions = offer.additions.iter();
+    let query =
+        additions.fold(cx.view.clone(), |all, (name, text)| all.keeping(Param::Also(name), text));
     vec![
         notice(Tone::Warning, "Pulsar would refuse this alone.", sentence(problem)),
         text(
@@ -207,8 +214,8 @@ fn refusal(cx: &ScreenContext<'_>, problem: &str, offer: Option<&Offer>) -> Vec<
 }
 
 fn other_form(cx: &ScreenContext<'_>, other: &Form) -> Block {
-    let prefix = format!("{ALSO}{}", other.key);
-    let without = links::href(cx.only(|name| !name.starts_with(&prefix)));
+    let prefix = Param::Also(&other.key).name();
+    let without = links::href(cx.view.only(|param| !param.name().starts_with(&prefix)));
     let mut blocks = vec![text(format!("Now: {}", other.stored), "quiet")];
     blocks.extend(other.fields.iter().map(|own| field(&format!("{prefix}."), own)));
     blocks.push(group("actions", vec![link("Leave it as it is", without, "button")]));
@@ -226,13 +233,13 @@ fn form(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
         ),
         cx.switcher(
             "Mode",
-            "json",
+            Param::Json,
             &[("", "Set a value".to_owned()), ("null", "Inherit".to_owned())],
         )
         .0,
     ];
-    match cx.text("json") {
-        "" => blocks.extend(preview.fields.iter().map(|own| field("f.", own))),
+    match cx.text(Param::Json) {
+        "" => blocks.extend(preview.fields.iter().map(|own| field(&Param::Field("").name(), own))),
         "null" => {
             blocks.push(text("This level's value is removed, and the next level decides.", "quiet"))
         }
@@ -244,7 +251,8 @@ fn form(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
 }
 
 fn conflict(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
-    let accept = link("Go on from their value", cx.with(&[("seen", &preview.shown)]), "button");
+    let accept =
+        link("Go on from their value", cx.with(&[(Param::Seen, &preview.shown)]), "button");
     notice_with(
         Tone::Warning,
         "Someone else has changed this value.",
@@ -278,7 +286,7 @@ fn consequences(
     };
     let shown = change::planned(asked.clone(), preview, plan, stake.clone());
     let send = Block::Start {
-        text: match (asked.also.len(), cx.text("json")) {
+        text: match (asked.also.len(), cx.text(Param::Json)) {
             (0, "null") => "Remove the value",
             (0, _) => "Save",
             (1, _) => "Save both",

@@ -1,14 +1,14 @@
 //! What follows a saved policy: its receipt, the way back, and what is left to be done.
 
-use super::{ALSO, origin, slot};
+use super::{origin, slot};
 use crate::context::ScreenContext;
 use crate::failover;
 use crate::parts::{link, notice_with};
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::replication;
 use pulsarscope_engine::change::PolicyChange;
 use pulsarscope_engine::change::views::Receipt;
 use pulsarscope_engine::{Context, Report, Request};
+use pulsarscope_protocol::page::{Param, ScreenName, View};
 use pulsarscope_protocol::screen::{Block, Tone, links};
 use pulsarscope_survey::SurveyFilter;
 
@@ -20,7 +20,7 @@ pub async fn saved(
     tone: Tone,
 ) -> Vec<Block> {
     let change = match request {
-        Request::SetPolicy { change, .. } if cx.name == "change" => change,
+        Request::SetPolicy { change, .. } if cx.name == Some(ScreenName::Change) => change,
         _ => return vec![notice_with(tone, &report.headline, &report.detail, Vec::new())],
     };
     let back = origin(cx).map(|(_, href)| link("Back to the policies", href, "button"));
@@ -42,21 +42,20 @@ fn onward(cx: &ScreenContext<'_>, asked: &PolicyChange) -> Option<Block> {
         };
         return Some(link("Show the subscriptions", href, "button"));
     }
-    let (topic, name) = (cx.topic().ok()?, cx.query.get("blocked")?);
+    let (topic, name) = (cx.topic().ok()?, cx.view.get(Param::Blocked)?);
     Some(link(format!("Unload {name}…"), links::unload(&topic, name), "button primary"))
 }
 
 /// Going back can delete data too, and then takes the same care as any change.
 async fn undo(cx: &ScreenContext<'_>, done: &PolicyChange, receipt: &Receipt) -> Option<Block> {
     cx.guard.rights.check(done.sample_write().demand()).ok()?;
-    let back = |place: Query| {
+    let back = |place: View| {
         let others = receipt.undo_also.iter();
-        let own = place.with("json", receipt.undo.as_ref()?);
-        Some(others.fold(own, |all, (key, before)| all.with(&format!("{ALSO}{key}"), before)))
+        let own = place.with(Param::Json, receipt.undo.as_ref()?);
+        Some(others.fold(own, |all, (key, before)| all.with(Param::Also(key), before)))
     };
     // The job says what was changed, whatever the link says.
-    let mut place = Query::parse(&String::from(done.clone()));
-    place.0.retain(|(name, _)| super::SLOT.contains(&name.as_str()));
+    let place = View::parse(&String::from(done.clone())).only(|param| super::SLOT.contains(&param));
     let change = PolicyChange::from_query(&back(place)?).ok()?;
     let request =
         Request::SetPolicy { change, shown: Some(receipt.shown.clone()), check_topics: false };

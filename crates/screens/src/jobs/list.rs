@@ -5,6 +5,7 @@ use super::stop_button;
 use crate::context::ScreenContext;
 use crate::parts::{self, group, head, link, table_card, text, trail};
 use pulsarscope_protocol::jobs::JobSummary;
+use pulsarscope_protocol::page::Page;
 use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tag, Tone, links};
 
 fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
@@ -22,7 +23,7 @@ fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     if let Some(Ok(job)) = &cx.job {
-        let above = trail(vec![("Jobs".to_owned(), links::page("jobs"))]);
+        let above = trail(vec![("Jobs".to_owned(), links::page(Page::Jobs))]);
         return parts::screen(
             Refresh::Never,
             vec![above, head(&job.title, Vec::new()), Block::Result],
@@ -39,7 +40,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     };
     let about = text("A change goes on in the gateway, even if its tab is closed.", "quiet grow");
     let blocks = vec![
-        head("Jobs", vec![about, link("Activity", links::page("activity"), "button")]),
+        head("Jobs", vec![about, link("Activity", links::page(Page::Activity), "button")]),
         Block::Result,
         section("Running", running, "No job is running."),
         section("Recent", ended, "None has ended since the gateway started."),

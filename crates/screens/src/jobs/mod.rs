@@ -10,9 +10,9 @@ pub use result::{running, show_result};
 use crate::context::ScreenContext;
 use crate::parts::{action, barred, button, group, notice, text};
 use pulsarscope_client::Error;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_engine::{Plan, Request};
 use pulsarscope_protocol::jobs::JobSummary;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::{Acted, Block, Tone};
 use pulsarscope_service::jobs::Start;
 
@@ -67,10 +67,10 @@ impl ScreenContext<'_> {
 }
 
 fn stop_button(job: &JobSummary) -> Option<Block> {
-    let stop = || button("Stop", "", action("stop", Query::default().with("id", &job.id)));
+    let stop = || button("Stop", "", action("stop", View::default().with(Param::Id, &job.id)));
     (job.stoppable && !job.stopping).then(stop)
 }
 
 pub fn stop(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
-    cx.guard.stop_job(cx.text("id")).map(|_| Acted::default())
+    cx.guard.stop_job(cx.text(Param::Id)).map(|_| Acted::default())
 }

@@ -3,6 +3,7 @@
 use pulsarscope_engine::Request;
 use pulsarscope_engine::request::Place;
 use pulsarscope_protocol::jobs::Verdict;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::links;
 
 fn tab(place: &Place, tab: &str) -> String {
@@ -16,13 +17,14 @@ fn tab(place: &Place, tab: &str) -> String {
 pub fn of(request: &Request, verdict: Verdict) -> Option<(&'static str, String)> {
     use Request::*;
     let of_topic = |topic, tab| links::topic_tab(topic, tab, &[]);
-    let of_brokers = |tab, show| links::query(&[("page", "brokers"), ("tab", tab), ("show", show)]);
+    let of_brokers =
+        |tab, show| links::to(Page::Brokers, &[(Param::Tab, tab), (Param::Show, show)]);
     Some(match request {
         _ if verdict == Verdict::Failed => return None,
         CreateTenant { tenant, .. } | ChangeTenant { tenant, .. } => {
             ("Open the tenant", links::tenant(tenant))
         }
-        DeleteTenant { .. } => ("All tenants", links::page("tenants")),
+        DeleteTenant { .. } => ("All tenants", links::page(Page::Tenants)),
         CreateNamespace { namespace, .. } => {
             ("Open the namespace", links::namespace_tab(namespace, "manage"))
         }

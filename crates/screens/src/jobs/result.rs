@@ -9,6 +9,7 @@ use crate::parts::{
 use pulsarscope_core::internal::units::{age, count};
 use pulsarscope_engine::Report;
 use pulsarscope_protocol::jobs::{JobSummary, StepReport, StepState, Verdict};
+use pulsarscope_protocol::page::{Page, Param, ScreenName};
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
 use pulsarscope_service::jobs::Job;
 use std::time::Duration;
@@ -105,7 +106,10 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
         (_, Some(plan)) if plan.drained.is_some() && report.verdict.is_success() => {
             let check = link(
                 "Is it still empty?",
-                links::plan("drain", &[("broker", plan.drained.as_deref().unwrap_or_default())]),
+                links::plan(
+                    "drain",
+                    &[(Param::Broker, plan.drained.as_deref().unwrap_or_default())],
+                ),
                 "button",
             );
             vec![notice_with(Tone::Info, "The broker was empty when this ended.", "", vec![check])]
@@ -130,11 +134,11 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
             .map(|row| notice(Tone::Danger, "", format!("{}: {}", row.topic, row.why))),
     );
     blocks.extend(
-        (is_old || cx.name == "jobs" || job.who != cx.guard.who())
+        (is_old || cx.name == Some(ScreenName::Jobs) || job.who != cx.guard.who())
             .then(|| text(when(cx, &summary), "quiet")),
     );
     // These pages go on below, so steps that all went well would only be in the way.
-    let is_aside = cx.name != "jobs"
+    let is_aside = cx.name != Some(ScreenName::Jobs)
         && report.verdict.is_success()
         && (report.details.tally.is_some() || report.details.receipt.is_some());
     let has_list = !is_aside && (report.steps.len() > 1 || report.details.unloading.is_some());
@@ -146,9 +150,9 @@ fn listing(cx: &ScreenContext<'_>, job: &Job, mut steps: Vec<StepReport>) -> Blo
     steps.sort_by_key(|step| matches!(&step.state, StepState::Ended(result) if result.is_done()));
     // Another page's offset is that of its own list.
     let (offset, pager) = match cx.name {
-        "jobs" => cx.pager(steps.len()),
+        Some(ScreenName::Jobs) => cx.pager(steps.len()),
         _ => {
-            let all = links::query(&[("page", "jobs"), ("job", &job.id)]);
+            let all = links::to(Page::Jobs, &[(Param::Job, &job.id)]);
             let more = link(format!("All {} steps", count(steps.len() as u64)), all, "button");
             (0, (steps.len() > PAGE_SIZE).then(|| group("pager", vec![more])))
         }

@@ -14,6 +14,7 @@ use pulsarscope_engine::broker::{
 };
 use pulsarscope_engine::names::{self, strings};
 use pulsarscope_engine::request::IsolationPolicy;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Tone, links};
 
 pub async fn set_isolation(form: &mut Form<'_>) -> Asked {
@@ -69,7 +70,7 @@ async fn dynamic_key(form: &mut Form<'_>) -> Result<Option<String>, Error> {
         known.ok_or_else(|| "no such setting can change while the brokers run".to_owned())
     });
     let Some(policy) = key.as_deref().and_then(policy_of_setting) else { return Ok(key) };
-    let href = links::change(policy.key, &[("level", "broker")]);
+    let href = links::change(policy.key, &[(Param::Level, "broker")]);
     let why = format!(
         "This is the default of the policy “{}”. Its own form shows which topics a change would affect.",
         policy.title
@@ -97,8 +98,13 @@ pub async fn set_setting(form: &mut Form<'_>) -> Asked {
         .words(kind.words())
         .private()
         .required(names::segment);
-    let remove =
-        || link("Remove the override…", links::task("remove-setting", &[("f.key", &key)]), "");
+    let remove = || {
+        link(
+            "Remove the override…",
+            links::task("remove-setting", &[(Param::Field("key"), &key)]),
+            "",
+        )
+    };
     form.blocks.extend(overrides.get(&key).map(|_| remove()));
     Ok(value.map(|value| Request::SetSetting { key, value }))
 }

@@ -9,6 +9,7 @@ use pulsarscope_engine::moments::{parse_age, parse_goal, parse_id};
 use pulsarscope_engine::request::{Extent, Subscription};
 use pulsarscope_engine::subscription::SKIPPED;
 use pulsarscope_engine::{Request, names};
+use pulsarscope_protocol::page::Param;
 
 fn subscription(form: &mut Form<'_>) -> Option<Subscription> {
     let (topic, name) =
@@ -22,7 +23,7 @@ async fn by_partition(form: &mut Form<'_>) -> Result<Option<Subscription>, Error
     filled!(whole);
     let parts = form.cx.engine().parts(&whole.topic).await?;
     // A link that names a partition must not fall on another, even if only that one is left.
-    let is_named = !form.cx.text("f.partition").is_empty();
+    let is_named = !form.cx.text(Param::Field("partition")).is_empty();
     let is_parent = parts.iter().any(|part| part.name != whole.topic);
     if !(is_parent && (parts.len() > 1 || is_named)) {
         return Ok(Some(whole));
@@ -66,11 +67,12 @@ pub async fn expire(form: &mut Form<'_>) -> Asked {
 /// A message's card names the last entry to go. Otherwise the form asks how many.
 fn extent(form: &mut Form<'_>) -> Option<Extent> {
     let cx = form.cx;
-    if cx.text("through").is_empty() {
+    if cx.text(Param::Through).is_empty() {
         return form.ask("count", "Entries to skip").start("1").number(SKIPPED).map(Extent::Count);
     }
-    let last = form.ask("through", "Last to skip").start(cx.text("through")).required(parse_id);
-    let by_count = cx.with(&[("through", ""), ("f.through", "")]);
+    let last =
+        form.ask("through", "Last to skip").start(cx.text(Param::Through)).required(parse_id);
+    let by_count = cx.with(&[(Param::Through, ""), (Param::Field("through"), "")]);
     form.blocks.push(link("Skip a number of entries instead", by_count, ""));
     last.map(Extent::Through)
 }

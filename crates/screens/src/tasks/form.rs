@@ -9,6 +9,7 @@ use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::policy::edit;
 use pulsarscope_core::{NameError, NamespaceName, TopicName};
 use pulsarscope_engine::names;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Field, Input};
 use std::ops::RangeInclusive;
 
@@ -37,8 +38,11 @@ impl<'a> Form<'a> {
     }
 
     pub fn ask(&mut self, key: &str, label: &str) -> Question<'_, 'a> {
-        let field =
-            Field { parameter: format!("f.{key}"), label: label.to_owned(), ..Field::default() };
+        let field = Field {
+            parameter: Param::Field(key).name(),
+            label: label.to_owned(),
+            ..Field::default()
+        };
         Question { form: self, field }
     }
 
@@ -60,7 +64,7 @@ impl<'a> Form<'a> {
 
     /// Shows a problem beside a field. False if the form has no such field.
     pub fn blame(&mut self, key: &str, why: &str) -> bool {
-        let parameter = format!("f.{key}");
+        let parameter = Param::Field(key).name();
         let field = self.blocks.iter_mut().find_map(|block| match block {
             Block::Field(field) if field.parameter == parameter => Some(field),
             _ => None,
@@ -76,7 +80,7 @@ impl<'a> Form<'a> {
         example: &str,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Option<T> {
-        let given = self.cx.text(key);
+        let given = self.cx.text(Param::parse(key));
         match parse(given) {
             Ok(subject) if !given.is_empty() => Some(subject),
             _ => self.ask(key, label).start(given).example(example).required(parse),
@@ -157,8 +161,11 @@ impl Question<'_, '_> {
 
     fn read<T>(mut self, parse: impl FnOnce(&str) -> Result<T, Option<String>>) -> Option<T> {
         let (cx, parameter) = (self.form.cx, &self.field.parameter);
-        let typed =
-            cx.memory.get(parameter).filter(|_| self.field.private).or(cx.query.get(parameter));
+        let typed = cx
+            .memory
+            .get(parameter)
+            .filter(|_| self.field.private)
+            .or(cx.view.get(Param::parse(parameter)));
         let value = parse(typed.unwrap_or(&self.field.start).trim());
         // A field that is still empty is not wrong yet.
         if let Err(Some(problem)) = &value {

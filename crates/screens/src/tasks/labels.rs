@@ -7,6 +7,7 @@ use pulsarscope_core::internal::policy::text;
 use pulsarscope_core::internal::secrets;
 use pulsarscope_engine::request::Place;
 use pulsarscope_engine::{Request, names, tenancy};
+use pulsarscope_protocol::page::Param;
 use serde_json::Value;
 
 fn place(form: &mut Form<'_>) -> Option<Place> {
@@ -15,7 +16,7 @@ fn place(form: &mut Form<'_>) -> Option<Place> {
         Ok(name) if !name.is_v1() => in_sight(cx, name.tenant()).map(|()| Place::Namespace(name)),
         _ => topic_in_sight(cx, text).map(Place::Topic),
     };
-    match (cx.text("topic"), cx.text("namespace")) {
+    match (cx.text(Param::Topic), cx.text(Param::Namespace)) {
         ("", "") => {
             form.ask("place", "Namespace or topic").example("tenant/namespace").required(either)
         }

@@ -18,6 +18,7 @@ use crate::topic::asleep;
 use pulsarscope_client::transport::boxed;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_engine::{Plan, PlanError, Request};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
 
 /// `None` while the form is not valid.
@@ -39,7 +40,7 @@ macro_rules! tasks {
         }
 
         async fn ask(form: &mut Form<'_>) -> Asked {
-            match form.cx.text("task") {
+            match form.cx.text(Param::Task) {
                 $($name => boxed($ask(form)).await,)*
                 other => Err(Error::new(ErrorKind::InvalidInput, format!("there is no task `{other}`"))),
             }
@@ -83,14 +84,20 @@ tasks! {
 fn origin(cx: &ScreenContext<'_>) -> Vec<(String, String)> {
     let topic = cx.topic().ok();
     let steps = [
-        ("tenant", Some(links::tenant(cx.text("tenant")))),
-        ("namespace", cx.text("namespace").parse().ok().map(|name| links::namespace(&name))),
-        ("topic", topic.as_ref().map(links::topic)),
-        ("subscription", topic.map(|topic| links::subscription(&topic, cx.text("subscription")))),
+        (Param::Tenant, Some(links::tenant(cx.text(Param::Tenant)))),
+        (
+            Param::Namespace,
+            cx.text(Param::Namespace).parse().ok().map(|name| links::namespace(&name)),
+        ),
+        (Param::Topic, topic.as_ref().map(links::topic)),
+        (
+            Param::Subscription,
+            topic.map(|topic| links::subscription(&topic, cx.text(Param::Subscription))),
+        ),
     ];
     steps
         .into_iter()
-        .filter_map(|(key, href)| Some((cx.query.get(key)?.to_owned(), href?)))
+        .filter_map(|(key, href)| Some((cx.view.get(key)?.to_owned(), href?)))
         .collect()
 }
 
@@ -102,7 +109,8 @@ async fn plan(form: &mut Form<'_>) -> Result<Option<(Request, Plan)>, PlanError>
 }
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    let title = titles().find(|(name, _)| *name == cx.text("task")).map_or("", |(_, title)| title);
+    let title =
+        titles().find(|(name, _)| *name == cx.text(Param::Task)).map_or("", |(_, title)| title);
     let mut blocks = vec![head(title, Vec::new())];
     blocks.splice(..0, Some(origin(cx)).filter(|steps| !steps.is_empty()).map(trail));
     if cx.has_acted() {

@@ -16,6 +16,7 @@ use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::age;
 use pulsarscope_messages::Entry;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Tone};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
@@ -82,8 +83,8 @@ impl Source {
     pub fn obstacle(&self, cx: &ScreenContext<'_>) -> Option<Block> {
         let mut failures = lock(&self.failures);
         let last = failures.last.as_ref()?;
-        let is_asked = cx.text("retry") == last.at.to_string();
-        let retry = |label| link(label, cx.with(&[("retry", &last.at.to_string())]), "button");
+        let is_asked = cx.text(Param::Retry) == last.at.to_string();
+        let retry = |label| link(label, cx.with(&[(Param::Retry, &last.at.to_string())]), "button");
         let Some(harmful) = failures.harmful.last() else {
             if is_asked {
                 failures.last = None;

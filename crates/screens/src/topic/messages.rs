@@ -17,6 +17,7 @@ use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::size;
 use pulsarscope_engine::moments::{parse_id, parse_time};
 use pulsarscope_messages::Caveat;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{
     Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,
 };
@@ -26,7 +27,16 @@ use pulsarscope_survey::Partition;
 const PREVIEW_CHARS: usize = 240;
 const NAMES_OFFERED: usize = 6;
 /// The parameters that say what is read.
-const WHAT: [&str; 8] = ["topic", "from", "at", "cursor", "partition", "run", "older", "retry"];
+const WHAT: [Param<'static>; 8] = [
+    Param::Topic,
+    Param::From,
+    Param::At,
+    Param::Cursor,
+    Param::Partition,
+    Param::Run,
+    Param::Older,
+    Param::Retry,
+];
 const LOSSY: &str = "Outside a batch, keys and properties may be incomplete: Pulsar drops characters beyond Latin-1, such as Chinese or emoji.";
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
@@ -56,7 +66,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ));
     }
     let (form, start) = choice(cx, &mut parts);
-    let by_id = cx.text("from") == "id";
+    let by_id = cx.text(Param::From) == "id";
     let (parts, notices) = if by_id { all_awake } else { awake }(cx, parts, "Its messages")?;
     let (mut blocks, opened) = ([vec![form], notices].concat(), opened_at(cx));
     if let Some(start) = start.filter(|_| !parts.is_empty()) {
@@ -73,7 +83,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             "{opened} {} {:?} {}",
             parts.len(),
             cx.screens.histories.read_at(&topic),
-            cx.only(|name| WHAT.contains(&name)).suffix()
+            cx.view.only(|name| WHAT.contains(&name)).suffix()
         );
         match cx.screens.readings.get(cx, &key, read).await {
             Ok(reading) => {
@@ -120,12 +130,18 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
     ];
     let way = |(key, label): (&str, &str)| Block::Link {
         text: label.to_owned(),
-        href: cx.with(&[("from", key), ("at", ""), ("older", ""), ("open", ""), ("offset", "")]),
+        href: cx.with(&[
+            (Param::From, key),
+            (Param::At, ""),
+            (Param::Older, ""),
+            (Param::Open, ""),
+            (Param::Offset, ""),
+        ]),
         class: String::new(),
-        current: key == cx.text("from"),
+        current: key == cx.text(Param::From),
     };
     let mut blocks = vec![parts::navigation("segments", "Begin", ends.map(way).to_vec())];
-    let mut ask = |parameter: &str,
+    let mut ask = |parameter: Param<'_>,
                    label: &str,
                    example: &str,
                    words: Vec<String>,
@@ -134,11 +150,11 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
             .filter(|_| !cx.text(parameter).is_empty())
             .map(|problem| text(sentence(problem), ""));
         blocks.push(Block::Field(Field {
-            parameter: parameter.to_owned(),
+            parameter: parameter.name(),
             label: label.to_owned(),
             example: example.to_owned(),
             words,
-            input: if cx.text("from") == "time" && parameter == "at" {
+            input: if cx.text(Param::From) == "time" && parameter == Param::At {
                 Input::Time
             } else {
                 Input::Text
@@ -147,14 +163,16 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
             ..Field::default()
         }));
     };
-    let at = cx.text("at").trim();
-    let mut start = match cx.text("from") {
+    let at = cx.text(Param::At).trim();
+    let mut start = match cx.text(Param::From) {
         "earliest" => Ok(Start::From(Position::EARLIEST)),
-        "id" => parse_id(at).map(if cx.query.flag("older") { Start::Before } else { Start::From }),
+        "id" => {
+            parse_id(at).map(if cx.view.flag(Param::Older) { Start::Before } else { Start::From })
+        }
         "time" => parse_time(at, cx.now()).map(Start::Time),
         "cursor" => cx
-            .query
-            .get("cursor")
+            .view
+            .get(Param::Cursor)
             .filter(|name| !name.is_empty())
             .map(|name| Start::Cursor(name.to_owned()))
             .ok_or_else(String::new),
@@ -165,13 +183,13 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
         .find_map(|part| part.figures.as_ref())
         .into_iter()
         .flat_map(|topic| &topic.subscriptions);
-    match cx.text("from") {
-        "id" => ask("at", "Message id", "1204:17", Vec::new(), start.as_ref().err()),
+    match cx.text(Param::From) {
+        "id" => ask(Param::At, "Message id", "1204:17", Vec::new(), start.as_ref().err()),
         "time" => {
-            ask("at", "Time", "15m ago, or 2026-01-05 08:00", Vec::new(), start.as_ref().err())
+            ask(Param::At, "Time", "15m ago, or 2026-01-05 08:00", Vec::new(), start.as_ref().err())
         }
         "cursor" => ask(
-            "cursor",
+            Param::Cursor,
             "Subscription",
             "",
             known.take(NAMES_OFFERED).map(|own| own.name.to_string()).collect(),
@@ -179,24 +197,24 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
         ),
         _ => {}
     }
-    if parts.len() > 1 && cx.text("from") != "id" {
-        let (only, last) = (cx.text("partition").trim(), parts.last());
+    if parts.len() > 1 && cx.text(Param::From) != "id" {
+        let (only, last) = (cx.text(Param::Partition).trim(), parts.last());
         let last = last.and_then(|part| part.name.partition_index()).unwrap_or(0);
         parts.retain(|part| only.is_empty() || part.name.partition_index() == only.parse().ok());
         let problem = parts
             .is_empty()
             .then(|| format!("give the number of a partition that exists, from 0 to {last}"));
-        ask("partition", "Only partition", "all", Vec::new(), problem.as_ref());
+        ask(Param::Partition, "Only partition", "all", Vec::new(), problem.as_ref());
         start = problem.map_or(start, Err);
     }
-    if cx.text("from") == "time" {
+    if cx.text(Param::From) == "time" {
         blocks.push(text(cx.zone().hint(cx.now()), "quiet zone-hint"));
     }
     (region("card browse", "What to read", blocks), start.ok())
 }
 
 fn read_again(cx: &ScreenContext<'_>, label: &str) -> Block {
-    link(label, cx.with(&[("run", &cx.now().to_string()), ("open", "")]), "button")
+    link(label, cx.with(&[(Param::Run, &cx.now().to_string()), (Param::Open, "")]), "button")
 }
 
 /// What is shown in place of a payload. Asking for a format gives its bytes, if there are any.
@@ -222,7 +240,7 @@ fn tag(item: &Item) -> Option<Tag> {
 
 /// What was dropped leaves no trace, so every such message is under suspicion.
 fn lossy_warning(cx: &ScreenContext<'_>, items: &[&Item]) -> Option<Block> {
-    let seeks_lost = cx.text("q").contains(|c| c > '\u{ff}');
+    let seeks_lost = cx.text(Param::Filter).contains(|c| c > '\u{ff}');
     items.iter().any(|item| item.entry.lossy).then(|| match seeks_lost {
         true => notice(Tone::Warning, "This filter can miss messages.", LOSSY),
         false => text(LOSSY, "hint"),
@@ -250,8 +268,11 @@ fn contents(item: &Item, format: Format) -> [String; 3] {
 }
 
 fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block> {
-    let (switcher, chosen) =
-        cx.switcher("Format", "as", &Format::ALL.map(|(_, key, label)| (key, label.to_owned())));
+    let (switcher, chosen) = cx.switcher(
+        "Format",
+        Param::As,
+        &Format::ALL.map(|(_, key, label)| (key, label.to_owned())),
+    );
     let format = Format::ALL.get(chosen).map_or(Format::Best, |(format, ..)| *format);
     let (query, most) =
         (cx.list_query(), if lock(&cx.export).is_some() { usize::MAX } else { PREVIEW_CHARS });
@@ -269,13 +290,13 @@ fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block>
             item.id(),
             contents(item, format).map(|words| words.chars().take(most).collect::<String>()),
         );
-        let class = if id == cx.text("open") { "name selected" } else { "name" };
+        let class = if id == cx.text(Param::Open) { "name selected" } else { "name" };
         let was_read = item.entry.caveat != Some(Caveat::Unread);
         let cells = vec![
             Cell {
                 class: class.to_owned(),
                 tags: tag(item).into_iter().collect(),
-                ..Cell::link(&id, cx.with(&[("open", &id)]))
+                ..Cell::link(&id, cx.with(&[(Param::Open, &id)]))
             },
             Cell::plain(
                 item.entry
@@ -319,9 +340,10 @@ fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block>
     let list = list_view
         .tools(vec![switcher], steps(cx, items).into_iter().chain([again]).collect())
         .of_page(cx, ranking.finish().map(row));
-    let at_cursor =
-        items.first().filter(|_| matches!(start, Start::Cursor(_)) && cx.text("open").is_empty());
-    let opened = items.iter().find(|item| item.id() == cx.text("open")).or(at_cursor);
+    let at_cursor = items
+        .first()
+        .filter(|_| matches!(start, Start::Cursor(_)) && cx.text(Param::Open).is_empty());
+    let opened = items.iter().find(|item| item.id() == cx.text(Param::Open)).or(at_cursor);
     let card = opened.map(|item| {
         let is_head =
             !items.iter().any(|own| own.part == item.part && own.position < item.position);
@@ -332,11 +354,11 @@ fn listing(cx: &ScreenContext<'_>, items: &[&Item], start: &Start) -> Vec<Block>
 
 fn from_id(cx: &ScreenContext<'_>, position: Position, older: bool) -> String {
     cx.with(&[
-        ("from", "id"),
-        ("at", &position.to_string()),
-        ("older", if older { "true" } else { "" }),
-        ("open", ""),
-        ("offset", ""),
+        (Param::From, "id"),
+        (Param::At, &position.to_string()),
+        (Param::Older, if older { "true" } else { "" }),
+        (Param::Open, ""),
+        (Param::Offset, ""),
     ])
 }
 
@@ -422,19 +444,21 @@ fn offers(
     is_head: bool,
 ) -> Vec<Block> {
     let task = |name, topic: &TopicName, parameter| {
-        let of = [("topic", &*topic.to_string()), ("subscription", cx.text("cursor"))];
-        let more = [(parameter, &*position.to_string()), ("wake", cx.text("wake"))];
+        let of =
+            [(Param::Topic, &*topic.to_string()), (Param::Subscription, cx.text(Param::Cursor))];
+        let more = [(parameter, &*position.to_string()), (Param::Wake, cx.text(Param::Wake))];
         links::task(name, &[of, more].concat())
     };
     // Pulsar skips only from the cursor on.
-    let skip = (cx.text("from") == "cursor").then(|| {
+    let skip = (cx.text(Param::From) == "cursor").then(|| {
         link(
             if is_head { "Skip…" } else { "Skip up to here…" },
-            task("skip", part, "through"),
+            task("skip", part, Param::Through),
             "button",
         )
     });
-    let reset = link("Reset a cursor to here…", task("reset", &part.base(), "f.to"), "button");
+    let reset =
+        link("Reset a cursor to here…", task("reset", &part.base(), Param::Field("to")), "button");
     skip.into_iter()
         .chain([reset, link("Read on from here", from_id(cx, position, false), "button")])
         .collect()

@@ -24,6 +24,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Tone};
 use pulsarscope_survey::Partition;
 use serde::de::DeserializeOwned;
@@ -35,7 +36,7 @@ const PARTS_WATCHED: usize = 64;
 pub fn asleep(cx: &ScreenContext<'_>, parts: &[Partition], what: &str) -> Option<Block> {
     let idle = parts.iter().find(|part| !part.loaded)?;
     let denial = cx.denial(Some(idle.name.namespace().tenant()));
-    if cx.query.flag("wake") && denial.is_none() {
+    if cx.view.flag(Param::Wake) && denial.is_none() {
         return None;
     }
     let state = if idle.idle { "is not loaded" } else { "is not known to be loaded" };
@@ -48,7 +49,7 @@ pub fn asleep(cx: &ScreenContext<'_>, parts: &[Partition], what: &str) -> Option
             Tone::Info,
             headline,
             risk,
-            vec![link("Load it and read", cx.with(&[("wake", "true")]), "button primary")],
+            vec![link("Load it and read", cx.with(&[(Param::Wake, "true")]), "button primary")],
         ),
         Some(why) => notice(Tone::Info, headline, format!("{risk} You cannot load it: {why}.")),
     })

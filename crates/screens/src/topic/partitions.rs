@@ -7,35 +7,40 @@ use crate::parts::{self, link, notice_with, rows, text};
 use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::Metric;
+use pulsarscope_protocol::page::{Page, Param, ScreenName};
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tone, links};
 use pulsarscope_protocol::views::Place;
 use pulsarscope_service::locate;
 use pulsarscope_survey::Partitions;
 
 /// The screens that show nothing but partitions' contents.
-const OF_CONTENTS: [&str; 5] =
-    ["subscription", "topic-messages", "topic-storage", "topic-subscriptions", "topic-traffic"];
+const OF_CONTENTS: [ScreenName; 5] = [
+    ScreenName::Subscription,
+    ScreenName::TopicMessages,
+    ScreenName::TopicStorage,
+    ScreenName::TopicSubscriptions,
+    ScreenName::TopicTraffic,
+];
 
 /// Heads a screen about a topic with the partitions that it lacks, and the repair.
 pub async fn with_gaps(
     cx: &ScreenContext<'_>,
     draw: impl Future<Output = Result<Screen, Error>>,
 ) -> Result<Screen, Error> {
-    let is_tab = cx.name.starts_with("topic-");
-    let Some(topic) = cx.topic().ok().filter(|_| is_tab || OF_CONTENTS.contains(&cx.name)) else {
+    let is_tab = cx.name.is_some_and(|name| name.page() == Page::Topic);
+    let is_of_contents = cx.name.is_some_and(|name| OF_CONTENTS.contains(&name));
+    let Some(topic) = cx.topic().ok().filter(|_| is_tab || is_of_contents) else {
         return draw.await;
     };
-    cx.guard.require_visible(&cx.query)?;
+    cx.guard.require_visible(&cx.view)?;
     cx.screens.console.await_topic_names().await;
     cx.surveyor().confirm_partition_count(&topic).await;
     let partitions = cx.surveyor().survey().partitions(&topic);
     let Some(partitions) = partitions.filter(|own| own.count.missing > 0) else {
         return draw.await;
     };
-    let mut screen = if partitions.count.missing == partitions.count.declared
-        && OF_CONTENTS.contains(&cx.name)
-    {
-        let head = (!is_tab).then(|| parts::head(cx.text("subscription"), Vec::new()));
+    let mut screen = if partitions.count.missing == partitions.count.declared && is_of_contents {
+        let head = (!is_tab).then(|| parts::head(cx.text(Param::Subscription), Vec::new()));
         parts::screen(Refresh::Live, head.into_iter().collect())
     } else {
         draw.await?
@@ -47,7 +52,7 @@ pub async fn with_gaps(
 }
 
 fn gaps(topic: &TopicName, partitions: &Partitions) -> Block {
-    let repair = links::task("create-missed-partitions", &[("topic", &topic.to_string())]);
+    let repair = links::task("create-missed-partitions", &[(Param::Topic, &topic.to_string())]);
     notice_with(
         Tone::Warning,
         format!("{}.", partitions.shortage()),

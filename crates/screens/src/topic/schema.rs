@@ -7,6 +7,7 @@ use pulsarscope_client::Error;
 use pulsarscope_client::api::Api;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_core::internal::text::indented_json;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -17,17 +18,17 @@ const LINES_COMPARED: usize = 5000;
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
     let task = |label, name, class| {
-        link(label, links::task(name, &[("topic", &topic.to_string())]), class)
+        link(label, links::task(name, &[(Param::Topic, &topic.to_string())]), class)
     };
     let mut asked = owner::of_schema(cx, &topic).await?;
-    if asked.is_none() && cx.query.flag("wake") {
+    if asked.is_none() && cx.view.flag(Param::Wake) {
         Api(cx.client()).prepare_assignment(topic.namespace()).await;
         asked = Some(topic.clone());
     }
     let Some(asked) = asked else {
         let wake = link(
             "Give the bundle an owner and read it",
-            cx.with(&[("wake", "true")]),
+            cx.with(&[(Param::Wake, "true")]),
             "button primary",
         );
         let why =
@@ -47,7 +48,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         versions.iter().map(|own| number(own, "version").to_string()).collect();
     let (switcher, chosen) = cx.switcher(
         "Version",
-        "version",
+        Param::Version,
         &names.iter().map(|name| (name.as_str(), format!("Version {name}"))).collect::<Vec<_>>(),
     );
     let Some(shown) = versions.get(chosen) else {
@@ -70,7 +71,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .into_iter()
         .chain(others.iter().map(|(name, _)| (name.as_str(), format!("Against {name}"))))
         .collect();
-    let (comparer, against) = cx.switcher("Compare", "against", &choices);
+    let (comparer, against) = cx.switcher("Compare", Param::Against, &choices);
     let body = match against.checked_sub(1).and_then(|index| others.get(index)) {
         Some((_, other)) => difference(&definition(other), &definition(shown)),
         None => Block::Code(definition(shown)),

@@ -10,6 +10,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::decode;
 use pulsarscope_core::internal::stats::{InternalStats, is_internal_cursor};
 use pulsarscope_core::internal::units::{count, size};
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Cell, Refresh, Screen, Tag, Tone, links};
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
@@ -59,7 +60,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     ];
     let (switcher, chosen) = cx.switcher(
         "Show",
-        "show",
+        Param::Show,
         &lists.each_ref().map(|(key, label, _, cells, _)| {
             (*key, format!("{label} {}", count(cells.len() as u64)))
         }),
@@ -86,7 +87,7 @@ fn ledgers(part: &TopicName, internal: &InternalStats) -> Vec<Vec<Cell>> {
                 links::topic_tab(
                     part,
                     "messages",
-                    &[("from", "id"), ("at", &format!("{}:0", ledger.ledger_id))],
+                    &[(Param::From, "id"), (Param::At, &format!("{}:0", ledger.ledger_id))],
                 )
             });
             let id = Cell { href: first, ..Cell::plain(ledger.ledger_id.to_string(), "name") };

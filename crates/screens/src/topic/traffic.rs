@@ -11,6 +11,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::TopicStats;
 use pulsarscope_core::internal::units::{age, count, rate, size, throughput};
 use pulsarscope_engine::moments::Zone;
+use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, links};
 use pulsarscope_survey::Sample;
 
@@ -86,7 +87,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     ];
     let (switcher, chosen) = cx.switcher(
         "Show",
-        "show",
+        Param::Show,
         &lists.each_ref().map(|(key, label, _, cells, _)| {
             (*key, format!("{label} {}", count(cells.len() as u64)))
         }),

@@ -7,9 +7,9 @@ use crate::parts::{action, button, card, notice, notice_with};
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_messages::avro;
+use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::{Acted, Block, Tone};
 use serde_json::Value;
 use std::collections::VecDeque;
@@ -58,7 +58,8 @@ pub fn offer(cx: &ScreenContext<'_>, topic: &TopicName, headline: &str) -> Block
     match cx.denial(Some(topic.namespace().tenant())) {
         Some(why) => notice(Tone::Info, headline, format!("{RISK} You cannot read them: {why}.")),
         None => {
-            let read = action("read-schemas", Query::default().with("topic", &topic.to_string()));
+            let read =
+                action("read-schemas", View::default().with(Param::Topic, &topic.to_string()));
             let button = button("Read older versions, at that risk", "", read);
             notice_with(Tone::Warning, headline, RISK, vec![button])
         }

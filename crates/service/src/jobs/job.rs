@@ -5,9 +5,9 @@ use futures_util::future::select;
 use pulsarscope_client::transport::{Shared, Transport, lock};
 use pulsarscope_client::{CallSender, Client, Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
-use pulsarscope_core::internal::http::Query;
 use pulsarscope_engine::{Plan, Progress, Report, Request};
 use pulsarscope_protocol::jobs::{JobReport, JobSummary, StepReport, StepState};
+use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::plan::OwnershipPlan;
 use pulsarscope_protocol::screen::links;
 use std::collections::BTreeSet;
@@ -46,10 +46,10 @@ impl Job {
         plan: &Plan,
         view: &str,
     ) -> Self {
-        let view = Some(Query::split(view).1).filter(|view| view.get("page").is_some());
-        let view = view.unwrap_or_else(|| Query::default().with("page", "jobs"));
+        let view = Some(View::of_link(view)).filter(|view| view.get(Param::Page).is_some());
+        let view = view.unwrap_or_else(|| View::default().with(Param::Page, Page::Jobs.key()));
         Self {
-            href: links::href(view.with("job", &id)),
+            href: links::href(view.with(Param::Job, &id)),
             id,
             title: plan.title.clone(),
             who: guard.who().to_owned(),

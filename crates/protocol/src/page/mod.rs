@@ -1,0 +1,120 @@
+//! The app's pages, and the query strings that address them. Their spelling is released.
+
+mod param;
+mod view;
+
+pub use param::Param;
+pub use view::View;
+
+macro_rules! keyed {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $key:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($variant,)* }
+
+        impl $name {
+            pub const fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key,)* }
+            }
+
+            pub fn parse(key: &str) -> Option<Self> {
+                [$(Self::$variant,)*].into_iter().find(|own| own.key() == key)
+            }
+        }
+    };
+}
+
+keyed! {
+    /// What the parameter `page` can say.
+    Page {
+        Activity = "activity",
+        Broker = "broker",
+        Brokers = "brokers",
+        Change = "change",
+        Failover = "failover",
+        Jobs = "jobs",
+        Namespace = "namespace",
+        Namespaces = "namespaces",
+        Overview = "overview",
+        Ownership = "ownership",
+        Plan = "plan",
+        Snapshot = "snapshot",
+        Subscription = "subscription",
+        Subscriptions = "subscriptions",
+        Task = "task",
+        Tenant = "tenant",
+        Tenants = "tenants",
+        Topic = "topic",
+        Topics = "topics",
+        Tour = "tour",
+        Unload = "unload",
+    }
+}
+
+keyed! {
+    /// A page, or a part of one, that the gateway describes.
+    ScreenName {
+        Activity = "activity",
+        Broker = "broker",
+        Brokers = "brokers",
+        Change = "change",
+        Failover = "failover",
+        Jobs = "jobs",
+        NamespaceAccess = "namespace-access",
+        NamespaceManage = "namespace-manage",
+        Namespaces = "namespaces",
+        Overview = "overview",
+        OwnershipTable = "ownership-table",
+        Snapshot = "snapshot",
+        Subscription = "subscription",
+        Subscriptions = "subscriptions",
+        Task = "task",
+        Tenant = "tenant",
+        Tenants = "tenants",
+        TopicAccess = "topic-access",
+        TopicManage = "topic-manage",
+        TopicMessages = "topic-messages",
+        TopicPartitions = "topic-partitions",
+        TopicSchema = "topic-schema",
+        TopicStorage = "topic-storage",
+        TopicSubscriptions = "topic-subscriptions",
+        TopicTraffic = "topic-traffic",
+        Topics = "topics",
+        Tour = "tour",
+        Unload = "unload",
+    }
+}
+
+impl ScreenName {
+    pub fn page(self) -> Page {
+        use ScreenName::*;
+        match self {
+            Activity => Page::Activity,
+            Broker => Page::Broker,
+            Brokers => Page::Brokers,
+            Change => Page::Change,
+            Failover => Page::Failover,
+            Jobs => Page::Jobs,
+            Namespaces => Page::Namespaces,
+            Overview => Page::Overview,
+            Snapshot => Page::Snapshot,
+            Subscription => Page::Subscription,
+            Subscriptions => Page::Subscriptions,
+            Task => Page::Task,
+            Tenant => Page::Tenant,
+            Tenants => Page::Tenants,
+            Topics => Page::Topics,
+            Tour => Page::Tour,
+            Unload => Page::Unload,
+            NamespaceAccess | NamespaceManage => Page::Namespace,
+            OwnershipTable => Page::Ownership,
+            TopicAccess | TopicManage | TopicMessages | TopicPartitions | TopicSchema
+            | TopicStorage | TopicSubscriptions | TopicTraffic => Page::Topic,
+        }
+    }
+
+    /// Whether its page has a heading above it.
+    pub fn is_tab(self) -> bool {
+        self.key() != self.page().key()
+    }
+}
