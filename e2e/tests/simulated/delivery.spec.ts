@@ -1,9 +1,9 @@
 import { extname } from "node:path";
-import { expect, policy, test } from "../../support/fixtures.ts";
+import { expect, open, policy, test } from "../../support/fixtures.ts";
 import { FOLDER, staticSite } from "../../support/static-site.ts";
 
 // A little above the size reached. The target is 450 KB.
-const BUDGET = 430_000;
+const BUDGET = 395_000;
 
 test("the embedded app is within its size budget", async ({ page, openDemo }) => {
   const files = [];
@@ -15,6 +15,21 @@ test("the embedded app is within its size budget", async ({ page, openDemo }) =>
   const size = files.reduce((sum, file) => sum + Number(file.headers()["content-length"]), 0);
   console.log(`The app is ${Math.round(size / 1000)} KB after Brotli, of ${BUDGET / 1000} KB.`);
   expect(size).toBeLessThanOrEqual(BUDGET);
+});
+
+test("the plan page is fetched when it is first opened, and says so if that fails", async ({ context, demo }) => {
+  // The usual page may log no error.
+  const [page, part, fetched] = [await context.newPage(), /split_plan\.wasm$/, []];
+  page.on("request", (request) => part.test(request.url()) && fetched.push(request.url()));
+  await open(page, demo);
+  await expect(page.locator(".strip").first()).toBeVisible();
+  expect(fetched).toEqual([]);
+  await page.route(part, (route) => route.fulfill({ status: 404 }), { times: 1 });
+  await page.getByRole("link", { name: "Rebalance…" }).first().click();
+  await expect(page.getByRole("alert")).toContainText("This page could not be loaded.");
+  await page.getByRole("button", { name: "Reload" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("Rebalance");
+  expect(fetched).toHaveLength(2);
 });
 
 test("the static demo runs under a sub-path and a strict policy, with no server of its own", async ({ page, host }) => {

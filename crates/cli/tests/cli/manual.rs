@@ -37,7 +37,8 @@ fn the_examples_of_tasks_do_what_they_did() {
         // Which broker owns what, and the figures, differ from run to run.
         let out =
             if line.contains(" list") { ran.out.split(' ').next().unwrap() } else { &ran.out };
-        format!("$ {line}\n{}\nexit {}\n\n", out.trim_end(), ran.status)
+        let out: Vec<&str> = out.lines().filter_map(|line| line.split(" is now").next()).collect();
+        format!("$ {line}\n{}\nexit {}\n\n", out.join("\n"), ran.status)
     });
     expect_file!["golden/examples.txt"].assert_eq(&transcript.collect::<String>());
 }

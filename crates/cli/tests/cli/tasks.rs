@@ -9,11 +9,19 @@ fn results(printed: &str) -> Vec<String> {
     steps.map(|step| step["result"].as_str().unwrap().to_owned()).collect()
 }
 
-#[test]
-fn every_task_changes_nothing_in_a_dry_run_and_is_then_verified() {
+/// As Pulsar leaves a topic whose last partition it has found inactive.
+async fn create_thin(brokers: &Server) {
+    brokers.json("topics create-partitioned-topic public/default/thin -p 4");
+    let last = "/admin/v2/persistent/public/default/thin-partition-3";
+    assert_eq!(brokers.send("DELETE", last, None).await.0, 204);
+}
+
+#[tokio::test]
+async fn every_task_changes_nothing_in_a_dry_run_and_is_then_verified() {
     let (brokers, schema) = (Server::simulate("stock"), file(br#"{"type": "STRING"}"#));
     let upload = format!("schemas upload t/n/plain -f {}", schema.path().display());
     let of = "shop/orders/paid -s late";
+    create_thin(&brokers).await;
     for line in [
         "tenants create t -r a,b",
         "tenants update t --admin-roles c",
@@ -26,8 +34,7 @@ fn every_task_changes_nothing_in_a_dry_run_and_is_then_verified() {
         "topics create t/n/plain",
         "topics create-partitioned-topic t/n/wide -p 2",
         "topics update-partitioned-topic t/n/wide -p 3",
-        "topics delete t/n/wide-partition-1",
-        "topics create-missed-partitions t/n/wide",
+        "topics create-missed-partitions thin",
         "topics set-property t/n/plain -k team -v a",
         "topics remove-property t/n/plain -k team",
         "topics grant-permission t/n/plain --role a --actions consume",
@@ -78,7 +85,7 @@ fn without_a_terminal_a_loss_needs_yes_and_a_failure_exits_1() {
         ("topics clear-backlog shop/orders/paid -s nobody --yes", 1, "nobody"),
         ("topics compact shop/orders/none", 1, "shop/orders/none"),
         ("topics reset-cursor shop/orders/paid -s fulfilment -t soon", 2, "soon"),
-        ("topics update-partitioned-topic shop/orders/paid -p 1", 2, "total"),
+        ("topics update-partitioned-topic shop/orders/paid -p 1", 2, "from 5 to"),
         ("topics list --sort size", 2, "only by name"),
     ] {
         let ran = brokers.run(line);
@@ -86,11 +93,10 @@ fn without_a_terminal_a_loss_needs_yes_and_a_failure_exits_1() {
     }
 }
 
-#[test]
-fn lists_are_filtered_sorted_and_say_when_they_are_cut() {
+#[tokio::test]
+async fn lists_are_filtered_sorted_and_say_when_they_are_cut() {
     let brokers = Server::simulate("stock");
-    brokers.json("topics create-partitioned-topic public/default/thin -p 4");
-    brokers.json("topics delete public/default/thin-partition-3 --yes");
+    create_thin(&brokers).await;
     let thin = brokers.json("topics list public/default --filter thin");
     let row = &thin["topics"][0];
     assert_eq!(

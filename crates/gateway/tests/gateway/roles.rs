@@ -183,7 +183,11 @@ fn questions(topic: &str) -> Vec<String> {
         .chain(screens)
         .chain(tasks)
         .chain(others)
-        .map(|question| format!("/api/v1/{question}{about}"))
+        .map(|question| match question.as_str() {
+            // The policy is not kept by subscription.
+            "screen/change?" => format!("/api/v1/{question}{}", about.replace("subscription", "x")),
+            _ => format!("/api/v1/{question}{about}"),
+        })
         .collect()
 }
 
@@ -260,19 +264,21 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
         "subscriptions",
         "namespaces",
         "tenants",
-        "brokers",
         "activity",
         "ownership-table",
         "failover",
-        "change?policy=retention&level=broker",
     ]
     .map(|name| format!("screen/{name}"));
     for question in lists.map(str::to_owned).into_iter().chain(screens) {
         let answer = shown(&gateway, &format!("/api/v1/{question}")).await;
         assert!(!answer.contains("shop") && !answer.contains("clicks"), "{question}: {answer}");
     }
-    let plan = text(&gateway, "/api/v1/plan?action=rebalance").await;
-    assert!(plan.contains("your access is limited to iot"), "{plan}");
+    for question in
+        ["plan?action=rebalance", "screen/brokers", "screen/change?policy=retention&level=broker"]
+    {
+        let answer = text(&gateway, &format!("/api/v1/{question}")).await;
+        assert!(answer.contains("your access is limited to iot"), "{question}: {answer}");
+    }
     assert!(text(&gateway, "/api/v1/topics").await.contains("iot/commands"));
     assert_eq!(text(&gateway, "/admin/v2/tenants").await, r#"["iot"]"#);
     for question in questions("shop/orders/refunded") {
