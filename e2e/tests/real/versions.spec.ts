@@ -21,6 +21,8 @@ test("the map, explanations, a policy change, diagnosis and messages work with l
     const { range, owner } = await pulsar.lookup(namespace, "orders");
     await open(page, gateway, { q: namespace });
     await expect.poll(async () => (await drawnOwners(page))[`${namespace}/${range}`]).toBe(owner);
+    // The pictures are for whoever tries a new release.
+    await page.screenshot({ path: test.info().outputPath(`map-${pulsar.described.version}.png`) });
 
     await open(page, gateway, { page: "topic", topic });
     const limit = policy(page, "max-unacked-messages-per-consumer");
@@ -29,6 +31,7 @@ test("the map, explanations, a policy change, diagnosis and messages work with l
     await expect(policy(page, "inactive-topic-policies").locator(".source")).toHaveText(/broker/i);
     const lacksPause = major < 3 || (major === 3 && minor < 3);
     await expect(policy(page, PAUSE)).toContainText(lacksPause ? "needs Pulsar 3.3" : "off", { ignoreCase: true });
+    await page.screenshot({ path: test.info().outputPath(`policies-${pulsar.described.version}.png`) });
     const pausing = run("policy", "set", PAUSE, "on", "--namespace", namespace, "--dry-run", ...pulsar.options());
     expect([pausing.status === 0, pausing.stderr.includes("needs Pulsar 3.3")], pausing.stderr).toEqual([!lacksPause, lacksPause]);
 
