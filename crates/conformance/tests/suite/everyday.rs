@@ -101,6 +101,8 @@ async fn cursors(operator: &mut Operator<'_>, topic: &TopicName) {
         // A second subscription keeps what the first passes over.
         operator.run("create-subscription", &[of[0], ("subscription", "keeper")]).await;
         assert_eq!(client.count("send", &first, "6 10"), 6);
+        // They must be old enough to expire.
+        tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
         for (task, more, left) in [
             ("skip", &[("f.partition", "0"), ("f.count", "2")][..], 4),
             ("clear", &[], 0),

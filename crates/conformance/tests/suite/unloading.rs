@@ -83,9 +83,12 @@ async fn drained(
     producer: &str,
     consumers: &[&str],
 ) -> Vec<Value> {
+    eventually("more than 50 are sent", async || {
+        (java.report(topic, producer)["sent"].as_i64() > Some(50)).then_some(())
+    })
+    .await;
     java.answer("stop", topic, producer);
     let sent = java.report(topic, producer)["sent"].clone();
-    assert!(sent.as_i64().unwrap() > 50);
     let mut reports = Vec::new();
     for id in consumers {
         reports.push(
