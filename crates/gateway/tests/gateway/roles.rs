@@ -274,7 +274,7 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
         assert!(!answer.contains("shop") && !answer.contains("clicks"), "{question}: {answer}");
     }
     for question in
-        ["plan?action=rebalance", "screen/brokers", "screen/change?policy=retention&level=broker"]
+        ["plan?action=rebalance", "screen/brokers", "screen/change?policy=publish-rate&level=broker"]
     {
         let answer = text(&gateway, &format!("/api/v1/{question}")).await;
         assert!(answer.contains("your access is limited to iot"), "{question}: {answer}");
