@@ -83,7 +83,7 @@ pub fn TopBar() -> impl IntoView {
                 let verb = only.title.split(' ').next().unwrap_or_default();
                 (
                     format!("Jobs · {verb}: {}", only.state()),
-                    if only.ended.is_some() { "jobs" } else { "jobs busy" },
+                    if only.ended.is_some() { "jobs ended" } else { "jobs busy" },
                 )
             }
             many => (format!("Jobs · {} running", many.len()), "jobs busy"),

@@ -167,6 +167,21 @@ async function memory(page, gateway) {
   report("Browser memory, 1,000,000 topics, after each 100 of 500 page changes with a refresh", samples.map(mb).join(", "), "100 MB, and within 10% from the 200th on", Math.max(...samples) <= 100e6 && late <= early * 1.1);
 }
 
+async function duringExport(gateway) {
+  const times = [];
+  let rows;
+  const file = fetch(`${gateway.url}api/v1/export/topics?format=csv&sort=backlog`).then(async (reply) => (await reply.text()).split("\n").length - 2);
+  file.then((counted) => (rows = counted));
+  while (rows === undefined) {
+    const start = performance.now();
+    await ask(gateway, "screen/topics");
+    times.push(performance.now() - start);
+    await sleep(100);
+  }
+  const worst = percentile(times, 1);
+  report(`A list during an export of ${count(rows)} topics`, `${ms(percentile(times, 0.5))} at the median, ${ms(worst)} at most`, "1 s", worst <= 1000);
+}
+
 test("the gateway and the app", async ({ browser, context, launch, host }) => {
   const onePage = await host(yardstick());
   let smallLoad;
@@ -201,6 +216,7 @@ test("the gateway and the app", async ({ browser, context, launch, host }) => {
     }
     const [peak, allowed] = [1024 * /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${gateway.pid}/status`, "utf8"))[1], 50e6 + 500 * topics];
     report(`The gateway's peak memory, ${count(topics)} topics`, mb(peak), mb(allowed), peak <= allowed);
+    if (topics === 1_000_000) await duringExport(gateway);
     await stop();
   }
 });
