@@ -176,3 +176,22 @@ async fn the_gateway_keeps_its_documented_replies_and_metric_names() {
     }
     demo.get("/healthz").await;
 }
+
+/// The first release wrote the file, of its simulator's tenant `shop`.
+#[tokio::test]
+async fn a_snapshot_of_version_1_opens_whole() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/golden/snapshot-1.pulsarscope");
+    let saved = Server::start(&["serve", "--snapshot", file]);
+    for (list, rows) in [("ownership-table", 62), ("topics", 19), ("subscriptions", 33)] {
+        let csv = saved.get(&format!("/api/v1/export/{list}?format=csv")).await;
+        assert_eq!(csv.lines().count(), rows + 1, "{csv}");
+    }
+    for (path, words) in [
+        ("/api/v1/export/topics?format=csv&q=abandoned", ",324702,180.39,90012,291618000,6"),
+        ("/api/v1/screen/subscription?topic=shop/orders/paid&subscription=analytics", "stalled"),
+        ("/admin/v2/namespaces/shop/orders", r#""retentionSizeInMB":51200"#),
+    ] {
+        let answer = saved.get(path).await;
+        assert!(answer.contains(words), "{path}: {answer}");
+    }
+}

@@ -273,9 +273,11 @@ async fn a_tenant_s_admin_learns_nothing_of_other_tenants() {
         let answer = shown(&gateway, &format!("/api/v1/{question}")).await;
         assert!(!answer.contains("shop") && !answer.contains("clicks"), "{question}: {answer}");
     }
-    for question in
-        ["plan?action=rebalance", "screen/brokers", "screen/change?policy=publish-rate&level=broker"]
-    {
+    for question in [
+        "plan?action=rebalance",
+        "screen/brokers",
+        "screen/change?policy=publish-rate&level=broker",
+    ] {
         let answer = text(&gateway, &format!("/api/v1/{question}")).await;
         assert!(answer.contains("your access is limited to iot"), "{question}: {answer}");
     }
