@@ -1,6 +1,6 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
-use super::{ScreenState, download, field};
+use super::{ScreenState, chart, classes, download, field};
 use crate::components::controls::{dynamic, text, title};
 use crate::components::copy::command;
 use crate::components::notices::notice;
@@ -9,12 +9,12 @@ use crate::components::tags::tag;
 use leptos::prelude::*;
 use pulsarscope_core::internal::policy::put;
 use pulsarscope_core::internal::text::printable;
-use pulsarscope_protocol::screen::{Block, Column, Field, Table};
+use pulsarscope_protocol::screen::{Block, ButtonStyle, Column, Field, Table};
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {
     match block {
-        Block::Group { class, label, .. } => format!("group {class} {label}"),
+        Block::Group { layout, label, .. } => format!("group {} {label}", *layout as u8),
         Block::Table(table) => {
             let heading = |column: &Column| {
                 format!(" {} {}", column.title, column.sort.as_deref().unwrap_or("-"))
@@ -26,11 +26,11 @@ fn identity(block: &Block) -> String {
             let Field { parameter, label, input, words, .. } = field;
             format!("field {parameter} {label} {} {}", *input as u8, words.concat())
         }
-        Block::Button { text, class, .. } => format!("button {text} {class}"),
-        Block::Start { text, class, confirm, .. } => {
-            format!("start {text} {class} {}", confirm.as_deref().unwrap_or_default())
+        Block::Button { text, style, .. } => format!("button {text} {}", *style as u8),
+        Block::Start { text, style, confirm, .. } => {
+            format!("start {text} {} {}", *style as u8, confirm.as_deref().unwrap_or_default())
         }
-        Block::Link { class, .. } => format!("link {class}"),
+        Block::Link { style, .. } => format!("link {}", *style as u8),
         Block::Download { is_main, .. } => format!("download {is_main}"),
         Block::Result => "result".to_owned(),
         _ => String::new(),
@@ -67,7 +67,7 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
         })
     };
     match block.get() {
-        Some(Block::Group { class, role, label, .. }) => {
+        Some(Block::Group { layout, role, label, .. }) => {
             let inner = move || {
                 if let Some(Block::Group { blocks, .. }) = block.get() {
                     blocks
@@ -76,7 +76,7 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
                 }
             };
             let given = |text: String| Some(text).filter(|text| !text.is_empty());
-            view! { <div class=class role=given(role) aria-label=given(label)>{list(screen, Box::new(inner))}</div> }.into_any()
+            view! { <div class=classes::of_group(layout) role=given(role) aria-label=given(label)>{list(screen, Box::new(inner))}</div> }.into_any()
         }
         Some(Block::Table(first)) => {
             let now = move || {
@@ -111,19 +111,19 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
                 }),
             )
         }
-        Some(Block::Link { class, .. }) => {
+        Some(Block::Link { style, .. }) => {
             let current = move || {
                 matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
             };
-            view! { <a href=of_link(|_, href| href) class=class aria-current=current>{of_link(|text, _| text)}</a> }.into_any()
+            view! { <a href=of_link(|_, href| href) class=classes::of_link(style) aria-current=current>{of_link(|text, _| text)}</a> }.into_any()
         }
         Some(Block::Download { is_main, .. }) => {
             download::link(screen, is_main, of_link(|text, _| text), of_link(|_, href| href))
         }
         Some(Block::Field(first)) => field::view(screen, first, block),
-        Some(Block::Button { text, class, .. }) => action(screen, text, class, None, block),
-        Some(Block::Start { text, class, confirm, .. }) => {
-            action(screen, text, class, confirm, block)
+        Some(Block::Button { text, style, .. }) => action(screen, text, style, None, block),
+        Some(Block::Start { text, style, confirm, .. }) => {
+            action(screen, text, style, confirm, block)
         }
         Some(Block::Result) => {
             let shown = move || {
@@ -143,17 +143,20 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
     match block {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
-        Block::Text { text, class } => view! { <p class=class>{text}</p> }.into_any(),
+        Block::Text { text, style } => {
+            view! { <p class=classes::of_text(style)>{text}</p> }.into_any()
+        }
         // It can scroll, so the keyboard must reach it.
         Block::Code(text) => view! { <p tabindex="0" class="code">{text}</p> }.into_any(),
         Block::Tag(own) => tag(own),
-        Block::Notice { tone, headline, detail, beside } => {
-            notice(tone, headline, detail, Some(untrack(|| list(screen, Box::new(move || beside.clone())))))
-        }
+        Block::Notice { tone, headline, detail, beside } => notice(
+            tone,
+            headline,
+            detail,
+            Some(untrack(|| list(screen, Box::new(move || beside.clone())))),
+        ),
         Block::Command { line, note } => command(line, note),
-        Block::Chart { label, points } => {
-            view! { <svg class="chart" role="img" aria-label=label viewBox="0 0 1000 1000" preserveAspectRatio="none"><polyline points=points /></svg> }.into_any()
-        }
+        Block::Chart { label, unit, series } => chart::view(&label, unit, &series),
         _ => ().into_any(),
     }
 }
@@ -162,7 +165,7 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
 fn action(
     screen: ScreenState,
     label: String,
-    class: String,
+    style: ButtonStyle,
     confirm: Option<String>,
     block: Memo<Option<Block>>,
 ) -> AnyView {
@@ -185,5 +188,5 @@ fn action(
         }
         _ => {}
     };
-    view! { {confirmation}<button type="button" class=class disabled=barred on:click=send>{label}</button> }.into_any()
+    view! { {confirmation}<button type="button" class=classes::of_button(style) disabled=barred on:click=send>{label}</button> }.into_any()
 }

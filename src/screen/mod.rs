@@ -1,6 +1,8 @@
 //! A screen that the gateway describes: asking for it, and carrying out its actions.
 
 mod blocks;
+mod chart;
+mod classes;
 mod download;
 mod field;
 

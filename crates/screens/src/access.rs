@@ -15,7 +15,9 @@ use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::{plural, sentence};
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
+};
 use serde_json::Value;
 
 const LIMITS: [&str; 11] = [
@@ -85,7 +87,7 @@ async fn grants(
     let place = only.map_or((Param::Namespace, namespace.to_string()), |topic| {
         (Param::Topic, topic.to_string())
     });
-    let grant = link("Grant…", links::task("grant", &[(place.0, &place.1)]), "button");
+    let grant = link("Grant…", links::task("grant", &[(place.0, &place.1)]), LinkStyle::Button);
     let list_view = ListView::new(
         "Grants",
         keyed(
@@ -169,7 +171,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
                 explanation.text,
                 plural(used as usize, noun)
             );
-            let raise = link("Raise the limit…", change.clone(), "button");
+            let raise = link("Raise the limit…", change.clone(), LinkStyle::Button);
             notice_with(Tone::Warning, format!("A new {noun} is refused."), detail, vec![raise])
         }));
         let used = used.map(|(used, noun)| plural(used as usize, noun));
@@ -200,7 +202,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         "Limits that turn clients away",
         Vec::new(),
         limits,
-        readout.notes.iter().map(|note| text(note, "hint")),
+        readout.notes.iter().map(|note| text(note, TextStyle::Hint)),
     ));
     Ok(parts::screen(Refresh::Never, [refusals, blocks].concat()))
 }

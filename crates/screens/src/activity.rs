@@ -8,7 +8,9 @@ use crate::parts::{self, facts, head, link, text};
 use pulsarscope_core::internal::units::{capitalised, count};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle,
+};
 use pulsarscope_service::audit::{Entry, Event, Old, Outcome};
 
 const KINDS: [(&str, &str, Option<Event>); 5] = [
@@ -59,7 +61,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     };
     let head = head(
         "Activity",
-        vec![text("What was done through this gateway, the latest first", "quiet")],
+        vec![text("What was done through this gateway, the latest first", TextStyle::Quiet)],
     );
     parts::screen(
         Refresh::Live,
@@ -155,8 +157,10 @@ fn details(cx: &ScreenContext<'_>, entry: &Entry) -> Block {
         ),
         ("Reason", entry.reason.clone().unwrap_or_default()),
     ];
-    let close =
-        parts::group("actions", vec![link("Close", cx.with(&[(Param::Entry, "")]), "button")]);
+    let close = parts::group(
+        Layout::Actions,
+        vec![link("Close", cx.with(&[(Param::Entry, "")]), LinkStyle::Button)],
+    );
     parts::card(
         &capitalised(&what),
         vec![facts(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect()), close],

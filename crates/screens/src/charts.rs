@@ -1,58 +1,38 @@
 //! A figure, with its recent past as a line.
 
 use crate::parts::{group, text};
-use pulsarscope_core::internal::units::age;
-use pulsarscope_protocol::screen::Block;
+use pulsarscope_protocol::screen::{Block, Layout, TextStyle, Unit};
 use pulsarscope_survey::Sample;
 
-/// The line's scale begins at 0, so that a small wobble looks small.
 pub fn figure(
     label: &str,
     now: String,
     samples: &[Sample],
     value: fn(&Sample) -> f64,
-    show: fn(f64) -> String,
+    unit: Unit,
 ) -> Block {
-    let mut blocks = vec![text(label, "quiet"), text(now, "big")];
-    let highest = samples.iter().map(value).fold(0.0, f64::max);
+    let mut blocks = vec![text(label, TextStyle::Quiet), text(now, TextStyle::Big)];
     match samples {
-        [first, .., last] => {
-            let span = last.at.saturating_sub(first.at).max(1);
-            let point = |sample: &Sample| {
-                format!(
-                    "{},{}",
-                    sample.at.saturating_sub(first.at) * 1000 / span,
-                    1000 - (value(sample) / highest.max(1.0) * 950.0) as u32
-                )
-            };
-            let caption = format!("The line covers {}, and peaks at {}", age(span), show(highest));
-            blocks.push(Block::Chart {
-                label: format!("{label}. {caption}"),
-                points: samples.iter().map(point).collect::<Vec<_>>().join(" "),
-            });
-            blocks.push(text(caption, "quiet small"));
+        [_, _, ..] => {
+            let series = samples.iter().map(|sample| (sample.at, value(sample))).collect();
+            blocks.push(Block::Chart { label: label.to_owned(), unit, series });
         }
         [only] if only.at == 0 => {}
         _ => blocks.extend([
-            text("", "chart"),
-            text("The line begins with the brokers' next report.", "quiet small"),
+            text("", TextStyle::ChartSpace),
+            text("The line begins with the brokers' next report.", TextStyle::Caption),
         ]),
     }
-    group("card measure", blocks)
+    group(Layout::Measure, blocks)
 }
 
 /// The figure is the last sample's.
-pub fn latest(
-    label: &str,
-    samples: &[Sample],
-    value: fn(&Sample) -> f64,
-    show: fn(f64) -> String,
-) -> Block {
+pub fn latest(label: &str, samples: &[Sample], value: fn(&Sample) -> f64, unit: Unit) -> Block {
     figure(
         label,
-        samples.last().map_or_else(|| "—".to_owned(), |last| show(value(last))),
+        samples.last().map_or_else(|| "—".to_owned(), |last| unit.show(value(last))),
         samples,
         value,
-        show,
+        unit,
     )
 }

@@ -13,7 +13,7 @@ use pulsarscope_engine::Context;
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::jobs::Verdict;
 use pulsarscope_protocol::page::{Param, ScreenName, View};
-use pulsarscope_protocol::screen::{Block, Window, links};
+use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, TextStyle, Window, links};
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_service::guard::Guard;
 use pulsarscope_service::jobs::Job;
@@ -158,19 +158,19 @@ impl<'a> ScreenContext<'a> {
         parameter: Param<'_>,
         choices: &[(&str, String)],
     ) -> (Block, usize) {
-        self.choices("segments", label, parameter, choices, &[])
+        self.choices(Layout::Segments, label, parameter, choices, &[])
     }
 
     /// The same for a page's tabs, each of which has its own filter and order.
     pub fn tabs(&self, label: &str, choices: &[(&str, String)]) -> (Block, usize) {
         let dropped =
             [(Param::Filter, ""), (Param::Sort, ""), (Param::Reverse, ""), (Param::Show, "")];
-        self.choices("tabs", label, Param::Tab, choices, &dropped)
+        self.choices(Layout::Tabs, label, Param::Tab, choices, &dropped)
     }
 
     fn choices(
         &self,
-        class: &str,
+        layout: Layout,
         label: &str,
         parameter: Param<'_>,
         choices: &[(&str, String)],
@@ -181,12 +181,12 @@ impl<'a> ScreenContext<'a> {
         let choice = |(index, (value, text)): (usize, &(&str, String))| Block::Link {
             text: text.clone(),
             href: self.with(&[&[(parameter, *value), (Param::Offset, "")], dropped].concat()),
-            class: String::new(),
+            style: LinkStyle::Plain,
             current: index == chosen,
         };
         (
             crate::parts::navigation(
-                class,
+                layout,
                 label,
                 choices.iter().enumerate().map(choice).collect(),
             ),
@@ -207,13 +207,17 @@ impl<'a> ScreenContext<'a> {
             Some(link(
                 label,
                 self.with(&[(Param::Offset, &to?.to_string()), (Param::Job, job)]),
-                "button",
+                LinkStyle::Button,
             ))
         };
         let steps =
             [("Previous", window.previous()), ("Next", window.next())].into_iter().filter_map(step);
-        let pager =
-            || group("pager", [text(window.range(), "")].into_iter().chain(steps).collect());
+        let pager = || {
+            group(
+                Layout::Pager,
+                [text(window.range(), TextStyle::Plain)].into_iter().chain(steps).collect(),
+            )
+        };
         (window.offset, window.is_partial().then(pager))
     }
 }

@@ -13,7 +13,9 @@ use pulsarscope_engine::Request;
 use pulsarscope_engine::replication::{FailoverStatus, Mode, Position, Sweep};
 use pulsarscope_engine::request::Subscription;
 use pulsarscope_protocol::page::{Page, Param, View};
-use pulsarscope_protocol::screen::{Block, Cell, Row, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, ButtonStyle, Cell, Layout, LinkStyle, Row, Screen, Tag, TextStyle, Tone, links,
+};
 use pulsarscope_survey::SurveyFilter;
 use std::collections::BTreeSet;
 
@@ -104,18 +106,24 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .positions
         .advance(&key, wanted, |from| boxed(async move { sweep.batch(from.as_deref()).await }))
         .await;
-    let within = area_query(&area)
-        .params()
-        .next()
-        .map(|(_, name)| link(format!("in {name}"), links::page(Page::Failover), "button dismiss"));
-    let question =
-        text("Which subscriptions would resume where they were, in another cluster?", "quiet");
+    let within = area_query(&area).params().next().map(|(_, name)| {
+        link(format!("in {name}"), links::page(Page::Failover), LinkStyle::Dismiss)
+    });
+    let question = text(
+        "Which subscriptions would resume where they were, in another cluster?",
+        TextStyle::Quiet,
+    );
     let load = (cx.text(Param::Show) == "unchecked"
         && cx.denial(None).is_none()
         && scan.count(UNCHECKED) > 0)
         .then(|| {
             let request = Request::LoadIdleTopics { area: area.clone() };
-            cx.start_button("Load the idle topics", "", request, cx.shareable_link())
+            cx.start_button(
+                "Load the idle topics",
+                ButtonStyle::Plain,
+                request,
+                cx.shareable_link(),
+            )
         });
     let mut blocks = vec![
         head("Failover readiness", within.into_iter().chain([question]).collect()),
@@ -154,7 +162,7 @@ fn summary(cx: &ScreenContext<'_>, scan: &Scan<Position>) -> Block {
     let names = fixable_namespaces(scan);
     if names.is_empty() {
         let others = (lost > 0 && cx.text(Param::Show) != "blocked")
-            .then(|| link("Show why", cx.with(&[(Param::Show, "blocked")]), "button"));
+            .then(|| link("Show why", cx.with(&[(Param::Show, "blocked")]), LinkStyle::Button));
         return notice_with(
             tone,
             headline,
@@ -167,7 +175,8 @@ fn summary(cx: &ScreenContext<'_>, scan: &Scan<Position>) -> Block {
         short_list(&names),
         count(scan.count(FIXABLE) as u64)
     );
-    let fix = link("Replicate them by policy…", cx.with(&[(Param::Fix, "true")]), "button primary");
+    let fix =
+        link("Replicate them by policy…", cx.with(&[(Param::Fix, "true")]), LinkStyle::Primary);
     notice_with(
         tone,
         headline,
@@ -192,14 +201,14 @@ fn fix_preview(
     let mut blocks = vec![
         text(
             format!("This switches “Subscription replication” on for {}.", list(&names)),
-            "sentence",
+            TextStyle::Sentence,
         ),
         text(
             format!(
                 "That marks the {} listed below, and every other durable subscription of the loaded topics there. Later ones are marked by a reconciler, or by brokers that have the policy. A topic that switches the policy off is left alone.",
                 plural(scan.count(FIXABLE), "subscription")
             ),
-            "",
+            TextStyle::Plain,
         ),
         notice(
             Tone::Warning,
@@ -210,11 +219,11 @@ fn fix_preview(
     let narrower = match area {
         SurveyFilter::Topic(topic) => {
             let place = [(Param::Topic, &*topic.to_string()), (Param::Field("value"), "on")];
-            Some(link("Only this topic…", links::change(KEY, &place), "button"))
+            Some(link("Only this topic…", links::change(KEY, &place), LinkStyle::Button))
         }
         _ => None,
     };
-    let cancel = link("Cancel", cx.with(&[(Param::Fix, "")]), "button");
+    let cancel = link("Cancel", cx.with(&[(Param::Fix, "")]), LinkStyle::Button);
     let each = names.iter().filter_map(|name| name.parse().ok());
     let request = Request::Many(
         each.map(|namespace| Request::ReplicateByPolicy { namespace, wake: false }).collect(),
@@ -222,7 +231,7 @@ fn fix_preview(
     let fix = match names.iter().find_map(|name| cx.denial(name.split('/').next())) {
         None => Some(cx.start_button(
             format!("Switch it on for {}", plural(names.len(), "namespace")),
-            "primary",
+            ButtonStyle::Primary,
             request,
             cx.with(&[(Param::Fix, "")]),
         )),
@@ -231,7 +240,7 @@ fn fix_preview(
             None
         }
     };
-    blocks.push(group("actions", fix.into_iter().chain(narrower).chain([cancel]).collect()));
+    blocks.push(group(Layout::Actions, fix.into_iter().chain(narrower).chain([cancel]).collect()));
     // Without its namespace, the command would go through every tenant.
     let lines = names.iter().map(|name| format!("pulsarscope failover {} --fix", shell_word(name)));
     blocks.push(Block::Command { line: lines.collect::<Vec<_>>().join("\n"), note: None });
@@ -265,15 +274,14 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
     let Some(position) = own.or(rows.iter().find(|row| row.subscription.is_none())) else {
         return crate::parts::card(
             "Replication",
-            vec![text("It is not durable, so it has no position to replicate.", "quiet")],
+            vec![text("It is not durable, so it has no position to replicate.", TextStyle::Quiet)],
         );
     };
     let subscription = Subscription { topic: topic.clone(), name: name.to_owned() };
     let request = Request::SetReplicated { subscription, on: !position.replicated };
     let switch = own.map(|own| match cx.denial(Some(topic.namespace().tenant())) {
         None => cx.start_button(
-            if own.replicated { "Switch off" } else { "Switch on" },
-            "",
+            if own.replicated { "Switch off" } else { "Switch on" }, ButtonStyle::Plain,
             request,
             cx.shareable_link(),
         ),
@@ -292,15 +300,15 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
     let policy = link(
         "Change the policy…",
         links::change(KEY, &[(Param::Topic, &topic.to_string())]),
-        "button",
+        LinkStyle::Button,
     );
-    let tags = group("actions", verdict(position).into_iter().map(Block::Tag).collect());
+    let tags = group(Layout::Actions, verdict(position).into_iter().map(Block::Tag).collect());
     crate::parts::card(
         "Replication",
         vec![
             tags,
-            text(&position.why, ""),
-            group("actions", switch.into_iter().chain([policy]).collect()),
+            text(&position.why, TextStyle::Plain),
+            group(Layout::Actions, switch.into_iter().chain([policy]).collect()),
         ],
     )
 }

@@ -4,7 +4,7 @@ use crate::parts::{group, link, text};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::units::age;
 use pulsarscope_protocol::page::{Page, Param};
-use pulsarscope_protocol::screen::{Block, Tag, links};
+use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, Tag, TextStyle, links};
 
 pub fn tag(finding: &Finding, words: &str) -> Tag {
     let kind = match finding.severity {
@@ -70,7 +70,7 @@ fn remedy(finding: &Finding) -> Option<Block> {
             ("Show on the map".to_owned(), links::bundle(finding.namespace.as_ref()?, *range))
         }
     };
-    Some(link(label, href, "button"))
+    Some(link(label, href, LinkStyle::Button))
 }
 
 /// `with_place` names the subscription too.
@@ -80,18 +80,19 @@ pub fn entry(finding: &Finding, with_place: bool) -> Block {
         Severity::Warning => "Warning",
         Severity::Note => "Note",
     };
-    let mut top = vec![Block::Tag(tag(finding, severity)), text(&finding.headline, "headline")];
+    let mut top =
+        vec![Block::Tag(tag(finding, severity)), text(&finding.headline, TextStyle::Headline)];
     if let Some((topic, name)) =
         finding.topic.as_ref().zip(finding.subscription.as_ref()).filter(|_| with_place)
     {
         top.push(link(
             format!("{name} on {}/{}", topic.namespace(), topic.local_name()),
             links::subscription(topic, name),
-            "name",
+            LinkStyle::Name,
         ));
     }
-    let mut words = vec![group("actions", top), text(&finding.evidence, "quiet")];
-    words.extend((!finding.fix.is_empty()).then(|| text(&finding.fix, "")));
+    let mut words = vec![group(Layout::Actions, top), text(&finding.evidence, TextStyle::Quiet)];
+    words.extend((!finding.fix.is_empty()).then(|| text(&finding.fix, TextStyle::Plain)));
     // Its label keeps its element, and so the focus, when findings change places.
     let label = [
         Some(finding.code),
@@ -99,9 +100,9 @@ pub fn entry(finding: &Finding, with_place: bool) -> Block {
         finding.topic.as_ref().map(|topic| topic.local_name()),
     ];
     Block::Group {
-        class: "finding".to_owned(),
+        layout: Layout::Finding,
         role: "group".to_owned(),
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" "),
-        blocks: [group("words", words)].into_iter().chain(remedy(finding)).collect(),
+        blocks: [group(Layout::Words, words)].into_iter().chain(remedy(finding)).collect(),
     }
 }

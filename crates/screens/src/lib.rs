@@ -40,7 +40,7 @@ use pulsarscope_core::internal::http::{Body, Method, Response};
 use pulsarscope_engine::change::views::Affected;
 use pulsarscope_engine::replication::Position;
 use pulsarscope_protocol::page::{Page, Param, ScreenName, View};
-use pulsarscope_protocol::screen::{Acted, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{Acted, LinkStyle, Refresh, Screen, Tone, links};
 use pulsarscope_protocol::views::Answer;
 use pulsarscope_service::guard::{Caller, Guard};
 use pulsarscope_service::snapshot::Progress;
@@ -255,8 +255,8 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 fn dead_end(cx: &ScreenContext<'_>, heading: &str, problem: &str) -> Screen {
     // A tab has its page's heading above it.
     let is_tab = cx.name.is_some_and(ScreenName::is_tab);
-    let way_out =
-        (!is_tab).then(|| parts::link("Go to ownership", links::page(Page::Ownership), "button"));
+    let way_out = (!is_tab)
+        .then(|| parts::link("Go to ownership", links::page(Page::Ownership), LinkStyle::Button));
     let head = (!is_tab).then(|| parts::head(heading, Vec::new()));
     let notice = parts::notice_with(
         Tone::Danger,

@@ -7,7 +7,7 @@ use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
 use pulsarscope_protocol::page::{Param, ScreenName};
-use pulsarscope_protocol::screen::{Block, Cell, Field, Input, Row, Table};
+use pulsarscope_protocol::screen::{Block, Cell, Field, Input, Layout, Row, Table, TextStyle};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
 
 pub struct ListView {
@@ -120,7 +120,7 @@ impl ListView {
         };
         let fields =
             [self.framed.then_some(filter), system].into_iter().flatten().map(Block::Field);
-        let tally = text(format!("{} in all", count(total as u64)), "quiet grow end tally");
+        let tally = text(format!("{} in all", count(total as u64)), TextStyle::Tally);
         let tools = self
             .before
             .into_iter()
@@ -139,11 +139,11 @@ impl ListView {
             empty,
             window: Some((offset, total)),
         };
-        let blocks = vec![group("toolbar", tools.collect()), Block::Table(table)];
+        let blocks = vec![group(Layout::Toolbar, tools.collect()), Block::Table(table)];
         if self.framed {
-            region("card flush", &format!("{} list", self.label), blocks)
+            region(Layout::TableCard, &format!("{} list", self.label), blocks)
         } else {
-            group("sheet", blocks)
+            group(Layout::BareList, blocks)
         }
     }
 }

@@ -12,7 +12,9 @@ use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_protocol::page::{Param, ScreenName};
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Row, Screen, Tag, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, links,
+};
 use pulsarscope_protocol::views::{Bundle, Map, NamespaceRow, TopicRow};
 use pulsarscope_service::ranking::Ranking;
 use pulsarscope_service::{lists, map};
@@ -68,7 +70,7 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         link(
             format!("in {name} {}", cx.text(Param::Bundle)).trim_end(),
             everywhere,
-            "button dismiss",
+            LinkStyle::Dismiss,
         )
     });
     let first = vec![
@@ -87,9 +89,9 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let create = link(
         "New topic…",
         links::task("create-topic", &[(Param::Namespace, cx.text(Param::Namespace))]),
-        "button",
+        LinkStyle::Button,
     );
-    let head = head("Topics", vec![text("", "grow"), create]);
+    let head = head("Topics", vec![text("", TextStyle::Spacer), create]);
     let blocks = [Some(head), shortfall(cx, &filter.area), Some(list)];
     Ok(screen(Refresh::Live, blocks.into_iter().flatten().collect()))
 }
@@ -130,8 +132,9 @@ fn topic_row(row: TopicRow, marks: Marks) -> Row {
 
 pub async fn namespaces(cx: &ScreenContext<'_>) -> Screen {
     cx.screens.console.await_topic_names().await;
-    let create = link("New namespace…", links::task("create-namespace", &[]), "button");
-    let (head, area) = (head("Namespaces", vec![text("", "grow"), create]), cx.guard.area());
+    let create = link("New namespace…", links::task("create-namespace", &[]), LinkStyle::Button);
+    let (head, area) =
+        (head("Namespaces", vec![text("", TextStyle::Spacer), create]), cx.guard.area());
     let blocks = [Some(head), shortfall(cx, &area), Some(namespaces_of(cx, &area))];
     screen(Refresh::Live, blocks.into_iter().flatten().collect())
 }

@@ -10,17 +10,22 @@ use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
+};
 use serde_json::Value;
 
 fn offers(entries: Vec<(&str, &str, String)>) -> Block {
     let entry = |(label, words, href)| {
-        group("offer", vec![link(label, href, "button"), text(words, "quiet")])
+        group(
+            Layout::Offer,
+            vec![link(label, href, LinkStyle::Button), text(words, TextStyle::Quiet)],
+        )
     };
     table_card(
         "Tasks",
         Vec::new(),
-        group("findings", entries.into_iter().map(entry).collect()),
+        group(Layout::Findings, entries.into_iter().map(entry).collect()),
         None,
     )
 }
@@ -37,7 +42,7 @@ fn properties(cx: &ScreenContext<'_>, properties: &Value, place: (Param<'_>, &st
             row_action("Remove…", task("remove-property")),
         ]
     };
-    let add = link("Add…", links::task("set-property", &[place]), "button");
+    let add = link("Add…", links::task("set-property", &[place]), LinkStyle::Button);
     let list_view = ListView::new(
         "Properties",
         keyed(&[("property", "Property"), ("value", "Value")], &[], &["Change", "Remove"]),

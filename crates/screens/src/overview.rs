@@ -6,9 +6,11 @@ use crate::{Screens, charts, findings, subscriptions};
 use pulsarscope_client::transport::lock;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity};
-use pulsarscope_core::internal::units::{age, count, plural, rate, short_list};
+use pulsarscope_core::internal::units::{age, plural, short_list};
 use pulsarscope_protocol::page::{Page, Param};
-use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, Unit, links,
+};
 use pulsarscope_service::doctor::{self, Checkup};
 use pulsarscope_survey::{Sample, SurveyFilter};
 use std::collections::BTreeSet;
@@ -119,16 +121,16 @@ impl Screens {
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let checkup = cx.screens.checkup(cx.guard.area());
     let known = checkup.as_ref().map_or(&[][..], |checkup| &checkup.findings);
-    let all = link("All subscriptions", links::page(Page::Subscriptions), "button");
+    let all = link("All subscriptions", links::page(Page::Subscriptions), LinkStyle::Button);
     let worst = table_card(
         "Largest backlogs",
-        vec![text("", "grow"), all],
+        vec![text("", TextStyle::Spacer), all],
         subscriptions::worst(cx, known, WORST_SHOWN),
         None,
     );
     let only = match cx.guard.area() {
         SurveyFilter::Tenants(tenants) => {
-            vec![text(format!("of {} only", short_list(&tenants)), "quiet")]
+            vec![text(format!("of {} only", short_list(&tenants)), TextStyle::Quiet)]
         }
         _ => Vec::new(),
     };
@@ -172,18 +174,17 @@ fn traffic(cx: &ScreenContext<'_>) -> Block {
             .into_iter()
             .collect(),
     };
-    let figure = |label, value: fn(&Sample) -> f64, show: fn(f64) -> String| {
-        charts::latest(label, &samples, value, show)
-    };
+    let figure =
+        |label, value: fn(&Sample) -> f64, unit| charts::latest(label, &samples, value, unit);
     group(
-        "measures",
+        Layout::Measures,
         vec![
-            figure("Published", |sample| sample.rate_in.into(), rate),
-            figure("Delivered", |sample| sample.rate_out.into(), rate),
+            figure("Published", |sample| sample.rate_in.into(), Unit::MessagesPerSecond),
+            figure("Delivered", |sample| sample.rate_out.into(), Unit::MessagesPerSecond),
             figure(
                 "Backlog of loaded topics, in entries",
                 |sample| sample.backlog as f64,
-                |entries| count(entries as u64),
+                Unit::Count,
             ),
         ],
     )
@@ -192,7 +193,12 @@ fn traffic(cx: &ScreenContext<'_>) -> Block {
 fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
     const TITLE: &str = "Needs attention";
     let Some(checkup) = checkup else {
-        return table_card(TITLE, Vec::new(), text("Looking at the suspects…", "skeleton"), None);
+        return table_card(
+            TITLE,
+            Vec::new(),
+            text("Looking at the suspects…", TextStyle::Loading),
+            None,
+        );
     };
     let (undecided, decided): (Vec<&Finding>, Vec<&Finding>) =
         checkup.findings.iter().partition(|finding| finding.code == Finding::CANNOT_TELL);
@@ -215,20 +221,20 @@ fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
     entries.extend(match shown.len() {
         0 if is_blind => Some(text(
             "No broker has given its figures, so subscriptions cannot be examined.",
-            "empty",
+            TextStyle::Empty,
         )),
         0 if chosen == 0 && checkup.is_open() => {
-            Some(text("Nothing so far. Some suspects need a second look.", "empty"))
+            Some(text("Nothing so far. Some suspects need a second look.", TextStyle::Empty))
         }
-        0 if chosen == 0 => Some(text(all_clear(checkup), "empty")),
-        0 => Some(text("None.", "empty")),
+        0 if chosen == 0 => Some(text(all_clear(checkup), TextStyle::Empty)),
+        0 => Some(text("None.", TextStyle::Empty)),
         all => (all > FINDINGS_SHOWN).then(|| {
             text(
                 format!(
                     "{} are not shown. `pulsarscope doctor` lists more.",
                     plural(all - FINDINGS_SHOWN, "more finding")
                 ),
-                "hint",
+                TextStyle::Hint,
             )
         }),
     });
@@ -236,9 +242,9 @@ fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
         TITLE,
         vec![
             switcher,
-            text(if is_blind { String::new() } else { checkup.coverage() }, "quiet grow end"),
+            text(if is_blind { String::new() } else { checkup.coverage() }, TextStyle::Trailing),
         ],
-        group("findings", entries),
+        group(Layout::Findings, entries),
         None,
     )
 }

@@ -4,14 +4,17 @@ use pulsarscope_core::TopicName;
 pub use pulsarscope_core::internal::units::sentence;
 pub use pulsarscope_engine::names::strings;
 use pulsarscope_protocol::page::{Param, View};
-use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Table, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, ButtonStyle, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Table, TextStyle,
+    Tone, links,
+};
 
-pub fn text(text: impl Into<String>, class: &str) -> Block {
-    Block::Text { text: text.into(), class: class.to_owned() }
+pub fn text(text: impl Into<String>, style: TextStyle) -> Block {
+    Block::Text { text: text.into(), style }
 }
 
-pub fn link(text: impl Into<String>, href: String, class: &str) -> Block {
-    Block::Link { text: text.into(), href, class: class.to_owned(), current: false }
+pub fn link(text: impl Into<String>, href: String, style: LinkStyle) -> Block {
+    Block::Link { text: text.into(), href, style, current: false }
 }
 
 pub fn heading(text: impl Into<String>) -> Block {
@@ -31,24 +34,24 @@ pub fn notice_with(
     Block::Notice { tone, headline: headline.into(), detail: detail.into(), beside }
 }
 
-pub fn group(class: &str, blocks: Vec<Block>) -> Block {
-    landmark(class, "", "", blocks)
+pub fn group(layout: Layout, blocks: Vec<Block>) -> Block {
+    landmark(layout, "", "", blocks)
 }
 
-fn landmark(class: &str, role: &str, label: &str, blocks: Vec<Block>) -> Block {
-    Block::Group { class: class.to_owned(), role: role.to_owned(), label: label.to_owned(), blocks }
+fn landmark(layout: Layout, role: &str, label: &str, blocks: Vec<Block>) -> Block {
+    Block::Group { layout, role: role.to_owned(), label: label.to_owned(), blocks }
 }
 
-pub fn region(class: &str, label: &str, blocks: Vec<Block>) -> Block {
-    landmark(class, "region", label, blocks)
+pub fn region(layout: Layout, label: &str, blocks: Vec<Block>) -> Block {
+    landmark(layout, "region", label, blocks)
 }
 
-pub fn navigation(class: &str, label: &str, links: Vec<Block>) -> Block {
-    landmark(class, "navigation", label, links)
+pub fn navigation(layout: Layout, label: &str, links: Vec<Block>) -> Block {
+    landmark(layout, "navigation", label, links)
 }
 
 pub fn card(title: &str, blocks: Vec<Block>) -> Block {
-    region("card stack", title, [vec![heading(title)], blocks].concat())
+    region(Layout::Card, title, [vec![heading(title)], blocks].concat())
 }
 
 /// A card that a table fills, under its title and `tools`.
@@ -58,8 +61,8 @@ pub fn table_card(
     table: Block,
     below: impl IntoIterator<Item = Block>,
 ) -> Block {
-    let toolbar = group("toolbar", [vec![heading(title)], tools].concat());
-    region("card flush", title, [toolbar, table].into_iter().chain(below).collect())
+    let toolbar = group(Layout::Toolbar, [vec![heading(title)], tools].concat());
+    region(Layout::TableCard, title, [toolbar, table].into_iter().chain(below).collect())
 }
 
 pub fn table(label: &str, columns: Vec<Column>, rows: Vec<Row>, empty: impl Into<String>) -> Block {
@@ -73,17 +76,22 @@ pub fn table(label: &str, columns: Vec<Column>, rows: Vec<Row>, empty: impl Into
 }
 
 pub fn head(title: impl Into<String>, beside: Vec<Block>) -> Block {
-    group("page-head", [vec![Block::Heading { text: title.into(), minor: false }], beside].concat())
+    group(
+        Layout::PageHead,
+        [vec![Block::Heading { text: title.into(), minor: false }], beside].concat(),
+    )
 }
 
 /// The pages above this one, as names and links.
 pub fn trail(steps: Vec<(String, String)>) -> Block {
     navigation(
-        "trail steps-up",
+        Layout::Trail,
         "Breadcrumb",
         steps
             .into_iter()
-            .map(|(name, href)| link(name.strip_prefix("persistent://").unwrap_or(&name), href, ""))
+            .map(|(name, href)| {
+                link(name.strip_prefix("persistent://").unwrap_or(&name), href, LinkStyle::Plain)
+            })
             .collect(),
     )
 }
@@ -92,8 +100,8 @@ pub fn action(name: &str, query: View) -> String {
     query.with(Param::Do, name).suffix().split_off(1)
 }
 
-pub fn button(text: impl Into<String>, class: &str, action: String) -> Block {
-    Block::Button { text: text.into(), class: class.to_owned(), action }
+pub fn button(text: impl Into<String>, style: ButtonStyle, action: String) -> Block {
+    Block::Button { text: text.into(), style, action }
 }
 
 pub fn topic_cell(topic: &TopicName) -> Cell {
@@ -137,10 +145,10 @@ pub fn row_action(label: &str, href: String) -> Cell {
 /// Names and their values, one pair to a line.
 pub fn facts(pairs: Vec<(&str, String)>) -> Block {
     group(
-        "facts",
+        Layout::Facts,
         pairs
             .into_iter()
-            .flat_map(|(name, value)| [text(name, "quiet"), text(value, "")])
+            .flat_map(|(name, value)| [text(name, TextStyle::Quiet), text(value, TextStyle::Plain)])
             .collect(),
     )
 }

@@ -7,7 +7,7 @@ use pulsarscope_client::Error;
 use pulsarscope_client::transport::{BoxFuture, lock};
 use pulsarscope_core::internal::units::{count, plural};
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Column, Refresh, Row, Tone};
+use pulsarscope_protocol::screen::{Block, Column, LinkStyle, Refresh, Row, TextStyle, Tone};
 use pulsarscope_survey::Batch;
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -145,10 +145,11 @@ impl<T: Scanned> Scan<T> {
                 cx.with(&[(Param::Check, "true"), (Param::Run, &cx.now().to_string())]),
             ),
         };
-        let tools = [switcher, text(progress, "quiet grow end"), link(label, href, "button")]
-            .into_iter()
-            .chain(more)
-            .collect();
+        let tools =
+            [switcher, text(progress, TextStyle::Trailing), link(label, href, LinkStyle::Button)]
+                .into_iter()
+                .chain(more)
+                .collect();
         let empty = if self.done {
             "None."
         } else if self.checked == 0 {
@@ -160,7 +161,10 @@ impl<T: Scanned> Scan<T> {
         let table =
             table(title, columns.iter().map(|title| Column::plain(title)).collect(), rows, empty);
         let cut = (self.count(kind) > ROWS_KEPT).then(|| {
-            text("Only the first thousand are listed here. The command line lists all.", "hint")
+            text(
+                "Only the first thousand are listed here. The command line lists all.",
+                TextStyle::Hint,
+            )
         });
         let failure = self.failure.iter().map(|error| {
             notice(Tone::Danger, "The check did not finish.", sentence(&error.to_string()))

@@ -13,7 +13,7 @@ use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_files::snapshot::Writer;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone};
+use pulsarscope_protocol::screen::{Block, Layout, Refresh, Screen, TextStyle, Tone};
 use pulsarscope_service::snapshot::{self, Order, Progress};
 use std::sync::Arc;
 
@@ -68,7 +68,7 @@ fn order(cx: &ScreenContext<'_>, form: &mut Form<'_>) -> Option<Order> {
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let head = head(
         "Snapshot",
-        vec![text("The cluster in one file, to look at without access to it", "quiet")],
+        vec![text("The cluster in one file, to look at without access to it", TextStyle::Quiet)],
     );
     if cx.screens.console.snapshot_at.is_some() {
         let here = notice(
@@ -80,7 +80,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     }
     let mut form = Form::new(cx);
     let mut outcome = order(cx, &mut form).map_or_else(
-        || vec![text("Nothing, until the form is valid.", "quiet")],
+        || vec![text("Nothing, until the form is valid.", TextStyle::Quiet)],
         |order| {
             let tenants = order.tenants.iter().flatten().map(|name| format!(" --tenant {}", shell_word(name)));
             let topics = order.topics.iter().map(|topic| format!(" --topic {}", shell_word(&topic.to_string())));
@@ -91,9 +91,9 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
                 is_main: true,
             };
             vec![
-                text("The map, the lists, the findings and each namespace's policies. A topic's own policies, clients and schema are in it only if you name the topic.", "sentence"),
-                text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", "quiet"),
-                group("actions", vec![save]),
+                text("The map, the lists, the findings and each namespace's policies. A topic's own policies, clients and schema are in it only if you name the topic.", TextStyle::Sentence),
+                text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", TextStyle::Quiet),
+                group( Layout::Actions, vec![save]),
                 Block::Command { line, note: Some("To open one, drop it on the static app, or run: pulsarscope serve --snapshot FILE".to_owned()) },
             ]
         },
@@ -107,9 +107,9 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         vec![
             head,
             group(
-                "halves",
+                Layout::Halves,
                 vec![
-                    region("card stack", "Form", form.blocks),
+                    region(Layout::Card, "Form", form.blocks),
                     card("What it would hold", outcome),
                 ],
             ),

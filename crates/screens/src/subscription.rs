@@ -13,7 +13,9 @@ use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
 use pulsarscope_core::internal::units::{count, plural, rate, short_list};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::page::{Page, Param};
-use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, Unit, links,
+};
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_survey::SurveyFilter;
 
@@ -111,7 +113,7 @@ fn absences(
                 short_list(&lacking)
             ),
             "What is published there is not kept for it.",
-            vec![link("Create it there…", repair, "button")],
+            vec![link("Create it there…", repair, LinkStyle::Button)],
         )
     })
 }
@@ -127,9 +129,9 @@ fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
         &[(Param::Topic, &topic.to_string()), (Param::Subscription, name)],
     );
     let links = [
-        text("", "grow"),
-        link("Limit its rate…", limit, "button"),
-        link("Unload…", links::unload(topic, name), "button"),
+        text("", TextStyle::Spacer),
+        link("Limit its rate…", limit, LinkStyle::Button),
+        link("Unload…", links::unload(topic, name), LinkStyle::Button),
     ];
     kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, ""))).chain(links).collect()
 }
@@ -146,10 +148,10 @@ fn cursor_actions(topic: &TopicName, name: &str) -> Block {
     let at_cursor = link(
         "Messages at its cursor",
         links::topic_tab(topic, "messages", &[(Param::From, "cursor"), (Param::Cursor, name)]),
-        "button",
+        LinkStyle::Button,
     );
-    let tasks = tasks.map(|(task, label)| link(label, links::task(task, &of), "button"));
-    parts::navigation("actions", "Cursor", [at_cursor].into_iter().chain(tasks).collect())
+    let tasks = tasks.map(|(task, label)| link(label, links::task(task, &of), LinkStyle::Button));
+    parts::navigation(Layout::Actions, "Cursor", [at_cursor].into_iter().chain(tasks).collect())
 }
 
 fn diagnosis(inspection: &Inspection, name: &str) -> Block {
@@ -157,7 +159,7 @@ fn diagnosis(inspection: &Inspection, name: &str) -> Block {
         inspection.findings.iter().filter(|finding| finding.subscription.as_deref() == Some(name));
     let mut entries: Vec<Block> = own.map(|finding| findings::entry(finding, false)).collect();
     if entries.is_empty() {
-        entries.push(text("Nothing is holding it up.", "all-well"));
+        entries.push(text("Nothing is holding it up.", TextStyle::AllWell));
     }
     let unseen = inspection.parts.len() - inspection.looks.len();
     let coverage = (unseen > 0).then(|| {
@@ -167,10 +169,10 @@ fn diagnosis(inspection: &Inspection, name: &str) -> Block {
                 inspection.looks.len(),
                 plural(inspection.parts.len(), "partition")
             ),
-            "quiet grow end",
+            TextStyle::Trailing,
         )
     });
-    table_card("Diagnosis", coverage.into_iter().collect(), group("findings", entries), None)
+    table_card("Diagnosis", coverage.into_iter().collect(), group(Layout::Findings, entries), None)
 }
 
 fn measures(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Block {
@@ -185,16 +187,22 @@ fn measures(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<
     let backlog = count(seen.iter().map(|(_, own)| i128::from(own.msg_backlog)).sum::<i128>());
     let out = rate(seen.iter().map(|(_, own)| own.msg_rate_out.or_zero()).sum());
     group(
-        "measures",
+        Layout::Measures,
         vec![
             charts::figure(
                 "Backlog, in entries",
                 trend.map_or_else(|| backlog.clone(), |trend| format!("{backlog} · {trend}")),
                 &samples,
                 |sample| sample.backlog as f64,
-                |entries| count(entries as u64),
+                Unit::Count,
             ),
-            charts::figure("Delivered", out, &samples, |sample| sample.rate_out.into(), rate),
+            charts::figure(
+                "Delivered",
+                out,
+                &samples,
+                |sample| sample.rate_out.into(),
+                Unit::MessagesPerSecond,
+            ),
         ],
     )
 }
@@ -255,7 +263,7 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
                 "The first {CONSUMERS_SHOWN} of {} are shown.",
                 plural(rows.len(), "connection")
             ),
-            "hint",
+            TextStyle::Hint,
         )
     });
     rows.truncate(CONSUMERS_SHOWN);

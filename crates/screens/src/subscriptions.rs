@@ -12,7 +12,9 @@ use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{rate, rounded};
 use pulsarscope_protocol::page::{Page, Param};
-use pulsarscope_protocol::screen::{Block, Cell, Column, Refresh, Row, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, links,
+};
 use pulsarscope_service::ranking::ListQuery;
 use pulsarscope_service::subscriptions::{FIGURES, ranked};
 use pulsarscope_survey::{SubscriptionSummary, SurveyFilter};
@@ -101,7 +103,7 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
     let columns = columns(ListColumn::text("topic", "Topic")).into_iter();
     let columns = columns.map(|column| Column { sort: None, ..column.shown }).collect();
     let table = table("Largest backlogs", columns, rows, "No report shows a backlog.");
-    group("sheet", [table].into_iter().chain(shortfall).collect())
+    group(Layout::BareList, [table].into_iter().chain(shortfall).collect())
 }
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
@@ -114,7 +116,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         link(
             format!("in {name}"),
             cx.with(&[(Param::Namespace, ""), (Param::Topic, ""), (Param::Offset, "")]),
-            "button dismiss",
+            LinkStyle::Dismiss,
         )
     });
     let marks = Marks::of(cx);
@@ -128,7 +130,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .filter(|_| !cx.text(Param::Sort).is_empty())
         .and_then(|metric| marks.shortfall(metric, &cx.surveyor().survey().coverage(&area)));
     let head =
-        head("Subscriptions", vec![text("on topics that brokers have reported", "quiet grow")]);
+        head("Subscriptions", vec![text("on topics that brokers have reported", TextStyle::Lead)]);
     Ok(parts::screen(
         Refresh::Live,
         [Some(head), shortfall, Some(list)].into_iter().flatten().collect(),
@@ -163,12 +165,12 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let marks = Marks::of(cx);
     let of = [(Param::Topic, &*topic.to_string())];
     let tools = vec![
-        link("New…", links::task("create-subscription", &of), "button"),
-        link("Failover readiness", links::to(Page::Failover, &[of[0]]), "button"),
-        link("Unload subscriptions…", links::unload(&topic, ""), "button"),
+        link("New…", links::task("create-subscription", &of), LinkStyle::Button),
+        link("Failover readiness", links::to(Page::Failover, &[of[0]]), LinkStyle::Button),
+        link("Unload subscriptions…", links::unload(&topic, ""), LinkStyle::Button),
     ];
-    let load =
-        (!is_loaded).then(|| link("Load the topic…", links::task("load-topic", &of), "button"));
+    let load = (!is_loaded)
+        .then(|| link("Load the topic…", links::task("load-topic", &of), LinkStyle::Button));
     let list_view = ListView::new(
         "Subscriptions",
         [

@@ -12,7 +12,7 @@ use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::sentence;
 use pulsarscope_protocol::page::{Page, Param};
-use pulsarscope_protocol::screen::{Cell, Refresh, Screen, links};
+use pulsarscope_protocol::screen::{Cell, LinkStyle, Refresh, Screen, TextStyle, links};
 use pulsarscope_service::lists::{TenantTotals, tenants};
 use pulsarscope_survey::SurveyFilter;
 
@@ -53,8 +53,11 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let columns = columns.into_iter().chain(marks.column()).collect();
     let list = ListView::new("Tenants", columns, "There is no tenant to show.")
         .of_all(cx, rows(names.iter().map(row)));
-    let create = link("New tenant…", links::task("create-tenant", &[]), "button");
-    Ok(parts::screen(Refresh::Live, vec![head("Tenants", vec![text("", "grow"), create]), list]))
+    let create = link("New tenant…", links::task("create-tenant", &[]), LinkStyle::Button);
+    Ok(parts::screen(
+        Refresh::Live,
+        vec![head("Tenants", vec![text("", TextStyle::Spacer), create]), list],
+    ))
 }
 
 pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
@@ -73,7 +76,7 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         }
         // Pulsar shows these to a superuser alone.
         Err(error) if error.kind() == pulsarscope_client::ErrorKind::Forbidden => {
-            text(sentence(&error.to_string()), "quiet")
+            text(sentence(&error.to_string()), TextStyle::Quiet)
         }
         Err(error) => return Err(error),
     };
@@ -83,11 +86,12 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ("change-tenant", "Change…"),
         ("delete-tenant", "Delete…"),
     ];
-    let tasks = tasks
-        .map(|(task, label)| link(label, links::task(task, &[(Param::Tenant, name)]), "button"));
+    let tasks = tasks.map(|(task, label)| {
+        link(label, links::task(task, &[(Param::Tenant, name)]), LinkStyle::Button)
+    });
     let blocks = vec![
         trail(vec![("tenants".to_owned(), links::page(Page::Tenants))]),
-        head(name, [text("", "grow")].into_iter().chain(tasks).collect()),
+        head(name, [text("", TextStyle::Spacer)].into_iter().chain(tasks).collect()),
         card("In Pulsar", vec![about]),
         lists::namespaces_of(cx, &SurveyFilter::Tenants(vec![name.to_owned()])),
     ];

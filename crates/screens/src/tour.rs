@@ -5,7 +5,9 @@ use crate::parts::{self, action, button, group, head, link, notice, table_card, 
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_protocol::page::{Page, Param, View};
-use pulsarscope_protocol::screen::{Acted, Block, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Acted, Block, ButtonStyle, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
+};
 
 type Stop = (&'static str, &'static str, &'static [(Param<'static>, &'static str)]);
 
@@ -86,20 +88,23 @@ const STOPS: [Stop; 10] = [
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let stop = |(number, (title, words, view)): (usize, Stop)| {
-        let title = link(format!("{number}. {title}"), links::query(view), "headline");
-        parts::group("finding", vec![group("words", vec![title, text(words, "quiet")])])
+        let title = link(format!("{number}. {title}"), links::query(view), LinkStyle::Headline);
+        parts::group(
+            Layout::Finding,
+            vec![group(Layout::Words, vec![title, text(words, TextStyle::Quiet)])],
+        )
     };
     let reset = cx
         .denial(None)
         .is_none()
-        .then(|| button("Reset the demo", "", action("reset", View::default())));
-    let beside = [text("The cluster is simulated, so nothing here can break.", "quiet grow")]
+        .then(|| button("Reset the demo", ButtonStyle::Plain, action("reset", View::default())));
+    let beside = [text("The cluster is simulated, so nothing here can break.", TextStyle::Lead)]
         .into_iter()
         .chain(reset);
     let stops = table_card(
         "Ten troubles to find and fix",
         Vec::new(),
-        group("findings", (1..).zip(STOPS).map(stop).collect()),
+        group(Layout::Findings, (1..).zip(STOPS).map(stop).collect()),
         None,
     );
     parts::screen(Refresh::Live, vec![head("Tour", beside.collect()), Block::Result, stops])

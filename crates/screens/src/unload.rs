@@ -11,7 +11,9 @@ use pulsarscope_core::internal::unloading::ALL;
 use pulsarscope_engine::unload::{Fallback, UnloadRequest, Unloading};
 use pulsarscope_engine::{Plan, Request};
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Column, Field, Refresh, Row, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Column, Field, Layout, LinkStyle, Refresh, Row, Screen, TextStyle, Tone, links,
+};
 
 const ROWS_SHOWN: usize = 200;
 
@@ -34,7 +36,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         link(
             format!("on partition {index}"),
             cx.with(&[(Param::Topic, &topic.base().to_string())]),
-            "button dismiss",
+            LinkStyle::Dismiss,
         )
     });
     let mut blocks = vec![
@@ -43,7 +45,10 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         Block::Result,
     ];
     if cx.has_acted() {
-        blocks.push(group("actions", vec![link("Plan again", cx.with(&[]), "button")]));
+        blocks.push(group(
+            Layout::Actions,
+            vec![link("Plan again", cx.with(&[]), LinkStyle::Button)],
+        ));
         return Ok(Screen { blocks, refresh: Refresh::Never, memory: String::new() });
     }
     cx.screens.console.await_topics().await;
@@ -56,9 +61,13 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     };
     let (plan, problem) = match plan.transpose() {
         Ok(plan) => (plan, Vec::new()),
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Refused) => {
-            (None, vec![text(format!("{} Nothing is unloaded.", sentence(&error.to_string())), "")])
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Refused) => (
+            None,
+            vec![text(
+                format!("{} Nothing is unloaded.", sentence(&error.to_string())),
+                TextStyle::Plain,
+            )],
+        ),
         Err(error) => return Err(error),
     };
     let selector = Field {
@@ -73,27 +82,27 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         Block::Field(selector),
         text(
             "An exact name, ** for all, or a regular expression over the whole name. Their consumers reconnect by themselves, and no acknowledgement is lost.",
-            "quiet",
+            TextStyle::Quiet,
         ),
     ];
     let unloading = plan.as_ref().and_then(Plan::unloading);
     choice.extend(unloading.iter().filter(|own| !own.extension).flat_map(|own| fallbacks(cx, own)));
     let outcome = match plan.as_ref().zip(unloading) {
-        None => vec![text("Nothing, until a subscription matches.", "quiet")],
+        None => vec![text("Nothing, until a subscription matches.", TextStyle::Quiet)],
         Some((_, own)) if own.needs_fallback() => {
-            vec![text("Nothing, until a fallback is chosen.", "quiet")]
+            vec![text("Nothing, until a fallback is chosen.", TextStyle::Quiet)]
         }
         Some((plan, _)) if plan.is_empty() => {
-            vec![text("Nothing: every match is skipped.", "quiet")]
+            vec![text("Nothing: every match is skipped.", TextStyle::Quiet)]
         }
         Some((plan, _)) => {
             let offer = cx.offer(Request::UnloadSubscriptions(request), plan).await;
-            [vec![text(&plan.summary, "sentence")], offer].concat()
+            [vec![text(&plan.summary, TextStyle::Sentence)], offer].concat()
         }
     };
     blocks.push(group(
-        "halves",
-        vec![region("card stack", "Choice", choice), card("What would happen", outcome)],
+        Layout::Halves,
+        vec![region(Layout::Card, "Choice", choice), card("What would happen", outcome)],
     ));
     blocks.extend(unloading.map(matches));
     Ok(Screen { blocks, refresh: Refresh::Never, memory: String::new() })
@@ -106,10 +115,10 @@ fn fallbacks(cx: &ScreenContext<'_>, plan: &Unloading) -> Vec<Block> {
         let choose = Block::Link {
             text: text_of.to_owned(),
             href: cx.with(&[(Param::Fallback, fallback.key())]),
-            class: "button choice".to_owned(),
+            style: LinkStyle::Choice,
             current: plan.fallback == Some(fallback),
         };
-        group("option", vec![choose, text(cost, "quiet")])
+        group(Layout::Alternative, vec![choose, text(cost, TextStyle::Quiet)])
     };
     let lack = notice(
         Tone::Info,
@@ -129,7 +138,10 @@ fn place(topic: &TopicName, subscription: Option<&str>) -> Vec<Cell> {
 
 fn listing(title: &str, columns: Vec<Column>, rows: Vec<Vec<Cell>>) -> Block {
     let cut = (rows.len() > ROWS_SHOWN).then(|| {
-        text(format!("The first {ROWS_SHOWN} of {} are shown.", count(rows.len() as u64)), "hint")
+        text(
+            format!("The first {ROWS_SHOWN} of {} are shown.", count(rows.len() as u64)),
+            TextStyle::Hint,
+        )
     });
     let rows = rows
         .into_iter()

@@ -11,7 +11,7 @@ interface Reply {
 }
 
 /** An answer that says that a better one is on its way. */
-const UNFINISHED = /"refresh":"now"|"class":"skeleton/;
+const UNFINISHED = /"refresh":"now"|"style":"loading"/;
 
 export function repeatingProxy(gateway: string): RequestListener {
   const replies = new Map<string, Promise<Reply>>();

@@ -69,7 +69,7 @@ const STOPS: [(&str, Fix); 10] = [
 
 fn views(value: &Value) -> Vec<Query> {
     match value {
-        Value::Object(fields) if fields.get("class").is_some_and(|class| class == "headline") => {
+        Value::Object(fields) if fields.get("style").is_some_and(|style| style == "headline") => {
             vec![Query::split(fields["href"].as_str().unwrap()).1]
         }
         Value::Object(fields) => fields.values().flat_map(views).collect(),

@@ -2,9 +2,11 @@
 //! described costs the app no bytes, so only those that compute in the browser are written there.
 
 pub mod links;
+mod style;
 mod table;
 mod window;
 
+pub use style::{ButtonStyle, Layout, LinkStyle, TextStyle, Unit};
 pub use table::{Cell, Column, Row, Tag, colour_class};
 pub use window::Window;
 
@@ -38,8 +40,8 @@ views! {
     pub enum Block {
         /// The page's title, or with `minor` a part's.
         Heading { text: String, minor: bool },
-        Text { text: String, class: String },
-        Link { text: String, href: String, class: String, current: bool },
+        Text { text: String, style: TextStyle },
+        Link { text: String, href: String, style: LinkStyle, current: bool },
         /// Text that keeps its lines, and can scroll.
         Code(String),
         /// A link to a file. A page's main one reports its success too.
@@ -47,16 +49,16 @@ views! {
         Tag(Tag),
         Notice { tone: Tone, headline: String, detail: String, beside: Vec<Block> },
         /// With a label, it has this ARIA role.
-        Group { class: String, role: String, label: String, blocks: Vec<Block> },
+        Group { layout: Layout, role: String, label: String, blocks: Vec<Block> },
         Table(Table),
         Field(Field),
         /// It posts `action`, a query string.
-        Button { text: String, class: String, action: String },
+        Button { text: String, style: ButtonStyle, action: String },
         /// It posts `start` to begin a job, once any name in `confirm` has been typed.
-        Start { text: String, class: String, start: serde_json::Value, confirm: Option<String> },
+        Start { text: String, style: ButtonStyle, start: serde_json::Value, confirm: Option<String> },
         Command { line: String, note: Option<String> },
-        /// The points of an SVG polyline in a square of 1000.
-        Chart { label: String, points: String },
+        /// Values by their time, in milliseconds since the Unix epoch.
+        Chart { label: String, unit: Unit, series: Vec<(u64, f64)> },
         /// Where the result of an action or a job appears.
         Result,
     }

@@ -18,7 +18,9 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::{self, field};
 use pulsarscope_core::internal::units::{plural, sentence};
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
+};
 use pulsarscope_protocol::views::{Broker, Map};
 use pulsarscope_service::map;
 use serde_json::Value;
@@ -51,10 +53,11 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         }
         content => content?,
     };
-    let rebalance = link("Rebalance…", links::plan("rebalance", &[]), "button");
+    let rebalance = link("Rebalance…", links::plan("rebalance", &[]), LinkStyle::Button);
     Ok(parts::screen(
         refresh,
-        [vec![head("Brokers", vec![text("", "grow"), rebalance]), tabs], content].concat(),
+        [vec![head("Brokers", vec![text("", TextStyle::Spacer), rebalance]), tabs], content]
+            .concat(),
     ))
 }
 
@@ -135,13 +138,13 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"))
     })?;
     let tools = [
-        text("", "grow"),
+        text("", TextStyle::Spacer),
         link(
             "Show on the map",
             links::to(Page::Ownership, &[(Param::View, "brokers"), (Param::Broker, id)]),
-            "button",
+            LinkStyle::Button,
         ),
-        link("Drain…", links::plan("drain", &[(Param::Broker, id)]), "button"),
+        link("Drain…", links::plan("drain", &[(Param::Broker, id)]), LinkStyle::Button),
     ];
     let carried = broker.load.map_or_else(
         || "not reported".to_owned(),
@@ -207,7 +210,7 @@ async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
         columns,
         "There is none, so any broker may own any namespace's bundles.",
     );
-    let create = link("New policy…", links::task("set-isolation", &[]), "button");
+    let create = link("New policy…", links::task("set-isolation", &[]), LinkStyle::Button);
     Ok(vec![
         list_view.tools(Vec::new(), vec![create]).of_all(cx, rows(entries(&policies).map(row))),
     ])

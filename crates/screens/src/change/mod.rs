@@ -20,7 +20,9 @@ use pulsarscope_engine::Request;
 use pulsarscope_engine::change::views::{self, Affected, Form, Offer, Plan, Preview};
 use pulsarscope_engine::change::{self, PolicyChange};
 use pulsarscope_protocol::page::{Page, Param, View};
-use pulsarscope_protocol::screen::{Block, Field, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, ButtonStyle, Field, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
+};
 use pulsarscope_service::jobs::Start;
 
 /// The parameters that say which value is being changed, and for which blocked subscription.
@@ -97,7 +99,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         let wake = link(
             "Give the bundle an owner and read it",
             cx.with(&[(Param::Wake, "true")]),
-            "button primary",
+            LinkStyle::Primary,
         );
         let why =
             "No broker owns the topic's bundle, and reading its value would give it an owner.";
@@ -108,7 +110,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         let instead = preview.levels.iter().find(|(key, _)| Some(key) == preview.instead.as_ref());
         let instead = instead.map(|(key, label)| {
             let href = links::href(slot(cx).with(Param::Level, key));
-            link(format!("Change it on the {}", label.to_lowercase()), href, "button primary")
+            link(format!("Change it on the {}", label.to_lowercase()), href, LinkStyle::Primary)
         });
         let beside = instead.into_iter().collect();
         screen.blocks.push(notice_with(Tone::Info, "Not available here.", sentence(why), beside));
@@ -151,15 +153,15 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         _ if shown != preview.shown => vec![conflict(cx, &preview)],
         (Some(plan), _) => consequences(cx, &asked, &preview, plan, scan.as_ref()),
         _ if preview.plan.is_some() => {
-            vec![text("Nothing: this level holds that already.", "quiet")]
+            vec![text("Nothing: this level holds that already.", TextStyle::Quiet)]
         }
         (_, Some(problem)) => refusal(cx, problem, preview.offer.as_ref()),
-        _ => vec![text("Nothing can be sent until the value is valid.", "quiet")],
+        _ => vec![text("Nothing can be sent until the value is valid.", TextStyle::Quiet)],
     };
     screen.blocks.extend(preview.context.iter().map(|words| notice(Tone::Info, "", words)));
     let others = preview.also.iter().map(|other| other_form(cx, other));
-    let forms = group("stack", [form(cx, &preview)].into_iter().chain(others).collect());
-    screen.blocks.push(group("halves", vec![forms, card("What would happen", outcome)]));
+    let forms = group(Layout::Stack, [form(cx, &preview)].into_iter().chain(others).collect());
+    screen.blocks.push(group(Layout::Halves, vec![forms, card("What would happen", outcome)]));
     if let Some(scan) = scan {
         screen.blocks.extend(scan.view(
             cx,
@@ -177,10 +179,10 @@ fn levels(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
     let level = |(index, (key, label)): (usize, &(String, String))| Block::Link {
         text: label.clone(),
         href: links::href(slot(cx).with(Param::Level, key)),
-        class: String::new(),
+        style: LinkStyle::Plain,
         current: cx.view.get(Param::Level).map_or(index == 0, |level| level == key),
     };
-    navigation("tabs", "Level", preview.levels.iter().enumerate().map(level).collect())
+    navigation(Layout::Tabs, "Level", preview.levels.iter().enumerate().map(level).collect())
 }
 
 fn field(prefix: &str, field: &views::Field) -> Block {
@@ -192,7 +194,11 @@ fn field(prefix: &str, field: &views::Field) -> Block {
         example: field.example.clone(),
         words: field.words.clone(),
         private: false,
-        problem: field.problem.iter().map(|reason| text(sentence(reason), "")).collect(),
+        problem: field
+            .problem
+            .iter()
+            .map(|reason| text(sentence(reason), TextStyle::Plain))
+            .collect(),
     })
 }
 
@@ -207,28 +213,32 @@ fn refusal(cx: &ScreenContext<'_>, problem: &str, offer: Option<&Offer>) -> Vec<
         notice(Tone::Warning, "Pulsar would refuse this alone.", sentence(problem)),
         text(
             format!("It works if you also {}. You can adjust that before saving.", offer.summary),
-            "",
+            TextStyle::Plain,
         ),
-        group("actions", vec![link("Change them together…", links::href(query), "button primary")]),
+        group(
+            Layout::Actions,
+            vec![link("Change them together…", links::href(query), LinkStyle::Primary)],
+        ),
     ]
 }
 
 fn other_form(cx: &ScreenContext<'_>, other: &Form) -> Block {
     let prefix = Param::Also(&other.key).name();
     let without = links::href(cx.view.only(|param| !param.name().starts_with(&prefix)));
-    let mut blocks = vec![text(format!("Now: {}", other.stored), "quiet")];
+    let mut blocks = vec![text(format!("Now: {}", other.stored), TextStyle::Quiet)];
     blocks.extend(other.fields.iter().map(|own| field(&format!("{prefix}."), own)));
-    blocks.push(group("actions", vec![link("Leave it as it is", without, "button")]));
+    blocks
+        .push(group(Layout::Actions, vec![link("Leave it as it is", without, LinkStyle::Button)]));
     card(&format!("Also: {}", other.title), blocks)
 }
 
 fn form(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
     let mut blocks = vec![
         group(
-            "present",
+            Layout::Present,
             vec![
-                text(format!("Now, on {}", preview.place), "quiet"),
-                text(&preview.stored, "stored"),
+                text(format!("Now, on {}", preview.place), TextStyle::Quiet),
+                text(&preview.stored, TextStyle::Stored),
             ],
         ),
         cx.switcher(
@@ -240,19 +250,24 @@ fn form(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
     ];
     match cx.text(Param::Json) {
         "" => blocks.extend(preview.fields.iter().map(|own| field(&Param::Field("").name(), own))),
-        "null" => {
-            blocks.push(text("This level's value is removed, and the next level decides.", "quiet"))
-        }
-        given => {
-            blocks.extend([text("The value is given whole:", "quiet"), text(given, "command")])
-        }
+        "null" => blocks.push(text(
+            "This level's value is removed, and the next level decides.",
+            TextStyle::Quiet,
+        )),
+        given => blocks.extend([
+            text("The value is given whole:", TextStyle::Quiet),
+            text(given, TextStyle::Command),
+        ]),
     }
-    region("card stack", "Value", blocks)
+    region(Layout::Card, "Value", blocks)
 }
 
 fn conflict(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
-    let accept =
-        link("Go on from their value", cx.with(&[(Param::Seen, &preview.shown)]), "button");
+    let accept = link(
+        "Go on from their value",
+        cx.with(&[(Param::Seen, &preview.shown)]),
+        LinkStyle::Button,
+    );
     notice_with(
         Tone::Warning,
         "Someone else has changed this value.",
@@ -270,12 +285,13 @@ fn consequences(
 ) -> Vec<Block> {
     let stake =
         scan.map_or_else(|| plan.at_stake(&[], false), |scan| plan.at_stake(&scan.rows, scan.done));
-    let mut blocks = vec![text(&plan.summary, "sentence")];
+    let mut blocks = vec![text(&plan.summary, TextStyle::Sentence)];
     if !plan.steps.is_empty() {
-        let steps =
-            (1..).zip(&plan.steps).map(|(number, step)| text(format!("{number}. {step}"), ""));
-        let why = text("Pulsar takes it in this order:", "quiet");
-        blocks.push(region("stack", "Steps", [why].into_iter().chain(steps).collect()));
+        let steps = (1..)
+            .zip(&plan.steps)
+            .map(|(number, step)| text(format!("{number}. {step}"), TextStyle::Plain));
+        let why = text("Pulsar takes it in this order:", TextStyle::Quiet);
+        blocks.push(region(Layout::Stack, "Steps", [why].into_iter().chain(steps).collect()));
     }
     blocks.extend(plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
     blocks.extend(stake.iter().map(|stake| notice(Tone::Danger, "Data is at stake.", stake)));
@@ -293,12 +309,12 @@ fn consequences(
             _ => "Save all three",
         }
         .to_owned(),
-        class: if stake.is_some() { "primary danger" } else { "primary" }.to_owned(),
+        style: if stake.is_some() { ButtonStyle::Danger } else { ButtonStyle::Primary },
         start: Start::json(request, Some(&shown), links::href(slot(cx))),
         confirm: stake.map(|_| plan.name.clone()),
     };
     blocks.push(match cx.guard.rights.check(asked.sample_write().demand()) {
-        Ok(()) => group("actions", vec![send]),
+        Ok(()) => group(Layout::Actions, vec![send]),
         Err(why) => crate::parts::barred(&why),
     });
     blocks.extend(

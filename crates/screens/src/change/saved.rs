@@ -9,7 +9,7 @@ use pulsarscope_engine::change::PolicyChange;
 use pulsarscope_engine::change::views::Receipt;
 use pulsarscope_engine::{Context, Report, Request};
 use pulsarscope_protocol::page::{Param, ScreenName, View};
-use pulsarscope_protocol::screen::{Block, Tone, links};
+use pulsarscope_protocol::screen::{Block, ButtonStyle, LinkStyle, Tone, links};
 use pulsarscope_survey::SurveyFilter;
 
 pub async fn saved(
@@ -23,7 +23,7 @@ pub async fn saved(
         Request::SetPolicy { change, .. } if cx.name == Some(ScreenName::Change) => change,
         _ => return vec![notice_with(tone, &report.headline, &report.detail, Vec::new())],
     };
-    let back = origin(cx).map(|(_, href)| link("Back to the policies", href, "button"));
+    let back = origin(cx).map(|(_, href)| link("Back to the policies", href, LinkStyle::Button));
     let beside = undo(cx, change, receipt).await.into_iter().chain(back).collect();
     let mut blocks = vec![notice_with(tone, &report.headline, &report.detail, beside)];
     let onward = onward(cx, change).into_iter().collect();
@@ -40,10 +40,10 @@ fn onward(cx: &ScreenContext<'_>, asked: &PolicyChange) -> Option<Block> {
             SurveyFilter::Topic(topic) => links::topic_tab(topic, "subscriptions", &[]),
             area => failover::link_to(area, "ready"),
         };
-        return Some(link("Show the subscriptions", href, "button"));
+        return Some(link("Show the subscriptions", href, LinkStyle::Button));
     }
     let (topic, name) = (cx.topic().ok()?, cx.view.get(Param::Blocked)?);
-    Some(link(format!("Unload {name}…"), links::unload(&topic, name), "button primary"))
+    Some(link(format!("Unload {name}…"), links::unload(&topic, name), LinkStyle::Primary))
 }
 
 /// Going back can delete data too, and then takes the same care as any change.
@@ -61,8 +61,8 @@ async fn undo(cx: &ScreenContext<'_>, done: &PolicyChange, receipt: &Receipt) ->
         Request::SetPolicy { change, shown: Some(receipt.shown.clone()), check_topics: false };
     Some(match pulsarscope_engine::plan(&Context { wake: false, ..cx.engine() }, &request).await {
         Ok(plan) if !plan.disrupts && plan.loss.is_none() => {
-            cx.start_button("Undo", "", request, links::href(slot(cx)))
+            cx.start_button("Undo", ButtonStyle::Plain, request, links::href(slot(cx)))
         }
-        _ => link("Undo…", links::href(back(slot(cx))?), "button"),
+        _ => link("Undo…", links::href(back(slot(cx))?), LinkStyle::Button),
     })
 }

@@ -6,7 +6,9 @@ use crate::context::ScreenContext;
 use crate::parts::{self, group, head, link, table_card, text, trail};
 use pulsarscope_protocol::jobs::JobSummary;
 use pulsarscope_protocol::page::Page;
-use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
+};
 
 fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
     let class = match job.ended.map(|(verdict, _)| tone(verdict)) {
@@ -16,9 +18,15 @@ fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
         Some(Tone::Danger) => "danger",
         Some(Tone::Info) => "",
     };
-    let words = vec![link(&job.title, job.href.clone(), "headline"), text(when(cx, job), "quiet")];
+    let words = vec![
+        link(&job.title, job.href.clone(), LinkStyle::Headline),
+        text(when(cx, job), TextStyle::Quiet),
+    ];
     let beside = [Block::Tag(Tag::new(job.state(), class))].into_iter().chain(stop_button(job));
-    group("finding", vec![group("words", words), group("actions", beside.collect())])
+    group(
+        Layout::Finding,
+        vec![group(Layout::Words, words), group(Layout::Actions, beside.collect())],
+    )
 }
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
@@ -33,14 +41,15 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let (ended, running): (Vec<_>, Vec<_>) = jobs.partition(|job| job.ended.is_some());
     let section = |title: &str, jobs: Vec<JobSummary>, empty: &str| {
         let rows = match jobs.is_empty() {
-            true => text(empty, "hint"),
-            false => group("findings", jobs.iter().map(|job| row(cx, job)).collect()),
+            true => text(empty, TextStyle::Hint),
+            false => group(Layout::Findings, jobs.iter().map(|job| row(cx, job)).collect()),
         };
         table_card(title, Vec::new(), rows, None)
     };
-    let about = text("A change goes on in the gateway, even if its tab is closed.", "quiet grow");
+    let about =
+        text("A change goes on in the gateway, even if its tab is closed.", TextStyle::Lead);
     let blocks = vec![
-        head("Jobs", vec![about, link("Activity", links::page(Page::Activity), "button")]),
+        head("Jobs", vec![about, link("Activity", links::page(Page::Activity), LinkStyle::Button)]),
         Block::Result,
         section("Running", running, "No job is running."),
         section("Recent", ended, "None has ended since the gateway started."),

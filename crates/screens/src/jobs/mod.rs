@@ -13,7 +13,7 @@ use pulsarscope_client::Error;
 use pulsarscope_engine::{Plan, Request};
 use pulsarscope_protocol::jobs::JobSummary;
 use pulsarscope_protocol::page::{Param, View};
-use pulsarscope_protocol::screen::{Acted, Block, Tone};
+use pulsarscope_protocol::screen::{Acted, Block, ButtonStyle, Layout, TextStyle, Tone};
 use pulsarscope_service::jobs::Start;
 
 impl ScreenContext<'_> {
@@ -21,12 +21,12 @@ impl ScreenContext<'_> {
     pub fn start_button(
         &self,
         label: impl Into<String>,
-        class: &str,
+        style: ButtonStyle,
         request: Request,
         view: String,
     ) -> Block {
         let start = Start::json(request, None, view);
-        Block::Start { text: label.into(), class: class.to_owned(), start, confirm: None }
+        Block::Start { text: label.into(), style, start, confirm: None }
     }
 
     /// A plan's warnings and loss, its button or why the caller has none, and its commands.
@@ -48,18 +48,21 @@ impl ScreenContext<'_> {
             None => {
                 let start = Block::Start {
                     text: plan.verb.clone(),
-                    class: if plan.loss.is_some() { "primary danger" } else { "primary" }
-                        .to_owned(),
+                    style: if plan.loss.is_some() {
+                        ButtonStyle::Danger
+                    } else {
+                        ButtonStyle::Primary
+                    },
                     start: Start::json(request, Some(plan), self.shareable_link()),
                     confirm: plan.loss.as_ref().map(|loss| loss.name.clone()),
                 };
-                group("actions", vec![start])
+                group(Layout::Actions, vec![start])
             }
         });
         blocks.extend(plan.command.clone().map(|line| Block::Command { line, note: None }));
         let note = plan.pulsar_admin_note.map(str::to_owned);
         blocks.extend(match plan.pulsar_admin.is_empty() {
-            true => note.map(|reason| text(reason, "quiet")),
+            true => note.map(|reason| text(reason, TextStyle::Quiet)),
             false => Some(Block::Command { line: plan.pulsar_admin.join("\n"), note }),
         });
         blocks
@@ -67,7 +70,9 @@ impl ScreenContext<'_> {
 }
 
 fn stop_button(job: &JobSummary) -> Option<Block> {
-    let stop = || button("Stop", "", action("stop", View::default().with(Param::Id, &job.id)));
+    let stop = || {
+        button("Stop", ButtonStyle::Plain, action("stop", View::default().with(Param::Id, &job.id)))
+    };
     (job.stoppable && !job.stopping).then(stop)
 }
 

@@ -10,7 +10,9 @@ use pulsarscope_core::internal::units::{age, count};
 use pulsarscope_engine::Report;
 use pulsarscope_protocol::jobs::{JobSummary, StepReport, StepState, Verdict};
 use pulsarscope_protocol::page::{Page, Param, ScreenName};
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
+};
 use pulsarscope_service::jobs::Job;
 use std::time::Duration;
 
@@ -63,8 +65,11 @@ pub async fn running(cx: &ScreenContext<'_>) -> Option<Screen> {
         head(&job.title, Vec::new()),
         Block::Result,
         notice(Tone::Info, headline, detail),
-        group("actions", stop_button(&summary).into_iter().collect()),
-        text(format!("{} It goes on if you leave this page.", when(cx, &summary)), "quiet"),
+        group(Layout::Actions, stop_button(&summary).into_iter().collect()),
+        text(
+            format!("{} It goes on if you leave this page.", when(cx, &summary)),
+            TextStyle::Quiet,
+        ),
     ];
     blocks.extend((steps.len() > 1).then(|| listing(cx, job, steps)));
     Some(parts::screen(Refresh::Now, blocks))
@@ -80,7 +85,7 @@ pub async fn show_result(cx: &ScreenContext<'_>, screen: &mut Screen) {
             None => return,
         },
     };
-    place(&mut screen.blocks, &mut Some(group("stack", blocks)));
+    place(&mut screen.blocks, &mut Some(group(Layout::Stack, blocks)));
 }
 
 fn place(blocks: &mut Vec<Block>, result: &mut Option<Block>) {
@@ -110,7 +115,7 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
                     "drain",
                     &[(Param::Broker, plan.drained.as_deref().unwrap_or_default())],
                 ),
-                "button",
+                LinkStyle::Button,
             );
             vec![notice_with(Tone::Info, "The broker was empty when this ended.", "", vec![check])]
         }
@@ -122,7 +127,7 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
             let onward = back
                 .next()
                 .or_else(|| onward::of(&job.request, report.verdict))
-                .map(|(label, href)| link(label, href, "button"));
+                .map(|(label, href)| link(label, href, LinkStyle::Button));
             vec![notice_with(tone, &report.headline, &report.detail, onward.into_iter().collect())]
         }
     };
@@ -135,7 +140,7 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
     );
     blocks.extend(
         (is_old || cx.name == Some(ScreenName::Jobs) || job.who != cx.guard.who())
-            .then(|| text(when(cx, &summary), "quiet")),
+            .then(|| text(when(cx, &summary), TextStyle::Quiet)),
     );
     // These pages go on below, so steps that all went well would only be in the way.
     let is_aside = cx.name != Some(ScreenName::Jobs)
@@ -153,8 +158,9 @@ fn listing(cx: &ScreenContext<'_>, job: &Job, mut steps: Vec<StepReport>) -> Blo
         Some(ScreenName::Jobs) => cx.pager(steps.len()),
         _ => {
             let all = links::to(Page::Jobs, &[(Param::Job, &job.id)]);
-            let more = link(format!("All {} steps", count(steps.len() as u64)), all, "button");
-            (0, (steps.len() > PAGE_SIZE).then(|| group("pager", vec![more])))
+            let more =
+                link(format!("All {} steps", count(steps.len() as u64)), all, LinkStyle::Button);
+            (0, (steps.len() > PAGE_SIZE).then(|| group(Layout::Pager, vec![more])))
         }
     };
     let row = |step: &StepReport| {

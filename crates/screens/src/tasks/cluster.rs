@@ -15,7 +15,7 @@ use pulsarscope_engine::broker::{
 use pulsarscope_engine::names::{self, strings};
 use pulsarscope_engine::request::IsolationPolicy;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Tone, links};
+use pulsarscope_protocol::screen::{LinkStyle, Tone, links};
 
 pub async fn set_isolation(form: &mut Form<'_>) -> Asked {
     let cluster = form.cx.client().cluster().await?;
@@ -79,7 +79,7 @@ async fn dynamic_key(form: &mut Form<'_>) -> Result<Option<String>, Error> {
         Tone::Info,
         "",
         why,
-        vec![link("Change the policy…", href, "button primary")],
+        vec![link("Change the policy…", href, LinkStyle::Primary)],
     ));
     Ok(None)
 }
@@ -102,7 +102,7 @@ pub async fn set_setting(form: &mut Form<'_>) -> Asked {
         link(
             "Remove the override…",
             links::task("remove-setting", &[(Param::Field("key"), &key)]),
-            "",
+            LinkStyle::Plain,
         )
     };
     form.blocks.extend(overrides.get(&key).map(|_| remove()));

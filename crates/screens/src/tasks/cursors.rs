@@ -10,6 +10,7 @@ use pulsarscope_engine::request::{Extent, Subscription};
 use pulsarscope_engine::subscription::SKIPPED;
 use pulsarscope_engine::{Request, names};
 use pulsarscope_protocol::page::Param;
+use pulsarscope_protocol::screen::{LinkStyle, TextStyle};
 
 fn subscription(form: &mut Form<'_>) -> Option<Subscription> {
     let (topic, name) =
@@ -73,7 +74,7 @@ fn extent(form: &mut Form<'_>) -> Option<Extent> {
     let last =
         form.ask("through", "Last to skip").start(cx.text(Param::Through)).required(parse_id);
     let by_count = cx.with(&[(Param::Through, ""), (Param::Field("through"), "")]);
-    form.blocks.push(link("Skip a number of entries instead", by_count, ""));
+    form.blocks.push(link("Skip a number of entries instead", by_count, LinkStyle::Plain));
     last.map(Extent::Through)
 }
 
@@ -91,7 +92,7 @@ pub async fn reset(form: &mut Form<'_>) -> Asked {
         .example("2h ago, a time, or an id")
         .words(&["earliest", "latest"])
         .required(|typed| parse_goal(typed, now));
-    form.blocks.push(text(form.cx.zone().hint(now), "quiet field-hint"));
+    form.blocks.push(text(form.cx.zone().hint(now), TextStyle::FieldHint));
     filled!(subscription, goal);
     Ok(Some(Request::ResetCursor { subscription, goal }))
 }

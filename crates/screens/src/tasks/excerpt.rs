@@ -9,7 +9,7 @@ use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::units::{count, plural};
 use pulsarscope_engine::request::Subscription;
 use pulsarscope_engine::subscription::{Dropped, entries};
-use pulsarscope_protocol::screen::{Block, Cell, Row, Tone};
+use pulsarscope_protocol::screen::{Block, Cell, Layout, Row, TextStyle, Tone};
 use pulsarscope_survey::Partition;
 
 const ENTRIES_SHOWN: usize = 24;
@@ -53,7 +53,7 @@ async fn read(cx: &ScreenContext<'_>, spans: &[Span<'_>], total: u64) -> Excerpt
     if let Err(why) =
         cx.guard.rights.check(Demand { messages: true, ..Demand::new(Role::Viewer, scope) })
     {
-        let blocks = vec![text(format!("Their contents are not shown: {why}."), "quiet")];
+        let blocks = vec![text(format!("Their contents are not shown: {why}."), TextStyle::Quiet)];
         return Excerpt { blocks, messages: None };
     }
     let (mut items, mut notices, mut is_whole) = (Vec::new(), Vec::new(), true);
@@ -86,12 +86,15 @@ async fn read(cx: &ScreenContext<'_>, spans: &[Span<'_>], total: u64) -> Excerpt
     let listing = (shown > 0).then(|| {
         let columns = columns(&["Id", "Key", "Payload"], &[], &[]);
         group(
-            "excerpt",
+            Layout::Excerpt,
             vec![table("Messages that are dropped", columns, items.iter().map(row).collect(), "")],
         )
     });
     let cut = (0 < shown && shown < total).then(|| {
-        text(format!("Only the first {shown} of {} entries are shown.", count(total)), "quiet")
+        text(
+            format!("Only the first {shown} of {} entries are shown.", count(total)),
+            TextStyle::Quiet,
+        )
     });
     Excerpt {
         blocks: listing.into_iter().chain(cut).chain(notices).collect(),
@@ -109,7 +112,7 @@ fn by_partition(all: &[Dropped]) -> Block {
     };
     let columns = columns(&["Partition"], &["Entries"], &["Ids"]);
     group(
-        "excerpt",
+        Layout::Excerpt,
         vec![table("Entries that are dropped", columns, rows(all.iter().map(row)), "")],
     )
 }
@@ -135,11 +138,13 @@ pub async fn dropped(
         None => entries(total),
     };
     let is_batched = shown.messages.is_none_or(|messages| messages as u64 != total);
-    let mut blocks = vec![text(Dropped::summary(all, subscription, &amount), "sentence")];
+    let mut blocks = vec![text(Dropped::summary(all, subscription, &amount), TextStyle::Sentence)];
     blocks.extend((all.len() > 1).then(|| by_partition(all)));
     blocks.extend(shown.blocks);
     blocks.extend(
-        is_batched.then(|| text("A batch is one entry, and goes with all its messages.", "quiet")),
+        is_batched.then(|| {
+            text("A batch is one entry, and goes with all its messages.", TextStyle::Quiet)
+        }),
     );
     blocks
 }

@@ -10,7 +10,7 @@ use pulsarscope_core::internal::policy::edit;
 use pulsarscope_core::{NameError, NamespaceName, TopicName};
 use pulsarscope_engine::names;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Field, Input};
+use pulsarscope_protocol::screen::{Block, Field, Input, TextStyle};
 use std::ops::RangeInclusive;
 
 pub struct Form<'a> {
@@ -69,7 +69,7 @@ impl<'a> Form<'a> {
             Block::Field(field) if field.parameter == parameter => Some(field),
             _ => None,
         });
-        field.map(|field| field.problem.push(text(sentence(why), ""))).is_some()
+        field.map(|field| field.problem.push(text(sentence(why), TextStyle::Plain))).is_some()
     }
 
     /// What the view's parameter names, or else what is typed into a field in its place.
@@ -169,7 +169,7 @@ impl Question<'_, '_> {
         let value = parse(typed.unwrap_or(&self.field.start).trim());
         // A field that is still empty is not wrong yet.
         if let Err(Some(problem)) = &value {
-            self.field.problem.push(text(sentence(problem), ""));
+            self.field.problem.push(text(sentence(problem), TextStyle::Plain));
         }
         self.form.blocks.push(Block::Field(self.field));
         value.ok()

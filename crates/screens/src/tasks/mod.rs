@@ -19,7 +19,9 @@ use pulsarscope_client::transport::boxed;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_engine::{Plan, PlanError, Request};
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
+};
 
 /// `None` while the form is not valid.
 type Asked = Result<Option<Request>, Error>;
@@ -114,12 +116,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let mut blocks = vec![head(title, Vec::new())];
     blocks.splice(..0, Some(origin(cx)).filter(|steps| !steps.is_empty()).map(trail));
     if cx.has_acted() {
-        let back = link("Back to the form", cx.with(&[]), "button");
-        blocks.extend([Block::Result, group("actions", vec![back])]);
+        let back = link("Back to the form", cx.with(&[]), LinkStyle::Button);
+        blocks.extend([Block::Result, group(Layout::Actions, vec![back])]);
         return Ok(parts::screen(Refresh::Never, blocks));
     }
     let mut form = Form::new(cx);
-    let incomplete = || vec![text("Nothing, until the form is complete.", "quiet")];
+    let incomplete = || vec![text("Nothing, until the form is complete.", TextStyle::Quiet)];
     let outcome = match plan(&mut form).await {
         Ok(Some((request, plan))) => consequences(cx, request, plan).await,
         Ok(None) => incomplete(),
@@ -133,9 +135,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             error => vec![notice(Tone::Danger, "", sentence(&error.to_string()))],
         },
     };
-    let form = (!form.blocks.is_empty()).then(|| region("card stack", "Form", form.blocks));
+    let form = (!form.blocks.is_empty()).then(|| region(Layout::Card, "Form", form.blocks));
     let outcome = card("What would happen", [vec![Block::Result], outcome].concat());
-    blocks.push(group("halves", form.into_iter().chain([outcome]).collect()));
+    blocks.push(group(Layout::Halves, form.into_iter().chain([outcome]).collect()));
     Ok(parts::screen(Refresh::Never, blocks))
 }
 
@@ -144,7 +146,7 @@ async fn consequences(cx: &ScreenContext<'_>, request: Request, plan: Plan) -> V
         Request::Skip { subscription, .. } if !plan.is_empty() => {
             excerpt::dropped(cx, subscription, &plan.dropped).await
         }
-        _ => vec![text(&plan.summary, "sentence")],
+        _ => vec![text(&plan.summary, TextStyle::Sentence)],
     };
     if !plan.is_empty() {
         blocks.extend(cx.offer(request, &plan).await);

@@ -17,7 +17,7 @@ use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::age;
 use pulsarscope_messages::Entry;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Tone};
+use pulsarscope_protocol::screen::{Block, LinkStyle, Tone};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -84,7 +84,9 @@ impl Source {
         let mut failures = lock(&self.failures);
         let last = failures.last.as_ref()?;
         let is_asked = cx.text(Param::Retry) == last.at.to_string();
-        let retry = |label| link(label, cx.with(&[(Param::Retry, &last.at.to_string())]), "button");
+        let retry = |label| {
+            link(label, cx.with(&[(Param::Retry, &last.at.to_string())]), LinkStyle::Button)
+        };
         let Some(harmful) = failures.harmful.last() else {
             if is_asked {
                 failures.last = None;

@@ -19,7 +19,7 @@ use pulsarscope_engine::moments::{parse_id, parse_time};
 use pulsarscope_messages::Caveat;
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{
-    Block, Cell, Field, Input, Refresh, Row, Screen, Tag, Tone, links,
+    Block, Cell, Field, Input, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, links,
 };
 use pulsarscope_service::ranking::Ranking;
 use pulsarscope_survey::Partition;
@@ -137,10 +137,10 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
             (Param::Open, ""),
             (Param::Offset, ""),
         ]),
-        class: String::new(),
+        style: LinkStyle::Plain,
         current: key == cx.text(Param::From),
     };
-    let mut blocks = vec![parts::navigation("segments", "Begin", ends.map(way).to_vec())];
+    let mut blocks = vec![parts::navigation(Layout::Segments, "Begin", ends.map(way).to_vec())];
     let mut ask = |parameter: Param<'_>,
                    label: &str,
                    example: &str,
@@ -148,7 +148,7 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
                    problem: Option<&String>| {
         let problem = problem
             .filter(|_| !cx.text(parameter).is_empty())
-            .map(|problem| text(sentence(problem), ""));
+            .map(|problem| text(sentence(problem), TextStyle::Plain));
         blocks.push(Block::Field(Field {
             parameter: parameter.name(),
             label: label.to_owned(),
@@ -208,13 +208,17 @@ fn choice(cx: &ScreenContext<'_>, parts: &mut Vec<Partition>) -> (Block, Option<
         start = problem.map_or(start, Err);
     }
     if cx.text(Param::From) == "time" {
-        blocks.push(text(cx.zone().hint(cx.now()), "quiet zone-hint"));
+        blocks.push(text(cx.zone().hint(cx.now()), TextStyle::ZoneHint));
     }
-    (region("card browse", "What to read", blocks), start.ok())
+    (region(Layout::BrowseCard, "What to read", blocks), start.ok())
 }
 
 fn read_again(cx: &ScreenContext<'_>, label: &str) -> Block {
-    link(label, cx.with(&[(Param::Run, &cx.now().to_string()), (Param::Open, "")]), "button")
+    link(
+        label,
+        cx.with(&[(Param::Run, &cx.now().to_string()), (Param::Open, "")]),
+        LinkStyle::Button,
+    )
 }
 
 /// What is shown in place of a payload. Asking for a format gives its bytes, if there are any.
@@ -243,7 +247,7 @@ fn lossy_warning(cx: &ScreenContext<'_>, items: &[&Item]) -> Option<Block> {
     let seeks_lost = cx.text(Param::Filter).contains(|c| c > '\u{ff}');
     items.iter().any(|item| item.entry.lossy).then(|| match seeks_lost {
         true => notice(Tone::Warning, "This filter can miss messages.", LOSSY),
-        false => text(LOSSY, "hint"),
+        false => text(LOSSY, TextStyle::Hint),
     })
 }
 
@@ -370,8 +374,8 @@ fn steps(cx: &ScreenContext<'_>, items: &[&Item]) -> Vec<Block> {
             if items.windows(2).all(|pair| matches!(pair, [a, b] if a.part == b.part)) =>
         {
             vec![
-                link("Older", from_id(cx, first, true), "button"),
-                link("Newer", from_id(cx, last, false), "button"),
+                link("Older", from_id(cx, first, true), LinkStyle::Button),
+                link("Newer", from_id(cx, last, false), LinkStyle::Button),
             ]
         }
         _ => Vec::new(),
@@ -422,19 +426,19 @@ fn details(cx: &ScreenContext<'_>, item: &Item, format: Format, is_head: bool) -
         }),
     ];
     let body = match (stand_in(item, format), &message.payload) {
-        (Some(words), _) => text(format!("{words}."), "quiet"),
+        (Some(words), _) => text(format!("{words}."), TextStyle::Quiet),
         (None, Some(bytes)) => Block::Code(payload::in_full(bytes, decoded(item), format)),
-        (None, None) => text("Its value is null.", "quiet"),
+        (None, None) => text("Its value is null.", TextStyle::Quiet),
     };
     let about = group(
-        "stack",
+        Layout::Stack,
         [facts(about.chain(properties).collect())]
             .into_iter()
             .chain(remarks.into_iter().flatten().map(|remark| notice(Tone::Info, "", remark)))
-            .chain([group("actions", offers(cx, &item.part, item.position, is_head))])
+            .chain([group(Layout::Actions, offers(cx, &item.part, item.position, is_head))])
             .collect(),
     );
-    card(&format!("Message {}", item.id()), vec![group("halves", vec![about, body])])
+    card(&format!("Message {}", item.id()), vec![group(Layout::Halves, vec![about, body])])
 }
 
 fn offers(
@@ -454,12 +458,15 @@ fn offers(
         link(
             if is_head { "Skip…" } else { "Skip up to here…" },
             task("skip", part, Param::Through),
-            "button",
+            LinkStyle::Button,
         )
     });
-    let reset =
-        link("Reset a cursor to here…", task("reset", &part.base(), Param::Field("to")), "button");
+    let reset = link(
+        "Reset a cursor to here…",
+        task("reset", &part.base(), Param::Field("to")),
+        LinkStyle::Button,
+    );
     skip.into_iter()
-        .chain([reset, link("Read on from here", from_id(cx, position, false), "button")])
+        .chain([reset, link("Read on from here", from_id(cx, position, false), LinkStyle::Button)])
         .collect()
 }

@@ -25,7 +25,7 @@ use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Tone};
+use pulsarscope_protocol::screen::{Block, Cell, LinkStyle, Tone};
 use pulsarscope_survey::Partition;
 use serde::de::DeserializeOwned;
 
@@ -49,7 +49,7 @@ pub fn asleep(cx: &ScreenContext<'_>, parts: &[Partition], what: &str) -> Option
             Tone::Info,
             headline,
             risk,
-            vec![link("Load it and read", cx.with(&[(Param::Wake, "true")]), "button primary")],
+            vec![link("Load it and read", cx.with(&[(Param::Wake, "true")]), LinkStyle::Primary)],
         ),
         Some(why) => notice(Tone::Info, headline, format!("{risk} You cannot load it: {why}.")),
     })

@@ -8,7 +8,9 @@ use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_protocol::page::{Page, Param, ScreenName};
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Cell, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
+};
 use pulsarscope_protocol::views::Place;
 use pulsarscope_service::locate;
 use pulsarscope_survey::Partitions;
@@ -60,7 +62,7 @@ fn gaps(topic: &TopicName, partitions: &Partitions) -> Block {
             "Pulsar deletes the partitions that it finds inactive. This topic lacks {}.",
             partitions.missing_named()
         ),
-        vec![link("Create the missing partitions…", repair, "button")],
+        vec![link("Create the missing partitions…", repair, LinkStyle::Button)],
     )
 }
 
@@ -100,5 +102,5 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     );
     let list =
         ListView::new("Partitions", columns, "").of_all(cx, rows(location.places.iter().map(row)));
-    Ok(parts::screen(Refresh::Live, vec![text(location.spread(), ""), list]))
+    Ok(parts::screen(Refresh::Live, vec![text(location.spread(), TextStyle::Plain), list]))
 }

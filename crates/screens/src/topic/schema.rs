@@ -8,7 +8,9 @@ use pulsarscope_client::api::Api;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_core::internal::text::indented_json;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Refresh, Screen, Tone, links};
+use pulsarscope_protocol::screen::{
+    Block, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
+};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
@@ -17,8 +19,8 @@ const LINES_COMPARED: usize = 5000;
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
-    let task = |label, name, class| {
-        link(label, links::task(name, &[(Param::Topic, &topic.to_string())]), class)
+    let task = |label, name, style| {
+        link(label, links::task(name, &[(Param::Topic, &topic.to_string())]), style)
     };
     let mut asked = owner::of_schema(cx, &topic).await?;
     if asked.is_none() && cx.view.flag(Param::Wake) {
@@ -29,7 +31,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         let wake = link(
             "Give the bundle an owner and read it",
             cx.with(&[(Param::Wake, "true")]),
-            "button primary",
+            LinkStyle::Primary,
         );
         let why =
             "No broker owns the topic's bundle, and reading its schema would give it an owner.";
@@ -60,7 +62,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
                     Tone::Info,
                     "It has no schema,",
                     "so its messages are plain bytes.",
-                    vec![task("Upload…", "upload-schema", "button")],
+                    vec![task("Upload…", "upload-schema", LinkStyle::Button)],
                 ),
             ],
         ));
@@ -90,9 +92,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let tools = [
         (!others.is_empty()).then_some(switcher),
         (!others.is_empty()).then_some(comparer),
-        Some(text("", "grow")),
-        Some(task("Upload…", "upload-schema", "button")),
-        Some(task("Delete all…", "delete-schema", "button")),
+        Some(text("", TextStyle::Spacer)),
+        Some(task("Upload…", "upload-schema", LinkStyle::Button)),
+        Some(task("Delete all…", "delete-schema", LinkStyle::Button)),
     ];
     let version = number(shown, "version");
     let older = (history.is_none() && version > 0)
@@ -100,7 +102,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let blocks = [
         Some(Block::Result),
         older,
-        Some(group("actions", tools.into_iter().flatten().collect())),
+        Some(group(Layout::Actions, tools.into_iter().flatten().collect())),
         Some(card(&format!("Version {version}"), vec![facts(about), body])),
     ];
     Ok(parts::screen(Refresh::Never, blocks.into_iter().flatten().collect()))
@@ -120,18 +122,18 @@ fn difference(old: &str, new: &str) -> Block {
     let diff = TextDiff::from_lines(old, new);
     let changes: Vec<_> = diff.iter_all_changes().collect();
     let runs = changes.chunk_by(|a, b| a.tag() == b.tag()).map(|run| {
-        let (sign, class) = match run.first().map(|change| change.tag()) {
-            Some(ChangeTag::Insert) => ('+', "added"),
-            Some(ChangeTag::Delete) => ('−', "removed"),
-            _ => (' ', ""),
+        let (sign, style) = match run.first().map(|change| change.tag()) {
+            Some(ChangeTag::Insert) => ('+', TextStyle::Added),
+            Some(ChangeTag::Delete) => ('−', TextStyle::Removed),
+            _ => (' ', TextStyle::Plain),
         };
         text(
             run.iter()
                 .map(|change| format!("{sign} {}", change.value().trim_end()))
                 .collect::<Vec<_>>()
                 .join("\n"),
-            class,
+            style,
         )
     });
-    parts::region("code", "Difference", runs.collect())
+    parts::region(Layout::Code, "Difference", runs.collect())
 }

@@ -9,10 +9,10 @@ use crate::parts::{self, group, rows};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::TopicStats;
-use pulsarscope_core::internal::units::{age, count, rate, size, throughput};
+use pulsarscope_core::internal::units::{age, count, rate, throughput};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Refresh, Screen, Tag, links};
+use pulsarscope_protocol::screen::{Block, Cell, Layout, Refresh, Screen, Tag, Unit, links};
 use pulsarscope_survey::Sample;
 
 type Reports<'a> = [(&'a TopicName, TopicStats)];
@@ -103,18 +103,14 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 fn measures(cx: &ScreenContext<'_>, topic: &TopicName) -> Block {
     let samples = cx.surveyor().survey().watch(topic, "", cx.now());
     let figure =
-        |label, value: fn(&Sample) -> f64, show| charts::latest(label, &samples, value, show);
+        |label, value: fn(&Sample) -> f64, unit| charts::latest(label, &samples, value, unit);
     group(
-        "measures",
+        Layout::Measures,
         vec![
-            figure("Published", |sample| sample.rate_in.into(), rate as fn(f64) -> String),
-            figure("Delivered", |sample| sample.rate_out.into(), rate),
-            figure(
-                "Backlog, in entries",
-                |sample| sample.backlog as f64,
-                |entries| count(entries as u64),
-            ),
-            figure("Storage", |sample| sample.storage_bytes as f64, size),
+            figure("Published", |sample| sample.rate_in.into(), Unit::MessagesPerSecond),
+            figure("Delivered", |sample| sample.rate_out.into(), Unit::MessagesPerSecond),
+            figure("Backlog, in entries", |sample| sample.backlog as f64, Unit::Count),
+            figure("Storage", |sample| sample.storage_bytes as f64, Unit::Bytes),
         ],
     )
 }

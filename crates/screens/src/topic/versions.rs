@@ -10,7 +10,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::{self, field, number};
 use pulsarscope_messages::avro;
 use pulsarscope_protocol::page::{Param, View};
-use pulsarscope_protocol::screen::{Acted, Block, Tone};
+use pulsarscope_protocol::screen::{Acted, Block, ButtonStyle, Tone};
 use serde_json::Value;
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -60,7 +60,7 @@ pub fn offer(cx: &ScreenContext<'_>, topic: &TopicName, headline: &str) -> Block
         None => {
             let read =
                 action("read-schemas", View::default().with(Param::Topic, &topic.to_string()));
-            let button = button("Read older versions, at that risk", "", read);
+            let button = button("Read older versions, at that risk", ButtonStyle::Plain, read);
             notice_with(Tone::Warning, headline, RISK, vec![button])
         }
     }

@@ -1,0 +1,96 @@
+//! What a block is for. The app chooses how that looks.
+
+use pulsarscope_core::internal::units::{count, rate, size};
+use serde::{Deserialize, Serialize};
+
+crate::views! {
+    #[derive(Copy)]
+    pub enum TextStyle {
+        Plain,
+        Quiet,
+        Lead,
+        Trailing,
+        Spacer,
+        Hint,
+        Sentence,
+        Headline,
+        AllWell,
+        Loading,
+        Empty,
+        Big,
+        Caption,
+        ChartSpace,
+        Tally,
+        FieldHint,
+        ZoneHint,
+        Stored,
+        Command,
+        Added,
+        Removed,
+    }
+
+    #[derive(Copy)]
+    pub enum LinkStyle {
+        Plain,
+        Name,
+        Headline,
+        Button,
+        Primary,
+        Dismiss,
+        Choice,
+    }
+
+    #[derive(Copy)]
+    pub enum ButtonStyle {
+        Plain,
+        Primary,
+        Danger,
+    }
+
+    /// How a group arranges its blocks.
+    #[derive(Copy)]
+    pub enum Layout {
+        Stack,
+        Halves,
+        PageHead,
+        Toolbar,
+        Actions,
+        Pager,
+        Card,
+        TableCard,
+        BrowseCard,
+        Measure,
+        Measures,
+        BareList,
+        Excerpt,
+        Code,
+        Facts,
+        Findings,
+        Finding,
+        Words,
+        Offer,
+        Alternative,
+        Present,
+        Trail,
+        Segments,
+        Tabs,
+    }
+
+    /// That of a chart's values.
+    #[derive(Copy)]
+    pub enum Unit {
+        Count,
+        Bytes,
+        MessagesPerSecond,
+    }
+}
+
+impl Unit {
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Count => count(value as u64),
+            Self::Bytes => size(value),
+            Self::MessagesPerSecond => rate(value),
+        }
+    }
+}

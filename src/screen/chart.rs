@@ -1,0 +1,24 @@
+//! A series as a line, with its span and its peak in words.
+
+use leptos::prelude::*;
+use pulsarscope_core::internal::units::age;
+use pulsarscope_protocol::screen::Unit;
+
+/// The scale begins at 0, so that a small wobble looks small.
+pub fn view(label: &str, unit: Unit, series: &[(u64, f64)]) -> AnyView {
+    let [start, end] = [series.first(), series.last()].map(|point| point.map_or(0, |(at, _)| *at));
+    let span = end.saturating_sub(start).max(1);
+    let highest = series.iter().map(|(_, value)| *value).fold(0.0, f64::max);
+    let point = |(at, value): &(u64, f64)| {
+        let height = (value / highest.max(1.0) * 950.0) as u32;
+        format!("{},{}", at.saturating_sub(start) * 1000 / span, 1000 - height)
+    };
+    let points = series.iter().map(point).collect::<Vec<_>>().join(" ");
+    let caption = format!("The line covers {}, and peaks at {}", age(span), unit.show(highest));
+    let label = format!("{label}. {caption}");
+    view! {
+        <svg class="chart" role="img" aria-label=label viewBox="0 0 1000 1000" preserveAspectRatio="none"><polyline points=points /></svg>
+        <p class="quiet small">{caption}</p>
+    }
+    .into_any()
+}
