@@ -5,7 +5,7 @@ use crate::command::{Line, misspelt};
 use crate::plan::{Planned, valid};
 use crate::request::Schema;
 use crate::topic::whole;
-use crate::{Context, Plan};
+use crate::{Context, Plan, PlanError};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes::{self, Route};
 use pulsarscope_client::{Error, ErrorKind, Target};
@@ -47,6 +47,13 @@ async fn latest(
 
 pub(crate) async fn upload(cx: &Context<'_>, topic: &TopicName, schema: &Schema) -> Planned {
     whole(topic)?;
+    // Releases add types, so only the spelling is checked.
+    let is_spelt = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
+    if schema.kind.is_empty() || !schema.kind.chars().all(is_spelt) {
+        let why =
+            format!("`{}` is no schema type; write it in capitals, such as AVRO", schema.kind);
+        return Err(PlanError::Field("type", why));
+    }
     if DEFINED_TYPES.contains(&schema.kind.as_str()) {
         valid("definition", definition(&schema.definition))?;
     }

@@ -81,7 +81,10 @@ fn without_a_terminal_a_loss_needs_yes_and_a_failure_exits_1() {
     // It has consumers, so Pulsar refuses.
     let refused = brokers.run(&format!("{delete} --yes"));
     assert!(refused.status == 1 && results(&refused.out).iter().all(|own| own == "failed"));
+    let schema = file(br#"{"type": "avro", "schema": "{}"}"#);
+    let upload = format!("schemas upload shop/orders/paid -f {}", schema.path().display());
     for (line, status, words) in [
+        (upload.as_str(), 2, "`avro` is no schema type"),
         ("topics clear-backlog shop/orders/paid -s nobody --yes", 1, "nobody"),
         ("topics compact shop/orders/none", 1, "shop/orders/none"),
         ("topics reset-cursor shop/orders/paid -s fulfilment -t soon", 2, "soon"),
