@@ -47,6 +47,10 @@ impl Cluster {
         if options.tuned {
             settings += &read_settings("tuned.conf")?;
         }
+        // 3.0 does not start on a virtual machine that hides its network card's speed.
+        if options.major_version() == 3 {
+            settings += "loadBalancerOverrideBrokerNicSpeedGbps=10\n";
+        }
         if options.extension {
             settings += &extension::set_up(&options.version)?;
         }
