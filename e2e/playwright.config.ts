@@ -2,10 +2,11 @@ import { defineConfig } from "@playwright/test";
 import { basename, dirname } from "node:path";
 
 const cluster = process.env.PULSARSCOPE_TEST_CLUSTER;
+// A run empties its folder, and those on real Pulsar go on side by side.
+const outputDir = `test-results/${cluster ? basename(dirname(cluster)) : "simulated"}`;
 
 export default defineConfig({
-  // A run empties its folder, and those on real Pulsar go on side by side.
-  outputDir: `test-results/${cluster ? basename(dirname(cluster)) : "simulated"}`,
+  outputDir,
   // Much of a test on the simulator is waiting. Those on real Pulsar share one cluster.
   workers: 3,
   reporter: "list",
@@ -23,7 +24,7 @@ export default defineConfig({
     { name: "simulated", testDir: "tests/simulated", fullyParallel: true },
     // Brokers renew their topic reports once a minute.
     { name: "real", testDir: "tests/real", workers: 1, timeout: 300_000, expect: { timeout: 90_000 } },
-    { name: "looking", testDir: "tests/looking", workers: 1, timeout: 900_000, expect: { timeout: 60_000 } },
+    { name: "looking", testDir: "tests/looking", outputDir: `${outputDir}-looking`, workers: 1, timeout: 900_000, expect: { timeout: 60_000 } },
     { name: "bench", testDir: "tests/bench", workers: 1, timeout: 1_200_000, expect: { timeout: 180_000 } },
     { name: "screenshots", testDir: "tests/screenshots" },
   ],

@@ -83,7 +83,7 @@ async function keyToRows(page, gateway) {
     for (const type of ["keydown", "click", "scroll"]) addEventListener(type, ({ timeStamp }) => (window.began ??= timeStamp), true);
     Response.prototype.arrayBuffer = async function () {
       const bytes = await read.call(this);
-      const isNews = new URL(this.url).search === location.search && location.search !== window.shown;
+      const isNews = new URL(this.url).search.replace(/&memory=[^&]*/, "") === location.search && location.search !== window.shown;
       if (isNews) requestAnimationFrame(() => setTimeout(() => ((window.shown = location.search), (window.took = performance.now() - window.began))));
       return bytes;
     };
