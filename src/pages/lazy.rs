@@ -7,16 +7,24 @@ use leptos::wasm_split::SplitLoaderError;
 
 type Loaded = Result<fn() -> AnyView, SplitLoaderError>;
 
-#[cfg(feature = "split")]
-#[leptos::wasm_split::wasm_split(plan, wasm_split_path = ::leptos::wasm_split, fallible)]
-pub fn plan() -> Loaded {
-    Ok(super::plan::page)
+/// `$name` names the page's file too.
+macro_rules! lazy {
+    ($name:ident, $page:expr) => {
+        #[cfg(feature = "split")]
+        #[leptos::wasm_split::wasm_split($name, wasm_split_path = ::leptos::wasm_split, fallible)]
+        pub fn $name() -> Loaded {
+            Ok($page)
+        }
+
+        #[cfg(not(feature = "split"))]
+        pub async fn $name() -> Loaded {
+            Ok($page)
+        }
+    };
 }
 
-#[cfg(not(feature = "split"))]
-pub async fn plan() -> Loaded {
-    Ok(super::plan::page)
-}
+lazy!(plan, super::plan::page);
+lazy!(policies, super::topic_or_namespace);
 
 pub fn page(load: impl AsyncFnOnce() -> Loaded + 'static) -> AnyView {
     let loaded = RwSignal::new(None);

@@ -14,16 +14,23 @@ use crate::live::{Role, live};
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::NameError;
-use pulsarscope_protocol::page::{Page, Param, ScreenName};
+use pulsarscope_protocol::page::{Page, Param, ScreenName, View};
 use std::str::FromStr;
 
 pub fn page(page: Option<Page>) -> AnyView {
     match page {
         Some(Page::Ownership) => ownership::page(),
         Some(Page::Plan) => lazy::page(lazy::plan),
-        Some(Page::Topic) => named(Param::Topic, Page::Topics, topic::page),
-        Some(Page::Namespace) => named(Param::Namespace, Page::Namespaces, namespace::page),
+        Some(Page::Topic | Page::Namespace) => lazy::page(lazy::policies),
         _ => described(page.map_or("", Page::key)),
+    }
+}
+
+/// Both resolve policies, which is most of their code.
+fn topic_or_namespace() -> AnyView {
+    match app().location.with_untracked(View::page) {
+        Some(Page::Namespace) => named(Param::Namespace, Page::Namespaces, namespace::page),
+        _ => named(Param::Topic, Page::Topics, topic::page),
     }
 }
 

@@ -13,8 +13,8 @@ use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::NamespaceName;
 use std::time::Duration;
 
-/// Each reply is held whole while it is parsed.
-const REPORTS_AT_ONCE: usize = 3;
+/// Each reply is held whole, so one arrives while the other is parsed, and no more.
+const REPORTS_AT_ONCE: usize = 2;
 /// A report up to this size is simply read again to see whether it is new.
 const SMALL_BYTES: usize = 256 << 10;
 /// The same where no load report tells.

@@ -15,7 +15,6 @@ use bundle_planner::BundlePlanner;
 use futures_util::future::join3;
 use intent::invalid;
 use pulsarscope_client::api::Api;
-use pulsarscope_client::capabilities::Capabilities;
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::isolation::Isolation;
 use pulsarscope_core::internal::version::Version;
@@ -26,13 +25,13 @@ use pulsarscope_survey::{LoadManager, Scope, Surveyor};
 
 pub async fn within(cx: &Context<'_>, change: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     match cx.surveyor {
-        Some(surveyor) => plan(surveyor, change).await,
-        None => from_scratch(cx.client, change).await,
+        Some(surveyor) => plan(cx, surveyor, change).await,
+        None => from_scratch(cx, change).await,
     }
 }
 
 /// For a caller without a survey. It reads no more than the operation needs.
-async fn from_scratch(client: &Client, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
+async fn from_scratch(cx: &Context<'_>, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     let weighs_brokers = match intent.kind {
         Kind::Preload => intent.strategy == Strategy::Spread,
         Kind::Unload | Kind::Split => false,
@@ -42,7 +41,7 @@ async fn from_scratch(client: &Client, intent: &OwnershipChange) -> Result<Owner
         true => Scope::Cluster(Vec::new()),
         false => Scope::Namespaces(intent.namespaces.clone()),
     };
-    let surveyor = Surveyor::new(client, scope);
+    let surveyor = Surveyor::new(cx.client, scope);
     // A token that may not list tenants is told below what it needs.
     if let Some(error) =
         surveyor.read_map().await.err().filter(|error| error.kind() != ErrorKind::Forbidden)
@@ -50,12 +49,12 @@ async fn from_scratch(client: &Client, intent: &OwnershipChange) -> Result<Owner
         return Err(error);
     }
     surveyor.refresh_figures(0).await;
-    plan(&surveyor, intent).await
+    plan(cx, &surveyor, intent).await
 }
 
-async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
+async fn plan(cx: &Context<'_>, surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
     let (client, names) = (&surveyor.client, &intent.namespaces);
-    let capabilities = Capabilities::of(client);
+    let capabilities = &cx.capabilities;
     let needs_bundle = matches!(intent.kind, Kind::Move | Kind::Split);
     match (names.len(), intent.bundle) {
         _ if matches!(intent.kind, Kind::Drain | Kind::Rebalance) => {}
@@ -103,16 +102,16 @@ async fn plan(surveyor: &Surveyor, intent: &OwnershipChange) -> Result<Ownership
     let (configuration, isolation, proposed) =
         join3(capabilities.configuration(), isolation(client), proposed).await;
     let configuration = configuration.unwrap_or_default();
+    let (version, load_manager) = (capabilities.version().await, capabilities.load_manager().await);
+    let has_default_assigner = capabilities.has_default_assigner().await;
 
     let mut proposal = {
         let survey = surveyor.survey();
-        let facts = &survey.facts;
-        let version = facts.version.as_deref().and_then(Version::parse);
         let way = RunOptions {
             proposed,
-            extensible: facts.load_manager == Some(LoadManager::Extensible),
+            extensible: load_manager == Ok(LoadManager::Extensible),
             no_destination: version.is_some_and(|version| version < Version(3, 0, 0)),
-            own_assigner: facts.default_assigner == Some(false),
+            own_assigner: has_default_assigner == Ok(false),
             authoritative: intent.kind == Kind::Preload
                 && intent.strategy == Strategy::Authoritative,
             load_topics: intent.kind == Kind::Preload && intent.load_topics,

@@ -240,3 +240,14 @@ pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName, force: bool) -> 
     .steps([CallStep::new(topic, Call::on_topic(route, topic).flag("force", force), check)])
     .by_hand([on_topic(word, topic).flag("force", force)]))
 }
+
+/// One call on each partition, with its check.
+fn on_each<C: crate::calls::Check + 'static>(
+    parts: Vec<Partition>,
+    route: routes::Route,
+    check: fn(TopicName) -> C,
+) -> impl Iterator<Item = CallStep> {
+    parts.into_iter().map(move |part| {
+        CallStep::new(part.name.clone(), Call::on_topic(route, &part.name), check(part.name))
+    })
+}

@@ -1,6 +1,6 @@
 //! Compaction and offloading, which go on after Pulsar has answered.
 
-use super::{awake, stored_only};
+use super::{awake, on_each, stored_only};
 use crate::calls::{Before, CallStep, Check};
 use crate::command::on_topic;
 use crate::plan::Planned;
@@ -61,13 +61,7 @@ impl Check for Compacted {
 
 pub async fn compact(cx: &Context<'_>, topic: &TopicName) -> Planned {
     stored_only(topic)?;
-    let steps = cx.parts(topic).await?.into_iter().map(|part| {
-        CallStep::new(
-            part.name.clone(),
-            Call::on_topic(routes::COMPACT, &part.name),
-            Compacted(part.name),
-        )
-    });
+    let steps = on_each(cx.parts(topic).await?, routes::COMPACT, Compacted);
     let plan = Plan::new(
         "Compact",
         format!("Compact {topic}"),

@@ -1,13 +1,12 @@
 //! Closing a topic on its broker.
 
-use super::carried;
-use crate::calls::{Before, CallStep, Check};
+use super::{carried, on_each};
+use crate::calls::{Before, Check};
 use crate::loading::{self, Loading};
 use crate::plan::Planned;
 use crate::readings::Readings;
 use crate::runner::Seen;
 use crate::{Context, Plan};
-use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, boxed};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
@@ -55,13 +54,7 @@ pub async fn unload(cx: &Context<'_>, topic: &TopicName) -> Planned {
             plural(load.consumers as usize, "consumer connection")
         )
     });
-    let steps = parts.into_iter().map(|part| {
-        CallStep::new(
-            part.name.clone(),
-            Call::on_topic(routes::UNLOAD_TOPIC, &part.name),
-            Unloaded(part.name),
-        )
-    });
+    let steps = on_each(parts, routes::UNLOAD_TOPIC, Unloaded);
     let plan = Plan::new(
         "Unload the topic",
         format!("Unload {topic}"),

@@ -28,14 +28,18 @@ macro_rules! params {
                 }
             }
 
+            /// Its name, in two parts.
+            pub(super) fn spelling(self) -> [&'a str; 2] {
+                match self {
+                    $(Self::$variant => ["", $name],)*
+                    Self::Field(key) => [FIELD, key],
+                    Self::Also(key) => [ALSO, key],
+                    Self::Unknown(name) => ["", name],
+                }
+            }
+
             pub fn name(self) -> String {
-                let (prefix, rest) = match self {
-                    $(Self::$variant => ("", $name),)*
-                    Self::Field(key) => (FIELD, key),
-                    Self::Also(key) => (ALSO, key),
-                    Self::Unknown(name) => ("", name),
-                };
-                [prefix, rest].concat()
+                self.spelling().concat()
             }
         }
     };

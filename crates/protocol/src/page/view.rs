@@ -31,7 +31,10 @@ impl View {
     }
 
     pub fn get(&self, param: Param<'_>) -> Option<&str> {
-        self.0.get(&param.name())
+        match param.spelling() {
+            ["", name] => self.0.get(name),
+            _ => self.0.get(&param.name()),
+        }
     }
 
     /// Empty if it is not given.
