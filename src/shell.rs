@@ -9,14 +9,15 @@ use leptos::prelude::*;
 use pulsarscope_protocol::page::Page;
 
 /// Each section's page and title, and the page of one of its items.
-const SECTIONS: [(Page, &str, Page); 10] = [
-    (Page::Overview, "Overview", Page::Overview),
+const SECTIONS: [(Page, &str, Page); 11] = [
+    (Page::Overview, "Overview", Page::Clusters),
     (Page::Ownership, "Ownership", Page::Plan),
     (Page::Topics, "Topics", Page::Topic),
     (Page::Subscriptions, "Subscriptions", Page::Subscription),
     (Page::Namespaces, "Namespaces", Page::Namespace),
     (Page::Tenants, "Tenants", Page::Tenant),
     (Page::Brokers, "Brokers", Page::Broker),
+    (Page::Replication, "Replication", Page::Replication),
     (Page::Failover, "Failover", Page::Failover),
     (Page::Activity, "Activity", Page::Activity),
     (Page::Snapshot, "Snapshot", Page::Snapshot),

@@ -41,7 +41,7 @@ pub fn now() -> u64 {
 }
 
 pub fn address_bar() -> View {
-    View::parse(location().search().unwrap_or_default().trim_start_matches('?'))
+    View::parse(location().search().unwrap_or_default().trim_start_matches('?')).named()
 }
 
 /// A signal never forgets a reader whose page has closed. So this has all of them read again, and
@@ -140,7 +140,7 @@ impl App {
     }
 
     fn show(self, href: &str, replace: bool) {
-        let query = View::of_link(href);
+        let query = View::of_link(href).named();
         if let Ok(history) = window().history() {
             let _ = match replace || query == address_bar() {
                 true => history.replace_state_with_url(&JsValue::NULL, "", Some(href)),

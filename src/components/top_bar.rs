@@ -9,6 +9,7 @@ use leptos::ev::{self, KeyboardEvent};
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::{age, plural};
 use pulsarscope_protocol::page::Page;
+use pulsarscope_protocol::views::Viewer;
 use wasm_bindgen::JsCast;
 
 const THEME_KEY: &str = "pulsarscope.theme";
@@ -97,8 +98,8 @@ pub fn TopBar() -> impl IntoView {
         }
     };
     view! {
-        <header class="top">
-            <a class="brand" href=links::page(Page::Ownership)><img src="public/icon.svg" alt="" />"pulsarscope"</a>
+        <header class=text(move || format!("top {}", viewer.get().map(|(own, _)| colour_class(&own)).unwrap_or_default()))>
+            <a class="brand" href=links::page(Page::Overview)><img src="public/icon.svg" alt="" />"pulsarscope"</a>
             <span class="cluster">{cluster}<span class="quiet">{version}</span></span>
             {finder("search", "Find anything, or an action", None)}
             <span id="freshness" class=text(move || if freshness.get().is_some_and(|(_, stale)| stale) { "freshness stale" } else { "freshness" }.to_owned())>
@@ -113,27 +114,23 @@ pub fn TopBar() -> impl IntoView {
     }
 }
 
-/// Each cluster's app is at `clusters/{name}/`, and the default one's at the root too.
 fn open_cluster(name: String) {
-    let is_named = location().pathname().unwrap_or_default().rsplit('/').nth(2) == Some("clusters");
-    let here = crate::state::address_bar();
-    // A list is there in every cluster. A single topic may not be.
-    let lists = [
-        Page::Overview,
-        Page::Topics,
-        Page::Subscriptions,
-        Page::Namespaces,
-        Page::Tenants,
-        Page::Brokers,
-        Page::Activity,
-        Page::Jobs,
-    ];
-    let page = here.page().filter(|page| lists.contains(page));
-    let _ = location().set_href(&format!(
-        "{}/{name}/{}",
-        if is_named { ".." } else { "clusters" },
-        page.map_or_else(|| "?".to_owned(), links::page)
-    ));
+    let _ = location().set_href(&links::in_cluster(&name, crate::state::address_bar().elsewhere()));
+}
+
+fn colour_class(viewer: &Viewer) -> String {
+    viewer.colour.map(|colour| format!("colour-{}", colour.key())).unwrap_or_default()
+}
+
+/// Beside a button that changes something, where it could be taken for another cluster's.
+pub fn cluster_label() -> AnyView {
+    let viewer = app().viewer();
+    dynamic(move || {
+        let (viewer, _) =
+            viewer.get().filter(|(own, _)| own.clusters.len() > 1 || own.colour.is_some())?;
+        let class = format!("tag on-cluster {}", colour_class(&viewer));
+        Some(super::tags::tag(Tag { text: format!("on the cluster {}", viewer.cluster), class }))
+    })
 }
 
 fn shortcuts(key: KeyboardEvent) {

@@ -5,6 +5,8 @@ mod files;
 pub use files::opener;
 
 use futures_util::future::{AbortHandle, abortable};
+use pulsarscope_client::Neighbours;
+use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, InProcess, Shared, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind};
@@ -37,18 +39,21 @@ pub fn connect(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
     let config = Config::demo(Config::DEMO_BROKERS, Config::DEMO_TOPICS);
     let simulator = Shared::new(Simulator::new(config.clone(), clock.now()));
     let (brokers, resetting) = (simulator.clone(), clock.clone());
-    let transport = InProcess {
+    let transport = Shared::new(InProcess {
         answer: move |request: &Request, now| brokers.handle(request, now),
         clock: clock.clone(),
-    };
-    let Ok(connection) = Connection::new(&simulator.service_url(), Shared::new(transport)) else {
+    });
+    let bookies = BookieService::new(&[Simulator::BOOKIE_URL.to_owned()], transport.clone()).ok();
+    let Ok(connection) = Connection::new(&simulator.service_url(), transport) else {
         return clock;
     };
-    let console = ClusterService::new(
-        Client::over(connection),
+    let mut console = ClusterService::new(
+        Client::over(connection).with_neighbours(Neighbours { bookies, clusters: Vec::new() }),
         Session { read_only: false, demo: true },
         Vec::new(),
     );
+    let brokers = simulator.clone();
+    console.restarter = Some(Box::new(move |broker: &str| brokers.restart(broker)));
     show(
         Screens::new(console).with_reset(move || simulator.reset(config.clone(), resetting.now())),
     );

@@ -41,7 +41,7 @@ fn described(key: &str) -> AnyView {
             let asked = app().parameter(Param::Page);
             dynamic(move || {
                 let problem = format!("this console has no page called “{}”", asked.get());
-                Some(untrack(|| dead_end("No such page", &problem, Page::Ownership)))
+                Some(untrack(|| dead_end("No such page", &problem, Page::Overview)))
             })
         },
         crate::screen::view,

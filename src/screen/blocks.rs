@@ -6,10 +6,11 @@ use crate::components::copy::command;
 use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
+use crate::components::top_bar::cluster_label;
 use leptos::prelude::*;
 use pulsarscope_core::internal::policy::put;
 use pulsarscope_core::internal::text::printable;
-use pulsarscope_protocol::screen::{Block, ButtonStyle, Column, Field, Table};
+use pulsarscope_protocol::screen::{Block, ButtonStyle, Column, Field, LinkStyle, Table};
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {
@@ -115,7 +116,8 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
             let current = move || {
                 matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
             };
-            view! { <a href=of_link(|_, href| href) class=classes::of_link(style) aria-current=current>{of_link(|text, _| text)}</a> }.into_any()
+            let outside = |value: &'static str| (style == LinkStyle::Outside).then_some(value);
+            view! { <a href=of_link(|_, href| href) class=classes::of_link(style) aria-current=current target=outside("_blank") rel=outside("noreferrer")>{of_link(|text, _| text)}</a> }.into_any()
         }
         Some(Block::Download { is_main, .. }) => {
             download::link(screen, is_main, of_link(|text, _| text), of_link(|_, href| href))
@@ -123,7 +125,7 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
         Some(Block::Field(first)) => field::view(screen, first, block),
         Some(Block::Button { text, style, .. }) => action(screen, text, style, None, block),
         Some(Block::Start { text, style, confirm, .. }) => {
-            action(screen, text, style, confirm, block)
+            vec![action(screen, text, style, confirm, block), cluster_label()].into_any()
         }
         Some(Block::Result) => {
             let shown = move || {
@@ -157,6 +159,7 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
         ),
         Block::Command { line, note } => command(line, note),
         Block::Chart { label, unit, series } => chart::view(&label, unit, &series),
+        Block::Bar { label, hue, parts } => chart::bar(label, &hue, &parts),
         _ => ().into_any(),
     }
 }

@@ -22,3 +22,13 @@ pub fn view(label: &str, unit: Unit, series: &[(u64, f64)]) -> AnyView {
     }
     .into_any()
 }
+
+/// `parts` are shares of its width.
+pub fn bar(label: String, hue: &str, parts: &[f32]) -> AnyView {
+    let (mut path, mut left) = (String::new(), 0);
+    for width in parts.iter().map(|part| (part * 10_000.0) as u32) {
+        path += &format!("M{left} 0h{width}v1h-{width}z");
+        left += width;
+    }
+    view! { <svg class=format!("bundles {hue}") role="img" aria-label=label viewBox="0 0 10000 1" preserveAspectRatio="none"><path d=path /></svg> }.into_any()
+}

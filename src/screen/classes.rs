@@ -25,6 +25,8 @@ pub fn of_text(style: TextStyle) -> &'static str {
         TextStyle::Command => "command",
         TextStyle::Added => "added",
         TextStyle::Removed => "removed",
+        TextStyle::Subject => "quiet",
+        TextStyle::Since => "quiet since",
     }
 }
 
@@ -37,6 +39,8 @@ pub fn of_link(style: LinkStyle) -> &'static str {
         LinkStyle::Primary => "button primary",
         LinkStyle::Dismiss => "button dismiss",
         LinkStyle::Choice => "button choice",
+        LinkStyle::Opener => "disclosure",
+        LinkStyle::Outside => "outside",
     }
 }
 
@@ -67,6 +71,11 @@ pub fn of_group(style: Layout) -> &'static str {
         Layout::Facts => "facts",
         Layout::Findings => "findings",
         Layout::Finding => "finding",
+        Layout::Line => "line",
+        Layout::Evidence => "evidence",
+        Layout::Stages => "stages",
+        Layout::Stage => "card stage",
+        Layout::Bars => "bars",
         Layout::Words => "words",
         Layout::Offer => "offer",
         Layout::Alternative => "option",

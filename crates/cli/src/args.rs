@@ -1,13 +1,15 @@
 //! The command line's shape.
 
-use crate::commands::tasks::cluster::{IsolationTask, SettingTask};
+use crate::commands::tasks::cluster::{
+    BrokerTask, IsolationTask, ResourceGroupTask, TransactionTask,
+};
 use crate::commands::tasks::labels::LabelTask;
 use crate::commands::tasks::subscriptions::SubscriptionTask;
 use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
 use crate::commands::tasks::topics::{SchemaTask, TopicTask};
 use crate::commands::{
-    bundles, doctor, explain, failover, list, ownership, policy, replication, serve, simulate,
-    snapshot, token, unload,
+    bundles, doctor, explain, failover, list, ownership, policy, replication, restart, serve,
+    simulate, snapshot, token, unload,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -28,7 +30,7 @@ pub struct Cli {
     pub command: Command,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// Pulsar's admin API: a broker, load balancer or proxy, such as http://localhost:8080
@@ -49,6 +51,9 @@ pub struct Global {
     /// A broker's admin URL, where it differs from its id or the token cannot list brokers; repeatable
     #[arg(long, global = true, value_name = "[ID=]URL")]
     pub broker_url: Vec<String>,
+    /// A bookie's HTTP service; {host} stands for each bookie's host; repeatable
+    #[arg(long, global = true, value_name = "[ID=]URL")]
+    pub bookie_url: Vec<String>,
     /// A tenant to show, where the token cannot list tenants; repeatable
     #[arg(long, global = true, value_name = "NAME")]
     pub tenant: Vec<String>,
@@ -113,9 +118,18 @@ pub enum Command {
     /// Commands on a namespace and its bundles
     #[command(subcommand)]
     Namespaces(NamespacesCommand),
-    /// List the brokers, empty one, even them out, or change a setting
+    /// List the brokers, empty one, restart them, even them out, or change a setting
     #[command(subcommand)]
     Brokers(BrokersCommand),
+    /// List the bookies
+    #[command(subcommand)]
+    Bookies(BookiesCommand),
+    /// List, set and delete resource groups
+    #[command(subcommand, name = "resourcegroups", alias = "resource-groups")]
+    ResourceGroups(ResourceGroupsCommand),
+    /// Abort a transaction
+    #[command(subcommand)]
+    Transactions(TransactionTask),
     /// List, create, change and delete tenants
     #[command(subcommand)]
     Tenants(TenantsCommand),
@@ -178,7 +192,24 @@ pub enum BrokersCommand {
     /// List the brokers, with what each carries
     List(list::InCluster),
     #[command(flatten)]
-    Setting(SettingTask),
+    Task(BrokerTask),
+    /// Drain each broker in turn, have it restarted, and even the bundles out
+    Restart(restart::Options),
+}
+
+#[derive(Subcommand)]
+pub enum ResourceGroupsCommand {
+    /// List resource groups, with their limits and namespaces
+    List(list::Options),
+    #[command(flatten)]
+    Task(ResourceGroupTask),
+}
+
+#[derive(Subcommand)]
+pub enum BookiesCommand {
+    /// List the bookies, and whether each can be taken down
+    #[command(alias = "list-bookies")]
+    List(list::Options),
 }
 
 #[derive(Subcommand)]

@@ -2,10 +2,11 @@
 
 use crate::args::Global;
 use crate::usage;
+use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
-use pulsarscope_client::{Client, ClusterOptions};
-use pulsarscope_core::internal::login::{Login, Secret};
+use pulsarscope_client::{Client, ClusterOptions, Neighbour, Neighbours};
+use pulsarscope_core::internal::login::{Login, Secret, Tls};
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::list;
 use pulsarscope_files::config::{self, Cluster};
@@ -41,6 +42,7 @@ impl Global {
         cluster.login =
             self.token_file.clone().map_or(cluster.login, |file| Login::Token(Secret::File(file)));
         cluster.broker_urls.extend(self.broker_url.clone());
+        cluster.bookie_urls.extend(self.bookie_url.clone());
         if self.owners_by_bundle || self.owners_in_bulk {
             cluster.owners_by_bundle = self.owners_by_bundle;
             cluster.owners_in_bulk = self.owners_in_bulk;
@@ -89,12 +91,34 @@ impl Global {
 
     pub fn client(&self) -> anyhow::Result<Client> {
         self.check_cluster()?;
-        connect(self.settings.clusters.first().unwrap_or(&Cluster::default()), None)
+        let all = &self.settings.clusters;
+        connect_among(all.first().unwrap_or(&Cluster::default()), all, None)
     }
 }
 
 /// `reconciles` says whether a gateway runs a reconciler.
-pub fn connect(cluster: &Cluster, reconciles: Option<bool>) -> anyhow::Result<Client> {
+pub fn connect_among(
+    cluster: &Cluster,
+    all: &[Cluster],
+    reconciles: Option<bool>,
+) -> anyhow::Result<Client> {
+    // One whose credentials are not at hand must not keep the chosen one from being used.
+    let others = all.iter().filter(|other| other.name != cluster.name).filter_map(|other| {
+        let name = other.pulsar_name.clone().or(other.name.clone())?;
+        Some(Neighbour { name, client: connect(other, None).ok()?.taking_no_risk() })
+    });
+    let bookies = match cluster.bookie_urls.as_slice() {
+        [] => None,
+        urls => {
+            let tls = Tls { identity: None, ..cluster.tls.clone() };
+            Some(BookieService::new(urls, Arc::new(HttpTransport::with_login(Login::None, &tls)?))?)
+        }
+    };
+    Ok(connect(cluster, reconciles)?
+        .with_neighbours(Neighbours { clusters: others.collect(), bookies }))
+}
+
+fn connect(cluster: &Cluster, reconciles: Option<bool>) -> anyhow::Result<Client> {
     let url = cluster.admin_url.as_deref().ok_or_else(|| usage("this command needs --admin-url, such as --admin-url http://localhost:8080, or --config"))?;
     let transport = HttpTransport::with_login(cluster.login.clone(), &cluster.tls)?;
     let setup = ClusterOptions {

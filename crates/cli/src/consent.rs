@@ -12,12 +12,17 @@ pub fn can_ask() -> bool {
 
 /// Goes on only with `--yes`, or with the user's yes. `what` is a command, such as "Drain broker-1".
 pub fn confirm(global: &Global, what: &str) -> anyhow::Result<()> {
-    expect(global, what, &format!("{what}? [y/N]"), &["y", "yes", "Y"])
+    expect(global, what, &format!("{what}{}? [y/N]", place(global)), &["y", "yes", "Y"])
 }
 
 /// For what can delete data: the user must type its name.
 pub fn confirm_by_name(global: &Global, what: &str, name: &str) -> anyhow::Result<()> {
-    expect(global, what, &format!("{what}? Type {name} to confirm:"), &[name])
+    expect(global, what, &format!("{what}{}? Type {name} to confirm:", place(global)), &[name])
+}
+
+fn place(global: &Global) -> String {
+    let name = global.settings.clusters.first().and_then(|cluster| cluster.name.as_ref());
+    name.map(|name| format!(", in the cluster {name}")).unwrap_or_default()
 }
 
 fn expect(global: &Global, what: &str, question: &str, answers: &[&str]) -> anyhow::Result<()> {

@@ -8,8 +8,8 @@ mod logs;
 mod output;
 
 use args::{
-    BrokersCommand, Cli, Command, NamespacesCommand, SubscriptionsCommand, TenantsCommand,
-    TopicsCommand,
+    BookiesCommand, BrokersCommand, Cli, Command, NamespacesCommand, ResourceGroupsCommand,
+    SubscriptionsCommand, TenantsCommand, TopicsCommand,
 };
 use clap::{CommandFactory, Parser};
 use commands::{list, tasks};
@@ -96,7 +96,18 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
         }
         Command::Tenants(TenantsCommand::List(options)) => list::tenants(&global, options).await,
         Command::Topics(TopicsCommand::List(options)) => list::topics(&global, options).await,
-        Command::Brokers(BrokersCommand::Setting(task)) => tasks::run(&global, task).await,
+        Command::Bookies(BookiesCommand::List(options)) => list::bookies(&global, options).await,
+        Command::ResourceGroups(ResourceGroupsCommand::List(options)) => {
+            list::resource_groups(&global, options).await
+        }
+        Command::Brokers(BrokersCommand::Restart(options)) => {
+            commands::restart::run(&global, options).await
+        }
+        Command::Brokers(BrokersCommand::Task(task)) => tasks::run(&global, task).await,
+        Command::ResourceGroups(ResourceGroupsCommand::Task(task)) => {
+            tasks::run(&global, task).await
+        }
+        Command::Transactions(task) => tasks::run(&global, task).await,
         Command::Namespaces(NamespacesCommand::Task(task)) => tasks::run(&global, task).await,
         Command::Namespaces(NamespacesCommand::Label(task)) => tasks::run(&global, task).await,
         Command::NsIsolationPolicy(task) => tasks::run(&global, task).await,

@@ -71,6 +71,12 @@ pub fn owned_bundles_call(cluster: &str, broker: &str) -> Call {
     Call::new(routes::OWNED_BUNDLES).argument(cluster).argument(broker).within(OWNERSHIP_TIMEOUT)
 }
 
+pub fn open_transactions_call(coordinator: Option<u32>) -> Call {
+    let only = coordinator.map(|number| number.to_string()).unwrap_or_default();
+    let call = Call::new(routes::OPEN_TRANSACTIONS).argument(0).parameter("coordinatorId", &only);
+    call.within(Duration::from_secs(15))
+}
+
 pub(super) fn ping_call() -> Call {
     Call::new(routes::READY).within(OWNERSHIP_TIMEOUT)
 }
@@ -203,6 +209,28 @@ impl Api<'_> {
 
     pub async fn load_report(self, broker: &str) -> Result<wire::LoadReport, Error> {
         self.0.get(&Target::Broker(broker.to_owned()), &Call::new(routes::LOAD_REPORT)).await
+    }
+
+    /// Unlike the load report, every load manager has it.
+    pub async fn process(self, broker: &str) -> Result<wire::Process, Error> {
+        #[derive(Deserialize)]
+        struct Group {
+            metrics: wire::Process,
+        }
+        let call = Call::new(routes::BROKER_METRICS).within(OWNERSHIP_TIMEOUT);
+        let groups: Vec<Group> = self.0.get(&Target::Broker(broker.to_owned()), &call).await?;
+        let mut all = groups.into_iter().map(|group| group.metrics);
+        Ok(all.find(|process| *process != wire::Process::default()).unwrap_or_default())
+    }
+
+    /// Of one coordinator, or of all. It looks the coordinators up, which gives them owners.
+    pub async fn open_transactions(
+        self,
+        coordinator: Option<u32>,
+    ) -> Result<Vec<wire::Transaction>, Error> {
+        let all: BTreeMap<String, wire::Transaction> =
+            self.0.get(&Target::Service, &open_transactions_call(coordinator)).await?;
+        Ok(all.into_values().filter(|own| own.status == "OPEN").collect())
     }
 
     pub async fn topic_report(self, broker: &str) -> Result<TopicReport, Error> {
@@ -379,6 +407,18 @@ impl Api<'_> {
         topic: &TopicName,
     ) -> Result<wire::InternalStats, Error> {
         self.0.get(target, &Call::on_topic(routes::INTERNAL_STATS, topic)).await
+    }
+
+    /// The stats with the time of each backlog's first message, for which the broker reads it.
+    /// Loads the topic or partition if it is idle.
+    pub async fn backlog_times(
+        self,
+        target: &Target,
+        topic: &TopicName,
+    ) -> Result<wire::TopicStats, Error> {
+        let flags = ["getEarliestTimeInBacklog", "excludePublishers", "excludeConsumers"];
+        let call = Call::on_topic(routes::STATS, topic).within(OWNERSHIP_TIMEOUT);
+        self.0.get(target, &flags.into_iter().fold(call, |call, flag| call.flag(flag, true))).await
     }
 
     /// Loads the topic or partition if it is idle.

@@ -1,5 +1,6 @@
 //! The client: sends calls, and turns replies into values or errors.
 
+use crate::bookies::BookieService;
 use crate::call::Call;
 use crate::error::is_html;
 use crate::precautions::Precautions;
@@ -55,6 +56,21 @@ pub trait CallSender: Portable {
 pub struct Client {
     sender: Shared<dyn CallSender>,
     bulk_call: BulkCall,
+    neighbours: Shared<Neighbours>,
+}
+
+/// What is configured beside a cluster's brokers, and is only ever read.
+#[derive(Default)]
+pub struct Neighbours {
+    /// The configuration's other clusters.
+    pub clusters: Vec<Neighbour>,
+    pub bookies: Option<BookieService>,
+}
+
+pub struct Neighbour {
+    /// The configuration's name, which stands in for Pulsar's while the cluster does not answer.
+    pub name: String,
+    pub client: Client,
 }
 
 /// When the survey may ask a broker for all that it owns.
@@ -72,7 +88,15 @@ impl Client {
     }
 
     pub fn over_shared(sender: Shared<dyn CallSender>) -> Self {
-        Self { sender, bulk_call: BulkCall::WhereNeeded }
+        Self { sender, bulk_call: BulkCall::WhereNeeded, neighbours: Shared::default() }
+    }
+
+    pub fn with_neighbours(self, neighbours: Neighbours) -> Self {
+        Self { neighbours: Shared::new(neighbours), ..self }
+    }
+
+    pub fn neighbours(&self) -> &Neighbours {
+        &self.neighbours
     }
 
     /// Never makes the bulk call, not even where it is safe.

@@ -4,6 +4,8 @@
 
 pub mod api;
 pub mod applied_check;
+pub mod bookies;
+pub mod buffer;
 pub mod call;
 pub mod capabilities;
 mod client;
@@ -23,6 +25,8 @@ pub mod through_gateway;
 pub mod transport;
 pub mod wire;
 
-pub use client::{CallSender, Client, ClusterOptions, Target, checked, parse, unparsed};
+pub use client::{
+    CallSender, Client, ClusterOptions, Neighbour, Neighbours, Target, checked, parse, unparsed,
+};
 pub use error::{Error, ErrorKind};
 pub use explain::Wake;

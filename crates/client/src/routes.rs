@@ -176,10 +176,18 @@ routes! {
     LOAD_REPORT = route(Get, "broker-stats/load-report", PASSIVE, "read the load report");
     TOPIC_FIGURES = route(Get, "broker-stats/topics", PASSIVE, "read topic figures");
     LOADED_TOPICS = route(Get, "broker-stats/bookieops", PASSIVE, "list the loaded topics");
+    BROKER_METRICS = route(Get, "broker-stats/metrics", PASSIVE, "read the broker's metrics");
     BOOKIES = route(Get, "bookies/all", PASSIVE, "list bookies");
     RACKS = route(Get, "bookies/racks-info", PASSIVE, "read the bookies' racks");
 
+    RESOURCE_GROUPS = route(Get, "resourcegroups", PASSIVE, "list resource groups");
     RESOURCE_GROUP = route(Get, "resourcegroups/{name}", PASSIVE, "read the resource group").of(Concern::Shared);
+    SET_RESOURCE_GROUP = route(Put, "resourcegroups/{name}", WRITES, "set the resource group").for_admins();
+    DELETE_RESOURCE_GROUP = route(Delete, "resourcegroups/{name}", WRITES, "delete the resource group").for_admins();
+
+    // These look up the coordinators, and the topics of each transaction.
+    OPEN_TRANSACTIONS = route(Get, "transactions/slowTransactions/{milliseconds}", ASSIGNS, "list the transactions that are open for more milliseconds than").under(ApiRoot::AdminV3).taking(&["coordinatorId"]);
+    ABORT_TRANSACTION = route(Post, "transactions/abortTransaction/{coordinator}/{number}", ASSIGNS_AND_WRITES, "abort the transaction numbered").under(ApiRoot::AdminV3);
 
     TENANTS = route(Get, "tenants", PASSIVE, "list tenants").of(Concern::Shared);
     TENANT = route(Get, "tenants/{tenant}", PASSIVE, "read the tenant").of(Concern::Tenant);

@@ -1,7 +1,7 @@
 //! The parts of Pulsar's replies that pulsarscope reads. Every field may be missing, and unknown
 //! ones are skipped, so that one set of types serves all versions.
 
-pub use pulsarscope_core::internal::stats::{Figure, InternalStats, TopicStats};
+pub use pulsarscope_core::internal::stats::{Figure, InternalStats, TopicStats, Transaction};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,5 +74,22 @@ impl LoadReport {
             self.num_producers,
             self.num_consumers,
         ]
+    }
+}
+
+/// What a broker's metrics say of its process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Process {
+    /// By the broker's clock.
+    #[serde(rename = "jvm_start_time")]
+    pub started_at: Option<u64>,
+    jvm_direct_memory_used: Figure,
+    jvm_max_direct_memory: Figure,
+}
+
+impl Process {
+    pub fn direct_memory(self) -> Usage {
+        Usage { usage: self.jvm_direct_memory_used, limit: self.jvm_max_direct_memory }
     }
 }

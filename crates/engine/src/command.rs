@@ -198,6 +198,21 @@ pub fn of(request: &Request) -> Option<Line> {
             Line::new("brokers update-dynamic-config").option("key", key).option("value", value)
         }
         RemoveSetting { key } => Line::new("brokers delete-dynamic-config").option("key", key),
+        SetResourceGroup { name, messages, bytes } => Line::new("resourcegroups update")
+            .argument(name)
+            .optional("msg-publish-rate", *messages)
+            .optional("byte-publish-rate", *bytes),
+        DeleteResourceGroup { name } => Line::new("resourcegroups delete").argument(name),
+        AbortTransaction { transaction } => Line::new("transactions abort-transaction")
+            .option("most-sig-bits", transaction.coordinator)
+            .option("least-sig-bits", transaction.number),
+        CheckHealth { broker } => {
+            broker.iter().fold(Line::new("brokers healthcheck"), Line::argument).ours_alone()
+        }
+        RestartBrokers { done, pace_ms } => Line::new("brokers restart")
+            .list("skip", done)
+            .optional("pace", (*pace_ms != 1000).then_some(*pace_ms as f64 / 1000.0))
+            .ours_alone(),
     })
 }
 
@@ -205,4 +220,9 @@ pub fn of(request: &Request) -> Option<Line> {
 pub fn misspelt(name: &str) -> Option<&'static str> {
     name.contains([' ', '+', '%'])
         .then_some("pulsar-admin can misspell a name with a space, a plus or a percent sign.")
+}
+
+/// pulsarscope's command for a request, where it has one.
+pub fn line_of(request: &Request) -> Option<String> {
+    of(request).map(|line| line.for_pulsarscope())
 }

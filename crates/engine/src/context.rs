@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub is_preview: bool,
     /// The zone of the times in a plan's words.
     pub zone: Zone,
+    /// Who attends a rolling restart.
+    pub attendant: Option<&'a dyn crate::restart::Attendant>,
 }
 
 pub enum Surveyed<'a> {
@@ -62,6 +64,7 @@ impl<'a> Context<'a> {
             wake: true,
             is_preview: false,
             zone,
+            attendant: None,
         }
     }
 

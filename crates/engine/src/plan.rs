@@ -6,8 +6,8 @@ use crate::command::Line;
 use crate::replication::{self, Sweeping};
 use crate::unload::{self, Unloading};
 use crate::{
-    Context, Request, broker, change, command, planning, releases, schema, subscription, tenancy,
-    topic,
+    Context, Request, broker, change, command, planning, releases, resource_group, restart, schema,
+    subscription, tenancy, topic, transaction,
 };
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, boxed};
@@ -58,6 +58,9 @@ pub enum Work {
     Policy(Box<PolicyWork>),
     Unload(Box<Unloading>),
     Sweep(Sweeping),
+    /// The brokers to check.
+    Health(Vec<String>),
+    Restart(restart::Restart),
     Many(Vec<Plan>),
 }
 
@@ -185,6 +188,13 @@ fn of_family<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Pla
         DeleteIsolation { cluster, name } => boxed(broker::delete_isolation(cx, cluster, name)),
         SetSetting { key, value } => boxed(broker::set_setting(cx, key, value)),
         RemoveSetting { key } => boxed(broker::remove_setting(cx, key)),
+        SetResourceGroup { name, messages, bytes } => {
+            boxed(resource_group::set(cx, name, *messages, *bytes))
+        }
+        DeleteResourceGroup { name } => boxed(resource_group::delete(cx, name)),
+        AbortTransaction { transaction } => boxed(transaction::abort(cx, *transaction)),
+        CheckHealth { broker } => boxed(broker::check_health(cx, broker.as_deref())),
+        RestartBrokers { done, pace_ms } => boxed(restart::plan(cx, done, *pace_ms)),
         Many(requests) => boxed(many(cx, requests)),
     }
 }
@@ -298,6 +308,9 @@ impl Plan {
                 .map(|item| (item.subject(), format!("{:?}", plan.fallback)))
                 .collect(),
             Work::Sweep(_) => vec![(self.title.clone(), String::new())],
+            Work::Health(brokers) | Work::Restart(restart::Restart { brokers, .. }) => {
+                brokers.iter().map(|id| (id.clone(), self.verb.clone())).collect()
+            }
             Work::Many(plans) => plans.iter().flat_map(Self::keyed).collect(),
         }
     }
@@ -310,6 +323,7 @@ impl Plan {
             Work::Many(plans) => plans.iter().flat_map(Self::calls).collect(),
             // An operator's role where the request points is all that these take.
             Work::Ownership(_) | Work::Unload(_) | Work::Sweep(_) => Vec::new(),
+            Work::Health(_) | Work::Restart(_) => vec![broker::health_call()],
         }
     }
 

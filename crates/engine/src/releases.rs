@@ -3,10 +3,12 @@
 use crate::{Context, Plan};
 use pulsarscope_client::routes::{self, Route};
 use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::internal::diagnosis::TransactionId;
 use pulsarscope_core::internal::version::Version;
 
 /// Each with what it does, and the first release that has it. Every other call is in 2.10.
-const LATER: [(Route, &str, Version); 2] = [
+const LATER: [(Route, &str, Version); 3] = [
+    (routes::ABORT_TRANSACTION, "aborting a transaction", TransactionId::ABORT_FROM),
     (routes::MERGE_TOPIC_PROPERTIES, "setting a topic's property", Version(3, 0, 0)),
     (routes::REMOVE_TOPIC_PROPERTY, "removing a topic's property", Version(3, 0, 0)),
 ];

@@ -28,6 +28,8 @@ pub struct Details {
     pub receipt: Option<Receipt>,
     pub unloading: Option<Unloading>,
     pub tally: Option<Tally>,
+    /// Of a rolling restart that has not reached its end: what takes it up again.
+    pub resume: Option<crate::Request>,
 }
 
 /// Nothing counts as done unless every step does.

@@ -3,6 +3,7 @@
 use crate::change::PolicyChange;
 use crate::planning::OwnershipChange;
 use crate::unload::UnloadRequest;
+use pulsarscope_core::internal::diagnosis::TransactionId;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_survey::SurveyFilter;
@@ -158,6 +159,28 @@ pub enum Request {
     },
     RemoveSetting {
         key: String,
+    },
+
+    /// With a limit that is not given, that stays. -1 is none.
+    SetResourceGroup {
+        name: String,
+        messages: Option<i32>,
+        bytes: Option<i64>,
+    },
+    DeleteResourceGroup {
+        name: String,
+    },
+    AbortTransaction {
+        transaction: TransactionId,
+    },
+    /// Without a broker, on all.
+    CheckHealth {
+        broker: Option<String>,
+    },
+    RestartBrokers {
+        /// Those that an earlier run has restarted.
+        done: Vec<String>,
+        pace_ms: u64,
     },
 
     /// One after the other. All are planned first.

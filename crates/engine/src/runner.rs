@@ -3,7 +3,7 @@
 
 use crate::calls::{self, CallStep};
 use crate::readings::Readings;
-use crate::{Context, Plan, Report, Work, change, replication, running, unload};
+use crate::{Context, Plan, Report, Work, broker, change, replication, restart, running, unload};
 use pulsarscope_client::transport::{BoxFuture, Portable, bounded, boxed, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_protocol::jobs::{StepReport, StepResult, StepState};
@@ -129,10 +129,14 @@ impl Runner<'_> {
             Work::Calls(steps) => {
                 boxed(async { Report::of(plan, &calls::take(self, steps).await) })
             }
-            Work::Ownership(plan) => boxed(running::run(self, plan)),
+            Work::Ownership(plan) => boxed(running::run(self, plan, &[])),
             Work::Policy(work) => boxed(change::run(self, work)),
             Work::Unload(plan) => boxed(unload::run(self, plan)),
             Work::Sweep(sweeping) => boxed(replication::run(self, sweeping)),
+            Work::Health(brokers) => {
+                boxed(async { Report::of(plan, &broker::take_health(self, brokers).await) })
+            }
+            Work::Restart(plan) => boxed(restart::run(self, plan)),
             Work::Many(plans) => boxed(async move {
                 let mut reports = Vec::new();
                 for own in plans {
@@ -145,6 +149,13 @@ impl Runner<'_> {
 
     pub fn stopped(&self) -> bool {
         self.progress.stopped()
+    }
+
+    /// How many steps are verified so far.
+    pub fn verified(&self) -> usize {
+        let is_verified =
+            |step: &&StepReport| matches!(step.state, StepState::Ended(StepResult::Verified(_)));
+        lock(&self.steps).iter().filter(is_verified).count()
     }
 
     /// It ends early if the run is stopped.

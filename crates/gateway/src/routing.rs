@@ -93,6 +93,16 @@ impl Address {
         gateway.clusters.get(self.named.unwrap_or(0))
     }
 
+    /// A link to another cluster's app is the same in each, and so can end up below this one's.
+    fn other_cluster<'a>(&self, gateway: &'a Gateway) -> Option<&'a str> {
+        let name = self.named.and(self.path.strip_prefix("/clusters/")?.strip_suffix('/'))?;
+        gateway
+            .clusters
+            .iter()
+            .map(|screens| screens.console.name.as_str())
+            .find(|own| *own == name)
+    }
+
     pub fn kind(&self) -> Kind {
         match self.path.as_str() {
             "/healthz" => Kind::Health,
@@ -196,6 +206,9 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
     if let Some(segment) = &address.unslashed {
         return Redirect::temporary(&format!("./{segment}/{}", address.query)).into_response();
     }
+    if let Some(name) = address.other_cluster(gateway) {
+        return Redirect::temporary(&format!("../../../{name}/{}", address.query)).into_response();
+    }
     let unsupported = || {
         refusal(
             404,
@@ -247,7 +260,9 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
             let target = address.path + &address.query;
             let guard = Guard::new(screens.console.clone(), caller.clone());
             match body(request, guard.upload_limit(method, &target)).await {
-                Ok(body) => reply(screens.handle(caller, method, &target, body).await),
+                Ok(body) => reply(
+                    screens.handle_among(&gateway.clusters, caller, method, &target, body).await,
+                ),
                 Err(refusal) => refusal,
             }
         }

@@ -1,6 +1,7 @@
 //! The console service's answers, as JSON under `/api/v1`.
 
 use pulsarscope_core::internal::balance::Balance;
+use pulsarscope_core::internal::colour::Colour;
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::ownership::BundleState;
@@ -42,6 +43,7 @@ views! {
         /// The gateway's name for this cluster, and for all that the viewer may open.
         pub cluster: String,
         pub clusters: Vec<String>,
+        pub colour: Option<Colour>,
         /// When the snapshot was taken, if it is one.
         pub snapshot: Option<String>,
     }

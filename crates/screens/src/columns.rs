@@ -8,6 +8,16 @@ pub struct ListColumn {
     /// `None` for a column of links, which no export has.
     pub key: Option<&'static str>,
     pub shown: Column,
+    pub place: Place,
+}
+
+/// Programs read an export's columns by their position too, so those that are released keep theirs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Everywhere,
+    /// On the screen where it stands, and in an export after the others.
+    ExportedLast,
+    ExportOnly,
 }
 
 /// A key and a heading.
@@ -15,7 +25,7 @@ type Keyed = (&'static str, &'static str);
 
 impl ListColumn {
     pub fn text(key: &'static str, title: &str) -> Self {
-        Self { key: Some(key), shown: Column::plain(title) }
+        Self { key: Some(key), shown: Column::plain(title), place: Place::Everywhere }
     }
 
     /// The order that a list has by default.
@@ -24,15 +34,24 @@ impl ListColumn {
     }
 
     pub fn figure(key: &'static str, title: &str) -> Self {
-        Self { key: Some(key), shown: Column::figure(title) }
+        Self { key: Some(key), shown: Column::figure(title), place: Place::Everywhere }
     }
 
     pub fn metric(title: &str, metric: Metric) -> Self {
-        Self::figure(metric.key(), title).sorted_by(metric.key())
+        let place = match metric {
+            Metric::Messages => Place::ExportOnly,
+            Metric::Published | Metric::Delivered => Place::ExportedLast,
+            _ => Place::Everywhere,
+        };
+        Self { place, ..Self::figure(metric.key(), title).sorted_by(metric.key()) }
+    }
+
+    pub fn exported_last(self) -> Self {
+        Self { place: Place::ExportedLast, ..self }
     }
 
     pub fn action(title: &str) -> Self {
-        Self { key: None, shown: Column::plain(title) }
+        Self { key: None, shown: Column::plain(title), place: Place::Everywhere }
     }
 
     pub fn sorted_by(mut self, sort: &str) -> Self {
@@ -47,3 +66,10 @@ pub fn keyed(texts: &[Keyed], figures: &[Keyed], actions: &[&str]) -> Vec<ListCo
     let figures = figures.iter().map(|(key, title)| ListColumn::figure(key, title));
     texts.chain(figures).chain(actions.iter().map(|title| ListColumn::action(title))).collect()
 }
+
+/// The rates in and out, after their sum.
+pub const RATES: [(&str, Metric); 3] = [
+    ("Messages", Metric::Messages),
+    ("Published", Metric::Published),
+    ("Delivered", Metric::Delivered),
+];

@@ -14,7 +14,7 @@ use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::jobs::Verdict;
 use pulsarscope_protocol::page::{Param, ScreenName, View};
 use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, TextStyle, Window, links};
-use pulsarscope_service::doctor::Inspection;
+use pulsarscope_service::doctor::{Checkup, Inspection};
 use pulsarscope_service::guard::Guard;
 use pulsarscope_service::jobs::Job;
 use pulsarscope_survey::{Partition, SurveyFilter, Surveyor};
@@ -27,6 +27,8 @@ pub const PAGE_SIZE: usize = 50;
 
 pub struct ScreenContext<'a> {
     pub screens: &'a Screens,
+    /// All of the gateway's, with this one.
+    pub clusters: &'a [Screens],
     pub guard: Guard,
     client: Client,
     /// Which screen.
@@ -44,10 +46,17 @@ pub struct ScreenContext<'a> {
 }
 
 impl<'a> ScreenContext<'a> {
-    pub fn new(screens: &'a Screens, guard: Guard, name: Option<ScreenName>, view: View) -> Self {
+    pub fn new(
+        screens: &'a Screens,
+        clusters: &'a [Screens],
+        guard: Guard,
+        name: Option<ScreenName>,
+        view: View,
+    ) -> Self {
         let memory = Query::parse(view.text(Param::Memory));
         Self {
             screens,
+            clusters,
             client: guard.client(),
             job: view.get(Param::Job).map(|id| guard.job(id)),
             private: Mutex::default(),
@@ -139,6 +148,11 @@ impl<'a> ScreenContext<'a> {
         self.parts(topic).await?;
         let (console, client) = (&self.screens.console, self.screens.console.shared_client());
         Ok(console.inspector.inspect(&client, self.surveyor(), topic, true).await)
+    }
+
+    /// What needs attention in all that the caller may see, once that is known.
+    pub fn checkup(&self) -> Option<Shared<Checkup>> {
+        self.screens.console.checkup(self.guard.area())
     }
 
     /// A parameter; empty if it is not given.

@@ -1,6 +1,6 @@
 //! A screen's whole list as a CSV or JSON file, filtered and sorted as it is shown.
 
-use crate::columns::ListColumn;
+use crate::columns::{ListColumn, Place};
 use crate::context::ScreenContext;
 use crate::list_view::words_of;
 use pulsarscope_client::transport::lock;
@@ -57,13 +57,17 @@ impl Sink {
         rows: &mut dyn Iterator<Item = Row>,
     ) {
         let is_incomplete = !self.missing.is_empty();
-        let keys = columns.iter().filter_map(|column| column.key);
+        let mut order: Vec<(usize, &ListColumn)> =
+            columns.iter().enumerate().filter(|(_, column)| column.key.is_some()).collect();
+        order.sort_by_key(|(_, column)| column.place == Place::ExportedLast);
+        let keys = order.iter().filter_map(|(_, column)| column.key);
         let keys: Vec<String> =
             keys.chain(is_incomplete.then_some(INCOMPLETE)).map(str::to_owned).collect();
         // The first row says why.
         let mut reason = Value::from(self.missing.join(" "));
         let records = rows.map(|row| {
-            let cells = columns.iter().zip(&row.cells).filter(|(column, _)| column.key.is_some());
+            let cells =
+                order.iter().filter_map(|(index, column)| Some((*column, row.cells.get(*index)?)));
             cells.map(value).chain(is_incomplete.then(|| reason.take())).collect::<Vec<_>>()
         });
         let content = if self.as_json {
@@ -109,7 +113,10 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
     use ScreenName::*;
     Ok(match (cx.name, cx.text(Param::Tab)) {
         (
-            Some(Broker | Namespaces | OwnershipTable | Subscriptions | Tenant | Tenants | Topics),
+            Some(
+                Broker | Namespaces | OwnershipTable | Replication | Subscriptions | Tenant
+                | Tenants | Topics,
+            ),
             _,
         )
         | (Some(Brokers), "") => {
@@ -147,7 +154,7 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
             Vec::from_iter((all > shown).then(why))
         }
         // These ask each partition or broker, and their notices name those that are left out.
-        (Some(TopicStorage | TopicTraffic), _) | (Some(Brokers), "settings") => {
+        (Some(TopicStorage | TopicTraffic), _) | (Some(Brokers), "settings" | "bookies") => {
             let said = |block| match block {
                 Block::Notice { headline, detail, .. } => {
                     Some(format!("{headline} {detail}").trim().to_owned())

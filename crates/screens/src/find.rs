@@ -17,7 +17,7 @@ const TOPICS: usize = 8;
 /// Of each other kind.
 const OTHERS: usize = 3;
 
-const PLACES: [(&str, &str, &str); 16] = [
+const PLACES: [(&str, &str, &str); 21] = [
     ("Overview", "page", "?page=overview"),
     ("Bundle ownership", "page", "?page=ownership"),
     ("Topics", "page", "?page=topics"),
@@ -28,12 +28,17 @@ const PLACES: [(&str, &str, &str); 16] = [
     ("Broker settings", "page", "?page=brokers&tab=settings"),
     ("Isolation policies", "page", "?page=brokers&tab=isolation"),
     ("Bookies", "page", "?page=brokers&tab=bookies"),
+    ("Resource groups", "page", "?page=brokers&tab=resource-groups"),
+    ("Replication", "page", "?page=replication"),
+    ("All clusters", "page", "?page=clusters"),
     ("Failover readiness", "page", "?page=failover"),
     ("Activity, the audit log", "page", "?page=activity"),
     ("Save a snapshot", "action", "?page=snapshot"),
     ("Preload bundles", "action", "?page=plan&action=preload"),
     ("Rebalance the brokers", "action", "?page=plan&action=rebalance"),
     ("Drain a broker", "action", "?page=plan&action=drain"),
+    ("Rolling restart of the brokers", "action", "?page=task&task=restart-brokers"),
+    ("Health check of the brokers", "action", "?page=task&task=check-health"),
 ];
 
 fn found(name: impl Into<String>, kind: &str, href: String) -> Found {

@@ -1,10 +1,15 @@
-//! A finding as a card's entry: what is wrong, the evidence, and the next step.
+//! Findings on a page: one line each, which opens to the evidence and the next step.
 
+use crate::context::ScreenContext;
 use crate::parts::{group, link, text};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
-use pulsarscope_core::internal::units::age;
+use pulsarscope_core::internal::units::{age, count, plural};
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, Tag, TextStyle, links};
+use pulsarscope_service::doctor::grouped;
+
+/// Of the findings of one cause, when it is opened.
+const MEMBERS_SHOWN: usize = 50;
 
 pub fn tag(finding: &Finding, words: &str) -> Tag {
     let kind = match finding.severity {
@@ -13,6 +18,15 @@ pub fn tag(finding: &Finding, words: &str) -> Tag {
         Severity::Note => "",
     };
     Tag::new(words, kind)
+}
+
+fn severity(finding: &Finding) -> Block {
+    let word = match finding.severity {
+        Severity::Danger => "Urgent",
+        Severity::Warning => "Warning",
+        Severity::Note => "Note",
+    };
+    Block::Tag(tag(finding, word))
 }
 
 /// How long until the quota bites.
@@ -28,81 +42,205 @@ pub fn quota_time(finding: &Finding) -> Option<String> {
 
 fn remedy(finding: &Finding) -> Option<Block> {
     let name = finding.subscription.as_deref().unwrap_or_default();
+    let namespace = finding.namespace.as_ref().map_or("", |name| name.as_str());
     let (label, href) = match finding.remedy.as_ref()? {
         Remedy::Unload { topic } => {
             let label = topic.partition_index().map_or_else(
                 || "Unload it…".to_owned(),
                 |index| format!("Unload it on partition {index}…"),
             );
-            (label, links::unload(topic, name))
+            return Some(link(label, links::unload(topic, name), LinkStyle::Button));
         }
         Remedy::ChangePolicy { policy, level } => {
             let own = if *policy == "subscription-level-dispatch-rate" { name } else { "" };
             let blocked = if finding.code == "unacked-limit" { name } else { "" };
+            let topic = finding.topic.as_ref().map(ToString::to_string);
+            let subject =
+                topic.as_deref().map_or((Param::Namespace, namespace), |own| (Param::Topic, own));
             let place = [
                 (Param::Blocked, blocked),
                 (Param::Level, level.key()),
-                (Param::Topic, &finding.topic.as_ref()?.to_string()),
+                subject,
                 (Param::Subscription, own),
             ];
-            (
-                if policy.contains("quota") {
-                    "Change the quota…"
-                } else {
-                    "Change the limit…"
-                }
-                .to_owned(),
-                links::change(policy, &place),
-            )
+            let label = match *policy {
+                "persistence" => "Change the quorum…",
+                quota if quota.contains("quota") => "Change the quota…",
+                _ => "Change the limit…",
+            };
+            (label, links::change(policy, &place))
         }
+        Remedy::ChangeResourceGroup { name } => (
+            "Change the limit…",
+            links::task("set-resource-group", &[(Param::Field("name"), name)]),
+        ),
+        Remedy::ChangeSetting { key } => {
+            ("Change the limit…", links::task("set-setting", &[(Param::Field("key"), key)]))
+        }
+        Remedy::AbortTransaction { transaction } => {
+            let id = [(Param::Field("transaction"), &*transaction.to_string())];
+            ("Abort it…", links::task("abort-transaction", &id))
+        }
+        Remedy::Reconcile => (
+            "Mark them…",
+            links::to(Page::Failover, &[(Param::Namespace, namespace), (Param::Fix, "true")]),
+        ),
         Remedy::Rebalance { by } => (
-            "Rebalance…".to_owned(),
+            "Rebalance…",
             links::plan("rebalance", &[(Param::By, if *by == "load" { "" } else { by })]),
         ),
         Remedy::Explain { policy } => (
-            "Show the policy".to_owned(),
-            links::to(
-                Page::Namespace,
-                &[(Param::Namespace, finding.namespace.as_ref()?.as_str()), (Param::Open, policy)],
-            ),
+            "Show the policy",
+            links::to(Page::Namespace, &[(Param::Namespace, namespace), (Param::Open, policy)]),
         ),
         Remedy::ShowBundle { range } => {
-            ("Show on the map".to_owned(), links::bundle(finding.namespace.as_ref()?, *range))
+            ("Show on the map", links::bundle(finding.namespace.as_ref()?, *range))
         }
+        Remedy::ShowMessages => {
+            let cursor = [(Param::From, "cursor"), (Param::Cursor, name)];
+            ("Show the messages", links::topic_tab(finding.topic.as_ref()?, "messages", &cursor))
+        }
+        Remedy::ShowPartitions => {
+            ("Show the partitions", links::topic_tab(finding.topic.as_ref()?, "partitions", &[]))
+        }
+        Remedy::ShowBookies => ("Show the bookies", links::brokers_tab("bookies")),
     };
     Some(link(label, href, LinkStyle::Button))
 }
 
-/// `with_place` names the subscription too.
-pub fn entry(finding: &Finding, with_place: bool) -> Block {
-    let severity = match finding.severity {
-        Severity::Danger => "Urgent",
-        Severity::Warning => "Warning",
-        Severity::Note => "Note",
+fn subject(finding: &Finding) -> Block {
+    let href = match (&finding.topic, &finding.subscription, &finding.server) {
+        (Some(topic), Some(name), _) => links::subscription(topic, name),
+        (Some(topic), None, _) => {
+            let show = if finding.remote.is_some() { "replicators" } else { "" };
+            links::topic_tab(topic, "traffic", &[(Param::Show, show)])
+        }
+        (.., Some(_)) if finding.remedy == Some(Remedy::ShowBookies) => {
+            links::brokers_tab("bookies")
+        }
+        (.., Some(id)) => links::broker(id),
+        _ => match &finding.namespace {
+            Some(namespace) => links::namespace(namespace),
+            None => return text("", TextStyle::Subject),
+        },
     };
-    let mut top =
-        vec![Block::Tag(tag(finding, severity)), text(&finding.headline, TextStyle::Headline)];
-    if let Some((topic, name)) =
-        finding.topic.as_ref().zip(finding.subscription.as_ref()).filter(|_| with_place)
-    {
-        top.push(link(
-            format!("{name} on {}/{}", topic.namespace(), topic.local_name()),
-            links::subscription(topic, name),
-            LinkStyle::Name,
-        ));
-    }
-    let mut words = vec![group(Layout::Actions, top), text(&finding.evidence, TextStyle::Quiet)];
+    link(finding.subject(), href, LinkStyle::Name)
+}
+
+fn evidence(finding: &Finding) -> Vec<Block> {
+    let mut words = vec![text(&finding.evidence, TextStyle::Quiet)];
     words.extend((!finding.fix.is_empty()).then(|| text(&finding.fix, TextStyle::Plain)));
-    // Its label keeps its element, and so the focus, when findings change places.
-    let label = [
-        Some(finding.code),
-        finding.subscription.as_deref(),
-        finding.topic.as_ref().map(|topic| topic.local_name()),
-    ];
-    Block::Group {
-        layout: Layout::Finding,
-        role: "group".to_owned(),
-        label: label.into_iter().flatten().collect::<Vec<_>>().join(" "),
-        blocks: [group(Layout::Words, words)].into_iter().chain(remedy(finding)).collect(),
+    let contact = &finding.contact;
+    let owner = contact.owner.iter().map(|owner| text(format!("Owner: {owner}"), TextStyle::Plain));
+    let runbook = contact.runbook.iter().map(|runbook| match contact.runbook_url() {
+        Some(url) => link("Runbook", url.to_owned(), LinkStyle::Outside),
+        None => text(format!("Runbook: {runbook}"), TextStyle::Plain),
+    });
+    let contacts: Vec<Block> = owner.chain(runbook).collect();
+    words.extend((!contacts.is_empty()).then(|| group(Layout::Actions, contacts)));
+    words
+}
+
+/// Its label keeps its element, and so the focus, when findings change places.
+fn labelled(layout: Layout, label: String, blocks: Vec<Block>) -> Block {
+    Block::Group { layout, role: "group".to_owned(), label, blocks }
+}
+
+fn label(finding: &Finding) -> String {
+    let topic = finding.topic.as_ref().map(|topic| topic.local_name());
+    let parts =
+        [Some(finding.code), finding.subscription.as_deref(), topic, finding.server.as_deref()];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// In full, for the page of its subject.
+pub fn entry(finding: &Finding) -> Block {
+    let top = group(
+        Layout::Actions,
+        vec![severity(finding), text(&finding.headline, TextStyle::Headline)],
+    );
+    let words = group(Layout::Words, [vec![top], evidence(finding)].concat());
+    labelled(Layout::Finding, label(finding), [words].into_iter().chain(remedy(finding)).collect())
+}
+
+/// The parameter `open` names a cause that is opened to its findings, and `entry` one finding.
+pub fn lines<'a>(
+    cx: &ScreenContext<'_>,
+    findings: impl IntoIterator<Item = &'a Finding>,
+) -> Vec<Block> {
+    let each = |group: Vec<&Finding>| match group.as_slice() {
+        [only] => Some(line(cx, only)),
+        all => cause(cx, all),
+    };
+    grouped(findings).into_iter().filter_map(each).collect()
+}
+
+fn opener(cx: &ScreenContext<'_>, param: Param<'_>, key: &str, headline: &str) -> (Block, bool) {
+    let is_open = cx.text(param) == key;
+    let href = cx.with(&[(param, if is_open { "" } else { key })]);
+    (
+        Block::Link { text: headline.to_owned(), href, style: LinkStyle::Opener, current: is_open },
+        is_open,
+    )
+}
+
+/// A gateway knows only since when it has seen a finding, which may be long after it began.
+fn since(cx: &ScreenContext<'_>, since: Option<u64>) -> Block {
+    let words = since.map(|at| format!("first seen {} ago", age(cx.now().saturating_sub(at))));
+    text(words.unwrap_or_default(), TextStyle::Since)
+}
+
+fn line(cx: &ScreenContext<'_>, finding: &Finding) -> Block {
+    let (opener, is_open) = opener(cx, Param::Entry, &finding.key(), &finding.headline);
+    let when = match finding.last_seen {
+        Some(at) => {
+            text(format!("last seen {} ago", age(cx.now().saturating_sub(at))), TextStyle::Since)
+        }
+        None => since(cx, finding.since),
+    };
+    let top = group(Layout::Line, vec![severity(finding), opener, subject(finding), when]);
+    let details = is_open.then(|| {
+        let words = group(Layout::Words, evidence(finding));
+        group(Layout::Finding, [words].into_iter().chain(remedy(finding)).collect())
+    });
+    labelled(Layout::Evidence, label(finding), [top].into_iter().chain(details).collect())
+}
+
+fn cause(cx: &ScreenContext<'_>, all: &[&Finding]) -> Option<Block> {
+    let worst = all.first()?;
+    let key = format!(
+        "{} {:?} {}",
+        worst.code,
+        worst.severity,
+        worst.remote.as_deref().unwrap_or_default()
+    );
+    let key = key.trim_end().to_lowercase();
+    let is_alike = all.iter().all(|own| own.headline == worst.headline);
+    let headline = format!("{}{}", worst.headline, if is_alike { "" } else { ", and the like" });
+    let noun = match (&worst.subscription, &worst.topic, &worst.server) {
+        (Some(_), ..) => "subscription",
+        (_, Some(_), _) => "topic",
+        (.., Some(_)) => "server",
+        _ => "finding",
+    };
+    let (opener, is_open) = opener(cx, Param::Open, &key, &headline);
+    let (many, first) = (
+        text(plural(all.len(), noun), TextStyle::Subject),
+        all.iter().filter_map(|own| own.since).min(),
+    );
+    let mut blocks =
+        vec![group(Layout::Line, vec![severity(worst), opener, many, since(cx, first)])];
+    if is_open {
+        let mut members: Vec<Block> =
+            all.iter().take(MEMBERS_SHOWN).map(|own| line(cx, own)).collect();
+        members.extend((all.len() > MEMBERS_SHOWN).then(|| {
+            let rest = count((all.len() - MEMBERS_SHOWN) as u64);
+            text(
+                format!("{rest} more are not shown. `pulsarscope doctor --output json` lists all."),
+                TextStyle::Hint,
+            )
+        }));
+        blocks.push(group(Layout::Findings, members));
     }
+    Some(labelled(Layout::Evidence, key, blocks))
 }

@@ -7,6 +7,7 @@ mod activity;
 mod brokers;
 mod change;
 mod charts;
+mod clusters;
 mod columns;
 mod context;
 mod coverage;
@@ -21,6 +22,7 @@ mod lists;
 mod manage;
 mod overview;
 mod parts;
+mod replication;
 mod scans;
 mod snapshot;
 mod subscription;
@@ -45,7 +47,6 @@ use pulsarscope_protocol::views::Answer;
 use pulsarscope_service::guard::{Caller, Guard};
 use pulsarscope_service::snapshot::Progress;
 use pulsarscope_service::{ClusterService, json};
-use pulsarscope_survey::SurveyFilter;
 use scans::Scans;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
@@ -64,7 +65,6 @@ pub struct Screens {
     positions: Scans<Position>,
     /// The replication of the topics whose pages are open, and when it was read.
     topic_positions: Mutex<BTreeMap<TopicName, (u64, Vec<Position>)>>,
-    rounds: Mutex<BTreeMap<SurveyFilter, overview::Rounds>>,
     readings: topic::Readings,
     histories: topic::versions::Histories,
     /// How many jobs had ended when the readings above were last dropped.
@@ -77,14 +77,13 @@ pub struct Screens {
 
 impl Screens {
     pub fn new(console: ClusterService) -> Self {
-        let (impacts, positions, topic_positions, rounds, readings, bulky) = Default::default();
+        let (impacts, positions, topic_positions, readings, bulky) = Default::default();
         Self {
             console: Shared::new(console),
             reset: None,
             impacts,
             positions,
             topic_positions,
-            rounds,
             readings,
             histories: Default::default(),
             jobs_ended: AtomicU64::default(),
@@ -99,7 +98,7 @@ impl Screens {
 
     /// Surveys and inspects while someone looks. The host must keep polling this future.
     pub async fn run(&self) {
-        futures_util::future::join(self.console.run(), self.keep_checking()).await;
+        futures_util::future::join(self.console.run(), self.console.keep_examining()).await;
     }
 
     /// Answers a request for `/api/v1/…`, or relays an admin call.
@@ -110,9 +109,21 @@ impl Screens {
         target: &str,
         body: Body,
     ) -> Response {
+        self.handle_among(std::slice::from_ref(self), caller, method, target, body).await
+    }
+
+    /// The same, in a gateway that serves all these clusters.
+    pub async fn handle_among(
+        &self,
+        clusters: &[Self],
+        caller: Caller,
+        method: Method,
+        target: &str,
+        body: Body,
+    ) -> Response {
         let guard = Guard::new(self.console.clone(), caller);
         let reply = match target.strip_prefix("/api/v1/") {
-            Some(own) => boxed(self.answer(guard, method, own, &body)).await,
+            Some(own) => boxed(self.answer(clusters, guard, method, own, &body)).await,
             None => boxed(guard.relay(method, target, body)).await,
         };
         reply.unwrap_or_else(|error| error.to_response())
@@ -120,6 +131,7 @@ impl Screens {
 
     async fn answer(
         &self,
+        clusters: &[Self],
         guard: Guard,
         method: Method,
         target: &str,
@@ -143,7 +155,7 @@ impl Screens {
             &text,
             if path == "snapshot" { Some(ScreenName::Snapshot) } else { screen },
         )?;
-        let cx = ScreenContext::new(self, guard, screen, view);
+        let cx = ScreenContext::new(self, clusters, guard, screen, view);
         let answer = match (method, kind, name) {
             (Method::Post, "screen", "") => json(&self.act(&cx).await?),
             (Method::Get | Method::Post, "screen", _) => json(&self.describe(&cx).await?),
@@ -170,7 +182,7 @@ impl Screens {
         let ended = self.console.jobs.ended();
         if self.jobs_ended.swap(ended, Ordering::Relaxed) != ended {
             lock(&self.topic_positions).clear();
-            lock(&self.rounds).values_mut().for_each(overview::Rounds::hurry);
+            self.console.examine_again();
         }
         let mut screen = match topic::partitions::with_gaps(cx, boxed(draw(cx))).await {
             Err(error)
@@ -224,6 +236,8 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::Broker => boxed(brokers::one(cx)).await,
         ScreenName::Brokers => boxed(brokers::screen(cx)).await,
         ScreenName::Change => boxed(change::screen(cx)).await,
+        ScreenName::Clusters => Ok(boxed(clusters::screen(cx)).await),
+        ScreenName::Replication => Ok(boxed(replication::screen(cx)).await),
         ScreenName::Failover => boxed(failover::screen(cx)).await,
         ScreenName::Jobs => Ok(jobs::screen(cx)),
         ScreenName::NamespaceAccess => boxed(access::of_namespace(cx)).await,
@@ -256,7 +270,7 @@ fn dead_end(cx: &ScreenContext<'_>, heading: &str, problem: &str) -> Screen {
     // A tab has its page's heading above it.
     let is_tab = cx.name.is_some_and(ScreenName::is_tab);
     let way_out = (!is_tab)
-        .then(|| parts::link("Go to ownership", links::page(Page::Ownership), LinkStyle::Button));
+        .then(|| parts::link("Go to the Overview", links::page(Page::Overview), LinkStyle::Button));
     let head = (!is_tab).then(|| parts::head(heading, Vec::new()));
     let notice = parts::notice_with(
         Tone::Danger,

@@ -1,6 +1,6 @@
 //! A list that can be filtered, sorted by any figure, scrolled however long it is, and exported.
 
-use crate::columns::ListColumn;
+use crate::columns::{ListColumn, Place};
 use crate::context::ScreenContext;
 use crate::parts::{group, region, text};
 use pulsarscope_client::transport::lock;
@@ -132,10 +132,20 @@ impl ListView {
             "" => self.empty,
             typed => format!("Nothing matches “{typed}”."),
         };
+        let is_shown = |column: &ListColumn| column.place != Place::ExportOnly;
+        let shown = |row: Row| {
+            let cells = row.cells.into_iter().zip(&self.columns).filter(|(_, own)| is_shown(own));
+            Row { cells: cells.map(|(cell, _)| cell).collect(), ..row }
+        };
         let table = Table {
             label: self.label.clone(),
-            columns: self.columns.into_iter().map(|column| column.shown).collect(),
-            rows: rows.collect(),
+            columns: self
+                .columns
+                .iter()
+                .filter(|own| is_shown(own))
+                .map(|own| own.shown.clone())
+                .collect(),
+            rows: rows.map(shown).collect(),
             empty,
             window: Some((offset, total)),
         };

@@ -1,6 +1,6 @@
 //! The cluster-wide lists of topics, namespaces and bundles.
 
-use crate::columns::ListColumn;
+use crate::columns::{ListColumn, RATES};
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
 use crate::list_view::ListView;
@@ -29,8 +29,7 @@ const THROUGHPUT: (&str, Metric) = ("Throughput", Metric::Throughput);
 const BACKLOG: (&str, Metric) = ("Backlog", Metric::Backlog);
 const STORAGE: (&str, Metric) = ("Storage", Metric::Storage);
 const CLIENTS: (&str, Metric) = ("Clients", Metric::Clients);
-const OF_TOPICS: &Figures =
-    &[THROUGHPUT, ("Messages", Metric::Messages), BACKLOG, STORAGE, CLIENTS];
+const OF_TOPICS: &Figures = &[THROUGHPUT, RATES[0], RATES[1], RATES[2], BACKLOG, STORAGE, CLIENTS];
 const OF_NAMESPACES: &Figures = &[THROUGHPUT, BACKLOG, STORAGE];
 const OF_BUNDLES: &Figures = &[("Topics", Metric::Topics), CLIENTS, THROUGHPUT, BACKLOG];
 

@@ -7,10 +7,12 @@ use crate::parts::{
 use crate::{charts, failover, findings, subscriptions};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::diagnosis::{Finding, Look};
+use pulsarscope_core::internal::diagnosis::{Backlog, Finding, Look, hash_shares, traffic_shares};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::stats::{ConsumerStats, SubscriptionStats};
-use pulsarscope_core::internal::units::{count, plural, rate, short_list};
+use pulsarscope_core::internal::units::{
+    age, count, entries, percent, plural, rate, short_list, size,
+};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
@@ -66,7 +68,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             blocks.extend([
                 diagnosis(&inspection, name),
                 cursor_actions(&topic, name),
-                measures(cx, &topic, name, &seen),
+                measures(cx, &inspection, &topic, name, &seen),
                 consumers(&seen, &cx.zone()),
                 partitions(&inspection, name, &seen),
             ]);
@@ -157,9 +159,9 @@ fn cursor_actions(topic: &TopicName, name: &str) -> Block {
 fn diagnosis(inspection: &Inspection, name: &str) -> Block {
     let own =
         inspection.findings.iter().filter(|finding| finding.subscription.as_deref() == Some(name));
-    let mut entries: Vec<Block> = own.map(|finding| findings::entry(finding, false)).collect();
-    if entries.is_empty() {
-        entries.push(text("Nothing is holding it up.", TextStyle::AllWell));
+    let mut found: Vec<Block> = own.map(findings::entry).collect();
+    if found.is_empty() {
+        found.push(text("Nothing is holding it up.", TextStyle::AllWell));
     }
     let unseen = inspection.parts.len() - inspection.looks.len();
     let coverage = (unseen > 0).then(|| {
@@ -172,19 +174,45 @@ fn diagnosis(inspection: &Inspection, name: &str) -> Block {
             TextStyle::Trailing,
         )
     });
-    table_card("Diagnosis", coverage.into_iter().collect(), group(Layout::Findings, entries), None)
+    table_card("Diagnosis", coverage.into_iter().collect(), group(Layout::Findings, found), None)
 }
 
-fn measures(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Block {
+/// The backlog in other terms than entries, each of which can be a batch.
+fn waiting(backlog: &Backlog, quota: Option<String>) -> Block {
+    let known = |words: Option<String>| words.unwrap_or_else(|| "not known".to_owned());
+    let mut pairs = vec![
+        ("Messages, estimated", known(backlog.messages.map(Backlog::about))),
+        ("Size", known(backlog.bytes.map(size))),
+    ];
+    pairs.extend(backlog.oldest_ms.map(|old| ("Oldest", format!("{} old", age(old)))));
+    if backlog.delayed > 0 {
+        pairs.push(("Due", entries(backlog.entries - backlog.delayed)));
+        pairs.push(("Delayed", entries(backlog.delayed)));
+    }
+    pairs.extend(quota.map(|when| ("Quota", when)));
+    parts::region(Layout::Measure, "What waits", vec![parts::facts(pairs)])
+}
+
+fn measures(
+    cx: &ScreenContext<'_>,
+    inspection: &Inspection,
+    topic: &TopicName,
+    name: &str,
+    seen: &[Seen<'_>],
+) -> Block {
+    let own = inspection.findings.iter().filter(|own| own.subscription.as_deref() == Some(name));
+    let quota = own.into_iter().find_map(findings::quota_time);
     let mut survey = cx.surveyor().survey();
     let samples = survey.watch(topic, name, cx.now());
     let mut trend = None;
     survey.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
         if own.name == name {
-            trend = subscriptions::trend(&own);
+            trend = subscriptions::trend(own.backlog, own.growth, own.rate_out);
         }
     });
-    let backlog = count(seen.iter().map(|(_, own)| i128::from(own.msg_backlog)).sum::<i128>());
+    let whole =
+        Backlog::total(seen.iter().map(|(look, own)| Backlog::of_subscription(look, name, own)));
+    let backlog = count(whole.entries);
     let out = rate(seen.iter().map(|(_, own)| own.msg_rate_out.or_zero()).sum());
     group(
         Layout::Measures,
@@ -196,6 +224,7 @@ fn measures(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<
                 |sample| sample.backlog as f64,
                 Unit::Count,
             ),
+            waiting(&whole, quota),
             charts::figure(
                 "Delivered",
                 out,
@@ -209,6 +238,19 @@ fn measures(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<
 
 fn partition_name(look: &Look) -> String {
     look.name.partition_index().map_or_else(|| "—".to_owned(), |index| index.to_string())
+}
+
+/// By default a consumer has a hundred small ones, which only their sum says anything about.
+fn hash_ranges(consumer: &ConsumerStats, share: Option<String>) -> Cell {
+    let ranges = consumer.hash_ranges();
+    let ranges = match ranges.len() {
+        0 => return Cell::plain("—", "quiet"),
+        1..=3 => {
+            Vec::from_iter(ranges.iter().map(|[low, high]| format!("{low}–{high}"))).join(", ")
+        }
+        many => plural(many, "range"),
+    };
+    Cell::plain(format!("{}: {ranges}", share.unwrap_or_default()), "")
 }
 
 fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
@@ -231,7 +273,9 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
     };
     let tag = |(words, is_fault)| Tag::new(words, if is_fault { "warning flagged" } else { "" });
     let mut rows = Vec::new();
+    let by_key = seen.iter().any(|(_, own)| own.kind.as_deref() == Some("Key_Shared"));
     for (look, own) in seen {
+        let (of_messages, of_hashes) = (traffic_shares(own), hash_shares(own));
         for (index, consumer) in own.consumers.iter().enumerate() {
             let quiet = |words: &Option<String>| {
                 Cell::plain(
@@ -240,7 +284,8 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
                 )
             };
             let since = consumer.connected_since.as_ref().map(|time| zone.show_written(time));
-            let cells = vec![
+            let share = |all: &Option<Vec<f64>>| all.as_ref()?.get(index).copied().map(percent);
+            let mut cells = vec![
                 Cell::plain(&consumer.consumer_name, "name"),
                 Cell::plain(partition_name(look), "figure"),
                 quiet(&consumer.address),
@@ -248,8 +293,10 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
                 Cell::figure(Some(count(consumer.available_permits))),
                 Cell::figure(Some(count(consumer.unacked_messages))),
                 Cell::figure(consumer.msg_rate_out.0.map(rate)),
-                Cell::tags(flags(own, consumer).into_iter().map(tag).collect()),
+                Cell::figure(share(&of_messages)),
             ];
+            cells.extend(by_key.then(|| hash_ranges(consumer, share(&of_hashes))));
+            cells.push(Cell::tags(flags(own, consumer).into_iter().map(tag).collect()));
             let is_flagged = flags(own, consumer).iter().any(|(_, is_fault)| *is_fault);
             rows.push((is_flagged, Row { key: format!("{} {index}", look.name), cells }));
         }
@@ -275,7 +322,8 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
     ];
     let columns = columns
         .into_iter()
-        .chain(["Permits", "Unacknowledged", "Delivered"].map(Column::figure))
+        .chain(["Permits", "Unacknowledged", "Delivered", "Share"].map(Column::figure))
+        .chain(by_key.then(|| Column::plain("Hash ranges")))
         .chain([Column::plain("State")])
         .collect();
     table_card(

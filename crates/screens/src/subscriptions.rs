@@ -8,25 +8,36 @@ use crate::parts::{self, group, head, link, notice, sentence, table, text, topic
 use crate::{failover, findings};
 use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::diagnosis::Finding;
+use pulsarscope_core::internal::diagnosis::{Backlog, Finding, worked_off_in};
 use pulsarscope_core::internal::load::Metric;
-use pulsarscope_core::internal::units::{rate, rounded};
+use pulsarscope_core::internal::units::{age, count, rate, rounded, size};
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
     Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, links,
 };
 use pulsarscope_service::ranking::ListQuery;
 use pulsarscope_service::subscriptions::{FIGURES, ranked};
-use pulsarscope_survey::{SubscriptionSummary, SurveyFilter};
+use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter};
 use std::collections::BTreeMap;
 
 /// The backlog of a subscription that keeps up wobbles, which is no trend.
-pub fn trend(own: &SubscriptionSummary<'_>) -> Option<String> {
-    let growth = f64::from(own.growth?);
-    Some(match growth.abs() <= 0.01 * f64::from(own.rate_out) || growth.abs() < 0.05 {
-        true => "steady".to_owned(),
-        false => format!("{} {}/s", if growth > 0.0 { "▲" } else { "▼" }, rounded(growth.abs())),
-    })
+pub fn trend(backlog: u64, growth: Option<f32>, rate_out: f32) -> Option<String> {
+    let growth = f64::from(growth?);
+    if growth.abs() <= 0.01 * f64::from(rate_out) || growth.abs() < 0.05 {
+        return Some("steady".to_owned());
+    }
+    let end = worked_off_in(backlog, growth).map(|left| format!(", gone in {}", age(left)));
+    let arrow = if growth > 0.0 { "▲" } else { "▼" };
+    Some(format!("{arrow} {}/s{}", rounded(growth.abs()), end.unwrap_or_default()))
+}
+
+pub fn age_cell(seconds: Option<u64>) -> Cell {
+    Cell::measure(seconds.map(|seconds| seconds as f64), |seconds| age(seconds as u64 * 1000))
+}
+
+fn estimate(figure: Option<f64>, show: fn(f64) -> String) -> Cell {
+    let prefix = if figure > Some(0.0) { "≈ " } else { "" };
+    Cell { prefix: prefix.to_owned(), ..Cell::measure(figure.map(f64::round), show) }
 }
 
 /// Findings by topic and subscription. One stuck topic can have thousands, and a row needs its own.
@@ -44,7 +55,13 @@ impl<'a> Known<'a> {
     }
 }
 
-fn row(own: &SubscriptionSummary<'_>, known: &Known<'_>, last: Option<Cell>, marks: Marks) -> Row {
+fn row(
+    survey: &Survey,
+    own: &SubscriptionSummary<'_>,
+    known: &Known<'_>,
+    last: Option<Cell>,
+    marks: Marks,
+) -> Row {
     let topic = own.topic();
     let found = || known.0.get(&(&topic, own.name)).into_iter().flatten().copied();
     let cause = found()
@@ -57,14 +74,24 @@ fn row(own: &SubscriptionSummary<'_>, known: &Known<'_>, last: Option<Cell>, mar
         true => marks.marked(cell, Metric::Messages, &coverage),
         false => Cell::figure(None),
     };
+    let delayed = found().map(|finding| finding.delayed).max().filter(|delayed| *delayed > 0);
+    let delayed = delayed.map(|delayed| Tag::new(format!("{} not due", count(delayed)), ""));
+    let backlog = Cell { tags: Vec::from_iter(delayed), ..Cell::count(own.backlog) };
+    let [bytes, messages] = survey.size_of(own);
     let cells = [
         Some(name),
         Some(last.clone().map_or_else(
             || topic_cell(&topic),
             |_| Cell::plain(own.kind.name().unwrap_or("—"), "quiet"),
         )),
-        Some(marks.marked(Cell::count(own.backlog), Metric::Backlog, &coverage)),
-        Some(Cell { exact: own.growth.map(f64::from), ..Cell::figure(trend(own)) }),
+        Some(marks.marked(backlog, Metric::Backlog, &coverage)),
+        Some(estimate(messages, Backlog::about)),
+        Some(estimate(bytes, size)),
+        Some(age_cell(found().find_map(|finding| finding.oldest_seconds))),
+        Some(Cell {
+            exact: own.growth.map(f64::from),
+            ..Cell::figure(trend(own.backlog, own.growth, own.rate_out))
+        }),
         Some(current(Cell::measure(Some(own.rate_out.into()), rate))),
         Some(current(Cell::count(own.unacked))),
         Some(current(Cell::count(own.consumers))),
@@ -85,8 +112,11 @@ fn columns(second: ListColumn) -> Vec<ListColumn> {
         ("consumers", "Consumers"),
     ];
     let figures = titles.into_iter().zip(FIGURES);
-    let figures =
-        figures.map(|((key, title), (sort, _))| ListColumn::figure(key, title).sorted_by(sort));
+    let mut figures: Vec<ListColumn> = figures
+        .map(|((key, title), (sort, _))| ListColumn::figure(key, title).sorted_by(sort))
+        .collect();
+    let sizes = [("backlog-messages", "Messages"), ("backlog-bytes", "Size"), ("oldest", "Oldest")];
+    figures.splice(1..1, sizes.map(|(key, title)| ListColumn::figure(key, title).exported_last()));
     let last = [ListColumn::figure("quota", "Quota"), ListColumn::text("cause", "Cause")];
     let first = [ListColumn::text("subscription", "Subscription"), second];
     first.into_iter().chain(figures).chain(last).collect()
@@ -95,8 +125,8 @@ fn columns(second: ListColumn) -> Vec<ListColumn> {
 pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
     let (known, marks, area) = (Known::of(known), Marks::of(cx), cx.guard.area());
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
-    let worst = ranked(cx.surveyor(), &area, &query, |own| {
-        (own.backlog > 0).then(|| row(own, &known, None, marks))
+    let worst = ranked(cx.surveyor(), &area, &query, |survey, own| {
+        (own.backlog > 0).then(|| row(survey, own, &known, None, marks))
     });
     let rows = worst.rows.flatten().collect();
     let shortfall = marks.shortfall(Metric::Backlog, &cx.surveyor().survey().coverage(&area));
@@ -109,9 +139,8 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let area = cx.area()?;
     cx.screens.console.await_topics().await;
-    let known =
-        cx.screens.checkup(cx.guard.area()).map(|checkup| checkup.findings).unwrap_or_default();
-    let known = Known::of(&known);
+    let checkup = cx.checkup();
+    let known = Known::of(checkup.as_ref().map_or(&[], |checkup| &checkup.findings));
     let within = area.namespace().map(|name| {
         link(
             format!("in {name}"),
@@ -123,7 +152,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let columns =
         columns(ListColumn::name("topic", "Topic")).into_iter().chain(marks.column()).collect();
     let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
-    let page = ranked(cx.surveyor(), &area, &cx.list_query(), |own| row(own, &known, None, marks));
+    let page = ranked(cx.surveyor(), &area, &cx.list_query(), |survey, own| {
+        row(survey, own, &known, None, marks)
+    });
     let list = list_view.tools(within.into_iter().collect(), Vec::new()).of_page(cx, page);
     let metric = Metric::parse(cx.text(Param::Sort)).unwrap_or(Metric::Messages);
     let shortfall = Some(metric)
@@ -181,10 +212,12 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .concat(),
         empty,
     );
-    let page =
-        ranked(cx.surveyor(), &SurveyFilter::Topic(topic.clone()), &cx.list_query(), |own| {
-            row(own, &known, Some(replication(own)), marks)
-        });
+    let page = ranked(
+        cx.surveyor(),
+        &SurveyFilter::Topic(topic.clone()),
+        &cx.list_query(),
+        |survey, own| row(survey, own, &known, Some(replication(own)), marks),
+    );
     let list =
         list_view.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(cx, page);
     let unanswered = inspection

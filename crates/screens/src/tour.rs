@@ -11,7 +11,7 @@ use pulsarscope_protocol::screen::{
 
 type Stop = (&'static str, &'static str, &'static [(Param<'static>, &'static str)]);
 
-const STOPS: [Stop; 10] = [
+const STOPS: [Stop; 13] = [
     (
         "A backlog alert names no topic",
         "The Overview lists the worst subscriptions, each with its cause and the smallest fix.",
@@ -84,6 +84,21 @@ const STOPS: [Stop; 10] = [
         "Some consumers never asked for replication. One policy fixes them all.",
         &[(Param::Page, Page::Failover.key()), (Param::Namespace, "shop/orders")],
     ),
+    (
+        "“Our sends time out”",
+        "A limit that several namespaces share holds the producers. The finding names it. Raise it.",
+        &[(Param::Page, Page::Overview.key()), (Param::Only, "producers")],
+    ),
+    (
+        "Is the other cluster up to date?",
+        "One replicator is disconnected, and a rate that someone set holds another back. Lift that rate.",
+        &[(Param::Page, Page::Replication.key())],
+    ),
+    (
+        "Every broker is due for a restart",
+        "One job drains each in turn, waits until it is back, and evens out. Here they restart by themselves.",
+        &[(Param::Page, Page::Task.key()), (Param::Task, "restart-brokers")],
+    ),
 ];
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
@@ -102,7 +117,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         .into_iter()
         .chain(reset);
     let stops = table_card(
-        "Ten troubles to find and fix",
+        "Thirteen troubles to find and fix",
         Vec::new(),
         group(Layout::Findings, (1..).zip(STOPS).map(stop).collect()),
         None,
@@ -118,7 +133,6 @@ pub async fn reset(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
     cx.screens.console.jobs.end_all().await;
     reset();
     cx.screens.console.restart();
-    lock(&cx.screens.rounds).clear();
     lock(&cx.screens.topic_positions).clear();
     Ok(Acted { blocks: vec![notice(Tone::Good, "The demo is as it began.", "")] })
 }

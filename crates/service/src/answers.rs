@@ -58,6 +58,7 @@ impl Guard {
             role: self.rights.label(),
             cluster: self.console.name.clone(),
             clusters: self.caller.clusters.clone(),
+            colour: self.console.colour,
             snapshot: self.console.snapshot_at.map(minute),
         };
         (Session { read_only, ..self.console.session }, viewer)

@@ -28,7 +28,7 @@ pub use missing::missing;
 pub use status::status;
 
 use crate::audit::Audit;
-use crate::doctor::Inspector;
+use crate::doctor::{Inspector, Watch};
 use crate::jobs::Jobs;
 use crate::snapshot::Reach;
 use pulsarscope_client::call::Call;
@@ -36,6 +36,7 @@ use pulsarscope_client::routes::Route;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target, routes};
+use pulsarscope_core::internal::colour::Colour;
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::{Param, View};
@@ -57,6 +58,9 @@ pub struct ClusterService {
     /// The gateway's name for the cluster.
     pub name: String,
     pub session: Session,
+    pub colour: Option<Colour>,
+    /// Restarts a simulated broker, which nobody else could.
+    pub restarter: Option<Box<dyn jobs::RestartBroker>>,
     /// When the snapshot was taken, if it shows one.
     pub snapshot_at: Option<u64>,
     pub snapshot_reach: Reach,
@@ -67,6 +71,7 @@ pub struct ClusterService {
     pub routes: Vec<Route>,
     surveyor: Surveyor,
     schedule: Schedule,
+    watch: Watch,
     /// By target and path, with until when each is shared.
     reads: Mutex<BTreeMap<String, (u64, Value)>>,
     calls: SharedCalls,
@@ -78,6 +83,8 @@ impl ClusterService {
         Self {
             name: DEFAULT_CLUSTER.to_owned(),
             session,
+            colour: None,
+            restarter: None,
             snapshot_at: None,
             snapshot_reach: Reach::default(),
             inspector: Inspector::default(),
@@ -86,6 +93,7 @@ impl ClusterService {
             routes: routes::TABLE.clone(),
             surveyor: Surveyor::new(&client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
+            watch: Watch::default(),
             reads: Mutex::default(),
             calls: SharedCalls::default(),
         }
@@ -110,6 +118,7 @@ impl ClusterService {
     pub fn restart(&self) {
         self.surveyor.forget();
         self.inspector.forget(None);
+        self.watch.forget();
         lock(&self.reads).clear();
         self.calls.forget();
         self.schedule.restart();

@@ -26,7 +26,7 @@ pub fn ranked<'a, R: 'a>(
     surveyor: &'a Surveyor,
     area: &SurveyFilter,
     query: &ListQuery,
-    row: impl Fn(&SubscriptionSummary<'_>) -> R + 'a,
+    row: impl Fn(&Survey, &SubscriptionSummary<'_>) -> R + 'a,
 ) -> Rows<'a, R> {
     let (namespaces, keys) = ordered(&surveyor.survey(), area, query);
     let only = if let SurveyFilter::Topic(topic) = area { Some(topic.clone()) } else { None };
@@ -50,7 +50,7 @@ pub fn ranked<'a, R: 'a>(
                 parts,
                 |_| true,
                 |own| {
-                    rows.extend(places.get(own.name).map(|place| (*place, row(&own))));
+                    rows.extend(places.get(own.name).map(|place| (*place, row(&survey, &own))));
                 },
             );
         }

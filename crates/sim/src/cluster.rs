@@ -1,5 +1,6 @@
 //! The whole cluster's state.
 
+use crate::bookies::Bookie;
 use crate::namespace::Namespace;
 use crate::reply::refusal;
 use crate::reports::Report;
@@ -13,6 +14,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 pub const VERSION: &str = "4.2.4";
+const UPTIME_MS: u64 = 12 * 86_400_000;
+const RESTART_MS: u64 = 3000;
 
 /// Settings that can change at run time and are no policy's, with their defaults.
 pub const OTHER_DYNAMIC: [(&str, &str); 3] = [
@@ -26,6 +29,9 @@ pub struct Broker {
     pub health: Health,
     /// Where its own file differs from the others'.
     pub settings: Vec<(String, String)>,
+    pub started: u64,
+    /// When it goes down for a restart.
+    pub stops_at: Option<u64>,
 }
 
 pub struct Cluster {
@@ -33,6 +39,8 @@ pub struct Cluster {
     pub dialect: Dialect,
     pub load_manager: LoadManager,
     pub brokers: Vec<Broker>,
+    pub bookies: Vec<Bookie>,
+    pub resource_groups: BTreeMap<String, Value>,
     pub tenants: BTreeMap<String, Value>,
     pub namespaces: BTreeMap<NamespaceName, Namespace>,
     pub isolation: BTreeMap<String, Value>,
@@ -90,8 +98,20 @@ impl Cluster {
             brokers: config
                 .brokers
                 .into_iter()
-                .map(|id| Broker { id, health: Health::Up, settings: Vec::new() })
+                .map(|id| Broker {
+                    id,
+                    health: Health::Up,
+                    settings: Vec::new(),
+                    started: now.saturating_sub(UPTIME_MS),
+                    stops_at: None,
+                })
                 .collect(),
+            bookies: [("/rack-a", 0.41), ("/rack-b", 0.44), ("/rack-c", 0.39)]
+                .into_iter()
+                .zip(1..)
+                .map(|((rack, used), number)| Bookie::numbered(number, rack, used))
+                .collect(),
+            resource_groups: BTreeMap::new(),
             tenants: BTreeMap::new(),
             namespaces: BTreeMap::new(),
             isolation: BTreeMap::new(),
@@ -207,6 +227,21 @@ impl Cluster {
             }
         }
         Some(())
+    }
+
+    /// Takes down the brokers whose restart is due, and brings them back.
+    pub fn advance_restarts(&mut self) {
+        for index in 0..self.brokers.len() {
+            let due = self.brokers.get(index).and_then(|own| own.stops_at);
+            let Some(stopped) = due.filter(|at| *at <= self.now) else { continue };
+            self.set_health(index, Health::Gone);
+            if let Some(broker) =
+                self.brokers.get_mut(index).filter(|_| self.now >= stopped + RESTART_MS)
+            {
+                (broker.health, broker.started, broker.stops_at) =
+                    (Health::Up, stopped + RESTART_MS, None);
+            }
+        }
     }
 
     pub fn set_health(&mut self, broker: usize, health: Health) {

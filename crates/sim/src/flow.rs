@@ -9,6 +9,8 @@ use pulsarscope_core::internal::policy::{Subject, number, text};
 const HEAD_START_S: f64 = 1500.0;
 /// How long a cured subscription takes to catch up.
 const CATCH_UP_S: f64 = 20.0;
+/// Messages a second, in a redelivery loop.
+pub const REDELIVERIES: f64 = 20.0;
 
 /// One partition at this instant.
 pub struct Flow<'a> {
@@ -16,7 +18,7 @@ pub struct Flow<'a> {
     part: &'a Part<'a>,
     mean: f64,
     /// For how long producers have written.
-    seconds: f64,
+    pub seconds: f64,
     /// Whether the backlog quota has stopped them.
     pub held: bool,
 }
@@ -101,7 +103,10 @@ impl<'a> Flow<'a> {
 
     /// The trouble that a subscription still has on this partition.
     pub fn trouble(&self, subscription: &Subscription) -> Option<Trouble> {
-        self.began_with(subscription).filter(|_| !subscription.cured.contains_key(&self.index()))
+        let is_skipped = subscription.trouble == Some(Trouble::Redelivering)
+            && subscription.moved.contains_key(&self.index());
+        let is_over = is_skipped || subscription.cured.contains_key(&self.index());
+        self.began_with(subscription).filter(|_| !is_over)
     }
 
     fn began_with(&self, subscription: &Subscription) -> Option<Trouble> {
@@ -115,7 +120,7 @@ impl<'a> Flow<'a> {
         match self.began_with(subscription) {
             _ if subscription.consumers == 0 => 0.0,
             None | Some(Trouble::Estimate | Trouble::Delayed) => 1.0,
-            Some(Trouble::Slow) => 0.7,
+            Some(Trouble::Slow | Trouble::HotKey) => 0.7,
             Some(Trouble::Throttled(limit)) => (f64::from(limit) / self.mean).min(1.0),
             Some(_) => 0.0,
         }
@@ -131,6 +136,7 @@ impl<'a> Flow<'a> {
         match subscription.cured.get(&self.index()) {
             _ if !self.part.name.is_persistent() => 0,
             _ if self.trouble(subscription) == Some(Trouble::Delayed) => 240,
+            _ if self.trouble(subscription) == Some(Trouble::Redelivering) => 40,
             Some(at) => {
                 (lag as f64 * (1.0 - (self.cluster.now - at) as f64 / 1000.0 / CATCH_UP_S)) as u64
             }
@@ -152,6 +158,7 @@ impl<'a> Flow<'a> {
     pub fn rate_out(&self, subscription: &Subscription) -> f64 {
         match self.trouble(subscription) {
             Some(Trouble::Throttled(limit)) => f64::from(limit),
+            Some(Trouble::Redelivering) => REDELIVERIES,
             None if subscription.cured.contains_key(&self.index()) => {
                 self.rate_in()
                     + if self.lag(subscription) > 0 {
@@ -163,6 +170,21 @@ impl<'a> Flow<'a> {
             _ => self.rate_in() * self.pace(subscription),
         }
     }
+}
+
+/// Whether a limit on the topic or its resource group is no higher than what it takes in.
+pub fn is_throttled(cluster: &Cluster, part: &Part<'_>) -> bool {
+    let settings = part
+        .topic
+        .is_eager
+        .then(|| cluster.settings(Subject::Topic(part.name.base()), Some(&part.topic)));
+    let Some(Ok(settings)) = settings else { return false };
+    let own = settings.explain("publish-rate").ok();
+    let own = own.and_then(|policy| Some(number(policy.value()?, "publishThrottlingRateInMsg")));
+    let group = settings.resource_group_name().and_then(|name| cluster.resource_groups.get(name));
+    let shared = group
+        .map(|group| number(group, "publishRateInMsgs") / i64::from(part.topic.partitions.max(1)));
+    own.into_iter().chain(shared).any(|limit| limit > 0 && limit as f64 <= 1.2 * part.topic.rate)
 }
 
 /// The size of a quota that stops producers.

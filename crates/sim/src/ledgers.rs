@@ -3,6 +3,7 @@
 use crate::cluster::Cluster;
 use crate::flow::Flow;
 use crate::namespace::Part;
+use crate::replicators::{self, Replicator};
 use crate::topic::Subscription;
 use pulsarscope_core::internal::http::encode;
 use pulsarscope_core::internal::stats::Position;
@@ -38,7 +39,7 @@ pub fn id(at: Position) -> Value {
     json!({"ledgerId": at.ledger, "entryId": at.entry, "partitionIndex": -1})
 }
 
-pub fn internal_stats(cluster: &Cluster, part: &Part<'_>) -> Value {
+pub fn internal_stats(cluster: &Cluster, part: &Part<'_>, with_metadata: bool) -> Value {
     let (flow, size) = (Flow::new(cluster, part), part.topic.message_size as i64);
     let last = position(part, flow.written() as i64 - 1);
     let cursor = |own: &Subscription| {
@@ -48,14 +49,42 @@ pub fn internal_stats(cluster: &Cluster, part: &Part<'_>) -> Value {
             json!({"markDeletePosition": acknowledged.to_string(), "readPosition": acknowledged.next().to_string()}),
         )
     };
+    let replicator = |own: Replicator| {
+        let sent = position(part, flow.written().saturating_sub(own.backlog) as i64 - 1);
+        let cursor = json!({"markDeletePosition": sent.to_string(), "readPosition": sent.next().to_string()});
+        (format!("pulsar.repl.{}", own.cluster), cursor)
+    };
+    let replicators = replicators::of(cluster, part, &flow).into_iter().map(replicator);
     let ledger = |id: i64| {
+        let bookies =
+            cluster.bookies.iter().cycle().skip(id as usize % cluster.bookies.len().max(1));
+        let bookies: Vec<String> = bookies.take(2).map(|bookie| bookie.id()).collect();
+        let metadata = with_metadata.then(|| {
+            format!(
+                "LedgerMetadata{{ensembles={{0=[{}]}}, customMetadata={{}}}}",
+                bookies.join(", ")
+            )
+        });
         let entries = if id == last.ledger { 0 } else { ENTRIES_PER_LEDGER };
-        json!({"ledgerId": id, "entries": entries, "size": entries * size, "offloaded": entries > 0 && part.topic.offloaded == Some(true)})
+        json!({"ledgerId": id, "metadata": metadata, "entries": entries, "size": entries * size, "offloaded": entries > 0 && part.topic.offloaded == Some(true)})
     };
     json!({
+        "state": "LedgerOpened",
+        "entriesAddedCounter": flow.written(),
         "lastConfirmedEntry": last.to_string(),
         "currentLedgerSize": (last.entry + 1) * size,
         "ledgers": (first_ledger(part)..=last.ledger).map(ledger).collect::<Vec<_>>(),
-        "cursors": part.topic.subscriptions.iter().map(cursor).collect::<Map<_, _>>(),
+        "cursors": part.topic.subscriptions.iter().map(cursor).chain(replicators).collect::<Map<_, _>>(),
     })
+}
+
+/// As `internal-info` lists them: each but the last with when it was closed.
+pub fn stored(cluster: &Cluster, part: &Part<'_>) -> Vec<Value> {
+    let flow = Flow::new(cluster, part);
+    let last = position(part, flow.written() as i64 - 1).ledger;
+    let ledger = |id: i64| {
+        let end = (id + 1 - first_ledger(part)) * ENTRIES_PER_LEDGER;
+        json!({"ledgerId": id, "timestamp": (id < last).then(|| flow.published(end as u64))})
+    };
+    (first_ledger(part)..=last).map(ledger).collect()
 }

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to pulsarscope, and may change in any release.
 
+mod bookies;
 mod cluster;
 mod demo;
 mod flow;
@@ -11,6 +12,7 @@ mod messages;
 mod namespace;
 mod placement;
 mod policies;
+mod replicators;
 mod reply;
 mod reports;
 mod routes;
@@ -105,6 +107,9 @@ pub struct Simulator {
 }
 
 impl Simulator {
+    /// Where each bookie's HTTP service is.
+    pub const BOOKIE_URL: &str = "http://{host}:8000";
+
     /// `now` is in milliseconds, here and below.
     pub fn new(config: Config, now: u64) -> Self {
         let Config { topics, still, .. } = config;
@@ -136,12 +141,14 @@ impl Simulator {
     pub fn handle_as(&self, caller: &Caller, request: &Request, now: u64) -> Option<Response> {
         let (origin, target) = split_origin(&request.url)?;
         let mut cluster = self.cluster();
-        let broker = cluster
-            .find_broker(origin.strip_prefix("http://")?)
-            .filter(|broker| cluster.health(*broker) == Health::Up)?;
+        let address = origin.strip_prefix("http://")?;
         if !self.still {
             cluster.advance(now);
         }
+        let Some(broker) = cluster.find_broker(address) else {
+            return bookies::handle(&cluster, address, target);
+        };
+        (cluster.health(broker) == Health::Up).then_some(())?;
         Some(routes::handle(&mut cluster, broker, caller, request, target))
     }
 
@@ -153,6 +160,18 @@ impl Simulator {
         replicate: Option<bool>,
     ) {
         self.cluster().subscribe(topic, subscription, replicate);
+    }
+
+    /// As its operator would, a moment later. It is then down for some seconds.
+    pub fn restart(&self, id: &str) {
+        let mut cluster = self.cluster();
+        let (now, found) = (cluster.now, cluster.find_broker(id));
+        if let Some(broker) = found.and_then(|index| cluster.brokers.get_mut(index)) {
+            match self.still {
+                true => broker.started = broker.started.max(now) + 1,
+                false => broker.stops_at = Some(now + 3000),
+            }
+        }
     }
 
     pub fn set_health(&self, broker: usize, health: Health) {

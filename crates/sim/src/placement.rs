@@ -13,6 +13,7 @@ impl Cluster {
     /// Lets time pass: clients of unloaded bundles come back, and brokers report.
     pub fn advance(&mut self, now: u64) {
         self.now = now.max(self.now);
+        self.advance_restarts();
         let (due, later) =
             std::mem::take(&mut self.reconnects).into_iter().partition(|(at, ..)| *at <= now);
         self.reconnects = later;

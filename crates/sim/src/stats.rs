@@ -1,10 +1,10 @@
 //! The statistics that brokers report.
 
 use crate::cluster::{Cluster, VERSION};
-use crate::flow::Flow;
+use crate::flow::{self, Flow, REDELIVERIES};
 use crate::namespace::Part;
+use crate::replicators;
 use crate::topic::{Subscription, Trouble, mix, variety};
-use pulsarscope_core::internal::policy::field;
 use serde_json::{Map, Value, json};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -51,24 +51,35 @@ fn subscription(
         Some(Trouble::UnackedLimit(held)) => held,
         Some(Trouble::WaitingForKeys) if index == 0 => 75,
         Some(Trouble::Slow) => 1000,
+        Some(Trouble::HotKey | Trouble::Redelivering) if index == 0 => 40,
         _ => 0,
     };
     let draining =
         |index: u32| if trouble == Some(Trouble::WaitingForKeys) && index == 0 { 5 } else { 0 };
-    let delivered = flow.acknowledged(own);
+    let again = if trouble == Some(Trouble::Redelivering) { REDELIVERIES } else { 0.0 };
+    let delivered = flow.acknowledged(own) + (again * flow.seconds) as u64;
     let consumer = |index: u32| {
-        let share = out / f64::from(own.consumers);
+        let is_hot = trouble == Some(Trouble::HotKey) && index == 0;
+        let share = match trouble {
+            Some(Trouble::HotKey) if is_hot => out * 0.85,
+            Some(Trouble::HotKey) => out * 0.15 / f64::from(own.consumers - 1),
+            _ => out / f64::from(own.consumers),
+        };
         let fields = json!({
             "consumerName": format!("{}-{index}", own.name),
-            "availablePermits": if matches!(trouble, Some(Trouble::NoPermits | Trouble::Slow)) { 0 } else { 1000 },
+            "availablePermits": if is_hot || matches!(trouble, Some(Trouble::NoPermits | Trouble::Slow)) { 0 } else { 1000 },
             "unackedMessages": held(index),
             "blockedConsumerOnUnackedMsgs": matches!(trouble, Some(Trouble::UnackedLimit(_))),
             "msgRateOut": share, "msgThroughputOut": share * size,
             "messageAckRate": share,
             "avgMessagesPerEntry": 1, "msgRateRedeliver": 0.0,
         });
-        let more =
-            if detailed { json!({"drainingHashesCount": draining(index)}) } else { Value::Null };
+        let width = 65_536 / own.consumers;
+        let ranges =
+            (own.kind == "Key_Shared").then_some([[index * width, (index + 1) * width - 1]]);
+        let more = detailed
+            .then(|| json!({"drainingHashesCount": draining(index), "keyHashRangeArrays": ranges}));
+        let more = more.unwrap_or_default();
         let reconnected = own.reconnected.get(&flow.index()).map(|at| at - cluster.started);
         client(part, index + 100, reconnected, joined(fields, more))
     };
@@ -76,9 +87,9 @@ fn subscription(
         "consumers": (0..own.consumers).map(consumer).collect::<Vec<_>>(),
         "msgBacklog": flow.backlog(own),
         "msgRateExpired": 0.0,
-        "messageAckRate": out,
+        "messageAckRate": out - again,
         "numberOfEntriesSinceFirstNotAckedMessage": flow.backlog(own) + 1,
-        "totalNonContiguousDeletedMessagesRange": 0, "msgRateOut": out, "msgThroughputOut": out * size, "msgRateRedeliver": 0.0,
+        "totalNonContiguousDeletedMessagesRange": 0, "msgRateOut": out, "msgThroughputOut": out * size, "msgRateRedeliver": again,
         "type": if own.consumers == 0 { "None" } else { own.kind },
         "blockedSubscriptionOnUnackedMsgs": false,
         "unackedMessages": (0..own.consumers).map(held).sum::<u32>(),
@@ -94,25 +105,11 @@ fn subscription(
             "backlogSize": flow.lag(own) * size as u64,
             "msgDelayed": if trouble == Some(Trouble::Delayed) { flow.lag(own) } else { 0 },
             "msgOutCounter": delivered,
+            "earliestMsgPublishTimeInBacklog": flow.published(flow.acknowledged(own)),
             "drainingHashesCount": draining(0),
             "activeConsumerName": (own.consumers > 0 && !own.kind.ends_with("Shared")).then(|| format!("{}-0", own.name)),
         }),
     )
-}
-
-fn replicators(cluster: &Cluster, part: &Part<'_>) -> Map<String, Value> {
-    let own =
-        part.topic.local.as_ref().and_then(|record| record.get(&("replication-clusters", None)));
-    let shared = cluster
-        .namespace(part.name.namespace())
-        .ok()
-        .map(|namespace| field(&namespace.policies, "replication_clusters"));
-    let names =
-        own.or(shared).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-    let replicator = |name: &str| {
-        (name.to_owned(), json!({"connected": !part.topic.cut_off, "replicationBacklog": 0}))
-    };
-    names.filter(|name| *name != cluster.name).map(replicator).collect()
 }
 
 /// A loaded topic's entry in `broker-stats/topics` or, with more detail, its `stats`.
@@ -136,15 +133,19 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
         .map(|own| (own.name.clone(), subscription(cluster, part, &flow, own, detailed)))
         .collect();
     let out: f64 = all().map(|own| flow.rate_out(own)).sum();
-    let backlog_size = all().map(|own| flow.backlog(own)).max().unwrap_or(0) * size as u64;
+    let replicators = replicators::of(cluster, part, &flow);
+    let backlogs =
+        all().map(|own| flow.backlog(own)).chain(replicators.iter().map(|own| own.backlog));
+    let backlog = backlogs.max().unwrap_or(0);
+    let backlog_size = backlog * size as u64;
     let kept = if part.name.is_persistent() {
         topic.mean_rate(part.name.partition_index()) * size * 1200.0
     } else {
         0.0
     };
-    let mut stats = json!({
+    let stats = json!({
         "publishers": (0..producers).map(producer).collect::<Vec<_>>(),
-        "replication": replicators(cluster, part),
+        "replication": replicators.iter().map(|own| (own.cluster.clone(), own.stats())).collect::<Map<_, _>>(),
         "subscriptions": subscriptions,
         "producerCount": producers,
         "averageMsgSize": size,
@@ -158,11 +159,17 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
         "bytesOutCount": flow.written() * size as u64,
         "filteredEntriesCount": 0,
     });
-    if let Some(fields) = stats.as_object_mut().filter(|_| detailed) {
-        let compaction = json!({"lastCompactionSucceedTimestamp": topic.compacted.unwrap_or(0)});
-        fields.insert("compaction".to_owned(), compaction);
+    if !detailed {
+        return stats;
     }
-    stats
+    let pauses = if flow::is_throttled(cluster, part) { 212 } else { 0 };
+    let more = json!({
+        "compaction": {"lastCompactionSucceedTimestamp": topic.compacted.unwrap_or(0)},
+        "publishRateLimitedTimes": pauses,
+        "ongoingTxnCount": u8::from(topic.transaction.is_some()),
+        "earliestMsgPublishTimeInBacklogs": flow.published(flow.written().saturating_sub(backlog)),
+    });
+    joined(stats, more)
 }
 
 fn write_object<T>(
@@ -259,4 +266,12 @@ pub fn load_report(cluster: &Cluster, broker: usize) -> Value {
         "brokerVersionString": VERSION,
         "loadReportType": "LocalBrokerData",
     })
+}
+
+/// `broker-stats/metrics`, with only those of the process.
+pub fn metrics(cluster: &Cluster, broker: usize) -> Value {
+    let started = cluster.brokers.get(broker).map(|own| own.started);
+    let used = (300 + 45 * cluster.owned_by(broker).count().min(60) as u64) << 20;
+    let process = json!({"jvm_start_time": started, "jvm_direct_memory_used": used, "jvm_max_direct_memory": 8_u64 << 30});
+    json!([{"metrics": process, "dimensions": {"metric": "jvm_metrics"}}])
 }

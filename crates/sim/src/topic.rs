@@ -18,6 +18,10 @@ pub struct Topic {
     pub subscriptions: Vec<Subscription>,
     /// Whether its replicators have lost their connection.
     pub cut_off: bool,
+    /// Whether its producers want more than the publish rates allow, if those are low.
+    pub is_eager: bool,
+    /// The number of a transaction that is open on it.
+    pub transaction: Option<u64>,
     /// When a partition was last unloaded, and its producers reconnected.
     pub reloaded: BTreeMap<u32, u64>,
     /// Entries from before its traffic began.
@@ -83,6 +87,12 @@ pub enum Trouble {
     Stalled(Option<u32>),
     /// It has caught up, but the broker counts a backlog.
     Estimate,
+    /// Its consumers refuse the same 40 messages again and again.
+    Redelivering,
+    /// One key has most of the messages, and its consumer is too slow.
+    HotKey,
+    /// It waits behind the topic's open transaction.
+    Transaction,
 }
 
 impl Subscription {

@@ -72,7 +72,8 @@ pub struct SortFigures {
     backlog: u64,
     storage_bytes: u64,
     throughput: f32,
-    messages: f32,
+    published: f32,
+    delivered: f32,
     clients: u32,
 }
 
@@ -85,7 +86,8 @@ impl SortFigures {
             backlog: load.backlog,
             storage_bytes: load.storage_bytes,
             throughput: load.throughput() as f32,
-            messages: Metric::Messages.of(load) as f32,
+            published: load.messages_in,
+            delivered: load.messages_out,
             clients: load.clients(),
         }
     }
@@ -108,7 +110,9 @@ impl SortFigures {
             if Coverage::is_kept(metric) { self.has_figures() } else { self.is_current(reports) };
         counts.then(|| match metric {
             Metric::Throughput => self.throughput.into(),
-            Metric::Messages => self.messages.into(),
+            Metric::Messages => f64::from(self.published) + f64::from(self.delivered),
+            Metric::Published => self.published.into(),
+            Metric::Delivered => self.delivered.into(),
             Metric::Backlog => self.backlog as f64,
             Metric::Storage => self.storage_bytes as f64,
             Metric::Clients => self.clients.into(),

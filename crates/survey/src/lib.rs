@@ -11,7 +11,10 @@ mod owners;
 mod partitions;
 mod presence;
 mod refresh;
+pub mod remote;
+mod replicators;
 mod reports;
+mod servers;
 mod sightings;
 mod subscriptions;
 mod topics;
@@ -23,17 +26,21 @@ pub use partitions::{PartitionCount, Partitions};
 pub use presence::Presence;
 pub use pulsarscope_client::capabilities::LoadManager;
 pub use refresh::{Scope, Surveyor};
+pub use replicators::Replication;
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicKey, TopicRecord, TopicTable};
 
 use pulsarscope_client::api::OwnedBundle;
 use pulsarscope_client::precautions::Precautions;
 use pulsarscope_client::transport::Shared;
-use pulsarscope_client::wire::LoadReport;
+use pulsarscope_client::wire::{LoadReport, Process};
 use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::internal::bookies::Bookies;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::ownership::{BundleOwnership, BundleState};
+use pulsarscope_core::internal::policy::replication::Enforcer;
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName};
 use std::collections::{BTreeMap, BTreeSet};
@@ -53,9 +60,14 @@ pub struct Facts {
     /// How often brokers renew their topic figures.
     pub figures_period_ms: Option<u64>,
     pub broker: Option<BrokerConfig>,
+    pub enforcer: Enforcer,
 }
 
 impl Facts {
+    pub fn release(&self) -> Option<Version> {
+        Version::parse(self.version.as_deref()?)
+    }
+
     pub fn figures_period(&self) -> u64 {
         self.figures_period_ms.unwrap_or(FIGURES_PERIOD_MS)
     }
@@ -80,6 +92,9 @@ pub struct BrokerRecord {
     loaded: presence::LoadedList,
     pub figures_problem: Option<Error>,
     pub resources: Option<LoadReport>,
+    /// As `Surveyor::refresh_processes` last read it, and when.
+    pub process: Option<Process>,
+    process_at: Option<u64>,
 }
 
 impl BrokerRecord {
@@ -176,6 +191,8 @@ pub struct Survey {
     /// How many reports have been taken.
     pub reports: u32,
     pub history: subscriptions::History,
+    /// With when they were read.
+    bookies: Option<(u64, Result<Bookies, Error>)>,
 }
 
 impl Survey {
@@ -393,6 +410,11 @@ impl Survey {
     pub fn total(&self, wanted: impl Fn(&NamespaceName) -> bool) -> Option<Load> {
         let records = self.namespaces.iter().filter(|(name, _)| wanted(name));
         load::total(records.flat_map(|(_, record)| self.sums(record)).map(|sum| Some(sum.load)))
+    }
+
+    pub fn total_of_broker(&self, slot: usize) -> Option<Load> {
+        let sums = self.namespaces.values().flat_map(|record| self.sums(record));
+        load::total(sums.filter(|sum| sum.slot == slot).map(|sum| Some(sum.load)))
     }
 
     /// Fails if the brokers or a bundle could not be asked about, which may then be on any broker.

@@ -29,14 +29,16 @@ pub struct Surveyor {
     pub(super) scope: Mutex<Scope>,
     pub(super) precautions: Shared<Precautions>,
     survey: Mutex<Survey>,
+    pub(super) reading_bookies: futures_util::lock::Mutex<()>,
 }
 
 impl Surveyor {
     pub fn new(client: &Client, scope: Scope) -> Self {
         let client = client.clone();
         let precautions = client.precautions().unwrap_or_default();
+        let (survey, reading_bookies) = Default::default();
         let surveyor =
-            Self { client, scope: Mutex::new(scope), precautions, survey: Mutex::default() };
+            Self { client, scope: Mutex::new(scope), precautions, survey, reading_bookies };
         surveyor.forget();
         surveyor
     }

@@ -38,6 +38,7 @@ pub struct SubscriptionSummary<'a> {
 pub enum Suspicion {
     NoOutput,
     Blocked,
+    Redelivering,
     Behind,
     NoConsumers,
 }
@@ -52,6 +53,7 @@ impl Suspicion {
             _ if own.consumers == 0 => Self::NoConsumers,
             _ if own.blocked => Self::Blocked,
             _ if own.rate_out == 0.0 => Self::NoOutput,
+            _ if own.redelivers => Self::Redelivering,
             IN_FLIGHT.. if lasting => Self::Behind,
             _ => return None,
         })
@@ -61,6 +63,7 @@ impl Suspicion {
         match self {
             Self::NoOutput => "no output",
             Self::Blocked => "too many unacknowledged",
+            Self::Redelivering => "redelivering",
             Self::Behind => "behind",
             Self::NoConsumers => "no consumers",
         }
@@ -162,6 +165,8 @@ impl Sample {
 #[derive(Debug, Default)]
 pub struct History {
     pub cluster: VecDeque<Sample>,
+    /// Of what is replicated to and from each other cluster.
+    pub remotes: BTreeMap<String, VecDeque<Sample>>,
     /// With when each was last wanted.
     watched: BTreeMap<(TopicName, String), (u64, VecDeque<Sample>)>,
 }
@@ -182,6 +187,19 @@ fn push(ring: &mut VecDeque<Sample>, sample: Sample, period: u64) {
 }
 
 impl Survey {
+    /// An estimate of a subscription's backlog, in bytes and in messages.
+    pub fn size_of(&self, own: &SubscriptionSummary<'_>) -> [Option<f64>; 2] {
+        let table = self.namespaces.get(own.namespace).map(|record| &record.topics);
+        let parts = table.into_iter().flat_map(|table| table.at(&own.record.topic_key()));
+        let each = parts.filter_map(|part| {
+            let figures = &part.figures.as_ref()?.topic;
+            let there = figures.subscriptions.iter().find(|other| other.name == own.name)?;
+            Some(figures.size_of(there.backlog))
+        });
+        let add = |a: Option<f64>, b: Option<f64>| Some(a? + b?);
+        each.reduce(|[a, b], [c, d]| [add(a, c), add(b, d)]).unwrap_or_default()
+    }
+
     /// Visits the subscriptions of loaded topics, in order of topic. Pulsar's own topics count only by name.
     pub fn each_subscription<'a>(
         &'a self,
@@ -305,6 +323,10 @@ impl Survey {
         let (total, period) =
             (self.total(|_| true).unwrap_or_default(), self.facts.figures_period());
         push(&mut self.history.cluster, Sample::of(at, total), period);
+        for remote in self.remotes(&SurveyFilter::Cluster) {
+            let ring = self.history.remotes.entry(remote.cluster.clone()).or_default();
+            push(ring, remote.sample(at), period);
+        }
         let samples: Vec<Option<Sample>> =
             self.history.watched.keys().map(|(topic, name)| self.sample_of(topic, name)).collect();
         for ((_, ring), sample) in self.history.watched.values_mut().zip(samples) {

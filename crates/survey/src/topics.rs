@@ -108,6 +108,8 @@ pub struct TopicTable {
     by_position: Vec<(u32, u32)>,
     /// Whether the namespace's list of topics has been read.
     pub is_listed: bool,
+    /// Whether a report has ever shown a replicator here. If not, no pass need look for one.
+    pub(super) has_replicators: bool,
     /// The topics that are not Pulsar's own.
     pub own: usize,
     /// What each bundle carried in its broker's report, so that the map need not add up topics.
@@ -324,6 +326,7 @@ impl TopicTable {
                 let index = self.place(key, hash, known);
                 let Some(record) = self.records.get_mut(index) else { continue };
                 record.emptied = false;
+                self.has_replicators |= topic.replicators.is_some();
                 let before = record
                     .figures
                     .as_ref()
@@ -358,6 +361,10 @@ fn existing(parts: &[TopicRecord]) -> usize {
 
 /// Our readings drift against the broker's, so one can repeat or skip a report. Averaging hides that.
 fn measure_growth(topic: &mut TopicFigures, before: &TopicFigures, seconds: f32) {
+    let growth = |now: u64, then: u64, earlier: Option<f32>| {
+        let latest = (now as f64 - then as f64) as f32 / seconds;
+        Some(earlier.map_or(latest, |earlier| (earlier + latest) / 2.0))
+    };
     for (index, now) in topic.subscriptions.iter_mut().enumerate() {
         let in_place = before.subscriptions.get(index).filter(|then| then.name == now.name);
         let Some(then) =
@@ -365,7 +372,10 @@ fn measure_growth(topic: &mut TopicFigures, before: &TopicFigures, seconds: f32)
         else {
             continue;
         };
-        let latest = (now.backlog as f64 - then.backlog as f64) as f32 / seconds;
-        now.growth = Some(then.growth.map_or(latest, |earlier| (earlier + latest) / 2.0));
+        now.growth = growth(now.backlog, then.backlog, then.growth);
+    }
+    for now in topic.replicators.iter_mut().flat_map(|all| &mut all.0) {
+        let then = before.replicators().iter().find(|then| then.cluster == now.cluster);
+        now.growth = then.and_then(|then| growth(now.backlog, then.backlog, then.growth));
     }
 }

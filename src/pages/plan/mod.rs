@@ -238,6 +238,7 @@ fn controls(page: PlanPage, plan: Arc<OwnershipPlan>) -> AnyView {
                         page.refilled.set(false);
                         job.start(&plan, move || page.again.notify())
                     }),
+                    crate::components::top_bar::cluster_label(),
                 ]
             }
         };

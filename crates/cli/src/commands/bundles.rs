@@ -105,7 +105,7 @@ pub struct Preload {
 pub struct Pace {
     /// The pause before each further bundle whose clients must reconnect
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
-    pace: Duration,
+    pub pace: Duration,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -47,16 +47,26 @@ pub async fn run(cx: &Context<'_>, plan: &Plan) -> anyhow::Result<Report> {
 /// The whole of a command that has no output of its own.
 pub async fn carry_out(global: &Global, request: &Request, wake: bool) -> anyhow::Result<()> {
     let client = global.client()?;
-    let cx = context(global, &client, wake);
-    let plan = plan(&cx, request).await?;
+    let report = report_of(global, &context(global, &client, wake), request).await?;
+    report.as_ref().map_or(Ok(()), conclude)
+}
+
+/// The same without its last words. `None` after a dry run.
+pub async fn report_of(
+    global: &Global,
+    cx: &Context<'_>,
+    request: &Request,
+) -> anyhow::Result<Option<Report>> {
+    let plan = plan(cx, request).await?;
     if global.dry_run {
         let skipped =
             |subject| StepReport { subject, state: StepState::Ended(StepResult::Skipped) };
         let steps: Vec<StepReport> = plan.subjects().into_iter().map(skipped).collect();
-        return match global.output {
-            Format::Json => output::json(&as_json(&plan, &plan.summary, &steps)),
-            Format::Table => output::print(&described(&plan)),
-        };
+        match global.output {
+            Format::Json => output::json(&as_json(&plan, &plan.summary, &steps))?,
+            Format::Table => output::print(&described(&plan))?,
+        }
+        return Ok(None);
     }
     eprintln!("{}", described(&plan));
     match &plan.loss {
@@ -64,12 +74,12 @@ pub async fn carry_out(global: &Global, request: &Request, wake: bool) -> anyhow
         None if plan.disrupts => consent::confirm(global, &plan.title)?,
         None => {}
     }
-    let report = run(&cx, &plan).await?;
+    let report = run(cx, &plan).await?;
     match global.output {
         Format::Json => output::json(&as_json(&plan, &report.words(), &report.steps))?,
         Format::Table => output::print(&table(&report.steps))?,
     }
-    conclude(&report)
+    Ok(Some(report))
 }
 
 pub fn conclude(report: &Report) -> anyhow::Result<()> {

@@ -5,9 +5,12 @@ use crate::{output, usage};
 use anyhow::bail;
 use clap::Args;
 use pulsarscope_client::api::Api;
+use pulsarscope_core::internal::bookies::Disk;
 use pulsarscope_core::internal::load::{Load, Metric};
+use pulsarscope_core::internal::units::percent;
 use pulsarscope_core::internal::units::{count, list};
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::resource_group::ResourceGroup;
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_service::lists::{self, TopicFilter};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
@@ -52,11 +55,24 @@ pub struct InTenant {
 type Field = (&'static str, Value, String);
 type Listed = (Vec<Vec<Field>>, usize);
 
-const OF_TOPICS: [Metric; 5] =
-    [Metric::Throughput, Metric::Messages, Metric::Backlog, Metric::Storage, Metric::Clients];
+const OF_TOPICS: [Metric; 7] = [
+    Metric::Throughput,
+    Metric::Messages,
+    Metric::Published,
+    Metric::Delivered,
+    Metric::Backlog,
+    Metric::Storage,
+    Metric::Clients,
+];
 const OF_GROUPS: [Metric; 3] = [Metric::Throughput, Metric::Backlog, Metric::Storage];
-const OF_BROKERS: [Metric; 4] =
-    [Metric::Topics, Metric::Clients, Metric::Throughput, Metric::Messages];
+const OF_BROKERS: [Metric; 6] = [
+    Metric::Topics,
+    Metric::Clients,
+    Metric::Throughput,
+    Metric::Messages,
+    Metric::Published,
+    Metric::Delivered,
+];
 
 fn field(key: &'static str, value: Value) -> Field {
     let words = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
@@ -134,10 +150,15 @@ fn print(
         Format::Table => match rows.first() {
             None => output::note(&format!("no {name} to list")),
             Some(first) => {
+                // Its two parts say more than their sum.
+                let is_shown = |(key, ..): &&Field| *key != Metric::Messages.key();
+                let heading = first.iter().filter(is_shown);
                 let heading =
-                    first.iter().map(|(key, ..)| key.to_uppercase().replace('_', " ")).collect();
-                let lines =
-                    rows.into_iter().map(|row| row.into_iter().map(|(.., shown)| shown).collect());
+                    heading.map(|(key, ..)| key.to_uppercase().replace('_', " ")).collect();
+                let line = |row: &Vec<Field>| {
+                    row.iter().filter(is_shown).map(|(.., shown)| shown.clone()).collect()
+                };
+                let lines = rows.iter().map(line);
                 output::print(&output::table(
                     &[heading].into_iter().chain(lines).collect::<Vec<_>>(),
                 ))?;
@@ -221,7 +242,7 @@ pub async fn subscriptions(
     let query = options.query(&[], &sortable().map(|(key, ..)| key).collect::<Vec<_>>())?;
     let area = namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace);
     let surveyor = survey(global, &area).await?;
-    let rows = subscriptions::ranked(&surveyor, &area, &query, |own| {
+    let rows = subscriptions::ranked(&surveyor, &area, &query, |_, own| {
         let first = [
             field("topic", json!(own.topic())),
             field("subscription", json!(own.name)),
@@ -327,4 +348,43 @@ pub async fn brokers(
         missing(&surveyor.survey(), &SurveyFilter::Cluster, now)
     };
     print(global, "brokers", ranked(&query, rows), lacking)
+}
+
+pub async fn bookies(global: &Global, options: Options) -> anyhow::Result<()> {
+    let (query, surveyor) =
+        (options.query(&[], &[])?, survey(global, &SurveyFilter::Cluster).await?);
+    let bookies = surveyor.bookies().await?;
+    let in_use = surveyor.survey().quorums().into_keys().collect();
+    let rows = bookies.all.iter().map(|bookie| {
+        let (spare, used) = (bookies.can_spare(bookie, &in_use), bookie.disk.map(Disk::used));
+        vec![
+            field("bookie", json!(bookie.id)),
+            field("state", json!(bookie.state.key())),
+            field("rack", json!(Some(&bookie.rack).filter(|rack| !rack.is_empty()))),
+            (
+                "disk_used",
+                used.map_or(Value::Null, exact),
+                used.map_or_else(|| "-".to_owned(), percent),
+            ),
+            field("can_take_down", json!(spare.verdict)),
+            field("why", json!(spare.why)),
+        ]
+    });
+    let unasked = bookies.unasked.iter().map(|why| format!("Their states are not known: {why}."));
+    print(global, "bookies", ranked(&query, rows), unasked.collect())
+}
+
+pub async fn resource_groups(global: &Global, options: Options) -> anyhow::Result<()> {
+    let (query, surveyor) =
+        (options.query(&[], &[])?, survey(global, &SurveyFilter::Cluster).await?);
+    let groups = ResourceGroup::all(&surveyor.client).await?;
+    let rows = groups.iter().map(|(name, group)| {
+        vec![
+            field("group", json!(name)),
+            field("msg_publish_rate", json!(group.messages())),
+            field("byte_publish_rate", json!(group.bytes())),
+            field("namespaces", json!(surveyor.survey().members_of(name))),
+        ]
+    });
+    print(global, "groups", ranked(&query, rows), Vec::new())
 }

@@ -11,6 +11,7 @@ mod operation;
 pub mod ownership;
 pub mod policy;
 pub mod replication;
+pub mod restart;
 mod scan;
 pub mod serve;
 pub mod simulate;

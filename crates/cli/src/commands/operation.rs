@@ -5,6 +5,7 @@ use crate::args::{Format, Global};
 use crate::{consent, output};
 use anyhow::{Context, bail};
 use pulsarscope_client::{Client, Target};
+use pulsarscope_core::internal::http::{Method, Request};
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::text::printable;
 use pulsarscope_core::internal::units::{short_list, throughput};
@@ -13,9 +14,11 @@ use pulsarscope_engine::planning::{self, OwnershipChange};
 use pulsarscope_engine::running;
 use pulsarscope_protocol::plan::{Outcome, OwnershipPlan};
 use serde_json::json;
+use std::time::Duration;
 
 /// `--dry-run --output json` has them all.
 const ENDANGERED_SHOWN: usize = 50;
+const GATEWAY_PATIENCE: Duration = Duration::from_secs(90);
 
 pub async fn run(global: &Global, change: &OwnershipChange) -> anyhow::Result<()> {
     let client = global.client()?;
@@ -58,7 +61,10 @@ async fn carry_out(
     change: &OwnershipChange,
 ) -> anyhow::Result<Option<(OwnershipPlan, Outcome)>> {
     let cx = change::context(global, client, false);
-    let plan = planning::within(&cx, change).await?;
+    let plan = match plan_of_gateway(global, client, change).await {
+        Some(plan) => plan,
+        None => planning::within(&cx, change).await?,
+    };
     if global.dry_run {
         match global.output {
             Format::Json => output::json(&json!({
@@ -81,6 +87,18 @@ async fn carry_out(
     }
     let report = change::run(&cx, &plan.clone().into()).await?;
     Ok(Some((plan, report.details.outcome.context("the run has no outcome")?)))
+}
+
+/// If the admin URL is a gateway's, it has figures that a command cannot get through it.
+async fn plan_of_gateway(
+    global: &Global,
+    client: &Client,
+    change: &OwnershipChange,
+) -> Option<OwnershipPlan> {
+    let url = global.settings.clusters.first()?.admin_url.as_deref()?.trim_end_matches('/');
+    let question = format!("{url}/api/v1/plan?{}", String::from(change.clone()));
+    let request = Request { timeout: GATEWAY_PATIENCE, ..Request::new(Method::Get, question) };
+    serde_json::from_slice(&client.transport().send(request).await.ok()?.body).ok()
 }
 
 fn described(plan: &OwnershipPlan, with_tables: bool) -> String {

@@ -2,13 +2,14 @@
 
 use super::{bind, replication, simulate, stop_requested};
 use crate::args::Global;
-use crate::connecting::connect;
+use crate::connecting::connect_among;
 use crate::{output, usage};
 use clap::Args;
+use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
 use pulsarscope_client::transport::{InProcess, Transport};
-use pulsarscope_client::{Client, ClusterOptions};
+use pulsarscope_client::{Client, ClusterOptions, Neighbours};
 use pulsarscope_core::internal::http::Request;
 use pulsarscope_files::config::{Cluster, Config};
 use pulsarscope_gateway::{Asset, Authenticator, Gateway, Site, tls_acceptor};
@@ -64,7 +65,8 @@ pub struct DemoOptions {
 }
 
 pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
-    let Config { mut clusters, gateway: mut settings, sign_in } = global.settings.clone();
+    let Config { mut clusters, gateway: mut settings, sign_in, contact_keys } =
+        global.settings.clone();
     settings.read_only |= options.read_only;
     for (index, cluster) in clusters.iter_mut().enumerate() {
         cluster.read_only |= settings.read_only;
@@ -76,9 +78,9 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
     }
     let consoles = match &options.snapshot {
         Some(file) => vec![snapshot_console(file, &std::mem::take(&mut clusters))?],
-        None => {
-            global.check_cluster().and_then(|()| clusters.iter().map(cluster_console).collect())?
-        }
+        None => global
+            .check_cluster()
+            .and_then(|()| clusters.iter().map(|own| cluster_console(own, &clusters)).collect())?,
     };
     let address = options.listen.or(settings.listen).unwrap_or_else(|| DEFAULT_ADDRESS.to_owned());
     if !options.allow_anonymous && !sign_in.is_required() {
@@ -99,6 +101,7 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
     )?);
     let screens_of = |mut console: ClusterService| {
         console.audit = audit.clone();
+        console.inspector.contact_keys = contact_keys.clone();
         Screens::new(console)
     };
     let screens: Vec<Screens> = consoles.into_iter().map(screens_of).collect();
@@ -111,14 +114,15 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn cluster_console(cluster: &Cluster) -> anyhow::Result<ClusterService> {
-    let client = connect(cluster, Some(cluster.reconcile_seconds.is_some()))?;
+fn cluster_console(cluster: &Cluster, all: &[Cluster]) -> anyhow::Result<ClusterService> {
+    let client = connect_among(cluster, all, Some(cluster.reconcile_seconds.is_some()))?;
     let mut console = ClusterService::new(
         client,
         Session { read_only: cluster.read_only, demo: false },
         cluster.tenants.clone(),
     );
     cluster.name.iter().for_each(|name| console.name.clone_from(name));
+    console.colour = cluster.colour;
     Ok(console)
 }
 
@@ -186,21 +190,25 @@ pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
     let (clock, config) = (Arc::new(HttpTransport::new(None)?), options.cluster.config());
     let simulator = Arc::new(Simulator::new(config.clone(), clock.now()));
     let (service, brokers) = (simulator.service_url(), simulator.clone());
-    let transport = InProcess {
+    let transport = Arc::new(InProcess {
         answer: move |request: &Request, now| brokers.handle(request, now),
         clock: clock.clone(),
-    };
+    });
+    let bookies = BookieService::new(&[Simulator::BOOKIE_URL.to_owned()], transport.clone())?;
     let setup = ClusterOptions { reconciles: Some(false), ..ClusterOptions::default() };
-    let client = Client::over(Connection::new(&service, Arc::new(transport))?.with_setup(setup));
+    let client = Client::over(Connection::new(&service, transport)?.with_setup(setup))
+        .with_neighbours(Neighbours { bookies: Some(bookies), ..Neighbours::default() });
     let url = announce(&listener, false, None)?;
     if !options.no_open && open::that_detached(&url).is_err() {
         output::note("no browser could be started; open the address yourself");
     }
-    let console = ClusterService::new(
+    let mut console = ClusterService::new(
         client,
         Session { read_only: options.read_only, demo: true },
         Vec::new(),
     );
+    let brokers = simulator.clone();
+    console.restarter = Some(Box::new(move |broker: &str| brokers.restart(broker)));
     let screens =
         Screens::new(console).with_reset(move || simulator.reset(config.clone(), clock.now()));
     let site = Site { any_host: !listener.local_addr()?.ip().is_loopback(), ..Site::default() };

@@ -405,23 +405,33 @@ fn doctor_names_each_of_the_demos_troubles() {
     found.sort();
     let expected = [
         "abandoned no-consumers",
+        "admin-actions open-transaction",
+        "admin-actions open-transaction",
         "alarms unacked-limit",
+        "authorised replication-throttled",
         "cancelled key-shared-waiting",
+        "chargebacks replicator-disconnected",
         "conversions stalled-dispatcher",
+        "created hot-partition",
         "daily-orders no-consumers",
         "daily-orders quota-reached",
         "declined no-permits",
         "index-updates throttled",
+        "install-reports redelivery-loop",
+        "item-removed hot-key",
         "page-views no-permits",
         "paid stalled-partition",
+        "queries producers-throttled",
         "reboot only-delayed",
+        "shipped hot-partition",
+        "shipped producer-limit",
         "smoke-test backlog-is-estimate",
     ];
     assert_eq!((ran.status, found), (1, expected.map(str::to_owned).to_vec()));
     assert!(["uneven-load", "retention-keeps-nothing"].iter().all(|code| ran.out.contains(code)));
     assert_eq!(
         [
-            brokers.run("doctor data/audit").status,
+            brokers.run("doctor --topic data/audit/access-log").status,
             brokers.run("doctor --topic data/audit/none").status
         ],
         [0, 1]

@@ -24,8 +24,41 @@ pub type BundleReport<'a> = (BundleRange, Vec<(Cow<'a, str>, TopicFigures)>);
 pub struct TopicFigures {
     pub load: Load,
     pub backlog_bytes: u64,
+    /// The size of an entry in the backlog, and of a message since the topic was loaded. 0 if not known.
+    pub entry_bytes: f32,
+    pub message_bytes: f32,
+    /// Few topics have any, and a box costs the others least.
+    pub replicators: Option<Box<Replicators>>,
     /// A pass over all subscriptions is several times quicker if it follows no pointers.
     pub subscriptions: SmallVec<[SubscriptionFigures; 2]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Replicators(pub Vec<ReplicatorFigures>);
+
+#[derive(Clone, Debug, Default)]
+pub struct ReplicatorFigures {
+    pub cluster: CompactString,
+    pub connected: bool,
+    pub backlog: u64,
+    /// As a subscription's.
+    pub growth: Option<f32>,
+    pub rate_out: f32,
+    pub rate_in: f32,
+}
+
+impl TopicFigures {
+    pub fn replicators(&self) -> &[ReplicatorFigures] {
+        self.replicators.as_ref().map_or(&[], |all| &all.0)
+    }
+
+    /// An estimate of so many entries of its backlog, in bytes and in messages.
+    pub fn size_of(&self, entries: u64) -> [Option<f64>; 2] {
+        let known = |size: f32| (size > 0.0 || entries == 0).then_some(f64::from(size));
+        let bytes = known(self.entry_bytes).map(|each| each * entries as f64);
+        let messages = bytes.zip(known(self.message_bytes)).map(|(bytes, each)| bytes / each);
+        [bytes, messages.map(|messages| messages.max(entries as f64))]
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +73,8 @@ pub struct SubscriptionFigures {
     pub kind: Kind,
     /// Whether it, or one of its consumers, is at its limit of unacknowledged messages.
     pub blocked: bool,
+    /// Whether messages went out again, or went out and none was acknowledged.
+    pub redelivers: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,7 +131,10 @@ fn report(text: &str) -> Option<Report<'_>> {
 
 fn topic(json: &mut Scanner<'_>) -> Option<TopicFigures> {
     let mut topic = TopicFigures::default();
-    let TopicFigures { load, backlog_bytes, subscriptions } = &mut topic;
+    let TopicFigures { load, backlog_bytes, subscriptions, .. } = &mut topic;
+    let (mut replicators, mut published, mut published_bytes) = (Vec::new(), 0.0, 0.0);
+    // The entries from the slowest cursor on, which is what Pulsar gives the size of.
+    let mut span: u64 = 0;
     json.object(|json, key| {
         match &*key {
             "msgRateIn" => load.messages_in = json.figure()? as f32,
@@ -106,11 +144,18 @@ fn topic(json: &mut Scanner<'_>) -> Option<TopicFigures> {
             "storageSize" => load.storage_bytes = json.figure()? as u64,
             "producerCount" => load.producers = json.figure()? as u32,
             "backlogSize" => *backlog_bytes = json.figure()? as u64,
+            "msgInCount" => published = json.figure()?,
+            "bytesInCount" => published_bytes = json.figure()?,
+            "replication" => {
+                json.object(|json, name| replicator(json, &name).map(|own| replicators.push(own)))?
+            }
             "subscriptions" => json.object(|json, name| {
                 // Compaction keeps a cursor that is listed as a subscription, but is nobody's backlog.
                 match is_internal_cursor(&name) {
                     true => json.value().map(drop),
-                    false => subscription(json, &name).map(|own| subscriptions.push(own)),
+                    false => {
+                        subscription(json, &name, &mut span).map(|own| subscriptions.push(own))
+                    }
                 }
             })?,
             _ => drop(json.value()?),
@@ -122,15 +167,42 @@ fn topic(json: &mut Scanner<'_>) -> Option<TopicFigures> {
     for &SubscriptionFigures { backlog, consumers, .. } in subscriptions.iter() {
         *load += Load { backlog, consumers, subscriptions: 1, ..Load::default() };
     }
+    let span = replicators.iter().map(|own| own.backlog).fold(span, u64::max);
+    if span > 0 {
+        topic.entry_bytes = topic.backlog_bytes as f32 / span as f32;
+    }
+    if published > 0.0 {
+        topic.message_bytes = (published_bytes / published) as f32;
+    }
+    topic.replicators = (!replicators.is_empty()).then(|| Box::new(Replicators(replicators)));
     Some(topic)
 }
 
-fn subscription(json: &mut Scanner<'_>, name: &str) -> Option<SubscriptionFigures> {
+fn replicator(json: &mut Scanner<'_>, cluster: &str) -> Option<ReplicatorFigures> {
+    let mut own = ReplicatorFigures { cluster: cluster.into(), ..ReplicatorFigures::default() };
+    json.object(|json, key| {
+        match &*key {
+            "connected" => own.connected = json.value()? == "true",
+            "replicationBacklog" => own.backlog = json.figure()? as u64,
+            "msgRateOut" => own.rate_out = json.figure()? as f32,
+            "msgRateIn" => own.rate_in = json.figure()? as f32,
+            _ => drop(json.value()?),
+        }
+        Some(())
+    })?;
+    Some(own)
+}
+
+fn subscription(json: &mut Scanner<'_>, name: &str, span: &mut u64) -> Option<SubscriptionFigures> {
     let mut own = SubscriptionFigures { name: name.into(), ..SubscriptionFigures::default() };
+    let (mut acknowledges, mut delivered) = (true, 0);
     json.object(|json, key| {
         match &*key {
             "msgBacklog" => own.backlog = json.figure()? as u64,
             "msgRateOut" => own.rate_out = json.figure()? as f32,
+            "msgRateRedeliver" => own.redelivers = json.figure()? > 0.0,
+            "messageAckRate" => acknowledges = json.figure()? > 0.0,
+            "numberOfEntriesSinceFirstNotAckedMessage" => delivered = json.figure()? as u64,
             "unackedMessages" => own.unacked = json.figure()? as u32,
             "type" => own.kind = Kind::named(json.value()?.trim_matches('"')),
             "blockedSubscriptionOnUnackedMsgs" => own.blocked |= json.value()? == "true",
@@ -143,6 +215,9 @@ fn subscription(json: &mut Scanner<'_>, name: &str) -> Option<SubscriptionFigure
         }
         Some(())
     })?;
+    own.redelivers |= !acknowledges && own.rate_out > 0.0;
+    // That count includes the place of the next entry.
+    *span = own.backlog.max(delivered.saturating_sub(1)).max(*span);
     Some(own)
 }
 

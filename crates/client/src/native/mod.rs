@@ -21,11 +21,6 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// glibc takes a smaller buffer from its heaps, where large ones that come and go leave holes as large
-/// as the survey. A buffer of `OWN_MAPPING` goes back to the system, and costs only what is filled.
-const LARGE_REPLY: usize = 512 << 10;
-const OWN_MAPPING: usize = 32 << 20;
-
 pub struct HttpTransport {
     client: reqwest::Client,
     credentials: Credentials,
@@ -106,11 +101,7 @@ pub async fn receive(
         match reply.chunk().await {
             Ok(None) => return Ok(response),
             Ok(Some(chunk)) if response.body.len() + chunk.len() <= request.reply_limit => {
-                if response.body.len() + chunk.len() > LARGE_REPLY
-                    && response.body.capacity() < OWN_MAPPING
-                {
-                    response.body.reserve_exact(OWN_MAPPING);
-                }
+                crate::buffer::make_room(&mut response.body, chunk.len());
                 response.body.extend_from_slice(&chunk)
             }
             Ok(Some(_)) => {

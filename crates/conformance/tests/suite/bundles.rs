@@ -104,7 +104,7 @@ fn example(cluster: &Cluster, route: Route, topic: &TopicName) -> Call {
         "{bundle}" => Some("0x00000000_0x40000000"),
         "{subscription}" | "{name}" => Some("some"),
         "{local}" => Some(topic.local_name()),
-        "{version}" => Some("0"),
+        "{version}" | "{milliseconds}" => Some("0"),
         _ => None,
     });
     Call { arguments: arguments.map(str::to_owned).collect(), ..Call::on_topic(route, topic) }

@@ -30,8 +30,9 @@ crate::cases![
 async fn cause(cluster: &Cluster, topic: &TopicName) -> Option<(&'static str, Remedy)> {
     let settings = &cluster.client.settings(topic, Wake::IfNeeded).await.unwrap();
     let stats = Api(&cluster.client).stats(&Target::Service, topic).await.unwrap();
-    let look = Look { name: topic.clone(), at: 0, stats, internal: None };
-    let case = Case { topic, looks: vec![(&look, None)], partitions: 1, sampled: false, settings };
+    let look = Look::new(topic.clone(), 0, stats, None);
+    let (looks, surroundings) = (vec![(&look, None)], &Default::default());
+    let case = Case { topic, looks, partitions: 1, sampled: false, settings, surroundings };
     let finding = diagnose(&case).into_iter().next()?;
     Some((finding.code, finding.remedy?))
 }

@@ -58,7 +58,10 @@ pub fn total(loads: impl IntoIterator<Item = Option<Load>>) -> Option<Load> {
 pub enum Metric {
     #[default]
     Throughput,
+    /// Published and delivered together.
     Messages,
+    Published,
+    Delivered,
     Backlog,
     Storage,
     Clients,
@@ -66,8 +69,10 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Throughput,
+        Self::Published,
+        Self::Delivered,
         Self::Messages,
         Self::Backlog,
         Self::Storage,
@@ -79,6 +84,8 @@ impl Metric {
         match self {
             Self::Throughput => "throughput",
             Self::Messages => "messages",
+            Self::Published => "published",
+            Self::Delivered => "delivered",
             Self::Backlog => "backlog",
             Self::Storage => "storage",
             Self::Clients => "clients",
@@ -88,7 +95,7 @@ impl Metric {
 
     pub fn label(self) -> &'static str {
         match self {
-            Self::Messages => "message rate",
+            Self::Messages => "published and delivered",
             Self::Topics => "loaded topics",
             other => other.key(),
         }
@@ -102,6 +109,8 @@ impl Metric {
         match self {
             Self::Throughput => load.throughput(),
             Self::Messages => f64::from(load.messages_in) + f64::from(load.messages_out),
+            Self::Published => load.messages_in.into(),
+            Self::Delivered => load.messages_out.into(),
             Self::Backlog => load.backlog as f64,
             Self::Storage => load.storage_bytes as f64,
             Self::Clients => f64::from(load.clients()),
@@ -113,7 +122,7 @@ impl Metric {
         let value = self.of(load);
         match self {
             Self::Throughput => units::throughput(value),
-            Self::Messages => units::rate(value),
+            Self::Messages | Self::Published | Self::Delivered => units::rate(value),
             Self::Storage => units::size(value),
             Self::Backlog | Self::Clients | Self::Topics => units::count(value as u64),
         }

@@ -2,7 +2,9 @@
 
 pub mod access;
 pub mod balance;
+pub mod bookies;
 pub mod brokers;
+pub mod colour;
 pub mod coverage;
 pub mod diagnosis;
 pub mod http;

@@ -59,7 +59,14 @@ impl<'de> Deserialize<'de> for Figure {
 pub struct TopicStats {
     pub msg_rate_in: Figure,
     pub msg_rate_out: Figure,
+    pub msg_throughput_in: Figure,
     pub msg_in_counter: Option<i64>,
+    pub bytes_in_counter: Option<i64>,
+    /// How often a producer's connection was paused, since the broker's last report.
+    pub publish_rate_limited_times: i64,
+    pub waiting_publishers: i64,
+    /// That of the cursor furthest behind, and only if it was asked for.
+    pub earliest_msg_publish_time_in_backlogs: i64,
     pub ongoing_txn_count: i64,
     pub storage_size: Option<i64>,
     pub backlog_size: Option<i64>,
@@ -75,6 +82,7 @@ pub struct TopicStats {
 #[serde(default, rename_all = "camelCase")]
 pub struct PublisherStats {
     pub producer_name: String,
+    pub access_mode: Option<String>,
     pub address: Option<String>,
     pub connected_since: Option<String>,
     pub client_version: Option<String>,
@@ -101,8 +109,14 @@ pub struct SubscriptionStats {
     pub backlog_size: Option<i64>,
     pub msg_delayed: i64,
     pub msg_rate_out: Figure,
+    pub msg_rate_redeliver: Figure,
+    pub message_ack_rate: Figure,
     pub msg_out_counter: Option<i64>,
     pub bytes_out_counter: Option<i64>,
+    /// Only if it was asked for.
+    pub earliest_msg_publish_time_in_backlog: i64,
+    /// 0 if the cursor has not moved since the topic was loaded.
+    pub last_mark_delete_advanced_timestamp: i64,
     pub unacked_messages: i64,
     pub blocked_subscription_on_unacked_msgs: bool,
     pub active_consumer_name: Option<String>,
@@ -126,12 +140,51 @@ pub struct ConsumerStats {
     pub blocked_consumer_on_unacked_msgs: bool,
     pub draining_hashes_count: i64,
     pub msg_rate_out: Figure,
+    pub msg_out_counter: Option<i64>,
+    pub avg_messages_per_entry: Figure,
+    /// Under Key_Shared, from 4.0.
+    pub key_hash_range_arrays: Option<Vec<[i64; 2]>>,
+    /// Before that, each as `[0, 32767]`.
+    pub key_hash_ranges: Option<Vec<String>>,
+}
+
+impl SubscriptionStats {
+    /// The entries of its backlog that are not delayed.
+    pub fn due(&self) -> i64 {
+        self.msg_backlog.saturating_sub(self.msg_delayed).max(0)
+    }
+}
+
+impl ConsumerStats {
+    pub fn hash_ranges(&self) -> Vec<[i64; 2]> {
+        let written = self.key_hash_ranges.iter().flatten();
+        let written = written.filter_map(|range| serde_json::from_str(range).ok());
+        self.key_hash_range_arrays.clone().unwrap_or_else(|| written.collect())
+    }
+}
+
+/// One that a coordinator lists as open.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Transaction {
+    /// As `(0,7)`: its coordinator, and its number there.
+    pub txn_id: String,
+    pub status: String,
+    pub open_timestamp: u64,
+    /// Despite its name, the milliseconds that it may stay open.
+    pub timeout_at: u64,
+    pub owner: Option<String>,
+    pub produced_partitions: BTreeMap<String, IgnoredAny>,
 }
 
 /// `internalStats`. Cursor names are URL-encoded.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct InternalStats {
+    /// That of its ledgers, such as `LedgerOpened` or `Terminated`.
+    pub state: String,
+    pub last_ledger_creation_failure_timestamp: Option<String>,
+    pub pending_add_entries_count: i64,
     pub last_confirmed_entry: Option<String>,
     pub cursors: BTreeMap<String, CursorStats>,
     pub ledgers: Vec<LedgerStats>,
@@ -162,6 +215,12 @@ pub struct CursorStats {
 }
 
 impl InternalStats {
+    /// The name of the cursor that replicates to a cluster.
+    pub fn replicator_cursor(&self, cluster: &str) -> Option<String> {
+        let name = format!("pulsar.repl.{cluster}");
+        self.cursor(&name).map(|_| name)
+    }
+
     pub fn cursor(&self, subscription: &str) -> Option<&CursorStats> {
         let is_it = |key: &str| super::http::decode(key).is_some_and(|name| name == subscription);
         self.cursors.iter().find(|(key, _)| is_it(key)).map(|(_, cursor)| cursor)

@@ -23,6 +23,16 @@ pub fn counted(number: i64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+pub fn entries(number: impl Into<i128>) -> String {
+    let number: i128 = number.into();
+    format!("{} {}", count(number), if number == 1 { "entry" } else { "entries" })
+}
+
+/// `85%`, from a share of 0.85.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 100.0).round() as i64)
+}
+
 /// `a`, `a and b`, `a, b and c`.
 pub fn list(items: &[String]) -> String {
     match items {
@@ -123,7 +133,8 @@ pub fn age(milliseconds: u64) -> String {
     match milliseconds / 1000 {
         seconds @ 0..120 => format!("{seconds} s"),
         seconds @ 120..7200 => format!("{} min", seconds / 60),
-        seconds => format!("{} h", seconds / 3600),
+        seconds @ 7200..259_200 => format!("{} h", seconds / 3600),
+        seconds => format!("{} days", count(seconds / 86_400)),
     }
 }
 

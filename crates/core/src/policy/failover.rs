@@ -2,9 +2,9 @@
 
 use super::replication::{decider, forces};
 use super::{Explanation, Source};
-use crate::internal::units::{list, plural};
+use crate::internal::units::{entries, list, plural};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -13,6 +13,8 @@ pub enum Hazard {
     OneCluster,
     ReplicatorDisconnected,
     FeatureOff,
+    ReplicationBehind,
+    AbsentThere,
 }
 
 impl Hazard {
@@ -22,6 +24,8 @@ impl Hazard {
             Self::OneCluster => "one cluster only",
             Self::ReplicatorDisconnected => "replicator disconnected",
             Self::FeatureOff => "off on the broker",
+            Self::ReplicationBehind => "replication behind",
+            Self::AbsentThere => "absent on the other side",
         }
     }
 }
@@ -35,6 +39,12 @@ pub struct Sighted {
     pub alone: usize,
     /// Clusters to which some partition's replicator is not connected.
     pub disconnected: BTreeSet<String>,
+    /// The entries that wait for each cluster, where they are more than those on their way.
+    pub behind: BTreeMap<String, u64>,
+    /// The clusters that were asked, and lack it on some partition.
+    pub absent_in: BTreeSet<String>,
+    /// The clusters that were not asked.
+    pub unasked: BTreeSet<String>,
     /// An owner with `enableReplicatedSubscriptions=false`.
     pub feature_off_at: Option<String>,
 }
@@ -50,6 +60,8 @@ impl Sighted {
             (self.alone > 0, Hazard::OneCluster),
             (!self.disconnected.is_empty(), Hazard::ReplicatorDisconnected),
             (self.feature_off_at.is_some(), Hazard::FeatureOff),
+            (!self.behind.is_empty(), Hazard::ReplicationBehind),
+            (self.is_marked() && !self.absent_in.is_empty(), Hazard::AbsentThere),
         ];
         all.into_iter().filter(|(holds, _)| *holds).map(|(_, hazard)| hazard).collect()
     }
@@ -89,6 +101,19 @@ impl Sighted {
                 "The replicator to {} is not connected.",
                 list(&Vec::from_iter(self.disconnected.clone()))
             ));
+        }
+        for (cluster, waiting) in &self.behind {
+            sentences.push(format!("Not yet in {cluster}: {}.", entries(*waiting)));
+        }
+        let named = |clusters: &BTreeSet<String>| list(&Vec::from_iter(clusters.clone()));
+        if self.is_marked() && !self.absent_in.is_empty() {
+            sentences.push(format!(
+                "It does not exist in {} yet; Pulsar creates it there once a consumer's acknowledgement passes a snapshot.",
+                named(&self.absent_in)
+            ));
+        }
+        if self.is_marked() && !self.unasked.is_empty() {
+            sentences.push(format!("It was not looked for in {}.", named(&self.unasked)));
         }
         sentences.extend(
             self.feature_off_at

@@ -14,6 +14,15 @@ pub struct SharedLimit {
 }
 
 impl SharedLimit {
+    pub fn resource_group(&self) -> Option<&str> {
+        self.resource_group.as_deref()
+    }
+
+    /// Messages and bytes a second.
+    pub fn rate(&self) -> Option<[i64; 2]> {
+        self.rate.clone().ok().map(Into::into)
+    }
+
     fn rate_text(&self) -> Option<String> {
         let (messages, bytes) = *self.rate.as_ref().ok()?;
         let positive = |limit: i64| (limit > 0).then_some(limit);

@@ -27,12 +27,12 @@ fn scene(arrived: i64, delivered: i64, acknowledged: i64) -> Scene {
     }
 }
 
-fn with(mut object: Value, more: &Value) -> Value {
+pub fn with(mut object: Value, more: &Value) -> Value {
     object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     object
 }
 
-fn topic() -> TopicName {
+pub fn topic() -> TopicName {
     "shop/orders/created".parse().unwrap()
 }
 
@@ -52,6 +52,7 @@ impl Scene {
                 json!({"lastConfirmedEntry": format!("7:{last}"), "cursors": cursors}),
             )
             .ok(),
+            oldest: Default::default(),
         }
     }
 
@@ -63,12 +64,22 @@ impl Scene {
             partitions: 1,
             sampled: false,
             settings,
+            surroundings: &Default::default(),
         })
     }
 }
 
-fn codes(findings: &[Finding]) -> String {
+pub fn codes(findings: &[Finding]) -> String {
     findings.iter().map(|finding| finding.code).collect::<Vec<_>>().join(" ")
+}
+
+/// Two consumers with half of the hashes each.
+fn shared_by_key(rates: [f64; 2]) -> Value {
+    let consumer = |index: usize| {
+        let ranges = [[index * 32_768, index * 32_768 + 32_767]];
+        json!({"consumerName": format!("worker-{index}"), "availablePermits": 900, "msgRateOut": rates[index], "keyHashRangeArrays": ranges})
+    };
+    json!({"type": "Key_Shared", "consumers": [consumer(0), consumer(1)]})
 }
 
 #[test]
@@ -178,6 +189,22 @@ fn each_cause_is_told_from_the_others() {
             false,
         ),
         (scene(200, 50, 50), "falling-behind", "200 messages arrived", false),
+        (
+            Scene {
+                own: json!({"msgRateRedeliver": 40.0, "unackedMessages": 40}),
+                ..scene(0, 400, 0)
+            },
+            "redelivery-loop",
+            "40 msg/s",
+            false,
+        ),
+        (Scene { own: shared_by_key([85.0, 15.0]), ..scene(200, 50, 50) }, "hot-key", "85%", false),
+        (
+            Scene { own: shared_by_key([55.0, 45.0]), ..scene(200, 50, 50) },
+            "falling-behind",
+            "200 messages arrived",
+            false,
+        ),
     ] {
         let findings = scene.findings(&plain, true);
         assert_eq!(codes(&findings), code, "{} {}", scene.own, scene.consumer);
@@ -248,7 +275,8 @@ fn a_backlog_behind_the_last_entry_is_caught_up() {
             looks: vec![(&later, Some(&look))],
             partitions: 1,
             sampled: false,
-            settings
+            settings,
+            surroundings: &Default::default(),
         })),
         "backlog-is-estimate"
     );
@@ -271,6 +299,7 @@ fn one_stalled_partition_is_flagged_and_unloaded_alone() {
         partitions: 4,
         sampled: false,
         settings: &settings("", json!({}), &[]),
+        surroundings: &Default::default(),
     });
     assert_eq!(
         (codes(&findings).as_str(), &findings[0].remedy),

@@ -1,10 +1,12 @@
 //! Core's rules, as tables and as seeded properties.
 #![allow(clippy::unwrap_used, clippy::panic, clippy::indexing_slicing)]
 
+mod bookies;
 mod diagnosis;
 mod editing;
 mod files;
 mod names;
+mod outages;
 mod ownership;
 mod planning;
 mod policies;

@@ -6,6 +6,7 @@ use super::together::{self, Checked, Refusal};
 use super::views::{Field, Form, Plan, Preview};
 use super::{PolicyChange, Wanted};
 use pulsarscope_client::{Client, Error};
+use pulsarscope_core::internal::bookies::Quorum;
 use pulsarscope_core::internal::policy::edit::{self, Backlog, Problem, Slot, Step, Unit};
 use pulsarscope_core::internal::policy::{Shape, number, replication};
 use pulsarscope_core::internal::secrets;
@@ -53,7 +54,11 @@ pub async fn preview(
         preview.context.push(state.settings.enforcer.sentence());
     }
     let problems = match together::check(&state) {
-        Ok(checked) => {
+        Ok(mut checked) => {
+            if let Some(warning) = bookie_shortage(surveyor, &state, &checked.value).await {
+                checked.assessment.warnings.insert(0, warning);
+                checked.assessment.grave = true;
+            }
             preview.plan = Some(plan(&state, checked, largest_backlog(&parts)));
             Vec::new()
         }
@@ -82,6 +87,28 @@ pub async fn preview(
         });
     }
     Ok(preview)
+}
+
+/// Pulsar takes any quorum, and fails only when it next needs a ledger.
+async fn bookie_shortage(
+    surveyor: &Surveyor,
+    state: &PolicyState<'_>,
+    value: &Value,
+) -> Option<String> {
+    let slot = Some(&state.draft.slot).filter(|slot| slot.policy.key == "persistence")?;
+    let after = slot.explain(&slot.changed(&state.settings, &state.stored, value));
+    let quorum = Quorum::of(&after.outcome?.0)?;
+    Some(match surveyor.bookies().await {
+        Ok(bookies) => format!(
+            "{} With it, no topic could load or begin its next ledger, and every send would fail.",
+            bookies.shortage(quorum, None)?
+        ),
+        Err(error) if quorum.ensemble > 1 => format!(
+            "It takes {} bookies, and it is not known whether there are so many: {error}.",
+            quorum.ensemble
+        ),
+        Err(_) => return None,
+    })
 }
 
 fn reason(problems: &[Problem], field: &str) -> Option<String> {

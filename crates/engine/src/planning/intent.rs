@@ -64,6 +64,8 @@ pub struct OwnershipChange {
     pub pace: Duration,
     /// The moves of a rebalance and their brokers, once they are chosen.
     pub chosen: Vec<(NamespaceName, BundleRange, String)>,
+    /// The brokers that a drain prefers, within a rolling restart.
+    pub towards: Vec<String>,
 }
 
 impl TryFrom<String> for OwnershipChange {
@@ -130,6 +132,7 @@ impl OwnershipChange {
             max_moves: Self::MAX_MOVES,
             pace: Duration::from_secs(1),
             chosen: Vec::new(),
+            towards: Vec::new(),
         }
     }
 
@@ -248,6 +251,7 @@ impl OwnershipChange {
                 .map(chosen)
                 .collect::<Option<_>>()
                 .ok_or_else(|| unknown(Param::Chosen))?,
+            towards: Vec::new(),
         })
     }
 }

@@ -52,7 +52,11 @@ async fn from_scratch(cx: &Context<'_>, intent: &OwnershipChange) -> Result<Owne
     plan(cx, &surveyor, intent).await
 }
 
-async fn plan(cx: &Context<'_>, surveyor: &Surveyor, intent: &OwnershipChange) -> Result<OwnershipPlan, Error> {
+async fn plan(
+    cx: &Context<'_>,
+    surveyor: &Surveyor,
+    intent: &OwnershipChange,
+) -> Result<OwnershipPlan, Error> {
     let (client, names) = (&surveyor.client, &intent.namespaces);
     let capabilities = &cx.capabilities;
     let needs_bundle = matches!(intent.kind, Kind::Move | Kind::Split);

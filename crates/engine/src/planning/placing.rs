@@ -127,7 +127,15 @@ impl BundlePlanner<'_> {
                 "It also lists a bundle of {name}, which was deleted. No other broker can take that, and it goes with the restart."
             ));
         }
-        let choices = planner::drain(&self.board(Some(slot), |_, _| true)?, slot);
+        let mut board = self.board(Some(slot), |_, _| true)?;
+        let is_preferred = |slot: &usize| {
+            self.names.get(slot).is_some_and(|name| self.intent.towards.contains(&name.id))
+        };
+        for group in board.namespaces.iter_mut().filter(|own| own.allowed.iter().any(is_preferred))
+        {
+            group.allowed.retain(is_preferred);
+        }
+        let choices = planner::drain(&board, slot);
         self.take(choices, &Action::Move);
         Ok(())
     }

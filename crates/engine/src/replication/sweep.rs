@@ -6,14 +6,15 @@ use pulsarscope_client::explain::{Selection, read_namespace};
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::diagnosis::is_behind;
 use pulsarscope_core::internal::policy::failover::{Hazard, Sighted};
 use pulsarscope_core::internal::policy::{Policy, catalogue, replication};
-use pulsarscope_core::internal::stats::is_internal_cursor;
+use pulsarscope_core::internal::stats::{TopicStats, is_internal_cursor};
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::policy::Settings;
 use pulsarscope_protocol::views;
 use pulsarscope_survey::one_policy::{inheriting, read_own};
-use pulsarscope_survey::{Batch, Listed, Partition, SurveyFilter, Surveyor};
+use pulsarscope_survey::{Batch, Listed, Partition, SurveyFilter, Surveyor, remote};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -160,6 +161,28 @@ impl Sweep<'_> {
         Vec::deserialize(settings.explain_one(policy, None).value()?).ok()
     }
 
+    /// By cluster; `None` for one that was not asked, or did not answer.
+    async fn subscriptions_there(
+        &self,
+        part: &Partition,
+        stats: &TopicStats,
+    ) -> BTreeMap<String, Option<Vec<String>>> {
+        let is_any_marked = stats.subscriptions.values().any(|own| own.is_replicated == Some(true));
+        let mut all = BTreeMap::new();
+        for (cluster, replicator) in stats.replication.iter().filter(|_| is_any_marked) {
+            let there = match replicator.connected {
+                true => remote::named(&self.surveyor.client, cluster).await,
+                false => None,
+            };
+            let names = match there {
+                Some(there) => remote::subscriptions(there, &part.name).await.ok(),
+                None => None,
+            };
+            all.insert(cluster.clone(), names);
+        }
+        all
+    }
+
     async fn check(
         &self,
         listed: &Listed,
@@ -200,6 +223,10 @@ impl Sweep<'_> {
                     .replication
                     .retain(|name, _| clusters.as_ref().is_none_or(|listed| listed.contains(name)));
             }
+            let there = match self.mode {
+                Mode::Look => self.subscriptions_there(part, &stats).await,
+                Mode::Due => BTreeMap::new(),
+            };
             let feature_off = switched_off.contains(&part.owner);
             let durable = stats
                 .subscriptions
@@ -220,6 +247,19 @@ impl Sweep<'_> {
                         .filter(|(_, replicator)| !replicator.connected)
                         .map(|(cluster, _)| cluster.clone()),
                 );
+                for (cluster, replicator) in &stats.replication {
+                    let waiting = replicator.replication_backlog.max(0) as u64;
+                    if is_behind(waiting, replicator.msg_rate_out.or_zero()) {
+                        *sighted.behind.entry(cluster.clone()).or_default() += waiting;
+                    }
+                }
+                for (cluster, names) in &there {
+                    match names {
+                        Some(names) if names.contains(name) => {}
+                        Some(_) => drop(sighted.absent_in.insert(cluster.clone())),
+                        None => drop(sighted.unasked.insert(cluster.clone())),
+                    }
+                }
                 if feature_off {
                     sighted.feature_off_at =
                         Some(part.owner.clone().unwrap_or_else(|| "The broker".to_owned()));

@@ -52,7 +52,8 @@ struct BundleStep<'a> {
     witnesses: Witnesses,
 }
 
-pub(crate) async fn run(runner: &Runner<'_>, plan: &OwnershipPlan) -> Report {
+/// `towards` are the brokers that a drain prefers.
+pub(crate) async fn run(runner: &Runner<'_>, plan: &OwnershipPlan, towards: &[String]) -> Report {
     let run = Run { executor: BundleExecutor::new(runner, plan), reported: Mutex::default() };
     let (mut items, mut steps) = (Vec::new(), plan.steps.clone());
     for round in 1..=DRAIN_ROUNDS {
@@ -75,7 +76,11 @@ pub(crate) async fn run(runner: &Runner<'_>, plan: &OwnershipPlan) -> Report {
         };
         runner.pause(RECONNECTING).await;
         lock(&run.reported).take();
-        let drain = OwnershipChange { broker, ..OwnershipChange::new(Kind::Drain) };
+        let drain = OwnershipChange {
+            broker,
+            towards: towards.to_vec(),
+            ..OwnershipChange::new(Kind::Drain)
+        };
         steps =
             planning::within(runner.cx, &drain).await.map(|again| again.steps).unwrap_or_default();
     }

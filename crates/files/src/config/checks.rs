@@ -3,6 +3,7 @@
 use super::{Cluster, Config, Gateway, Oidc, SignIn, Token, layout};
 use pulsarscope_core::internal::access::Grant;
 use pulsarscope_core::internal::check_part;
+use pulsarscope_core::internal::diagnosis::ContactKeys;
 use pulsarscope_core::internal::http::split_origin;
 use pulsarscope_core::internal::login::{Login, OAuth2, Secret, Tls};
 use pulsarscope_core::internal::units::list;
@@ -147,7 +148,12 @@ pub fn config(file: layout::File, folder: &Path) -> Result<Config, Problem> {
             grant: grant(table, token, &names)?,
         });
     }
-    Ok(Config { clusters, gateway, sign_in })
+    let usual = ContactKeys::default();
+    let contact_keys = ContactKeys {
+        owner: file.contacts.owner_property.unwrap_or(usual.owner),
+        runbook: file.contacts.runbook_property.unwrap_or(usual.runbook),
+    };
+    Ok(Config { clusters, gateway, sign_in, contact_keys })
 }
 
 fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster, Problem> {
@@ -233,6 +239,8 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         tls,
         client_conf: own.client_conf.map(|path| table.path(path)),
         broker_urls: own.broker_urls,
+        bookie_urls: own.bookie_urls,
+        colour: own.colour,
         tenants: own.tenants,
         owners_by_bundle: own.owners_by_bundle,
         owners_in_bulk: own.owners_in_bulk,

@@ -2,6 +2,7 @@
 
 use pulsarscope_core::FileError;
 use pulsarscope_core::internal::access::Role;
+use pulsarscope_core::internal::colour::Colour;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -27,6 +28,8 @@ tables! {
         pub clusters: BTreeMap<String, Cluster>,
         #[serde(default)]
         pub gateway: Gateway,
+        #[serde(default)]
+        pub contacts: Contacts,
         pub oidc: Option<Oidc>,
         #[serde(default)]
         pub groups: Vec<Holder>,
@@ -38,6 +41,9 @@ tables! {
         pub admin_url: Option<String>,
         pub client_conf: Option<PathBuf>,
         pub pulsar_name: Option<String>,
+        pub colour: Option<Colour>,
+        #[serde(default)]
+        pub bookie_urls: Vec<String>,
         pub token_file: Option<PathBuf>,
         pub user: Option<String>,
         pub password_file: Option<PathBuf>,
@@ -57,6 +63,12 @@ tables! {
         pub read_only: bool,
         pub replicate_subscription_state: Option<bool>,
         pub reconcile_seconds: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub struct Contacts {
+        pub owner_property: Option<String>,
+        pub runbook_property: Option<String>,
     }
 
     pub struct OAuth2 {

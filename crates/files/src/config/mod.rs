@@ -6,6 +6,8 @@ mod layout;
 use crate::{client_conf, read_limited};
 use pulsarscope_core::FileError;
 use pulsarscope_core::internal::access::Grant;
+use pulsarscope_core::internal::colour::Colour;
+use pulsarscope_core::internal::diagnosis::ContactKeys;
 use pulsarscope_core::internal::login::{Login, Secret, Tls};
 use pulsarscope_core::internal::text;
 use std::path::{Path, PathBuf};
@@ -18,6 +20,7 @@ pub struct Config {
     pub clusters: Vec<Cluster>,
     pub gateway: Gateway,
     pub sign_in: SignIn,
+    pub contact_keys: ContactKeys,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +34,8 @@ pub struct Cluster {
     /// `load` takes the three above from this file.
     pub client_conf: Option<PathBuf>,
     pub broker_urls: Vec<String>,
+    pub bookie_urls: Vec<String>,
+    pub colour: Option<Colour>,
     pub tenants: Vec<String>,
     pub owners_by_bundle: bool,
     pub owners_in_bulk: bool,

@@ -11,7 +11,7 @@ fn read(file: impl AsRef<[u8]>) -> Result<Config, String> {
 
 #[test]
 fn every_key_of_version_1_is_read() {
-    let Config { clusters, gateway, sign_in } = read(VERSION_1).unwrap();
+    let Config { clusters, gateway, sign_in, .. } = read(VERSION_1).unwrap();
     assert_eq!(
         clusters.iter().map(|cluster| cluster.name.as_deref().unwrap()).collect::<Vec<_>>(),
         ["us-east", "cloud", "eu-west", "lab"]

@@ -5,13 +5,15 @@ use crate::lab::{Lab, PART, START};
 use pulsarscope_client::Error;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
+use pulsarscope_client::transport::BoxFuture;
 use pulsarscope_core::internal::http::{Method, Query, Response};
 use pulsarscope_core::internal::stats::Position;
+use pulsarscope_engine::restart::Attendant;
 use pulsarscope_engine::{Context, Report, Request, Unwatched, plan, run};
 use pulsarscope_protocol::jobs::Verdict;
 use pulsarscope_sim::{Config, Dialect};
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -67,6 +69,11 @@ fn requests() -> Vec<Value> {
         json!({"delete-isolation": {"cluster": "us-east", "name": "old"}}),
         json!({"set-setting": {"key": SETTING, "value": "77"}}),
         json!({"remove-setting": {"key": SETTING}}),
+        json!({"set-resource-group": {"name": "storefront", "messages": 9000}}),
+        json!({"delete-resource-group": {"name": "old"}}),
+        json!({"abort-transaction": {"transaction": "(0,4711)"}}),
+        json!({"check-health": {}}),
+        json!({"restart-brokers": {"done": [BROKER, BROKER.replace('2', "3")], "pace_ms": 0}}),
         json!({"many": [
             {"create-tenant": {"tenant": "one", "roles": []}},
             {"create-tenant": {"tenant": "other", "roles": []}},
@@ -85,8 +92,19 @@ fn requests() -> Vec<Value> {
 
 async fn carry_out(lab: &Lab, request: &Value) -> Result<Report, Error> {
     let request: Request = serde_json::from_value(request.clone()).unwrap();
-    let cx = Context::new(&lab.client);
+    let cx = Context { attendant: Some(lab), ..Context::new(&lab.client) };
     Ok(run(&cx, &plan(&cx, &request).await?, &Unwatched).await)
+}
+
+impl Attendant for Lab {
+    fn restart<'a>(&'a self, broker: &'a str) -> BoxFuture<'a, Result<(), Error>> {
+        self.brokers.simulator.restart(broker);
+        Box::pin(async { Ok(()) })
+    }
+
+    fn problems(&self) -> BoxFuture<'_, BTreeMap<String, String>> {
+        Box::pin(async { BTreeMap::new() })
+    }
 }
 
 async fn prepared(request: &Value) -> Lab {
@@ -105,6 +123,7 @@ async fn prepared(request: &Value) -> Lab {
         json!({"create-topic": {"topic": quiet, "partitions": 0}}),
         json!({"set-isolation": {"cluster": "us-east", "name": "old", "policy": isolation}}),
         json!({"set-setting": {"key": SETTING, "value": "99"}}),
+        json!({"set-resource-group": {"name": "old", "messages": 5}}),
     ];
     for place in [json!({"namespace": "public/default"}), json!({"topic": quiet})] {
         setup.push(json!({"set-property": {"place": place, "key": "old", "value": "a"}}));

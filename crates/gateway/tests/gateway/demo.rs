@@ -37,8 +37,10 @@ impl Demo {
         let brokers = Arc::new(Brokers(Simulator::new(config.clone(), 0), Instant::now()));
         let connection = Connection::new(&brokers.0.service_url(), brokers.clone()).unwrap();
         let session = Session { read_only: false, demo: true };
-        let screens =
-            Screens::new(ClusterService::new(Client::over(connection), session, Vec::new()));
+        let mut service = ClusterService::new(Client::over(connection), session, Vec::new());
+        let restarting = brokers.clone();
+        service.restarter = Some(Box::new(move |id: &str| restarting.0.restart(id)));
+        let screens = Screens::new(service);
         let screens =
             Arc::new(screens.with_reset(move || brokers.0.reset(config.clone(), brokers.now())));
         let running = screens.clone();

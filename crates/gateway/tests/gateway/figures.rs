@@ -258,7 +258,8 @@ async fn the_overview_says_how_old_its_all_clear_is_and_follows_the_next_report(
     let cluster = Watched::new(Config::empty(1));
     cluster.abandoned("public/default/stuck", 0).await;
     let calm = cluster.watch("screen/overview", 56).await.to_string();
-    assert!(calm.contains("Nothing needs attention, by figures up to 6"), "{calm}");
+    let words = ["Nothing needs attention in what", "suspect backlog, by figures up to 6"];
+    assert!(words.iter().all(|words| calm.contains(words)), "{calm}");
     let later = cluster.watch("screen/overview", 10).await.to_string();
     assert!(later.contains("Checked 1 of 1 suspect topic, by figures up to"), "{later}");
 }
@@ -324,12 +325,12 @@ async fn problems_outlast_the_brokers_that_stop_answering() {
         assert!(before >= 8 && problems(&during) >= before, "{before}, {}", problems(&during));
         let text = during.to_string();
         assert!(
-            text.contains("could not be checked again") && text.contains("Last seen"),
+            text.contains("could not be checked again") && text.contains("last seen "),
             "{text}"
         );
 
         silent.for_each(|index| cluster.brokers.simulator.set_health(index, Health::Up));
-        assert!(!cluster.watch("screen/overview", 40).await.to_string().contains("Last seen"));
+        assert!(!cluster.watch("screen/overview", 40).await.to_string().contains("last seen"));
     }
 }
 

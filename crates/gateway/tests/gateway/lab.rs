@@ -42,7 +42,8 @@ impl Transport for Brokers {
         Box::pin(async move {
             let call = Call { body: request.body.clone(), ..call_of(&request) };
             self.calls.lock().unwrap().push(call.clone());
-            let simulated = || self.simulator.handle(&request, self.now()).unwrap();
+            let simulated =
+                || self.simulator.handle(&request, self.now()).unwrap_or(Response::empty(503));
             self.network.lock().unwrap()(&call, &simulated)
         })
     }

@@ -38,13 +38,13 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
     let in_scope = match grant.tenants.as_deref() {
         None => true,
         Some([tenant]) => {
-            SHARED.contains(&pattern)
+            (SHARED.contains(&pattern) && method == Method::Get)
                 || pattern == "capabilities"
                 || (of_tenant && tenant == "shop")
         }
         Some(_) => unreachable!(),
     };
-    let structural = ["tenants/", "clusters/", "brokers/configuration/"]
+    let structural = ["tenants/", "clusters/", "brokers/configuration/", "resourcegroups/"]
         .iter()
         .any(|start| pattern.starts_with(start))
         || pattern.contains("/permissions/")

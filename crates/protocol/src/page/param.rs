@@ -60,6 +60,7 @@ params! {
     Policy = "policy",
     Level = "level",
     Entry = "entry",
+    Remote = "remote",
     // Lists
     Filter = "q",
     Sort = "sort",

@@ -25,8 +25,48 @@ impl View {
     /// `None` if there is no such page.
     pub fn page(&self) -> Option<Page> {
         match self.text(Param::Page) {
-            "" => Some(Page::Ownership),
+            // The map was the first page once, and its links of that time name no page.
+            "" if self.params().any(|(param, _)| !matches!(param, Param::Unknown(_))) => {
+                Some(Page::Ownership)
+            }
+            "" => Some(Page::Overview),
             key => Page::parse(key),
+        }
+    }
+
+    /// The same with its page named, so that it stays there whichever parameters go.
+    pub fn named(self) -> Self {
+        match (self.get(Param::Page), self.page()) {
+            (None, Some(page)) => self.with(Param::Page, page.key()),
+            _ => self,
+        }
+    }
+
+    /// What another cluster can show of it: all but a job, a place in a list, and what is only here.
+    pub fn elsewhere(&self) -> Self {
+        use Param::*;
+        let is_local = |param: Param<'_>| {
+            matches!(
+                param,
+                Job | Offset
+                    | Broker
+                    | Bundle
+                    | Range
+                    | Chosen
+                    | Points
+                    | Entry
+                    | At
+                    | Older
+                    | Through
+                    | Remote
+                    | Run
+                    | Wake
+            )
+        };
+        match self.page() {
+            Some(super::Page::Broker) => Self::of(super::Page::Brokers),
+            Some(super::Page::Plan) => Self::of(super::Page::Ownership),
+            _ => self.only(|param| !is_local(param)).named(),
         }
     }
 

@@ -113,3 +113,16 @@ pub fn broker(id: &str) -> String {
 pub fn task(name: &str, more: Pairs<'_>) -> String {
     href(View::of(Page::Task).with(Param::Task, name).with_all(more))
 }
+
+pub fn brokers_tab(tab: &str) -> String {
+    to(Page::Brokers, &[(Param::Tab, tab)])
+}
+
+pub fn replication(cluster: &str) -> String {
+    to(Page::Replication, &[(Param::Remote, cluster)])
+}
+
+/// A view of another of the gateway's clusters.
+pub fn in_cluster(name: &str, view: View) -> String {
+    format!("./clusters/{name}/{}", href(view))
+}

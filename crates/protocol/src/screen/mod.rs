@@ -59,6 +59,8 @@ views! {
         Command { line: String, note: Option<String> },
         /// Values by their time, in milliseconds since the Unix epoch.
         Chart { label: String, unit: Unit, series: Vec<(u64, f64)> },
+        /// Amounts side by side, as shares of the bar's width, in a broker's colour.
+        Bar { label: String, hue: String, parts: Vec<f32> },
         /// Where the result of an action or a job appears.
         Result,
     }

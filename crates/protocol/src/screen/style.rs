@@ -27,6 +27,8 @@ crate::views! {
         Command,
         Added,
         Removed,
+        Subject,
+        Since,
     }
 
     #[derive(Copy)]
@@ -38,6 +40,10 @@ crate::views! {
         Primary,
         Dismiss,
         Choice,
+        /// It opens what is below it, and as `current` closes it.
+        Opener,
+        /// To another site.
+        Outside,
     }
 
     #[derive(Copy)]
@@ -67,6 +73,11 @@ crate::views! {
         Facts,
         Findings,
         Finding,
+        Line,
+        Evidence,
+        Stages,
+        Stage,
+        Bars,
         Words,
         Offer,
         Alternative,

@@ -1,11 +1,13 @@
-//! The brokers, one broker's page, isolation policies, and the bookies.
+//! The brokers, one broker's page, and isolation policies.
 
+mod bookies;
+mod resource_groups;
 mod settings;
 
 use pulsarscope_engine::broker::{SettingKind, isolation_policies};
 use pulsarscope_protocol::page::{Page, Param};
 
-use crate::columns::keyed;
+use crate::columns::{ListColumn, RATES, keyed};
 use crate::context::{AT_ONCE, ScreenContext};
 use crate::list_view::ListView;
 use crate::parts::{
@@ -16,14 +18,23 @@ use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Error, ErrorKind, Target, routes};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::load::Metric;
-use pulsarscope_core::internal::policy::{self, field};
-use pulsarscope_core::internal::units::{plural, sentence};
+use pulsarscope_core::internal::policy::field;
+use pulsarscope_core::internal::units::{age, plural, sentence};
 use pulsarscope_protocol::screen::{
     Block, Cell, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
 use pulsarscope_protocol::views::{Broker, Map};
 use pulsarscope_service::map;
 use serde_json::Value;
+
+const FIGURES: [(&str, Metric); 6] = [
+    ("Topics", Metric::Topics),
+    ("Clients", Metric::Clients),
+    ("Throughput", Metric::Throughput),
+    RATES[0],
+    RATES[1],
+    RATES[2],
+];
 
 fn whole_map(cx: &ScreenContext<'_>) -> Result<Map, Error> {
     cx.guard.require(Demand::new(Role::Viewer, Scope::Cluster), "show the brokers")?;
@@ -38,6 +49,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ("", "Brokers"),
         ("settings", "Settings"),
         ("isolation", "Isolation"),
+        ("resource-groups", "Resource groups"),
         ("bookies", "Bookies"),
     ];
     let (tabs, chosen) = cx.tabs("Brokers", &tabs.map(|(key, label)| (key, label.to_owned())));
@@ -45,7 +57,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         0 => (Refresh::Live, Ok(vec![list(cx, &map).await])),
         1 => (Refresh::Never, settings::compared(cx, &map.brokers).await),
         2 => (Refresh::Live, isolation(cx).await),
-        _ => (Refresh::Live, bookies(cx).await),
+        3 => (Refresh::Live, resource_groups::tab(cx).await),
+        _ => (Refresh::Live, bookies::tab(cx).await),
     };
     let content = match content {
         Err(error) if error.kind() == ErrorKind::Forbidden => {
@@ -53,12 +66,13 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         }
         content => content?,
     };
-    let rebalance = link("Rebalance…", links::plan("rebalance", &[]), LinkStyle::Button);
-    Ok(parts::screen(
-        refresh,
-        [vec![head("Brokers", vec![text("", TextStyle::Spacer), rebalance]), tabs], content]
-            .concat(),
-    ))
+    let tools = vec![
+        text("", TextStyle::Spacer),
+        link("Health check…", links::task("check-health", &[]), LinkStyle::Button),
+        link("Rolling restart…", links::task("restart-brokers", &[]), LinkStyle::Button),
+        link("Rebalance…", links::plan("rebalance", &[]), LinkStyle::Button),
+    ];
+    Ok(parts::screen(refresh, [vec![head("Brokers", tools), tabs], content].concat()))
 }
 
 async fn version(cx: &ScreenContext<'_>, broker: &Broker) -> Option<String> {
@@ -71,6 +85,7 @@ fn flags(cx: &ScreenContext<'_>, broker: &Broker) -> Vec<Tag> {
     // A snapshot of some tenants lacks the others' bundles.
     let is_empty = broker.bundles == 0 && cx.screens.console.snapshot_reach.tenants.is_none();
     let flags = [
+        (broker.silence.is_none() && cx.screens.console.snapshot_at.is_none(), "ready", "good"),
         (broker.leader, "leader", ""),
         (broker.silence.is_some(), "no answer", "danger"),
         (broker.silence.is_none() && is_empty, "empty", "warning"),
@@ -88,10 +103,29 @@ fn share(share: Option<f32>) -> Cell {
     })
 }
 
+/// The share of its direct memory in use, and how long ago it started.
+fn process(cx: &ScreenContext<'_>, broker: &Broker) -> [Cell; 2] {
+    let survey = cx.surveyor().survey();
+    let process = survey
+        .live_brokers()
+        .find(|(_, own)| own.id == broker.name.id)
+        .and_then(|(_, own)| own.process);
+    let process = process.filter(|_| broker.silence.is_none());
+    let direct = process.and_then(|own| own.direct_memory().share());
+    let seconds = process
+        .and_then(|own| own.started_at)
+        .map(|at| (cx.now().saturating_sub(at) / 1000) as f64);
+    [
+        share(direct.map(|share| share as f32)),
+        Cell::measure(seconds, |seconds| format!("{} ago", age(seconds as u64 * 1000))),
+    ]
+}
+
 async fn list(cx: &ScreenContext<'_>, map: &Map) -> Block {
     let versions =
         bounded(AT_ONCE, map.brokers.iter().map(|broker| boxed(version(cx, broker))).collect())
             .await;
+    cx.surveyor().refresh_processes().await;
     let mixed = versions.iter().flatten().any(|one| Some(one) != versions.iter().flatten().next());
     let row = |(broker, version): (&Broker, &Option<String>)| {
         let version = version.as_ref().map_or_else(
@@ -110,23 +144,21 @@ async fn list(cx: &ScreenContext<'_>, map: &Map) -> Block {
             version,
             Cell::count(broker.bundles as u64),
         ];
-        let figures = [Metric::Topics, Metric::Clients, Metric::Throughput, Metric::Messages]
-            .map(|metric| Cell::metric(metric, broker.load));
-        first.into_iter().chain(figures).chain([share(broker.cpu), share(broker.memory)]).collect()
+        let figures = FIGURES.map(|(_, metric)| Cell::metric(metric, broker.load));
+        let last = [share(broker.cpu), share(broker.memory)].into_iter().chain(process(cx, broker));
+        first.into_iter().chain(figures).chain(last).collect()
     };
-    let columns = keyed(
+    let first = keyed(
         &[("broker", "Broker"), ("state", "State"), ("version", "Version")],
-        &[
-            ("bundles", "Bundles"),
-            ("topics", "Topics"),
-            ("clients", "Clients"),
-            ("throughput", "Throughput"),
-            ("messages", "Messages"),
-            ("cpu", "CPU"),
-            ("heap", "Heap"),
-        ],
+        &[("bundles", "Bundles")],
         &[],
     );
+    let figures = FIGURES.map(|(title, metric)| ListColumn::metric(title, metric));
+    let later = [("direct-memory", "Direct"), ("started", "Started")]
+        .map(|(key, title)| ListColumn::figure(key, title).exported_last());
+    let columns =
+        [first, figures.into(), keyed(&[], &[("cpu", "CPU"), ("heap", "Heap")], &[]), later.into()]
+            .concat();
     ListView::new("Brokers", columns, "No broker is registered.")
         .of_all(cx, rows(map.brokers.iter().zip(&versions).map(row)))
 }
@@ -144,24 +176,34 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             links::to(Page::Ownership, &[(Param::View, "brokers"), (Param::Broker, id)]),
             LinkStyle::Button,
         ),
+        link(
+            "Health check…",
+            links::task("check-health", &[(Param::Field("broker"), id)]),
+            LinkStyle::Button,
+        ),
         link("Drain…", links::plan("drain", &[(Param::Broker, id)]), LinkStyle::Button),
     ];
     let carried = broker.load.map_or_else(
         || "not reported".to_owned(),
         |load| {
-            let figures =
-                [Metric::Throughput, Metric::Messages].map(|metric| metric.show(&load)).join(" · ");
+            let [bytes, published, delivered] =
+                [Metric::Throughput, Metric::Published, Metric::Delivered]
+                    .map(|metric| metric.show(&load));
             format!(
-                "{figures} · {} · {}",
+                "{bytes} · {published} in · {delivered} out · {} · {}",
                 plural(load.topics as usize, "loaded topic"),
                 plural(load.clients() as usize, "client")
             )
         },
     );
+    cx.surveyor().refresh_processes().await;
+    let [direct, started] = process(cx, broker);
     let about = vec![
+        ("Started", started.text),
         ("Version", version(cx, broker).await.unwrap_or_else(|| "not known".to_owned())),
         ("Carries", carried),
         ("CPU and heap", format!("{} · {}", share(broker.cpu).text, share(broker.memory).text)),
+        ("Direct memory", direct.text),
     ];
     let (tabs, chosen) = cx.tabs(
         "Broker",
@@ -214,34 +256,4 @@ async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
     Ok(vec![
         list_view.tools(Vec::new(), vec![create]).of_all(cx, rows(entries(&policies).map(row))),
     ])
-}
-
-async fn bookies(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {
-    let (all, racks) =
-        (cx.read(Call::new(routes::BOOKIES)).await?, cx.read(Call::new(routes::RACKS)).await?);
-    let mut ids: Vec<&str> = field(&all, "bookies")
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|bookie| policy::text(bookie, "bookieId"))
-        .collect();
-    ids.sort_unstable();
-    let row = |id: &str| {
-        let placed =
-            entries(&racks).find_map(|(group, bookies)| Some((group.as_str(), bookies.get(id)?)));
-        let (group, about) = placed.unwrap_or(("", &Value::Null));
-        [id, group, policy::text(about, "rack"), policy::text(about, "hostname")]
-            .map(|words| Cell::plain(words, "name"))
-            .to_vec()
-    };
-    let list_view = ListView::new(
-        "Bookies",
-        keyed(
-            &[("bookie", "Bookie"), ("group", "Group"), ("rack", "Rack"), ("host", "Host")],
-            &[],
-            &[],
-        ),
-        "No bookie is registered.",
-    );
-    Ok(vec![list_view.of_all(cx, rows(ids.into_iter().map(row)))])
 }

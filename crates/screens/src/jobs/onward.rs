@@ -13,6 +13,16 @@ fn tab(place: &Place, tab: &str) -> String {
     }
 }
 
+/// The form of a rolling restart that ended early, with what is done left out.
+pub fn resume(request: &Request) -> Option<(&'static str, String)> {
+    let Request::RestartBrokers { done, pace_ms } = request else { return None };
+    let fields = [
+        (Param::Field("skip"), &*done.join("\n")),
+        (Param::Field("pace"), &format!("{pace_ms}ms")),
+    ];
+    Some(("Resume…", links::task("restart-brokers", &fields)))
+}
+
 /// A label and a link. After a failure the form is still there instead.
 pub fn of(request: &Request, verdict: Verdict) -> Option<(&'static str, String)> {
     use Request::*;
@@ -61,6 +71,13 @@ pub fn of(request: &Request, verdict: Verdict) -> Option<(&'static str, String)>
         }
         SetSetting { .. } => ("Show the settings", of_brokers("settings", "overridden")),
         RemoveSetting { .. } => ("Show the settings", of_brokers("settings", "")),
+        SetResourceGroup { .. } | DeleteResourceGroup { .. } => {
+            ("Show the groups", links::brokers_tab("resource-groups"))
+        }
+        AbortTransaction { .. } => ("Back to the Overview", links::page(Page::Overview)),
+        CheckHealth { .. } | RestartBrokers { .. } => {
+            ("Show the brokers", links::page(Page::Brokers))
+        }
         _ => return None,
     })
 }

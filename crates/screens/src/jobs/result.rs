@@ -7,7 +7,7 @@ use crate::parts::{
     self, columns, group, head, link, notice, notice_with, rows, sentence, table, table_card, text,
 };
 use pulsarscope_core::internal::units::{age, count};
-use pulsarscope_engine::Report;
+use pulsarscope_engine::{Report, Request, restart};
 use pulsarscope_protocol::jobs::{JobSummary, StepReport, StepState, Verdict};
 use pulsarscope_protocol::page::{Page, Param, ScreenName};
 use pulsarscope_protocol::screen::{
@@ -51,6 +51,17 @@ pub async fn running(cx: &ScreenContext<'_>) -> Option<Screen> {
             ("Stopping…", "The steps that have begun are finished first.".to_owned())
         }
         [only] if !only.state.remark().is_empty() => ("Checking…", sentence(only.state.remark())),
+        [.., last] if matches!(job.request, Request::RestartBrokers { .. }) => {
+            let remark = Some(last.state.remark())
+                .filter(|own| !own.is_empty() && matches!(last.state, StepState::Checking(_)));
+            (
+                "Working…",
+                remark.map_or_else(
+                    || "Bundles are being moved, or the cluster checked.".to_owned(),
+                    sentence,
+                ),
+            )
+        }
         [] | [_] => ("Working…", String::new()),
         _ => (
             "Working…",
@@ -61,10 +72,23 @@ pub async fn running(cx: &ScreenContext<'_>) -> Option<Screen> {
             ),
         ),
     };
+    // A rolling restart waits for its user.
+    let asked = steps
+        .last()
+        .filter(|_| matches!(job.request, Request::RestartBrokers { .. }) && !summary.stopping);
+    let asked =
+        asked.filter(|last| last.state == StepState::Checking(restart::asking(&last.subject)));
+    let state = match asked {
+        Some(last) => {
+            let next = "Its bundles have moved. This goes on by itself once it is back.";
+            notice(Tone::Warning, sentence(last.state.remark()), next)
+        }
+        None => notice(Tone::Info, headline, detail),
+    };
     let mut blocks = vec![
         head(&job.title, Vec::new()),
         Block::Result,
-        notice(Tone::Info, headline, detail),
+        state,
         group(Layout::Actions, stop_button(&summary).into_iter().collect()),
         text(
             format!("{} It goes on if you leave this page.", when(cx, &summary)),
@@ -126,6 +150,7 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
             });
             let onward = back
                 .next()
+                .or_else(|| onward::resume(report.details.resume.as_ref()?))
                 .or_else(|| onward::of(&job.request, report.verdict))
                 .map(|(label, href)| link(label, href, LinkStyle::Button));
             vec![notice_with(tone, &report.headline, &report.detail, onward.into_iter().collect())]

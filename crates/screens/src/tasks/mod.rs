@@ -7,6 +7,7 @@ mod cursors;
 mod excerpt;
 mod form;
 mod labels;
+mod on_call;
 mod schemas;
 mod topics;
 
@@ -80,6 +81,11 @@ tasks! {
     "delete-isolation", "Delete an isolation policy" => cluster::delete_isolation;
     "set-setting", "Change a broker setting" => cluster::set_setting;
     "remove-setting", "Remove a broker setting's override" => cluster::remove_setting;
+    "set-resource-group", "Set a resource group" => on_call::set_resource_group;
+    "delete-resource-group", "Delete a resource group" => on_call::delete_resource_group;
+    "abort-transaction", "Abort a transaction" => on_call::abort_transaction;
+    "check-health", "Run the brokers' health check" => on_call::check_health;
+    "restart-brokers", "Restart the brokers in turn" => on_call::restart_brokers;
 }
 
 /// The pages of what the task is about.

@@ -1,6 +1,7 @@
 //! The tabs of a topic's page.
 
 mod entries;
+mod ledger_details;
 pub mod messages;
 pub mod owner;
 pub mod partitions;

@@ -1,6 +1,6 @@
 //! Each partition with its bundle and its broker.
 
-use crate::columns::keyed;
+use crate::columns::{ListColumn, RATES, keyed};
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{self, link, notice_with, rows, text};
@@ -66,6 +66,15 @@ fn gaps(topic: &TopicName, partitions: &Partitions) -> Block {
     )
 }
 
+const FIGURES: [(&str, Metric); 6] = [
+    ("Throughput", Metric::Throughput),
+    RATES[0],
+    RATES[1],
+    RATES[2],
+    ("Backlog", Metric::Backlog),
+    ("Clients", Metric::Clients),
+];
+
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     cx.screens.console.await_topic_names().await;
     let location = locate(cx.surveyor(), &cx.topic()?).await?;
@@ -74,8 +83,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             place.hash.map(|hash| format!("{hash:#010x}")).unwrap_or_default(),
             "name quiet",
         );
-        let figures = [Metric::Throughput, Metric::Messages, Metric::Backlog, Metric::Clients]
-            .map(|metric| Cell::metric(metric, place.load));
+        let figures = FIGURES.map(|(_, metric)| Cell::metric(metric, place.load));
         let placed = place.cells(links::bundle(place.name.namespace(), place.range));
         [Cell::plain(place.name.local_name(), "name"), hash]
             .into_iter()
@@ -92,14 +100,11 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             ("broker", "Broker"),
             ("state", "State"),
         ],
-        &[
-            ("throughput", "Throughput"),
-            ("messages", "Messages"),
-            ("backlog", "Backlog"),
-            ("clients", "Clients"),
-        ],
+        &[],
         &[],
     );
+    let columns =
+        [columns, FIGURES.map(|(title, metric)| ListColumn::metric(title, metric)).into()].concat();
     let list =
         ListView::new("Partitions", columns, "").of_all(cx, rows(location.places.iter().map(row)));
     Ok(parts::screen(Refresh::Live, vec![text(location.spread(), TextStyle::Plain), list]))

@@ -1,7 +1,8 @@
 //! A topic's ledgers, and the cursors in them.
 
+use super::ledger_details::Details;
 use super::{answered, awake, partition_cell, read_each};
-use crate::columns::keyed;
+use crate::columns::{ListColumn, keyed};
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{self, notice, rows};
@@ -26,19 +27,22 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         read_each::<InternalStats>(cx, routes::INTERNAL_STATS, &parts).await,
         &mut blocks,
     )?;
-    let each = |cells: fn(&TopicName, &InternalStats) -> Vec<Vec<Cell>>| {
-        reports.iter().flat_map(|(part, internal)| cells(part, internal)).collect::<Vec<_>>()
+    let details = match cx.text(Param::Show) {
+        "cursors" => Details::default(),
+        _ => Details::read(cx, &reports, &mut blocks).await,
     };
+    let later = [ListColumn::figure("age", "Closed"), ListColumn::text("bookies", "Bookies")];
+    let first = keyed(
+        &[("ledger", "Ledger"), ("state", "State")],
+        &[("partition", "Partition"), ("entries", "Entries"), ("size", "Size")],
+        &[],
+    );
     let lists = [
         (
             "",
             "Ledgers",
-            keyed(
-                &[("ledger", "Ledger"), ("state", "State")],
-                &[("partition", "Partition"), ("entries", "Entries"), ("size", "Size")],
-                &[],
-            ),
-            each(ledgers),
+            [first, later.into()].concat(),
+            reports.iter().flat_map(|(part, own)| ledgers(part, own, &details)).collect(),
             "It has no ledger.",
         ),
         (
@@ -54,7 +58,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
                 &[("partition", "Partition"), ("gaps", "Gaps")],
                 &[],
             ),
-            each(cursors),
+            reports.iter().flat_map(|(part, own)| cursors(part, own)).collect::<Vec<_>>(),
             "It has no cursor.",
         ),
     ];
@@ -74,7 +78,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     Ok(parts::screen(Refresh::Live, blocks))
 }
 
-fn ledgers(part: &TopicName, internal: &InternalStats) -> Vec<Vec<Cell>> {
+fn ledgers(part: &TopicName, internal: &InternalStats, details: &Details) -> Vec<Vec<Cell>> {
     let newest_first = internal.filled_ledgers().rev().enumerate();
     newest_first
         .map(|(index, ledger)| {
@@ -97,6 +101,8 @@ fn ledgers(part: &TopicName, internal: &InternalStats) -> Vec<Vec<Cell>> {
                 partition_cell(part),
                 Cell::count(ledger.entries),
                 Cell::measure(Some(ledger.size as f64), size),
+                details.age_cell(ledger.ledger_id),
+                details.bookies_cell(ledger.ledger_id),
             ]
         })
         .collect()

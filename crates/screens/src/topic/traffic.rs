@@ -1,13 +1,14 @@
 //! A topic's rates and sizes over time, and who is connected to it.
 
 use super::{answered, awake, partition_cell, read_each};
-use crate::charts;
 use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{self, group, rows};
+use crate::{charts, findings};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::diagnosis::Stage;
 use pulsarscope_core::internal::stats::TopicStats;
 use pulsarscope_core::internal::units::{age, count, rate, throughput};
 use pulsarscope_engine::moments::Zone;
@@ -21,6 +22,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
     let (parts, mut blocks) = awake(cx, cx.parts(&topic).await?, "Its clients")?;
     let reports = answered(read_each(cx, routes::STATS, &parts).await, &mut blocks)?;
+    blocks.extend(diagnosis(cx, &topic).await);
     blocks.push(measures(cx, &topic));
     if reports.is_empty() {
         return Ok(parts::screen(Refresh::Live, blocks));
@@ -75,7 +77,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
                 &[
                     ("partition", "Partition"),
                     ("backlog", "Backlog"),
-                    ("delay", "Delay"),
+                    ("delay", "Send delay"),
                     ("sent", "Sent"),
                     ("received", "Received"),
                 ],
@@ -98,6 +100,15 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             .of_all(cx, rows(cells))
     }));
     Ok(parts::screen(Refresh::Live, blocks))
+}
+
+/// What holds its producers or replicators up. Each subscription's page has its own.
+async fn diagnosis(cx: &ScreenContext<'_>, topic: &TopicName) -> Option<Block> {
+    let inspection = cx.inspect(topic).await.ok()?;
+    let own = inspection.findings.iter().filter(|finding| finding.stage != Stage::Consumers);
+    let found: Vec<Block> = own.map(findings::entry).collect();
+    (!found.is_empty())
+        .then(|| parts::table_card("Diagnosis", Vec::new(), group(Layout::Findings, found), None))
 }
 
 fn measures(cx: &ScreenContext<'_>, topic: &TopicName) -> Block {

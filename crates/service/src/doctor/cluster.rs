@@ -1,21 +1,64 @@
-//! Findings on ownership and on namespaces' policies, from the survey alone.
+//! Findings on ownership, partitions and namespaces' policies, from the survey alone.
 
 use crate::map;
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
+use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity, Stage};
 use pulsarscope_core::internal::ownership::BundleState;
-use pulsarscope_core::internal::policy::{self, Subject};
-use pulsarscope_core::internal::units::{plural, sentence, short_list};
-use pulsarscope_core::policy::Settings;
+use pulsarscope_core::internal::policy::{self, replication};
+use pulsarscope_core::internal::units::{percent, plural, rate, sentence, short_list};
 use pulsarscope_survey::{Survey, SurveyFilter};
 use std::collections::BTreeMap;
 
+/// Below so many messages a second, an uneven topic is chance.
+const BUSY: f32 = 20.0;
+
 pub fn findings(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
-    match area {
-        SurveyFilter::Cluster => [ownership(survey), policies(survey, area)].concat(),
-        SurveyFilter::Tenants(_) | SurveyFilter::Namespace(_) => policies(survey, area),
-        SurveyFilter::Topic(_) => Vec::new(),
+    let mut findings = hot_partitions(survey, area);
+    if *area == SurveyFilter::Cluster {
+        findings.extend(ownership(survey).into_iter().map(|own| own.at(Stage::Brokers)));
     }
+    if !matches!(area, SurveyFilter::Topic(_)) {
+        findings.extend(policies(survey, area));
+    }
+    findings
+}
+
+fn hot_partitions(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+        for (_, parts) in record.topics.headed().filter(|(head, _)| head.partitioned) {
+            // Just after a move some partitions are in no report, and the others would seem hot.
+            let rates =
+                parts.iter().map(|part| Some((part, survey.load_of(part, None)?.messages_in)));
+            let rates: Vec<_> = rates.collect::<Option<_>>().unwrap_or_default();
+            let total: f32 = rates.iter().map(|(_, rate)| rate).sum();
+            let Some((part, most)) = rates.iter().max_by(|a, b| a.1.total_cmp(&b.1)) else {
+                continue;
+            };
+            let (share, topic) = (f64::from(most / total), part.name(name).base());
+            let is_hot = total >= BUSY && share > 0.5 && share > 1.8 / rates.len() as f64;
+            if !is_hot || matches!(area, SurveyFilter::Topic(only) if only.base() != topic) {
+                continue;
+            }
+            let finding = Finding::new(
+                "hot-partition",
+                Severity::Note,
+                "One partition takes most of the traffic",
+                format!(
+                    "Of {}, partition {} gets {} of {}.",
+                    plural(rates.len(), "partition"),
+                    part.partition.unwrap_or(0),
+                    percent(share),
+                    rate(total.into())
+                ),
+                "More partitions cannot help. Have the producers spread their busiest key over several, or route round robin.",
+            );
+            let finding =
+                finding.about(&topic).at(Stage::Producers).mended_by(Remedy::ShowPartitions);
+            findings.push(Finding { partitions: Vec::from_iter(part.partition), ..finding });
+        }
+    }
+    findings
 }
 
 fn ownership(survey: &Survey) -> Vec<Finding> {
@@ -31,6 +74,7 @@ fn ownership(survey: &Survey) -> Vec<Finding> {
                 sentence(why),
                 fix,
             )
+            .on_server(&broker.name.id)
         };
         findings.extend(broker.silence.iter().map(silent));
     }
@@ -79,10 +123,8 @@ fn ownership(survey: &Survey) -> Vec<Finding> {
 /// One finding for all namespaces that have it in the same words, as when they inherit it.
 fn policies(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
     let mut groups: BTreeMap<_, (policy::Finding, Vec<&NamespaceName>)> = BTreeMap::new();
-    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-        let Some(policies) = record.policies.clone() else { continue };
-        let mut settings = Settings::of(Subject::Namespace(name.clone())).with_namespace(policies);
-        settings = survey.facts.broker.iter().cloned().fold(settings, Settings::with_broker);
+    for name in survey.namespaces.keys().filter(|name| area.covers(name)) {
+        let Some(settings) = survey.settings_of(name) else { continue };
         for explanation in settings.explain_all() {
             for finding in &explanation.findings {
                 let key = (explanation.key(), explanation.policy.title, finding.detail.clone());
@@ -101,14 +143,14 @@ fn policies(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
             listed
         };
         // A setting is no incident, unless it destroys something.
-        let severity = if finding.severity == policy::Severity::Danger {
-            Severity::Danger
-        } else {
-            Severity::Note
+        let severity = match finding.severity {
+            policy::Severity::Danger => Severity::Danger,
+            _ => Severity::Note,
         };
         Finding {
             namespace: names.first().copied().cloned(),
             remedy: Some(Remedy::Explain { policy: key }),
+            stage: if key == replication::KEY { Stage::Replication } else { Stage::Policies },
             ..Finding::new(
                 finding.code,
                 severity,

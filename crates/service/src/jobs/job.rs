@@ -90,6 +90,11 @@ impl Job {
     /// plan has not seen.
     pub(super) fn overtakes(&self, other: &Self, planned_at: u64) -> bool {
         let state = lock(&self.state);
+        // It sends nothing while it waits for a broker, and is far from done.
+        let restarts = |job: &Self| matches!(job.request, Request::RestartBrokers { .. });
+        if state.ended.is_none() && restarts(self) && restarts(other) {
+            return true;
+        }
         let is_all_sent =
             !state.steps.is_empty() && state.steps.iter().all(|step| step.state.is_sent());
         let is_seen =

@@ -1,8 +1,10 @@
 //! Changes that the gateway runs by itself, so that they outlast the tab that began them.
 
+mod attending;
 mod job;
 mod starting;
 
+pub use attending::{RestartBroker, problems};
 pub use job::Job;
 pub use starting::Start;
 

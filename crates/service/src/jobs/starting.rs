@@ -57,7 +57,12 @@ impl Start {
 impl Guard {
     /// `client` is this guard's.
     pub fn engine<'a>(&'a self, client: &'a Client) -> Context<'a> {
-        Context { surveyor: Some(self.console.surveyor()), ..Context::new(client) }
+        let console = &*self.console;
+        Context {
+            surveyor: Some(console.surveyor()),
+            attendant: Some(console),
+            ..Context::new(client)
+        }
     }
 
     fn require_role(&self, role: Role, request: &Request, what: &str) -> Result<(), Error> {

@@ -157,6 +157,7 @@ async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, wh
             Call::new(routes::ISOLATION_POLICIES).argument(cluster),
             Call::new(routes::BOOKIES),
             Call::new(routes::RACKS),
+            Call::new(routes::RESOURCE_GROUPS),
         ]);
     }
     let own = brokers.into_iter().flat_map(|id| {

@@ -78,8 +78,11 @@ impl Recorder {
 
     async fn carry(&self, target: &Target, call: &Call) -> Result<Response, Error> {
         let effects = call.effects();
+        let of_cluster = [routes::BOOKIES, routes::RACKS].contains(&call.route);
         if effects.writes
             || effects.reveals
+            || call.route == routes::OPEN_TRANSACTIONS
+            || (of_cluster && self.tenants.is_some())
             || call.namespace.as_ref().is_some_and(|name| !self.covers(name.as_str()))
         {
             return Err(Error::new(

@@ -76,7 +76,8 @@ fn earlier_looks(snapshot: &Snapshot) -> BTreeMap<TopicName, Look> {
     let looks = snapshot.earlier.iter().filter_map(|(path, first)| {
         let name = Call::parse(Method::Get, path)
             .ok()
-            .filter(|call| call.route == routes::STATS && first.status == 200)?
+            .filter(|call| call.route == routes::STATS && first.status == 200)
+            .filter(|call| !call.query.flag("getEarliestTimeInBacklog"))?
             .topic?;
         let internal =
             snapshot.earlier.get(&Call::on_topic(routes::INTERNAL_STATS, &name).path().ok()?);
@@ -87,6 +88,7 @@ fn earlier_looks(snapshot: &Snapshot) -> BTreeMap<TopicName, Look> {
             internal: internal
                 .filter(|reply| reply.status == 200)
                 .and_then(|reply| serde_json::from_str(&reply.body).ok()),
+            oldest: BTreeMap::new(),
         };
         Some((name, look))
     });

@@ -1,6 +1,6 @@
 //! A broker's report of its topics, written again with only what the survey reads of it.
 
-use pulsarscope_client::figures::{self, SubscriptionFigures, TopicFigures};
+use pulsarscope_client::figures::{self, ReplicatorFigures, SubscriptionFigures, TopicFigures};
 use serde_json::{Map, Value, json};
 
 /// Only the namespaces that are `wanted`. As a JSON tree, a whole report would take ten times its size.
@@ -36,8 +36,16 @@ fn object<T>(
 
 fn topic(figures: &TopicFigures) -> Value {
     let load = figures.load;
+    let span = (figures.entry_bytes > 0.0)
+        .then(|| (figures.backlog_bytes as f64 / f64::from(figures.entry_bytes)).round() as u64);
+    let subscriptions = figures.subscriptions.iter();
     let subscriptions: Map<String, Value> =
-        figures.subscriptions.iter().map(|own| (own.name.to_string(), subscription(own))).collect();
+        subscriptions.map(|own| (own.name.to_string(), subscription(own, span))).collect();
+    let replicators: Map<String, Value> = figures
+        .replicators()
+        .iter()
+        .map(|own| (own.cluster.to_string(), replicator(own)))
+        .collect();
     json!({
         "msgRateIn": load.messages_in,
         "msgRateOut": load.messages_out,
@@ -46,12 +54,28 @@ fn topic(figures: &TopicFigures) -> Value {
         "storageSize": load.storage_bytes,
         "backlogSize": figures.backlog_bytes,
         "producerCount": load.producers,
+        // Only the size of a message is kept of these two.
+        "msgInCount": 1,
+        "bytesInCount": figures.message_bytes,
+        "replication": replicators,
         "subscriptions": subscriptions,
     })
 }
 
-fn subscription(own: &SubscriptionFigures) -> Value {
+fn replicator(own: &ReplicatorFigures) -> Value {
     json!({
+        "connected": own.connected,
+        "replicationBacklog": own.backlog,
+        "msgRateOut": own.rate_out,
+        "msgRateIn": own.rate_in,
+    })
+}
+
+/// `span` is the number of entries that the topic's backlog size is of.
+fn subscription(own: &SubscriptionFigures, span: Option<u64>) -> Value {
+    json!({
+        "numberOfEntriesSinceFirstNotAckedMessage": span.map_or(0, |span| span + 1),
+        "msgRateRedeliver": u8::from(own.redelivers),
         "msgBacklog": own.backlog,
         "msgRateOut": own.rate_out,
         "unackedMessages": own.unacked,

@@ -1,6 +1,7 @@
 //! The demo's schemas, grants, properties and settings.
 
 use super::{edit, edit_topic};
+use crate::bookies::Bookie;
 use crate::cluster::Cluster;
 use crate::messages::order_schemas;
 use pulsarscope_core::internal::policy::put;
@@ -17,13 +18,27 @@ pub fn furnish(cluster: &mut Cluster) {
             "destination_auth": {"persistent://shop/orders/created": {"returns-app": ["consume"]}},
         });
         put(&mut namespace.policies, "auth_policies", grants);
-        put(&mut namespace.policies, "properties", json!({"team": "checkout", "tier": "1"}));
+        put(
+            &mut namespace.policies,
+            "properties",
+            json!({"team": "checkout", "tier": "1", "owner": "checkout on call", "runbook": "https://wiki.example/runbooks/orders"}),
+        );
     });
     // It has as many producers as its limit allows, so the next is refused.
     edit_topic(cluster, "shop/orders/shipped", |topic| {
         let limit = json!(topic.producers);
         topic.record(false).get_or_insert_default().insert(("max-producers", None), limit);
     });
+    // The searches alone take all that their resource group allows.
+    let group = json!({"publishRateInMsgs": 5700, "publishRateInBytes": -1});
+    cluster.resource_groups.insert("storefront".to_owned(), group);
+    for name in ["shop/search", "shop/launch"] {
+        edit(cluster, name, |own| {
+            put(&mut own.policies, "resource_group_name", json!("storefront"))
+        });
+    }
+    edit_topic(cluster, "shop/search/queries", |topic| topic.is_eager = true);
+    cluster.bookies.push(Bookie::numbered(4, "/rack-a", 0.96));
     cluster.tenants.insert(
         "shop".to_owned(),
         json!({"adminRoles": ["shop-platform"], "allowedClusters": [name, "eu-west"]}),
@@ -32,5 +47,6 @@ pub fn furnish(cluster: &mut Cluster) {
     // The broker that was just restarted came back with another file.
     if let [_, .., last] = cluster.brokers.as_mut_slice() {
         last.settings.push(("managedLedgerCacheSizeMB".to_owned(), "819".to_owned()));
+        last.started = cluster.now.saturating_sub(4 * 60_000);
     }
 }

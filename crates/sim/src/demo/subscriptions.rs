@@ -6,7 +6,11 @@ use crate::topic::{Subscription, Trouble};
 use pulsarscope_core::internal::policy::put;
 use serde_json::json;
 
-const TROUBLES: [(&str, &str, Trouble); 9] = [
+const TROUBLES: [(&str, &str, Trouble); 13] = [
+    ("iot/firmware/install-reports", "rollout", Trouble::Redelivering),
+    ("shop/carts/item-removed", "recommender", Trouble::HotKey),
+    ("data/audit/admin-actions", "compliance", Trouble::Transaction),
+    ("data/audit/admin-actions", "cold-store", Trouble::Transaction),
     ("shop/orders/paid", "analytics", Trouble::Stalled(Some(2))),
     ("data/clicks/conversions", "acme/jobs/sessionise", Trouble::Stalled(None)),
     ("data/clicks/page-views", "warehouse", Trouble::Slow),
@@ -28,7 +32,10 @@ pub fn add_troubles(cluster: &mut Cluster) {
                 .for_each(|own| own.trouble = Some(trouble));
         });
     }
-    edit_topic(cluster, "public/default/smoke-test", |topic| topic.rate = 0.0);
+    for name in ["public/default/smoke-test", "iot/firmware/install-reports"] {
+        edit_topic(cluster, name, |topic| topic.rate = 0.0);
+    }
+    edit_topic(cluster, "data/audit/admin-actions", |topic| topic.transaction = Some(4711));
     edit(cluster, "iot/telemetry", |namespace| {
         put(&mut namespace.policies, "max_unacked_messages_per_consumer", json!(1000))
     });
@@ -77,4 +84,10 @@ pub fn add_replication(cluster: &mut Cluster) {
         });
     }
     edit_topic(cluster, "shop/payments/chargebacks", |topic| topic.cut_off = true);
+    edit_topic(cluster, "shop/payments/authorised", |topic| {
+        topic
+            .record(false)
+            .get_or_insert_default()
+            .insert(("replicator-dispatch-rate", None), rate(200));
+    });
 }

@@ -10,18 +10,12 @@ use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::catalogue;
 use serde_json::{Map, json};
 
-const BOOKIES: [(&str, &str); 3] = [
-    ("bookie-1.us-east.example:3181", "/rack-a"),
-    ("bookie-2.us-east.example:3181", "/rack-b"),
-    ("bookie-3.us-east.example:3181", "/rack-c"),
-];
-
 pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
     match (exchange.method, segments) {
         (Get, ["clusters"]) => return ok(json!([exchange.cluster.name])),
         (Get, ["brokers", "version"]) => return bare(VERSION),
         (Get, ["brokers", "ready"]) => return bare("ok"),
-        (_, ["clusters" | "brokers" | "broker-stats" | "bookies", ..]) => {
+        (_, ["clusters" | "brokers" | "broker-stats" | "bookies" | "resourcegroups", ..]) => {
             exchange.require_superuser()?
         }
         _ => return exchange.no_route(),
@@ -54,11 +48,16 @@ pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
             done()
         }
         (Get, ["bookies", "all"]) => {
-            ok(json!({"bookies": BOOKIES.map(|(id, _)| json!({"bookieId": id}))}))
+            let all = cluster.bookies.iter().map(|bookie| json!({"bookieId": bookie.id()}));
+            ok(json!({"bookies": all.collect::<Vec<_>>()}))
         }
-        (Get, ["bookies", "racks-info"]) => ok(
-            json!({"default": BOOKIES.into_iter().map(|(id, rack)| (id.to_owned(), json!({"rack": rack}))).collect::<Map<_, _>>()}),
-        ),
+        (Get, ["bookies", "racks-info"]) => {
+            let all =
+                cluster.bookies.iter().map(|bookie| (bookie.id(), json!({"rack": bookie.rack})));
+            ok(json!({"default": all.collect::<Map<_, _>>()}))
+        }
+        (_, ["resourcegroups", rest @ ..]) => super::resource_groups::route(exchange, rest),
+        (Get, ["broker-stats", "metrics"]) => ok(stats::metrics(cluster, exchange.broker)),
         (Get, ["brokers", "health"]) => bare("ok"),
         (Get, ["brokers", "leaderBroker"]) => ok(
             json!({"serviceUrl": cluster.url(cluster.leader()), "brokerId": cluster.id(cluster.leader())}),

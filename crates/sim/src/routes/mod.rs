@@ -7,10 +7,12 @@ mod cursors;
 mod grants;
 mod namespaces;
 mod policies;
+mod resource_groups;
 mod schemas;
 mod storage;
 mod subscriptions;
 mod topics;
+mod transactions;
 mod validation;
 
 use crate::Caller;
@@ -63,6 +65,7 @@ impl Exchange<'_> {
             ["admin", "pulsarscope", "v1", rest @ ..] => {
                 return subscriptions::extension(self, rest);
             }
+            ["admin", "v3", "transactions", rest @ ..] => return transactions::route(self, rest),
             ["admin", "v2", rest @ ..] => (false, 2, rest),
             ["admin", rest @ ..] => (false, 3, rest),
             ["lookup", "v2", "topic", rest @ ..] => (true, 2, rest),

@@ -122,13 +122,12 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             // Each loading writes the list of ledgers anew.
             let version =
                 topic.reloaded.get(&name.partition_index().unwrap_or(0)).map_or(0, |at| at + 1);
-            let cursors = topic
-                .subscriptions
-                .into_iter()
-                .map(|subscription| (encode(&subscription.name), json!({})));
-            ok(
-                json!({"version": version, "ledgers": [], "cursors": cursors.collect::<Map<_, _>>()}),
-            )
+            let cursors = topic.subscriptions.iter().map(|each| (encode(&each.name), json!({})));
+            let cursors: Map<_, _> = cursors.collect();
+            let topic = std::borrow::Cow::Owned(topic);
+            let part = Part { hash: hash_of(name), name: name.clone(), topic };
+            let ledgers = ledgers::stored(exchange.cluster, &part);
+            ok(json!({"version": version, "ledgers": ledgers, "cursors": cursors}))
         }
         (Get, [which @ ("stats" | "internalStats")]) => {
             exchange.at_owner(name)?;
@@ -139,7 +138,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             ok(if *which == "stats" {
                 stats::topic(exchange.cluster, &part, true)
             } else {
-                ledgers::internal_stats(exchange.cluster, &part)
+                ledgers::internal_stats(exchange.cluster, &part, exchange.query.flag("metadata"))
             })
         }
         (Get, ["partitioned-stats"]) => {

@@ -1,7 +1,8 @@
-//! Isolation policies, and the brokers' dynamic settings.
+//! Isolation policies, the brokers' settings and health, resource groups and transactions.
 
 use super::{Task, items, pair};
 use clap::{Args, Subcommand};
+use pulsarscope_core::internal::diagnosis::TransactionId;
 use pulsarscope_engine::Request;
 use pulsarscope_engine::request::IsolationPolicy;
 
@@ -63,7 +64,7 @@ impl Task for IsolationTask {
 }
 
 #[derive(Subcommand)]
-pub enum SettingTask {
+pub enum BrokerTask {
     /// Change a setting on every running broker
     UpdateDynamicConfig {
         /// The setting, which pulsar-admin takes as --config
@@ -78,13 +79,67 @@ pub enum SettingTask {
         #[arg(long, short = 'c')]
         key: String,
     },
+    /// Run Pulsar's health check, which publishes a message and reads it back
+    Healthcheck {
+        /// The broker's id [default: all]
+        broker: Option<String>,
+    },
 }
 
-impl Task for SettingTask {
+impl Task for BrokerTask {
     fn request(self) -> anyhow::Result<Request> {
         Ok(match self {
             Self::UpdateDynamicConfig { key, value } => Request::SetSetting { key, value },
             Self::DeleteDynamicConfig { key } => Request::RemoveSetting { key },
+            Self::Healthcheck { broker } => Request::CheckHealth { broker },
         })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum ResourceGroupTask {
+    /// Create a resource group, or change its publish rate
+    #[command(alias = "create")]
+    Update {
+        name: String,
+        /// Messages a second, or -1 for no limit [default: as it is]
+        #[arg(long, value_name = "N", allow_negative_numbers = true)]
+        msg_publish_rate: Option<i32>,
+        /// Bytes a second, or -1 for no limit [default: as it is]
+        #[arg(long, value_name = "N", allow_negative_numbers = true)]
+        byte_publish_rate: Option<i64>,
+    },
+    /// Delete a resource group that no namespace is in
+    Delete { name: String },
+}
+
+impl Task for ResourceGroupTask {
+    fn request(self) -> anyhow::Result<Request> {
+        Ok(match self {
+            Self::Update { name, msg_publish_rate: messages, byte_publish_rate: bytes } => {
+                Request::SetResourceGroup { name, messages, bytes }
+            }
+            Self::Delete { name } => Request::DeleteResourceGroup { name },
+        })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum TransactionTask {
+    /// Abort an open transaction; what it has published is never delivered
+    AbortTransaction {
+        /// The first number of its id, as the 0 of (0,7)
+        #[arg(long, short, value_name = "N")]
+        most_sig_bits: u32,
+        /// The second
+        #[arg(long, short, value_name = "N")]
+        least_sig_bits: u64,
+    },
+}
+
+impl Task for TransactionTask {
+    fn request(self) -> anyhow::Result<Request> {
+        let Self::AbortTransaction { most_sig_bits: coordinator, least_sig_bits: number } = self;
+        Ok(Request::AbortTransaction { transaction: TransactionId { coordinator, number } })
     }
 }

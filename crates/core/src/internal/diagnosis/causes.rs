@@ -1,6 +1,6 @@
 //! The rules, for one subscription on one partition. The first that holds names the cause.
 
-use super::{Look, MIN_GAP_MS};
+use super::{Look, gained, keys};
 use crate::internal::policy::{Merge, catalogue, number};
 use crate::internal::stats::{ConsumerStats, Position, SubscriptionStats};
 use crate::policy::{Explanation, Settings};
@@ -15,6 +15,8 @@ pub enum Cause {
     /// Blocked by that policy, although its limit is no longer reached.
     StillBlocked(&'static str),
     Throttled(&'static str),
+    Redelivering,
+    HotKey,
     WaitingForKeys,
     NoPermits,
     NotAcknowledging,
@@ -26,6 +28,9 @@ pub enum Cause {
 }
 
 pub const OWN_RATE: &str = "subscription-level-dispatch-rate";
+/// Pulsar's rates are averages over this.
+const REPORT_PERIOD_S: f64 = 60.0;
+const LONG_STUCK_MS: u64 = 150_000;
 const NEEDS_SECOND_LOOK: &str =
     "It takes a second look, a few seconds later, to see whether it moves.";
 
@@ -56,22 +61,17 @@ impl<'a> Evidence<'a> {
         look: &'a Look,
         earlier: Option<&'a Look>,
     ) -> Self {
-        let movement =
-            earlier.filter(|earlier| look.at >= earlier.at + MIN_GAP_MS).and_then(|earlier| {
-                let before = earlier.stats.subscriptions.get(name)?;
-                // Counters begin again when a topic or subscription is unloaded.
-                let since = |now: Option<i64>, then: Option<i64>| {
-                    now?.checked_sub(then?).filter(|more| *more >= 0)
-                };
-                Some(Movement {
-                    seconds: (look.at - earlier.at) as f64 / 1000.0,
-                    arrived: since(look.stats.msg_in_counter, earlier.stats.msg_in_counter)?,
-                    delivered: since(own.msg_out_counter, before.msg_out_counter)?,
-                    growth: own.msg_backlog.saturating_sub(before.msg_backlog),
-                    own: before,
-                    look: earlier,
-                })
-            });
+        let movement = earlier.and_then(|earlier| {
+            let before = earlier.stats.subscriptions.get(name)?;
+            Some(Movement {
+                seconds: look.seconds_since(earlier)?,
+                arrived: gained(look.stats.msg_in_counter, earlier.stats.msg_in_counter)?,
+                delivered: gained(own.msg_out_counter, before.msg_out_counter)?,
+                growth: own.due().saturating_sub(before.due()),
+                own: before,
+                look: earlier,
+            })
+        });
         Self { settings, name, own, look, movement }
     }
 
@@ -127,6 +127,32 @@ impl<'a> Evidence<'a> {
         let needed =
             if self.own.kind.as_deref() == Some("Shared") { self.own.consumers.len() } else { 1 };
         self.starved().len() >= needed
+    }
+
+    pub fn hot_key(&self) -> Option<keys::HotKey<'a>> {
+        keys::hot(self.own, self.movement.as_ref()?.own)
+    }
+
+    /// Messages a second that go out again and again, while the cursor stands still.
+    pub fn redelivery_rate(&self) -> Option<f64> {
+        let (own, movement) = (self.own, self.movement.as_ref()?);
+        let per_entry = self.look.messages_per_entry().unwrap_or(1.0);
+        let waiting = own.due() as f64 * per_entry;
+        let repeats = |rate: f64, seconds: f64| rate * seconds > 1.5 * waiting;
+        let counted = own.msg_rate_redeliver.or_zero();
+        // With the clients' usual delay of a minute, only the cursor shows that one try was not enough.
+        let moved_at = own.last_mark_delete_advanced_timestamp.unsigned_abs();
+        let is_long_stuck = self.look.at > moved_at + LONG_STUCK_MS;
+        if counted > 0.0 && (repeats(counted, REPORT_PERIOD_S) || is_long_stuck) {
+            return Some(counted);
+        }
+        // Pulsar counts none for Exclusive and Failover, and nothing before its first report.
+        let left = movement.arrived as f64 - movement.growth as f64 * per_entry;
+        let measured = (movement.delivered as f64 - left.max(0.0)) / movement.seconds;
+        let unanswered = own.msg_rate_out.0.filter(|_| own.message_ack_rate.0 == Some(0.0));
+        Some(measured)
+            .filter(|rate| repeats(*rate, movement.seconds))
+            .or(unanswered.filter(|rate| repeats(*rate, REPORT_PERIOD_S)))
     }
 
     /// Pulsar lifts a block only when messages are acknowledged or redelivered, not when the limit
@@ -225,6 +251,9 @@ pub fn cause(evidence: &Evidence<'_>) -> Option<Cause> {
     let falling_behind =
         movement.growth > 10 && movement.growth > movement.arrived / 10 && own.msg_backlog >= 100;
     let moved = evidence.cursor_moved();
+    if moved == Some(false) && unacked_limit.is_none() && evidence.redelivery_rate().is_some() {
+        return Some(Cause::Redelivering);
+    }
     let throttle = [OWN_RATE, "dispatch-rate"]
         .into_iter()
         .find(|key| evidence.is_at_rate(key, movement) == Some(true));
@@ -245,6 +274,14 @@ pub fn cause(evidence: &Evidence<'_>) -> Option<Cause> {
     }
     held_up_by(evidence, movement, moved, unacked_limit)
         .or(falling_behind.then_some(Cause::FallingBehind))
+        .map(|cause| match cause {
+            Cause::NoPermits | Cause::NotAcknowledging | Cause::FallingBehind
+                if falling_behind && moved == Some(true) && evidence.hot_key().is_some() =>
+            {
+                Cause::HotKey
+            }
+            other => other,
+        })
 }
 
 /// For a subscription that stands still, or falls behind.

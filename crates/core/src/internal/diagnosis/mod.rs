@@ -1,14 +1,27 @@
-//! Why a subscription is stuck, from two looks at its topic and the policies in force.
+//! What holds a topic's messages up, from two looks at it and the policies in force.
 
+mod backlog;
 mod causes;
+mod finding;
+mod keys;
+mod producers;
 mod quota;
+mod replicators;
+mod transactions;
 mod wording;
 
-use super::stats::{InternalStats, TopicStats, is_internal_cursor};
+pub use backlog::{Backlog, worked_off_in};
+pub use finding::{Contact, ContactKeys, Finding, Remedy, Severity, Stage};
+pub use keys::{hash_shares, traffic_shares};
+pub use producers::{SharedRates, refusal};
+pub use replicators::{RemoteSide, is_behind};
+pub use transactions::TransactionId;
+
+use super::bookies::Bookies;
+use super::stats::{InternalStats, TopicStats, Transaction, is_internal_cursor};
 use crate::TopicName;
-use crate::policy::{Level, Settings};
+use crate::policy::Settings;
 use causes::{Cause, Evidence};
-use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// Two looks closer than this cannot tell a stall from a pause.
@@ -21,6 +34,18 @@ pub struct Look {
     pub at: u64,
     pub stats: TopicStats,
     pub internal: Option<InternalStats>,
+    /// How old the first message in a cursor's backlog is, in milliseconds, where that was read.
+    pub oldest: BTreeMap<String, u64>,
+}
+
+/// What a topic's own stats do not tell.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// By cluster, for those that are configured and that it is in trouble with.
+    pub remotes: BTreeMap<String, RemoteSide>,
+    pub transactions: Vec<Transaction>,
+    pub bookies: Option<Bookies>,
+    pub shared_rates: SharedRates,
 }
 
 pub struct Case<'a> {
@@ -32,101 +57,40 @@ pub struct Case<'a> {
     /// Whether some that seem troubled too were not looked at.
     pub sampled: bool,
     pub settings: &'a Settings,
+    pub surroundings: &'a Surroundings,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Severity {
-    Danger,
-    Warning,
-    Note,
-}
-
-/// What the console can do about a finding.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case", tag = "action")]
-pub enum Remedy {
-    /// Unload the subscription on this topic or partition.
-    Unload {
-        topic: TopicName,
-    },
-    ChangePolicy {
-        policy: &'static str,
-        #[serde(skip)]
-        level: Level,
-    },
-    Rebalance {
-        by: &'static str,
-    },
-    Explain {
-        policy: &'static str,
-    },
-    ShowBundle {
-        range: crate::BundleRange,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Finding {
-    /// A stable name for the kind of finding.
-    pub code: &'static str,
-    pub severity: Severity,
-    pub namespace: Option<crate::NamespaceName>,
-    pub topic: Option<TopicName>,
-    pub subscription: Option<String>,
-    /// Those that it holds for; empty if the topic has none.
-    pub partitions: Vec<u32>,
-    pub headline: String,
-    pub evidence: String,
-    pub fix: String,
-    pub remedy: Option<Remedy>,
-    /// Unacknowledged entries.
-    pub backlog: u64,
-    /// Until the backlog quota is reached, at the present growth.
-    pub quota_in_seconds: Option<u64>,
-}
-
-impl Finding {
-    pub const CANNOT_TELL: &str = "cannot-tell-yet";
-
+impl Look {
     pub fn new(
-        code: &'static str,
-        severity: Severity,
-        headline: impl Into<String>,
-        evidence: impl Into<String>,
-        fix: impl Into<String>,
+        name: TopicName,
+        at: u64,
+        stats: TopicStats,
+        internal: Option<InternalStats>,
     ) -> Self {
-        let (namespace, topic, subscription, partitions, remedy, quota_in_seconds) =
-            Default::default();
-        let (headline, evidence, fix) = (headline.into(), evidence.into(), fix.into());
-        Self {
-            code,
-            severity,
-            namespace,
-            topic,
-            subscription,
-            partitions,
-            headline,
-            evidence,
-            fix,
-            remedy,
-            backlog: 0,
-            quota_in_seconds,
-        }
+        Self { name, at, stats, internal, oldest: BTreeMap::new() }
     }
 
-    pub fn about(self, topic: &TopicName) -> Self {
-        Self { namespace: Some(topic.namespace().clone()), topic: Some(topic.clone()), ..self }
+    /// The seconds since an earlier look, if that is long enough ago to compare with.
+    fn seconds_since(&self, earlier: &Self) -> Option<f64> {
+        (self.at >= earlier.at + MIN_GAP_MS).then(|| (self.at - earlier.at) as f64 / 1000.0)
     }
 
-    /// Sorts the worst first.
-    pub fn rank(&self) -> impl Ord + use<> {
-        (self.severity, self.quota_in_seconds.unwrap_or(u64::MAX), std::cmp::Reverse(self.backlog))
+    /// ` on partition 2`, or nothing.
+    fn on_partition(&self) -> String {
+        self.name
+            .partition_index()
+            .map(|index| format!(" on partition {index}"))
+            .unwrap_or_default()
     }
 }
 
-/// One finding for each subscription and cause, and for each quota that bites. The worst come first.
+/// What a counter has gained. It begins again when its topic or subscription is unloaded.
+fn gained(now: Option<i64>, then: Option<i64>) -> Option<i64> {
+    now?.checked_sub(then?).filter(|more| *more >= 0)
+}
+
+/// One finding for each subscription or replicator and cause, and for each thing that holds
+/// producers up. The worst come first.
 pub fn diagnose(case: &Case<'_>) -> Vec<Finding> {
     let mut groups: BTreeMap<(&str, Cause), Vec<Evidence<'_>>> = BTreeMap::new();
     for (look, earlier) in &case.looks {
@@ -149,6 +113,19 @@ pub fn diagnose(case: &Case<'_>) -> Vec<Finding> {
         laggards.for_each(|finding| finding.quota_in_seconds = pressure.seconds_left);
     }
     findings.extend(pressure.and_then(|pressure| pressure.finding(case)));
+    findings.extend(producers::findings(case));
+    findings.extend(replicators::findings(case));
     findings.sort_by_key(Finding::rank);
     findings
+}
+
+/// What only one look at each topic can show, since no broker's report has it.
+pub fn screen(case: &Case<'_>) -> bool {
+    let needs_second_look = case.looks.iter().any(|(look, _)| {
+        look.stats.publish_rate_limited_times > 0
+            || look.internal.as_ref().is_some_and(|own| own.pending_add_entries_count > 0)
+    });
+    needs_second_look
+        || !producers::findings(case).is_empty()
+        || !replicators::unenforced(case).is_empty()
 }

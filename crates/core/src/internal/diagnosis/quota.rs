@@ -1,7 +1,7 @@
 //! Producers that a backlog quota holds, or soon will.
 
 use super::wording::change;
-use super::{Case, Finding, Look, MIN_GAP_MS, Severity};
+use super::{Case, Finding, Look, MIN_GAP_MS, Severity, Stage};
 use crate::internal::policy::{number, text};
 use crate::internal::stats::is_internal_cursor;
 use crate::internal::units::{age, size};
@@ -85,6 +85,11 @@ impl<'a> Pressure<'a> {
         })
     }
 
+    pub fn stops_producers(&self) -> bool {
+        let action = self.quota.outcome.as_ref().map(|(quota, _)| text(quota, "policy"));
+        self.seconds_left == Some(0) && action != Some("consumer_backlog_eviction")
+    }
+
     pub fn finding(&self, case: &Case<'_>) -> Option<Finding> {
         let action = match text(&self.quota.outcome.as_ref()?.0, "policy") {
             "consumer_backlog_eviction" => "messages are dropped",
@@ -130,7 +135,9 @@ impl<'a> Pressure<'a> {
                 .get(self.laggard)
                 .map_or(0, |own| own.msg_backlog.unsigned_abs()),
             quota_in_seconds: self.seconds_left,
-            ..Finding::new(code, severity, headline, evidence, fix).about(case.topic)
+            ..Finding::new(code, severity, headline, evidence, fix)
+                .about(case.topic)
+                .at(Stage::Producers)
         })
     }
 }

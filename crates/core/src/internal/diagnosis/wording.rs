@@ -1,10 +1,10 @@
 //! A cause as a finding: its evidence, and the smallest fix.
 
 use super::causes::{Cause, Evidence, OWN_RATE};
-use super::{Case, Finding, Remedy, Severity};
+use super::{Backlog, Case, Finding, Remedy, Severity, TransactionId, transactions};
 use crate::internal::policy::Standing;
 use crate::internal::stats::ConsumerStats;
-use crate::internal::units::{count, counted, plural, rounded, short_list};
+use crate::internal::units::{count, counted, entries, percent, plural, rate, rounded, short_list};
 use crate::policy::{Explanation, Level};
 
 fn named<'a>(consumers: impl IntoIterator<Item = &'a ConsumerStats>) -> String {
@@ -15,10 +15,6 @@ fn named<'a>(consumers: impl IntoIterator<Item = &'a ConsumerStats>) -> String {
         None => consumer.consumer_name.clone(),
     };
     short_list(&consumers.into_iter().map(name).collect::<Vec<_>>())
-}
-
-pub fn entries(number: i64) -> String {
-    format!("{} {}", count(number), if number == 1 { "entry" } else { "entries" })
 }
 
 /// The level to change: the topic's that sets the value, or else the narrowest that there is.
@@ -38,26 +34,36 @@ pub fn change(policy: &Explanation) -> Remedy {
 /// `all` are the partitions on which one subscription has this cause.
 pub fn finding(case: &Case<'_>, cause: Cause, all: &[Evidence<'_>]) -> Option<Finding> {
     let worst = all.iter().max_by_key(|evidence| evidence.own.msg_backlog)?;
-    let total =
-        all.iter().fold(0_i64, |sum, evidence| sum.saturating_add(evidence.own.msg_backlog));
+    let backlog =
+        Backlog::total(all.iter().map(|own| Backlog::of_subscription(own.look, own.name, own.own)));
     let partitions: Vec<u32> =
         all.iter().filter_map(|evidence| evidence.look.name.partition_index()).collect();
     let some_only = all.len() < case.partitions && !case.sampled;
     let place =
         if some_only && all.len() == 1 { worst.look.name.clone() } else { case.topic.clone() };
     let mut finding =
-        words(cause, worst, &entries(total), some_only.then_some((&partitions, case.partitions)));
+        words(cause, worst, &backlog.words(), some_only.then_some((&partitions, case.partitions)));
     finding.remedy = match cause {
         Cause::Stalled | Cause::WaitingForKeys | Cause::StillBlocked(_) => {
             Some(Remedy::Unload { topic: place })
         }
         Cause::UnackedLimit(key) | Cause::Throttled(key) => worst.policy(key).as_ref().map(change),
+        Cause::Redelivering => Some(Remedy::ShowMessages),
         _ => None,
     };
+    let open = transactions::oldest_on(&case.surroundings.transactions, worst.look);
+    if let Some(open) = open.filter(|_| cause == Cause::OpenTransaction) {
+        finding.evidence += &format!(" {}", open.sentence(worst.look.at));
+        let can_abort = case.settings.version.is_none_or(|own| own >= TransactionId::ABORT_FROM);
+        let transaction = open.txn_id.parse().ok().filter(|_| can_abort);
+        finding.remedy = transaction.map(|transaction| Remedy::AbortTransaction { transaction });
+    }
     Some(Finding {
         subscription: Some(worst.name.to_owned()),
         partitions,
-        backlog: total.unsigned_abs(),
+        backlog: backlog.entries,
+        delayed: backlog.delayed,
+        oldest_seconds: backlog.oldest_ms.map(|old| old / 1000),
         ..finding.about(case.topic)
     })
 }
@@ -152,6 +158,33 @@ fn words(
             format!("{flow} {}", policy(key)),
             "Raise the dispatch rate.",
         ),
+        Cause::Redelivering => Finding::new(
+            "redelivery-loop",
+            Warning,
+            "The same messages are delivered again and again",
+            format!(
+                "They come back at {}{on}, and the backlog is {backlog}.{cursor}",
+                rate(evidence.redelivery_rate().unwrap_or_default())
+            ),
+            match own.kind.as_deref().is_some_and(|kind| kind.ends_with("Shared")) {
+                true => "Give the consumers a dead-letter policy, so that a message that keeps failing is set aside. Until then, skip what they cannot handle.",
+                false => "Skip what the consumer cannot handle. A dead-letter policy would set such messages aside, but takes a Shared or Key_Shared subscription.",
+            },
+        ),
+        Cause::HotKey => Finding::new(
+            "hot-key",
+            Warning,
+            "A hot key holds it to one consumer's pace",
+            evidence.hot_key().map_or_else(String::new, |hot| {
+                format!(
+                    "{} gets {} of the messages with {} of the hash range. {flow} Its backlog is {backlog}.",
+                    named([hot.consumer]),
+                    percent(hot.of_messages),
+                    percent(hot.of_hashes)
+                )
+            }),
+            "More consumers cannot help, since a key stays with one. Have the producers spread that key over several, or make that consumer faster.",
+        ),
         Cause::WaitingForKeys => {
             let by_keys = own.consumers.iter().any(|consumer| consumer.draining_hashes_count > 0);
             let holders = own.consumers.iter().filter(|consumer| {
@@ -188,6 +221,8 @@ fn words(
             ),
             if delivered == 0 {
                 "Find out why the application has stopped receiving, or restart it. Unloading would only fill its queue again."
+            } else if own.kind.as_deref() == Some("Key_Shared") {
+                "Make that consumer faster. More consumers help only if its messages have many keys."
             } else {
                 "Add consumers, or make them faster."
             },

@@ -8,7 +8,7 @@ mod order;
 mod slot;
 mod stakes;
 
-pub use amounts::{count, milliseconds};
+pub use amounts::{bytes, count, milliseconds};
 pub use assess::{Assessment, Effect, aftermath, assess, effect};
 pub use command::{pulsar_admin, pulsar_admin_caveat};
 pub use form::{Field, Problem, Unit, compose, fields, why_field_lacks};
