@@ -80,8 +80,10 @@ fn serve_pulsar(options: &pulsar::Options) -> Result<()> {
     if let Some(url) = cluster.remote_admin_url() {
         println!("Remote:      {url}");
     }
+    let bookies: String =
+        cluster.bookie_urls.iter().map(|url| format!(" --bookie-url {url}")).collect();
     println!(
-        "The console: pulsarscope serve --admin-url {}{token}",
+        "The console: pulsarscope serve --admin-url {}{token}{bookies}",
         urls.first().map_or("", String::as_str)
     );
     println!("The tests:   PULSARSCOPE_TEST_CLUSTER={}", cluster.description().display());

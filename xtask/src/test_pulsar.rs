@@ -16,6 +16,8 @@ const CLUSTERS_AT_ONCE: usize = 2;
 pub enum Configuration {
     /// 4.2.4 with authentication, TLS and the extension; the one that always runs
     Modular,
+    /// With a second cluster and two bookies, on which outages are made and brokers restarted
+    Outages,
     Extensible,
     /// With a second cluster, for failover
     Standalone,
@@ -35,6 +37,7 @@ impl Configuration {
         let release = |version: &str| Options { version: version.to_owned(), ..base.clone() };
         match self {
             Self::Modular => Options { auth: true, extension: true, ..base },
+            Self::Outages => Options { remote: true, outages: true, ..base },
             Self::Extensible => {
                 Options { load_manager: LoadManager::Extensible, extension: true, ..base }
             }
@@ -97,6 +100,9 @@ fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
     }
     let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];
     suite.args(["--test", "suite"]);
+    if options.outages {
+        return Ok(vec![Run { options, commands: vec![suite] }]);
+    }
     tuned_suite.args(["--test", "suite"]);
     if many_combinations {
         tuned_suite.env("PULSARSCOPE_COMBINATIONS", "1000");

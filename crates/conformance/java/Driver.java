@@ -24,16 +24,19 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.pulsar.client.api.AuthenticationFactory;
 import org.apache.pulsar.client.api.ClientBuilder;
 import org.apache.pulsar.client.api.CompressionType;
 import org.apache.pulsar.client.api.Consumer;
 import org.apache.pulsar.client.api.ConsumerBuilder;
+import org.apache.pulsar.client.api.DeadLetterPolicy;
 import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.MessageId;
 import org.apache.pulsar.client.api.MessageRouter;
 import org.apache.pulsar.client.api.MessageRoutingMode;
 import org.apache.pulsar.client.api.Producer;
+import org.apache.pulsar.client.api.ProducerAccessMode;
 import org.apache.pulsar.client.api.ProducerBuilder;
 import org.apache.pulsar.client.api.PulsarClient;
 import org.apache.pulsar.client.api.PulsarClientException;
@@ -42,6 +45,7 @@ import org.apache.pulsar.client.api.Schema;
 import org.apache.pulsar.client.api.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.SubscriptionType;
 import org.apache.pulsar.client.api.TopicMetadata;
+import org.apache.pulsar.client.api.transaction.Transaction;
 
 /**
  * Pulsar's own client, driven by the tests. Each line of input is a command and its URL-encoded
@@ -109,9 +113,11 @@ public final class Driver {
             }
             case "stop-traffic" -> traffic.stop();
             case "send-delayed" -> sendDelayed(topic, Integer.parseInt(words[2]), Integer.parseInt(words[3]));
-            case "start-producer" -> hold(words[2], new HeldProducer(topic, words[2], Integer.parseInt(words[3])));
+            case "start-producer" -> hold(words[2], new HeldProducer(topic, words[2], Integer.parseInt(words[3]),
+                    words.length > 4 ? Style.valueOf(constant(words[4])) : Style.PLAIN));
+            case "start-transaction" -> hold(words[2], new HeldTransaction(topic));
             case "start-consumer" -> hold(words[2], new HeldConsumer(
-                    topic, words[2], words[3], SubscriptionType.valueOf(words[4]), Mode.named(words[5])));
+                    topic, words[2], words[3], SubscriptionType.valueOf(words[4]), Mode.valueOf(constant(words[5]))));
             case "start-reader" -> hold(words[2], new HeldReader(topic, words[2]));
             case "report" -> held(words[2]).report();
             case "stop" -> {
@@ -127,8 +133,12 @@ public final class Driver {
         if (earlier != null && earlier.isOpen()) {
             throw new IllegalArgumentException("a client with this id is still open: " + id);
         }
-        next.start(clients.build());
+        next.start(clients.clone().enableTransaction(next instanceof HeldTransaction).build());
         return "started";
+    }
+
+    private static String constant(String word) {
+        return word.toUpperCase(Locale.ROOT).replace('-', '_');
     }
 
     private Held held(String id) {
@@ -387,6 +397,32 @@ public final class Driver {
         }
     }
 
+    /** Sends one message in a transaction, and leaves that open. */
+    private static final class HeldTransaction extends Held {
+        private final String topic;
+        private String id;
+
+        HeldTransaction(String topic) {
+            this.topic = topic;
+        }
+
+        @Override
+        void open(PulsarClient client) throws Exception {
+            Transaction open = client.newTransaction().withTransactionTimeout(1, TimeUnit.HOURS).build().get();
+            client.newProducer().topic(topic).sendTimeout(0, TimeUnit.SECONDS).create()
+                    .newMessage(open).value(payload(0)).send();
+            id = open.getTxnID().toString();
+        }
+
+        @Override
+        String report() {
+            return "{\"id\":\"" + id + "\"}";
+        }
+    }
+
+    /** HOT gives 85% of the messages one key. IMPATIENT gives a send up after three seconds. */
+    private enum Style { PLAIN, HOT, IMPATIENT, BATCHED, EXCLUSIVE }
+
     /** Sends the numbers from 0 upwards. */
     private static final class HeldProducer extends Held {
         private static final int KEYS = 13;
@@ -395,24 +431,30 @@ public final class Driver {
         private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
         private final AtomicInteger next = new AtomicInteger();
         private final AtomicInteger confirmed = new AtomicInteger();
+        private final AtomicInteger failed = new AtomicInteger();
         private final AtomicInteger unanswered = new AtomicInteger();
         private final String topic;
         private final String name;
         private final int perSecond;
+        private final Style style;
 
-        HeldProducer(String topic, String name, int perSecond) {
+        HeldProducer(String topic, String name, int perSecond, Style style) {
             if (perSecond < 1) {
                 throw new IllegalArgumentException("the rate must be at least 1 a second, not " + perSecond);
             }
             this.topic = topic;
             this.name = name;
             this.perSecond = perSecond;
+            this.style = style;
         }
 
         @Override
         void open(PulsarClient client) throws Exception {
-            Producer<byte[]> producer = client.newProducer().topic(topic).producerName(name).enableBatching(false)
-                    .sendTimeout(0, TimeUnit.SECONDS).messageRouter(new ByNumber()).create();
+            Producer<byte[]> producer = client.newProducer().topic(topic).producerName(name)
+                    .enableBatching(style == Style.BATCHED).batchingMaxPublishDelay(100, TimeUnit.MILLISECONDS)
+                    .accessMode(style == Style.EXCLUSIVE ? ProducerAccessMode.Exclusive : ProducerAccessMode.Shared)
+                    .sendTimeout(style == Style.IMPATIENT ? 3 : 0, TimeUnit.SECONDS)
+                    .messageRouter(new ByNumber()).create();
             timer.scheduleAtFixedRate(
                     () -> sendNext(producer), 0, TimeUnit.SECONDS.toNanos(1) / perSecond, TimeUnit.NANOSECONDS);
         }
@@ -420,8 +462,9 @@ public final class Driver {
         private void sendNext(Producer<byte[]> producer) {
             int number = next.getAndIncrement();
             unanswered.incrementAndGet();
-            producer.newMessage().key("key-" + number % KEYS).value(payload(number)).sendAsync()
-                    .thenRun(confirmed::incrementAndGet)
+            int key = style != Style.HOT ? number % KEYS : number % 20 < 17 ? 0 : number;
+            producer.newMessage().key("key-" + key).value(payload(number)).sendAsync()
+                    .handle((id, failure) -> (failure == null ? confirmed : failed).incrementAndGet())
                     .whenComplete((done, failure) -> unanswered.decrementAndGet());
         }
 
@@ -438,7 +481,7 @@ public final class Driver {
 
         @Override
         String report() {
-            return "{\"sent\":" + confirmed + "}";
+            return "{\"sent\":" + confirmed + ",\"failed\":" + failed + "}";
         }
     }
 
@@ -453,14 +496,10 @@ public final class Driver {
     }
 
     private enum Mode {
-        ACK, ACK_MOST, NOACK, STALL;
-
-        static Mode named(String name) {
-            return valueOf(name.toUpperCase(Locale.ROOT).replace('-', '_'));
-        }
+        ACK, ACK_MOST, NOACK, STALL, SLOW, NACK, NACK_TO_DEAD_LETTER;
 
         boolean acknowledges(int number) {
-            return this == ACK || this == ACK_MOST && number % 10 != 0;
+            return this == ACK || this == SLOW || this == ACK_MOST && number % 10 != 0;
         }
     }
 
@@ -486,7 +525,14 @@ public final class Driver {
             ConsumerBuilder<byte[]> builder = client.newConsumer().topic(topic).consumerName(name)
                     .subscriptionName(subscription).subscriptionType(type)
                     .subscriptionInitialPosition(SubscriptionInitialPosition.Earliest)
-                    .isAckReceiptEnabled(true).acknowledgmentGroupTime(0, TimeUnit.SECONDS);
+                    .isAckReceiptEnabled(true).acknowledgmentGroupTime(0, TimeUnit.SECONDS)
+                    .negativeAckRedeliveryDelay(1, TimeUnit.SECONDS);
+            if (mode == Mode.NACK_TO_DEAD_LETTER) {
+                builder.deadLetterPolicy(DeadLetterPolicy.builder().maxRedeliverCount(2).build());
+            }
+            if (mode == Mode.SLOW) {
+                builder.receiverQueueSize(50);
+            }
             if (mode == Mode.STALL) {
                 builder.receiverQueueSize(10).subscribe();
             } else {
@@ -497,6 +543,12 @@ public final class Driver {
         private void handle(Consumer<byte[]> consumer, Message<byte[]> message) {
             int number = number(message);
             tally.received(number);
+            if (mode == Mode.SLOW) {
+                LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
+            }
+            if (mode == Mode.NACK || mode == Mode.NACK_TO_DEAD_LETTER) {
+                consumer.negativeAcknowledge(message);
+            }
             if (mode.acknowledges(number)) {
                 consumer.acknowledgeAsync(message).thenRun(() -> tally.confirmed(number));
             }

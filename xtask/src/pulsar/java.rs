@@ -77,6 +77,8 @@ impl Jars {
 /// A running server, stopped when dropped.
 pub struct Server {
     pub name: String,
+    /// The program and its arguments.
+    pub words: Vec<String>,
     child: Child,
     log: PathBuf,
 }
@@ -94,7 +96,9 @@ impl Server {
             .stderr(file)
             .spawn()
             .with_context(|| format!("could not start {name}"))?;
-        Ok(Self { name: name.to_owned(), child, log })
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let words = words.map(|word| word.to_string_lossy().into_owned()).collect();
+        Ok(Self { name: name.to_owned(), words, child, log })
     }
 
     pub fn pid(&self) -> u32 {

@@ -39,6 +39,8 @@ pub struct Cluster {
     proxy: Option<SocketAddr>,
     zookeeper: Option<SocketAddr>,
     remote: Option<(Broker, Server)>,
+    /// As `--bookie-url` takes them.
+    pub bookie_urls: Vec<String>,
 }
 
 impl Cluster {
@@ -77,6 +79,7 @@ impl Cluster {
             proxy: None,
             zookeeper: None,
             remote: None,
+            bookie_urls: Vec::new(),
         };
 
         if options.auth {
@@ -87,12 +90,13 @@ impl Cluster {
             }
         }
         if options.remote {
-            cluster.start_remote(&settings)?;
+            let transactions = format!("transactionCoordinatorEnabled={}\n", options.outages);
+            cluster.start_remote(&(settings.clone() + &transactions))?;
         }
         match options.load_manager {
             LoadManager::Standalone => cluster.start_standalone(&settings)?,
-            LoadManager::Modular => cluster.start_brokers(&settings)?,
-            LoadManager::Extensible => cluster.start_brokers(&(settings + EXTENSIBLE))?,
+            LoadManager::Modular => cluster.start_brokers(&settings, options)?,
+            LoadManager::Extensible => cluster.start_brokers(&(settings + EXTENSIBLE), options)?,
         }
         for (server, broker) in cluster.broker_servers.iter_mut().zip(&cluster.brokers) {
             server.wait_until(|| is_ready(broker.web, &cluster.folder))?;
@@ -120,8 +124,13 @@ impl Cluster {
         self.remote.as_ref().map(|(broker, _)| broker.admin_url())
     }
 
-    fn start_brokers(&mut self, settings: &str) -> Result<()> {
-        let store = format!("zk:{}", self.start_storage()?);
+    fn start_brokers(&mut self, settings: &str, options: &Options) -> Result<()> {
+        let zookeeper = self.start_zookeeper()?;
+        self.start_bookie("bookie", zookeeper, options.outages)?;
+        if options.outages {
+            self.start_bookie("bookie-2", zookeeper, true)?;
+        }
+        let store = format!("zk:{zookeeper}");
         let store = format!("metadataStoreUrl={store}\nconfigurationMetadataStoreUrl={store}\n");
         for (number, broker) in (1..).zip(&self.brokers) {
             let name = format!("broker-{number}");
@@ -134,9 +143,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// Starts ZooKeeper and a bookie, and returns ZooKeeper's address. Pulsar's own helper for
-    /// this listens on every interface.
-    fn start_storage(&mut self) -> Result<SocketAddr> {
+    /// Pulsar's own helper for ZooKeeper and bookies listens on every interface.
+    fn start_zookeeper(&mut self) -> Result<SocketAddr> {
         let zookeeper = free_address(Ipv4Addr::LOCALHOST)?;
         let settings = format!(
             "dataDir=zookeeper\nclientPortAddress=127.0.0.1\nclientPort={}\n\
@@ -159,17 +167,24 @@ impl Cluster {
                 .args(["--web-service-url", &first.admin_url()])
                 .args(["--broker-service-url", &first.service_url()]),
         )?;
+        Ok(zookeeper)
+    }
 
+    fn start_bookie(&mut self, name: &str, zookeeper: SocketAddr, with_http: bool) -> Result<()> {
         let bookie = free_address(Ipv4Addr::LOCALHOST)?;
-        let settings = format!(
+        let mut settings = format!(
             "{}bookiePort={}\nmetadataServiceUri=zk+null://{zookeeper}/ledgers\n",
-            bookie_settings()?,
+            bookie_settings()?.replace("Directories=", &format!("Directories={name}-")),
             bookie.port()
         );
-        fs::write(self.folder.join("bookie.conf"), settings)?;
-        let class = "org.apache.bookkeeper.server.Main";
-        self.start_store("bookie", class, &["--conf", "bookie.conf"], bookie)?;
-        Ok(zookeeper)
+        if with_http {
+            let http = free_address(Ipv4Addr::LOCALHOST)?;
+            settings += &format!("{BOOKIE_HTTP}httpServerPort={}\n", http.port());
+            self.bookie_urls.push(format!("{bookie}=http://{http}"));
+        }
+        let file = format!("{name}.conf");
+        fs::write(self.folder.join(&file), settings)?;
+        self.start_store(name, "org.apache.bookkeeper.server.Main", &["--conf", &file], bookie)
     }
 
     fn start_store(
@@ -254,6 +269,7 @@ impl Cluster {
                 "adminUrlTls": broker.secure_web.map(|web| format!("https://{web}")),
                 "serviceUrl": broker.service_url(),
                 "pid": server.pid(),
+                "command": server.words,
             })
         });
         let remote = self.remote.as_ref().map(|(broker, server)| {
@@ -278,6 +294,8 @@ impl Cluster {
             "adminTokenFile": token("admin"),
             "tenantAdminTokenFile": token("tenant-admin"),
             "tuned": options.tuned,
+            "outages": options.outages,
+            "bookieUrls": self.bookie_urls,
             "zookeeper": self.zookeeper,
             // The tests' Java client is of one release, whatever the brokers' is.
             "classPath": Jars::fetch(BROKER, DEFAULT_VERSION)?.class_path,
@@ -309,6 +327,12 @@ impl Drop for Cluster {
 const EXTENSIBLE: &str = "\
 loadManagerClassName=org.apache.pulsar.broker.loadbalance.extensions.ExtensibleLoadManagerImpl
 loadBalancerLoadSheddingStrategy=org.apache.pulsar.broker.loadbalance.extensions.scheduler.TransferShedder
+";
+
+const BOOKIE_HTTP: &str = "\
+httpServerEnabled=true
+httpServerHost=127.0.0.1
+httpServerClass=org.apache.bookkeeper.http.vertx.VertxHttpServer
 ";
 
 fn read_settings(name: &str) -> Result<String> {

@@ -36,6 +36,9 @@ pub struct Options {
     /// Add broker-level policies and a 2 s stats timer to Pulsar's default settings
     #[arg(long)]
     pub tuned: bool,
+    /// Start two bookies with their HTTP service, and switch on transactions in `remote`
+    #[arg(long, requires = "remote")]
+    pub outages: bool,
 }
 
 impl Options {
@@ -47,7 +50,8 @@ impl Options {
 impl std::fmt::Display for Options {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let settings = if self.tuned { "tuned" } else { "default settings" };
-        write!(f, "{} ({:?}, {settings})", self.version, self.load_manager)
+        let purpose = if self.outages { ", for outages" } else { "" };
+        write!(f, "{} ({:?}, {settings}{purpose})", self.version, self.load_manager)
     }
 }
 
@@ -66,6 +70,7 @@ impl Default for Options {
             extension: false,
             remote: false,
             tuned: false,
+            outages: false,
         }
     }
 }

@@ -46,6 +46,10 @@ pub struct Description {
     pub extension: bool,
     pub remote: Option<Remote>,
     pub tuned: bool,
+    /// Whether it is the cluster on which outages are made.
+    pub outages: bool,
+    pub bookie_urls: Vec<String>,
+    pub folder: PathBuf,
 }
 
 impl Description {
@@ -60,6 +64,7 @@ impl Description {
 pub struct Remote {
     pub admin_url: String,
     pub service_url: String,
+    pub pid: u32,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +73,7 @@ pub struct DescribedBroker {
     pub id: String,
     pub service_url: String,
     pub pid: u32,
+    pub command: Vec<String>,
 }
 
 /// The simulator, on Tokio's clock, which these tests pause.
@@ -106,6 +112,12 @@ pub struct Cluster {
 
 fn connect(broker: &str, transport: &Arc<dyn Transport>) -> Client {
     Client::over(Connection::new(&format!("http://{broker}"), transport.clone()).unwrap())
+}
+
+pub fn kill(pid: u32, signal: &str) {
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "kill -s \"$0\" \"$1\"", signal, &pid.to_string()]);
+    assert!(shell.status().unwrap().success());
 }
 
 /// Asks again until there is an answer. Pulsar applies most changes a moment after it confirms them.
@@ -209,18 +221,10 @@ impl Cluster {
         signal: &'static str,
         simulated: Health,
     ) -> impl Fn() + Send + Sync + use<> {
-        let pid = self.real.as_ref().map(|real| real.brokers[broker].pid.to_string());
+        let pid = self.real.as_ref().map(|real| real.brokers[broker].pid);
         let simulator = self.simulator.clone();
         move || {
-            if let Some(pid) = &pid {
-                let mut kill = std::process::Command::new("sh");
-                assert!(
-                    kill.args(["-c", "kill -s \"$0\" \"$1\"", signal, pid])
-                        .status()
-                        .unwrap()
-                        .success()
-                );
-            }
+            pid.iter().for_each(|pid| kill(*pid, signal));
             simulator.iter().for_each(|simulator| simulator.set_health(broker, simulated));
         }
     }

@@ -14,6 +14,7 @@ mod everyday;
 mod messages;
 mod operations;
 mod operator;
+mod outages;
 mod policies;
 mod remedies;
 mod replication;
@@ -74,7 +75,12 @@ fn main() {
     ]
     .concat();
     // Real brokers have one set of settings or the other, and get the cases that are meant for it.
-    let real_is_tuned = real.as_deref().map(|file| Description::read(file).tuned);
+    let described = real.as_deref().map(Description::read);
+    let real_is_tuned = described.as_ref().map(|real| real.tuned);
+    let cases = match described.is_some_and(|real| real.outages) {
+        true => outages::all(),
+        false => cases,
+    };
     let cases: Vec<Case> = cases
         .into_iter()
         .filter(|case| real_is_tuned.is_none_or(|tuned| tuned != case.tuned_for.is_empty()))

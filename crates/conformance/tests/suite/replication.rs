@@ -143,7 +143,7 @@ async fn the_reconciler_marks_what_a_consumer_creates_later(cluster: &Cluster) -
     Ok(())
 }
 
-async fn share(client: &Client, namespace: &NamespaceName) {
+pub async fn share(client: &pulsarscope_client::Client, namespace: &NamespaceName) {
     let tenant = Call::new(routes::CREATE_TENANT)
         .argument(namespace.tenant())
         .json(&json!({"allowedClusters": ["test", "remote"]}));
