@@ -24,6 +24,8 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    give_large_buffers_back();
     match run(Cli::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -34,6 +36,14 @@ async fn main() -> ExitCode {
             ExitCode::from(if wrong_usage { 2 } else { 1 })
         }
     }
+}
+
+/// Once a large buffer is freed, glibc keeps later ones in its heaps, one for each thread. Brokers'
+/// reports then leave holes of a third of the survey. Setting its default stops that.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "mallopt takes two numbers, and the allocator's own lock")]
+fn give_large_buffers_back() {
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10) };
 }
 
 async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {

@@ -5,7 +5,6 @@
 pub mod api;
 pub mod applied_check;
 pub mod bookies;
-pub mod buffer;
 pub mod call;
 pub mod capabilities;
 mod client;

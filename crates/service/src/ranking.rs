@@ -1,6 +1,5 @@
 //! One page of a long list, found without sorting or holding the rest.
 
-use pulsarscope_client::buffer::make_room;
 use pulsarscope_core::internal::split_partition;
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::views::ListPage;
@@ -186,7 +185,6 @@ impl<T> Ranking<T> {
     }
 
     fn keep_ranked(&mut self, rank: f64, item: T) {
-        make_room(&mut self.kept, 1);
         self.kept.push((rank, self.total as u32, item));
         let wanted = self.offset.saturating_add(self.limit);
         if self.kept.len() >= wanted.saturating_add(wanted / 2).saturating_add(1000) {

@@ -101,7 +101,6 @@ pub async fn receive(
         match reply.chunk().await {
             Ok(None) => return Ok(response),
             Ok(Some(chunk)) if response.body.len() + chunk.len() <= request.reply_limit => {
-                crate::buffer::make_room(&mut response.body, chunk.len());
                 response.body.extend_from_slice(&chunk)
             }
             Ok(Some(_)) => {
