@@ -78,13 +78,13 @@ pub fn internal_stats(cluster: &Cluster, part: &Part<'_>, with_metadata: bool) -
     })
 }
 
-/// As `internal-info` lists them: each but the last with when it was closed.
+/// As `internal-info` lists them: each with when it was closed, and the last with now.
 pub fn stored(cluster: &Cluster, part: &Part<'_>) -> Vec<Value> {
     let flow = Flow::new(cluster, part);
     let last = position(part, flow.written() as i64 - 1).ledger;
     let ledger = |id: i64| {
         let end = (id + 1 - first_ledger(part)) * ENTRIES_PER_LEDGER;
-        json!({"ledgerId": id, "timestamp": (id < last).then(|| flow.published(end as u64))})
+        json!({"ledgerId": id, "timestamp": if id < last { flow.published(end as u64) } else { cluster.now }})
     };
     (first_ledger(part)..=last).map(ledger).collect()
 }

@@ -23,11 +23,14 @@ pub struct Replication {
 impl Replication {
     fn add(&mut self, own: &ReplicatorFigures) {
         let is_late = !own.connected || is_behind(own.backlog, own.rate_out.into());
+        // One whose trend is not known yet may be the one that matters.
+        let growth = own.growth.or((own.backlog == 0).then_some(0.0));
+        let so_far = if self.replicators == 0 { Some(0.0) } else { self.growth };
+        self.growth = so_far.zip(growth).map(|(a, b)| a + b);
         self.replicators += 1;
         self.disconnected += usize::from(!own.connected);
         self.suspect += usize::from(own.backlog > 0 && is_late);
         self.backlog = self.backlog.saturating_add(own.backlog);
-        self.growth = [self.growth, own.growth].into_iter().flatten().reduce(|a, b| a + b);
         self.rate_out += own.rate_out;
         self.rate_in += own.rate_in;
     }

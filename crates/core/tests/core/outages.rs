@@ -18,6 +18,7 @@ struct Scene {
     stats: [Value; 2],
     internal: Value,
     policy: Option<(&'static str, Value)>,
+    broker_conf: &'static str,
     surroundings: Surroundings,
 }
 
@@ -39,7 +40,7 @@ impl Scene {
             looks: vec![(&self.look(1), Some(&self.look(0)))],
             partitions: 1,
             sampled: false,
-            settings: &settings("", json!({}), &own),
+            settings: &settings(self.broker_conf, json!({}), &own),
             surroundings: &self.surroundings,
         });
         assert_eq!(codes(&findings), code, "{words}: {findings:?}");
@@ -67,6 +68,8 @@ fn each_thing_that_holds_producers_up_is_named() {
         },
         ..Scene::default()
     };
+    let broker_conf = "brokerPublisherThrottlingMaxMessageRate=60";
+    let on_limited_broker = |stats| Scene { stats, broker_conf, ..flowing() };
     let failed =
         json!({"state": "ClosedLedger", "lastLedgerCreationFailureTimestamp": "2026-01-01T00:00Z"});
     let exclusive = json!({"publishers": [{"producerName": "till-1", "accessMode": "Exclusive"}], "waitingPublishers": 2});
@@ -81,6 +84,8 @@ fn each_thing_that_holds_producers_up_is_named() {
             "9 times",
         ),
         (Scene { stats: paused(1, 90), ..flowing() }, "producers-paused", "No limit"),
+        (on_limited_broker(paused(1, 3)), "", ""),
+        (on_limited_broker(paused(1, 90)), "producers-throttled", "at most 60 msg/s"),
         (Scene { policy: Some(("max-producers", json!(2))), ..flowing() }, "", ""),
         (
             Scene { policy: Some(("max-producers", json!(1))), ..flowing() },

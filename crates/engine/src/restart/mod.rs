@@ -60,7 +60,7 @@ pub(crate) async fn plan(cx: &Context<'_>, done: &[String], pace_ms: u64) -> Pla
     }
     let summary = format!(
         "In turn, {}: each is drained towards those that are restarted already, is restarted, and must pass Pulsar's health check. Then the bundles are evened out. It halts if a new problem appears.",
-        list(&brokers)
+        if brokers.len() > 12 { short_list(&brokers) } else { list(&brokers) }
     );
     let moves = format!(
         "Clients reconnect each time their bundle moves: once, and twice for about 2 in {all} bundles."

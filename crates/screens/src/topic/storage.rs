@@ -101,7 +101,8 @@ fn ledgers(part: &TopicName, internal: &InternalStats, details: &Details) -> Vec
                 partition_cell(part),
                 Cell::count(ledger.entries),
                 Cell::measure(Some(ledger.size as f64), size),
-                details.age_cell(ledger.ledger_id),
+                // Pulsar gives an open ledger the time of its last write.
+                if index == 0 { Cell::figure(None) } else { details.age_cell(ledger.ledger_id) },
                 details.bookies_cell(ledger.ledger_id),
             ]
         })

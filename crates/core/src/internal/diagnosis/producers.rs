@@ -233,8 +233,9 @@ fn throttled(case: &Case<'_>, look: &Look, earlier: Option<&Look>) -> Option<Fin
         }
     };
     let nearest = limits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest.filter(|(used, ..)| *used >= NEAR || is_silent) {
-        Some((_, whose, remedy)) => Some(
+    let is_often_paused = new_pauses >= PAUSES;
+    match nearest {
+        Some((used, whose, remedy)) if used >= NEAR || is_silent => Some(
             Finding::new(
                 "producers-throttled",
                 Severity::Warning,
@@ -244,7 +245,18 @@ fn throttled(case: &Case<'_>, look: &Look, earlier: Option<&Look>) -> Option<Fin
             )
             .mended_by(remedy),
         ),
-        None => (new_pauses >= PAUSES).then(|| {
+        // What the other topics take in is known only from reports, which are up to a minute old.
+        Some((_, whose, remedy)) if is_often_paused && !matches!(remedy, Remedy::ChangePolicy { .. }) => Some(
+            Finding::new(
+                "producers-throttled",
+                Severity::Warning,
+                format!("Producers are paused, probably by {whose}"),
+                format!("{flow}{paused} The last reports do not show that limit reached yet. {}", policy.sentence()),
+                "Raise that limit, or have the producers send less.",
+            )
+            .mended_by(remedy),
+        ),
+        _ => is_often_paused.then(|| {
             Finding::new(
                 "producers-paused",
                 Severity::Note,
