@@ -1,7 +1,7 @@
 //! The columns of a list. Each has a key, by which it is exported whatever its heading says.
 
 use pulsarscope_core::internal::load::Metric;
-use pulsarscope_protocol::screen::Column;
+use pulsarscope_protocol::screen::{Column, Row};
 
 #[derive(Clone)]
 pub struct ListColumn {
@@ -73,3 +73,19 @@ pub const RATES: [(&str, Metric); 3] = [
     ("Published", Metric::Published),
     ("Delivered", Metric::Delivered),
 ];
+
+/// Without the columns that only an export has.
+pub fn on_screen(
+    columns: &[ListColumn],
+    rows: impl Iterator<Item = Row>,
+) -> (Vec<Column>, Vec<Row>) {
+    let is_shown = |column: &&ListColumn| column.place != Place::ExportOnly;
+    let shown = |row: Row| {
+        let cells = row.cells.into_iter().zip(columns).filter(|(_, own)| is_shown(own));
+        Row { cells: cells.map(|(cell, _)| cell).collect(), ..row }
+    };
+    (
+        columns.iter().filter(is_shown).map(|own| own.shown.clone()).collect(),
+        rows.map(shown).collect(),
+    )
+}

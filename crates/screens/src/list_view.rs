@@ -1,6 +1,6 @@
 //! A list that can be filtered, sorted by any figure, scrolled however long it is, and exported.
 
-use crate::columns::{ListColumn, Place};
+use crate::columns::{ListColumn, on_screen};
 use crate::context::ScreenContext;
 use crate::parts::{group, region, text};
 use pulsarscope_client::transport::lock;
@@ -132,23 +132,9 @@ impl ListView {
             "" => self.empty,
             typed => format!("Nothing matches “{typed}”."),
         };
-        let is_shown = |column: &ListColumn| column.place != Place::ExportOnly;
-        let shown = |row: Row| {
-            let cells = row.cells.into_iter().zip(&self.columns).filter(|(_, own)| is_shown(own));
-            Row { cells: cells.map(|(cell, _)| cell).collect(), ..row }
-        };
-        let table = Table {
-            label: self.label.clone(),
-            columns: self
-                .columns
-                .iter()
-                .filter(|own| is_shown(own))
-                .map(|own| own.shown.clone())
-                .collect(),
-            rows: rows.map(shown).collect(),
-            empty,
-            window: Some((offset, total)),
-        };
+        let (columns, rows) = on_screen(&self.columns, rows);
+        let window = Some((offset, total));
+        let table = Table { label: self.label.clone(), columns, rows, empty, window };
         let blocks = vec![group(Layout::Toolbar, tools.collect()), Block::Table(table)];
         if self.framed {
             region(Layout::TableCard, &format!("{} list", self.label), blocks)

@@ -29,7 +29,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
         remotes.iter().map(|own| (own.cluster.as_str(), own.cluster.clone())).collect();
     let (switcher, chosen) = cx.switcher("Other cluster", Param::Remote, &choices);
     blocks.extend(
-        (remotes.len() > 1 || (!remotes.is_empty() && !asked.is_empty())).then_some(switcher),
+        (remotes.len() > 1 || remotes.iter().any(|own| !["", &own.cluster].contains(&asked)))
+            .then(|| group(Layout::Actions, vec![switcher])),
     );
     let remote = remotes.get(chosen).filter(|own| asked.is_empty() || own.cluster == asked);
     let Some(remote) = remote else {

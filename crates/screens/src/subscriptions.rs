@@ -1,6 +1,6 @@
 //! Lists of subscriptions: the cluster's, a topic's, and the Overview's worst.
 
-use crate::columns::ListColumn;
+use crate::columns::{ListColumn, Place, on_screen};
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
 use crate::list_view::ListView;
@@ -36,7 +36,7 @@ pub fn age_cell(seconds: Option<u64>) -> Cell {
 }
 
 fn estimate(figure: Option<f64>, show: fn(f64) -> String) -> Cell {
-    let prefix = if figure > Some(0.0) { "≈ " } else { "" };
+    let prefix = if figure > Some(0.0) { "≈" } else { "" };
     Cell { prefix: prefix.to_owned(), ..Cell::measure(figure.map(f64::round), show) }
 }
 
@@ -122,16 +122,25 @@ fn columns(second: ListColumn) -> Vec<ListColumn> {
     first.into_iter().chain(figures).chain(last).collect()
 }
 
+/// With the topics' names there is no room for every figure.
+fn beside_topics(topic: ListColumn) -> Vec<ListColumn> {
+    let place = |own: ListColumn| match own.key {
+        Some("unacked") => ListColumn { place: Place::ExportOnly, ..own },
+        _ => own,
+    };
+    columns(topic).into_iter().map(place).collect()
+}
+
 pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
     let (known, marks, area) = (Known::of(known), Marks::of(cx), cx.guard.area());
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
     let worst = ranked(cx.surveyor(), &area, &query, |survey, own| {
         (own.backlog > 0).then(|| row(survey, own, &known, None, marks))
     });
-    let rows = worst.rows.flatten().collect();
+    let topic = ListColumn::text("topic", "Topic");
+    let (columns, rows) = on_screen(&beside_topics(topic), worst.rows.flatten());
     let shortfall = marks.shortfall(Metric::Backlog, &cx.surveyor().survey().coverage(&area));
-    let columns = columns(ListColumn::text("topic", "Topic")).into_iter();
-    let columns = columns.map(|column| Column { sort: None, ..column.shown }).collect();
+    let columns = columns.into_iter().map(|column| Column { sort: None, ..column }).collect();
     let table = table("Largest backlogs", columns, rows, "No report shows a backlog.");
     group(Layout::BareList, [table].into_iter().chain(shortfall).collect())
 }
@@ -149,8 +158,10 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         )
     });
     let marks = Marks::of(cx);
-    let columns =
-        columns(ListColumn::name("topic", "Topic")).into_iter().chain(marks.column()).collect();
+    let columns = beside_topics(ListColumn::name("topic", "Topic"))
+        .into_iter()
+        .chain(marks.column())
+        .collect();
     let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
     let page = ranked(cx.surveyor(), &area, &cx.list_query(), |survey, own| {
         row(survey, own, &known, None, marks)

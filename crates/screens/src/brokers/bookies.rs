@@ -1,6 +1,6 @@
 //! The bookies: whether they can take writes, and which of them can be spared.
 
-use crate::columns::{ListColumn, keyed};
+use crate::columns::{ListColumn, Place, keyed};
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{columns, group, notice, rows, sentence, table, table_card, text};
@@ -76,7 +76,7 @@ fn list(cx: &ScreenContext<'_>, bookies: &Bookies, in_use: &InUse) -> Block {
             Cell { tags: Vec::from_iter(full), ..Cell::measure(used, percent) },
             Cell::measure(bookie.disk.map(|disk| disk.free), size),
             Cell::tags(Vec::from_iter(verdict)),
-            Cell::plain(spare.why, "quiet prose"),
+            Cell::plain(spare.why, "quiet wide"),
         ]
     };
     let mut columns = keyed(
@@ -84,11 +84,16 @@ fn list(cx: &ScreenContext<'_>, bookies: &Bookies, in_use: &InUse) -> Block {
         &[],
         &[],
     );
+    if let Some(host) =
+        columns.last_mut().filter(|_| bookies.all.iter().all(|own| own.host.is_empty()))
+    {
+        host.place = Place::ExportOnly;
+    }
     columns.insert(1, ListColumn::text("state", "State").exported_last());
     let last = [
         ListColumn::figure("disk-used", "Disk"),
         ListColumn::figure("disk-free", "Free"),
-        ListColumn::text("can-take-down", "Can be taken down"),
+        ListColumn::text("can-take-down", "Can go down"),
         ListColumn::text("why", "Why"),
     ];
     columns.extend(last.map(ListColumn::exported_last));

@@ -41,9 +41,8 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     let mut blocks = vec![head("Overview", beside)];
     blocks.extend(checkup.map(|checkup| stages::tiles(cx, checkup)));
     blocks.extend(checkup.and_then(failure));
-    blocks.push(attention(cx, checkup));
     blocks.extend(small_map::card(cx));
-    blocks.extend([traffic(cx), worst]);
+    blocks.extend([attention(cx, checkup), traffic(cx), worst]);
     parts::screen(Refresh::Live, blocks)
 }
 
