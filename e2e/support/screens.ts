@@ -3,14 +3,16 @@ import type { View } from "./fixtures.ts";
 
 const topic = "shop/orders/cancelled";
 const tabs = ["traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
-const lists = ["overview", "topics", "subscriptions", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
+const lists = ["overview", "topics", "subscriptions", "replication", "clusters", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
 
 export const SCREENS: View[] = [
   { pin: "persistent://shop/orders/created", bundle: "shop/orders/0x70000000_0x80000000" },
   { view: "brokers" },
   { view: "table" },
   ...lists.map((page) => ({ page })),
-  ...["settings", "isolation", "bookies"].map((tab) => ({ page: "brokers", tab })),
+  ...["settings", "isolation", "bookies", "resource-groups"].map((tab) => ({ page: "brokers", tab })),
+  { page: "replication", remote: "eu-west" },
+  { page: "task", task: "restart-brokers" },
   { page: "broker", broker: "broker-2.us-east.example:8080" },
   { page: "tenant", tenant: "shop" },
   ...["", "access", "manage"].map((tab) => ({ page: "namespace", namespace: "shop/orders", tab })),

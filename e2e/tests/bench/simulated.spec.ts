@@ -102,7 +102,7 @@ async function keyToRows(page, gateway) {
     await page.getByLabel("Filter topics").focus();
     const typed = ["vehicle-1234", "region-31 77", "le-0"][round];
     for (const key of [...typed, ...Array(typed.length).fill("Backspace")]) await time("search", () => page.keyboard.press(key));
-    for (const name of ["Throughput", "Throughput", "Backlog", "Storage", "Clients", "Topic", "Topic", "Messages"]) {
+    for (const name of ["Throughput", "Throughput", "Backlog", "Storage", "Clients", "Topic", "Topic", "Published"]) {
       const { x, y } = await page.locator("thead").getByRole("link", { name: new RegExp(`^${name}`) }).boundingBox();
       await time("sort", () => page.mouse.click(x + 4, y + 4));
     }
@@ -137,16 +137,21 @@ async function frames(browser, page, gateway) {
 async function memory(page, gateway) {
   await page.addInitScript(() => {
     const instantiate = WebAssembly.instantiateStreaming;
-    WebAssembly.instantiateStreaming = async (...given) => (window.app = await instantiate(...given));
+    WebAssembly.instantiateStreaming = async (...given) => {
+      const made = await instantiate(...given);
+      // Pages that load later share the first module's memory.
+      window.app ??= made;
+      return made;
+    };
   });
-  await open(page, gateway);
+  await open(page, gateway, { page: "ownership" });
   const devtools = await page.context().newCDPSession(page);
   const used = async () => {
     for (let pass = 0; pass < 3; pass++) await devtools.send("HeapProfiler.collectGarbage");
     const { usedSize, embedderHeapUsedSize } = await devtools.send("Runtime.getHeapUsage");
     return usedSize + embedderHeapUsedSize + (await page.evaluate(() => window.app.instance.exports.memory.buffer.byteLength));
   };
-  const views = ["?", "?page=topics", "?view=brokers", "?page=topic&topic=shop/orders/paid&tab=partitions", "?page=namespaces"];
+  const views = ["?page=ownership", "?page=topics", "?view=brokers", "?page=topic&topic=shop/orders/paid&tab=partitions", "?page=namespaces"];
   const samples = [];
   for (let round = 1; round <= 500; round++) {
     await page.evaluate(async (view) => {
@@ -189,7 +194,7 @@ test("the gateway and the app", async ({ browser, context, launch, host }) => {
     const { gateway, stop } = await warm(launch, topics, brokers);
     const [ours, least] = [[], []];
     for (let round = 0; round < LOADS && topics !== 100_000; round++) {
-      ours.push(await coldLoad(browser, gateway.url, ".strip .tile"));
+      ours.push(await coldLoad(browser, `${gateway.url}?page=ownership`, ".strip .tile"));
       if (topics === 1000) least.push(await coldLoad(browser, onePage, "h1"));
     }
     const load = percentile(ours, 0.5);
@@ -197,7 +202,7 @@ test("the gateway and the app", async ({ browser, context, launch, host }) => {
       const page = await context.newPage();
       const sizes = [];
       page.on("response", (response) => response.url().includes("/api/") || sizes.push(Number(response.headers()["content-length"])));
-      await open(page, gateway);
+      await open(page, gateway, { page: "ownership" });
       await expect(page.locator(".strip").first()).toBeVisible();
       await page.close();
       const [size, first] = [sizes.reduce((sum, size) => sum + size), percentile(least, 0.5)];

@@ -69,7 +69,8 @@ test("every page and every reading command leaves awkward topics as they were", 
       if (isOurs(view) && view.has("wake")) consents.add(`?${view}`);
       return isOurs(view) && !view.has("wake");
     };
-    const { pages, screens } = await crawl(page, seeds, follows, expectUnchanged);
+    // A link leads to all clusters only where there are several.
+    const { pages, screens } = await crawl(page, [...seeds, "?page=clusters"], follows, expectUnchanged);
     console.log(`Opened ${pages.length} pages, and ran ${Object.values(runs).flat().length} commands.`);
     expect(allScreens().length).toBeGreaterThan(20);
     expect.soft(allScreens().filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);

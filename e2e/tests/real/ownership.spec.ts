@@ -58,7 +58,7 @@ test("a tenant's administrator sees its bundles and policies, and is told what i
   const namespace = await pulsar.namespace(4);
   await pulsar.send("POST", `namespaces/${namespace}/messageTTL`, 300);
   const server = await launch("serve", ...pulsar.options(pulsar.described.tenantAdminTokenFile));
-  await open(page, server);
+  await open(page, server, { page: "ownership" });
   await page.locator("#tenant").fill(pulsar.tenant);
   await page.keyboard.press("Enter");
   await expect(page.locator(".strip .tile[data-state=unknown]")).toHaveCount(4);

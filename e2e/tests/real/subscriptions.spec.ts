@@ -14,6 +14,7 @@ test("a stuck subscription is found from the Overview, and unloaded", async ({ p
     await clients.run("start-producer", topic, "producer", "50");
     await open(page, await launch("serve", ...pulsar.options()), { page: "overview" });
     const finding = page.getByRole("group", { name: "unacked-limit billing orders" });
+    await finding.getByRole("link", { name: "At the limit of unacknowledged messages" }).click();
     await expect(finding).toContainText(/with hoarder.*20 messages, as set on the topic/);
     await finding.getByRole("link", { name: /billing on/ }).click();
     await expect(page.getByRole("row", { name: /hoarder/ })).toContainText("at the unacknowledged limit");

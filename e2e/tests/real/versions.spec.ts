@@ -50,7 +50,9 @@ test("the map, explanations, a policy change, diagnosis and messages work with l
     }
 
     await open(page, gateway, { page: "overview" });
-    await expect(page.getByRole("group", { name: "unacked-limit billing orders" })).toContainText(/with hoarder.*20 messages, as set on the namespace/);
+    const finding = page.getByRole("group", { name: "unacked-limit billing orders" });
+    await finding.getByRole("link", { name: "At the limit of unacknowledged messages" }).click();
+    await expect(finding).toContainText(/with hoarder.*20 messages, as set on the namespace/);
     const doctor = run("doctor", namespace, "--output", "json", ...pulsar.options());
     expect(JSON.parse(doctor.stdout).findings.map(({ code }) => code)).toContain("unacked-limit");
 

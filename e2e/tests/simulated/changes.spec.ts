@@ -149,7 +149,7 @@ for (const dialect of ["stock", "proposals"]) {
     await button(page, "Switch it on for 1 namespace").click();
     await expect(page.getByText("No policy can fix these")).toBeVisible();
     await page.getByRole("link", { name: "Show why" }).click();
-    await expect(page.locator("tbody tr")).toHaveText([/chargebacks.*replicator disconnected/, /chargebacks.*eu-west/]);
+    await expect(page.locator("tbody tr")).toHaveText([/authorised.*replication behind/, /authorised.*Not yet in eu-west/, /chargebacks.*replicator disconnected/, /chargebacks.*eu-west/]);
 
     await open(page, demo, { page: "subscription", topic: "shop/payments/authorised", subscription: "fraud-check" });
     const card = page.getByRole("region", { name: "Replication" });

@@ -3,12 +3,13 @@ import { expect, open, policy, test } from "../../support/fixtures.ts";
 import { FOLDER, staticSite } from "../../support/static-site.ts";
 
 // A little above the size reached. The target is 450 KB.
-const BUDGET = 395_000;
+const BUDGET = 300_000;
 
 test("the embedded app is within its size budget", async ({ page, openDemo }) => {
   const files = [];
   page.on("response", (response) => response.url().includes("/api/") || files.push(response));
   await openDemo();
+  await page.getByRole("link", { name: "Open the map" }).click();
   await expect(page.locator(".strip").first()).toBeVisible();
   expect(files.map((file) => extname(file.url()))).toEqual(expect.arrayContaining([".wasm", ".js", ".css"]));
   expect(new Set(files.map((file) => file.headers()["content-encoding"]))).toEqual(new Set(["br"]));
@@ -21,7 +22,7 @@ test("the plan page is fetched when it is first opened, and says so if that fail
   // The usual page may log no error.
   const [page, part, fetched] = [await context.newPage(), /split_plan\.wasm$/, []];
   page.on("request", (request) => part.test(request.url()) && fetched.push(request.url()));
-  await open(page, demo);
+  await open(page, demo, { page: "ownership" });
   await expect(page.locator(".strip").first()).toBeVisible();
   expect(fetched).toEqual([]);
   await page.route(part, (route) => route.fulfill({ status: 404 }), { times: 1 });
@@ -35,6 +36,8 @@ test("the plan page is fetched when it is first opened, and says so if that fail
 test("the static demo runs under a sub-path and a strict policy, with no server of its own", async ({ page, host }) => {
   const missing = [];
   await page.goto((await host(staticSite(missing))) + FOLDER);
+  await expect(page.getByRole("region", { name: "State of bookies" })).toContainText("3 of 4 writable");
+  await page.getByRole("link", { name: "Open the map" }).click();
   await expect(page.locator(".tile[data-state=owned]").first()).toBeVisible();
   await page.keyboard.press("Control+k");
   await page.keyboard.type("orders shipped");

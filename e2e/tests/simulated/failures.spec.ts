@@ -16,7 +16,7 @@ for (const [name, status, body, message] of servers) {
 
 test("a cluster that goes away is named, and its last map stays", async ({ page, launch }) => {
   const brokers = await launch("simulate");
-  await open(page, await launch("serve", "--admin-url", brokers.url));
+  await open(page, await launch("serve", "--admin-url", brokers.url), { page: "ownership" });
   await expect(page.locator(".strip").first()).toBeVisible();
   await brokers.stop();
   await expect(page.getByRole("alert")).toContainText(/cannot connect to .*refused/i);
@@ -26,7 +26,7 @@ test("a cluster that goes away is named, and its last map stays", async ({ page,
 
 test("a gateway that goes away is named", async ({ page, launch }) => {
   const demo = await launch("demo", "--no-open");
-  await open(page, demo);
+  await open(page, demo, { page: "ownership" });
   await expect(page.locator(".strip").first()).toBeVisible();
   await demo.stop();
   await expect(page.getByRole("alert")).toContainText("gateway does not answer");

@@ -4,7 +4,7 @@ import { cells, expect, open, test } from "../../support/fixtures.ts";
 test("topics are filtered and sorted across the cluster", async ({ page, demo, request, openDemo }) => {
   await openDemo({ page: "topics" });
   const names = async () => (await cells(page.getByRole("table"))).map(([name]) => name);
-  await page.getByRole("link", { name: "Messages" }).click();
+  await page.getByRole("link", { name: "Published" }).click();
   // Rates drift, so the busiest is worked out anew from all the cluster's topics.
   await expect(async () => {
     const all = await (await request.get(`${demo.url}api/v1/export/topics?format=json`)).json();

@@ -4,7 +4,7 @@ const BROKER_2 = "broker-2.us-east.example:8080";
 const marks = (page, stage) => page.locator(`[data-stage=${stage}] .tile`).allTextContents();
 
 test("a cold namespace is preloaded from the map, and lands as planned", async ({ page, launch }) => {
-  await open(page, await launch("demo", "--no-open", "--dialect", "stock"));
+  await open(page, await launch("demo", "--no-open", "--dialect", "stock"), { page: "ownership" });
   await tile(page, "shop/launch/0x00000000_0x10000000").click();
   await page.getByRole("link", { name: "Preload the namespace…" }).click();
   await page.getByLabel("Load the topics too").check();

@@ -1,7 +1,7 @@
 import { cells, drawnOwners, expect, open, test, tile } from "../../support/fixtures.ts";
 
 test("the states of a bundle differ by more than colour", async ({ page, openDemo }) => {
-  await openDemo();
+  await openDemo({ page: "ownership" });
   const first = (state) => page.locator(`.strip .tile[data-state=${state}]`).first();
   await expect(first("owned")).toHaveText(/^\d+$/);
   await expect(first("unowned")).toHaveText("");
@@ -10,13 +10,13 @@ test("the states of a bundle differ by more than colour", async ({ page, openDem
 });
 
 test("imbalance is stated by load and by count, and the empty broker is flagged", async ({ page, openDemo }) => {
-  await openDemo();
+  await openDemo({ page: "ownership" });
   await expect(page.locator(".notice.warning")).toHaveText([/broker-2 .*shop\/orders 0x/, /broker-6/]);
   await expect(page.getByRole("region", { name: "Brokers" }).getByRole("link", { name: /broker-6/ })).toContainText("empty");
 });
 
 test("system namespaces are hidden until asked for", async ({ page, openDemo }) => {
-  await openDemo();
+  await openDemo({ page: "ownership" });
   await expect(page.locator("[data-namespace='shop/orders']")).toBeVisible();
   await expect(page.locator("[data-namespace^='pulsar/']")).toHaveCount(0);
   await page.getByLabel("System namespaces").check();
@@ -24,7 +24,7 @@ test("system namespaces are hidden until asked for", async ({ page, openDemo }) 
 });
 
 test("a pinned topic shows each partition's bundle, and the link keeps the view", async ({ page, openDemo }) => {
-  await openDemo();
+  await openDemo({ page: "ownership" });
   await page.locator("#pin").fill("orders creat");
   await page.keyboard.press("Enter");
   await expect(page.locator("[data-namespace='shop/orders'] .pin")).toHaveCount(8);
@@ -49,7 +49,7 @@ test("the three views agree on a bundle's owner", async ({ page, openDemo }) => 
 
 test("the map is live, and stands still while paused", async ({ page, launch, request }) => {
   const demo = await launch("demo", "--no-open");
-  await open(page, demo);
+  await open(page, demo, { page: "ownership" });
   const owned = page.locator("[data-namespace='shop/launch'] .tile[data-state=owned]");
   await expect(page.locator("[data-namespace='shop/launch'] .tile")).toHaveCount(16);
   await page.getByRole("button", { name: "Pause" }).click();

@@ -23,7 +23,7 @@ for (const [name, fault] of Object.entries(faults)) {
     });
     const gateway = await launch("serve", "--admin-url", url);
     const views = [
-      [page, {}, ".strip .tile"],
+      [page, { page: "ownership" }, ".strip .tile"],
       [await context.newPage(), { page: "topic", topic: "shop/orders/paid", tab: "traffic" }, "tbody tr"],
       [await context.newPage(), { page: "subscription", topic: "shop/orders/paid", subscription: "analytics" }, "tbody tr"],
     ];

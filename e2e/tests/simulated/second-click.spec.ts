@@ -58,7 +58,7 @@ test("a drain that ended behind another page is checked before it is believed", 
 
 test("a table holds only the rows of the latest selection", async ({ page, openDemo }) => {
   const rows = (name) => page.getByRole("table", { name }).locator("tbody tr");
-  await openDemo();
+  await openDemo({ page: "ownership" });
   for (const [topic, count] of [["shop/orders/created", 8], ["shop/search/queries", 6]]) {
     await find(page, "Pin a topic on the map", topic);
     await expect(page.getByRole("region", { name: "Pinned topic" })).toContainText(`${count} partitions`);
@@ -86,7 +86,7 @@ test("a page that cannot be read does not show the one before it", async ({ page
 });
 
 test("Enter on a full name never takes another tenant's topic", async ({ page, openDemo }) => {
-  await openDemo();
+  await openDemo({ page: "ownership" });
   await find(page, "Pin a topic on the map", "hop/orders/created");
   await expect(page.getByRole("region", { name: "Pinned topic" }).getByRole("heading")).toHaveText("hop/orders/created");
 });

@@ -6,13 +6,13 @@ import { FOLDER, staticSite } from "../../support/static-site.ts";
 test("a snapshot from the command line is served with the cluster gone", async ({ page, launch }, info) => {
   const [brokers, file] = [await launch("simulate"), info.outputPath("saved")];
   expect(run("snapshot", file, "--admin-url", brokers.url, "--topic", "shop/orders/created").status).toBe(0);
-  await open(page, await launch("serve", "--admin-url", brokers.url));
+  await open(page, await launch("serve", "--admin-url", brokers.url), { page: "ownership" });
   await expect(page.locator(".strip")).toHaveCount(13);
   const owners = await drawnOwners(page);
   await brokers.stop();
 
   const saved = await launch("serve", "--snapshot", file);
-  await open(page, saved);
+  await open(page, saved, { page: "ownership" });
   await expect(page.getByText(/^Snapshot of \d{4}-\d\d-\d\d \d\d:\d\d UTC$/)).toBeVisible();
   await expect.poll(() => drawnOwners(page)).toEqual(owners);
   await page.getByRole("link", { name: "Overview" }).click();
@@ -30,7 +30,7 @@ test("a tenant's snapshot from the button opens when dropped on the static app",
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "Save the snapshot" }).click()]);
   const bytes = [...readFileSync(await download.path())];
 
-  await page.goto((await host(staticSite())) + FOLDER);
+  await page.goto(`${await host(staticSite())}${FOLDER}?page=ownership`);
   await expect(page.locator(".strip")).toHaveCount(13);
   const drop = async (content) => {
     const dataTransfer = await page.evaluateHandle((content) => {

@@ -7,14 +7,16 @@ const subscription = (topic, name) => ({ page: "subscription", topic, subscripti
 
 test("a backlog alert with no topic named leads to the worst subscriptions and their causes", async ({ page, openDemo }) => {
   await openDemo();
-  await page.getByRole("link", { name: "Overview" }).click();
   const worst = page.getByRole("table", { name: "Largest backlogs" });
   await expect(worst.getByRole("row", { name: /page-views/ })).toContainText(/▲ [\d,]+\/s.*in \d+ (h|min).*cannot keep up/, diagnosed);
   await expect(worst.getByRole("row", { name: /daily-orders/ })).toContainText(/reached.*No consumer/);
-  await expect(page.locator(".finding").first()).toContainText("The backlog quota is reached: producers are held");
+  await expect(page.locator(".evidence").first()).toContainText("The backlog quota is reached: producers are held");
+  await page.getByRole("link", { name: "The brokers are uneven by load" }).click();
   await expect(finding(page, "uneven-load")).toContainText("the mean throughput");
-  await expect(page.getByRole("link", { name: /^Unload it/ })).toHaveCount(3);
+  await page.getByRole("link", { name: "Partition 2 of 4 is stalled" }).click();
+  await expect(page.getByRole("link", { name: /^Unload it/ })).toHaveCount(1);
   await page.getByRole("link", { name: /^Notes/ }).click();
+  await finding(page, "retention-keeps-nothing").getByRole("link").first().click();
   await expect(finding(page, "retention-keeps-nothing")).toContainText("namespaces");
   await expect(finding(page, "backlog-is-estimate")).toContainText("Caught up");
 });

@@ -8,7 +8,7 @@ import { Walker } from "../../support/walking/walker.ts";
 /** Links that differ in none of these lead to the same page, about other things. */
 function pageOf(href: string): string {
   const query = new URL(href, "http://localhost").searchParams;
-  return [query.get("page") ?? "ownership", ...["tab", "task", "action", "view"].map((name) => query.get(name))].filter(Boolean).join(" ");
+  return [query.get("page") ?? (query.size > 0 ? "ownership" : "overview"), ...["tab", "task", "action", "view"].map((name) => query.get(name))].filter(Boolean).join(" ");
 }
 
 test("after each step of a walk, the page shows what a fresh load shows", async ({ page, context, launch, host, request }) => {

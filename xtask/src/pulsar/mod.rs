@@ -280,6 +280,7 @@ impl Cluster {
                 "pid": server.pid(),
             })
         });
+        let bookies = self.support.iter().filter(|server| server.name.starts_with("bookie"));
         let token = |role: &str| options.auth.then(|| self.folder.join(format!("{role}.token")));
         let description = json!({
             "cluster": CLUSTER,
@@ -296,6 +297,7 @@ impl Cluster {
             "tuned": options.tuned,
             "outages": options.outages,
             "bookieUrls": self.bookie_urls,
+            "bookiePids": bookies.map(Server::pid).collect::<Vec<_>>(),
             "zookeeper": self.zookeeper,
             // The tests' Java client is of one release, whatever the brokers' is.
             "classPath": Jars::fetch(BROKER, DEFAULT_VERSION)?.class_path,

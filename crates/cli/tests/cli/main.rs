@@ -6,5 +6,6 @@ mod commands;
 mod library;
 mod manifests;
 mod manual;
+mod on_call;
 mod released;
 mod tasks;

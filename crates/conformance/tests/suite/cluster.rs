@@ -49,6 +49,7 @@ pub struct Description {
     /// Whether it is the cluster on which outages are made.
     pub outages: bool,
     pub bookie_urls: Vec<String>,
+    pub bookie_pids: Vec<u32>,
     pub folder: PathBuf,
 }
 

@@ -2,7 +2,7 @@
 
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
-use pulsarscope_client::{Client, Error};
+use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
@@ -18,7 +18,8 @@ struct Brokers(Simulator, Instant);
 
 impl Transport for Brokers {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
-        Box::pin(async move { Ok(self.0.handle(&request, self.now()).unwrap()) })
+        let reply = self.0.handle(&request, self.now());
+        Box::pin(async { reply.ok_or_else(|| Error::new(ErrorKind::Unreachable, "refused")) })
     }
 
     fn now(&self) -> u64 {

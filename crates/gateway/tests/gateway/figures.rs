@@ -265,6 +265,30 @@ async fn the_overview_says_how_old_its_all_clear_is_and_follows_the_next_report(
 }
 
 #[tokio::test(start_paused = true)]
+async fn every_suspect_is_inspected_at_a_bounded_pace_and_one_cause_takes_one_line() {
+    let cluster = Watched::new(Config::empty(1));
+    for number in 0..200 {
+        cluster.abandoned(&format!("public/default/left-{number}"), 0).await;
+    }
+    let wide = cluster.abandoned("public/default/wide", 150).await;
+    cluster.tamper(|request, _, reply| {
+        let text = String::from_utf8(reply.body).unwrap();
+        let text = text.replace(r#""msgBacklog":0"#, r#""msgBacklog":500"#);
+        let text = if request.url.contains("/internalStats") { "{}".to_owned() } else { text };
+        Response { body: text.into_bytes(), ..reply }
+    });
+    let overview = cluster.watch("screen/overview", 150).await.to_string();
+    assert!(overview.contains("Checked 201 of 201 suspect topics"), "{overview}");
+    assert!(overview.contains("201 subscriptions") && overview.len() < 30_000, "{overview}");
+
+    let asked = cluster.brokers.asked.lock().unwrap();
+    let last = wide.partition(149);
+    assert!(asked.iter().any(|(_, url)| url.contains(&format!("{}/stats", last.local_name()))));
+    let late = asked.iter().filter(|(at, _)| *at >= START_MS + 120_000).count();
+    assert!(late <= 30 * 110, "{late} calls in 30 s");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_ranking_keeps_the_last_known_figures_and_says_what_it_lacks() {
     let cluster = Watched::demo();
     let topic = cluster.abandoned("shop/launch/left", 4).await;

@@ -15,6 +15,7 @@ mod jobs;
 mod lab;
 mod limits;
 mod messages;
+mod on_call;
 mod policies;
 mod refusals;
 mod rig;

@@ -136,12 +136,14 @@ async fn run(demo: &Demo, query: &str) {
 async fn start(demo: &Demo, start: &Value) {
     let job = demo.send(Post, "/api/v1/jobs", &start.to_string()).await;
     let question = [format!("jobs/{}", job["id"].as_str().unwrap())];
-    loop {
-        let job = demo.watch(&question, 1).await.remove(0);
-        if !job["summary"]["ended"].is_null() {
-            return assert_eq!(job["summary"]["ended"][0], "done", "{start}: {job}");
+    let mut summary = Value::Null;
+    for _ in 0..150 {
+        summary = demo.watch(&question, 1).await.remove(0)["summary"].take();
+        if !summary["ended"].is_null() {
+            break;
         }
     }
+    assert_eq!(summary["ended"][0], "done", "{start}: {summary}");
 }
 
 async fn apply(demo: &Demo, view: &Query, fix: &Fix) {
@@ -153,9 +155,8 @@ async fn apply(demo: &Demo, view: &Query, fix: &Fix) {
         }
         Fix::Plan => run(demo, &view.suffix()).await,
         Fix::Restart => {
-            let form = demo.ask(&format!("screen/task{}", view.suffix())).await;
-            let starts = crate::lab::all(&form, "start");
-            start(demo, starts.iter().find(|own| own.is_object()).unwrap()).await;
+            let form = demo.ask(&format!("screen/task{}&f.pace=0s", view.suffix())).await;
+            start(demo, &crate::lab::button(&form).unwrap()).await;
         }
         Fix::SplitAndRebalance => {
             let balance = demo.ask("map").await["data"]["balance"]["byLoad"]["detail"].to_string();

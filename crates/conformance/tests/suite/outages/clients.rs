@@ -22,6 +22,7 @@ use tokio::time::{Instant, sleep};
 crate::cases![
     a_healthy_busy_cluster_gives_no_finding_in_ten_minutes,
     what_holds_producers_up_is_named_and_mended,
+    a_brokers_limit_is_named_and_mended,
     what_holds_consumers_up_is_named_and_mended,
     an_open_transaction_is_named_and_aborted,
 ];
@@ -139,6 +140,26 @@ async fn what_holds_producers_up_is_named_and_mended(cluster: &Cluster) -> Outco
     }
     doctor.finds(&[]).await;
     send(cluster, Method::Delete, membership, Value::Null).await;
+    Ok(())
+}
+
+async fn a_brokers_limit_is_named_and_mended(cluster: &Cluster) -> Outcome {
+    const KEY: &str = "brokerPublisherThrottlingMaxMessageRate";
+    let (mut java, namespace) = (Driver::start(cluster)?, cluster.namespace(1).await);
+    let doctor = Doctor::new(cluster, SurveyFilter::Namespace(namespace.clone()));
+    let limit = async |rate: &str| {
+        cluster.send(Call::new(routes::SET_DYNAMIC).argument(KEY).argument(rate)).await;
+    };
+    limit("40").await;
+    java.answer(
+        "start-producer",
+        &cluster.topic(&namespace, "orders", 0).await,
+        "till 200 impatient",
+    );
+    let found = doctor.finds(&[("orders", "producers-throttled", "at most 40 msg/s")]).await;
+    limit("0").await;
+    assert_eq!(found[0].remedy, Some(Remedy::ChangeSetting { key: KEY }));
+    doctor.finds(&[]).await;
     Ok(())
 }
 

@@ -6,7 +6,7 @@ mod replicators;
 mod servers;
 
 use crate::Case;
-use crate::cluster::{Cluster, Description, Remote};
+use crate::cluster::{Cluster, Description, Remote, kill};
 use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
@@ -48,6 +48,22 @@ async fn send(cluster: &Cluster, method: Method, url: String, body: Value) {
         reply = send(owner).await;
     }
     assert!(reply.is_success(), "{url}: {}", String::from_utf8_lossy(&reply.body));
+}
+
+/// A process that is frozen until this is dropped.
+struct Stopped(u32);
+
+impl Stopped {
+    fn now(pid: u32) -> Self {
+        kill(pid, "STOP");
+        Self(pid)
+    }
+}
+
+impl Drop for Stopped {
+    fn drop(&mut self) {
+        kill(self.0, "CONT");
+    }
 }
 
 /// `doctor` on one area, with the other cluster and the bookies configured.

@@ -1,9 +1,9 @@
 //! Why messages do not reach the other cluster.
 
 use super::clients::mend;
-use super::{Doctor, real, remote, send};
+use super::{Doctor, Stopped, real, remote, send};
 use crate::Outcome;
-use crate::cluster::{Cluster, eventually, kill};
+use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
 use crate::policies::rate;
 use crate::replication::share;
@@ -13,11 +13,16 @@ use pulsarscope_core::internal::http::Method;
 use pulsarscope_core::internal::policy::failover::Hazard;
 use pulsarscope_core::policy::Level::TopicLocal;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::Request;
 use pulsarscope_engine::replication::{FailoverStatus, Mode, Sweep};
 use pulsarscope_survey::SurveyFilter;
 use serde_json::json;
 
-crate::cases![what_holds_replication_up_is_named_and_mended, a_dead_cluster_is_named];
+crate::cases![
+    what_holds_replication_up_is_named_and_mended,
+    a_dead_cluster_is_named,
+    a_policy_that_nothing_enforces_is_named_and_mended
+];
 
 fn namespace(cluster: &Cluster, local: &str) -> NamespaceName {
     format!("{}/{local}", cluster.tenant).parse().unwrap()
@@ -77,6 +82,9 @@ async fn what_holds_replication_up_is_named_and_mended(cluster: &Cluster) -> Out
     let url = format!("http://{}/admin/v2/namespaces/{strict}/replication", cluster.brokers[0]);
     send(cluster, Method::Post, url, json!(BOTH)).await;
 
+    java.answer("start-consumer", &missing, "other-reader billing Shared ack");
+    cluster.mark(&missing, "billing", true).await.unwrap();
+
     for topic in [&throttled, &full, &homeless, &uneven, &missing] {
         java.answer("start-producer", topic, &format!("{} 50", topic.local_name()));
     }
@@ -90,6 +98,8 @@ async fn what_holds_replication_up_is_named_and_mended(cluster: &Cluster) -> Out
     let found = doctor.finds(&expected).await;
     let (outlook, hazards) = failover(&doctor, &throttled).await;
     assert!(outlook != FailoverStatus::Survives && hazards.contains(&Hazard::ReplicationBehind));
+
+    assert!(failover(&doctor, &missing).await.1.contains(&Hazard::AbsentThere));
 
     mend(cluster, &found[0], rate(5000)).await;
     quota(1 << 30).await;
@@ -115,12 +125,6 @@ async fn failover(doctor: &Doctor, topic: &TopicName) -> (FailoverStatus, Vec<Ha
 }
 
 async fn a_dead_cluster_is_named(cluster: &Cluster) -> Outcome {
-    struct Stopped(u32);
-    impl Drop for Stopped {
-        fn drop(&mut self) {
-            kill(self.0, "CONT");
-        }
-    }
     let (mut java, namespace) = (Driver::start(cluster)?, namespace(cluster, "orders"));
     share(&remote(cluster), &namespace).await;
     share(&cluster.client, &namespace).await;
@@ -129,11 +133,30 @@ async fn a_dead_cluster_is_named(cluster: &Cluster) -> Outcome {
     let doctor = Doctor::new(cluster, SurveyFilter::Namespace(namespace.clone()));
     doctor.finds(&[]).await;
 
-    let stopped = Stopped(real(cluster).1.pid);
-    kill(stopped.0, "STOP");
+    let stopped = Stopped::now(real(cluster).1.pid);
     let expected = [("orders", "replicator-disconnected", "does not answer pulsarscope either")];
     doctor.finds(&expected).await;
     drop(stopped);
+    doctor.finds(&[]).await;
+    cluster.adopt(namespace);
+    Ok(())
+}
+
+async fn a_policy_that_nothing_enforces_is_named_and_mended(cluster: &Cluster) -> Outcome {
+    let (mut java, namespace) = (Driver::start(cluster)?, namespace(cluster, "orders"));
+    share(&remote(cluster), &namespace).await;
+    share(&cluster.client, &namespace).await;
+    let topic = cluster.topic(&namespace, "orders", 0).await;
+    cluster
+        .client
+        .set_namespace_replicate_subscription_state(&namespace, Some(true))
+        .await
+        .unwrap();
+    java.answer("start-consumer", &topic, "latecomer billing Shared ack");
+    let area = SurveyFilter::Namespace(namespace.clone());
+    let doctor = Doctor::new(cluster, area.clone());
+    doctor.finds(&[("orders", "replication-not-enforced", "billing")]).await;
+    cluster.carry_out(Request::Reconcile { area, wake: false }).await.unwrap();
     doctor.finds(&[]).await;
     cluster.adopt(namespace);
     Ok(())

@@ -1,6 +1,6 @@
 //! Bookies that stop taking writes, and brokers that are restarted.
 
-use super::{Doctor, real, send};
+use super::{Doctor, Stopped, real, send};
 use crate::Outcome;
 use crate::cluster::{Cluster, eventually, kill};
 use crate::driver::Driver;
@@ -18,9 +18,9 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 // The restart is the last of all: the brokers that it starts end with it.
-crate::cases![read_only_bookies_are_named, a_rolling_restart_loses_no_message];
+crate::cases![bookies_that_are_read_only_or_gone_are_named, a_rolling_restart_loses_no_message];
 
-async fn read_only_bookies_are_named(cluster: &Cluster) -> Outcome {
+async fn bookies_that_are_read_only_or_gone_are_named(cluster: &Cluster) -> Outcome {
     let (mut java, namespace) = (Driver::start(cluster)?, cluster.namespace(1).await);
     let topic = cluster.topic(&namespace, "orders", 0).await;
     let bookies: Vec<(&str, &str)> =
@@ -29,7 +29,7 @@ async fn read_only_bookies_are_named(cluster: &Cluster) -> Outcome {
         let url = format!("{}/api/v1/bookie/state/readonly", bookies[index].1);
         send(cluster, Method::Put, url, json!({"readOnly": read_only})).await;
     };
-    let doctor = Doctor::new(cluster, SurveyFilter::Cluster);
+    let doctor = Doctor::of_own_tenant(cluster);
     set(0, true).await;
     doctor.finds(&[(bookies[0].0, "bookie-read-only", "% full")]).await;
     assert_eq!(java.count("send", &topic, "1 10"), 1);
@@ -45,6 +45,11 @@ async fn read_only_bookies_are_named(cluster: &Cluster) -> Outcome {
     set(0, false).await;
     set(1, false).await;
     eventually("a send", async || (java.count("send", &topic, "1 10") == 1).then_some(())).await;
+    doctor.finds(&[]).await;
+
+    let stopped = Stopped::now(real(cluster).0.bookie_pids[1]);
+    doctor.finds(&[(bookies[1].0, "bookie-gone", "")]).await;
+    drop(stopped);
     doctor.finds(&[]).await;
     Ok(())
 }
