@@ -36,7 +36,8 @@ export class Pulsar {
     // Left to fetch, a redirect to another broker would lose the token.
     let url = new URL(path, `${this.url}/admin/v2/`).href;
     for (let hop = 0; hop < 10; hop++) {
-      const reply = await fetch(url, { method, headers, redirect: "manual", body: body === undefined ? null : JSON.stringify(body) });
+      // While a command runs, Node cannot notice that a broker has closed an idle connection.
+      const reply = await fetch(url, { method, headers: { ...headers, connection: "close" }, redirect: "manual", body: body === undefined ? null : JSON.stringify(body) });
       const text = await reply.text();
       if (reply.ok) return text;
       if (reply.status !== 307) throw new Error(`${method} ${url}: ${reply.status} ${text.slice(0, 400)}`);

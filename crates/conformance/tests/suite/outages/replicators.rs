@@ -82,9 +82,6 @@ async fn what_holds_replication_up_is_named_and_mended(cluster: &Cluster) -> Out
     let url = format!("http://{}/admin/v2/namespaces/{strict}/replication", cluster.brokers[0]);
     send(cluster, Method::Post, url, json!(BOTH)).await;
 
-    java.answer("start-consumer", &missing, "other-reader billing Shared ack");
-    cluster.mark(&missing, "billing", true).await.unwrap();
-
     for topic in [&throttled, &full, &homeless, &uneven, &missing] {
         java.answer("start-producer", topic, &format!("{} 50", topic.local_name()));
     }
@@ -98,8 +95,6 @@ async fn what_holds_replication_up_is_named_and_mended(cluster: &Cluster) -> Out
     let found = doctor.finds(&expected).await;
     let (outlook, hazards) = failover(&doctor, &throttled).await;
     assert!(outlook != FailoverStatus::Survives && hazards.contains(&Hazard::ReplicationBehind));
-
-    assert!(failover(&doctor, &missing).await.1.contains(&Hazard::AbsentThere));
 
     mend(cluster, &found[0], rate(5000)).await;
     quota(1 << 30).await;
@@ -158,6 +153,12 @@ async fn a_policy_that_nothing_enforces_is_named_and_mended(cluster: &Cluster) -
     doctor.finds(&[("orders", "replication-not-enforced", "billing")]).await;
     cluster.carry_out(Request::Reconcile { area, wake: false }).await.unwrap();
     doctor.finds(&[]).await;
+
+    // Only messages that flow carry a position to the other side.
+    assert_eq!(failover(&doctor, &topic).await, (FailoverStatus::Lost, vec![Hazard::AbsentThere]));
+    java.answer("start-producer", &topic, "till 20");
+    let survives = async || failover(&doctor, &topic).await.1.is_empty().then_some(());
+    eventually("the subscription is on the other side", survives).await;
     cluster.adopt(namespace);
     Ok(())
 }
