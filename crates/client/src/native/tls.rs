@@ -42,6 +42,8 @@ pub fn http_client(tls: &Tls, also_system: bool) -> Result<Client, Error> {
             // A proxy named in the environment would see the token.
             .no_proxy()
             .connect_timeout(CONNECT_TIMEOUT)
+            // A broker closes an idle connection after 30 s, and a call sent just then is lost.
+            .pool_idle_timeout(std::time::Duration::from_secs(20))
             .user_agent(concat!("pulsarscope/", env!("CARGO_PKG_VERSION")))
             .tls_danger_accept_invalid_certs(tls.any_certificate)
             .tls_danger_accept_invalid_hostnames(tls.any_host_name);
