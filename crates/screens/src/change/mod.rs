@@ -138,7 +138,10 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .map_or_else(|| cx.view.params().any(|(param, _)| is_wish(param)), |check| check == "true");
     let scan = match plan.filter(|plan| plan.own.is_none()) {
         Some(_) => {
-            let key = format!("{} {opened} {} {shown}", draft(cx).suffix(), cx.text(Param::Run));
+            // Going back to before the check shows none of it.
+            let is_begun = wanted || cx.view.get(Param::Check).is_some();
+            let (draft, run) = (draft(cx).suffix(), cx.text(Param::Run));
+            let key = format!("{draft} {opened} {run} {is_begun} {shown}");
             let asked = &asked;
             let batch = |from: Option<String>| {
                 boxed(async move {
