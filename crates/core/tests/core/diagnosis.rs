@@ -191,6 +191,16 @@ fn each_cause_is_told_from_the_others() {
         (scene(200, 50, 50), "falling-behind", "200 messages arrived", false),
         (
             Scene {
+                own: json!({"type": "Failover", "msgRateOut": 20.0, "messageAckRate": 0.0}),
+                topic: json!({"msgRateIn": 20.0}),
+                ..scene(200, 200, 0)
+            },
+            "not-acknowledging",
+            "stays at",
+            false,
+        ),
+        (
+            Scene {
                 own: json!({"msgRateRedeliver": 40.0, "unackedMessages": 40}),
                 ..scene(0, 400, 0)
             },

@@ -149,7 +149,10 @@ impl<'a> Evidence<'a> {
         // Pulsar counts none for Exclusive and Failover, and nothing before its first report.
         let left = movement.arrived as f64 - movement.growth as f64 * per_entry;
         let measured = (movement.delivered as f64 - left.max(0.0)) / movement.seconds;
-        let unanswered = own.msg_rate_out.0.filter(|_| own.message_ack_rate.0 == Some(0.0));
+        // A topic's first report covers only a part of the period, and new messages go out too.
+        let has_repeated = own.msg_out_counter.is_some_and(|all| repeats(all as f64, 1.0));
+        let unanswered = (has_repeated && own.message_ack_rate.0 == Some(0.0))
+            .then(|| own.msg_rate_out.or_zero() - self.look.stats.msg_rate_in.or_zero());
         Some(measured)
             .filter(|rate| repeats(*rate, movement.seconds))
             .or(unanswered.filter(|rate| repeats(*rate, REPORT_PERIOD_S)))
