@@ -107,7 +107,17 @@ impl Run<'_> {
 
     async fn move_bundles(&mut self, change: OwnershipChange) -> Result<(), Halted> {
         let change = OwnershipChange { pace: Duration::from_millis(self.plan.pace_ms), ..change };
-        let plan = planning::within(self.runner.cx, &change).await;
+        match self.try_moves(&change).await {
+            // A client can take a bundle elsewhere first. A new plan has only what is left.
+            Err(halt) if halt.verdict == Verdict::PartlyDone && !self.runner.stopped() => {
+                self.try_moves(&change).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn try_moves(&mut self, change: &OwnershipChange) -> Result<(), Halted> {
+        let plan = planning::within(self.runner.cx, change).await;
         let plan = plan.map_err(|error| Box::new(Report::failed(error)))?;
         let before = self.runner.verified();
         let report = running::run(self.runner, &plan, &change.towards).await;

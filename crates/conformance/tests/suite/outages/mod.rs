@@ -110,7 +110,11 @@ impl Doctor {
         loop {
             let mut all = self.checkup().await.findings;
             if let Some(tenant) = &self.tenant {
-                all.retain(|own| own.namespace.as_ref().is_none_or(|own| own.tenant() == tenant));
+                all.retain(|own| match &own.namespace {
+                    Some(namespace) => namespace.tenant() == tenant,
+                    // How even the brokers are depends on the cases before.
+                    None => own.server.is_some(),
+                });
             }
             let find = |(name, code, words): &Expected<'_>| {
                 let mut own = all.iter().filter(|own| (subject(own), own.code) == (name, code));
