@@ -55,7 +55,10 @@ fn paths(value: &Value, at: &str) -> BTreeSet<String> {
 
 fn section(title: &str, json: &str) -> String {
     let value = serde_json::from_str(json).map_err(|error| format!("{title}: {error}")).unwrap();
-    let lines: String = paths(&value, "  $").iter().map(|path| format!("{path}\n")).collect();
+    let all = paths(&value, "  $");
+    // Whether one item of a list has null for an object can depend on the time.
+    let is_leaf = |path: &&String| !all.iter().any(|other| other.starts_with(&format!("{path}.")));
+    let lines: String = all.iter().filter(is_leaf).map(|path| format!("{path}\n")).collect();
     format!("{title}\n{lines}")
 }
 
@@ -98,8 +101,9 @@ fn every_command_keeps_its_json_keys_and_exit_status() {
         "namespaces lookup-bundle shop/launch --bundle 0x00000000_0x10000000",
         "namespaces lookup shop/launch",
         "namespaces unload BUNDLE --dry-run",
-        "namespaces unload BUNDLE --yes",
+        // After the unload, the bundle has figures only from the next report on.
         "namespaces split-bundle BUNDLE --dry-run",
+        "namespaces unload BUNDLE --yes",
         "namespaces split-bundle BUNDLE --yes",
         "brokers rebalance --by count --pace 0 --dry-run",
         "brokers rebalance --by count --pace 0 --yes",
