@@ -43,8 +43,9 @@ test("a tenant's snapshot from the button opens when dropped on the static app",
   await drop(bytes.slice(0, 200));
   await expect(page.getByText("Cannot open a file: it is cut short")).toBeVisible();
   await drop(bytes);
-  await expect(page.locator(".strip .label")).toHaveText(["iot/commands", "iot/firmware", "iot/telemetry"]);
   await expect(page.getByText(/^Snapshot of tenant iot, /)).toBeVisible();
+  await page.getByRole("link", { name: "Ownership", exact: true }).click();
+  await expect(page.locator(".strip .label")).toHaveText(["iot/commands", "iot/firmware", "iot/telemetry"]);
   await page.getByRole("link", { name: "Namespaces" }).click();
   const [exported] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "JSON" }).click()]);
   expect(JSON.parse(readFileSync(await exported.path(), "utf8"))).toHaveLength(3);
