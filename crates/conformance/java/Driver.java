@@ -66,6 +66,8 @@ public final class Driver {
     public static void main(String[] args) throws Exception {
         // The client retries some refusals until this timeout.
         ClientBuilder builder = PulsarClient.builder().serviceUrl(args[0]).operationTimeout(6, TimeUnit.SECONDS);
+        // Their log lines would fill the pipe within minutes, and block the client's threads.
+        builder.loadConf(Map.of("statsIntervalSeconds", 0));
         if (args.length > 1) {
             builder.authentication(AuthenticationFactory.token(Files.readString(Path.of(args[1])).trim()));
         }
