@@ -6,7 +6,8 @@
   <version>1</version>
 
   <properties>
-    <pulsar.version>4.2.4</pulsar.version>
+    <!-- The oldest line that it runs on. -->
+    <pulsar.version>4.0.8</pulsar.version>
     <output.directory>${project.basedir}/target</output.directory>
     <maven.compiler.source>17</maven.compiler.source>
     <maven.compiler.target>17</maven.compiler.target>
@@ -23,6 +24,12 @@
         <version>${pulsar.version}</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <!-- A few metrics helpers, which not every mirror has in every version. -->
+      <dependency>
+        <groupId>org.apache.pulsar</groupId>
+        <artifactId>pulsar-opentelemetry</artifactId>
+        <version>4.2.4</version>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -54,6 +61,13 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.13.0</version>
+        <configuration>
+          <!-- Pulsar's jars name jars and annotations that they do not need. -->
+          <compilerArgs>
+            <arg>-Xlint:all,-path,-classfile,-options</arg>
+            <arg>-Werror</arg>
+          </compilerArgs>
+        </configuration>
       </plugin>
       <!-- The tests need a running cluster, so they are in the conformance suite. -->
       <plugin>
@@ -82,6 +96,15 @@
             </goals>
             <configuration>
               <target>
+                <!-- The entry class must load on any broker's Java, if only to say no. -->
+                <delete>
+                  <fileset dir="${project.build.outputDirectory}" includes="**/Extension*.class"/>
+                </delete>
+                <javac srcdir="${project.build.sourceDirectory}" sourcepath="" includes="**/Extension.java"
+                       destdir="${project.build.outputDirectory}" classpathref="maven.compile.classpath"
+                       source="8" target="8" includeantruntime="false" fork="true">
+                  <compilerarg line="-proc:none -Xlint:-options"/>
+                </javac>
                 <mkdir dir="${project.build.outputDirectory}/META-INF/bundled-dependencies"/>
                 <jar basedir="${project.build.outputDirectory}"
                      destfile="${project.build.directory}/${project.build.finalName}.nar"/>

@@ -13,6 +13,7 @@ import static javax.servlet.http.HttpServletResponse.SC_TEMPORARY_REDIRECT;
 import static javax.servlet.http.HttpServletResponse.SC_UNAUTHORIZED;
 
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.Optional;
@@ -23,13 +24,11 @@ import java.util.concurrent.TimeoutException;
 import javax.servlet.http.HttpServlet;
 import javax.servlet.http.HttpServletRequest;
 import javax.servlet.http.HttpServletResponse;
-import javax.ws.rs.WebApplicationException;
 import org.apache.pulsar.broker.PulsarService;
 import org.apache.pulsar.broker.authentication.AuthenticationDataSource;
 import org.apache.pulsar.broker.namespace.NamespaceEphemeralData;
 import org.apache.pulsar.broker.namespace.NamespaceService;
 import org.apache.pulsar.broker.web.AuthenticationFilter;
-import org.apache.pulsar.common.policies.data.ErrorData;
 import org.apache.pulsar.common.policies.data.TopicOperation;
 import org.apache.pulsar.common.util.ObjectMapperFactory;
 import org.slf4j.Logger;
@@ -149,14 +148,20 @@ final class Routes extends HttpServlet {
             if (failure.getCause() instanceof Refusal refusal) {
                 throw refusal;
             }
-            // Authorization providers refuse this way too, and say 401 for a missing right.
-            if (failure.getCause() instanceof WebApplicationException refusal) {
-                int status = refusal.getResponse().getStatus();
-                Object body = refusal.getResponse().getEntity();
-                String reason = body instanceof ErrorData error ? error.reason : refusal.getMessage();
-                throw new Refusal(status == SC_UNAUTHORIZED ? SC_FORBIDDEN : status, reason);
-            }
-            throw failure;
+            // Authorization providers refuse with a status too, and say 401 for a missing right.
+            int status = statusOf(failure.getCause()).orElseThrow(() -> failure);
+            throw new Refusal(status == SC_UNAUTHORIZED ? SC_FORBIDDEN : status, failure.getCause().getMessage());
+        }
+    }
+
+    /** That of a WebApplicationException, which Pulsar 4 takes from javax and Pulsar 5 from jakarta. */
+    private static Optional<Integer> statusOf(Throwable failure) {
+        try {
+            Method getResponse = failure.getClass().getMethod("getResponse");
+            Object response = getResponse.invoke(failure);
+            return Optional.of((Integer) getResponse.getReturnType().getMethod("getStatus").invoke(response));
+        } catch (ReflectiveOperationException another) {
+            return Optional.empty();
         }
     }
 
