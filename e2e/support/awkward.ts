@@ -1,5 +1,4 @@
 // Topics that a careless look would change, on real Pulsar.
-import { execFileSync } from "node:child_process";
 import type { Clients } from "./clients.ts";
 import type { Pulsar } from "./pulsar.ts";
 
@@ -63,8 +62,16 @@ async function loseFirstSchema(pulsar: Pulsar, namespace: string, topic: string)
   record.fields.push({ name: "note", type: "string", default: "" });
   await pulsar.send("POST", `schemas/${topic}/schema`, { type: "AVRO", schema: JSON.stringify(record), properties: {} });
 
-  const { zookeeper, classPath } = pulsar.described;
-  if (!zookeeper) return;
+  if (!pulsar.described.zookeeper) return;
   const node = String(schemaLedgers[0]?.ledgerId).padStart(10, "0").replace(/(..)(....)(....)/, "/ledgers/$1/$2/L$3");
-  execFileSync("java", ["org.apache.zookeeper.ZooKeeperMain", "-server", zookeeper, "delete", node], { env: { ...process.env, CLASSPATH: classPath }, stdio: "pipe" });
+  pulsar.zookeeper("delete", node);
+}
+
+/** The full names of two scalable topics whose controllers have never run. Only the first one's segments are loaded. */
+export async function createScalable(pulsar: Pulsar): Promise<string[]> {
+  if (!pulsar.hasScalableTopics) return [];
+  const namespaces = [await pulsar.namespace(4), await pulsar.namespace(4)];
+  for (const namespace of namespaces) await pulsar.send("PUT", `scalable/${namespace}/flow?numInitialSegments=2`, {});
+  await pulsar.send("PUT", `namespaces/${namespaces[1] ?? ""}/unload`);
+  return namespaces.map((namespace) => `topic://${namespace}/flow`);
 }

@@ -10,7 +10,7 @@ class Java {
 
   constructor(program: string, classPath: string, url: string, tokenFile: string | null) {
     const options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true"];
-    const words = [...options, `../crates/conformance/java/${program}.java`, url, ...(tokenFile ? [tokenFile] : [])];
+    const words = [...options, `../crates/conformance/${program}.java`, url, ...(tokenFile ? [tokenFile] : [])];
     this.child = spawn("java", words, { env: { ...process.env, CLASSPATH: classPath }, stdio: ["pipe", "pipe", "ignore"] });
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
   }
@@ -31,13 +31,19 @@ class Java {
 
 export class Clients extends Java {
   constructor({ described }: Pulsar) {
-    super("Driver", described.classPath, described.brokers[0]?.serviceUrl ?? "", described.adminTokenFile);
+    super("java/Driver", described.classPath, described.brokers[0]?.serviceUrl ?? "", described.adminTokenFile);
+  }
+}
+
+export class ScalableClients extends Java {
+  constructor({ described }: Pulsar) {
+    super("java5/ScalableDriver", described.brokerClassPath, described.brokers[0]?.serviceUrl ?? "", null);
   }
 }
 
 /** Each answer says whether the command succeeded. */
 export class PulsarAdmin extends Java {
   constructor({ described }: Pulsar, url: string, tokenFile: string) {
-    super("AdminTool", described.adminToolClassPath, url, tokenFile);
+    super("java/AdminTool", described.adminToolClassPath, url, tokenFile);
   }
 }

@@ -4,6 +4,8 @@ import { run } from "./binary.ts";
 export interface Subjects {
   namespaces: string[];
   topics: string[];
+  /** The full names of scalable topics, which are among `topics` too. */
+  scalable: string[];
   subscription: string;
   /** A namespace, and the range of a bundle that has no owner. */
   unowned: [string, string];
@@ -21,7 +23,7 @@ export function allCommands(...parent: string[]): string[] {
 }
 
 /** The arguments of each run, by command. One that changes something runs with `--dry-run`. */
-export function lookingRuns({ namespaces, topics, subscription, unowned, broker, schema }: Subjects, snapshot: string): Record<string, string[][]> {
+export function lookingRuns({ namespaces, topics, scalable, subscription, unowned, broker, schema }: Subjects, snapshot: string): Record<string, string[][]> {
   const each = (subjects: string[], ...more: string[]): string[][] => subjects.map((subject) => [subject, ...more]);
   const dry = (runs: string[][]): string[][] => runs.map((words) => [...words, "--dry-run"]);
   const places = [...namespaces.map((name) => ["--namespace", name]), ...topics.map((name) => ["--topic", name])];
@@ -46,7 +48,7 @@ export function lookingRuns({ namespaces, topics, subscription, unowned, broker,
     "persistent unload": [],
     "non-persistent unload": [],
 
-    doctor: [...everywhere, ["--all-clusters"]],
+    doctor: [...everywhere, ["--all-clusters"], ["--upgrade-to", "5.0"]],
     ownership: everywhere,
     failover: everywhere,
     explain: each(topics, "--compare-applied"),
@@ -110,6 +112,11 @@ export function lookingRuns({ namespaces, topics, subscription, unowned, broker,
     "topics clear-backlog": dry(each(topics, "-s", subscription)),
     "topics expire-messages": dry(each(topics, "-s", subscription, "--expireTime", "1s")),
     "topics reset-cursor": dry(each(topics, "-s", subscription, "--time", "10m")),
+    "scalable-topics segments": each(scalable),
+    "scalable-topics create": dry([[`${unowned[0]}/looked-at`]]),
+    "scalable-topics split-segment": dry(each(scalable, "--segment-id", "0")),
+    "scalable-topics merge-segments": dry(each(scalable, "--segment-id-1", "0", "--segment-id-2", "1")),
+    "scalable-topics create-subscription": dry(each(scalable, "-s", "looked-at")),
     "schemas upload": dry(each(topics, "--filename", schema)),
     "schemas delete": dry(each(topics)),
   };

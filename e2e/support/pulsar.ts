@@ -1,5 +1,6 @@
 // The real cluster that `cargo xtask pulsar` describes, reached without any of pulsarscope's code.
 import { expect } from "@playwright/test";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { required } from "./binary.ts";
 
@@ -13,6 +14,7 @@ interface Description {
   adminToolClassPath: string;
   extension: boolean;
   classPath: string;
+  brokerClassPath: string;
   adminTokenFile: string | null;
   tenantAdminTokenFile: string | null;
 }
@@ -21,6 +23,7 @@ export class Pulsar {
   readonly described: Description = JSON.parse(readFileSync(required("PULSARSCOPE_TEST_CLUSTER"), "utf8")) as Description;
   readonly url: string = this.described.brokers[0]?.adminUrl ?? "";
   readonly tenant: string = `e2e-${Date.now()}`;
+  readonly hasScalableTopics: boolean = parseInt(this.described.version) >= 5;
   private readonly namespaces: string[] = [];
 
   /** The options that connect the binary to this cluster. */
@@ -88,7 +91,7 @@ export class Pulsar {
   }
 
   private ownTopics(text: string): string[] {
-    return [...new Set(text.replaceAll("\\/", "/").match(new RegExp(`persistent://${this.tenant}/[^"]+`, "g")))].sort();
+    return [...new Set(text.replaceAll("\\/", "/").match(new RegExp(`(persistent|segment)://${this.tenant}/[^"]+`, "g")))].sort();
   }
 
   /** This tenant's loaded topics. The metrics name them at once. */
@@ -104,6 +107,12 @@ export class Pulsar {
       return (await this.loadedTopics()).filter((topic) => !reported.includes(topic));
     };
     await expect.poll(unreported, { timeout: 150_000, intervals: [2000] }).toEqual([]);
+  }
+
+  /** What ZooKeeper's own shell prints for a command. */
+  zookeeper(...words: string[]): string {
+    const { zookeeper, classPath } = this.described;
+    return execFileSync("java", ["org.apache.zookeeper.ZooKeeperMain", "-server", zookeeper ?? "", ...words], { env: { ...process.env, CLASSPATH: classPath }, stdio: "pipe", encoding: "utf8" });
   }
 
   /** The requests that each broker is answering, besides this one. */

@@ -10,7 +10,7 @@ export const SCREENS: View[] = [
   { view: "brokers" },
   { view: "table" },
   ...lists.map((page) => ({ page })),
-  ...["settings", "isolation", "bookies", "resource-groups"].map((tab) => ({ page: "brokers", tab })),
+  ...["settings", "isolation", "bookies", "resource-groups", "upgrade"].map((tab) => ({ page: "brokers", tab })),
   { page: "replication", remote: "eu-west" },
   { page: "task", task: "restart-brokers" },
   { page: "broker", broker: "broker-2.us-east.example:8080" },

@@ -27,19 +27,26 @@ const TABS: [&str; 9] = [
     "Manage",
 ];
 
+/// Pulsar has no route to a segment's messages or ledgers.
+const SCALABLE_TABS: [&str; 7] =
+    ["Policies", "Traffic", "Subscriptions", "Segments", "Schema", "Access", "Manage"];
+
 pub fn page(topic: TopicName) -> AnyView {
     let (app, topic) = (app(), topic.base());
     let question = format!("location{}", links::query(&[(Param::Topic, &topic.to_string())]));
     live::<()>(Role::Page, || "status".to_owned());
     let location = live::<Location>(Role::Detail, move || question.clone());
     let policies = Policies::of(Subject::Topic(topic.clone()));
-    let (tab, other) = (open_tab(&TABS), app.parameter(Param::With));
+    let titles: &[&str] = if topic.is_scalable() { &SCALABLE_TABS } else { &TABS };
+    let (tab, other) = (open_tab(titles), app.parameter(Param::With));
     let partitions = Memo::new(move |_| {
         let location = location.data.get()?;
         let counted = (location.partitions > 0).then(|| plural(location.partitions, "partition"));
+        let counted = counted.or(location.segments.map(|active| plural(active, "segment")));
         if location.uncounted { Some("partitioned".to_owned()) } else { counted }
     });
-    let kinds = [Some(topic.domain()), topic.is_system().then_some("system")]
+    let kind = if topic.is_scalable() { "scalable" } else { topic.domain() };
+    let kinds = [Some(kind), topic.is_system().then_some("system")]
         .into_iter()
         .flatten()
         .map(|kind| Tag::new(kind, ""));
@@ -80,7 +87,7 @@ pub fn page(topic: TopicName) -> AnyView {
             <span class="grow"></span>
             {tools}{link(links::pinned(&topic), "Show on the map", "button")}
         </header>
-        {tabs("Topic", &links::topic(&topic), &TABS)}
+        {tabs("Topic", &links::topic(&topic), titles)}
         {content}
     }
     .into_any()

@@ -159,6 +159,7 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
         ),
         Block::Command { line, note } => command(line, note),
         Block::Chart { label, unit, series } => chart::view(&label, unit, &series),
+        Block::Spans { label, rows, spans } => chart::spans(label, rows, spans),
         Block::Bar { label, hue, parts } => chart::bar(label, &hue, &parts),
         _ => ().into_any(),
     }

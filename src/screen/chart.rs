@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::age;
-use pulsarscope_protocol::screen::Unit;
+use pulsarscope_protocol::screen::{Span, Unit};
 
 /// The scale begins at 0, so that a small wobble looks small.
 pub fn view(label: &str, unit: Unit, series: &[(u64, f64)]) -> AnyView {
@@ -31,4 +31,17 @@ pub fn bar(label: String, hue: &str, parts: &[f32]) -> AnyView {
         left += width;
     }
     view! { <svg class=format!("bundles {hue}") role="img" aria-label=label viewBox="0 0 10000 1" preserveAspectRatio="none"><path d=path /></svg> }.into_any()
+}
+
+pub fn spans(label: String, rows: Vec<String>, spans: Vec<Span>) -> AnyView {
+    let span = |own: Span| {
+        let hashes = |share: f32| ((share * 65_536.0) as u32).to_string();
+        let (row, rows) = (own.rows.start.to_string(), own.rows.len().to_string());
+        let title = format!("{}. {}", own.title, own.detail);
+        view! { <a class=own.class href=own.href style=("--left", hashes(own.left)) style=("--width", hashes(own.width)) style=("--row", row) style=("--rows", rows) title=title.clone() aria-label=title><strong>{own.name}</strong>" "{own.detail}</a> }.into_any()
+    };
+    let rows: Vec<AnyView> =
+        rows.into_iter().map(|row| view! { <p>{row}</p> }.into_any()).collect();
+    let spans: Vec<AnyView> = spans.into_iter().map(span).collect();
+    view! { <div class="spans" role="group" aria-label=label><div>{rows}</div><div>{spans}</div></div> }.into_any()
 }

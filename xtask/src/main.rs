@@ -4,6 +4,7 @@ mod bench;
 mod dist;
 mod fuzz;
 mod interrupt;
+mod proofs;
 mod pulsar;
 mod shell;
 mod test;
@@ -27,6 +28,8 @@ enum Task {
     Pulsar(pulsar::Options),
     /// Run the linters and the tests
     Test(test::Options),
+    /// Show with real clients that each release of Pulsar enforces every policy as explained
+    Proofs(proofs::Options),
     /// Measure speed, size and memory, and print each figure beside its target
     Bench(bench::Options),
     /// Fuzz each of our own parsers
@@ -61,6 +64,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Pulsar(options) => serve_pulsar(&options),
         Task::Test(options) => test::run(&options),
+        Task::Proofs(options) => proofs::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz { seconds } => fuzz::run(seconds),
         Task::Dist => dist::build(),

@@ -8,8 +8,8 @@ use clap::{Args, ValueEnum};
 use std::process::Command;
 use std::time::Instant;
 
-const JAVA_FOLDERS: [&str; 2] =
-    ["broker-extension/src/main/java/pulsarscope/extension", "crates/conformance/java"];
+const JAVA_FOLDERS: [&str; 3] =
+    ["crates/conformance/java", "crates/conformance/java5", "xtask/pulsar/plugins"];
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Stage {
@@ -85,6 +85,8 @@ fn lint(with_java: bool) -> Result<()> {
 }
 
 fn lint_java() -> Result<()> {
+    // It is compiled against another release, and its build fails on a warning.
+    pulsar::build_extension()?;
     // Pulsar's jars name jars and annotations that they do not need, and carry annotation processors.
     let mut javac = shell::command("javac -Xlint:all,-path,-classfile -proc:none -Werror -d");
     javac.arg(shell::target_dir().join("java"));
@@ -97,7 +99,8 @@ fn lint_java() -> Result<()> {
         }
     }
     let jars = Jars::fetch(pulsar::BROKER, pulsar::DEFAULT_VERSION)?;
-    let lists = [jars.class_path, Jars::pulsar_admin()?.class_path];
+    let lists = [jars, Jars::pulsar_admin()?, Jars::fetch("pulsar-client-api-v5", "5.0.1")?]
+        .map(|own| own.class_path);
     shell::run(
         javac.env("CLASSPATH", std::env::join_paths(lists.iter().flat_map(std::env::split_paths))?),
     )

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
-const CLUSTER_VARIABLE: &str = "PULSARSCOPE_TEST_CLUSTER";
+pub const CLUSTER_VARIABLE: &str = "PULSARSCOPE_TEST_CLUSTER";
 /// The tests mostly wait for Pulsar's timers, so two clusters fit on two cores.
 const CLUSTERS_AT_ONCE: usize = 2;
 
@@ -34,10 +34,14 @@ pub enum Configuration {
 impl Configuration {
     fn options(self) -> Options {
         let base = Options::default();
-        let release = |version: &str| Options { version: version.to_owned(), ..base.clone() };
+        let release = |version: &str| Options {
+            version: version.to_owned(),
+            extension: true,
+            ..base.clone()
+        };
         match self {
             Self::Modular => Options { auth: true, extension: true, ..base },
-            Self::Outages => Options { remote: true, outages: true, ..base },
+            Self::Outages => Options { remote: true, outages: true, extension: true, ..base },
             Self::Extensible => {
                 Options { load_manager: LoadManager::Extensible, extension: true, ..base }
             }
@@ -93,13 +97,12 @@ fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 
 fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
     let (mut browser, looking) = (playwright("real")?, playwright("looking")?);
-    // The suite pins down how Pulsar 4 behaves.
-    if options.major_version() != 4 {
-        browser.args(["--grep", "@every-version"]);
-        return Ok(vec![Run { options, commands: vec![browser, looking] }]);
-    }
     let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];
     suite.args(["--test", "suite"]);
+    if options.major_version() != 4 {
+        browser.args(["--grep", "@every-version"]);
+        return Ok(vec![Run { options, commands: vec![browser, looking, suite] }]);
+    }
     if options.outages {
         return Ok(vec![Run { options, commands: vec![suite] }]);
     }

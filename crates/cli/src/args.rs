@@ -4,6 +4,7 @@ use crate::commands::tasks::cluster::{
     BrokerTask, IsolationTask, ResourceGroupTask, TransactionTask,
 };
 use crate::commands::tasks::labels::LabelTask;
+use crate::commands::tasks::scalable::{self, ScalableTask};
 use crate::commands::tasks::subscriptions::SubscriptionTask;
 use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
 use crate::commands::tasks::topics::{SchemaTask, TopicTask};
@@ -115,6 +116,9 @@ pub enum Command {
     /// As `topics unload`, for a non-persistent topic
     #[command(subcommand)]
     NonPersistent(unload::Command),
+    /// Create a scalable topic of Pulsar 5, and list, split or merge its segments
+    #[command(subcommand)]
+    ScalableTopics(ScalableCommand),
     /// Commands on a namespace and its bundles
     #[command(subcommand)]
     Namespaces(NamespacesCommand),
@@ -224,4 +228,15 @@ pub enum TenantsCommand {
 pub enum SubscriptionsCommand {
     /// List the subscriptions of the topics that brokers report
     List(list::InNamespace),
+}
+
+#[derive(Subcommand)]
+pub enum ScalableCommand {
+    /// List a topic's segments, each with its keys, bundle, broker and load
+    Segments {
+        #[arg(value_parser = scalable::name)]
+        topic: TopicName,
+    },
+    #[command(flatten)]
+    Task(ScalableTask),
 }

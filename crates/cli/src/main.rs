@@ -9,7 +9,7 @@ mod output;
 
 use args::{
     BookiesCommand, BrokersCommand, Cli, Command, NamespacesCommand, ResourceGroupsCommand,
-    SubscriptionsCommand, TenantsCommand, TopicsCommand,
+    ScalableCommand, SubscriptionsCommand, TenantsCommand, TopicsCommand,
 };
 use clap::{CommandFactory, Parser};
 use commands::{list, tasks};
@@ -117,6 +117,10 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
         Command::ResourceGroups(ResourceGroupsCommand::Task(task)) => {
             tasks::run(&global, task).await
         }
+        Command::ScalableTopics(ScalableCommand::Segments { topic }) => {
+            list::segments(&global, &topic.base()).await
+        }
+        Command::ScalableTopics(ScalableCommand::Task(task)) => tasks::run(&global, task).await,
         Command::Transactions(task) => tasks::run(&global, task).await,
         Command::Namespaces(NamespacesCommand::Task(task)) => tasks::run(&global, task).await,
         Command::Namespaces(NamespacesCommand::Label(task)) => tasks::run(&global, task).await,

@@ -2,11 +2,14 @@
 
 use crate::call::Call;
 use crate::directory::origin_of;
+use crate::policy_calls::read_on_namespace;
 use crate::transport::{bounded, boxed};
 use crate::{Client, Error, ErrorKind, Target, checked, figures, routes, unparsed, wire};
 use pulsarscope_core::internal::brokers::host;
 use pulsarscope_core::internal::http::{Response, decode};
 use pulsarscope_core::internal::ownership::BundleState;
+use pulsarscope_core::internal::policy::Policy;
+use pulsarscope_core::internal::scalable::Layout;
 use pulsarscope_core::internal::stats::is_internal_cursor;
 use pulsarscope_core::{BundleRange, Bundles, NamespaceName, TopicName};
 use serde::Deserialize;
@@ -249,7 +252,7 @@ impl Api<'_> {
         (!report.bytes().is_empty()).then(|| report.parse().map(take)).transpose()
     }
 
-    /// The full names of the persistent topics and partitions that a broker has loaded just now.
+    /// The full names of the persistent topics, partitions and segments that a broker has loaded just now.
     pub async fn loaded_topics(self, broker: &str) -> Result<BTreeSet<String>, Error> {
         let call = Call::new(routes::LOADED_TOPICS).within(OWNERSHIP_TIMEOUT);
         let by_namespace: BTreeMap<String, BTreeMap<String, IgnoredAny>> =
@@ -277,6 +280,20 @@ impl Api<'_> {
         }
     }
 
+    /// One that each cluster keeps for itself; null if it is not set.
+    pub async fn local_policy(
+        self,
+        namespace: &NamespaceName,
+        policy: &Policy,
+    ) -> Result<Value, Error> {
+        let Some(call) = read_on_namespace(namespace, policy) else { return Ok(Value::Null) };
+        match self.0.value(&Target::Service, &call).await {
+            // A namespace has no local policies until it needs some.
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
+            reply => reply,
+        }
+    }
+
     /// A producer's or consumer's token may read the bundles, though not the policies.
     pub async fn bundles(self, namespace: &NamespaceName) -> Result<Bundles, Error> {
         match self.0.get(&Target::Service, &Call::on_namespace(routes::BUNDLES, namespace)).await {
@@ -299,6 +316,16 @@ impl Api<'_> {
         self.names(call.parameter("bundle", &bundle).within(Duration::from_secs(60))).await
     }
 
+    /// Full names. Before Pulsar 5 it fails as unsupported.
+    pub async fn scalable_topics(self, namespace: &NamespaceName) -> Result<Vec<String>, Error> {
+        self.names(Call::on_namespace(routes::SCALABLE_TOPICS, namespace)).await
+    }
+
+    /// A scalable topic's segments, from metadata, so without starting its controller.
+    pub async fn layout(self, topic: &TopicName) -> Result<Layout, Error> {
+        self.0.get(&Target::Service, &Call::on_topic(routes::LAYOUT, &topic.base())).await
+    }
+
     /// 0 for a topic that is not partitioned. For a non-persistent name this assigns a bundle.
     pub async fn partitions(self, topic: &TopicName) -> Result<u32, Error> {
         let call = Call::on_topic(routes::PARTITIONS, topic);
@@ -313,8 +340,11 @@ impl Api<'_> {
         count.and_then(|count| u32::try_from(count).ok()).ok_or_else(malformed)
     }
 
-    /// Whether a topic is partitioned, found out passively for both kinds.
+    /// Whether a topic is partitioned, found out passively for every kind.
     pub async fn is_partitioned(self, topic: &TopicName) -> Result<bool, Error> {
+        if topic.is_scalable() {
+            return self.layout(topic).await.map(|_| false);
+        }
         if topic.is_persistent() {
             return Ok(self.partitions(topic).await? > 0);
         }

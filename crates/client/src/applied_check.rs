@@ -73,9 +73,10 @@ impl Readout {
                 Some(_) if is_by_subscription(explanation.policy) && subscription.is_none() => {
                     Err("no subscription has a rate of its own")
                 }
-                Some(topic) => Ok(TopicScope { topic, level: Level::TopicLocal, subscription }
+                Some(topic) => TopicScope { topic, level: Level::TopicLocal, subscription }
                     .read(explanation.policy)
-                    .flag("applied", true)),
+                    .map(|call| call.flag("applied", true))
+                    .ok_or("a topic has no route for it"),
             }
         };
         let mut replies = read_all(

@@ -2,6 +2,7 @@
 
 use crate::routes::{self, ApiRoot, Effects, Route, TABLE};
 use crate::{Error, ErrorKind};
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::http::{Body, Method, Query, Request, decode, encode};
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
@@ -44,8 +45,24 @@ impl Call {
         Self { namespace: Some(namespace.clone()), ..Self::new(route) }
     }
 
+    /// For a scalable topic or a segment, it takes the route that does the same there.
     pub fn on_topic(route: Route, topic: &TopicName) -> Self {
-        Self { topic: Some(topic.clone()), ..Self::on_namespace(route, topic.namespace()) }
+        let on = |route, topic: TopicName| Self {
+            topic: Some(topic.clone()),
+            ..Self::on_namespace(route, topic.namespace())
+        };
+        match (topic.is_scalable(), topic.part_number()) {
+            (true, Some(id)) if route == routes::STATS => {
+                on(routes::SEGMENT_STATS, topic.base()).argument(id)
+            }
+            (true, None) => on(routes::for_scalable(route).unwrap_or(route), topic.clone()),
+            _ => on(route, topic.clone()),
+        }
+    }
+
+    /// The one segment of its topic that it asks about.
+    pub fn segment_id(&self) -> Option<u32> {
+        self.arguments.first().filter(|_| self.route == routes::SEGMENT_STATS)?.parse().ok()
     }
 
     pub fn argument(mut self, argument: impl ToString) -> Self {
@@ -133,26 +150,48 @@ impl Call {
             routes::CREATE_PARTITIONED,
             routes::ADD_PARTITIONS,
             routes::DELETE_PARTITIONED,
+            routes::CREATE_SCALABLE,
+            routes::DELETE_SCALABLE,
+            routes::SPLIT_SEGMENT,
+            routes::MERGE_SEGMENTS,
+            routes::CREATE_SCALABLE_SUBSCRIPTION,
+            routes::DELETE_SCALABLE_SUBSCRIPTION,
+            routes::SEEK_SCALABLE,
+            routes::SKIP_ALL_SCALABLE,
             routes::DELETE_TENANT,
             routes::SET_ISOLATION_POLICY,
         ]
         .contains(&self.route)
     }
 
+    fn unsupported(&self, why: &str) -> Error {
+        Error::new(ErrorKind::Unsupported, format!("cannot {}: {why}", self.purpose()))
+    }
+
     /// The path and query.
     pub fn path(&self) -> Result<String, Error> {
         let v1 = self.namespace.as_ref().is_some_and(NamespaceName::is_v1);
-        let mut path = self.route.api.prefix(v1).map(str::to_owned).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Unsupported,
-                format!("cannot {}: there is no route for three-part names", self.purpose()),
-            )
-        })?;
+        let prefix = self.route.api.prefix(v1).map(str::to_owned);
+        let mut path =
+            prefix.ok_or_else(|| self.unsupported("there is no route for three-part names"))?;
         let mut arguments = self.arguments.iter().map(String::as_str);
         let namespace =
             || self.namespace.iter().flat_map(|namespace| namespace.as_str().split('/'));
         for segment in self.route.segments() {
             let parts: Vec<&str> = match (segment, &self.topic) {
+                ("{topic}", Some(topic))
+                    if topic.is_scalable() && self.route.api != ApiRoot::Lookup =>
+                {
+                    return Err(self.unsupported("Pulsar cannot do that with a scalable topic"));
+                }
+                ("{scalable}", Some(topic)) if topic.domain() == Domain::Scalable.key() => {
+                    namespace().chain([topic.local_name()]).collect()
+                }
+                ("{scalable}", _) => {
+                    return Err(
+                        self.unsupported("Pulsar does that only with a whole scalable topic")
+                    );
+                }
                 ("{topic}", Some(topic)) => [topic.domain()]
                     .into_iter()
                     .chain(namespace())
@@ -261,16 +300,16 @@ impl Call {
             match segment {
                 "{namespace}" => call.namespace = Some(namespace(&mut rest)?),
                 "{topic}" => {
-                    let persistent = rest
-                        .next()
-                        .filter(|domain| ["persistent", "non-persistent"].contains(domain))?
-                        == "persistent";
+                    let domain = Domain::parse(rest.next()?)?;
                     let namespace = call.namespace.insert(namespace(&mut rest)?);
-                    call.topic = Some(TopicName::from_parts(
-                        persistent,
-                        namespace,
-                        rest.next().filter(|name| v1 || !name.contains('/'))?,
-                    ));
+                    let takes_slashes = v1 || domain == Domain::Segment;
+                    let local = rest.next().filter(|name| takes_slashes || !name.contains('/'))?;
+                    call.topic = Some(TopicName::in_domain(domain, namespace, local));
+                }
+                "{scalable}" if !v1 => {
+                    let namespace = call.namespace.insert(namespace(&mut rest)?);
+                    let local = rest.next().filter(|name| !name.contains('/'))?;
+                    call.topic = Some(TopicName::in_domain(Domain::Scalable, namespace, local));
                 }
                 "{cursor}" | "{local}" => call.arguments.push(decode(rest.next()?)?),
                 _ if segment.starts_with('{') => call.arguments.push(rest.next()?.to_owned()),

@@ -143,11 +143,12 @@ impl Client {
         checked(self.exchange(target, call).await?, call)
     }
 
-    /// The reply's JSON; null if it has no body.
+    /// The reply's JSON, or its text where the route gives that; null if it has no body.
     pub async fn value(&self, target: &Target, call: &Call) -> Result<Value, Error> {
         let response = self.send(target, call).await?;
         match response.body.trim_ascii().is_empty() {
             true => Ok(Value::Null),
+            false if call.route.is_text => Ok(String::from_utf8_lossy(&response.body).into()),
             false => parse(&response, call),
         }
     }

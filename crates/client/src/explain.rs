@@ -6,14 +6,14 @@ use crate::capabilities::Capabilities;
 use crate::policy_calls::{TopicScope, value_in};
 use crate::transport::{bounded, boxed};
 use crate::{Client, Error, ErrorKind, Target, routes};
-use futures_util::future::{join, join3, join5};
+use futures_util::future::{join, join_all, join3, join5};
 use pulsarscope_core::internal::policy::edit::is_compared;
 use pulsarscope_core::internal::policy::replication::{self, Enforcer};
 use pulsarscope_core::internal::policy::{
-    Applied, CATALOGUE, Merge, Policy, Reading, Shape, Subject, applied,
+    Applied, CATALOGUE, Merge, Place, Policy, Reading, Shape, Subject, applied,
 };
 use pulsarscope_core::internal::version::Version;
-use pulsarscope_core::internal::{secrets, units};
+use pulsarscope_core::internal::{scalable, secrets, units};
 use pulsarscope_core::policy::{BrokerConfig, Level, NamespacePolicies, Settings};
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::Value;
@@ -76,7 +76,24 @@ pub async fn read_namespace(
     readout.settings.enforcer = enforcer;
     readout.take_namespace(Ok(policies?), cluster)?;
     readout.read_broker(client, selection).await;
-    readout.read_resource_group(client, selection).await;
+    readout.read_beside_namespace(client, selection).await;
+    Ok(readout)
+}
+
+/// Its segments have owners of their own, and its one policy is in its metadata.
+async fn read_scalable(
+    client: &Client,
+    topic: &TopicName,
+    selection: &Selection,
+) -> Result<Readout, Error> {
+    let (layout, shared) =
+        join(Api(client).layout(topic), read_namespace(client, topic.namespace(), selection)).await;
+    let (own, mut readout) = (Reading::of(layout?.auto_scale_policy), shared?);
+    readout.settings.subject = Subject::Topic(topic.clone());
+    readout.settings.topic.otherwise = own;
+    // In the middle of an upgrade, the broker that answered may be one that cannot serve it.
+    readout.settings.version = readout.settings.version.max(Some(scalable::FIRST_RELEASE));
+    readout.may_ask = true;
     Ok(readout)
 }
 
@@ -87,6 +104,9 @@ pub async fn read_topic(
     selection: &Selection,
 ) -> Result<Readout, Error> {
     let (api, topic) = (Api(client), &topic.base());
+    if topic.is_scalable() {
+        return read_scalable(client, topic, selection).await;
+    }
     let mut readout = Readout::of(Subject::Topic(topic.clone()));
     let capabilities = Capabilities::of(client);
     let (policies, cluster, partitioned, enforcer, version) = join5(
@@ -100,14 +120,14 @@ pub async fn read_topic(
     readout.settings.enforcer = enforcer;
     readout.take_namespace(policies, cluster)?;
     readout.settings.partitioned = partitioned?;
-    readout.read_resource_group(client, selection).await;
-    // Without topic policies the owner has nothing to tell, so no bundle is asked about or woken.
+    readout.read_beside_namespace(client, selection).await;
+    // Without topic policies an owner has nothing of the topic's to tell, so none is made.
+    let mut wake = wake;
     if version.is_some_and(|version| version < TOPIC_POLICIES_BY_DEFAULT) {
         let mut shared = readout.clone();
         shared.read_broker(client, selection).await;
         if shared.settings.topic_policies_off().is_some() {
-            shared.note_topic_policies_off();
-            return Ok(shared);
+            wake = Wake::Never;
         }
     }
     // The owner of the first partition answers for a partitioned topic.
@@ -203,6 +223,26 @@ impl Readout {
         self.notes.extend(why.map(|why| only_shared_levels(&why)));
     }
 
+    /// What the namespace's own document only names, or lacks.
+    async fn read_beside_namespace(&mut self, client: &Client, selection: &Selection) {
+        let is_wanted = |policy: &&Policy| {
+            policy.is_kept_in(Place::Local) && selection.policy.is_none_or(|only| only == *policy)
+        };
+        let wanted: Vec<&Policy> = CATALOGUE.iter().filter(is_wanted).collect();
+        let namespace = self.settings.subject.namespace().clone();
+        let reads = wanted.iter().map(|policy| Api(client).local_policy(&namespace, policy));
+        for (policy, reply) in wanted.iter().zip(join_all(reads).await) {
+            match (reply, &mut self.settings.namespace) {
+                (Ok(value), Ok(own)) => *own = std::mem::take(own).with(policy, "", Some(value)),
+                (Err(error), _) => {
+                    drop(self.settings.unread_local.insert(policy.key, error.to_string()))
+                }
+                (Ok(_), Err(_)) => {}
+            }
+        }
+        self.read_resource_group(client, selection).await;
+    }
+
     async fn read_resource_group(&mut self, client: &Client, selection: &Selection) {
         let wanted = selection.policy.is_none_or(|only| only.shape == Shape::PublishRate);
         let Some(name) = self.settings.resource_group_name().filter(|_| wanted) else { return };
@@ -296,7 +336,7 @@ impl Readout {
             names.truncate(MAX_SUBSCRIPTIONS);
         }
         let mut wanted = Vec::new();
-        for policy in CATALOGUE {
+        for policy in CATALOGUE.iter().filter(|policy| policy.topic.is_some()) {
             if policy.key == replication::KEY && self.settings.enforcer != Enforcer::Broker {
                 continue;
             }
@@ -326,7 +366,7 @@ impl Readout {
         let replies = read_all(
             client,
             &self.target,
-            wanted.iter().map(|(policy, scope)| scope.read(policy)).collect(),
+            wanted.iter().filter_map(|(policy, scope)| scope.read(policy)).collect(),
         )
         .await;
         for ((policy, scope), reply) in wanted.into_iter().zip(replies) {
@@ -381,7 +421,7 @@ impl Readout {
                 && settings.broker.is_err()
                 && !policy.broker.is_empty()
                 && policy.merge != Merge::Fields;
-            policy.topic.applied == Applied::OneScope
+            policy.applied() == Applied::OneScope
                 && applied::is_safe_to_ask(settings, policy)
                 && (hidden_default || local(policy) == Some(Reading::FalseOrUnset))
         };
@@ -390,7 +430,10 @@ impl Readout {
         let replies = read_all(
             client,
             &self.target,
-            policies.iter().map(|policy| scope.read(policy).flag("applied", true)).collect(),
+            policies
+                .iter()
+                .filter_map(|own| Some(scope.read(own)?.flag("applied", true)))
+                .collect(),
         )
         .await;
         for (policy, answer) in policies.into_iter().zip(replies) {
@@ -419,8 +462,9 @@ impl Readout {
 
 /// What a reply says about one of a topic's own levels.
 pub fn reading_of(policy: &Policy, reply: Result<Value, Error>) -> Result<Reading, Error> {
+    let since = policy.topic.map_or(Version::ANY, |route| route.since);
     Ok(match reply {
-        Ok(Value::Bool(false)) if policy.topic.unset_reads_false => Reading::FalseOrUnset,
+        Ok(Value::Bool(false)) if policy.unset_reads_false() => Reading::FalseOrUnset,
         Ok(reply) => match Reading::of(value_in(policy, &reply)) {
             Reading::Set(value) if policy.shape.check(&value).is_err() => {
                 Reading::Unreadable("the broker's answer has an unknown form".to_owned())
@@ -428,9 +472,9 @@ pub fn reading_of(policy: &Policy, reply: Result<Value, Error>) -> Result<Readin
             reading => reading,
         },
         Err(error) => match (error.kind(), error.status()) {
-            (ErrorKind::Unsupported, _) if policy.topic.since > Version::ANY => Reading::Absent(
-                format!("setting this on a topic needs Pulsar {}", policy.topic.since.short()),
-            ),
+            (ErrorKind::Unsupported, _) if since > Version::ANY => {
+                Reading::Absent(format!("setting this on a topic needs Pulsar {}", since.short()))
+            }
             (ErrorKind::Unsupported, _) => {
                 Reading::Absent("this version of Pulsar cannot set it on this topic".to_owned())
             }

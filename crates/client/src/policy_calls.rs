@@ -24,23 +24,27 @@ impl TopicScope<'_> {
             .flag("isGlobal", self.level == Level::TopicGlobal)
     }
 
-    pub fn read(self, policy: &Policy) -> Call {
-        self.call(Method::Get, policy.topic.read)
+    /// `None`, here and below, for a policy that no topic can set.
+    pub fn read(self, policy: &Policy) -> Option<Call> {
+        Some(self.call(Method::Get, policy.topic?.read))
     }
 
-    pub fn set(self, policy: &Policy, value: &Value) -> Call {
-        carrying(
-            self.call(policy.topic.method, policy.topic.write),
-            policy,
-            policy.topic.send,
-            value,
-        )
+    pub fn set(self, policy: &Policy, value: &Value) -> Option<Call> {
+        let route = policy.topic?;
+        Some(carrying(self.call(route.method, route.write), policy, route.send, value))
     }
 
     /// `None` where Pulsar has no way back to inheriting.
     pub fn remove(self, policy: &Policy) -> Option<Call> {
-        removal(self.call(policy.topic.method, policy.topic.write), policy, policy.topic.remove)
+        let route = policy.topic?;
+        removal(self.call(route.method, route.write), policy, route.send, route.remove)
     }
+}
+
+/// `None` where only the whole of the namespace's policies holds it.
+pub fn read_on_namespace(namespace: &NamespaceName, policy: &Policy) -> Option<Call> {
+    let suffix = Some(policy.namespace?.read).filter(|suffix| !suffix.is_empty())?;
+    Some(Call::on_namespace(routes::namespace_policy(Method::Get, suffix), namespace))
 }
 
 pub fn set_on_namespace(namespace: &NamespaceName, policy: &Policy, value: &Value) -> Option<Call> {
@@ -58,6 +62,7 @@ pub fn remove_from_namespace(namespace: &NamespaceName, policy: &Policy) -> Opti
     removal(
         Call::on_namespace(routes::namespace_policy(route.method, route.write), namespace),
         policy,
+        route.send,
         route.remove,
     )
 }
@@ -66,10 +71,16 @@ pub fn remove_from_namespace(namespace: &NamespaceName, policy: &Policy) -> Opti
 pub fn written_policy(write: &Call) -> Option<&'static Policy> {
     let suffix = Some(write.route.suffix).filter(|_| write.route.effects.writes)?;
     let quota = write.query.get("backlogQuotaType").unwrap_or("destination_storage");
-    CATALOGUE.iter().find(|policy| {
+    // The last, since one that shares its route with another comes after it.
+    CATALOGUE.iter().rfind(|policy| {
         let has_route = match (&write.topic, policy.namespace) {
-            (Some(_), _) => policy.topic.write == suffix,
-            (None, Some(own)) => own.write == suffix || own.remove == Removal::DeleteAt(suffix),
+            (Some(_), _) => policy.topic.is_some_and(|own| own.write == suffix),
+            (None, Some(own)) => match own.send {
+                Payload::BesideFalse(name) => {
+                    own.write == suffix && write.query.get(name).is_some()
+                }
+                _ => own.write == suffix || own.remove == Removal::DeleteAt(suffix),
+            },
             (None, None) => false,
         };
         has_route && policy.shape.quota_type().is_none_or(|kind| kind == quota)
@@ -93,18 +104,24 @@ fn deleting(mut call: Call) -> Call {
 fn carrying(write: Call, policy: &Policy, payload: Payload, value: &Value) -> Call {
     match payload {
         Payload::Body => typed(write, policy).json(value),
+        Payload::Text => Call { body: Body::json(value.as_str().unwrap_or_default()), ..write },
+        Payload::Path => write.argument(value.as_str().unwrap_or_default()),
+        Payload::BesideFalse(name) => write.parameter(name, &value.to_string()).json(&false.into()),
         Payload::Parameter(name) => write.parameter(name, &value.to_string()),
         Payload::Nothing if *value == true => write,
         Payload::Nothing => deleting(write),
     }
 }
 
-fn removal(mut write: Call, policy: &Policy, removal: Removal) -> Option<Call> {
+fn removal(mut write: Call, policy: &Policy, payload: Payload, removal: Removal) -> Option<Call> {
     match removal {
         Removal::Delete => Some(deleting(typed(write, policy))),
         Removal::DeleteAt(suffix) => {
             write.route.suffix = suffix;
             Some(deleting(write))
+        }
+        Removal::Write(json) if matches!(payload, Payload::BesideFalse(_)) => {
+            Some(carrying(write, policy, payload, &serde_json::from_str(json).ok()?))
         }
         Removal::Write(json) => Some(Call { body: Body::json(json), ..write }),
         Removal::Impossible => None,

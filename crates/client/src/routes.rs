@@ -2,7 +2,7 @@
 //! its URLs from this table, and the gateway refuses what it does not list.
 
 use pulsarscope_core::internal::http::Method::{self, Delete, Get, Options, Post, Put};
-use pulsarscope_core::internal::policy::{CATALOGUE, Removal};
+use pulsarscope_core::internal::policy::{CATALOGUE, Payload, Removal};
 use std::sync::LazyLock;
 
 /// A call with none of these is passive.
@@ -76,6 +76,7 @@ pub struct Route {
     /// Under its API's prefix. `{namespace}` and
     /// `{topic}` stand for whole names, and any other `{name}` for one segment. `{cursor}` and
     /// `{local}` are a subscription's and a topic's own name where Pulsar decodes them twice.
+    /// `{scalable}` is a scalable topic's name, which only a lookup takes as `{topic}`.
     pub pattern: &'static str,
     /// A policy's part of the path, after the pattern.
     pub suffix: &'static str,
@@ -88,6 +89,8 @@ pub struct Route {
     pub administers: bool,
     /// Whether the reply may hold secrets.
     pub redact: bool,
+    /// Whether its body and its reply are bare text, although Pulsar labels them as JSON.
+    pub is_text: bool,
     /// The most bytes of any type that it takes. Without this, it takes JSON.
     pub upload_limit: Option<usize>,
     /// Whether its reply is passed on as it arrives, and so is neither shared nor redacted.
@@ -114,6 +117,7 @@ const fn route(
         concern: Concern::Namespace,
         administers: false,
         redact: false,
+        is_text: false,
         purpose,
     }
 }
@@ -270,6 +274,22 @@ routes! {
     EXPIRE = route(Post, "{topic}/subscription/{cursor}/expireMessages/{seconds}", WAKES_AND_WRITES, "expire messages of");
     DELETE_SUBSCRIPTION = route(Delete, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "delete a subscription of").taking(&["force"]);
 
+    // A scalable topic's own `stats` is left out: it starts the topic's controller.
+    SCALABLE_TOPICS = route(Get, "scalable/{namespace}", PASSIVE, "list the scalable topics of");
+    LAYOUT = route(Get, "scalable/{scalable}", PASSIVE, "read the segments of").redacted();
+    SEGMENT_STATS = route(Get, "scalable/{scalable}/segments/{id}/stats", LOADS, "read a segment's stats of").taking(STATS_PARAMETERS).redacted();
+    CREATE_SCALABLE = route(Put, "scalable/{scalable}", WAKES_AND_WRITES, "create").taking(&["numInitialSegments"]);
+    DELETE_SCALABLE = route(Delete, "scalable/{scalable}", WAKES_AND_WRITES, "delete").taking(&["force"]).for_admins();
+    SPLIT_SEGMENT = route(Post, "scalable/{scalable}/split/{id}", WAKES_AND_WRITES, "split a segment of");
+    MERGE_SEGMENTS = route(Post, "scalable/{scalable}/merge/{first}/{second}", WAKES_AND_WRITES, "merge segments of");
+    SCALABLE_GRANTS = route(Get, "scalable/{scalable}/permissions", PASSIVE, "read the permissions on");
+    GRANT_ON_SCALABLE = route(Post, "scalable/{scalable}/permissions/{role}", WRITES, "grant permissions on").for_admins();
+    REVOKE_ON_SCALABLE = route(Delete, "scalable/{scalable}/permissions/{role}", WRITES, "revoke permissions on").for_admins();
+    CREATE_SCALABLE_SUBSCRIPTION = route(Put, "scalable/{scalable}/subscriptions/{name}", WAKES_AND_WRITES, "create a subscription on").taking(&["type"]);
+    DELETE_SCALABLE_SUBSCRIPTION = route(Delete, "scalable/{scalable}/subscriptions/{name}", WAKES_AND_WRITES, "delete a subscription of");
+    SEEK_SCALABLE = route(Post, "scalable/{scalable}/subscriptions/{name}/seek", WAKES_AND_WRITES, "reset a cursor of").taking(&["timestamp"]);
+    SKIP_ALL_SCALABLE = route(Post, "scalable/{scalable}/subscriptions/{name}/skip-all", WAKES_AND_WRITES, "clear a backlog of");
+
     CAPABILITIES = route(Get, "capabilities", PASSIVE, "look for pulsarscope's broker extension").under(ApiRoot::Extension).of(Concern::Shared);
     UNLOAD_SUBSCRIPTION = route(Put, "{topic}/subscription/{cursor}/unload", WRITES, "unload a subscription of").under(ApiRoot::Extension);
 }
@@ -283,7 +303,23 @@ const STATS_PARAMETERS: &[&str] = &[
     "perPartition",
 ];
 
+/// The route that does the same for a scalable topic, if one does.
+pub fn for_scalable(route: Route) -> Option<Route> {
+    match route {
+        TOPIC_GRANTS => Some(SCALABLE_GRANTS),
+        GRANT_ON_TOPIC => Some(GRANT_ON_SCALABLE),
+        REVOKE_ON_TOPIC => Some(REVOKE_ON_SCALABLE),
+        _ => None,
+    }
+}
+
 pub fn topic_policy(method: Method, suffix: &'static str) -> Route {
+    let mut routes = CATALOGUE.iter().filter_map(|policy| policy.topic);
+    // A scalable topic keeps its policy in its metadata, which any broker reads.
+    if routes.any(|own| own.scalable && own.write == suffix) {
+        let kept = namespace_policy(method, suffix);
+        return Route { pattern: "scalable/{scalable}", parameters: &[], ..kept };
+    }
     let (effects, purpose) = match method {
         Get => (ASSIGNS, "read the policies of"),
         _ => (ASSIGNS_AND_WRITES, "change a policy of"),
@@ -298,17 +334,31 @@ pub fn namespace_policy(method: Method, suffix: &'static str) -> Route {
         Get => (PASSIVE, "read the policies of"),
         _ => (WRITES, "change a policy of"),
     };
-    let parameters = &["applied", "backlogQuotaType"];
+    let parameters: &[&str] = match suffix {
+        "isAllowAutoUpdateSchema" => &["allowAutoUpdateSchemaWithReplicator"],
+        _ => &["applied", "backlogQuotaType"],
+    };
     of_policy(route(method, "namespaces/{namespace}", effects, purpose).taking(parameters), suffix)
 }
 
 fn of_policy(route: Route, suffix: &'static str) -> Route {
     let writes = route.effects.writes;
-    // These send messages elsewhere: to a cluster, a bucket, or a topic of any tenant.
-    let administers =
-        writes && ["replication", "offloadPolicies", "shadowTopics"].contains(&suffix);
-    let concern = if writes && suffix == "shadowTopics" { Concern::Cluster } else { route.concern };
-    Route { suffix, concern, administers, redact: !writes, ..route }
+    let is_among = |suffixes: &[&str]| writes && suffixes.contains(&suffix);
+    // These use what is other tenants' too: a topic, a group's rate, bookies or brokers.
+    let is_shared = is_among(&[
+        "shadowTopics",
+        "resourcegroup",
+        "resourcegroup/{name}",
+        "persistence/bookieAffinity",
+        "antiAffinity",
+    ]);
+    // These send messages elsewhere, or decide who can read them.
+    let administers = is_shared
+        || is_among(&["replication", "allowedClusters", "offloadPolicies"])
+        || is_among(&["subscriptionAuthMode", "encryptionRequired"]);
+    let concern = if is_shared { Concern::Cluster } else { route.concern };
+    let is_text = ["antiAffinity", "resourcegroup"].contains(&suffix);
+    Route { suffix, concern, administers, redact: !writes && !is_text, is_text, ..route }
 }
 
 /// The routes above, and those of every policy in the catalogue.
@@ -320,18 +370,20 @@ pub static TABLE: LazyLock<Vec<Route>> = LazyLock::new(|| {
         }
     };
     for policy in CATALOGUE {
-        let topic = policy.topic;
-        [(Get, topic.read), (topic.method, topic.write), (Delete, topic.write)]
-            .map(|(method, suffix)| topic_policy(method, suffix))
-            .into_iter()
-            .for_each(&mut add);
+        if let Some(topic) = policy.topic {
+            add(topic_policy(Get, topic.read));
+            add(topic_policy(topic.method, topic.write));
+            add(topic_policy(Delete, topic.write));
+        }
         let Some(namespace) = policy.namespace else { continue };
-        add(namespace_policy(Get, namespace.read));
+        if !namespace.read.is_empty() {
+            add(namespace_policy(Get, namespace.read));
+        }
         add(namespace_policy(namespace.method, namespace.write));
         // Pulsar reads a DELETE that it has no route for as "delete this bundle".
         match (namespace.remove, namespace.send) {
             (Removal::DeleteAt(suffix), _) => add(namespace_policy(Delete, suffix)),
-            (Removal::Delete, _) | (_, pulsarscope_core::internal::policy::Payload::Nothing) => {
+            (Removal::Delete, _) | (_, Payload::Nothing) => {
                 add(namespace_policy(Delete, namespace.write))
             }
             _ => {}

@@ -1,5 +1,8 @@
+import com.sun.net.httpserver.HttpServer;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -8,7 +11,6 @@ import java.security.KeyPairGenerator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -45,6 +47,7 @@ import org.apache.pulsar.client.api.Schema;
 import org.apache.pulsar.client.api.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.SubscriptionType;
 import org.apache.pulsar.client.api.TopicMetadata;
+import org.apache.pulsar.client.api.schema.SchemaDefinition;
 import org.apache.pulsar.client.api.transaction.Transaction;
 
 /**
@@ -54,7 +57,7 @@ import org.apache.pulsar.client.api.transaction.Transaction;
 public final class Driver {
     private final ClientBuilder clients;
     private final PulsarClient client;
-    private final Map<String, Held> held = new HashMap<>();
+    private final Map<String, Held> held = new ConcurrentHashMap<>();
     private Traffic traffic;
 
     private Driver(ClientBuilder clients, PulsarClient client) {
@@ -75,10 +78,7 @@ public final class Driver {
                 BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8))) {
             Driver driver = new Driver(builder, client);
             for (String line = input.readLine(); line != null; line = input.readLine()) {
-                String[] words = Arrays.stream(line.split(" "))
-                        .map(word -> URLDecoder.decode(word, StandardCharsets.UTF_8))
-                        .toArray(String[]::new);
-                System.out.println("= " + driver.run(words));
+                System.out.println("= " + driver.run(line));
             }
         } catch (Exception failure) {
             failure.printStackTrace();
@@ -88,7 +88,31 @@ public final class Driver {
         System.exit(0);
     }
 
-    private Object run(String[] words) throws Exception {
+    /** Takes commands as HTTP bodies too, many at a time. It gives its port on loopback. */
+    private int serve() throws Exception {
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        server.createContext("/", exchange -> {
+            int status = 200;
+            Object answer;
+            try {
+                answer = run(new String(exchange.getRequestBody().readAllBytes(), StandardCharsets.UTF_8));
+            } catch (Exception failure) {
+                status = 500;
+                answer = failure;
+            }
+            exchange.sendResponseHeaders(status, 0);
+            exchange.getResponseBody().write(answer.toString().getBytes(StandardCharsets.UTF_8));
+            exchange.close();
+        });
+        server.setExecutor(Executors.newCachedThreadPool());
+        server.start();
+        return server.getAddress().getPort();
+    }
+
+    private Object run(String line) throws Exception {
+        String[] words = Arrays.stream(line.split(" "))
+                .map(word -> URLDecoder.decode(word, StandardCharsets.UTF_8))
+                .toArray(String[]::new);
         String topic = words[1];
         return switch (words[0]) {
             case "producers" -> open(Integer.parseInt(words[2]), () -> producer(topic).create());
@@ -99,12 +123,20 @@ public final class Driver {
                 yield open(Integer.parseInt(words[2]), () -> consumer(topic, "s" + next[0]++).subscribe());
             }
             case "send" -> send(topic, Integer.parseInt(words[2]), Integer.parseInt(words[3]));
+            case "send-for" -> sendFor(topic, Integer.parseInt(words[2]), Integer.parseInt(words[3]));
             case "send-orders" -> sendOrders(topic, Integer.parseInt(words[2]));
             case "chunked" -> sendChunked(topic, Integer.parseInt(words[2]));
             case "send-text" -> sendText(topic, words[2], words[3]);
             case "send-encrypted" -> sendEncrypted(topic, Integer.parseInt(words[2]));
             case "send-twice" -> sendTwice(topic);
             case "receive" -> receive(topic, words[2], Integer.parseInt(words[3]), Boolean.parseBoolean(words[4]));
+            case "drain" -> drain(topic, words[2], Integer.parseInt(words[3]), 1);
+            case "drain-acknowledging" ->
+                    drain(topic, words[2], Integer.parseInt(words[3]), Integer.parseInt(words[4]));
+            case "subscribe-again" -> subscribeAgain(topic, Integer.parseInt(words[2]));
+            case "consumer-with-token" -> consumerWithToken(topic, words[2], Path.of(words[3]));
+            case "with-avro" -> open(1, () -> client.newProducer(avro(Integer.parseInt(words[2]))).topic(topic).create());
+            case "serve" -> serve();
             case "stored" -> stored(topic);
             case "with-schema" -> open(1, () -> client.newProducer(Schema.STRING).topic(topic).create());
             case "first-publish" -> firstPublish(topic);
@@ -118,6 +150,7 @@ public final class Driver {
             case "start-producer" -> hold(words[2], new HeldProducer(topic, words[2], Integer.parseInt(words[3]),
                     words.length > 4 ? Style.valueOf(constant(words[4])) : Style.PLAIN));
             case "start-transaction" -> hold(words[2], new HeldTransaction(topic));
+            case "start-acknowledgement" -> hold(words[2], new HeldAcknowledgement(topic, words[3]));
             case "start-consumer" -> hold(words[2], new HeldConsumer(
                     topic, words[2], words[3], SubscriptionType.valueOf(words[4]), Mode.valueOf(constant(words[5]))));
             case "start-reader" -> hold(words[2], new HeldReader(topic, words[2]));
@@ -135,7 +168,8 @@ public final class Driver {
         if (earlier != null && earlier.isOpen()) {
             throw new IllegalArgumentException("a client with this id is still open: " + id);
         }
-        next.start(clients.clone().enableTransaction(next instanceof HeldTransaction).build());
+        boolean isTransaction = next instanceof HeldTransaction || next instanceof HeldAcknowledgement;
+        next.start(clients.clone().enableTransaction(isTransaction).build());
         return "started";
     }
 
@@ -188,6 +222,19 @@ public final class Driver {
             // The count says it.
         }
         return sent;
+    }
+
+    /** How many get through in the time, on a connection of their own: a broker throttles a whole one. */
+    private int sendFor(String topic, int seconds, int most) throws PulsarClientException {
+        try (PulsarClient own = clients.build();
+                Producer<byte[]> producer = own.newProducer().topic(topic).enableBatching(false).create()) {
+            long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
+            int sent = 0;
+            for (; sent < most && System.nanoTime() < end; sent++) {
+                producer.send(new byte[100]);
+            }
+            return sent;
+        }
     }
 
     private int sendDelayed(String topic, int count, int seconds) throws Exception {
@@ -312,6 +359,49 @@ public final class Driver {
         return received;
     }
 
+    /** How many of the expected messages arrive before a pause. Every so manyth is acknowledged; for 0, none. */
+    private int drain(String topic, String subscription, int expected, int every) throws Exception {
+        int received = 0;
+        try (Consumer<byte[]> consumer = consumer(topic, subscription).receiverQueueSize(1)
+                .acknowledgmentGroupTime(0, TimeUnit.SECONDS).subscribe()) {
+            for (Message<byte[]> next; received < expected && (next = consumer.receive(6, TimeUnit.SECONDS)) != null;) {
+                if (++received % Math.max(every, 1) == 0 && every > 0) {
+                    consumer.acknowledge(next);
+                }
+            }
+        }
+        return received;
+    }
+
+    /** How often one consumer may subscribe. A broker knows it by its host, its name and its number in its client. */
+    private int subscribeAgain(String topic, int times) throws Exception {
+        int count = 0;
+        for (int attempt = 0; attempt < times && count == attempt; attempt++) {
+            try (PulsarClient own = clients.clone().build()) {
+                count += open(1, () -> own.newConsumer().topic(topic).subscriptionName("again").consumerName("same")
+                        .subscribe());
+            }
+        }
+        return count;
+    }
+
+    private int consumerWithToken(String topic, String subscription, Path token) throws Exception {
+        try (PulsarClient own =
+                clients.clone().authentication(AuthenticationFactory.token(Files.readString(token).trim())).build()) {
+            return open(1, () -> own.newConsumer().topic(topic).subscriptionName(subscription).subscribe());
+        }
+    }
+
+    /** A record of so many optional fields, and so compatible with any other such. */
+    private static Schema<Object> avro(int fields) {
+        List<String> all = new ArrayList<>();
+        while (all.size() < fields) {
+            all.add("{\"name\":\"f" + all.size() + "\",\"type\":\"int\",\"default\":0}");
+        }
+        String definition = "{\"type\":\"record\",\"name\":\"Row\",\"fields\":" + all + "}";
+        return Schema.AVRO(SchemaDefinition.builder().withJsonDef(definition).build());
+    }
+
     /** Milliseconds from creating a producer to the acknowledgement of its first message. */
     private long firstPublish(String topic) throws Exception {
         long start = System.nanoTime();
@@ -379,7 +469,7 @@ public final class Driver {
         abstract String report();
 
         void finish() throws Exception {
-            // Only a producer has work in hand.
+            // Most have no work in hand.
         }
 
         final void start(PulsarClient own) throws Exception {
@@ -419,6 +509,36 @@ public final class Driver {
         @Override
         String report() {
             return "{\"id\":\"" + id + "\"}";
+        }
+    }
+
+    /** Acknowledges one message in a transaction, and commits that when it is stopped. */
+    private static final class HeldAcknowledgement extends Held {
+        private final String topic;
+        private final String subscription;
+        private Transaction open;
+
+        HeldAcknowledgement(String topic, String subscription) {
+            this.topic = topic;
+            this.subscription = subscription;
+        }
+
+        @Override
+        void open(PulsarClient client) throws Exception {
+            open = client.newTransaction().withTransactionTimeout(1, TimeUnit.HOURS).build().get();
+            Consumer<byte[]> consumer = client.newConsumer().topic(topic).subscriptionName(subscription)
+                    .subscriptionType(SubscriptionType.Shared).subscribe();
+            consumer.acknowledgeAsync(consumer.receive().getMessageId(), open).get();
+        }
+
+        @Override
+        void finish() throws Exception {
+            open.commit().get();
+        }
+
+        @Override
+        String report() {
+            return "{\"id\":\"" + open.getTxnID() + "\"}";
         }
     }
 
@@ -498,10 +618,14 @@ public final class Driver {
     }
 
     private enum Mode {
-        ACK, ACK_MOST, NOACK, STALL, SLOW, NACK, NACK_TO_DEAD_LETTER;
+        ACK, ACK_MOST, NOACK, STALL, SLOW, SLOW_WITH_ROOM, NACK, NACK_TO_DEAD_LETTER;
+
+        boolean isSlow() {
+            return this == SLOW || this == SLOW_WITH_ROOM;
+        }
 
         boolean acknowledges(int number) {
-            return this == ACK || this == SLOW || this == ACK_MOST && number % 10 != 0;
+            return this == ACK || isSlow() || this == ACK_MOST && number % 10 != 0;
         }
     }
 
@@ -532,8 +656,8 @@ public final class Driver {
             if (mode == Mode.NACK_TO_DEAD_LETTER) {
                 builder.deadLetterPolicy(DeadLetterPolicy.builder().maxRedeliverCount(2).build());
             }
-            if (mode == Mode.SLOW) {
-                builder.receiverQueueSize(50);
+            if (mode.isSlow()) {
+                builder.receiverQueueSize(mode == Mode.SLOW ? 50 : 100_000);
             }
             if (mode == Mode.STALL) {
                 builder.receiverQueueSize(10).subscribe();
@@ -545,7 +669,7 @@ public final class Driver {
         private void handle(Consumer<byte[]> consumer, Message<byte[]> message) {
             int number = number(message);
             tally.received(number);
-            if (mode == Mode.SLOW) {
+            if (mode.isSlow()) {
                 LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
             }
             if (mode == Mode.NACK || mode == Mode.NACK_TO_DEAD_LETTER) {

@@ -1,5 +1,6 @@
 //! Namespace and topic names, read by Pulsar's own rules.
 
+use crate::internal::scalable::{KeyRange, split_segment};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
@@ -110,7 +111,8 @@ impl fmt::Display for NamespaceName {
 /// A topic, or one partition of it.
 ///
 /// Like Pulsar, it reads `orders` as `persistent://public/default/orders`, and `shop/eu/orders`
-/// as `persistent://shop/eu/orders`. It displays as the full name.
+/// as `persistent://shop/eu/orders`. It displays as the full name. A scalable topic of Pulsar 5 is
+/// `topic://shop/eu/orders`, and one of its segments `segment://shop/eu/orders/0000-7fff-0`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct TopicName {
@@ -119,11 +121,36 @@ pub struct TopicName {
     domain: Domain,
 }
 
-/// Names sort by it last.
+/// What a full name begins with. Names sort by it last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Domain {
+pub enum Domain {
+    /// Its messages are not stored.
     NonPersistent,
+    /// The usual kind.
     Persistent,
+    /// A topic of segments.
+    Scalable,
+    /// One of those.
+    Segment,
+}
+
+impl Domain {
+    const ALL: [Self; 4] = [Self::Persistent, Self::NonPersistent, Self::Scalable, Self::Segment];
+
+    /// As it is written before `://`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Persistent => "persistent",
+            Self::NonPersistent => "non-persistent",
+            Self::Scalable => "topic",
+            Self::Segment => "segment",
+        }
+    }
+
+    /// `None` for a kind of topic that this release does not know.
+    pub fn parse(key: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|domain| domain.key() == key)
+    }
 }
 
 impl TopicName {
@@ -135,6 +162,11 @@ impl TopicName {
         local: impl Into<String>,
     ) -> Self {
         let domain = if persistent { Domain::Persistent } else { Domain::NonPersistent };
+        Self::in_domain(domain, namespace, local)
+    }
+
+    #[doc(hidden)]
+    pub fn in_domain(domain: Domain, namespace: &NamespaceName, local: impl Into<String>) -> Self {
         Self { namespace: namespace.clone(), local: local.into(), domain }
     }
 
@@ -142,12 +174,13 @@ impl TopicName {
         const FORMS: &str =
             "write it as topic, tenant/namespace/topic or persistent://tenant/namespace/topic";
         let (domain, path) = match name.split_once("://") {
-            Some(("persistent", path)) => (Domain::Persistent, path.to_owned()),
-            Some(("non-persistent", path)) => (Domain::NonPersistent, path.to_owned()),
-            Some((domain, _)) => {
-                return Err(format!(
-                    "it begins with `{domain}://`, not persistent:// or non-persistent://"
-                ));
+            Some((domain, path)) => {
+                let unknown = || {
+                    format!(
+                        "it begins with `{domain}://`, not persistent:// or non-persistent://, nor Pulsar 5's topic://"
+                    )
+                };
+                (Domain::parse(domain).ok_or_else(unknown)?, path.to_owned())
             }
             None => match name.matches('/').count() {
                 0 => (Domain::Persistent, format!("public/default/{name}")),
@@ -156,13 +189,20 @@ impl TopicName {
             },
         };
         // A third slash makes it a v1 name, whose local part may hold further slashes.
-        let (split, _) = path.match_indices('/').take(3).skip(1).last().ok_or(FORMS)?;
+        let slashes = if domain < Domain::Scalable { 3 } else { 2 };
+        let (split, _) = path.match_indices('/').take(slashes).skip(1).last().ok_or(FORMS)?;
         let (namespace, local) = path.split_at(split);
         let local = local.strip_prefix('/').unwrap_or(local);
         if local.trim().is_empty() {
             return Err("the topic's own name is blank".to_owned());
         }
-        Ok(Self { namespace: NamespaceName::checked(namespace)?, local: local.to_owned(), domain })
+        let name = Self::in_domain(domain, &NamespaceName::checked(namespace)?, local);
+        match domain {
+            Domain::Segment => split_segment(local)
+                .map(|(_, keys, id)| name.segment(keys, id))
+                .ok_or_else(|| "a segment's name ends like orders/0000-7fff-0".to_owned()),
+            _ => Ok(name),
+        }
     }
 
     /// The namespace that holds the topic.
@@ -177,43 +217,77 @@ impl TopicName {
 
     /// Whether messages are stored.
     pub fn is_persistent(&self) -> bool {
-        match self.domain {
-            Domain::Persistent => true,
-            Domain::NonPersistent => false,
-        }
+        self.domain != Domain::NonPersistent
+    }
+
+    /// Whether it is a scalable topic, or a segment of one.
+    pub fn is_scalable(&self) -> bool {
+        matches!(self.domain, Domain::Scalable | Domain::Segment)
+    }
+
+    /// The domain of its topic, which for a segment is not its own.
+    #[doc(hidden)]
+    pub fn kind(&self) -> Domain {
+        self.domain.min(Domain::Scalable)
     }
 
     #[doc(hidden)]
     pub fn domain(&self) -> &'static str {
+        self.domain.key()
+    }
+
+    /// Its topic's local name, and which partition or segment it is.
+    #[doc(hidden)]
+    pub fn split(&self) -> (&str, Option<u32>) {
         match self.domain {
-            Domain::Persistent => "persistent",
-            Domain::NonPersistent => "non-persistent",
+            Domain::Scalable => (&self.local, None),
+            Domain::Segment => split_segment(&self.local)
+                .map_or((&self.local, None), |(topic, _, id)| (topic, Some(id))),
+            _ => split_partition(&self.local),
         }
+    }
+
+    /// A partition's index, or a segment's id.
+    #[doc(hidden)]
+    pub fn part_number(&self) -> Option<u32> {
+        self.split().1
+    }
+
+    /// What its topic's parts are called.
+    #[doc(hidden)]
+    pub fn part_noun(&self) -> &'static str {
+        if self.is_scalable() { "segment" } else { "partition" }
+    }
+
+    /// One segment of this scalable topic.
+    #[doc(hidden)]
+    pub fn segment(&self, keys: KeyRange, id: u32) -> Self {
+        Self::in_domain(Domain::Segment, &self.namespace, format!("{}/{keys}-{id}", self.split().0))
     }
 
     /// Which partition this is, if the name ends in `-partition-N`.
     pub fn partition_index(&self) -> Option<u32> {
-        split_partition(&self.local).1
+        self.part_number().filter(|_| !self.is_scalable())
     }
 
-    /// The topic that this partition belongs to, or the same name if it is no partition.
+    /// The topic that this partition or segment belongs to, or the same name if it is neither.
     pub fn base(&self) -> Self {
-        self.beside(split_partition(&self.local).0.to_owned())
+        self.beside(self.split().0.to_owned())
     }
 
     /// One partition of this topic.
     pub fn partition(&self, index: u32) -> Self {
-        let local = format!("{}{PARTITION_MARK}{index}", split_partition(&self.local).0);
+        let local = format!("{}{PARTITION_MARK}{index}", self.split().0);
         self.beside(local)
     }
 
     fn beside(&self, local: String) -> Self {
-        Self { namespace: self.namespace.clone(), local, domain: self.domain }
+        Self { namespace: self.namespace.clone(), local, domain: self.kind() }
     }
 
     /// Whether Pulsar keeps this topic for itself, and so exempts it from many policies.
     pub fn is_system(&self) -> bool {
-        self.namespace.is_system() || is_internal_topic(split_partition(&self.local).0)
+        self.namespace.is_system() || is_internal_topic(self.split().0)
     }
 }
 

@@ -77,6 +77,10 @@ pub fn on_topic(word: &str, topic: &TopicName) -> Line {
     Line::new(&format!("topics {word}")).argument(topic)
 }
 
+pub fn on_scalable(word: &str, topic: &TopicName) -> Line {
+    Line::new(&format!("scalable-topics {word}")).argument(topic)
+}
+
 pub fn message_id(position: Position) -> String {
     match position {
         Position::EARLIEST => "earliest".to_owned(),
@@ -145,6 +149,20 @@ pub fn of(request: &Request) -> Option<Line> {
         Compact { topic } => on_topic("compact", topic),
         Offload { topic } => on_topic("offload", topic).ours_alone(),
         DeleteTopic { topic, force } => on_topic("delete", topic).flag("force", *force),
+        CreateScalableTopic { topic, segments } => {
+            on_scalable("create", topic).option("segments", segments)
+        }
+        SplitSegment { topic, segment } => {
+            on_scalable("split-segment", topic).option("segment-id", segment)
+        }
+        MergeSegments { topic, segments: [first, second] } => on_scalable("merge-segments", topic)
+            .option("segment-id-1", first)
+            .option("segment-id-2", second),
+        CreateScalableSubscription { subscription, kind } => {
+            Line::on("scalable-topics create-subscription", subscription)
+                .option("type", kind.key())
+                .ours_alone()
+        }
         CreateSubscription { subscription, start, replicated } => {
             Line::on("topics create-subscription", subscription)
                 .option("messageId", message_id(*start))

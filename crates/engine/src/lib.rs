@@ -22,6 +22,7 @@ pub mod resource_group;
 pub mod restart;
 mod runner;
 pub mod running;
+pub mod scalable;
 pub mod schema;
 pub mod subscription;
 pub mod tenancy;

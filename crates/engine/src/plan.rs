@@ -6,12 +6,13 @@ use crate::command::Line;
 use crate::replication::{self, Sweeping};
 use crate::unload::{self, Unloading};
 use crate::{
-    Context, Request, broker, change, command, planning, releases, resource_group, restart, schema,
-    subscription, tenancy, topic, transaction,
+    Context, Request, broker, change, command, planning, releases, resource_group, restart,
+    scalable, schema, subscription, tenancy, topic, transaction,
 };
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, boxed};
 use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::units::short_list;
 use pulsarscope_protocol::plan::OwnershipPlan;
 use pulsarscope_survey::Partition;
@@ -116,11 +117,16 @@ pub(crate) fn valid<T>(field: &'static str, checked: Result<T, String>) -> Resul
 /// Nothing is changed.
 pub fn plan<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Planned> {
     boxed(async move {
-        let mut plan = of_family(cx, request).await?;
+        let planning = scalable::instead(cx, request).unwrap_or_else(|| of_family(cx, request));
+        let mut plan = planning.await?;
         releases::require(cx, &plan).await?;
         let line = command::of(request);
         if plan.pulsar_admin.is_empty() && plan.pulsar_admin_note.is_none() {
             plan.pulsar_admin.extend(line.as_ref().and_then(Line::for_pulsar_admin));
+        }
+        if request.topic().is_some_and(TopicName::is_scalable) {
+            plan.pulsar_admin.retain(|line| scalable::is_for_pulsar_admin(line));
+            plan.pulsar_admin_note = None;
         }
         plan.command = plan.command.or(line.map(|line| line.for_pulsarscope()));
         Ok(plan)
@@ -151,7 +157,7 @@ fn of_family<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Pla
         }
         DeleteTenant { tenant, force } => boxed(tenancy::delete_tenant(cx, tenant, *force)),
         CreateNamespace { namespace, bundles } => {
-            boxed(async { tenancy::create_namespace(namespace, *bundles) })
+            boxed(tenancy::create_namespace(cx, namespace, *bundles))
         }
         DeleteNamespace { namespace, force } => {
             boxed(tenancy::delete_namespace(cx, namespace, *force))
@@ -168,6 +174,12 @@ fn of_family<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Pla
         Compact { topic } => boxed(topic::compact(cx, topic)),
         Offload { topic } => boxed(topic::offload(cx, topic)),
         DeleteTopic { topic, force } => boxed(topic::delete(cx, topic, *force)),
+        CreateScalableTopic { topic, segments } => boxed(scalable::create(cx, topic, *segments)),
+        SplitSegment { topic, segment } => boxed(scalable::split(cx, topic, *segment)),
+        MergeSegments { topic, segments } => boxed(scalable::merge(cx, topic, *segments)),
+        CreateScalableSubscription { subscription, kind } => {
+            boxed(scalable::create_subscription(cx, subscription, *kind))
+        }
         CreateSubscription { subscription, start, replicated } => {
             boxed(subscription::create(cx, subscription, *start, *replicated))
         }

@@ -4,10 +4,13 @@ use crate::{Context, Plan};
 use pulsarscope_client::routes::{self, Route};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::diagnosis::TransactionId;
+use pulsarscope_core::internal::scalable;
 use pulsarscope_core::internal::version::Version;
 
-/// Each with what it does, and the first release that has it. Every other call is in 2.10.
-const LATER: [(Route, &str, Version); 3] = [
+/// Each with what it does, and the first release that has it. Every other call is in 2.10,
+/// or takes a scalable topic that exists.
+const LATER: [(Route, &str, Version); 4] = [
+    (routes::CREATE_SCALABLE, "a scalable topic", scalable::FIRST_RELEASE),
     (routes::ABORT_TRANSACTION, "aborting a transaction", TransactionId::ABORT_FROM),
     (routes::MERGE_TOPIC_PROPERTIES, "setting a topic's property", Version(3, 0, 0)),
     (routes::REMOVE_TOPIC_PROPERTY, "removing a topic's property", Version(3, 0, 0)),

@@ -111,6 +111,23 @@ pub enum Request {
         force: bool,
     },
 
+    CreateScalableTopic {
+        topic: TopicName,
+        segments: u32,
+    },
+    SplitSegment {
+        topic: TopicName,
+        segment: u32,
+    },
+    MergeSegments {
+        topic: TopicName,
+        segments: [u32; 2],
+    },
+    CreateScalableSubscription {
+        subscription: Subscription,
+        kind: SubscriptionType,
+    },
+
     CreateSubscription {
         subscription: Subscription,
         start: Position,
@@ -192,6 +209,24 @@ pub struct Subscription {
     /// A topic with all its partitions, or one partition.
     pub topic: TopicName,
     pub name: String,
+}
+
+/// Of a scalable topic's subscription.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SubscriptionType {
+    Stream,
+    Queue,
+}
+
+impl SubscriptionType {
+    /// As Pulsar writes it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Stream => "STREAM",
+            Self::Queue => "QUEUE",
+        }
+    }
 }
 
 /// What has properties and grants.
@@ -303,7 +338,22 @@ impl Request {
             | Self::RemoveProperty { place, .. }
             | Self::Grant { place, .. }
             | Self::Revoke { place, .. } => Some(place.namespace()),
-            Self::UnloadSubscriptions(UnloadRequest { topic, .. })
+            // What has no topic either takes a role on the whole cluster.
+            _ => self.topic().map(TopicName::namespace),
+        }
+    }
+
+    /// The one topic, partition or segment that it names, unless it changes a policy.
+    pub(crate) fn topic(&self) -> Option<&TopicName> {
+        match self {
+            Self::SetProperty { place: Place::Topic(topic), .. }
+            | Self::RemoveProperty { place: Place::Topic(topic), .. }
+            | Self::Grant { place: Place::Topic(topic), .. }
+            | Self::Revoke { place: Place::Topic(topic), .. }
+            | Self::CreateScalableTopic { topic, .. }
+            | Self::SplitSegment { topic, .. }
+            | Self::MergeSegments { topic, .. }
+            | Self::UnloadSubscriptions(UnloadRequest { topic, .. })
             | Self::CreateTopic { topic, .. }
             | Self::AddPartitions { topic, .. }
             | Self::CreateMissedPartitions { topic }
@@ -313,15 +363,15 @@ impl Request {
             | Self::Offload { topic }
             | Self::DeleteTopic { topic, .. }
             | Self::UploadSchema { topic, .. }
-            | Self::DeleteSchema { topic } => Some(topic.namespace()),
-            Self::SetReplicated { subscription, .. }
+            | Self::DeleteSchema { topic } => Some(topic),
+            Self::CreateScalableSubscription { subscription, .. }
+            | Self::SetReplicated { subscription, .. }
             | Self::CreateSubscription { subscription, .. }
             | Self::DeleteSubscription { subscription, .. }
             | Self::Skip { subscription, .. }
             | Self::ClearBacklog { subscription }
             | Self::ExpireMessages { subscription, .. }
-            | Self::ResetCursor { subscription, .. } => Some(subscription.topic.namespace()),
-            // What is not named above takes a role on the whole cluster.
+            | Self::ResetCursor { subscription, .. } => Some(&subscription.topic),
             _ => None,
         }
     }

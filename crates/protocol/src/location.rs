@@ -30,6 +30,14 @@ impl Location {
         } else {
             format!(" on {}", plural(brokers.len(), "broker"))
         };
+        if let Some(active) = self.segments {
+            let sealed = match self.places.len().saturating_sub(active) {
+                0 => String::new(),
+                some => format!(" and {some} sealed,"),
+            };
+            let bundles = plural(bundles.len(), "bundle");
+            return format!("{}{sealed} in {bundles}{on}.", plural(active, "active segment"));
+        }
         let shared = if bundles.len() < self.places.len() {
             " Partitions in one bundle move together, and part only by a split."
         } else {
@@ -50,8 +58,12 @@ impl Location {
                 "It is partitioned, and no partition is loaded. {UNCOUNTED} This is where the first would be."
             ),
             _ if self.uncounted => format!("Loaded: {all} {within} There may be more. {UNCOUNTED}"),
-            0 if self.topic.partition_index().is_some() => {
-                format!("It is one partition of {}.", self.topic.base().local_name())
+            0 if self.topic.part_number().is_some() => {
+                format!(
+                    "It is one {} of {}.",
+                    self.topic.part_noun(),
+                    self.topic.base().local_name()
+                )
             }
             0 => "It is not partitioned.".to_owned(),
             count if count > self.places.len() => {

@@ -174,6 +174,9 @@ views! {
         pub missing_partitions: usize,
         /// Whether `partitions` is only the least that its partitions' names prove.
         pub may_have_more: bool,
+        /// A scalable topic's active ones, once they are known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub segments: Option<usize>,
         pub loaded: Loaded,
         /// From the current reports.
         pub load: Option<Load>,
@@ -214,6 +217,9 @@ views! {
         /// Whether it is partitioned, but `partitions` counts only those that are loaded.
         #[serde(default)]
         pub uncounted: bool,
+        /// A scalable topic's active ones.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub segments: Option<usize>,
         /// The first thousand at most.
         pub places: Vec<Place>,
     }

@@ -135,6 +135,9 @@ impl<'a> ScreenContext<'a> {
     /// Fails if there is no such topic. A new one is found although the survey lacks it.
     pub async fn parts(&self, topic: &TopicName) -> Result<Vec<Partition>, Error> {
         self.screens.console.await_topics().await;
+        if topic.is_scalable() {
+            self.surveyor().confirm_partition_count(topic).await;
+        }
         let is_partitioned = self.surveyor().survey().partitions(topic).is_some();
         if !is_partitioned && self.surveyor().survey().parts(topic).is_empty() {
             self.surveyor().renew(&SurveyFilter::Topic(topic.clone())).await?;

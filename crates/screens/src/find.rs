@@ -3,8 +3,8 @@
 use crate::context::ScreenContext;
 use crate::tasks;
 use pulsarscope_client::Error;
-use pulsarscope_core::internal::split_partition;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_core::internal::{Domain, split_partition};
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::links;
@@ -17,7 +17,7 @@ const TOPICS: usize = 8;
 /// Of each other kind.
 const OTHERS: usize = 3;
 
-const PLACES: [(&str, &str, &str); 21] = [
+const PLACES: [(&str, &str, &str); 22] = [
     ("Overview", "page", "?page=overview"),
     ("Bundle ownership", "page", "?page=ownership"),
     ("Topics", "page", "?page=topics"),
@@ -29,6 +29,7 @@ const PLACES: [(&str, &str, &str); 21] = [
     ("Isolation policies", "page", "?page=brokers&tab=isolation"),
     ("Bookies", "page", "?page=brokers&tab=bookies"),
     ("Resource groups", "page", "?page=brokers&tab=resource-groups"),
+    ("Upgrade Pulsar", "page", "?page=brokers&tab=upgrade"),
     ("Replication", "page", "?page=replication"),
     ("All clusters", "page", "?page=clusters"),
     ("Failover readiness", "page", "?page=failover"),
@@ -112,9 +113,10 @@ fn found_topic(
     parts: &[TopicRecord],
 ) -> Option<Found> {
     let first = parts.first()?;
-    let topic = TopicName::from_parts(first.persistent, namespace, &*first.base);
+    let topic = first.topic(namespace);
     let kind = match table.partition_count(parts) {
         Some(count) => plural(count.declared, "partition"),
+        None if first.is_scalable() => "scalable topic".to_owned(),
         None => "topic".to_owned(),
     };
     let found = found(links::whole_name(&topic), &kind, links::topic(&topic));
@@ -137,8 +139,9 @@ fn topics_called(
         .iter()
         .filter(|(name, _)| area.contains(name) && (query.with_system || !name.is_system()))
     {
-        for (name, persistent) in names.iter().flat_map(|name| [(name, true), (name, false)]) {
-            let parts = record.topics.find(&TopicName::from_parts(persistent, namespace, name));
+        let kinds = [Domain::Persistent, Domain::NonPersistent, Domain::Scalable];
+        for (name, kind) in names.iter().flat_map(|name| kinds.map(|kind| (name, kind))) {
+            let parts = record.topics.find(&TopicName::in_domain(kind, namespace, name));
             topics.extend(found_topic(namespace, &record.topics, parts));
         }
     }
@@ -202,7 +205,7 @@ fn topics_and_subscriptions(
             let Some(first) = parts.first().filter(|_| query.with_system || !head.internal) else {
                 continue;
             };
-            let topic = || TopicName::from_parts(first.persistent, namespace, &*first.base);
+            let topic = || first.topic(namespace);
             if topics.len() < TOPICS && search.may_find(head.pairs) && search.finds(first, "") {
                 let new = found_topic(namespace, &record.topics, parts)
                     .filter(|own| !topics.contains(own));

@@ -43,7 +43,10 @@ pub fn quota_time(finding: &Finding) -> Option<String> {
 fn remedy(finding: &Finding) -> Option<Block> {
     let name = finding.subscription.as_deref().unwrap_or_default();
     let namespace = finding.namespace.as_ref().map_or("", |name| name.as_str());
+    let is_scalable = finding.topic.as_ref().is_some_and(|topic| topic.is_scalable());
     let (label, href) = match finding.remedy.as_ref()? {
+        // Pulsar has no route for these on a segment.
+        Remedy::Unload { .. } | Remedy::ShowMessages if is_scalable => return None,
         Remedy::Unload { topic } => {
             let label = topic.partition_index().map_or_else(
                 || "Unload it…".to_owned(),
@@ -101,8 +104,13 @@ fn remedy(finding: &Finding) -> Option<Block> {
             ("Show the messages", links::topic_tab(finding.topic.as_ref()?, "messages", &cursor))
         }
         Remedy::ShowPartitions => {
-            ("Show the partitions", links::topic_tab(finding.topic.as_ref()?, "partitions", &[]))
+            ("Show the partitions", links::parts_tab(finding.topic.as_ref()?))
         }
+        Remedy::ShowVersions => ("Show the brokers", links::page(Page::Brokers)),
+        Remedy::ShowDifferingSettings => (
+            "Show the settings",
+            links::to(Page::Brokers, &[(Param::Tab, "settings"), (Param::Show, "differing")]),
+        ),
         Remedy::ShowBookies => ("Show the bookies", links::brokers_tab("bookies")),
     };
     Some(link(label, href, LinkStyle::Button))

@@ -256,6 +256,7 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::TopicMessages => boxed(topic::messages::screen(cx)).await,
         ScreenName::TopicPartitions => boxed(topic::partitions::screen(cx)).await,
         ScreenName::TopicSchema => boxed(topic::schema::screen(cx)).await,
+        ScreenName::TopicSegments => boxed(topic::segments::screen(cx)).await,
         ScreenName::TopicStorage => boxed(topic::storage::screen(cx)).await,
         ScreenName::TopicSubscriptions => boxed(subscriptions::of_topic(cx)).await,
         ScreenName::TopicTraffic => boxed(topic::traffic::screen(cx)).await,

@@ -96,6 +96,14 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 }
 
 fn partitions_cell(row: &TopicRow) -> Cell {
+    if let Some(segments) = row.segments {
+        let words = plural(segments, "segment");
+        return Cell {
+            text: words,
+            href: Some(links::parts_tab(&row.name)),
+            ..Cell::count(segments as u64)
+        };
+    }
     if row.partitions == 0 {
         return Cell::plain("", "figure");
     }
@@ -111,7 +119,11 @@ fn partitions_cell(row: &TopicRow) -> Cell {
 }
 
 fn topic_row(row: TopicRow, marks: Marks) -> Row {
-    let kinds = [(!row.name.is_persistent(), "non-persistent"), (row.name.is_system(), "system")];
+    let kinds = [
+        (!row.name.is_persistent(), "non-persistent"),
+        (row.name.is_scalable(), "scalable"),
+        (row.name.is_system(), "system"),
+    ];
     let tags =
         kinds.into_iter().filter(|(is, _)| *is).map(|(_, kind)| Tag::new(kind, "")).collect();
     let brokers = match row.brokers.as_slice() {

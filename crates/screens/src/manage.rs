@@ -78,15 +78,18 @@ pub async fn namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
 pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
     let (parts, name) = (cx.parts(&topic).await.unwrap_or_default(), topic.to_string());
-    let (place, stored) = ((Param::Topic, name.as_str()), topic.is_persistent());
+    let is_classic = !topic.is_scalable();
+    let (place, stored) = ((Param::Topic, name.as_str()), topic.is_persistent() && is_classic);
     let partitioned = parts.first().is_some_and(|part| part.name != topic);
     let tasks = [
         (
-            partitioned || !stored,
+            (partitioned || !stored) && is_classic,
             "Add partitions…",
             "They cannot be taken away again.",
             "add-partitions",
         ),
+        (!is_classic, "Split a segment…", "Give its keys to two new ones.", "split-segment"),
+        (!is_classic, "Merge segments…", "Give two neighbours' keys to one.", "merge-segments"),
         (
             parts.iter().any(|part| !part.loaded),
             "Load…",
@@ -94,7 +97,7 @@ pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             "load-topic",
         ),
         (
-            true,
+            is_classic,
             "Unload…",
             "Close it on its broker. Producers and consumers reconnect.",
             "unload-topic",
@@ -142,6 +145,10 @@ pub async fn topic_properties(
     cx: &ScreenContext<'_>,
     topic: &TopicName,
 ) -> Result<Option<Value>, Error> {
+    if topic.is_scalable() {
+        let layout = cx.read(Call::on_topic(routes::LAYOUT, topic)).await?;
+        return Ok(Some(field(&layout, "properties").clone()));
+    }
     let console = &cx.screens.console;
     let is_partitioned = cx.parts(topic).await?.first().is_none_or(|part| part.name != *topic);
     // They are also beside the count of partitions, which any broker gives. A snapshot has only the count.

@@ -4,6 +4,7 @@ use crate::context::ScreenContext;
 use crate::parts::{
     self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
 };
+use crate::topic::part_title;
 use crate::{charts, failover, findings, subscriptions};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
@@ -66,23 +67,27 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             }));
             blocks.extend(absences(&inspection, &topic, name, &seen));
             blocks.extend([
-                diagnosis(&inspection, name),
+                diagnosis(&inspection, &topic, name),
                 cursor_actions(&topic, name),
                 measures(cx, &inspection, &topic, name, &seen),
-                consumers(&seen, &cx.zone()),
-                partitions(&inspection, name, &seen),
+                consumers(&topic, &seen, &cx.zone()),
+                partitions(&inspection, &topic, name, &seen),
             ]);
-            blocks.push(match failover::positions(cx, &topic).await {
-                Ok(positions) => failover::card(cx, &topic, name, &positions),
-                Err(error) => notice(
-                    Tone::Info,
-                    "Its replication was not read.",
-                    sentence(&error.to_string()),
-                ),
-            });
+            blocks.extend(replication(cx, &topic, name).await);
         }
     }
     Ok(Screen { blocks, refresh: Refresh::Live, memory: format!("seen={}", !seen.is_empty()) })
+}
+
+/// Pulsar does not replicate a scalable topic.
+async fn replication(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Option<Block> {
+    (!topic.is_scalable()).then_some(())?;
+    Some(match failover::positions(cx, topic).await {
+        Ok(positions) => failover::card(cx, topic, name, &positions),
+        Err(error) => {
+            notice(Tone::Info, "Its replication was not read.", sentence(&error.to_string()))
+        }
+    })
 }
 
 /// A partition that comes back after its deletion has no subscriptions until a consumer connects.
@@ -106,18 +111,21 @@ fn absences(
             (Param::Field("replicated"), if replicated { "true" } else { "" }),
         ],
     );
-    (is_durable && topic.is_persistent() && !lacking.is_empty()).then(|| {
-        notice_with(
-            Tone::Warning,
-            format!(
-                "It is missing on {}: {}.",
-                plural(lacking.len(), "partition"),
-                short_list(&lacking)
-            ),
-            "What is published there is not kept for it.",
-            vec![link("Create it there…", repair, LinkStyle::Button)],
-        )
-    })
+    // A sealed segment lacks the subscriptions that came after it.
+    (is_durable && topic.is_persistent() && !topic.is_scalable() && !lacking.is_empty()).then(
+        || {
+            notice_with(
+                Tone::Warning,
+                format!(
+                    "It is missing on {}: {}.",
+                    plural(lacking.len(), "partition"),
+                    short_list(&lacking)
+                ),
+                "What is published there is not kept for it.",
+                vec![link("Create it there…", repair, LinkStyle::Button)],
+            )
+        },
+    )
 }
 
 fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
@@ -135,6 +143,7 @@ fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
         link("Limit its rate…", limit, LinkStyle::Button),
         link("Unload…", links::unload(topic, name), LinkStyle::Button),
     ];
+    let links = links.into_iter().filter(|_| !topic.is_scalable());
     kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, ""))).chain(links).collect()
 }
 
@@ -153,10 +162,13 @@ fn cursor_actions(topic: &TopicName, name: &str) -> Block {
         LinkStyle::Button,
     );
     let tasks = tasks.map(|(task, label)| link(label, links::task(task, &of), LinkStyle::Button));
-    parts::navigation(Layout::Actions, "Cursor", [at_cursor].into_iter().chain(tasks).collect())
+    // The first three have no route on a scalable topic.
+    let offered =
+        [at_cursor].into_iter().chain(tasks).skip(if topic.is_scalable() { 3 } else { 0 });
+    parts::navigation(Layout::Actions, "Cursor", offered.collect())
 }
 
-fn diagnosis(inspection: &Inspection, name: &str) -> Block {
+fn diagnosis(inspection: &Inspection, topic: &TopicName, name: &str) -> Block {
     let own =
         inspection.findings.iter().filter(|finding| finding.subscription.as_deref() == Some(name));
     let mut found: Vec<Block> = own.map(findings::entry).collect();
@@ -169,7 +181,7 @@ fn diagnosis(inspection: &Inspection, name: &str) -> Block {
             format!(
                 "Checked {} of {}",
                 inspection.looks.len(),
-                plural(inspection.parts.len(), "partition")
+                plural(inspection.parts.len(), topic.part_noun())
             ),
             TextStyle::Trailing,
         )
@@ -237,7 +249,7 @@ fn measures(
 }
 
 fn partition_name(look: &Look) -> String {
-    look.name.partition_index().map_or_else(|| "—".to_owned(), |index| index.to_string())
+    look.name.part_number().map_or_else(|| "—".to_owned(), |index| index.to_string())
 }
 
 /// By default a consumer has a hundred small ones, which only their sum says anything about.
@@ -253,7 +265,7 @@ fn hash_ranges(consumer: &ConsumerStats, share: Option<String>) -> Cell {
     Cell::plain(format!("{}: {ranges}", share.unwrap_or_default()), "")
 }
 
-fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
+fn consumers(topic: &TopicName, seen: &[Seen<'_>], zone: &Zone) -> Block {
     let flags = |own: &SubscriptionStats, consumer: &ConsumerStats| {
         let standby = own
             .active_consumer_name
@@ -316,7 +328,7 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
     rows.truncate(CONSUMERS_SHOWN);
     let columns = [
         Column::plain("Consumer"),
-        Column::figure("Partition"),
+        Column::figure(part_title(topic)),
         Column::plain("Address"),
         Column::plain("Connected since"),
     ];
@@ -334,17 +346,14 @@ fn consumers(seen: &[Seen<'_>], zone: &Zone) -> Block {
     )
 }
 
-fn partitions(inspection: &Inspection, name: &str, seen: &[Seen<'_>]) -> Block {
+fn partitions(inspection: &Inspection, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Block {
     let row = |(look, own): &Seen<'_>| {
         let position = |position: Option<pulsarscope_core::internal::stats::Position>| {
             Cell::plain(position.map_or_else(|| "—".to_owned(), |at| at.to_string()), "name")
         };
         let holds = |finding: &&Finding| {
             finding.subscription.as_deref() == Some(name)
-                && look
-                    .name
-                    .partition_index()
-                    .is_none_or(|index| finding.partitions.contains(&index))
+                && look.name.part_number().is_none_or(|index| finding.partitions.contains(&index))
         };
         let causes = inspection
             .findings
@@ -368,16 +377,12 @@ fn partitions(inspection: &Inspection, name: &str, seen: &[Seen<'_>]) -> Block {
         ];
         Row { key: look.name.to_string(), cells }
     };
-    let columns = ["Partition", "Broker"]
+    let columns = [part_title(topic), "Broker"]
         .map(Column::plain)
         .into_iter()
         .chain(["Backlog", "Published", "Delivered"].map(Column::figure));
     let columns =
         columns.chain(["Acknowledged up to", "Last entry", "State"].map(Column::plain)).collect();
-    table_card(
-        "Partitions",
-        Vec::new(),
-        table("Partitions", columns, seen.iter().map(row).collect(), ""),
-        None,
-    )
+    let title = format!("{}s", part_title(topic));
+    table_card(&title, Vec::new(), table(&title, columns, seen.iter().map(row).collect(), ""), None)
 }

@@ -206,11 +206,14 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     };
     let marks = Marks::of(cx);
     let of = [(Param::Topic, &*topic.to_string())];
-    let tools = vec![
+    let mut tools = vec![
         link("New…", links::task("create-subscription", &of), LinkStyle::Button),
         link("Failover readiness", links::to(Page::Failover, &[of[0]]), LinkStyle::Button),
         link("Unload subscriptions…", links::unload(&topic, ""), LinkStyle::Button),
     ];
+    if topic.is_scalable() {
+        tools.truncate(1);
+    }
     let load = (!is_loaded)
         .then(|| link("Load the topic…", links::task("load-topic", &of), LinkStyle::Button));
     let list_view = ListView::new(

@@ -20,6 +20,7 @@ mod shared_calls;
 pub mod snapshot;
 mod status;
 pub mod subscriptions;
+pub mod upgrade;
 
 pub use answers::json;
 pub use locate::locate;
@@ -144,6 +145,10 @@ impl ClusterService {
                 ADD_PARTITIONS,
                 DELETE_TOPIC,
                 DELETE_PARTITIONED,
+                CREATE_SCALABLE,
+                DELETE_SCALABLE,
+                SPLIT_SEGMENT,
+                MERGE_SEGMENTS,
             ]);
             self.schedule.notice_change(namespace, topics);
         }

@@ -2,10 +2,11 @@
 
 use crate::ranking::{ListQuery, Ranking, Rows};
 use crate::search::Search;
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
-use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
+use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_engine::broker_names;
 use pulsarscope_protocol::views::{BrokerName, Loaded, NamespaceRow, TopicRow};
 use pulsarscope_survey::{
@@ -46,6 +47,9 @@ impl<'a> Located<'a> {
         let presence = |part| self.survey.presence(self.name, part, self.placement(part));
         let all: Vec<Presence> = parts.iter().map(presence).collect();
         match all.iter().filter(|own| **own == Presence::Loaded).count() {
+            0 if parts.first().is_some_and(|own| own.emptied && own.is_scalable()) => {
+                Loaded::Unknown
+            }
             0 if parts.first().is_some_and(|first| first.emptied) => Loaded::Missing,
             0 if all.contains(&Presence::Unknown) => Loaded::Unknown,
             0 if all.contains(&Presence::Unreported) => Loaded::Unreported,
@@ -72,7 +76,9 @@ impl TopicFilter {
 
     fn has(&self, namespace: &NamespaceName, part: &TopicRecord) -> bool {
         self.bundle.is_none_or(|range| match &self.members {
-            Some(members) if part.persistent => members.contains(&part.name(namespace).to_string()),
+            Some(members) if part.kind == Domain::Persistent => {
+                members.contains(&part.name(namespace).to_string())
+            }
             _ => part.position.is_some_and(|position| range.contains(position)),
         })
     }
@@ -142,12 +148,10 @@ fn topic_row(
         namespace.record.topics.partition_count(parts).filter(|_| filter.bundle.is_none());
     let slots: BTreeSet<usize> =
         parts.iter().filter_map(|part| namespace.placement(part)?.owner()).collect();
+    let is_whole = filter.bundle.is_none();
     Some(TopicRow {
-        name: if partitions.is_some() {
-            TopicName::from_parts(first.persistent, namespace.name, &*first.base)
-        } else {
-            first.name(namespace.name)
-        },
+        name: if is_whole { first.topic(namespace.name) } else { first.name(namespace.name) },
+        segments: namespace.record.topics.active_segments(first).filter(|_| is_whole),
         partitions: partitions.map_or(0, |count| count.declared),
         missing_partitions: partitions.map_or(0, |count| count.missing),
         may_have_more: partitions.is_some_and(|count| !count.exact),
@@ -171,7 +175,10 @@ fn rank_topics(
     let is_hidden = |internal: bool| !query.with_system && (system || internal);
     // Then no topic's figures depend on which bundle it is in.
     let all_served = placements.iter().all(|placement| placement.state != BundleState::Unowned);
-    let declared = |parts: &[TopicRecord]| Some(table.partition_count(parts)?.declared as f64);
+    let declared = |parts: &[TopicRecord]| {
+        let partitions = table.partition_count(parts).map(|count| count.declared);
+        Some(partitions.or_else(|| table.active_segments(parts.first()?))? as f64)
+    };
     let figure = |parts: &[TopicRecord]| match metric {
         None => parts.first()?.partition.map(|_| parts.len() as f64),
         Some(metric) => {

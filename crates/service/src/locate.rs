@@ -12,7 +12,7 @@ use pulsarscope_survey::Surveyor;
 
 const MAX_PLACES: usize = 1000;
 
-/// A name that no topic has yet is placed too, where it would land.
+/// A name that no topic has yet is placed too, where it would land, unless it is a scalable topic's.
 pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, Error> {
     let api = Api(&surveyor.client);
     let namespace = topic.namespace();
@@ -49,6 +49,20 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         )
     };
     let mut exists = !names.is_empty();
+    let mut segments = None;
+    if topic.is_scalable() {
+        let known = surveyor.survey().layout(topic).cloned();
+        let layout = match known {
+            Some(layout) => layout,
+            None => api.layout(topic).await?,
+        };
+        let all = layout.segments.values().map(|segment| segment.name(topic));
+        names = all
+            .filter(|name| topic.part_number().is_none() || name == topic)
+            .take(MAX_PLACES)
+            .collect();
+        (exists, segments) = (true, topic.part_number().is_none().then(|| layout.active().len()));
+    }
     let mut partitions = declared.map_or(0, |count| count.declared);
     if partitions > 0 {
         names = first(partitions);
@@ -107,7 +121,15 @@ pub async fn locate(surveyor: &Surveyor, topic: &TopicName) -> Result<Location, 
         }
     });
     let places = places.collect();
-    Ok(Location { topic: topic.clone(), exists, partitions, missing_partitions, uncounted, places })
+    Ok(Location {
+        topic: topic.clone(),
+        exists,
+        partitions,
+        missing_partitions,
+        uncounted,
+        segments,
+        places,
+    })
 }
 
 /// Asking assigns the bundle of the topic's own name, so that must have an owner already.

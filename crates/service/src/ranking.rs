@@ -1,5 +1,6 @@
 //! One page of a long list, found without sorting or holding the rest.
 
+use pulsarscope_core::internal::scalable::split_segment;
 use pulsarscope_core::internal::split_partition;
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::views::ListPage;
@@ -26,9 +27,12 @@ pub struct ListQuery {
 impl ListQuery {
     pub fn of(query: &View) -> Self {
         let number = |name| query.get(name).and_then(|text| text.parse::<usize>().ok());
-        // A pasted full name, or a partition's, finds its topic.
-        let bare =
-            |word: &str| split_partition(word.rsplit("://").next().unwrap_or(word)).0.to_owned();
+        // A pasted full name, or a partition's or a segment's, finds its topic.
+        let bare = |word: &str| {
+            let segment = word.strip_prefix("segment://").and_then(split_segment);
+            let other = || split_partition(word.rsplit("://").next().unwrap_or(word)).0;
+            segment.map_or_else(other, |(topic, ..)| topic).to_owned()
+        };
         Self {
             words: query
                 .get(Param::Filter)

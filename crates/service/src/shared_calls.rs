@@ -72,9 +72,9 @@ fn owned(survey: &Survey, call: &Call) -> Option<Owned> {
     } else if call.effects().assigns && !SLOW.contains(&call.route) {
         // A schema's route has the topic's own name as an argument.
         let named = || Some(TopicName::from_parts(true, namespace, call.arguments.first()?));
-        let topic = call.topic.clone().or_else(named)?;
+        let topic = survey.subject_of(call).or_else(named)?;
         let reported = match record.topics.find(&topic) {
-            [only] if only.partition == topic.partition_index() => record.index_of(only),
+            [only] if only.partition == topic.part_number() => record.index_of(only),
             _ => None,
         };
         let (bundles, hashed) = (record.bundles()?, record.bundles()?.range_of(&topic));

@@ -101,7 +101,12 @@ fn gaps(survey: &Survey, area: &SurveyFilter, now: u64) -> Vec<Gap> {
         ),
         why: "Each of its bundles gets a new owner when a client next looks it up.".to_owned(),
     });
+    let unknown = Some(survey.unknown_topics(area)).filter(|names| !names.is_empty()).map(|names| Gap {
+        what: format!("{} of an unknown kind: {}.", capitalised(&plural(names.len(), "topic")), short_list(&names)),
+        why: "This release of pulsarscope does not know such topics. It counts their load, but does not list or examine them.".to_owned(),
+    });
     let shared = [
+        unknown,
         shared_gap(silent, |names| {
             format!(
                 "{} did not answer, so bundles that no other broker has are unknown.",

@@ -7,13 +7,13 @@ use crate::reports::Report;
 use crate::topic::Subscription;
 use crate::{Config, Dialect, Health, LoadManager};
 use pulsarscope_core::internal::http::Response;
-use pulsarscope_core::internal::policy::{Kind, Setting, Subject, catalogue, replication};
+use pulsarscope_core::internal::policy::{Kind, Setting, Subject, catalogue, replication, upgrade};
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::BrokerConfig;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-pub const VERSION: &str = "4.2.4";
 const UPTIME_MS: u64 = 12 * 86_400_000;
 const RESTART_MS: u64 = 3000;
 
@@ -27,6 +27,7 @@ pub const OTHER_DYNAMIC: [(&str, &str); 3] = [
 pub struct Broker {
     pub id: String,
     pub health: Health,
+    pub version: Version,
     /// Where its own file differs from the others'.
     pub settings: Vec<(String, String)>,
     pub started: u64,
@@ -65,9 +66,13 @@ impl Cluster {
             LoadManager::Extensible => "extensions.ExtensibleLoadManagerImpl",
             LoadManager::Standalone => "NoopLoadManager",
         };
-        let released = |setting: &&Setting| {
-            config.dialect == Dialect::Proposals || setting.key != "replicateSubscriptionState"
+        let released = |setting: &&Setting| match setting.key {
+            "replicateSubscriptionState" => config.dialect == Dialect::Proposals,
+            _ => setting.since <= config.version,
         };
+        let changed = upgrade::DEFAULTS.iter().map(|own| {
+            (own.key, if own.line <= config.version { own.new } else { own.old }.to_owned())
+        });
         let defaults = catalogue::settings().filter(released).map(|setting| match setting.kind {
             Kind::List(_) => (setting.key, format!("[{}]", setting.default.replace(',', ", "))),
             _ => (setting.key, setting.default.to_owned()),
@@ -86,8 +91,9 @@ impl Cluster {
             ("brokerClientAuthenticationParameters", "token:simulated-secret".to_owned()),
         ];
         let file: BTreeMap<String, String> = defaults
-            .chain(own)
             .chain(OTHER_DYNAMIC.map(|(key, value)| (key, value.to_owned())))
+            .chain(changed)
+            .chain(own)
             .map(|(key, value)| (key.to_owned(), value))
             .chain(config.settings)
             .collect();
@@ -101,6 +107,7 @@ impl Cluster {
                 .map(|id| Broker {
                     id,
                     health: Health::Up,
+                    version: config.version,
                     settings: Vec::new(),
                     started: now.saturating_sub(UPTIME_MS),
                     stops_at: None,
@@ -178,6 +185,10 @@ impl Cluster {
 
     pub fn id(&self, broker: usize) -> &str {
         self.brokers.get(broker).map_or("", |broker| &broker.id)
+    }
+
+    pub fn version(&self, broker: usize) -> Version {
+        self.brokers.get(broker).map_or(Version::ANY, |broker| broker.version)
     }
 
     pub fn url(&self, broker: usize) -> String {

@@ -25,7 +25,7 @@ pub struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     pub fn new(cluster: &'a Cluster, part: &'a Part<'a>) -> Self {
-        let mean = part.topic.mean_rate(part.name.partition_index());
+        let mean = part.topic.mean_rate(part.name.part_number());
         let seconds = HEAD_START_S + (cluster.now - cluster.started) as f64 / 1000.0;
         let abandoned = mean > 0.0 && part.topic.subscriptions.iter().any(|own| own.consumers == 0);
         let full_after = abandoned
@@ -43,7 +43,7 @@ impl<'a> Flow<'a> {
     }
 
     pub fn index(&self) -> u32 {
-        self.part.name.partition_index().unwrap_or(0)
+        self.part.name.part_number().unwrap_or(0)
     }
 
     /// Messages a second, swinging gently about the mean.

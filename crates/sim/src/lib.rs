@@ -16,11 +16,13 @@ mod replicators;
 mod reply;
 mod reports;
 mod routes;
+mod segments;
 mod stats;
 mod topic;
 
 use cluster::Cluster;
 use pulsarscope_core::internal::http::{Request, Response, split_origin};
+use pulsarscope_core::internal::version::Version;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,8 @@ pub struct Config {
     pub brokers: Vec<String>,
     /// About how many topics and partitions the demo has. `None` gives a new, empty cluster.
     pub topics: Option<u32>,
+    /// Of Pulsar. From 5 on, the demo has a scalable topic.
+    pub version: Version,
     pub dialect: Dialect,
     pub load_manager: LoadManager,
     /// Broker settings that differ from Pulsar's defaults.
@@ -92,6 +96,7 @@ impl Config {
                 .map(|number| format!("broker-{number}.us-east.example:8080"))
                 .collect(),
             topics: None,
+            version: Version(4, 2, 4),
             dialect: Dialect::Stock,
             load_manager: LoadManager::Modular,
             settings: Vec::new(),
@@ -160,6 +165,13 @@ impl Simulator {
         replicate: Option<bool>,
     ) {
         self.cluster().subscribe(topic, subscription, replicate);
+    }
+
+    /// As if it had been restarted with another release, and the same settings.
+    pub fn upgrade(&self, id: &str, version: Version) {
+        let mut cluster = self.cluster();
+        let own = cluster.brokers.iter_mut().filter(|broker| broker.id == id);
+        own.for_each(|broker| broker.version = version);
     }
 
     /// As its operator would, a moment later. It is then down for some seconds.

@@ -71,6 +71,8 @@ impl Namespace {
             "schema_validation_enforced": false,
             "subscription_types_enabled": [],
             "properties": {},
+            "encryption_required": false,
+            "subscription_auth_mode": "None",
         });
         let (owners, topics, series, woken) = Default::default();
         Self { name, policies, bundles: Bundles::even(bundles), owners, topics, series, woken }
@@ -92,10 +94,11 @@ impl Namespace {
     /// The topic with this name, or the one that this is a partition of.
     pub fn topic(&self, name: &TopicName) -> Option<Cow<'_, Topic>> {
         if let Some(topic) = self.topics.get(&name.base()) {
-            return name
-                .partition_index()
-                .is_none_or(|index| index < topic.partitions && !topic.missing.contains(&index))
-                .then_some(Cow::Borrowed(topic));
+            let has = |index: u32| match name.is_scalable() {
+                true => topic.segments.get(index).is_some(),
+                false => index < topic.partitions && !topic.missing.contains(&index),
+            };
+            return name.part_number().is_none_or(has).then_some(Cow::Borrowed(topic));
         }
         let index = name.local_name().rsplit_once('-')?.1.parse().ok()?;
         (index < self.series.count
@@ -112,7 +115,10 @@ impl Namespace {
     /// The names under which a topic is loaded: its own, or those of its partitions.
     pub fn names_of(name: &TopicName, topic: &Topic) -> Vec<TopicName> {
         match topic.partitions {
-            count if count > 0 && name.partition_index().is_none() => {
+            _ if name.is_scalable() && name.part_number().is_none() => {
+                (0..).zip(&topic.segments.0).map(|(id, own)| name.segment(own.keys, id)).collect()
+            }
+            count if count > 0 && name.part_number().is_none() => {
                 let existing = (0..count).filter(|index| !topic.missing.contains(index));
                 existing.map(|index| name.partition(index)).collect()
             }

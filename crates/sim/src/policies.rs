@@ -74,7 +74,7 @@ impl Cluster {
         let loaded: Vec<u32> = Namespace::names_of(name, topic)
             .iter()
             .filter(|part| is_loaded(part))
-            .map(|part| part.partition_index().unwrap_or(0))
+            .map(|part| part.part_number().unwrap_or(0))
             .collect();
         let forced = self.forces_replication(Subject::Topic(name.clone()), Some(topic));
         let mut changed = topic.clone();

@@ -25,7 +25,7 @@ pub fn of(cluster: &Cluster, part: &Part<'_>, flow: &Flow<'_>) -> Vec<Replicator
     let shared = cluster.namespace(part.name.namespace()).ok();
     let shared = shared.map(|namespace| field(&namespace.policies, "replication_clusters"));
     let names = own("replication-clusters").or(shared).and_then(Value::as_array);
-    let mean = part.topic.mean_rate(part.name.partition_index());
+    let mean = part.topic.mean_rate(part.name.part_number());
     let limit = own("replicator-dispatch-rate")
         .map(|rate| number(rate, "dispatchThrottlingRateInMsg") as f64);
     let limit = if part.topic.cut_off {

@@ -1,6 +1,6 @@
 //! The statistics that brokers report.
 
-use crate::cluster::{Cluster, VERSION};
+use crate::cluster::Cluster;
 use crate::flow::{self, Flow, REDELIVERIES};
 use crate::namespace::Part;
 use crate::replicators;
@@ -139,7 +139,7 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
     let backlog = backlogs.max().unwrap_or(0);
     let backlog_size = backlog * size as u64;
     let kept = if part.name.is_persistent() {
-        topic.mean_rate(part.name.partition_index()) * size * 1200.0
+        topic.mean_rate(part.name.part_number()) * size * 1200.0
     } else {
         0.0
     };
@@ -185,6 +185,11 @@ fn write_object<T>(
     json.push('}');
 }
 
+/// Segments are reported among the persistent topics.
+fn heading(part: &Part<'_>) -> &'static str {
+    if part.name.is_persistent() { "persistent" } else { "non-persistent" }
+}
+
 /// `broker-stats/topics`, written a topic at a time, since it can be large.
 pub fn broker_topics(cluster: &Cluster, broker: usize) -> String {
     let loaded = cluster.owned_by(broker).map(|(namespace, range, _)| {
@@ -202,12 +207,12 @@ pub fn broker_topics(cluster: &Cluster, broker: usize) -> String {
             |json, (namespace, _, parts)| {
                 let domains = ["persistent", "non-persistent"]
                     .into_iter()
-                    .filter(|domain| parts.iter().any(|part| part.name.domain() == *domain));
+                    .filter(|domain| parts.iter().any(|part| heading(part) == *domain));
                 write_object(
                     json,
                     domains.map(|domain| (domain.to_owned(), domain)),
                     |json, domain| {
-                        let own = parts.iter().filter(|part| part.name.domain() == domain);
+                        let own = parts.iter().filter(|part| heading(part) == domain);
                         write_object(
                             json,
                             own.map(|part| (part.name.to_string(), part)),
@@ -263,7 +268,7 @@ pub fn load_report(cluster: &Cluster, broker: usize) -> Value {
         "numTopics": topics,
         "numBundles": cluster.owned_by(broker).count() + 1,
         "lastUpdate": cluster.now,
-        "brokerVersionString": VERSION,
+        "brokerVersionString": cluster.version(broker).to_string(),
         "loadReportType": "LocalBrokerData",
     })
 }

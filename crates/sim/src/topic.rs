@@ -1,5 +1,6 @@
 //! A topic, its clients and its own policies.
 
+use crate::segments::Segments;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +10,7 @@ pub struct Topic {
     pub partitions: u32,
     /// The partitions that were deleted, as Pulsar does with idle ones.
     pub missing: BTreeSet<u32>,
+    pub segments: Segments,
     /// Messages a second into each partition, on average.
     pub rate: f64,
     pub message_size: f64,
@@ -134,6 +136,10 @@ impl Topic {
     }
 
     pub fn mean_rate(&self, partition: Option<u32>) -> f64 {
+        // A scalable topic's rate is that of all its keys.
+        if let Some(segment) = partition.and_then(|id| self.segments.get(id)) {
+            return if segment.sealed.is_some() { 0.0 } else { self.rate * segment.keys.share() };
+        }
         self.rate
             * self
                 .skew

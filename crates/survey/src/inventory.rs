@@ -167,6 +167,17 @@ impl Survey {
         }
     }
 
+    /// The full names of those that are of a kind that this release does not know.
+    pub fn unknown_topics<'a>(&'a self, area: &'a SurveyFilter) -> Vec<String> {
+        let is_current = |(slot, report): (usize, u32)| {
+            self.brokers.get(slot).is_some_and(|broker| broker.report == report)
+        };
+        let all = self.within(area).flat_map(|(_, record)| &record.topics.unknown);
+        all.filter(|(_, source)| source.is_none_or(is_current))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
     /// How many of a namespace's topics come at or after a page's beginning.
     pub fn remaining(&self, namespace: &NamespaceName, from: Option<&str>) -> usize {
         let from = from.and_then(topic_at);
@@ -217,10 +228,9 @@ fn topics_from<'a>(
     record: &'a NamespaceRecord,
     from: Option<&'a TopicName>,
 ) -> impl Iterator<Item = &'a [TopicRecord]> {
-    let from = from.map(|topic| (topic.local_name(), topic.is_persistent()));
-    let is_before = move |parts: &&[TopicRecord]| {
-        parts.first().map(|first| (&*first.base, first.persistent)) < from
-    };
+    let from = from.map(|topic| (topic.local_name(), topic.kind()));
+    let is_before =
+        move |parts: &&[TopicRecord]| parts.first().map(|first| (&*first.base, first.kind)) < from;
     record.topics.topics().skip_while(is_before).filter(is_users)
 }
 
@@ -251,6 +261,9 @@ impl Surveyor {
         // Only a namespace that exists may enter the survey.
         Api(&self.client).bundles(namespace).await?;
         self.read_namespaces(std::slice::from_ref(namespace)).await;
+        if let SurveyFilter::Topic(topic) = area {
+            self.doubt_layout(topic);
+        }
         self.read_topic_lists(std::slice::from_ref(namespace)).await;
         let survey = self.survey();
         match (
@@ -259,7 +272,9 @@ impl Surveyor {
         ) {
             (_, Some(problem)) => Err(problem),
             (SurveyFilter::Topic(topic), None)
-                if survey.parts(topic).is_empty() && survey.partitions(topic).is_none() =>
+                if survey.parts(topic).is_empty()
+                    && survey.partitions(topic).is_none()
+                    && survey.layout(topic).is_none() =>
             {
                 let why = if topic.is_persistent() { "does not exist" } else { "is not loaded" };
                 Err(Error::new(ErrorKind::NotFound, format!("{topic} {why}")))

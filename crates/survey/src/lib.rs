@@ -11,9 +11,11 @@ mod owners;
 mod partitions;
 mod presence;
 mod refresh;
+mod releases;
 pub mod remote;
 mod replicators;
 mod reports;
+mod segments;
 mod servers;
 mod sightings;
 mod subscriptions;
@@ -26,6 +28,7 @@ pub use partitions::{PartitionCount, Partitions};
 pub use presence::Presence;
 pub use pulsarscope_client::capabilities::LoadManager;
 pub use refresh::{Scope, Surveyor};
+pub use releases::{Running, differs_by_design};
 pub use replicators::Replication;
 pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicKey, TopicRecord, TopicTable};
@@ -95,6 +98,8 @@ pub struct BrokerRecord {
     /// As `Surveyor::refresh_processes` last read it, and when.
     pub process: Option<Process>,
     process_at: Option<u64>,
+    /// As `Surveyor::refresh_releases` last read it.
+    pub running: Running,
 }
 
 impl BrokerRecord {

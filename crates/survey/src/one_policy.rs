@@ -13,7 +13,7 @@ use pulsarscope_core::policy::{Level, Settings};
 
 /// A topic's settings as if it set nothing. `shared` are its namespace's.
 pub fn inheriting(shared: &Settings, listed: &Listed) -> Settings {
-    let partitioned = listed.parts.iter().any(|part| part.name != listed.topic);
+    let partitioned = listed.parts.iter().any(|part| part.name.partition_index().is_some());
     let mut settings = shared.clone();
     (settings.subject, settings.partitioned) = (Subject::Topic(listed.topic.clone()), partitioned);
     settings
@@ -40,8 +40,9 @@ pub async fn read_own(
         (state, _) => state == BundleState::Owned,
     };
     for level in levels {
-        let reading = if owned {
-            let call = TopicScope { topic: &listed.topic, level, subscription: None }.read(policy);
+        let scope = TopicScope { topic: &listed.topic, level, subscription: None };
+        let Some(call) = scope.read(policy) else { continue };
+        let reading = if owned || !call.effects().assigns {
             let reply =
                 client.value(&anchor.target(), &call).await.map(|value| secrets::masked(&value));
             reading_of(policy, reply).unwrap_or_else(|error| Reading::Unreadable(error.to_string()))

@@ -33,7 +33,7 @@ pub async fn of_schema(
     // Pulsar takes the name for a persistent topic's, whatever the topic is.
     let as_persistent =
         |name: &TopicName| TopicName::from_parts(true, name.namespace(), name.local_name());
-    parts.retain(|part| part.name != *topic);
+    parts.retain(|part| part.name != *topic && !part.name.is_scalable());
     parts.sort_by_key(|part| part.state != BundleState::Owned);
     let partitions = parts.iter().take(PARTS_TRIED).map(|part| &part.name);
     let names: Vec<TopicName> = [topic].into_iter().chain(partitions).map(as_persistent).collect();

@@ -6,6 +6,7 @@ use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Target, routes};
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::units::{count, list, plural};
 use pulsarscope_core::{NamespaceName, TopicName};
 
@@ -83,7 +84,11 @@ impl Survey {
 
     fn declared(&self, topic: &TopicName) -> Option<Declared> {
         let table = &self.namespaces.get(topic.namespace())?.topics;
-        table.declared.get(topic.local_name()).copied().filter(|_| topic.is_persistent())
+        table
+            .declared
+            .get(topic.local_name())
+            .copied()
+            .filter(|_| topic.kind() == Domain::Persistent)
     }
 }
 
@@ -121,8 +126,11 @@ impl Surveyor {
         }
     }
 
-    /// Makes sure of the count of a topic that someone is looking at.
+    /// Makes sure of the count, or the segments, of a topic that someone is looking at.
     pub async fn confirm_partition_count(&self, topic: &TopicName) {
+        if topic.is_scalable() {
+            return self.confirm_layout(&topic.base()).await;
+        }
         let Some(before) = self.survey().declared(topic) else { return };
         if before.asked_at.is_some_and(|at| self.now() < at + TRUSTED_MS) {
             return;

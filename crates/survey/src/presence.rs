@@ -155,7 +155,7 @@ impl Survey {
         let name = topic.name(namespace);
         let unloaded_at = self.precautions.unloaded_at(namespace, placement.range, Some(&name));
         let list = owner.loaded.names.as_ref().filter(|(at, _)| {
-            topic.persistent && unloaded_at < Some(*at) && owner.timing.made_after <= *at
+            topic.is_persistent() && unloaded_at < Some(*at) && owner.timing.made_after <= *at
         });
         let is_reported = self.figures_of(topic).map(|figures| figures.slot) == placement.slot;
         match list {

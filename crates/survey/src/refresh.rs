@@ -2,14 +2,14 @@
 
 use crate::topics::Figures;
 use crate::{Facts, Survey};
-use futures_util::future::{join, join3};
+use futures_util::future::join3;
 use pulsarscope_client::api::{Api, bundles_in};
 use pulsarscope_client::capabilities::Capabilities;
 use pulsarscope_client::precautions::Precautions;
 use pulsarscope_client::transport::{Shared, bounded, boxed, lock};
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::policy::{CATALOGUE, Policy, field, is_true, replication};
+use pulsarscope_core::internal::policy::{CATALOGUE, Place, Policy, field, is_true, replication};
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -199,6 +199,7 @@ impl Surveyor {
             }
             Err(_) => {}
         }
+        let broker = survey.facts.broker.clone();
         let record = survey.namespaces.entry(name.clone()).or_default();
         record.listed = true;
         record.problem = bundles.map(|bundles| record.bundles = Some(bundles)).err();
@@ -214,8 +215,13 @@ impl Surveyor {
         }
         if let Ok(policies) = policies.map(NamespacePolicies::from_json) {
             let is_set = |policy: &&Policy| {
+                let of_broker = || broker.as_ref()?.value(policy);
+                let is_own = |value: &Value| {
+                    !policy.is_kept_in(Place::FilledByBroker)
+                        || *value != of_broker().unwrap_or_else(|| policy.shape.on())
+                };
                 policy.key != "replication-clusters"
-                    && (policies.reading(policy, cluster.as_deref()).value().is_some()
+                    && (policies.reading(policy, cluster.as_deref()).value().is_some_and(is_own)
                         || (policy.key == replication::KEY
                             && replication::property_reading(&policies, None).value().is_some()))
             };
@@ -245,8 +251,12 @@ impl Surveyor {
     }
 
     async fn read_topic_list(&self, name: &NamespaceName) {
-        let (listed, partitioned) =
-            join(self.api().persistent_topics(name, None), self.list_partitioned(name)).await;
+        let (listed, partitioned, ()) = join3(
+            self.api().persistent_topics(name, None),
+            self.list_partitioned(name),
+            self.read_layouts(name),
+        )
+        .await;
         let survey = &mut *self.survey();
         let Some(record) = survey.namespaces.get_mut(name) else { return };
         let is_current = |figures: &Figures| {

@@ -1,7 +1,7 @@
 //! The bookies and the brokers' processes. They are read only for those who ask.
 
 use crate::owners::CALLS_AT_ONCE;
-use crate::{Survey, Surveyor};
+use crate::{BrokerRecord, Survey, Surveyor};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::capabilities::Capabilities;
 use pulsarscope_client::transport::{bounded, boxed};
@@ -9,7 +9,7 @@ use pulsarscope_client::{Error, bookies};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::bookies::{Bookies, Quorum};
 use pulsarscope_core::internal::policy::{Subject, replication};
-use pulsarscope_core::policy::{NamespacePolicies, Settings};
+use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies, Settings};
 use std::collections::BTreeMap;
 
 const BOOKIES_FRESH_MS: u64 = 10_000;
@@ -70,6 +70,21 @@ impl Survey {
         let mut settings = self.facts.broker.iter().cloned().fold(settings, Settings::with_broker);
         settings.enforcer = self.facts.enforcer.clone();
         settings.version = self.facts.release();
+        Some(settings)
+    }
+
+    /// The same on one broker, as far as its own version and settings are known.
+    pub fn settings_on(&self, namespace: &NamespaceName, broker: Option<&str>) -> Option<Settings> {
+        let mut settings = self.settings_of(namespace)?;
+        let mut brokers = self.live_brokers().map(|(_, own)| own);
+        // The settings that all share are read more often, so one's own count only where it differs.
+        let differs =
+            |own: &&BrokerRecord| own.release().is_some_and(|own| Some(own) != settings.version);
+        if let Some(own) = brokers.find(|own| Some(own.id.as_str()) == broker).filter(differs) {
+            settings.version = own.release();
+            let running = own.running.settings.clone().map(BrokerConfig::from_runtime);
+            settings = running.into_iter().fold(settings, Settings::with_broker);
+        }
         Some(settings)
     }
 

@@ -121,7 +121,7 @@ impl<'a> SubscriptionSummary<'a> {
     }
 
     pub fn topic(&self) -> TopicName {
-        TopicName::from_parts(self.record.persistent, self.namespace, &*self.record.base)
+        self.record.topic(self.namespace)
     }
 
     fn add(&mut self, own: &Self) {

@@ -1,11 +1,13 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
 use crate::partitions::{Declared, PartitionCount};
+use crate::segments::KnownLayout;
 use crate::{BigramFilter, SortFigures, TopicIndexEntry};
 use compact_str::CompactString;
 use pulsarscope_client::figures::{BundleReport, TopicFigures};
 use pulsarscope_core::internal::load::{self, Load};
-use pulsarscope_core::internal::{is_internal_topic, split_partition, topic_hash};
+use pulsarscope_core::internal::scalable::{KeyRange, split_segment};
+use pulsarscope_core::internal::{Domain, is_internal_topic, split_partition, topic_hash};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use std::collections::BTreeMap;
 
@@ -21,17 +23,22 @@ pub struct Figures {
     pub topic: TopicFigures,
 }
 
-/// A topic that is not partitioned, or one partition.
+/// A topic that is not partitioned, one partition, or one segment.
 #[derive(Debug)]
 pub struct TopicRecord {
     /// The local name without its partition suffix.
     pub base: CompactString,
-    pub persistent: bool,
+    /// Its topic's.
+    pub kind: Domain,
+    /// A partition's index, or a segment's id.
     pub partition: Option<u32>,
+    /// A segment's.
+    keys: KeyRange,
     /// A point within its bundle: its hash, or under another assigner what a broker reported.
     pub position: Option<u32>,
     listed: bool,
-    /// Whether it only holds the place of a partitioned topic that has no partition left.
+    /// Whether it only holds the place of a partitioned topic that has no partition left, or of a
+    /// scalable one whose segments are not known yet.
     pub emptied: bool,
     /// Whether it is Pulsar's own.
     pub internal: bool,
@@ -40,26 +47,27 @@ pub struct TopicRecord {
     pub figures: Option<Figures>,
 }
 
-type Key<'a> = (&'a str, bool, Option<u32>);
+type Key<'a> = (&'a str, Domain, Option<u32>);
 
 /// Finds a topic or a partition in its namespace again. It is far cheaper to make than a name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TopicKey(CompactString, bool, Option<u32>);
+pub struct TopicKey(CompactString, Domain, Option<u32>);
 
 impl TopicRecord {
     pub fn topic_key(&self) -> TopicKey {
-        TopicKey(self.base.clone(), self.persistent, None)
+        TopicKey(self.base.clone(), self.kind, None)
     }
 
     pub fn partition_key(&self) -> TopicKey {
-        TopicKey(self.base.clone(), self.persistent, self.partition)
+        TopicKey(self.base.clone(), self.kind, self.partition)
     }
 
-    fn new((base, persistent, partition): Key<'_>) -> Self {
+    fn new((base, kind, partition): Key<'_>) -> Self {
         Self {
             base: base.into(),
-            persistent,
+            kind,
             partition,
+            keys: KeyRange::default(),
             position: None,
             listed: false,
             emptied: false,
@@ -71,29 +79,54 @@ impl TopicRecord {
 
     /// Whether it is a further partition of that record's topic.
     pub fn continues(&self, before: &Self) -> bool {
-        self.partition.is_some() && self.base == before.base && self.persistent == before.persistent
+        self.partition.is_some() && self.base == before.base && self.kind == before.kind
     }
 
+    /// Whether its topic has partitions or segments.
     pub fn is_partitioned(&self) -> bool {
         self.partition.is_some() || self.emptied
     }
 
+    pub fn is_persistent(&self) -> bool {
+        self.kind != Domain::NonPersistent
+    }
+
+    pub fn is_scalable(&self) -> bool {
+        self.kind == Domain::Scalable
+    }
+
     fn key(&self) -> Key<'_> {
-        (&self.base, self.persistent, self.partition)
+        (&self.base, self.kind, self.partition)
+    }
+
+    pub fn topic(&self, namespace: &NamespaceName) -> TopicName {
+        TopicName::in_domain(self.kind, namespace, &*self.base)
     }
 
     pub fn name(&self, namespace: &NamespaceName) -> TopicName {
-        let base = TopicName::from_parts(self.persistent, namespace, &*self.base);
-        self.partition.map_or_else(|| base.clone(), |index| base.partition(index))
+        match (self.topic(namespace), self.partition) {
+            (topic, Some(id)) if self.is_scalable() => topic.segment(self.keys, id),
+            (topic, Some(index)) => topic.partition(index),
+            (topic, None) => topic,
+        }
     }
 }
 
-fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<Key<'a>> {
+/// With a segment's keys. `None` for a kind of topic that we do not know.
+fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<(Key<'a>, KeyRange)> {
     let (domain, path) = full_name.split_once(':')?;
-    let path = path.strip_prefix("//")?;
-    let (base, partition) =
-        split_partition(path.strip_prefix(namespace.as_str())?.strip_prefix('/')?);
-    Some((base, domain == "persistent", partition))
+    let local = path.strip_prefix("//")?.strip_prefix(namespace.as_str())?.strip_prefix('/')?;
+    Some(match Domain::parse(domain)? {
+        Domain::Scalable => ((local, Domain::Scalable, None), KeyRange::default()),
+        Domain::Segment => {
+            let (base, keys, id) = split_segment(local)?;
+            ((base, Domain::Scalable, Some(id)), keys)
+        }
+        kind => {
+            let (base, partition) = split_partition(local);
+            ((base, kind, partition), KeyRange::default())
+        }
+    })
 }
 
 /// Sorted, so that a topic's partitions stand together.
@@ -116,6 +149,12 @@ pub struct TopicTable {
     pub(super) sums: Vec<Sum>,
     /// The persistent topics that are partitioned, by local name.
     pub(super) declared: BTreeMap<CompactString, Declared>,
+    /// The scalable topics, by local name.
+    pub(super) layouts: BTreeMap<CompactString, KnownLayout>,
+    /// Whether `layouts` is from a list of them.
+    pub(super) has_layouts: bool,
+    /// The full names of topics of a kind that we do not know, each with the report that has it.
+    pub(super) unknown: BTreeMap<String, Option<(usize, u32)>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -152,17 +191,17 @@ impl TopicTable {
 
     /// The records of a topic's partitions, or the one record of a partition or plain topic.
     pub fn find(&self, topic: &TopicName) -> &[TopicRecord] {
-        let (base, partition) = split_partition(topic.local_name());
-        self.find_by((base, topic.is_persistent(), partition))
+        let (base, partition) = topic.split();
+        self.find_by((base, topic.kind(), partition))
     }
 
-    pub fn at(&self, TopicKey(base, persistent, partition): &TopicKey) -> &[TopicRecord] {
-        self.find_by((base, *persistent, *partition))
+    pub fn at(&self, TopicKey(base, kind, partition): &TopicKey) -> &[TopicRecord] {
+        self.find_by((base, *kind, *partition))
     }
 
-    fn find_by(&self, (base, persistent, partition): Key<'_>) -> &[TopicRecord] {
+    fn find_by(&self, (base, kind, partition): Key<'_>) -> &[TopicRecord] {
         let order = |record: &TopicRecord| {
-            let by_topic = (&*record.base, record.persistent).cmp(&(base, persistent));
+            let by_topic = (&*record.base, record.kind).cmp(&(base, kind));
             by_topic.then(if partition.is_some() {
                 record.partition.cmp(&partition)
             } else {
@@ -176,9 +215,9 @@ impl TopicTable {
 
     /// `parts` are all of one topic's records. `None` if it is not partitioned.
     pub fn partition_count(&self, parts: &[TopicRecord]) -> Option<PartitionCount> {
-        let last = parts.last().filter(|last| last.is_partitioned())?;
+        let last = parts.last().filter(|last| last.is_partitioned() && !last.is_scalable())?;
         let proven = last.partition.map_or(1, |index| index as usize + 1);
-        let known = self.declared.get(&last.base).filter(|_| last.persistent);
+        let known = self.declared.get(&last.base).filter(|_| last.is_persistent());
         let declared =
             known.and_then(|known| known.count).map_or(proven, |count| proven.max(count as usize));
         Some(PartitionCount {
@@ -192,7 +231,7 @@ impl TopicTable {
     /// The partitioned topics whose count is to be asked for, and whether each visibly lacks some.
     pub(super) fn uncounted(&self) -> impl Iterator<Item = (&str, Declared, bool)> {
         self.declared.iter().filter_map(|(local, known)| {
-            let parts = self.find_by((local, true, None));
+            let parts = self.find_by((local, Domain::Persistent, None));
             let has_gaps = self.partition_count(parts)?.missing > 0;
             (known.count.is_none() || known.existing != existing(parts)).then_some((
                 local.as_str(),
@@ -215,18 +254,19 @@ impl TopicTable {
 
     /// Takes the list of partitioned topics, ahead of `set_listed`.
     pub(super) fn set_partitioned(&mut self, namespace: &NamespaceName, names: &[String]) {
-        let locals = names.iter().filter_map(|name| Some(key_of(namespace, name)?.0));
+        let locals = names.iter().filter_map(|name| Some(key_of(namespace, name)?.0.0));
         let known = |local: &str| self.declared.get(local).copied().unwrap_or_default();
         self.declared = locals.map(|local| (local.into(), known(local))).collect();
     }
 
-    /// Gives a record to each partitioned topic that has none, so that it is listed all the same.
+    /// Gives a record to each topic that has none for a part, so that it is listed all the same.
     fn hold_places(&mut self) {
-        let emptied: Vec<TopicRecord> = self
-            .declared
-            .keys()
-            .filter(|local| self.find_by((local, true, None)).is_empty())
-            .map(|local| TopicRecord { emptied: true, ..TopicRecord::new((local, true, None)) })
+        let partitioned = self.declared.keys().map(|local| (&**local, Domain::Persistent, None));
+        let scalable = self.layouts.keys().map(|local| (&**local, Domain::Scalable, None));
+        let emptied: Vec<TopicRecord> = partitioned
+            .chain(scalable)
+            .filter(|key| self.find_by(*key).is_empty())
+            .map(|key| TopicRecord { emptied: true, ..TopicRecord::new(key) })
             .collect();
         if !emptied.is_empty() {
             self.records.extend(emptied);
@@ -235,7 +275,7 @@ impl TopicTable {
     }
 
     /// The index of a record among the first `sorted`, or else of a new one at the end.
-    fn place(&mut self, key: Key<'_>, hash: u32, sorted: usize) -> usize {
+    fn place(&mut self, (key, keys): (Key<'_>, KeyRange), hash: u32, sorted: usize) -> usize {
         let near = self
             .by_position
             .get(self.by_position.partition_point(|(position, _)| *position < hash));
@@ -244,10 +284,13 @@ impl TopicTable {
             .filter(|index| self.records.get(*index).is_some_and(|record| record.key() == key));
         let by_name =
             || self.records.get(..sorted)?.binary_search_by(|record| record.key().cmp(&key)).ok();
-        hashed.or_else(by_name).unwrap_or_else(|| {
+        let index = hashed.or_else(by_name).unwrap_or_else(|| {
             self.records.push(TopicRecord::new(key));
             self.records.len() - 1
-        })
+        });
+        // A topic that is deleted and made again can give an id to other keys.
+        self.records.get_mut(index).into_iter().for_each(|record| record.keys = keys);
+        index
     }
 
     /// To be called when records have come or gone.
@@ -270,7 +313,8 @@ impl TopicTable {
         self.briefs = self.records.iter().map(SortFigures::of).collect();
     }
 
-    /// Takes the list of persistent topics. Others stay for as long as `is_current` figures name them.
+    /// Takes the list of persistent topics, and the segments of `layouts`. Others stay for as long
+    /// as `is_current` figures name them.
     pub(super) fn set_listed(
         &mut self,
         namespace: &NamespaceName,
@@ -281,7 +325,13 @@ impl TopicTable {
         self.records.iter_mut().for_each(|record| record.listed = false);
         let known = self.records.len();
         self.records.reserve_exact(names.len().saturating_sub(known));
-        for (key, name) in names.iter().filter_map(|name| Some((key_of(namespace, name)?, name))) {
+        self.unknown.retain(|_, report| report.is_some());
+        let segments = self.segment_names(namespace);
+        for name in names.iter().chain(&segments) {
+            let Some(key) = key_of(namespace, name) else {
+                self.unknown.insert(name.clone(), None);
+                continue;
+            };
             let hash = topic_hash(name);
             let index = self.place(key, hash, known);
             if let Some(record) = self.records.get_mut(index) {
@@ -291,9 +341,16 @@ impl TopicTable {
         }
         let grown = self.records.len();
         self.records.retain(|record| {
-            record.listed
-                || record.figures.as_ref().is_some_and(&is_current)
-                || (record.emptied && self.declared.contains_key(&record.base))
+            let has_figures = record.figures.as_ref().is_some_and(&is_current);
+            let stays = match (record.is_scalable(), self.layouts.get(&record.base)) {
+                (false, _) => {
+                    has_figures || (record.emptied && self.declared.contains_key(&record.base))
+                }
+                (true, Some(known)) => known.may_have(record.partition),
+                // The token may not list scalable topics, or the topic is gone.
+                (true, None) => has_figures && !self.has_layouts,
+            };
+            record.listed || stays
         });
         if grown > known || self.records.len() < grown {
             self.reorder();
@@ -314,6 +371,7 @@ impl TopicTable {
         earlier: Option<(u32, f32)>,
     ) {
         let known = self.records.len();
+        self.unknown.retain(|_, source| source.is_none_or(|(own, _)| own != slot));
         for (range, topics) in bundles {
             let load =
                 load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
@@ -321,6 +379,7 @@ impl TopicTable {
             self.sums.push(Sum { range, slot, report, made_after, load });
             for (name, mut topic) in topics {
                 let (Some(key), hash) = (key_of(namespace, &name), topic_hash(&name)) else {
+                    self.unknown.insert(name.to_string(), Some((slot, report)));
                     continue;
                 };
                 let index = self.place(key, hash, known);

@@ -1,5 +1,5 @@
 // Looking changes nothing, on real Pulsar with its default settings and its own timers.
-import { createAwkward, SUBSCRIPTION } from "../../support/awkward.ts";
+import { createAwkward, createScalable, SUBSCRIPTION } from "../../support/awkward.ts";
 import { createToken, run } from "../../support/binary.ts";
 import { Clients } from "../../support/clients.ts";
 import { allCommands, lookingRuns } from "../../support/commands.ts";
@@ -22,7 +22,9 @@ test("every page and every reading command leaves awkward topics as they were", 
   const clients = new Clients(pulsar);
   try {
     const { namespaces, ...awkward } = await createAwkward(pulsar, clients);
-    const topics = Object.values(awkward);
+    const scalable = await createScalable(pulsar);
+    namespaces.push(...scalable.map((topic) => topic.split("/").slice(2, 4).join("/")));
+    const topics = [...Object.values(awkward).map((topic) => `persistent://${topic}`), ...scalable];
     const [viewer, admin] = [createToken("viewer", "--messages"), createToken("admin", "--role", "admin")];
     const gateway = await launch("serve", ...pulsar.options(), "--config", file("c.toml", viewer.table + admin.table));
     await open(page, gateway);
@@ -45,7 +47,7 @@ test("every page and every reading command leaves awkward topics as they were", 
     const unowned = [namespaces[1], await pulsar.bundleOf(awkward.unloadedByOthers)];
     await pulsar.send("PUT", `namespaces/${unowned.join("/")}/unload`);
     await expectUnloaded(awkward.unloadedByOthers);
-    const runs = lookingRuns({ namespaces, topics, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id, schema: file("schema.json", '{"type": "STRING"}') }, test.info().outputPath("snapshot.json.gz"));
+    const runs = lookingRuns({ namespaces, topics, scalable, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id, schema: file("schema.json", '{"type": "STRING"}') }, test.info().outputPath("snapshot.json.gz"));
     expect(allCommands().sort(), "each command has its line in lookingRuns").toEqual(Object.keys(runs).sort());
     for (const [command, all] of Object.entries(runs).filter(([, all]) => all.length > 0)) {
       for (const words of all) {
@@ -62,7 +64,7 @@ test("every page and every reading command leaves awkward topics as they were", 
     const idle = [await context.newPage(), await context.newPage()];
     await open(idle[0], gateway, { page: "overview" });
     await open(idle[1], gateway, { page: "topic", topic: awkward.chunked, tab: "messages" });
-    const seeds = topics.map((topic) => `?${new URLSearchParams({ page: "topic", topic: `persistent://${topic}` })}`);
+    const seeds = topics.map((topic) => `?${new URLSearchParams({ page: "topic", topic })}`);
     const isOurs = (view) => ["tenant", "namespace", "topic", "pin", "bundle"].every((name) => view.get(name)?.includes(pulsar.tenant) ?? true);
     const consents = new Set();
     const follows = (view) => {
@@ -73,7 +75,8 @@ test("every page and every reading command leaves awkward topics as they were", 
     const { pages, screens } = await crawl(page, [...seeds, "?page=clusters"], follows, expectUnchanged);
     console.log(`Opened ${pages.length} pages, and ran ${Object.values(runs).flat().length} commands.`);
     expect(allScreens().length).toBeGreaterThan(20);
-    expect.soft(allScreens().filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);
+    const expected = allScreens().filter((name) => name !== "topic-segments" || pulsar.hasScalableTopics);
+    expect.soft(expected.filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);
     await expectUnchanged("the pages");
 
     // A viewer may agree to give a bundle an owner. That loads no topic, now or a moment later.
@@ -84,6 +87,12 @@ test("every page and every reading command leaves awkward topics as they were", 
 
     for (const tab of [page, ...idle]) await tab.goto("about:blank");
     await expect.configure({ soft: true }).poll(() => pulsar.openRequests(), { message: "no request is still open", timeout: 20_000 }).toEqual(pulsar.described.brokers.map(() => 0));
+    if (pulsar.hasScalableTopics) {
+      const controllers = () => pulsar.zookeeper("ls", "-R", `/topics/${pulsar.tenant}`).split("\n").filter((path) => path.endsWith("/controller"));
+      expect(controllers(), "the controllers that looking started").toEqual([]);
+      await pulsar.get(`scalable/${namespaces[2]}/flow/stats`);
+      expect(controllers(), "the one that Pulsar's own stats start").toHaveLength(1);
+    }
     expect(await pulsar.get(`schemas/${awkward.history}/schema`), "the latest schema").toMatchObject({ version: 1 });
   } finally {
     clients.stop();

@@ -1,4 +1,4 @@
-import { expect, test } from "../../support/fixtures.ts";
+import { expect, open, test } from "../../support/fixtures.ts";
 
 const shots = [
   ["ownership", "light", { pin: "persistent://shop/orders/created" }, ".pin"],
@@ -11,13 +11,14 @@ const shots = [
   ["change", "light", { page: "change", policy: "message-ttl", namespace: "shop/carts", "f.value": "1h" }, "tbody tr"],
   ["failover", "light", { page: "failover", namespace: "shop/orders" }, ".notice"],
   ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".code"],
+  ["segments", "light", { page: "topic", topic: "topic://data/clicks/impressions", tab: "segments" }, ".spans"],
   ["task", "light", { page: "task", task: "reset", topic: "shop/orders/paid", subscription: "analytics", "f.to": "2h ago" }, ".command"],
 ];
 
 for (const [name, colorScheme, view, drawn] of shots) {
-  test(name, async ({ page, openDemo }) => {
+  test(name, async ({ page, openDemo, launch }) => {
     await page.emulateMedia({ colorScheme });
-    await openDemo(view);
+    await (name === "segments" ? open(page, await launch("demo", "--no-open", "--pulsar", "5.0"), view) : openDemo(view));
     await expect(page.locator(drawn).first()).toBeVisible();
     // The traffic figures follow the first map.
     await page.waitForTimeout(7000);

@@ -8,8 +8,8 @@ test("topics are filtered and sorted across the cluster", async ({ page, demo, r
   // Rates drift, so the busiest is worked out anew from all the cluster's topics.
   await expect(async () => {
     const all = await (await request.get(`${demo.url}api/v1/export/topics?format=json`)).json();
-    const busiest = all.sort((a, b) => b.messages - a.messages).slice(0, 3);
-    expect(busiest[2].messages).toBeGreaterThan(0);
+    const busiest = all.sort((a, b) => b.published - a.published).slice(0, 3);
+    expect(busiest[2].published).toBeGreaterThan(0);
     expect((await names()).slice(0, 3).map((name) => `persistent://${name}`)).toEqual(busiest.map(({ topic }) => topic));
   }).toPass({ timeout: 20_000 });
   await page.keyboard.press("/");
@@ -54,7 +54,7 @@ test("a name that looks like markup stays text", async ({ page, launch, request 
   await open(page, demo, { page: "topics", q: "onerror" });
   await page.getByRole("link", { name }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
-  await expect(page.locator(".policy")).toHaveCount(34);
+  await expect(page.locator(".policy")).toHaveCount(46);
   await expect(page.locator("main img")).toHaveCount(0);
 });
 

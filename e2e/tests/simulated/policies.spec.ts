@@ -8,7 +8,7 @@ test("one link tells read-only staff where their messages went", async ({ page, 
   await expect(page.getByRole("region", { name: "What happens to a message" })).toContainText("2 hours");
   await expect(policy(page, "retention")).toContainText("-1");
   await expect(policy(page, "retention").locator(".flagged")).toHaveText(/keeps nothing/i);
-  await expect(page.locator(".policy")).toHaveCount(34);
+  await expect(page.locator(".policy")).toHaveCount(46);
 });
 
 test("an opened policy shows what became of each level", async ({ page, openDemo }) => {
@@ -34,7 +34,7 @@ test("the broker's applied answer is compared on request, without the call that 
   const asked = [];
   page.on("request", (request) => request.url().includes("applied=true") && asked.push(request.url()));
   await openDemo(topic("shop/orders/created"));
-  await expect(page.locator(".policy")).toHaveCount(34);
+  await expect(page.locator(".policy")).toHaveCount(46);
   asked.length = 0;
   await page.getByRole("button", { name: "Check against applied=true" }).click();
   await expect(policy(page, "dispatch-rate")).toContainText("applied differs, as known");

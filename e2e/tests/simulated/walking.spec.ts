@@ -13,7 +13,7 @@ function pageOf(href: string): string {
 
 test("after each step of a walk, the page shows what a fresh load shows", async ({ page, context, launch, host, request }) => {
   test.setTimeout(1_800_000);
-  const demo = await launch("demo", "--no-open", "--still", "--topics", "220");
+  const demo = await launch("demo", "--no-open", "--still", "--topics", "220", "--pulsar", "5.0");
   const { data } = await (await request.get(`${demo.url}api/v1/topics?sort=partitions&limit=24`)).json();
   const names = data.rows.map(({ name }) => name.replace("persistent://", ""));
   const fresh = await context.newPage();
@@ -76,6 +76,6 @@ test("after each step of a walk, the page shows what a fresh load shows", async 
   test.info().annotations.push({ type: "walk", description: `${walker.steps.length} steps on ${[...visited].sort().join(", ")}` });
   expect(errors).toEqual([]);
   // A walk that finds nothing would pass.
-  expect([...visited]).toEqual(expect.arrayContaining(["ownership", "plan drain", "topic messages", "subscription", "change", "task grant"]));
+  expect([...visited]).toEqual(expect.arrayContaining(["ownership", "plan drain", "topic messages", "topic segments", "subscription", "change", "task grant"]));
   expect(tried.size).toBeGreaterThan(40);
 });

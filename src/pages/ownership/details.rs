@@ -196,7 +196,7 @@ pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {
             };
             let rows = location.places.iter().take(PLACES_SHOWN).map(|place| {
                 let number = Cell::plain(
-                    place.name.partition_index().map(|index| index.to_string()).unwrap_or_default(),
+                    place.name.part_number().map(|index| index.to_string()).unwrap_or_default(),
                     "quiet",
                 );
                 let select = app.link_with(&[(

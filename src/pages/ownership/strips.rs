@@ -75,7 +75,7 @@ fn strip(scene: Scene, name: NamespaceName) -> AnyView {
     });
     let markers = dynamic(move || {
         let marker = |(name, hash): (pulsarscope_core::TopicName, u32)| {
-            let number = name.partition_index().map(|index| index.to_string());
+            let number = name.part_number().map(|index| index.to_string());
             view! { <span class="pin" title=name.local_name().to_owned() style:left=percent(position(hash))>{number}</span> }.into_any()
         };
         let markers: Vec<AnyView> = pins.get().into_iter().map(marker).collect();

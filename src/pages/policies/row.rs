@@ -137,7 +137,7 @@ fn changes(resolved: &Resolved, explanation: &Explanation) -> Vec<AnyView> {
     let change = own().next().map(|first| link(to(first.level, ""), "Change…", "button primary"));
     let removable = |level: Level| match policy.namespace.filter(|_| level == Level::Namespace) {
         Some(route) => route.remove != Removal::Impossible,
-        None => policy.topic.remove != Removal::Impossible,
+        None => policy.topic.is_some_and(|route| route.remove != Removal::Impossible),
     };
     let removals = own().filter(|report| report.value.is_some() && removable(report.level));
     change

@@ -1,14 +1,10 @@
 //! The broker extension, built for the test cluster.
 
 use crate::shell;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 /// Builds the NAR, and returns the broker settings that load it.
-pub fn set_up(pulsar_version: &str) -> Result<String> {
-    ensure!(
-        loads_on(pulsar_version),
-        "the extension needs Pulsar 4.2, or 4.0.10 or a later 4.0, not {pulsar_version}"
-    );
+pub fn set_up() -> Result<String> {
     let output = shell::target_dir().join("broker-extension");
     shell::run(
         shell::command("mvn --batch-mode --quiet package --file broker-extension/pom.xml")
@@ -19,10 +15,4 @@ pub fn set_up(pulsar_version: &str) -> Result<String> {
         "additionalServlets=pulsarscope\nadditionalServletDirectory={}\nnarExtractionDirectory=nar\n",
         output.display()
     ))
-}
-
-/// Other releases have another interface for additional servlets.
-fn loads_on(pulsar_version: &str) -> bool {
-    let numbers: Vec<u32> = pulsar_version.split('.').map_while(|part| part.parse().ok()).collect();
-    matches!(numbers.as_slice(), [4, 0, (10..)] | [4, (2..), _])
 }

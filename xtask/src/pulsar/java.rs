@@ -30,7 +30,9 @@ impl Jars {
     /// Has Maven download the release, unless it did before.
     pub fn fetch(artifact: &str, version: &str) -> Result<Self> {
         let (pom, runtime) = if major_version(version) >= 5 {
-            ("pom-5.xml", tools::java_from(21)?)
+            // Its clients need no newer Java.
+            let is_client = artifact.starts_with("pulsar-client");
+            ("pom-5.xml", if is_client { PathBuf::from("java") } else { tools::java_from(21)? })
         } else {
             ("pom.xml", PathBuf::from("java"))
         };

@@ -6,12 +6,14 @@ mod auth;
 mod extension;
 mod java;
 mod options;
+mod plugins;
 mod tls;
 
 use crate::shell;
 use addresses::{Broker, broker_addresses, check_sockets, free_address};
 use admin::is_ready;
 use anyhow::{Context, Result, ensure};
+pub use extension::set_up as build_extension;
 pub use java::Jars;
 use java::Server;
 pub use options::{LoadManager, Options};
@@ -41,6 +43,7 @@ pub struct Cluster {
     remote: Option<(Broker, Server)>,
     /// As `--bookie-url` takes them.
     pub bookie_urls: Vec<String>,
+    bookies: Vec<SocketAddr>,
 }
 
 impl Cluster {
@@ -54,9 +57,9 @@ impl Cluster {
             settings += "loadBalancerOverrideBrokerNicSpeedGbps=10\n";
         }
         if options.extension {
-            settings += &extension::set_up(&options.version)?;
+            settings += &extension::set_up()?;
         }
-        if options.load_manager == LoadManager::Standalone || options.remote {
+        if options.load_manager == LoadManager::Standalone {
             ensure!(options.major_version() > 2, "a standalone 2.x listens on every interface");
         }
         let jars = Jars::fetch(BROKER, &options.version)?;
@@ -80,6 +83,7 @@ impl Cluster {
             zookeeper: None,
             remote: None,
             bookie_urls: Vec::new(),
+            bookies: Vec::new(),
         };
 
         if options.auth {
@@ -91,7 +95,12 @@ impl Cluster {
         }
         if options.remote {
             let transactions = format!("transactionCoordinatorEnabled={}\n", options.outages);
-            cluster.start_remote(&(settings.clone() + &transactions))?;
+            cluster.start_remote(&(settings.clone() + &transactions), options)?;
+        }
+        if options.proofs {
+            plugins::install(&cluster.folder, options.major_version())?;
+            settings += &auth::set_up(&cluster.jars, &cluster.folder)?;
+            settings += &read_settings("proofs.conf")?;
         }
         match options.load_manager {
             LoadManager::Standalone => cluster.start_standalone(&settings)?,
@@ -127,8 +136,8 @@ impl Cluster {
     fn start_brokers(&mut self, settings: &str, options: &Options) -> Result<()> {
         let zookeeper = self.start_zookeeper()?;
         self.start_bookie("bookie", zookeeper, options.outages)?;
-        if options.outages {
-            self.start_bookie("bookie-2", zookeeper, true)?;
+        if options.outages || options.proofs {
+            self.start_bookie("bookie-2", zookeeper, options.outages)?;
         }
         let store = format!("zk:{zookeeper}");
         let store = format!("metadataStoreUrl={store}\nconfigurationMetadataStoreUrl={store}\n");
@@ -177,6 +186,7 @@ impl Cluster {
             bookie_settings()?.replace("Directories=", &format!("Directories={name}-")),
             bookie.port()
         );
+        self.bookies.push(bookie);
         if with_http {
             let http = free_address(Ipv4Addr::LOCALHOST)?;
             settings += &format!("{BOOKIE_HTTP}httpServerPort={}\n", http.port());
@@ -203,14 +213,17 @@ impl Cluster {
 
     fn start_standalone(&mut self, settings: &str) -> Result<()> {
         let broker = self.brokers.first().context("a cluster needs a broker")?;
-        self.broker_servers.push(self.standalone("broker-1", broker, settings)?);
+        self.broker_servers.push(self.standalone(&self.jars, "broker-1", broker, settings)?);
         Ok(())
     }
 
-    fn start_remote(&mut self, settings: &str) -> Result<()> {
+    fn start_remote(&mut self, settings: &str, options: &Options) -> Result<()> {
+        // A standalone 2.x listens on every interface.
+        let version = if options.major_version() > 2 { &options.version } else { DEFAULT_VERSION };
+        let jars = Jars::fetch(BROKER, version)?;
         let broker = Broker::on_free_ports()?;
         let settings = format!("{settings}clusterName={REMOTE_CLUSTER}\n");
-        self.remote = Some((broker, self.standalone(REMOTE_CLUSTER, &broker, &settings)?));
+        self.remote = Some((broker, self.standalone(&jars, REMOTE_CLUSTER, &broker, &settings)?));
         Ok(())
     }
 
@@ -224,7 +237,13 @@ impl Cluster {
     }
 
     /// Starts a broker with its own storage, which it keeps in a folder of its name.
-    fn standalone(&self, name: &str, broker: &Broker, settings: &str) -> Result<Server> {
+    fn standalone(
+        &self,
+        jars: &Jars,
+        name: &str,
+        broker: &Broker,
+        settings: &str,
+    ) -> Result<Server> {
         let settings = format!(
             "{settings}{}{}loadManagerClassName=org.apache.pulsar.broker.loadbalance.NoopLoadManager\n",
             bookie_settings()?.replace("advertisedAddress=127.0.0.1\n", ""),
@@ -235,7 +254,7 @@ impl Cluster {
         let data = self.folder.join(name);
         fs::create_dir(&data)?;
         let bookie_port = free_address(Ipv4Addr::LOCALHOST)?.port().to_string();
-        let mut java = self.jars.java(&data, "org.apache.pulsar.PulsarStandaloneStarter");
+        let mut java = jars.java(&data, "org.apache.pulsar.PulsarStandaloneStarter");
         java.arg("--config").arg(file).args(["--bookkeeper-port", &bookie_port]);
         java.args(["--no-functions-worker", "--no-stream-storage"]);
         Server::start(name, &self.folder, &mut java)
@@ -289,13 +308,17 @@ impl Cluster {
             "loadManager": format!("{:?}", options.load_manager).to_lowercase(),
             "brokers": brokers.collect::<Vec<_>>(),
             "proxyUrl": self.proxy.map(|web| format!("http://{web}")),
-            "extension": options.extension,
+            // An older broker has it too, and keeps it out of service.
+            "extension": options.extension && options.major_version() >= 4,
             "remote": remote,
             "brokerConf": self.folder.join("broker-1.conf"),
             "adminTokenFile": token("admin"),
             "tenantAdminTokenFile": token("tenant-admin"),
             "tuned": options.tuned,
             "outages": options.outages,
+            "proofs": options.proofs,
+            "brokerClassPath": self.jars.class_path,
+            "bookies": self.bookies,
             "bookieUrls": self.bookie_urls,
             "bookiePids": bookies.map(Server::pid).collect::<Vec<_>>(),
             "zookeeper": self.zookeeper,

@@ -39,6 +39,9 @@ pub struct Options {
     /// Start two bookies with their HTTP service, and switch on transactions in `remote`
     #[arg(long, requires = "remote")]
     pub outages: bool,
+    /// Start two bookies, install entry filters and an offloader, and shorten the policies' timers
+    #[arg(long, requires = "remote", conflicts_with = "outages")]
+    pub proofs: bool,
 }
 
 impl Options {
@@ -49,7 +52,11 @@ impl Options {
 
 impl std::fmt::Display for Options {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let settings = if self.tuned { "tuned" } else { "default settings" };
+        let settings = match (self.tuned, self.proofs) {
+            (true, _) => "tuned",
+            (_, true) => "for the proofs",
+            _ => "default settings",
+        };
         let purpose = if self.outages { ", for outages" } else { "" };
         write!(f, "{} ({:?}, {settings}{purpose})", self.version, self.load_manager)
     }
@@ -71,6 +78,7 @@ impl Default for Options {
             remote: false,
             tuned: false,
             outages: false,
+            proofs: false,
         }
     }
 }

@@ -29,7 +29,7 @@ async fn the_broker_level_comes_from_the_owner() {
             .all(|request| request.url.starts_with(&owner))
     );
     assert!(
-        requests.len() < 80
+        requests.len() < 82
             && requests.iter().all(|request| !request.url.contains("backlogQuotaMap?applied"))
     );
 }

@@ -75,6 +75,16 @@ async fn a_policy_that_a_release_lacks_has_no_value_and_is_not_asked_for() {
             assert!(explanation.sentence().ends_with(&format!("this broker runs {version}.")));
             found.push(format!("{} {release}", explanation.key()));
         }
+        let later = [
+            ("auto-update-schema-with-replicator 5.0", "5"),
+            ("scalable-topic-auto-scale 5.0", "5"),
+            ("allowed-topic-property-keys-for-metrics 4.2", "4"),
+            ("allowed-clusters 3.0.6", "3"),
+        ];
+        let later = later.into_iter().filter(|(_, major)| version < *major).map(|(named, _)| named);
+        let mut lacking = Vec::from_iter(lacking.into_iter().chain(later));
+        lacking.sort_unstable();
+        found.sort_unstable();
         assert_eq!(found, lacking, "{version}");
         assert!(lab.take_requests().iter().all(|request| !request.url.contains(unasked)));
     }
@@ -120,7 +130,12 @@ async fn without_topic_policies_the_other_levels_explain_and_can_be_changed() {
     let settings = "topicLevelPoliciesEnabled=false, systemTopicEnabled=false";
     assert!(matches!(&readout.notes[..], [note] if note.contains(settings)), "{:?}", readout.notes);
     assert_eq!(readout.settings.explain("message-ttl").unwrap().value(), Some(&json!(86_400)));
-    assert!(lab.take_requests().iter().all(|request| !request.url.contains("/lookup/")));
+    // Only an owner that is there already is asked, since it may run a later release.
+    let cold = "shop/launch/stock-alerts".parse().unwrap();
+    let readout = read_topic(&lab.client(), &cold, Wake::IfNeeded, &Selection::default()).await;
+    assert!(readout.is_ok_and(|readout| readout.owner.is_none() && !readout.asleep));
+    let owners = lab.client().ownership(Some(cold.namespace())).await.unwrap();
+    assert!(owners.iter().all(|bundle| bundle.owner.is_none()));
 
     let refused = preview(&lab, &format!("policy=max-producers&topic={TOPIC}&f.value=3")).await;
     assert!(refused.unavailable.unwrap().contains(settings));

@@ -10,19 +10,26 @@ fn every_route_parses_back_from_its_own_url() {
         "persistent://a:1/b/sp ace+%2F?#;é",
         "non-persistent://a/b/c",
         "persistent://a/global/b/c/d",
+        "topic://a:1/b/sp ace+%2F?#;é",
     ] {
         let topic: TopicName = name.parse().unwrap();
         for route in
             TABLE.iter().filter(|route| route.api.prefix(topic.namespace().is_v1()).is_some())
         {
             let has = |name| route.segments().any(|segment| segment == name);
+            let (own, other) = match topic.is_scalable() {
+                true => ("{scalable}", "{topic}"),
+                false => ("{topic}", "{scalable}"),
+            };
+            if has(other) || (route.pattern.starts_with("scalable") && topic.namespace().is_v1()) {
+                continue;
+            }
             let call = Call {
-                topic: has("{topic}").then(|| topic.clone()),
-                namespace: (has("{topic}") || has("{namespace}"))
-                    .then(|| topic.namespace().clone()),
+                topic: has(own).then(|| topic.clone()),
+                namespace: (has(own) || has("{namespace}")).then(|| topic.namespace().clone()),
                 arguments: route
                     .segments()
-                    .filter(|s| s.starts_with('{') && !["{topic}", "{namespace}"].contains(s))
+                    .filter(|s| s.starts_with('{') && ![own, "{namespace}"].contains(s))
                     .map(|s| format!("{s}/+ x"))
                     .collect(),
                 ..Call::new(*route)

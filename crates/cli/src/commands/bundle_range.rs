@@ -11,7 +11,15 @@ pub async fn run(global: &Global, topic: &TopicName) -> anyhow::Result<()> {
     let client = global.client()?;
     let api = Api(&client);
     let bundles = api.bundles(topic.namespace()).await?;
+    let mut segments = Vec::new();
     let partitions = match topic.is_persistent() {
+        true if topic.is_scalable() => {
+            if topic.part_number().is_none() {
+                segments
+                    .extend(api.layout(topic).await?.segments.values().map(|own| own.name(topic)));
+            }
+            segments.len() as u32
+        }
         true => match api.partitions(topic).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 output::note(&format!(
@@ -31,6 +39,8 @@ pub async fn run(global: &Global, topic: &TopicName) -> anyhow::Result<()> {
     };
     let names: Vec<TopicName> = if partitions == 0 {
         vec![topic.clone()]
+    } else if topic.is_scalable() {
+        segments
     } else {
         (0..partitions).map(|index| topic.partition(index)).collect()
     };
@@ -55,7 +65,7 @@ pub async fn run(global: &Global, topic: &TopicName) -> anyhow::Result<()> {
         (Format::Table, None) => {
             let rows = placed.map(|(name, range)| vec![name.to_string(), range.to_string()]);
             output::print(&output::table(
-                &[output::heading(&["PARTITION", "BUNDLE"])]
+                &[output::heading(&[&topic.part_noun().to_uppercase(), "BUNDLE"])]
                     .into_iter()
                     .chain(rows)
                     .collect::<Vec<_>>(),

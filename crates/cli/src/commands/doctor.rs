@@ -9,9 +9,10 @@ use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use pulsarscope_client::Client;
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
-use pulsarscope_core::internal::policy::put;
+use pulsarscope_core::internal::policy::{put, upgrade};
 use pulsarscope_core::internal::text::{printable, shell_word};
 use pulsarscope_core::internal::units::{capitalised, plural};
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_engine::{Request, line_of};
 use pulsarscope_files::config::Cluster;
@@ -43,6 +44,9 @@ pub struct Options {
     /// The least severe finding that gives exit status 1
     #[arg(long, value_enum, default_value = "warning")]
     fail_on: Threshold,
+    /// Say instead what this release of Pulsar, such as 5.0, would change for the cluster
+    #[arg(long, value_name = "VERSION", value_parser = upgrade::target, conflicts_with_all = ["namespace", "topic", "all_clusters"])]
+    upgrade_to: Option<Version>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,6 +57,9 @@ enum Threshold {
 }
 
 pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
+    if let Some(to) = options.upgrade_to {
+        return super::upgrade::run(global, to).await;
+    }
     if options.all_clusters {
         return of_all_clusters(global, &options).await;
     }
@@ -181,7 +188,7 @@ fn print(checkup: &Checkup, connected: &dyn Fn(&str) -> String) -> anyhow::Resul
 
 fn command(finding: &Finding) -> Option<String> {
     let request = match finding.remedy.as_ref()? {
-        Remedy::Unload { topic } => {
+        Remedy::Unload { topic } if !topic.is_scalable() => {
             let (topic, name) =
                 (shell_word(&topic.to_string()), shell_word(finding.subscription.as_ref()?));
             return Some(format!("pulsarscope topics unload {topic} -s {name}"));

@@ -7,6 +7,7 @@ use clap::Args;
 use pulsarscope_client::api::Api;
 use pulsarscope_core::internal::bookies::Disk;
 use pulsarscope_core::internal::load::{Load, Metric};
+use pulsarscope_core::internal::scalable::Segment;
 use pulsarscope_core::internal::units::percent;
 use pulsarscope_core::internal::units::{count, list};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -14,7 +15,7 @@ use pulsarscope_engine::resource_group::ResourceGroup;
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_service::lists::{self, TopicFilter};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
-use pulsarscope_service::{map, missing, subscriptions};
+use pulsarscope_service::{locate, map, missing, subscriptions};
 use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::{Map, Value, json};
 
@@ -176,7 +177,7 @@ fn lacking(surveyor: &Surveyor, area: &SurveyFilter, needs_figures: bool) -> Vec
     let is_unlisted = !survey.listing_problems.is_empty()
         || records().any(|(_, record)| record.topics_problem.is_some());
     let mut lacking = Vec::new();
-    if needs_figures || is_unlisted {
+    if needs_figures || is_unlisted || !survey.unknown_topics(area).is_empty() {
         lacking = missing(&survey, area, surveyor.client.transport().now());
     }
     let unreported = if needs_figures { survey.coverage(area).unknown } else { 0 };
@@ -194,6 +195,7 @@ fn is_by_figure(query: &ListQuery) -> bool {
 }
 
 fn topic_rows(surveyor: &Surveyor, query: &ListQuery, filter: &TopicFilter) -> Listed {
+    let has_segments = surveyor.survey().may_have_scalable_topics();
     gathered(lists::topics(surveyor, query, filter), |row| {
         let partitions = surveyor.survey().partitions(&row.name);
         let gaps = partitions.map(|own| own.missing().collect::<Vec<_>>());
@@ -203,9 +205,31 @@ fn topic_rows(surveyor: &Surveyor, query: &ListQuery, filter: &TopicFilter) -> L
             field("partitions", json!(row.partitions)),
             field("missing_partitions", json!(gaps.unwrap_or_default())),
         ];
-        let last = [field("brokers", json!(brokers))];
+        let segments = has_segments.then(|| field("segments", json!(row.segments)));
+        let last = [field("brokers", json!(brokers))].into_iter().chain(segments);
         first.into_iter().chain(figures(&OF_TOPICS, row.load)).chain(last).collect()
     })
+}
+
+pub async fn segments(global: &Global, topic: &TopicName) -> anyhow::Result<()> {
+    let area = SurveyFilter::Topic(topic.clone());
+    let layout = Api(&global.client()?).layout(topic).await?;
+    let surveyor = survey(global, &area).await?;
+    let location = locate(&surveyor, topic).await?;
+    let row = |segment: &Segment| {
+        let place = location.places.iter().find(|place| place.name == segment.name(topic));
+        let first = [
+            field("segment", json!(segment.id)),
+            field("keys", json!(segment.keys.to_string())),
+            field("state", json!(segment.state())),
+            field("parents", json!(segment.parent_ids)),
+            field("bundle", json!(place.map(|own| own.range))),
+            field("broker", json!(place.and_then(|own| Some(&own.broker.as_ref()?.id)))),
+        ];
+        first.into_iter().chain(figures(&OF_TOPICS, place.and_then(|own| own.load))).collect()
+    };
+    let rows: Vec<Vec<Field>> = layout.segments.values().map(row).collect();
+    print(global, "segments", (rows, layout.segments.len()), lacking(&surveyor, &area, false))
 }
 
 pub async fn topics(

@@ -19,6 +19,7 @@ pub mod snapshot;
 pub mod tasks;
 pub mod token;
 pub mod unload;
+pub mod upgrade;
 
 /// Resolves on Ctrl-C, or when a service manager asks the process to stop.
 async fn stop_requested() {

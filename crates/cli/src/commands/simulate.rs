@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum, value_parser};
 use pulsarscope_client::native::HttpTransport;
 use pulsarscope_client::transport::Transport;
 use pulsarscope_core::internal::http::{self, Method, Request};
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_sim::{Config, Simulator};
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -21,8 +22,20 @@ enum Dialect {
     Stock,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Release {
+    #[value(name = "4.2")]
+    Four,
+    /// With a scalable topic
+    #[value(name = "5.0")]
+    Five,
+}
+
 #[derive(Args)]
 pub struct ClusterOptions {
+    /// The release of Pulsar to simulate
+    #[arg(long, value_enum, default_value = "4.2")]
+    pulsar: Release,
     #[arg(long, value_enum, default_value = "proposals")]
     dialect: Dialect,
     #[arg(long, value_name = "N", default_value_t = Config::DEMO_BROKERS as u16, value_parser = value_parser!(u16).range(1..=500))]
@@ -41,7 +54,16 @@ impl ClusterOptions {
             Dialect::Proposals => pulsarscope_sim::Dialect::Proposals,
             Dialect::Stock => pulsarscope_sim::Dialect::Stock,
         };
-        Config { dialect, still: self.still, ..Config::demo(self.brokers.into(), self.topics) }
+        let version = match self.pulsar {
+            Release::Four => Version(4, 2, 4),
+            Release::Five => Version(5, 0, 1),
+        };
+        Config {
+            dialect,
+            version,
+            still: self.still,
+            ..Config::demo(self.brokers.into(), self.topics)
+        }
     }
 }
 

@@ -44,7 +44,7 @@ fn explain_gives_value_source_and_sentence() {
     let all = brokers.json("explain shop/orders/created-partition-3");
     assert_eq!(
         (&all["topic"], all["policies"].as_array().unwrap().len()),
-        (&json!("persistent://shop/orders/created"), 34)
+        (&json!("persistent://shop/orders/created"), 46)
     );
     let ttl = &brokers
         .json("explain shop/payments/captured --policy message-ttl --compare-applied")["policies"]

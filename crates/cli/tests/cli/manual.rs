@@ -30,6 +30,30 @@ fn every_example_has_options_that_exist() {
 }
 
 #[test]
+fn the_table_of_proofs_has_every_policy_and_no_gap() {
+    let page = include_str!("../../../../docs/proofs.md");
+    for key in pulsarscope_core::policy::keys() {
+        let row = page.lines().find_map(|line| line.strip_prefix(&format!("| `{key}` |")));
+        let cells = Vec::from_iter(row.unwrap_or_default().split_terminator('|').map(str::trim));
+        assert!(
+            cells.len() == 4 && cells.iter().all(|cell| !["", "FAILED"].contains(cell)),
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn the_examples_of_scalable_topics_and_upgrades_work() {
+    let brokers = Server::start(&["simulate", "--pulsar", "5.0"]);
+    let lines = [examples("docs/scalable-topics.md"), examples("docs/upgrading.md")].concat();
+    assert_eq!(lines.len(), 7);
+    for line in lines {
+        let ran = brokers.run_pasted(&line, &[]);
+        assert_eq!(ran.status, 0, "{line}: {}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
 fn the_examples_of_tasks_do_what_they_did() {
     let brokers = Server::simulate("stock");
     let transcript = examples("docs/command-line.md").into_iter().map(|line| {

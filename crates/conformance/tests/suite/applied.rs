@@ -94,12 +94,12 @@ fn random_value(random: &mut Rng, policy: &Policy, level: Level) -> Option<Value
         Shape::SubscriptionTypes => json!(SUBSCRIPTION_TYPES[random.usize(..4)..]),
         Shape::SchemaStrategy => json!(pick(random, &SCHEMA_STRATEGIES[1..])),
         Shape::Names if policy.namespace.is_some() && level == TopicLocal => json!(["test"]),
-        Shape::Offload | Shape::EntryFilters | Shape::Names => return None,
+        _ => return None,
     })
 }
 
 fn has_applied(policy: &&Policy) -> bool {
-    policy.topic.applied != Applied::Missing && policy.key != replication::KEY
+    policy.applied() != Applied::Missing && policy.key != replication::KEY
 }
 
 /// Sets about half the policies at a level, and returns those that Pulsar accepted.
@@ -129,10 +129,14 @@ async fn scatter(
     if level.is_topic() && random.bool() {
         let scope = TopicScope { topic, level, subscription: Some(SUBSCRIPTION) };
         cluster
-            .send(scope.set(
-                catalogue::find("subscription-level-dispatch-rate").unwrap(),
-                &rate(random.i64(1..1000)),
-            ))
+            .send(
+                scope
+                    .set(
+                        catalogue::find("subscription-level-dispatch-rate").unwrap(),
+                        &rate(random.i64(1..1000)),
+                    )
+                    .unwrap(),
+            )
             .await;
     }
     accepted
@@ -189,7 +193,7 @@ async fn random_namespace(cluster: &Cluster, index: usize) -> Vec<Readout> {
                     .and_then(Reading::value)
                     .is_some_and(|read| same(&readout.settings, policy, &value, read));
                 assert!(
-                    read_back || (value == false && policy.topic.unset_reads_false),
+                    read_back || (value == false && policy.unset_reads_false()),
                     "{topic} {} {level:?}: wrote {value}, read {read:?}",
                     policy.key
                 );
@@ -201,7 +205,11 @@ async fn random_namespace(cluster: &Cluster, index: usize) -> Vec<Readout> {
             let scope = TopicScope { topic: &topic, level, subscription: Some(SUBSCRIPTION) };
             *reading = Reading::of(
                 cluster
-                    .send(scope.read(catalogue::find("subscription-level-dispatch-rate").unwrap()))
+                    .send(
+                        scope
+                            .read(catalogue::find("subscription-level-dispatch-rate").unwrap())
+                            .unwrap(),
+                    )
                     .await,
             );
         }
@@ -221,7 +229,11 @@ fn random_overrides(random: &mut Rng) -> BTreeMap<&'static str, String> {
         Kind::Choice(words) => Some(pick(random, words).to_owned()),
         _ => None,
     };
-    let dynamic = || catalogue::settings().filter(|setting| setting.dynamic);
+    let dynamic = || {
+        let compared =
+            CATALOGUE.iter().filter(|policy| policy.topic.is_some_and(|own| !own.scalable));
+        compared.flat_map(|policy| policy.broker).filter(|setting| setting.dynamic)
+    };
     dynamic()
         .zip(dynamic().map(value).collect::<Vec<_>>())
         .filter_map(|(setting, value)| Some((setting.key, value?)))
@@ -266,7 +278,10 @@ async fn compare(
         let subscription = matches!(policy.merge, Merge::Subscription(_)).then_some(SUBSCRIPTION);
         let mut difference = None;
         for level in [TopicLocal, TopicGlobal] {
-            let call = TopicScope { topic, level, subscription }.read(policy).flag("applied", true);
+            let call = TopicScope { topic, level, subscription }
+                .read(policy)
+                .unwrap()
+                .flag("applied", true);
             let answered =
                 value_in(policy, &cluster.client.value(&readout.target, &call).await.unwrap());
             let predicted = predict(&settings, policy, level, subscription).unwrap();

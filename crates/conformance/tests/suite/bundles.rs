@@ -114,7 +114,10 @@ async fn passive_routes_assign_nothing(cluster: &Cluster) -> Outcome {
     let namespace = cluster.namespace(4).await;
     let topic = cluster.topic(&namespace, "idle", 4).await;
     let mut answered = 0;
-    for route in TABLE.iter().filter(|route| route.effects == PASSIVE) {
+    for route in TABLE
+        .iter()
+        .filter(|route| route.effects == PASSIVE && !route.pattern.contains("{scalable}"))
+    {
         for name in [topic.clone(), topic.partition(1)] {
             answered += usize::from(
                 cluster

@@ -7,7 +7,7 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::policy::edit::{self, Slot};
-use pulsarscope_core::internal::policy::{CATALOGUE, Merge, catalogue};
+use pulsarscope_core::internal::policy::{CATALOGUE, Merge, Place, catalogue};
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::Level::{self, Broker, Namespace, TopicGlobal, TopicLocal};
 use pulsarscope_engine::change::views::{Ending, Impact, Preview};
@@ -45,7 +45,13 @@ fn sample(key: &str, topic: &TopicName) -> String {
         "persistence" => "ensemble=1;write-quorum=1;ack-quorum=1;mark-delete-rate=7.5",
         "offload-policies" => "driver=filesystem;size=10 GiB;age=30d;deletion-lag=4h",
         "inactive-topic-policies" => "enabled=off;after=12h;mode=no backlog",
-        "replication-clusters" => "value=test",
+        "replication-clusters" | "allowed-clusters" => "value=test",
+        "resource-group" | "anti-affinity-group" => "value=edited",
+        "subscription-auth-mode" => "value=prefix",
+        "is-allow-auto-update-schema" => "value=off",
+        "bookie-affinity-group" => "primary=fast;secondary=default",
+        "auto-topic-creation" => "enabled=on;type=partitioned;partitions=3",
+        "allowed-topic-property-keys-for-metrics" => "value=team, site",
         "shadow-topics" => return format!("value={topic}-shadow"),
         _ => "value=on",
     }
@@ -86,6 +92,7 @@ async fn all_slots(cluster: &Cluster) -> Vec<(String, PolicyChange, PolicyChange
     let namespace = cluster.namespace(1).await;
     let topic = cluster.topic(&namespace, "it's $HOME", 1).await;
     cluster.topic(&namespace, "it's $HOME-shadow", 1).await;
+    cluster.send(Call::new(routes::SET_RESOURCE_GROUP).argument("edited").json(&json!({}))).await;
     let mut slots = Vec::new();
     for (policy, level) in
         CATALOGUE.iter().flat_map(|policy| Level::ALL.map(|level| (policy, level)))
@@ -103,7 +110,7 @@ async fn all_slots(cluster: &Cluster) -> Vec<(String, PolicyChange, PolicyChange
             ("subscription-expiration-time", TopicLocal | TopicGlobal) => {
                 cluster.version < Version(4, 2, 0)
             }
-            _ => offered.is_empty(),
+            _ => offered.is_empty() || policy.first_release() > cluster.version,
         };
         if let (false, Some(unset)) =
             (impossible, draft(&topic, key, level, Wanted::Json(Value::Null)))
@@ -134,6 +141,12 @@ async fn every_policy_is_set_read_back_and_removed(cluster: &Cluster) -> Outcome
             lasting.push(name.as_str());
             continue;
         }
+        // Pulsar fills in the broker's value, which an undo can only write back.
+        if set.slot.level == Namespace && set.slot.policy.is_kept_in(Place::FilledByBroker) {
+            assert!(receipt.undo.as_deref() == Some("true") && plan.grave, "{name}");
+            lasting.push(name.as_str());
+            continue;
+        }
         assert_eq!(receipt.undo.as_deref(), Some("null"), "{name}");
         let undone = cluster
             .save(unset, Some(&receipt.shown))
@@ -143,18 +156,18 @@ async fn every_policy_is_set_read_back_and_removed(cluster: &Cluster) -> Outcome
     }
     let pause = "dispatcher-pause-on-ack-state-persistent";
     let expected = [
+        "schema-validation-enforced at TopicLocal".to_owned(),
+        "is-allow-auto-update-schema at Namespace".to_owned(),
         format!("{pause} at TopicLocal"),
         format!("{pause} at TopicGlobal"),
         format!("{pause} at Namespace"),
+        "allowed-clusters at Namespace".to_owned(),
     ];
-    assert!(
-        lasting[0] == "schema-validation-enforced at TopicLocal" && lasting[1..] == expected,
-        "{lasting:?}"
-    );
+    assert_eq!(lasting, expected);
     println!("{} values were set", slots.len());
     assert!(
-        slots.len() >= 95
-            && slots.iter().filter(|(_, set, _)| set.slot.level == Broker).count() == 9
+        slots.len() >= 107
+            && slots.iter().filter(|(_, set, _)| set.slot.level == Broker).count() == 12
     );
     Ok(())
 }

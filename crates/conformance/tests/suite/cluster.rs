@@ -42,13 +42,18 @@ pub struct Description {
     pub admin_token_file: Option<PathBuf>,
     pub tenant_admin_token_file: Option<PathBuf>,
     pub class_path: String,
+    pub broker_class_path: String,
+    pub broker_conf: PathBuf,
     pub admin_tool_class_path: String,
     pub extension: bool,
     pub remote: Option<Remote>,
     pub tuned: bool,
     /// Whether it is the cluster on which outages are made.
     pub outages: bool,
+    /// Whether it has the plug-ins and the short timers of the proofs.
+    pub proofs: bool,
     pub bookie_urls: Vec<String>,
+    pub bookies: Vec<String>,
     pub bookie_pids: Vec<u32>,
     pub folder: PathBuf,
 }
@@ -72,6 +77,7 @@ pub struct Remote {
 #[serde(rename_all = "camelCase")]
 pub struct DescribedBroker {
     pub id: String,
+    pub admin_url_tls: Option<String>,
     pub service_url: String,
     pub pid: u32,
     pub command: Vec<String>,
@@ -134,13 +140,14 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
 }
 
 impl Cluster {
-    pub fn simulated(load_manager: LoadManager, tuned: bool) -> Self {
+    pub fn simulated(load_manager: LoadManager, version: Version, tuned: bool) -> Self {
         let settings = if tuned { TUNED_CONF } else { BROKER_CONF }
             .lines()
             .filter(|line| !line.starts_with('#'))
             .filter_map(|line| line.split_once('='));
         let config = Config {
             load_manager,
+            version,
             settings: settings.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
             ..Config::empty(3)
         };
@@ -155,7 +162,7 @@ impl Cluster {
             tenant_admin: Some(as_caller(Caller::Role("tenant-admin".to_owned()))),
             brokers,
             load_manager,
-            version: Version(4, 2, 4),
+            version,
             real: None,
             simulator: Some(simulator),
             tenant: "suite".to_owned(),
@@ -292,7 +299,7 @@ impl Cluster {
         let policy = catalogue::find(key).unwrap();
         self.try_send(match level {
             Level::Namespace => set_on_namespace(topic.namespace(), policy, value).unwrap(),
-            _ => TopicScope { topic, level, subscription: None }.set(policy, value),
+            _ => TopicScope { topic, level, subscription: None }.set(policy, value).unwrap(),
         })
         .await
     }
@@ -302,7 +309,7 @@ impl Cluster {
         self.try_set(topic, level, key, &value).await.unwrap();
         let policy = catalogue::find(key).unwrap();
         if level.is_topic() {
-            let read = TopicScope { topic, level, subscription: None }.read(policy);
+            let read = TopicScope { topic, level, subscription: None }.read(policy).unwrap();
             eventually(key, async || {
                 let stored = value_in(policy, &self.send(read.clone()).await);
                 applied::same(&Settings::new(topic.clone()), policy, &value, &stored).then_some(())

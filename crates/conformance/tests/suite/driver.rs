@@ -9,7 +9,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 pub struct Driver {
     child: Child,
-    answers: Lines<BufReader<ChildStdout>>,
+    answers: Option<Lines<BufReader<ChildStdout>>>,
 }
 
 fn real(cluster: &Cluster) -> Result<&Description, &'static str> {
@@ -24,6 +24,11 @@ impl Driver {
     pub fn at(cluster: &Cluster, service_url: &str) -> Result<Self, &'static str> {
         let real = real(cluster)?;
         Ok(Self::spawn(real, &real.class_path, "java/Driver.java", service_url))
+    }
+
+    pub fn of_scalable_topics(cluster: &Cluster) -> Result<Self, &'static str> {
+        let (real, source) = (real(cluster)?, "java5/ScalableDriver.java");
+        Ok(Self::spawn(real, &real.broker_class_path, source, &real.brokers[0].service_url))
     }
 
     pub fn pulsar_admin(cluster: &Cluster) -> Result<Self, &'static str> {
@@ -47,13 +52,23 @@ impl Driver {
             .spawn()
             .unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self { child, answers }
+        Self { child, answers: Some(answers) }
+    }
+
+    /// Has it take its commands over HTTP from now on, many at a time, and gives the URL.
+    pub fn serve(&mut self) -> String {
+        let port = self.ask("serve -");
+        // Its log would otherwise fill the pipe, and block it.
+        let log = self.answers.take().unwrap();
+        std::thread::spawn(|| log.for_each(drop));
+        format!("http://127.0.0.1:{port}/")
     }
 
     fn ask(&mut self, line: &str) -> String {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
         self.answers
-            .by_ref()
+            .as_mut()
+            .unwrap()
             .find_map(|line| Some(line.unwrap().strip_prefix("= ")?.to_owned()))
             .expect("the Java client ended")
     }

@@ -16,14 +16,18 @@ mod operations;
 mod operator;
 mod outages;
 mod policies;
+mod proofs;
+mod releases;
 mod remedies;
 mod replication;
 mod requests;
+mod scalable;
 mod unloading;
 
 use cluster::{Cluster, Description};
 use futures_util::future::LocalBoxFuture;
 use libtest_mimic::{Arguments, Completion, Trial};
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_sim::LoadManager;
 
 /// The error says why the case does not apply to this cluster. A failure is a panic.
@@ -72,14 +76,21 @@ fn main() {
         everyday::CASES,
         messages::CASES,
         operations::CASES,
+        releases::CASES,
+        scalable::CASES,
     ]
     .concat();
     // Real brokers have one set of settings or the other, and get the cases that are meant for it.
     let described = real.as_deref().map(Description::read);
     let real_is_tuned = described.as_ref().map(|real| real.tuned);
-    let cases = match described.is_some_and(|real| real.outages) {
-        true => outages::all(),
-        false => cases,
+    let cases = match described {
+        Some(real) if real.outages => outages::all(),
+        Some(real) if real.proofs => proofs::all(),
+        // The other cases pin down how Pulsar 4 behaves.
+        Some(real) if !real.version.starts_with("4.") => {
+            [releases::CASES, scalable::CASES, unloading::CASES].concat()
+        }
+        _ => cases,
     };
     let cases: Vec<Case> = cases
         .into_iter()
@@ -96,7 +107,11 @@ fn main() {
                     .build()?;
                 Ok(runtime.block_on(async {
                     let cluster = match simulated {
-                        Some(manager) => Cluster::simulated(manager, !tuned_for.is_empty()),
+                        Some(manager) => {
+                            let is_new = scalable::CASES.iter().any(|case| case.name == name);
+                            let version = if is_new { Version(5, 0, 1) } else { Version(4, 2, 4) };
+                            Cluster::simulated(manager, version, !tuned_for.is_empty())
+                        }
                         None => Cluster::real(&real.unwrap()),
                     };
                     let outcome = run(&cluster).await;

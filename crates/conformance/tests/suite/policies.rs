@@ -59,7 +59,8 @@ async fn a_subscription_can_have_its_own_rate(cluster: &Cluster) -> Outcome {
     cluster
         .send(
             TopicScope { topic: &topic, level: TopicGlobal, subscription: Some("acme/slow") }
-                .set(policy, &rate(5)),
+                .set(policy, &rate(5))
+                .unwrap(),
         )
         .await;
     let own = eventually("the rate reads back", async || {
@@ -162,6 +163,7 @@ async fn asking_for_the_applied_quota_changes_the_namespace(cluster: &Cluster) -
     };
     let ask = TopicScope { topic: &topic, level: TopicLocal, subscription: None }
         .read(catalogue::find("backlog-quota-size").unwrap())
+        .unwrap()
         .flag("applied", true);
     assert!(ask.effects().writes);
     assert_eq!(quotas().await, json!({}));

@@ -6,7 +6,7 @@ use crate::driver::Driver;
 use pulsarscope_admin::{ErrorKind, Wake};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
-use pulsarscope_client::policy_calls::TopicScope;
+use pulsarscope_client::policy_calls::{TopicScope, read_on_namespace};
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Case, Look, Remedy, diagnose};
@@ -131,13 +131,14 @@ async fn a_later_release_is_asked_for_just_where_a_route_is_missing(cluster: &Cl
     for policy in CATALOGUE.iter().filter(|policy| policy.key != replication::KEY) {
         let subscription = matches!(policy.merge, Merge::Subscription(_)).then_some("billing");
         let on_topic = TopicScope { topic, level: TopicLocal, subscription }.read(policy);
-        let on_namespace = policy.namespace.map(|route| {
-            let read = routes::namespace_policy(Method::Get, route.read);
-            (Namespace, Call::on_namespace(read, topic.namespace()))
-        });
-        for (level, call) in on_namespace.into_iter().chain([(TopicLocal, on_topic)]) {
+        let on_topic = on_topic.filter(|call| call.path().is_ok()).map(|call| (TopicLocal, call));
+        let on_namespace =
+            read_on_namespace(topic.namespace(), policy).map(|call| (Namespace, call));
+        for (level, call) in on_namespace.into_iter().chain(on_topic) {
             let reply = cluster.try_send(call).await;
-            let missing = reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unsupported);
+            let missing = reply.as_ref().is_err_and(|error| {
+                error.kind() == ErrorKind::Unsupported || error.status() == Some(405)
+            });
             let reading = settings.reading(policy, level);
             let named =
                 matches!(&reading, Some(Reading::Absent(why)) if why.contains("needs Pulsar"));

@@ -7,6 +7,7 @@ use pulsarscope_admin::{ErrorKind, Fallback, SubscriptionUnload, UnloadReport};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::version::Version;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,6 +16,7 @@ crate::cases![
     only_the_unloaded_subscription_reconnects,
     readers_and_non_persistent_consumers_reconnect,
     a_token_without_the_right_cannot_unload,
+    the_extension_redirects_over_tls,
     without_the_extension_only_a_chosen_fallback_acts,
 ];
 
@@ -220,6 +222,15 @@ async fn a_token_without_the_right_cannot_unload(cluster: &Cluster) -> Outcome {
 }
 
 async fn without_the_extension_only_a_chosen_fallback_acts(cluster: &Cluster) -> Outcome {
+    if cluster.version < Version(4, 0, 0) {
+        let capabilities = pulsarscope_client::capabilities::Capabilities::of(&cluster.client);
+        assert_eq!(
+            capabilities.has_extension().await,
+            Ok(false),
+            "it is installed, and must stay out"
+        );
+        return Ok(());
+    }
     has_extension(cluster, false)?;
     let (mut java, namespace) = (Driver::start(cluster)?, cluster.namespace(4).await);
     let topic = cluster.topic(&namespace, "orders", 0).await;
@@ -257,5 +268,39 @@ async fn without_the_extension_only_a_chosen_fallback_acts(cluster: &Cluster) ->
         Some(true)
     );
     drained(&mut java, &topic, "producer", &["gaps", "all"]).await;
+    Ok(())
+}
+
+async fn the_extension_redirects_over_tls(cluster: &Cluster) -> Outcome {
+    has_extension(cluster, true)?;
+    let real = cluster.real.as_ref().unwrap();
+    let token =
+        std::fs::read_to_string(real.admin_token_file.as_ref().ok_or("these brokers have no TLS")?)
+            .unwrap();
+    let topic = cluster.topic(&cluster.namespace(1).await, "orders", 0).await;
+    cluster.send(Call::on_topic(routes::CREATE_SUBSCRIPTION, &topic).argument("billing")).await;
+    let path =
+        Call::on_topic(routes::UNLOAD_SUBSCRIPTION, &topic).argument("billing").path().unwrap();
+    let mut ends = Vec::new();
+    for broker in &real.brokers {
+        let mut curl = std::process::Command::new("curl");
+        curl.args([
+            "--silent",
+            "--noproxy",
+            "*",
+            "--location-trusted",
+            "-X",
+            "PUT",
+            "--oauth2-bearer",
+            token.trim(),
+        ]);
+        curl.args(["--write-out", "%{http_code} %{url_effective}", "--cacert"])
+            .arg(real.folder.join("ca.pem"));
+        let output =
+            curl.arg(format!("{}{path}", broker.admin_url_tls.as_ref().unwrap())).output().unwrap();
+        ends.push(String::from_utf8(output.stdout).unwrap());
+    }
+    ends.dedup();
+    assert!(matches!(ends.as_slice(), [only] if only.starts_with("204 https://")), "{ends:?}");
     Ok(())
 }

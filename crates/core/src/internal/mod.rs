@@ -16,6 +16,7 @@ pub mod ownership;
 pub mod pattern;
 pub mod planner;
 pub mod probe;
+pub mod scalable;
 pub mod secrets;
 pub mod snapshot;
 pub mod split;
@@ -27,7 +28,7 @@ pub mod unloading;
 pub mod version;
 
 pub use crate::bundles::{parse_hash, topic_hash};
-pub use crate::names::{check_part, is_internal_topic, split_partition};
+pub use crate::names::{Domain, check_part, is_internal_topic, split_partition};
 
 pub mod policy {
     pub mod applied {
@@ -45,12 +46,15 @@ pub mod policy {
     pub mod replication {
         pub use crate::policy::replication::*;
     }
+    pub mod upgrade {
+        pub use crate::policy::upgrade::*;
+    }
     pub use crate::policy::catalogue::CATALOGUE;
     pub use crate::policy::explanation::{Finding, LevelReport, Severity, Standing};
     pub use crate::policy::markdown::markdown;
     pub use crate::policy::settings::{Reading, Subject, TopicLevels};
     pub use crate::policy::spec::*;
     pub use crate::policy::story::{StoryPart, story, story_text};
-    pub use crate::policy::validate::{Invalid, validate, validate_removal};
+    pub use crate::policy::validate::{Invalid, over_lower_levels, validate, validate_removal};
     pub use crate::policy::wording::describe;
 }

@@ -53,12 +53,13 @@ impl<'de> Deserialize<'de> for Figure {
     }
 }
 
-/// `stats` of a topic, or `partitioned-stats` with its `partitions`.
+/// `stats` of a topic or a segment, or `partitioned-stats` with its `partitions`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct TopicStats {
     pub msg_rate_in: Figure,
     pub msg_rate_out: Figure,
+    #[serde(alias = "byteRateIn")]
     pub msg_throughput_in: Figure,
     pub msg_in_counter: Option<i64>,
     pub bytes_in_counter: Option<i64>,
@@ -72,6 +73,7 @@ pub struct TopicStats {
     pub backlog_size: Option<i64>,
     pub oldest_backlog_message_age_seconds: Option<i64>,
     pub oldest_backlog_message_subscription_name: Option<String>,
+    #[serde(alias = "producers")]
     pub publishers: Vec<PublisherStats>,
     pub subscriptions: BTreeMap<String, SubscriptionStats>,
     pub replication: BTreeMap<String, ReplicatorStats>,
@@ -87,6 +89,7 @@ pub struct PublisherStats {
     pub connected_since: Option<String>,
     pub client_version: Option<String>,
     pub msg_rate_in: Figure,
+    #[serde(alias = "byteRateIn")]
     pub msg_throughput_in: Figure,
 }
 
@@ -117,6 +120,9 @@ pub struct SubscriptionStats {
     pub earliest_msg_publish_time_in_backlog: i64,
     /// 0 if the cursor has not moved since the topic was loaded.
     pub last_mark_delete_advanced_timestamp: i64,
+    /// Only a segment has these two.
+    pub last_acked_time: Option<String>,
+    pub last_consumed_time: Option<String>,
     pub unacked_messages: i64,
     pub blocked_subscription_on_unacked_msgs: bool,
     pub active_consumer_name: Option<String>,

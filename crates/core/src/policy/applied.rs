@@ -11,12 +11,17 @@ use serde_json::{Map, Value};
 /// From these releases on, `applied` sees the namespace's older offload fields.
 const SEES_OLDER_OFFLOAD_FIELDS: &[Version] = &[Version(4, 0, 9), Version(4, 1, 3)];
 
+fn lacks_route(settings: &Settings, policy: &Policy) -> bool {
+    settings.subject.topic().is_some_and(crate::TopicName::is_scalable)
+        || policy.topic.is_none_or(|route| settings.predates(route.since))
+}
+
 /// Whether asking for `applied` tells anything, and changes nothing.
 pub fn is_safe_to_ask(settings: &Settings, policy: &Policy) -> bool {
     let has_route = policy.key != replication::KEY || settings.enforcer == Enforcer::Broker;
     has_route
-        && !settings.predates(policy.topic.since)
-        && matches!(policy.topic.applied, Applied::OneScope | Applied::BothScopes)
+        && !lacks_route(settings, policy)
+        && matches!(policy.applied(), Applied::OneScope | Applied::BothScopes)
 }
 
 /// Pulsar's answer to `applied=true` for a topic `scope`; null for an empty answer. `None` if a
@@ -27,13 +32,11 @@ pub fn predict(
     scope: Level,
     subscription: Option<&str>,
 ) -> Option<Value> {
-    let scope = if policy.topic.global.is_some() { scope } else { Level::TopicLocal };
+    let scope = if policy.has_global() { scope } else { Level::TopicLocal };
     let read = |level| stored(settings, policy, level);
-    match (policy.topic.applied, policy.merge) {
+    match (policy.applied(), policy.merge) {
         (Applied::Missing, _) => None,
-        _ if settings.predates(policy.topic.since) || settings.topic_policies_off().is_some() => {
-            None
-        }
+        _ if lacks_route(settings, policy) || settings.topic_policies_off().is_some() => None,
         _ if policy.key == replication::KEY && settings.enforcer != Enforcer::Broker => None,
         (Applied::WholeMap, _) => quota(settings, policy, scope),
         (Applied::BothScopes, _) => first(Level::ALL.map(read)),
@@ -52,7 +55,7 @@ pub fn predict(
         (_, Merge::Fields) => {
             let mut merged = Map::new();
             for level in [scope, Level::Namespace, Level::Broker] {
-                offload::fill(&mut merged, &read(level)?);
+                offload::fill(policy, &mut merged, &read(level)?);
             }
             Some(Value::Object(merged))
         }
@@ -83,7 +86,7 @@ fn first(levels: impl IntoIterator<Item = Option<Value>>) -> Option<Value> {
 
 fn quota(settings: &Settings, policy: &Policy, scope: Level) -> Option<Value> {
     for level in [scope, Level::Namespace] {
-        let quotas = CATALOGUE.iter().filter(|other| other.topic.applied == Applied::WholeMap);
+        let quotas = CATALOGUE.iter().filter(|other| other.applied() == Applied::WholeMap);
         if !first(quotas.map(|other| stored(settings, other, level)))?.is_null() {
             return stored(settings, policy, level);
         }
@@ -155,8 +158,9 @@ pub fn answer_text(policy: &Policy, answer: &Value) -> String {
 
 /// Why a policy's `applied` is not asked for.
 pub fn why_not_asked(settings: &Settings, policy: &Policy) -> &'static str {
-    match policy.topic.applied {
-        _ if settings.predates(policy.topic.since) => "this Pulsar cannot set it on a topic",
+    match policy.applied() {
+        _ if policy.topic.is_none() => "no topic can set it",
+        _ if lacks_route(settings, policy) => "this Pulsar cannot set it on this topic",
         Applied::WholeMap => {
             "asking Pulsar for the applied quota can write the broker's defaults into the namespace"
         }
@@ -221,7 +225,7 @@ fn why_different(explanation: &Explanation) -> &'static str {
         Merge::BrokerFills(_) => {
             "it shows the negative mark-delete rate that enforcement replaces with the broker's"
         }
-        _ if explanation.policy.topic.applied == Applied::WholeMap => {
+        _ if explanation.policy.applied() == Applied::WholeMap => {
             "one quota type on a level hides the other, inherited type"
         }
         _ => OLDER_FIELD,

@@ -203,6 +203,8 @@ pub struct Explanation {
     /// The release that brings the policy, if the broker is older.
     #[doc(hidden)]
     pub needs: Option<Version>,
+    /// Such as ` per partition`, or empty.
+    pub(super) per_part: &'static str,
     #[doc(hidden)]
     pub shared_limits: Vec<SharedLimit>,
 }

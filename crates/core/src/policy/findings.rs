@@ -1,23 +1,18 @@
 //! Settings that defeat their purpose. Each rule looks at one explanation.
 
 use super::explanation::{Finding, Severity, Standing};
+use super::releases::{LASTING_GLOBALS, SEPARATE_SCOPES};
 use super::replication::{self, Enforcer};
 use super::spec::{Merge, Shape, is_true, number, text};
-use super::{Explanation, Level, Settings, Source, catalogue, offload, resolve, wording};
+use super::{
+    Explanation, Level, Settings, Source, auto_scale, catalogue, offload, resolve, wording,
+};
 use crate::internal::units::{self, capitalised};
-use crate::internal::version::Version;
 use serde_json::Value;
-
-/// From these releases on, a topic's local and global records no longer share one slot.
-const SEPARATE_SCOPES: &[Version] =
-    &[Version(3, 0, 12), Version(3, 3, 7), Version(4, 0, 5), Version(4, 1, 0)];
-/// From these releases on, a topic reads its global record again when it loads.
-const LASTING_GLOBALS: &[Version] =
-    &[Version(3, 0, 13), Version(3, 3, 8), Version(4, 0, 6), Version(4, 1, 0)];
 
 type Rule = fn(&Settings, &Explanation) -> Option<Finding>;
 
-const RULES: [Rule; 14] = [
+const RULES: [Rule; 15] = [
     deleted_from_cluster,
     quota_always_exceeded,
     retention_keeps_nothing,
@@ -28,6 +23,7 @@ const RULES: [Rule; 14] = [
     limit_never_reached,
     offload_without_driver,
     deletion_never_runs,
+    auto_scale_invalid,
     scopes_share_a_slot,
     global_value_forgotten,
     replication_not_kept_up,
@@ -64,9 +60,10 @@ fn value_without_effect(_: &Settings, explanation: &Explanation) -> Option<Findi
     // A namespace's value that Pulsar's own rule sets aside here still serves its other topics.
     let own_rule =
         explanation.outcome.as_ref().is_some_and(|(_, source)| *source == Source::System);
+    let serves_others = own_rule && !matches!(explanation.policy.merge, Merge::OnlyIf(_));
     let report = explanation.levels.iter().find(|report| {
         let meant_for_this =
-            report.level.is_topic() || (report.level == Level::Namespace && !own_rule);
+            report.level.is_topic() || (report.level == Level::Namespace && !serves_others);
         report.standing == Standing::Ignored && report.value.is_some() && meant_for_this
     })?;
     let reason = report.reason.as_deref()?;
@@ -186,6 +183,12 @@ fn deletion_never_runs(_: &Settings, explanation: &Explanation) -> Option<Findin
         .filter(|_| !is_true(default, "deleteWhileInactive"))
 }
 
+fn auto_scale_invalid(_: &Settings, explanation: &Explanation) -> Option<Finding> {
+    let (_, why) = auto_scale::problem(active(explanation, Shape::AutoScale)?)?;
+    let detail = format!("The levels do not fit together: {why}. Pulsar then scales nothing.");
+    warning("auto-scale-invalid", "Segments are not split or merged", detail)
+}
+
 fn deleted_from_cluster(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
     let listed = wording::names(
         explanation.value().filter(|_| explanation.key() == "replication-clusters")?,
@@ -204,7 +207,7 @@ fn topic_value(explanation: &Explanation, level: Level) -> Option<&Value> {
 }
 
 fn scopes_share_a_slot(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
-    let version = settings.version.filter(|version| !version.has(SEPARATE_SCOPES))?;
+    let version = settings.version.filter(|version| !version.has(SEPARATE_SCOPES.since))?;
     let has_record = |level| {
         settings
             .topic
@@ -229,17 +232,19 @@ fn scopes_share_a_slot(settings: &Settings, explanation: &Explanation) -> Option
         _ => return None,
     };
     let detail = format!(
-        "Pulsar {version} keeps a topic's local and global policies in one slot, and the record written last replaces the other. It may enforce {rival}. Fixed in 3.0.12, 3.3.7, 4.0.5 and 4.1."
+        "Pulsar {version} keeps a topic's local and global policies in one slot, and the record written last replaces the other. It may enforce {rival}. Fixed in 3.0.12, 3.3.7, 4.0.5 and 4.1: {}",
+        SEPARATE_SCOPES.source
     );
     warning("scopes-share-a-slot", format!("This broker may enforce {rival}"), detail)
 }
 
 fn global_value_forgotten(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
     let version = settings.version.filter(|version| {
-        !version.has(LASTING_GLOBALS) && explanation.source() == Source::TopicGlobal
+        !version.has(LASTING_GLOBALS.since) && explanation.source() == Source::TopicGlobal
     })?;
     let detail = format!(
-        "Pulsar {version} can forget a global value when the topic is unloaded. Fixed in 3.0.13, 3.3.8, 4.0.6 and 4.1."
+        "Pulsar {version} can forget a global value when the topic is unloaded. Fixed in 3.0.13, 3.3.8, 4.0.6 and 4.1: {}",
+        LASTING_GLOBALS.source
     );
     warning("global-value-forgotten", "This broker may forget the value", detail)
 }

@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod auto_scale;
 mod broker_config;
 mod broker_file;
 mod findings;
@@ -55,6 +56,8 @@ pub(crate) mod shared_limits;
 pub(crate) mod spec;
 #[allow(missing_docs)]
 pub(crate) mod story;
+#[allow(missing_docs)]
+pub(crate) mod upgrade;
 #[allow(missing_docs)]
 pub(crate) mod validate;
 #[allow(missing_docs)]

@@ -75,8 +75,13 @@ impl NamespacePolicies {
     pub fn with(mut self, policy: &Policy, cluster: &str, value: Option<Value>) -> Self {
         let Some(route) = policy.namespace else { return self };
         match route.place {
-            Place::Field => {
+            Place::Field | Place::FilledByBroker => {
                 store(&mut self.0, route.field, value);
+                self
+            }
+            // Without the field, it would count as not read.
+            Place::Local => {
+                put(&mut self.0, route.field, value.unwrap_or_default());
                 self
             }
             Place::Entry(key) => self.with_entry(route.field, key, value),
@@ -132,7 +137,11 @@ impl NamespacePolicies {
     pub(super) fn current(&self, policy: &Policy, cluster: Option<&str>) -> Reading {
         let Some(route) = policy.namespace else { return Reading::Unset };
         let mut value = match route.place {
-            Place::Field => self.field(route.field).clone(),
+            Place::Local if self.0.get(route.field).is_none() => {
+                let why = "Pulsar keeps it apart from the namespace's other policies";
+                return Reading::Unreadable(why.to_owned());
+            }
+            Place::Field | Place::FilledByBroker | Place::Local => self.field(route.field).clone(),
             Place::Entry(key) => field(self.field(route.field), key).clone(),
             Place::ByCluster | Place::ByClusterOr(_) => {
                 return self.for_cluster(route.field, cluster);
@@ -147,10 +156,7 @@ impl NamespacePolicies {
                 let limit = field(&value, "limit").clone();
                 put(&mut value, "limitSize", limit);
             }
-            // This field is never absent, so false is all that "unset" can look like.
-            Shape::Switch if route.field == "schema_validation_enforced" && value == false => {
-                value = Value::Null
-            }
+            _ if route.unset.is_some() && value == policy.unset() => value = Value::Null,
             _ => {}
         }
         Reading::of(value)
@@ -192,7 +198,9 @@ fn known_fields() -> Vec<(&'static str, Shape, bool)> {
         offload::OLDER_FIELDS.iter().map(|(name, _)| (*name, Shape::Bytes, false)).collect();
     for policy in CATALOGUE {
         let Some(route) = policy.namespace else { continue };
-        fields.push((route.field, policy.shape, route.place != Place::Field));
+        let by_key =
+            matches!(route.place, Place::ByCluster | Place::ByClusterOr(_) | Place::Entry(_));
+        fields.push((route.field, policy.shape, by_key));
         if let Place::ByClusterOr(older) = route.place {
             fields.push((older, policy.shape, true));
         }

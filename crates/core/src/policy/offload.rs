@@ -2,7 +2,7 @@
 
 use super::BrokerConfig;
 use super::settings::Reading;
-use super::spec::{Policy, field, put};
+use super::spec::{Policy, Shape, field, put};
 use crate::internal::secrets;
 use serde_json::{Map, Value, json};
 
@@ -87,7 +87,7 @@ pub fn with_older_fields(current: Reading, namespace: &Value) -> Reading {
 }
 
 /// Fills the gaps in `merged` from a lower level, and says whether a telling field was among them.
-pub fn fill(merged: &mut Map<String, Value>, lower: &Value) -> bool {
+pub fn fill(policy: &Policy, merged: &mut Map<String, Value>, lower: &Value) -> bool {
     let mut told = false;
     for (name, value) in
         lower.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
@@ -100,7 +100,8 @@ pub fn fill(merged: &mut Map<String, Value>, lower: &Value) -> bool {
             }
         }
         let changed = before.as_ref() != Some(slot) && *slot != json!({});
-        told |= changed && telling_fields().any(|telling| telling == name);
+        told |=
+            changed && (policy.shape != Shape::Offload || telling_fields().any(|own| own == name));
     }
     told
 }

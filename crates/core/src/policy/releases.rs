@@ -1,15 +1,68 @@
-//! What an older Pulsar lacks: a policy, one of its levels, or one of its fields.
+//! What an older Pulsar lacks or does otherwise: a policy, one of its levels, or one of its fields.
 
 use super::spec::{Policy, Setting};
 use super::{Level, Settings};
 use crate::internal::version::Version;
 
+/// Something that Pulsar does otherwise from some releases on.
+pub struct Behaviour {
+    /// A policy's key, or the words for a kind of them.
+    pub subject: &'static str,
+    /// The first release with it on each line.
+    pub since: &'static [Version],
+    pub afterwards: &'static str,
+    pub source: &'static str,
+}
+
+pub const SEPARATE_SCOPES: Behaviour = Behaviour {
+    subject: "global policies",
+    since: &[Version(3, 0, 12), Version(3, 3, 7), Version(4, 0, 5), Version(4, 1, 0)],
+    afterwards: "A topic's local value beats its global one. Before, the record that was written last replaced the other.",
+    source: "https://github.com/apache/pulsar/pull/24254",
+};
+
+pub const LASTING_GLOBALS: Behaviour = Behaviour {
+    subject: "global policies",
+    since: &[Version(3, 0, 13), Version(3, 3, 8), Version(4, 0, 6), Version(4, 1, 0)],
+    afterwards: "A topic keeps its global values when it is unloaded, so some that were forgotten come back.",
+    source: "https://github.com/apache/pulsar/pull/24279",
+};
+
+const ONE_PUBLISH_LIMITER: Behaviour = Behaviour {
+    subject: "resource-group",
+    since: &[Version(3, 2, 0)],
+    afterwards: "A resource group's publish rate always holds. Before, preciseTopicPublishRateLimiterEnable=true switched it off.",
+    source: "https://github.com/apache/pulsar/blob/master/pip/pip-322.md",
+};
+
+const GLOBALS_REACH_LEDGERS: Behaviour = Behaviour {
+    subject: "global policies",
+    since: &[Version(2, 10, 6), Version(2, 11, 3), Version(3, 0, 2), Version(3, 1, 2)],
+    afterwards: "Global values of retention, persistence and offloading count. Before, they were stored and ignored.",
+    source: "https://github.com/apache/pulsar/pull/21445",
+};
+
+const SNAPSHOTS_FOR_ALL: Behaviour = Behaviour {
+    subject: "deduplication-snapshot-interval",
+    since: &[Version(2, 10, 7), Version(3, 0, 5), Version(3, 2, 3)],
+    afterwards: "The interval holds wherever deduplication is on. Before, it needed brokerDeduplicationEnabled=true.",
+    source: "https://github.com/apache/pulsar/pull/22479",
+};
+
+pub const BEHAVIOURS: &[Behaviour] = &[
+    SEPARATE_SCOPES,
+    LASTING_GLOBALS,
+    ONE_PUBLISH_LIMITER,
+    GLOBALS_REACH_LEDGERS,
+    SNAPSHOTS_FOR_ALL,
+];
+
 impl Policy {
     /// The first release in which a level can hold this policy. `None` if it has no such level.
     fn first_release_at(&self, level: Level) -> Option<Version> {
         match level {
-            Level::TopicLocal => Some(self.topic.since),
-            Level::TopicGlobal => Some(*self.topic.global?.first().unwrap_or(&self.topic.since)),
+            Level::TopicLocal => Some(self.topic?.since),
+            Level::TopicGlobal => Some(*self.topic?.global?.first().unwrap_or(&self.topic?.since)),
             Level::Namespace => Some(self.namespace?.since),
             Level::Broker => Some(self.broker.first()?.since),
         }
@@ -34,6 +87,26 @@ impl Settings {
     pub fn needs(&self, what: &str, release: Version) -> Option<String> {
         let version = self.version.filter(|version| *version < release)?;
         Some(format!("{what} needs Pulsar {}, and this broker runs {version}", release.short()))
+    }
+
+    /// Why this release stores a level's value and does not enforce it.
+    pub(super) fn ignores(&self, key: &str, level: Level) -> Option<String> {
+        let version = self.version?;
+        let broker_is = |key, on| self.broker.as_ref().is_ok_and(|broker| broker.is_on(key) == on);
+        let (behaviour, what) = match key {
+            "retention" | "persistence" | "offload-policies" if level == Level::TopicGlobal => {
+                (GLOBALS_REACH_LEDGERS, "a global value of this policy")
+            }
+            "resource-group" if broker_is("preciseTopicPublishRateLimiterEnable", true) => {
+                (ONE_PUBLISH_LIMITER, "it while preciseTopicPublishRateLimiterEnable=true")
+            }
+            "deduplication-snapshot-interval" if broker_is("brokerDeduplicationEnabled", false) => {
+                (SNAPSHOTS_FOR_ALL, "it while brokerDeduplicationEnabled=false")
+            }
+            _ => return None,
+        };
+        (!version.has(behaviour.since))
+            .then(|| format!("Pulsar {version} does not enforce {what} ({})", behaviour.source))
     }
 
     pub(super) fn lacks_policy(&self, policy: &Policy) -> Option<String> {

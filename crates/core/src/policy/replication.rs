@@ -145,6 +145,9 @@ pub(super) fn reading(settings: &Settings, policy: &Policy, level: Level) -> Opt
         _ if settings.subject.namespace().is_v1() => Reading::Absent(
             "Pulsar has no route to the properties of a three-part namespace".to_owned(),
         ),
+        _ if topic.is_some_and(TopicName::is_scalable) => {
+            Reading::Absent("Pulsar does not replicate a scalable topic".to_owned())
+        }
         _ if topic.is_some_and(|topic| !topic.is_persistent()) => {
             Reading::Absent("a non-persistent topic keeps no positions".to_owned())
         }

@@ -2,7 +2,7 @@
 
 use super::explanation::{LevelReport, Standing};
 use super::settings::Reading;
-use super::spec::{Merge, Policy, SystemRule, field, number, put};
+use super::spec::{Merge, Place, Policy, SystemRule, field, number, put};
 use super::{Explanation, Level, Settings, Source, catalogue, offload, replication, wording};
 use crate::internal::{is_internal_topic, units};
 use serde_json::{Map, Value};
@@ -45,7 +45,7 @@ pub fn resolve(
     }
 
     let mut outcome = match policy.merge {
-        Merge::Fields => merge_fields(&mut levels),
+        Merge::Fields => merge_fields(policy, &mut levels),
         _ => pick(policy, &mut levels),
     };
     // The doubt matters only if the topic would otherwise inherit true.
@@ -61,11 +61,11 @@ pub fn resolve(
     let unread_default = levels
         .last()
         .is_some_and(|last| last.level == Level::Broker && last.standing == Standing::Unreadable);
-    if outcome.is_none() && !unread_default {
-        outcome = rule.as_ref().map_or_else(
-            || Some((policy.shape.off(), Source::System)),
-            |rule| rule.outcome.clone(),
-        );
+    let unread_local = policy.is_kept_in(Place::Local) && doubt.is_some();
+    if outcome.is_none() && !unread_default && !unread_local {
+        outcome = rule
+            .as_ref()
+            .map_or_else(|| Some((policy.unset(), Source::System)), |rule| rule.outcome.clone());
     }
     if doubt.is_some() {
         let winners = levels
@@ -74,9 +74,9 @@ pub fn resolve(
         winners.for_each(|report| report.standing = Standing::Presumed);
     }
 
-    let per_partition = policy.per_partition && settings.partitioned;
+    let per_part = if policy.per_partition { settings.per_part() } else { "" };
     let text =
-        outcome.as_ref().map(|(value, _)| wording::describe_in_force(policy, value, per_partition));
+        outcome.as_ref().map(|(value, _)| wording::describe_in_force(policy, value, per_part));
     let mut explanation = Explanation {
         policy,
         subscription: subscription.map(str::to_owned),
@@ -87,17 +87,26 @@ pub fn resolve(
         levels,
         findings: Vec::new(),
         needs: None,
+        per_part,
         shared_limits: Vec::new(),
     };
     let rule_reason = rule.map(|rule| rule.reason);
     explanation.sentence =
-        wording::sentence(&explanation, per_partition, doubt.as_deref(), rule_reason.as_deref());
+        wording::sentence(&explanation, per_part, doubt.as_deref(), rule_reason.as_deref());
     if policy.key == replication::KEY
         && replication::forces(&explanation)
         && settings.enforcer.is_pulsarscope()
     {
         explanation.sentence.pop();
         explanation.sentence += "; pulsarscope, not the broker, enforces this.";
+    }
+    let is_ambiguous = match explanation.source() {
+        Source::Broker => true,
+        Source::Namespace => settings.broker.is_err(),
+        _ => false,
+    };
+    if policy.is_kept_in(Place::FilledByBroker) && is_ambiguous {
+        explanation.sentence += " Pulsar does not tell a namespace that sets the broker's value from one that sets none.";
     }
     explanation
 }
@@ -120,6 +129,7 @@ fn unreleased(settings: &Settings, policy: &'static Policy, why: &str) -> Explan
         levels: Level::ALL.into_iter().filter_map(level).collect(),
         findings: Vec::new(),
         needs: Some(release),
+        per_part: "",
         shared_limits: Vec::new(),
     }
 }
@@ -203,7 +213,7 @@ fn void_level(settings: &Settings, policy: &Policy, level: Level) -> Option<Stri
         (_, SystemRule::IgnoresTopic) if system && level.is_topic() => {
             Some("a system topic cannot set this for itself".to_owned())
         }
-        _ => None,
+        _ => settings.ignores(policy.key, level),
     }
 }
 
@@ -230,6 +240,18 @@ fn own_rule(settings: &Settings, policy: &Policy) -> Option<Rule> {
             "Pulsar does not apply this policy to non-persistent topics",
         );
     }
+    let is_scalable = topic.map(crate::TopicName::is_scalable);
+    if is_scalable == Some(true) && !policy.on_segments {
+        return off(Level::TopicLocal, "Pulsar does not apply this policy to scalable topics");
+    }
+    if is_scalable == Some(false) && policy.topic.is_some_and(|route| route.scalable) {
+        return off(Level::TopicLocal, "this is no scalable topic");
+    }
+    if let Merge::OnlyIf(gate) = policy.merge
+        && settings.broker.as_ref().is_ok_and(|broker| !broker.is_on(gate))
+    {
+        return off(Level::TopicLocal, &format!("the broker runs with {gate}=false"));
+    }
     let transaction_log = settings.subject.namespace().as_str() == "pulsar/system"
         && ["transaction_coordinator_assign", "__transaction_log_"]
             .iter()
@@ -239,6 +261,11 @@ fn own_rule(settings: &Settings, policy: &Policy) -> Option<Rule> {
         SystemRule::Off => {
             off(Level::TopicLocal, "Pulsar does not apply this policy to system topics")
         }
+        SystemRule::On => Some(Rule {
+            from: Level::TopicLocal,
+            outcome: Some((policy.shape.on(), Source::System)),
+            reason: "Pulsar always allows this for system topics".to_owned(),
+        }),
         SystemRule::OffForChangeEvents if local_name == "__change_events" => {
             off(Level::TopicLocal, "Pulsar does not apply this policy to __change_events")
         }
@@ -293,14 +320,14 @@ fn is_negative(value: &Value, name: &str) -> bool {
 }
 
 /// One of the topic's records is chosen whole; the namespace and the broker fill its gaps.
-fn merge_fields(levels: &mut [LevelReport]) -> Outcome {
+fn merge_fields(policy: &Policy, levels: &mut [LevelReport]) -> Outcome {
     let mut merged = Map::new();
     let mut topic_chosen = false;
     let mut givers = Vec::new();
     for report in levels.iter_mut().filter(|report| report.standing == Standing::Hidden) {
         let skipped = report.level.is_topic() && std::mem::replace(&mut topic_chosen, true);
         let told = !skipped
-            && report.value.as_ref().is_some_and(|value| offload::fill(&mut merged, value));
+            && report.value.as_ref().is_some_and(|value| offload::fill(policy, &mut merged, value));
         if told || (givers.is_empty() && report.level == Level::Broker) {
             givers.push(report);
         }
@@ -344,8 +371,10 @@ fn doubt(
         report.standing == Standing::Unreadable
             && (*index < before_winner || matters_after_winner(report.level))
     });
-    let needs_setting =
-        matches!(policy.on_system_topics, SystemRule::OwnSetting(_)) && is_system(settings);
+    let mut gates = catalogue::settings().filter(|own| policy.merge == Merge::OnlyIf(own.key));
+    let is_gated = value.is_some() && gates.any(|gate| !settings.predates(gate.since));
+    let needs_setting = is_gated
+        || (matches!(policy.on_system_topics, SystemRule::OwnSetting(_)) && is_system(settings));
     match unread {
         Some((_, report)) => report.reason.clone(),
         None => settings.broker.as_ref().err().filter(|_| needs_setting).cloned(),

@@ -2,7 +2,7 @@
 
 use super::catalogue::{self, CATALOGUE};
 use super::replication::{self, Enforcer};
-use super::spec::{Merge, Policy};
+use super::spec::{Merge, Place, Policy};
 use super::{
     BrokerConfig, Explanation, Level, NamespacePolicies, PolicyError, findings, resolve,
     shared_limits,
@@ -100,6 +100,9 @@ pub struct Settings {
     pub namespace: Result<NamespacePolicies, String>,
     #[doc(hidden)]
     pub broker: Result<BrokerConfig, String>,
+    /// Why a local policy of the namespace could not be read, by its key.
+    #[doc(hidden)]
+    pub unread_local: BTreeMap<&'static str, String>,
     /// Defaults that `applied` gave away although the configuration could not be read.
     #[doc(hidden)]
     pub inferred_defaults: BTreeMap<&'static str, Value>,
@@ -118,7 +121,7 @@ pub struct Settings {
 
 impl Settings {
     /// A topic that sets nothing itself. The namespace and the broker count as not read until
-    /// they are given. A partition's name stands for its topic.
+    /// they are given. A partition's or a segment's name stands for its topic.
     pub fn new(topic: TopicName) -> Self {
         Self {
             partitioned: topic.partition_index().is_some(),
@@ -133,6 +136,7 @@ impl Settings {
             topic: TopicLevels::default(),
             namespace: Err("the namespace's policies were not given".to_owned()),
             broker: Err("the broker's configuration was not given".to_owned()),
+            unread_local: BTreeMap::new(),
             inferred_defaults: BTreeMap::new(),
             cluster: None,
             version: None,
@@ -170,8 +174,8 @@ impl Settings {
         mut value: Value,
     ) -> Result<Self, PolicyError> {
         let policy = catalogue::find(key)?;
-        let exists = level == Level::TopicLocal
-            || (level == Level::TopicGlobal && policy.topic.global.is_some());
+        let exists = (level == Level::TopicLocal && policy.topic.is_some())
+            || (level == Level::TopicGlobal && policy.has_global());
         if !exists || matches!(policy.merge, Merge::Subscription(_)) {
             return Err(PolicyError(format!(
                 "a topic keeps no `{key}` at the level `{}`",
@@ -234,10 +238,7 @@ impl Settings {
                 replication::reading(self, policy, level)
             }
             Level::TopicLocal | Level::TopicGlobal => self.topic_reading(policy, level),
-            Level::Namespace => policy.namespace.map(|_| match &self.namespace {
-                Ok(namespace) => namespace.reading(policy, self.cluster.as_deref()),
-                Err(why) => Reading::Unreadable(why.clone()),
-            }),
+            Level::Namespace => policy.namespace.map(|_| self.namespace_reading(policy)),
             Level::Broker if policy.broker.is_empty() => None,
             Level::Broker => match (&self.broker, self.inferred_defaults.get(policy.key)) {
                 (Ok(broker), _) => broker.value(policy).map(|value| match value {
@@ -250,17 +251,44 @@ impl Settings {
         }
     }
 
-    fn topic_reading(&self, policy: &Policy, level: Level) -> Option<Reading> {
-        self.subject.topic()?;
-        if level == Level::TopicGlobal {
-            policy.topic.global?;
+    fn namespace_reading(&self, policy: &Policy) -> Reading {
+        let reading = match (&self.namespace, self.unread_local.get(policy.key)) {
+            (Err(why), _) | (_, Some(why)) => return Reading::Unreadable(why.clone()),
+            (Ok(namespace), None) => namespace.reading(policy, self.cluster.as_deref()),
+        };
+        let of_broker = || self.broker.as_ref().ok()?.value(policy);
+        match policy.is_kept_in(Place::FilledByBroker) && reading.value().cloned() == of_broker() {
+            true => Reading::Unset,
+            false => reading,
         }
-        Some(match self.no_topic_policies() {
+    }
+
+    fn topic_reading(&self, policy: &Policy, level: Level) -> Option<Reading> {
+        let (topic, route) = self.subject.topic().zip(policy.topic)?;
+        if level == Level::TopicGlobal {
+            route.global?;
+        }
+        let absence = match (topic.is_scalable(), route.scalable) {
+            (true, true) => None,
+            (true, false) => Some("Pulsar has no way to set this on a scalable topic".to_owned()),
+            (false, true) => Some("only a scalable topic can set this".to_owned()),
+            (false, false) => self.no_topic_policies(),
+        };
+        Some(match absence {
             Some(why) => Reading::Absent(why),
             None => {
                 self.topic.values.get(&(policy.key, level)).unwrap_or(&self.topic.otherwise).clone()
             }
         })
+    }
+
+    /// What follows a limit that each part of the topic has to itself.
+    pub(super) fn per_part(&self) -> &'static str {
+        match self.subject.topic() {
+            Some(topic) if topic.is_scalable() => " per segment",
+            _ if self.partitioned => " per partition",
+            _ => "",
+        }
     }
 
     /// Why this topic cannot have policies of its own, if that is so.

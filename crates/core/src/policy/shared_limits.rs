@@ -1,8 +1,9 @@
 //! Rates that hold beside a topic's policies, for many topics together: a resource group's, and
 //! the broker's own. No level hides or lifts them.
 
-use super::spec::number;
-use super::{Explanation, Settings, resolve, wording};
+use super::spec::{is_true, number};
+use super::{Explanation, Level, Settings, resolve, wording};
+use crate::internal::units;
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +62,9 @@ fn limits(settings: &Settings, key: &str) -> Vec<SharedLimit> {
         _ if resolve::is_system(settings) => return Vec::new(),
         "publish-rate" => (
             ["brokerPublisherThrottlingMaxMessageRate", "brokerPublisherThrottlingMaxByteRate"],
-            settings.resource_group_name(),
+            settings
+                .resource_group_name()
+                .filter(|_| settings.ignores("resource-group", Level::Namespace).is_none()),
         ),
         "dispatch-rate" if settings.subject.topic().is_none_or(crate::TopicName::is_persistent) => {
             (["dispatchThrottlingRateInMsg", "dispatchThrottlingRateInByte"], None)
@@ -111,5 +114,48 @@ pub fn add(settings: &Settings, explanation: &mut Explanation) {
         explanation.text += &format!("; {rate} for {sharers}");
         explanation.sentence += &format!(" {sentence}");
     }
+    if let Some(words) = first_reached(explanation, &limits) {
+        explanation.sentence += &format!(" {words}");
+    }
     explanation.shared_limits = limits;
+}
+
+/// Which limit is the lowest, where two or more hold for the same thing.
+fn first_reached(explanation: &Explanation, limits: &[SharedLimit]) -> Option<String> {
+    let (own, shape) = (explanation.value()?, explanation.policy.shape);
+    // Such a rate moves with the producers.
+    if is_true(own, "relativeToPublishRate") || limits.iter().any(|limit| limit.rate.is_err()) {
+        return None;
+    }
+    let period = number(own, "ratePeriodInSecond").max(1) as f64;
+    let lowest = |(axis, (field, _)): (usize, (&str, _))| {
+        let shared = limits
+            .iter()
+            .filter_map(|limit| Some((*limit.rate()?.get(axis)? as f64, Some(limit.sharers()))));
+        let all = shared.chain([(number(own, field) as f64 / period, None)]);
+        let all: Vec<(f64, Option<String>)> = all.filter(|(rate, _)| *rate > 0.0).collect();
+        let (_, sharers) =
+            all.iter().min_by(|a, b| a.0.total_cmp(&b.0)).filter(|_| all.len() > 1)?;
+        Some(match sharers {
+            Some(sharers) => format!("the limit of {sharers} is reached first"),
+            None if explanation.per_part.is_empty() => {
+                "the topic's own limit is reached first, unless other topics take the rest of what is shared".to_owned()
+            }
+            None => format!(
+                "the limit{} is reached first, unless all of them and other topics together take what is shared",
+                explanation.per_part
+            ),
+        })
+    };
+    let by_axis: Vec<Option<String>> =
+        shape.fields().into_iter().take(2).enumerate().map(lowest).collect();
+    Some(match by_axis.as_slice() {
+        [Some(messages), Some(bytes)] if messages != bytes => {
+            format!("Of messages, {messages}; of bytes, {bytes}.")
+        }
+        [Some(both), Some(_)] => units::sentence(both),
+        [Some(messages), None] => format!("Of messages, {messages}."),
+        [None, Some(bytes)] => format!("Of bytes, {bytes}."),
+        _ => return None,
+    })
 }

@@ -12,19 +12,46 @@ pub struct Policy {
     pub group: Group,
     pub shape: Shape,
     pub merge: Merge,
-    pub topic: TopicRoute,
+    pub topic: Option<TopicRoute>,
     pub namespace: Option<NamespaceRoute>,
     /// Empty if the broker has no default.
     pub broker: &'static [Setting],
     pub on_system_topics: SystemRule,
     /// Whether it does anything on a non-persistent topic.
     pub without_storage: bool,
-    /// Whether each partition counts by itself.
+    /// Whether it does anything on a scalable topic.
+    pub on_segments: bool,
+    /// Whether each partition or segment counts by itself.
     pub per_partition: bool,
     /// What a value does, with `{}` for the amount.
     pub effect: &'static str,
     /// The value that switches it off, in a word, and what happens then.
     pub off: (&'static str, &'static str),
+}
+
+impl Policy {
+    /// What holds where no level sets it.
+    pub fn unset(&self) -> Value {
+        let own = self.namespace.and_then(|route| serde_json::from_str(route.unset?).ok());
+        own.unwrap_or_else(|| self.shape.off())
+    }
+
+    pub fn has_global(&self) -> bool {
+        self.topic.is_some_and(|route| route.global.is_some())
+    }
+
+    pub fn applied(&self) -> Applied {
+        self.topic.map_or(Applied::Missing, |route| route.applied)
+    }
+
+    /// Whether a topic that does not set it answers false.
+    pub fn unset_reads_false(&self) -> bool {
+        self.topic.is_some_and(|route| route.unset_reads_false)
+    }
+
+    pub fn is_kept_in(&self, place: Place) -> bool {
+        self.namespace.is_some_and(|route| route.place == place)
+    }
 }
 
 impl PartialEq for Policy {
@@ -42,20 +69,24 @@ pub enum Group {
     Messages,
     Delivery,
     Storage,
+    Creation,
     Cleanup,
     Replication,
+    Brokers,
 }
 
 impl Group {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::Keeping,
         Self::Rates,
         Self::Clients,
         Self::Messages,
         Self::Delivery,
         Self::Storage,
+        Self::Creation,
         Self::Cleanup,
         Self::Replication,
+        Self::Brokers,
     ];
 
     pub fn question(self) -> &'static str {
@@ -66,8 +97,10 @@ impl Group {
             Self::Messages => "Which messages are accepted?",
             Self::Delivery => "When does delivery wait?",
             Self::Storage => "How is it stored?",
+            Self::Creation => "How do topics come about?",
             Self::Cleanup => "What is deleted when idle?",
             Self::Replication => "Where is it copied?",
+            Self::Brokers => "How do brokers place and report it?",
         }
     }
 }
@@ -89,6 +122,8 @@ pub enum Merge {
     OrBroker,
     /// As `First` if this broker setting is true; otherwise the broker's value stands.
     IfBrokerAllows(&'static str),
+    /// As `First` if this broker setting is true; otherwise no level counts.
+    OnlyIf(&'static str),
     /// As `First`, but where this field is negative, the broker's takes its place.
     BrokerFills(&'static str),
     /// Field by field.
@@ -102,6 +137,7 @@ pub enum Merge {
 pub enum SystemRule {
     Same,
     Off,
+    On,
     IgnoresNamespace,
     IgnoresTopic,
     /// This broker setting applies instead of any level.
@@ -123,6 +159,8 @@ pub struct TopicRoute {
     pub applied: Applied,
     /// Whether an unset value reads as false.
     pub unset_reads_false: bool,
+    /// Whether it is a route of scalable topics, which have none of the others.
+    pub scalable: bool,
     /// The first release with this route.
     pub since: Version,
 }
@@ -132,11 +170,14 @@ pub struct NamespaceRoute {
     /// The field in the namespace's policies.
     pub field: &'static str,
     pub place: Place,
+    /// Empty if only the whole of the namespace's policies can be read.
     pub read: &'static str,
     pub write: &'static str,
     pub method: Method,
     pub send: Payload,
     pub remove: Removal,
+    /// For a field that is never absent: the JSON that it holds until it is set.
+    pub unset: Option<&'static str>,
     /// The first release with this route.
     pub since: Version,
 }
@@ -151,13 +192,23 @@ pub enum Place {
     ByClusterOr(&'static str),
     /// Under this key.
     Entry(&'static str),
+    /// In the field, which Pulsar fills with the broker's value while it is not set.
+    FilledByBroker,
+    /// Among this cluster's local policies, which only the policy's own route gives.
+    Local,
 }
 
 /// How a write carries its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Payload {
     Body,
+    /// As the body, without JSON's quotes.
+    Text,
+    /// As the last part of the path.
+    Path,
     Parameter(&'static str),
+    /// As this parameter of a write that switches another policy off.
+    BesideFalse(&'static str),
     /// No value: the write means true, and DELETE means false.
     Nothing,
 }
@@ -248,6 +299,9 @@ pub const QUOTA_ACTIONS: &[&str] =
 pub const DELETE_MODES: &[&str] =
     &["delete_when_no_subscriptions", "delete_when_subscriptions_caught_up"];
 pub const SUBSCRIPTION_TYPES: &[&str] = &["Exclusive", "Shared", "Failover", "Key_Shared"];
+pub const TOPIC_TYPES: &[&str] = &["non-partitioned", "partitioned"];
+pub const PRIMARY_BOOKIES: &str = "bookkeeperAffinityGroupPrimary";
+pub const SECONDARY_BOOKIES: &str = "bookkeeperAffinityGroupSecondary";
 pub const READ_PRIORITIES: &[&str] = &["tiered-storage-first", "bookkeeper-first"];
 pub const SCHEMA_STRATEGIES: &[&str] = &[
     "UNDEFINED",
@@ -285,6 +339,11 @@ pub enum Shape {
     SubscriptionTypes,
     SchemaStrategy,
     EntryFilters,
+    TopicCreation,
+    AuthMode,
+    BookieAffinity,
+    AutoScale,
+    Name,
     Names,
 }
 
@@ -338,6 +397,20 @@ impl Shape {
             Self::SubscriptionTypes => &[("", List(SUBSCRIPTION_TYPES))],
             Self::SchemaStrategy => &[("", Choice(SCHEMA_STRATEGIES))],
             Self::EntryFilters => &[("entryFilterNames", Text)],
+            Self::TopicCreation => &[
+                ("allowAutoTopicCreation", Flag),
+                ("topicType", Choice(TOPIC_TYPES)),
+                ("defaultNumPartitions", Int),
+            ],
+            Self::AuthMode => &[("", Choice(&["None", "Prefix"]))],
+            Self::BookieAffinity => &[(PRIMARY_BOOKIES, Text), (SECONDARY_BOOKIES, Text)],
+            Self::AutoScale => {
+                return super::auto_scale::SETTINGS
+                    .iter()
+                    .map(|own| (own.field, own.kind))
+                    .collect();
+            }
+            Self::Name => &[("", Text)],
             Self::Names => &[("", List(&[]))],
         };
         fields.to_vec()
@@ -368,11 +441,28 @@ impl Shape {
         }
     }
 
+    /// The value that stands for "this is allowed".
+    pub fn on(self) -> Value {
+        match self {
+            Self::TopicCreation => json!({"allowAutoTopicCreation": true}),
+            _ => json!(true),
+        }
+    }
+
+    /// Whether Pulsar stores a value without the fields that were left out, instead of with zeros.
+    pub fn keeps_gaps(self) -> bool {
+        matches!(self, Self::Offload | Self::AutoScale | Self::TopicCreation | Self::BookieAffinity)
+    }
+
     /// The value that stands for "this policy does nothing".
     pub fn off(self) -> Value {
         match self {
             Self::SubscriptionTypes => json!(SUBSCRIPTION_TYPES),
             Self::Names => json!([]),
+            Self::Name => json!(""),
+            Self::AuthMode => json!("None"),
+            Self::AutoScale => json!({"enabled": false}),
+            Self::TopicCreation => json!({"allowAutoTopicCreation": false}),
             Self::Switch => json!(false),
             Self::Seconds | Self::Minutes | Self::Bytes | Self::Count(_) => json!(0),
             _ => {

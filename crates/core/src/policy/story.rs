@@ -82,11 +82,7 @@ pub fn story(explanations: &[Explanation], persistent: bool) -> Vec<StoryPart> {
         };
         let (before, text, after) = match (wording::amount(explanation.policy, value), off) {
             (Some(amount), _) => {
-                let scope = wording::scope(
-                    explanation.policy,
-                    value,
-                    explanation.text.contains(wording::PER_PARTITION),
-                );
+                let scope = wording::scope(explanation.policy, value, explanation.per_part);
                 (before, amount.long + scope, amount.long_tail + after)
             }
             (None, Some((before, _)))

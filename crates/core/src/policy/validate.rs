@@ -1,7 +1,7 @@
 //! The checks that a broker makes before it stores a policy.
 
-use super::spec::{Merge, Policy, Shape, number, text};
-use super::{Level, Settings, catalogue, offload, wording};
+use super::spec::{Merge, PRIMARY_BOOKIES, Payload, Policy, Shape, field, is_true, number, text};
+use super::{Level, Settings, auto_scale, catalogue, offload, wording};
 use serde_json::Value;
 
 const MAX_QUORUM: i64 = 5;
@@ -79,6 +79,7 @@ pub fn validate(
 ) -> Result<(), Invalid> {
     let whole = number(value, "");
     let written = || Compared { key: policy.key, value: value.clone(), level: None };
+    beside_auto_update(settings, policy)?;
     match policy.shape {
         Shape::Seconds | Shape::Minutes | Shape::Bytes | Shape::Count(_) => {
             require(whole >= 0, 412, "it must be 0 or more")?;
@@ -173,9 +174,24 @@ pub fn validate(
             400,
             "it must name at least one filter",
         ),
+        Shape::TopicCreation => topic_creation(value),
+        Shape::BookieAffinity => require(
+            !text(value, PRIMARY_BOOKIES).trim().is_empty(),
+            400,
+            "it needs a primary group",
+        ),
+        Shape::Name => {
+            require(!text(value, "").trim().is_empty(), 412, "the name may not be empty")
+        }
+        Shape::AutoScale => {
+            let merged = over_lower_levels(settings, policy, level, value);
+            auto_scale::problem(&merged)
+                .map_or(Ok(()), |(field, why)| Err(Invalid { field, ..Invalid::new(412, why) }))
+        }
         Shape::Names => {
             let names = wording::names(value);
             require(!names.is_empty(), 412, "the list may not be empty")?;
+            within_allowed_clusters(settings, policy, level, &names)?;
             if let (Level::TopicGlobal, Some(shared)) =
                 (level, stored(settings, policy.key, &[Level::Namespace]))
             {
@@ -208,8 +224,77 @@ pub fn validate(
     }
 }
 
+fn topic_creation(value: &Value) -> Result<(), Invalid> {
+    let partitions = field(value, "defaultNumPartitions");
+    let (field, why) = match text(value, "topicType") {
+        _ if !is_true(value, "allowAutoTopicCreation") => return Ok(()),
+        "" => ("topicType", "choose the kind of topic"),
+        "partitioned" if number(partitions, "") < 1 => {
+            ("defaultNumPartitions", "it needs 1 or more")
+        }
+        "non-partitioned" if !partitions.is_null() => {
+            ("defaultNumPartitions", "a topic without partitions takes no number of them")
+        }
+        _ => return Ok(()),
+    };
+    Err(Invalid { field, ..Invalid::new(412, why) })
+}
+
+/// A value whose gaps are filled from the levels below its own.
+pub fn over_lower_levels(
+    settings: &Settings,
+    policy: &Policy,
+    level: Level,
+    value: &Value,
+) -> Value {
+    let mut merged = value.as_object().cloned().unwrap_or_default();
+    for lower in Level::ALL.into_iter().filter(|lower| *lower > level) {
+        if let Some(value) = settings.reading(policy, lower).as_ref().and_then(|own| own.value()) {
+            offload::fill(policy, &mut merged, value);
+        }
+    }
+    merged.into()
+}
+
+/// A namespace's replication clusters must be among its allowed ones, if it has any.
+fn within_allowed_clusters(
+    settings: &Settings,
+    policy: &Policy,
+    level: Level,
+    names: &[String],
+) -> Result<(), Invalid> {
+    let other = |key| stored(settings, key, &[Level::Namespace]).map(|own| wording::names(&own));
+    let (replicated, allowed) = match (policy.key, level) {
+        ("allowed-clusters", _) => (other("replication-clusters"), Some(names.to_vec())),
+        ("replication-clusters", Level::Namespace) => {
+            (Some(names.to_vec()), other("allowed-clusters"))
+        }
+        _ => return Ok(()),
+    };
+    let outside = replicated.zip(allowed).and_then(|(replicated, allowed)| {
+        replicated.into_iter().find(|cluster| !allowed.contains(cluster))
+    });
+    outside.map_or(Ok(()), |cluster| {
+        Err(Invalid::new(
+            400,
+            format!("the replication cluster {cluster} must be an allowed cluster too"),
+        ))
+    })
+}
+
+/// Its only write switches schema auto-update off, which must not be a surprise.
+fn beside_auto_update(settings: &Settings, policy: &Policy) -> Result<(), Invalid> {
+    if !policy.namespace.is_some_and(|route| matches!(route.send, Payload::BesideFalse(_))) {
+        return Ok(());
+    }
+    let updates =
+        stored(settings, "is-allow-auto-update-schema", &[Level::Namespace, Level::Broker]);
+    require(updates == Some(false.into()), 400, "switch schema auto-update off first")
+}
+
 /// When a topic's quota is removed, Pulsar tests the broker's default against retention.
 pub fn validate_removal(settings: &Settings, policy: &Policy, level: Level) -> Result<(), Invalid> {
+    beside_auto_update(settings, policy)?;
     let default = found(settings, policy.key, &[Level::Broker])
         .filter(|_| level.is_topic() && policy.shape.quota_type().is_some());
     let retention = found(settings, "retention", &[level, Level::Namespace]);

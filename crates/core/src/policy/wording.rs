@@ -1,12 +1,13 @@
 //! Policy values in plain words.
 
 use super::explanation::Standing;
-use super::spec::{Merge, Policy, SUBSCRIPTION_TYPES, Shape, field, is_true, number, text};
-use super::{Explanation, Source, offload};
+use super::spec::{
+    Merge, PRIMARY_BOOKIES, Policy, SECONDARY_BOOKIES, SUBSCRIPTION_TYPES, Shape, field, is_true,
+    number, text,
+};
+use super::{Explanation, Source, auto_scale, offload};
 use crate::internal::units::{self, counted, exact_duration, exact_size};
 use serde_json::Value;
-
-pub const PER_PARTITION: &str = " per partition";
 
 /// A value's amount, for a table and for the gap in the policy's sentence.
 pub struct Amount {
@@ -18,7 +19,7 @@ pub struct Amount {
 }
 
 impl Amount {
-    fn new(short: impl Into<String>, long: impl Into<String>) -> Self {
+    pub(super) fn new(short: impl Into<String>, long: impl Into<String>) -> Self {
         Self {
             short: short.into(),
             long: long.into(),
@@ -127,10 +128,38 @@ pub fn amount(policy: &Policy, value: &Value) -> Option<Amount> {
                 .filter(|names| !names.is_empty())?
                 .replace(',', ", "),
         ),
+        Shape::TopicCreation => topic_creation(value)?,
+        Shape::AuthMode => (*value == "Prefix").then(|| Amount::new("begin with the role", ""))?,
+        Shape::BookieAffinity => bookie_affinity(value)?,
+        Shape::AutoScale => auto_scale::amount(value)?,
+        Shape::Name => Amount::same(Some(text(value, "")).filter(|name| !name.is_empty())?.into()),
         Shape::Names => {
             let names = Some(names(value)).filter(|names| !names.is_empty())?;
             Amount::new(names.join(", "), units::list(&names))
         }
+    })
+}
+
+fn topic_creation(value: &Value) -> Option<Amount> {
+    let kind = match text(value, "topicType") {
+        _ if !is_true(value, "allowAutoTopicCreation") => return None,
+        "" => String::new(),
+        "partitioned" => {
+            format!(", with {}", counted(number(value, "defaultNumPartitions"), "partition"))
+        }
+        _ => ", without partitions".to_owned(),
+    };
+    Some(Amount::new(format!("on{kind}"), kind))
+}
+
+fn bookie_affinity(value: &Value) -> Option<Amount> {
+    let primary = Some(text(value, PRIMARY_BOOKIES)).filter(|groups| !groups.is_empty())?;
+    Some(match text(value, SECONDARY_BOOKIES) {
+        "" => Amount::same(primary.to_owned()),
+        secondary => Amount::new(
+            format!("{primary}, then {secondary}"),
+            format!("{primary}, or of {secondary} when those are too few"),
+        ),
     })
 }
 
@@ -230,26 +259,26 @@ fn schema_strategy(name: &str) -> Option<Amount> {
 
 /// A value in human units, such as `7 days or 50 GiB`.
 pub fn describe(policy: &Policy, value: &Value) -> String {
-    describe_in_force(policy, value, false)
+    describe_in_force(policy, value, "")
 }
 
-pub fn describe_in_force(policy: &Policy, value: &Value, per_partition: bool) -> String {
+pub fn describe_in_force(policy: &Policy, value: &Value, per_part: &'static str) -> String {
     match amount(policy, value) {
         Some(amount) => {
-            format!("{}{}{}", amount.short, scope(policy, value, per_partition), amount.short_tail)
+            format!("{}{}{}", amount.short, scope(policy, value, per_part), amount.short_tail)
         }
         None => policy.off.0.to_owned(),
     }
 }
 
-/// " per partition", unless the value has no size or count for that to apply to.
-pub fn scope(policy: &Policy, value: &Value, per_partition: bool) -> &'static str {
+/// `per_part`, unless the value has no size or count for that to apply to.
+pub fn scope(policy: &Policy, value: &Value, per_part: &'static str) -> &'static str {
     let sized = match policy.shape {
         Shape::Retention => number(value, "retentionSizeInMB") > 0,
         Shape::Offload => offload_trigger(value).is_some_and(|trigger| trigger.contains("beyond")),
         _ => true,
     };
-    if per_partition && sized { PER_PARTITION } else { "" }
+    if sized { per_part } else { "" }
 }
 
 /// The numbers as they were typed, for a value that does not do what it seems to say.
@@ -280,7 +309,7 @@ pub fn literal(policy: &Policy, value: &Value) -> Option<String> {
 /// The one sentence: what happens, and who decided it.
 pub fn sentence(
     explanation: &Explanation,
-    per_partition: bool,
+    per_part: &'static str,
     doubt: Option<&str>,
     rule: Option<&str>,
 ) -> String {
@@ -293,12 +322,8 @@ pub fn sentence(
     };
     let effect = match amount(policy, value) {
         Some(amount) => {
-            let filling = format!(
-                "{}{}{}",
-                amount.long,
-                scope(policy, value, per_partition),
-                amount.long_tail
-            );
+            let filling =
+                format!("{}{}{}", amount.long, scope(policy, value, per_part), amount.long_tail);
             policy.effect.replace("{}", &filling)
         }
         None => policy.off.1.to_owned(),

@@ -142,7 +142,7 @@ proptest! {
             format!("{before}{damage}{after}")
         });
         match (BrokerConfig::parse(conf.as_bytes()), NamespacePolicies::parse(json.as_bytes())) {
-            (Ok(broker), Ok(namespace)) => prop_assert_eq!(topic().with_broker(broker).with_namespace(namespace).explain_all().len(), 34),
+            (Ok(broker), Ok(namespace)) => prop_assert_eq!(topic().with_broker(broker).with_namespace(namespace).explain_all().len(), 46),
             (Err(error), _) | (_, Err(error)) => prop_assert!(error.line().is_some_and(|line| (1..12).contains(&line)), "{}", error),
         }
     }

@@ -11,6 +11,7 @@ mod ownership;
 mod planning;
 mod policies;
 mod policy_properties;
+mod scalable;
 mod text;
 
 use proptest::test_runner::{Config, RngSeed};

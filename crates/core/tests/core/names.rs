@@ -41,7 +41,9 @@ fn malformed_names_say_what_is_wrong() {
         ("persistent://a/b/ ", "blank"),
         ("persistent://a b/c/d", "the tenant contains ' '"),
         ("persistent://a//d", "the namespace is empty"),
-        ("topic://a/b/c", "`topic://`"),
+        ("queue://a/b/c", "`queue://`"),
+        ("segment://a/b/c", "a segment's name ends like"),
+        ("segment://a/b/c/7fff-0000-1", "a segment's name ends like"),
     ] {
         let error = given.parse::<TopicName>().unwrap_err().to_string();
         assert!(error.contains(cause) && error.contains(&format!("`{given}`")), "{error}");

@@ -39,7 +39,7 @@ fn quota(size: i64, time: i64) -> Value {
 
 #[test]
 fn the_catalogue_has_every_policy_once() {
-    assert_eq!(keys().collect::<std::collections::BTreeSet<_>>().len(), 34);
+    assert_eq!(keys().collect::<std::collections::BTreeSet<_>>().len(), 46);
     assert!(catalogue::find("ttl").unwrap_err().to_string().ends_with("did you mean message-ttl?"));
     for setting in catalogue::settings().filter(|setting| !setting.default.is_empty()) {
         assert!(setting.read(setting.default).is_some(), "{}", setting.key);
@@ -528,7 +528,7 @@ fn a_namespace_is_explained_without_topic_levels() {
     let all = settings.explain_all();
     assert_eq!(
         (all.len(), all[0].levels.len(), brief(&all[0]).as_str()),
-        (32, 2, "1 minute (namespace)")
+        (44, 2, "1 minute (namespace)")
     );
 }
 
@@ -597,4 +597,25 @@ fn a_rate_that_many_topics_share_is_told_beside_the_topics_own() {
             .ends_with("of the broker together take in at most 7 msg/s.")
     );
     assert!(sentence(&throttled, "dispatch-rate").ends_with("deliver at most 1 KiB/s."));
+}
+
+#[test]
+fn a_value_that_an_old_release_ignores_is_not_in_force() {
+    let kept = json!({"retentionTimeInMinutes": 60, "retentionSizeInMB": -1});
+    let retained = settings("", json!({}), &[(TopicGlobal, "retention", kept)]);
+    let precise = "preciseTopicPublishRateLimiterEnable=true";
+    let grouped = settings(precise, json!({"resource_group_name": "slow"}), &[]);
+    let saved = settings("", json!({"deduplicationSnapshotIntervalSeconds": 7}), &[]);
+    for (mut settings, key, word, old, new) in [
+        (retained, "retention", "1 hour", Version(2, 10, 4), Version(2, 10, 6)),
+        (grouped.clone(), "resource-group", "slow", Version(3, 0, 7), Version(3, 2, 0)),
+        (grouped, "publish-rate", "slow", Version(3, 0, 7), Version(3, 2, 0)),
+        (saved, "deduplication-snapshot-interval", "7", Version(3, 0, 4), Version(3, 0, 5)),
+    ] {
+        for version in [old, new] {
+            settings.version = Some(version);
+            let text = settings.explain(key).unwrap().text;
+            assert_eq!(text.contains(word), version == new, "{key} on {version}: {text}");
+        }
+    }
 }

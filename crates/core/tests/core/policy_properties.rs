@@ -35,10 +35,10 @@ fn settings(
     policy: &Policy,
     [local, global, inherited]: [Option<u8>; 3],
 ) -> Settings {
-    let mut namespace = json!({});
+    let mut namespace = json!({"bookieAffinityGroup": null, "namespaceAntiAffinityGroup": null});
     if let Some((route, seed)) = policy.namespace.zip(inherited) {
         namespace[route.field] = match route.place {
-            Place::Field => value(policy, seed),
+            Place::Field | Place::FilledByBroker | Place::Local => value(policy, seed),
             Place::Entry(key) => json!({key: value(policy, seed)}),
             _ => json!({"east": value(policy, seed)}),
         };
@@ -58,8 +58,13 @@ fn settings(
     settings
 }
 
-const TOPICS: [&str; 4] =
-    ["a/b/c", "a/b/c-partition-1", "non-persistent://a/b/c", "a/b/__transaction_buffer_snapshot"];
+const TOPICS: [&str; 5] = [
+    "topic://a/b/c",
+    "a/b/c",
+    "a/b/c-partition-1",
+    "non-persistent://a/b/c",
+    "a/b/__transaction_buffer_snapshot",
+];
 const CONFS: [&str; 2] = [
     "",
     "isSchemaValidationEnforced=true\nallowOverrideEntryFilters=true\nttlDurationDefaultInSeconds=9\nmanagedLedgerOffloadDriver=x\nmanagedLedgerDefaultMarkDeleteRateLimit=3",
@@ -69,7 +74,7 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn with_every_level_read_the_source_is_the_level_in_force(topic in 0..4_usize, conf in 0..2_usize, seeds: [Option<u8>; 3]) {
+    fn with_every_level_read_the_source_is_the_level_in_force(topic in 0..5_usize, conf in 0..2_usize, seeds: [Option<u8>; 3]) {
         for policy in CATALOGUE {
             let explanation = settings(TOPICS[topic], CONFS[conf], policy, seeds).explain(policy.key).unwrap();
             let deciding: Vec<_> = explanation.levels.iter().filter(|level| matches!(level.standing, Standing::InForce | Standing::Merged)).collect();
@@ -83,13 +88,13 @@ proptest! {
                 }
             }
             prop_assert!(explanation.sentence().ends_with('.') && !explanation.sentence().contains('}'), "{}", explanation.sentence());
-            prop_assert!(explanation.levels.iter().all(|level| (level.standing == Standing::Ignored) == level.reason.is_some()));
+            prop_assert!(explanation.levels.iter().all(|level| matches!(level.standing, Standing::Ignored | Standing::Absent) == level.reason.is_some()));
         }
     }
 
     /// Whatever is stated as certain with a level unread must hold for anything that level could be.
     #[test]
-    fn an_unread_level_never_leads_to_a_wrong_answer(topic in 0..4_usize, conf in 0..2_usize, seeds: [Option<u8>; 3], unread in 0..4_usize) {
+    fn an_unread_level_never_leads_to_a_wrong_answer(topic in 0..5_usize, conf in 0..2_usize, seeds: [Option<u8>; 3], unread in 0..4_usize) {
         for policy in CATALOGUE {
             let whole = settings(TOPICS[topic], CONFS[conf], policy, seeds);
             let mut partial = whole.clone();

@@ -169,7 +169,8 @@ impl PolicyChange {
         let policy = self.slot.policy;
         match (&self.area, policy.namespace) {
             (SurveyFilter::Topic(topic), _) => {
-                Call::on_topic(routes::topic_policy(Method::Post, policy.topic.write), topic)
+                let suffix = policy.topic.map_or("", |route| route.write);
+                Call::on_topic(routes::topic_policy(Method::Post, suffix), topic)
             }
             (SurveyFilter::Namespace(name), Some(route)) => {
                 Call::on_namespace(routes::namespace_policy(Method::Post, route.write), name)

@@ -8,7 +8,9 @@ use super::{PolicyChange, Wanted};
 use pulsarscope_client::{Client, Error};
 use pulsarscope_core::internal::bookies::Quorum;
 use pulsarscope_core::internal::policy::edit::{self, Backlog, Problem, Slot, Step, Unit};
-use pulsarscope_core::internal::policy::{Shape, number, replication};
+use pulsarscope_core::internal::policy::{
+    PRIMARY_BOOKIES, SECONDARY_BOOKIES, Shape, number, replication, text,
+};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{capitalised, count, sentence, size};
@@ -95,6 +97,9 @@ async fn bookie_shortage(
     state: &PolicyState<'_>,
     value: &Value,
 ) -> Option<String> {
+    if state.draft.slot.policy.shape == Shape::BookieAffinity {
+        return empty_group(surveyor, value).await;
+    }
     let slot = Some(&state.draft.slot).filter(|slot| slot.policy.key == "persistence")?;
     let after = slot.explain(&slot.changed(&state.settings, &state.stored, value));
     let quorum = Quorum::of(&after.outcome?.0)?;
@@ -108,6 +113,20 @@ async fn bookie_shortage(
             quorum.ensemble
         ),
         Err(_) => return None,
+    })
+}
+
+/// Pulsar takes any group's name, too.
+async fn empty_group(surveyor: &Surveyor, value: &Value) -> Option<String> {
+    let named = [PRIMARY_BOOKIES, SECONDARY_BOOKIES].map(|name| text(value, name)).join(",");
+    let groups = Vec::from_iter(named.split(',').map(str::trim).filter(|name| !name.is_empty()));
+    let bookies = surveyor.bookies().await.ok().filter(|_| !groups.is_empty())?;
+    let is_empty = bookies.all.iter().all(|bookie| !groups.contains(&bookie.group.as_str()));
+    is_empty.then(|| {
+        format!(
+            "No bookie is in {}. Topics may then be unable to begin a ledger, and their sends fail.",
+            groups.join(" or ")
+        )
     })
 }
 
@@ -150,7 +169,7 @@ fn stored_text(state: &PolicyState<'_>) -> String {
     let slot = &state.draft.slot;
     match &state.stored {
         _ if state.asleep => "not read".to_owned(),
-        Value::Bool(false) if slot.level.is_topic() && slot.policy.topic.unset_reads_false => {
+        Value::Bool(false) if slot.level.is_topic() && slot.policy.unset_reads_false() => {
             "off, or not set".to_owned()
         }
         stored => slot.describe(&secrets::masked(stored)),

@@ -10,7 +10,9 @@ use pulsarscope_client::policy_calls::{
 use pulsarscope_client::{Client, Error, ErrorKind, Target, Wake, routes};
 use pulsarscope_core::internal::policy::edit::{self, Problem};
 use pulsarscope_core::internal::policy::replication::{self, Enforcer};
-use pulsarscope_core::internal::policy::{Policy, Reading, Subject, applied, field};
+use pulsarscope_core::internal::policy::{
+    Place, Policy, Reading, Shape, Subject, applied, field, over_lower_levels,
+};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
 use pulsarscope_survey::SurveyFilter;
@@ -109,11 +111,14 @@ impl<'a> PolicyState<'a> {
 
     pub async fn read_stored(&self) -> Result<Value, Error> {
         let (slot, topic) = (&self.draft.slot, self.settings.subject.topic());
-        let value = match (self.scope(), self.draft.area.namespace()) {
-            (Some(scope), _) if !self.is_property() => value_in(
-                slot.policy,
-                &self.client.value(&self.target, &scope.read(slot.policy)).await?,
-            ),
+        let of_topic = self.scope().and_then(|scope| scope.read(slot.policy));
+        let value = match (of_topic, self.draft.area.namespace()) {
+            (Some(call), _) if !self.is_property() => {
+                value_in(slot.policy, &self.client.value(&self.target, &call).await?)
+            }
+            (_, Some(namespace)) if slot.policy.is_kept_in(Place::Local) => {
+                Api(self.client).local_policy(namespace, slot.policy).await?
+            }
             (_, Some(namespace)) => {
                 let policies = NamespacePolicies::unmasked(
                     Api(self.client).namespace_policies(namespace).await?,
@@ -142,14 +147,18 @@ impl<'a> PolicyState<'a> {
     pub fn start(&self) -> Value {
         let slot = &self.draft.slot;
         let explanation = slot.explain(&self.settings);
+        // Each of its fields is inherited by itself.
+        if slot.policy.shape == Shape::AutoScale && slot.level != Level::Broker {
+            return over_lower_levels(&self.settings, slot.policy, slot.level, &self.stored);
+        }
         let mut below = explanation.levels.into_iter().filter(|report| report.level >= slot.level);
-        let ambiguous = self.stored == false && slot.policy.topic.unset_reads_false;
+        let ambiguous = self.stored == false && slot.policy.unset_reads_false();
         match slot.level {
             Level::Broker => below.find_map(|report| report.value),
             _ if self.stored.is_null() || ambiguous => below.find_map(|report| report.value),
             _ => Some(self.stored.clone()),
         }
-        .unwrap_or_else(|| slot.policy.shape.off())
+        .unwrap_or_else(|| slot.policy.unset())
     }
 
     /// The value to store, before it is checked.
@@ -209,7 +218,7 @@ impl<'a> PolicyState<'a> {
                     .json(&json!({key: value.to_string()})),
             ),
             (_, Some(scope), true) => scope.remove(slot.policy),
-            (_, Some(scope), false) => Some(scope.set(slot.policy, value)),
+            (_, Some(scope), false) => scope.set(slot.policy, value),
             (_, None, true) => remove_from_namespace(namespace, slot.policy),
             (_, None, false) => set_on_namespace(namespace, slot.policy, value),
         };
@@ -226,8 +235,7 @@ impl<'a> PolicyState<'a> {
     /// Whether writing `value` would store nothing new. A topic's false may be no value at all.
     pub fn holds(&self, value: &Value) -> bool {
         let slot = &self.draft.slot;
-        let ambiguous =
-            *value == false && slot.level.is_topic() && slot.policy.topic.unset_reads_false;
+        let ambiguous = *value == false && slot.level.is_topic() && slot.policy.unset_reads_false();
         let same_set =
             value.is_array() && applied::same(&self.settings, slot.policy, value, &self.stored);
         !ambiguous && (same_set || self.as_read_back(value) == self.stored)

@@ -3,6 +3,7 @@
 use pulsarscope_client::Target;
 use pulsarscope_client::api::Api;
 use pulsarscope_client::transport::{bounded, boxed};
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::policy::{Subject, is_true, text};
 use pulsarscope_core::internal::units::plural;
@@ -84,7 +85,8 @@ fn idle_topics(
         .collect();
     let idle = record.topics.records().iter().filter(|topic| {
         let placement = record.index_of(topic).and_then(|index| placements.get(index));
-        topic.persistent
+        // Pulsar never deletes a segment as inactive.
+        topic.kind == Domain::Persistent
             && !topic.emptied
             && placement.is_none_or(|placement| planned.contains(&placement.range))
             && survey.load_of(topic, placement).is_none()

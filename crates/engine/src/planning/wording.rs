@@ -138,6 +138,9 @@ impl BundlePlanner<'_> {
     fn notes(&self) -> Vec<String> {
         let (plan, kind) = (&self.proposal, self.intent.kind);
         let (way, moves) = (plan.way, matches!(kind, Kind::Move | Kind::Drain | Kind::Rebalance));
+        let placement = self.configuration.get("loadBalancerLoadPlacementStrategy");
+        let places_by_chance =
+            placement.is_some_and(|class| class.ends_with(".AvgShedder")) && !way.extensible;
         let notes = [
             (
                 kind == Kind::Preload && way.proposed,
@@ -164,8 +167,18 @@ impl BundlePlanner<'_> {
                 "Pulsar cannot close a broker to new bundles. Those that arrive during the drain are moved too; restart it soon after.",
             ),
             (
-                kind == Kind::Unload,
+                kind == Kind::Unload && !places_by_chance,
                 "A bundle with clients gets an owner again at once, perhaps the same one. To choose the owner, move it.",
+            ),
+            (
+                kind == Kind::Unload && places_by_chance,
+                "These brokers place bundles with AvgShedder, which tends to give one back to the broker that it last chose. To choose the owner, move it.",
+            ),
+            (
+                kind == Kind::Preload
+                    && self.intent.strategy == Strategy::LoadManager
+                    && places_by_chance,
+                "These brokers place bundles with AvgShedder, which chooses by chance and evens out the load only later.",
             ),
             (
                 (moves || kind == Kind::Preload)

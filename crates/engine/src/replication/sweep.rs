@@ -6,6 +6,7 @@ use pulsarscope_client::explain::{Selection, read_namespace};
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::diagnosis::is_behind;
 use pulsarscope_core::internal::policy::failover::{Hazard, Sighted};
 use pulsarscope_core::internal::policy::{Policy, catalogue, replication};
@@ -99,7 +100,8 @@ impl Sweep<'_> {
             }
             return Ok(Batch { next: page.beyond, ..batch });
         }
-        let topics = || page.topics.iter().filter(|listed| listed.topic.is_persistent());
+        let topics =
+            || page.topics.iter().filter(|listed| listed.topic.kind() == Domain::Persistent);
         let switched_off =
             self.switched_off(&shared, topics().flat_map(|listed| &listed.parts)).await;
         let checks =

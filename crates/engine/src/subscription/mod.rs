@@ -6,7 +6,7 @@ mod passing;
 mod reset;
 mod skip;
 
-pub(crate) use reset::reset;
+pub(crate) use reset::{check_past, reset};
 pub(crate) use skip::skip;
 pub use skip::{Dropped, SKIPPED};
 
@@ -28,7 +28,7 @@ use pulsarscope_survey::Partition;
 use serde_json::{Value, json};
 use std::ops::RangeInclusive;
 
-const UNDELIVERED: &str = "Its consumers never get those messages. They count as acknowledged, so Pulsar may delete them.";
+pub(crate) const UNDELIVERED: &str = "Its consumers never get those messages. They count as acknowledged, so Pulsar may delete them.";
 pub const EXPIRY_SECONDS: RangeInclusive<u32> = 1..=i32::MAX as u32;
 
 pub fn entries(number: u64) -> String {

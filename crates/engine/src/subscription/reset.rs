@@ -158,8 +158,7 @@ fn by_hand(own: &Subscription, moves: &[Move], goal: Goal, now: u64) -> Vec<Line
     resets.into_iter().chain(marks).collect()
 }
 
-pub async fn reset(cx: &Context<'_>, own: &Subscription, goal: Goal) -> Planned {
-    stored_only(&own.topic)?;
+pub fn check_past(cx: &Context<'_>, goal: Goal) -> Result<(), PlanError> {
     let now = cx.now();
     if let Goal::Time(time) = goal
         && time > now
@@ -171,6 +170,13 @@ pub async fn reset(cx: &Context<'_>, own: &Subscription, goal: Goal) -> Planned 
         );
         return Err(PlanError::Field("to", why));
     }
+    Ok(())
+}
+
+pub async fn reset(cx: &Context<'_>, own: &Subscription, goal: Goal) -> Planned {
+    stored_only(&own.topic)?;
+    let now = cx.now();
+    check_past(cx, goal)?;
     let parts = own.parts(cx).await?;
     awake(cx, &parts)?;
     let (mut own, mut backlogs) = (own.clone(), Backlog::read_all(cx.client, own, &parts).await?);

@@ -131,13 +131,21 @@ pub(crate) async fn delete_tenant(cx: &Context<'_>, name: &str, force: bool) -> 
     Ok(plan.warning(refused).losing(loss, name).steps([step]))
 }
 
-pub(crate) fn create_namespace(name: &NamespaceName, bundles: Option<u32>) -> Planned {
+pub(crate) async fn create_namespace(
+    cx: &Context<'_>,
+    name: &NamespaceName,
+    bundles: Option<u32>,
+) -> Planned {
     let mut create = Call::on_namespace(routes::CREATE_NAMESPACE, name);
     let mut size = "the brokers' default number of bundles".to_owned();
     if bundles.is_some() {
         let count = valid("bundles", names::within(bundles, &BUNDLES))?;
         create = create.json(&json!({"bundles": {"numBundles": count}}));
         size = plural(count as usize, "bundle");
+    } else if let Ok(settings) = cx.capabilities.configuration().await {
+        size.extend(
+            settings.get("defaultNumberOfNamespaceBundles").map(|count| format!(", {count}")),
+        );
     }
     let check =
         Replies::new([Call::on_namespace(routes::NAMESPACE_POLICIES, name)], move |[policies]| {

@@ -1,13 +1,14 @@
 //! The Changing test: every kind of request, against brokers that do nothing, lose their answer,
 //! or fail halfway. None is ever called done unless it is.
 
-use crate::lab::{Lab, PART, START};
+use crate::lab::{Lab, PART, SCALABLE, START};
 use pulsarscope_client::Error;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
 use pulsarscope_client::transport::BoxFuture;
 use pulsarscope_core::internal::http::{Method, Query, Response};
 use pulsarscope_core::internal::stats::Position;
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_engine::restart::Attendant;
 use pulsarscope_engine::{Context, Report, Request, Unwatched, plan, run};
 use pulsarscope_protocol::jobs::Verdict;
@@ -25,6 +26,7 @@ fn requests() -> Vec<Value> {
     let (paid, quiet) = ("shop/orders/paid", "public/default/quiet");
     let (idle, shared) =
         (json!({"topic": PART, "name": "idle"}), json!({"topic": paid, "name": "fulfilment"}));
+    let on_segments = json!({"topic": SCALABLE, "name": "idle"});
     let places = [json!({"namespace": "public/default"}), json!({"topic": quiet})];
     let isolation =
         json!({"namespaces": ["no/.*"], "primary": ["none.*"], "secondary": [], "parameters": {}});
@@ -63,6 +65,18 @@ fn requests() -> Vec<Value> {
         json!({"expire-messages": {"subscription": idle, "seconds": 60}}),
         json!({"reset-cursor": {"subscription": idle, "goal": {"id": Position::EARLIEST}}}),
         json!({"reset-cursor": {"subscription": shared, "goal": {"time": START - 600_000}}}),
+        policy("policy=anti-affinity-group&namespace=shop/search&f.value=front"),
+        policy("policy=resource-group&namespace=shop/search&f.value=old"),
+        policy(&format!("policy=scalable-topic-auto-scale&topic={SCALABLE}&f.max=9")),
+        json!({"create-scalable-topic": {"topic": "topic://public/default/new", "segments": 2}}),
+        json!({"split-segment": {"topic": SCALABLE, "segment": 2}}),
+        json!({"merge-segments": {"topic": SCALABLE, "segments": [6, 7]}}),
+        json!({"create-scalable-subscription": {"subscription": {"topic": SCALABLE, "name": "new"}, "kind": "queue"}}),
+        json!({"delete-subscription": {"subscription": on_segments, "force": false}}),
+        json!({"clear-backlog": {"subscription": on_segments}}),
+        json!({"reset-cursor": {"subscription": {"topic": SCALABLE, "name": "bidding"}, "goal": {"time": START - 600_000}}}),
+        json!({"delete-topic": {"topic": SCALABLE, "force": true}}),
+        json!({"grant": {"place": {"topic": SCALABLE}, "role": "new", "actions": ["consume"]}}),
         json!({"upload-schema": {"topic": quiet, "schema": {"type": "STRING"}}}),
         json!({"delete-schema": {"topic": paid}}),
         json!({"set-isolation": {"cluster": "us-east", "name": "new", "policy": isolation}}),
@@ -111,7 +125,14 @@ async fn prepared(request: &Value) -> Lab {
     let unload = request.get("unload-subscriptions");
     let needs_extension = unload.is_some_and(|unload| unload.get("fallback").is_none());
     let dialect = if needs_extension { Dialect::Proposals } else { Dialect::Stock };
-    let lab = Lab::new(Config { dialect, ..Config::demo(3, 0) });
+    let is_scalable = request.to_string().contains("topic://");
+    let version = if is_scalable { Version(5, 0, 1) } else { Version(4, 2, 4) };
+    let lab = Lab::new(Config { dialect, version, ..Config::demo(3, 0) });
+    if is_scalable {
+        let create =
+            Call::on_topic(routes::CREATE_SCALABLE_SUBSCRIPTION, &SCALABLE.parse().unwrap());
+        lab.send(create.argument("idle")).await;
+    }
     lab.add_backlog().await;
     lab.thinned("thin", &[0]).await;
     let quiet = "public/default/quiet";

@@ -1,4 +1,4 @@
-use crate::rig::{Setup, outcome, start};
+use crate::rig::{Setup, of_its_kind, outcome, start};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes::TABLE;
 use pulsarscope_core::internal::http::{Method, split_origin};
@@ -8,8 +8,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 #[tokio::test]
 async fn read_only_lets_no_write_and_no_loading_through_on_any_route() {
     let gateway = start(true).await;
-    let idle = "shop/launch/stock-alerts".parse().unwrap();
     for route in TABLE.iter() {
+        let idle = of_its_kind(route, "shop/launch/stock-alerts");
         let call =
             Call { arguments: vec!["us-east".to_owned(); 2], ..Call::on_topic(*route, &idle) };
         for call in [call.clone().flag("authoritative", true), call] {

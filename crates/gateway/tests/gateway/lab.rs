@@ -23,6 +23,8 @@ use tokio::time::{Instant, sleep};
 pub const START: u64 = 1_767_599_400_000;
 /// One of the demo's, with steady traffic.
 pub const PART: &str = "persistent://shop/orders/paid-partition-0";
+/// The demo has it on Pulsar 5.
+pub const SCALABLE: &str = "topic://data/clicks/impressions";
 pub const IDLE: [(&str, &str); 2] = [("topic", PART), ("subscription", "idle")];
 
 pub type View<'a> = &'a [(&'a str, &'a str)];

@@ -2,7 +2,9 @@ use pulsarscope_client::Client;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
+use pulsarscope_client::routes::Route;
 use pulsarscope_client::transport::{InProcess, Transport};
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::Grant;
 use pulsarscope_core::internal::http::{Method, Request, split_origin};
 use pulsarscope_files::config::{SignIn, Token};
@@ -64,6 +66,12 @@ fn screens(name: &str, setup: &Setup, log: Arc<Mutex<Vec<Request>>>) -> Screens 
 
 pub fn call_of(request: &Request) -> Call {
     Call::parse(request.method, split_origin(&request.url).unwrap().1).unwrap()
+}
+
+/// The topic of this name that a route can take.
+pub fn of_its_kind(route: &Route, name: &str) -> TopicName {
+    let domain = if route.pattern.contains("{scalable}") { "topic" } else { "persistent" };
+    format!("{domain}://{name}").parse().unwrap()
 }
 
 pub async fn start(read_only: bool) -> Running {

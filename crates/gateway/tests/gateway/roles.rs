@@ -1,7 +1,6 @@
-use crate::rig::{Running, Setup, outcome};
+use crate::rig::{Running, Setup, of_its_kind, outcome};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes::{PASSIVE, TABLE};
-use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::http::{Method, encode};
 
@@ -30,11 +29,16 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
     let moves_bundles = pattern.starts_with("namespaces/")
         && ["/unload", "/split", "/lookup"].iter().any(|end| pattern.ends_with(end))
         && method == Method::Put;
+    let uses_what_is_shared =
+        ["shadowTopics", "resourcegroup", "persistence/bookie", "antiAffinity"]
+            .iter()
+            .any(|start| call.route.suffix.starts_with(start));
     let of_tenant = (pattern.contains("{namespace}")
         || pattern.contains("{topic}")
+        || pattern.contains("{scalable}")
         || (pattern.contains("{tenant}") && method == Method::Get))
         && !moves_bundles
-        && !(call.route.suffix == "shadowTopics" && effects.writes);
+        && !(uses_what_is_shared && effects.writes);
     let in_scope = match grant.tenants.as_deref() {
         None => true,
         Some([tenant]) => {
@@ -51,9 +55,16 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
         || (pattern == "namespaces/{namespace}" && call.route.suffix.is_empty())
         || (method == Method::Delete
             && call.route.suffix.is_empty()
-            && ["{topic}", "{topic}/partitions", "schemas/{namespace}/{local}/schema"]
-                .contains(&pattern))
-        || ["replication", "offloadPolicies", "shadowTopics"].contains(&call.route.suffix);
+            && [
+                "{topic}",
+                "{topic}/partitions",
+                "scalable/{scalable}",
+                "schemas/{namespace}/{local}/schema",
+            ]
+            .contains(&pattern))
+        || uses_what_is_shared
+        || ["replication", "allowedClusters", "offloadPolicies"].contains(&call.route.suffix)
+        || ["encryptionRequired", "subscriptionAuthMode"].contains(&call.route.suffix);
     let needed = match (method != Method::Get && method != Method::Options) || effects.writes {
         true if structural => Role::Admin,
         true => Role::Operator,
@@ -82,7 +93,9 @@ async fn every_route_with_every_role_and_scope_reaches_the_brokers_only_if_it_ma
     for (route, (topic, is_idle)) in TABLE.iter().flat_map(|route| {
         [(route, ("shop/orders/refunded", false)), (route, ("shop/launch/stock-alerts", true))]
     }) {
-        let topic: TopicName = topic.parse().unwrap();
+        let topic = of_its_kind(route, topic);
+        // These brokers have no scalable topic, so none is loaded.
+        let is_idle = is_idle || topic.is_scalable();
         let first = if route.pattern.contains("{tenant}") { "shop" } else { "us-east" };
         let path = Call {
             arguments: vec![first.to_owned(), "1".to_owned()],
@@ -91,7 +104,10 @@ async fn every_route_with_every_role_and_scope_reaches_the_brokers_only_if_it_ma
         .path()
         .unwrap();
         let call = Call::parse(route.method, &path).unwrap();
-        for (index, grant) in grants.iter().enumerate().filter(|_| !is_idle || call.effects().loads)
+        for (index, grant) in grants
+            .iter()
+            .enumerate()
+            .filter(|_| !is_idle || call.effects().loads || topic.is_scalable())
         {
             gateway.take_calls();
             let (status, body) = outcome(

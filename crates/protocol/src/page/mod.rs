@@ -80,6 +80,7 @@ keyed! {
         TopicMessages = "topic-messages",
         TopicPartitions = "topic-partitions",
         TopicSchema = "topic-schema",
+        TopicSegments = "topic-segments",
         TopicStorage = "topic-storage",
         TopicSubscriptions = "topic-subscriptions",
         TopicTraffic = "topic-traffic",
@@ -115,7 +116,7 @@ impl ScreenName {
             NamespaceAccess | NamespaceManage => Page::Namespace,
             OwnershipTable => Page::Ownership,
             TopicAccess | TopicManage | TopicMessages | TopicPartitions | TopicSchema
-            | TopicStorage | TopicSubscriptions | TopicTraffic => Page::Topic,
+            | TopicSegments | TopicStorage | TopicSubscriptions | TopicTraffic => Page::Topic,
         }
     }
 

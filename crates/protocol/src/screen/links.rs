@@ -97,6 +97,11 @@ pub fn topic_tab(topic: &TopicName, tab: &str, more: Pairs<'_>) -> String {
     )
 }
 
+/// The tab with a topic's partitions, or its segments.
+pub fn parts_tab(topic: &TopicName) -> String {
+    topic_tab(topic, &format!("{}s", topic.part_noun()), &[])
+}
+
 pub fn namespace_tab(namespace: &NamespaceName, tab: &str) -> String {
     to(Page::Namespace, &[(Param::Namespace, namespace.as_str()), (Param::Tab, tab)])
 }

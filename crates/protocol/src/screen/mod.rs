@@ -61,8 +61,23 @@ views! {
         Chart { label: String, unit: Unit, series: Vec<(u64, f64)> },
         /// Amounts side by side, as shares of the bar's width, in a broker's colour.
         Bar { label: String, hue: String, parts: Vec<f32> },
+        /// Stretches of one range, in rows with these labels.
+        Spans { label: String, rows: Vec<String>, spans: Vec<Span> },
         /// Where the result of an action or a job appears.
         Result,
+    }
+
+    pub struct Span {
+        pub name: String,
+        pub detail: String,
+        /// What it is, for one that is too narrow to say.
+        pub title: String,
+        pub href: String,
+        pub class: String,
+        /// As shares of the range.
+        pub left: f32,
+        pub width: f32,
+        pub rows: std::ops::Range<usize>,
     }
 
     #[derive(Copy)]

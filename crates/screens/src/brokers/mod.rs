@@ -3,6 +3,7 @@
 mod bookies;
 mod resource_groups;
 mod settings;
+mod upgrade;
 
 use pulsarscope_engine::broker::{SettingKind, isolation_policies};
 use pulsarscope_protocol::page::{Page, Param};
@@ -51,6 +52,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ("isolation", "Isolation"),
         ("resource-groups", "Resource groups"),
         ("bookies", "Bookies"),
+        ("upgrade", "Upgrade"),
     ];
     let (tabs, chosen) = cx.tabs("Brokers", &tabs.map(|(key, label)| (key, label.to_owned())));
     let (refresh, content) = match chosen {
@@ -58,7 +60,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         1 => (Refresh::Never, settings::compared(cx, &map.brokers).await),
         2 => (Refresh::Live, isolation(cx).await),
         3 => (Refresh::Live, resource_groups::tab(cx).await),
-        _ => (Refresh::Live, bookies::tab(cx).await),
+        4 => (Refresh::Live, bookies::tab(cx).await),
+        _ => (Refresh::Never, upgrade::tab(cx).await),
     };
     let content = match content {
         Err(error) if error.kind() == ErrorKind::Forbidden => {

@@ -12,20 +12,8 @@ use pulsarscope_core::internal::units::{sentence, short_list};
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Cell, Tag, Tone, links};
 use pulsarscope_protocol::views::Broker;
+use pulsarscope_survey::differs_by_design;
 use std::collections::BTreeMap;
-
-/// Each broker has its own address, so these differ by design.
-const OWN: [&str; 9] = [
-    "advertisedAddress",
-    "advertisedListeners",
-    "bindAddress",
-    "bindAddresses",
-    "brokerServicePort",
-    "brokerServicePortTls",
-    "webServicePort",
-    "webServicePortTls",
-    "properties",
-];
 
 type Test<'a> = &'a dyn Fn(&str) -> bool;
 
@@ -76,8 +64,9 @@ pub async fn compared(cx: &ScreenContext<'_>, brokers: &[Broker]) -> Result<Vec<
                 .push(label.to_owned());
         }
     }
-    let differs =
-        |key: &str| !OWN.contains(&key) && settings.get(key).is_some_and(|values| values.len() > 1);
+    let differs = |key: &str| {
+        !differs_by_design(key) && settings.get(key).is_some_and(|values| values.len() > 1)
+    };
     let tests: [(&str, &str, Test<'_>); 4] = [
         ("", "All", &|_| true),
         ("overridden", "Overridden", &|key| overrides.get(key).is_some()),

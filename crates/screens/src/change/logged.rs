@@ -26,17 +26,21 @@ impl PolicyWrite {
         let old = if let Some(Old::Value(old)) = &entry.old { Some(old) } else { None };
         let Some(policy) = written_policy(&call) else { return of_property(&call, entry, old) };
         let (name, payload) = match &call.topic {
-            Some(topic) => (short_name(topic), policy.topic.send),
+            Some(topic) => (short_name(topic), policy.topic?.send),
             None => (call.namespace.as_ref()?.to_string(), policy.namespace?.send),
         };
         let removes = call.route.method == Method::Delete;
         let new = match payload {
             Payload::Nothing => Value::Bool(!removes),
             _ if removes => Value::Null,
-            Payload::Parameter(name) => call.query.get(name).map(parsed).unwrap_or_default(),
-            Payload::Body => entry.value.clone().unwrap_or_default(),
+            Payload::Parameter(name) | Payload::BesideFalse(name) => {
+                call.query.get(name).map(parsed).unwrap_or_default()
+            }
+            Payload::Path => call.arguments.first().cloned().into(),
+            Payload::Body | Payload::Text => entry.value.clone().unwrap_or_default(),
         };
-        let whose = call.arguments.first().map(|name| format!("{name} on ")).unwrap_or_default();
+        let subscription = call.arguments.first().filter(|_| payload != Payload::Path);
+        let whose = subscription.map(|name| format!("{name} on ")).unwrap_or_default();
         let scope = if call.query.flag("isGlobal") { ", for all clusters" } else { "" };
         Some(Self::new(policy, &format!("{whose}{name}{scope}"), old, &new))
     }

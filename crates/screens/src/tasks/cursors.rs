@@ -6,7 +6,7 @@ use crate::parts::{link, text};
 use pulsarscope_client::Error;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_engine::moments::{parse_age, parse_goal, parse_id};
-use pulsarscope_engine::request::{Extent, Subscription};
+use pulsarscope_engine::request::{Extent, Subscription, SubscriptionType};
 use pulsarscope_engine::subscription::SKIPPED;
 use pulsarscope_engine::{Request, names};
 use pulsarscope_protocol::page::Param;
@@ -25,7 +25,7 @@ async fn by_partition(form: &mut Form<'_>) -> Result<Option<Subscription>, Error
     let parts = form.cx.engine().parts(&whole.topic).await?;
     // A link that names a partition must not fall on another, even if only that one is left.
     let is_named = !form.cx.text(Param::Field("partition")).is_empty();
-    let is_parent = parts.iter().any(|part| part.name != whole.topic);
+    let is_parent = parts.iter().any(|part| part.name != whole.topic && !part.name.is_scalable());
     if !(is_parent && (parts.len() > 1 || is_named)) {
         return Ok(Some(whole));
     }
@@ -40,7 +40,16 @@ async fn by_partition(form: &mut Form<'_>) -> Result<Option<Subscription>, Error
 }
 
 pub async fn create(form: &mut Form<'_>) -> Asked {
-    let subscription = subscription(form);
+    let topic = form.topic();
+    let name = form.subject("subscription", "Subscription", "", names::subscription);
+    let is_scalable = topic.as_ref().is_some_and(|topic| topic.is_scalable());
+    let subscription = topic.zip(name).map(|(topic, name)| Subscription { topic, name });
+    if is_scalable {
+        let kind = form.ask("type", "Type").one(&["stream", "queue"]);
+        filled!(subscription, kind);
+        let kind = if kind == "queue" { SubscriptionType::Queue } else { SubscriptionType::Stream };
+        return Ok(Some(Request::CreateScalableSubscription { subscription, kind }));
+    }
     let start = form.ask("start", "Begins at").one(&["latest", "earliest"]);
     let replicated = form.ask("replicated", "Replicate its position").flag();
     filled!(subscription, start);

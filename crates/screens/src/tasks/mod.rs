@@ -8,6 +8,7 @@ mod excerpt;
 mod form;
 mod labels;
 mod on_call;
+mod scalable;
 mod schemas;
 mod topics;
 
@@ -65,6 +66,8 @@ tasks! {
     "compact", "Compact a topic" => topics::compact;
     "offload", "Offload a topic" => topics::offload;
     "delete-topic", "Delete a topic" => topics::delete;
+    "split-segment", "Split a segment" => scalable::split;
+    "merge-segments", "Merge two segments" => scalable::merge;
     "set-property", "Set a property" => labels::set_property;
     "remove-property", "Remove a property" => labels::remove_property;
     "grant", "Grant permissions" => labels::grant;

@@ -8,6 +8,7 @@ pub mod partitions;
 pub mod payload;
 pub mod reading;
 pub mod schema;
+pub mod segments;
 pub mod storage;
 pub mod traffic;
 pub mod versions;
@@ -163,6 +164,11 @@ pub async fn holder<'a>(
     Err(failure.unwrap_or_else(|| Error::new(ErrorKind::NotFound, missing)))
 }
 
+/// The title of a column or card about a topic's parts.
+pub fn part_title(topic: &TopicName) -> &'static str {
+    if topic.is_scalable() { "Segment" } else { "Partition" }
+}
+
 fn partition_cell(name: &TopicName) -> Cell {
-    name.partition_index().map_or_else(|| Cell::figure(None), Cell::count)
+    name.part_number().map_or_else(|| Cell::figure(None), Cell::count)
 }

@@ -1,6 +1,6 @@
 //! A topic's rates and sizes over time, and who is connected to it.
 
-use super::{answered, awake, partition_cell, read_each};
+use super::{answered, awake, part_title, partition_cell, read_each};
 use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
@@ -39,7 +39,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
                     ("client", "Client"),
                 ],
                 &[
-                    ("partition", "Partition"),
+                    ("partition", part_title(&topic)),
                     ("published", "Published"),
                     ("throughput", "Throughput"),
                 ],
@@ -59,7 +59,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
                     ("connected-since", "Connected since"),
                 ],
                 &[
-                    ("partition", "Partition"),
+                    ("partition", part_title(&topic)),
                     ("permits", "Permits"),
                     ("unacknowledged", "Unacknowledged"),
                     ("delivered", "Delivered"),
@@ -75,7 +75,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             keyed(
                 &[("cluster", "Cluster"), ("state", "State")],
                 &[
-                    ("partition", "Partition"),
+                    ("partition", part_title(&topic)),
                     ("backlog", "Backlog"),
                     ("delay", "Send delay"),
                     ("sent", "Sent"),

@@ -6,7 +6,7 @@ use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity, Stage};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::policy::{self, replication};
 use pulsarscope_core::internal::units::{percent, plural, rate, sentence, short_list};
-use pulsarscope_survey::{Survey, SurveyFilter};
+use pulsarscope_survey::{Survey, SurveyFilter, TopicRecord};
 use std::collections::BTreeMap;
 
 /// Below so many messages a second, an uneven topic is chance.
@@ -27,6 +27,10 @@ fn hot_partitions(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
         for (_, parts) in record.topics.headed().filter(|(head, _)| head.partitioned) {
+            // Segments take unequal shares of the keys, and Pulsar splits a hot one by itself.
+            if parts.iter().any(TopicRecord::is_scalable) {
+                continue;
+            }
             // Just after a move some partitions are in no report, and the others would seem hot.
             let rates =
                 parts.iter().map(|part| Some((part, survey.load_of(part, None)?.messages_in)));
@@ -78,13 +82,20 @@ fn ownership(survey: &Survey) -> Vec<Finding> {
         };
         findings.extend(broker.silence.iter().map(silent));
     }
+    // Pulsar 5 by default evens out the load alone, so that counts are uneven by design.
+    let evens_counts = survey.live_brokers().all(|(_, own)| {
+        let settings = own.running.settings.as_ref();
+        settings
+            .and_then(|all| all.get("loadBalancerDistributeBundlesEvenlyEnabled"))
+            .is_none_or(|on| on != "false")
+    });
     for (code, by, severity, statement) in map.balance.iter().flat_map(|balance| {
         [
             ("uneven-load", "load", Severity::Warning, &balance.by_load),
             ("uneven-count", "count", Severity::Note, &balance.by_count),
         ]
     }) {
-        if statement.uneven == Some(true) {
+        if statement.uneven == Some(true) && (by == "load" || evens_counts) {
             let evidence = format!("{} {}", statement.headline, statement.detail);
             let finding = Finding::new(
                 code,

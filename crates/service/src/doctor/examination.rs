@@ -148,6 +148,7 @@ impl Examination {
             surveyor.refresh_enforcer().await;
             if self.area == SurveyFilter::Cluster {
                 surveyor.refresh_processes().await;
+                surveyor.refresh_releases().await;
             }
         }
         self.bookies = Some(match outage {

@@ -150,7 +150,7 @@ impl Inspector {
             self.remember(&mut past, &look, ages);
             looks.push(look);
         }
-        looks.sort_by_key(|look| look.name.partition_index());
+        looks.sort_by_key(|look| look.name.part_number());
 
         let keys = policies::of_all(&looks);
         let still_hold = |(read_at, read, _): &&(u64, Keys, Settings)| {
@@ -184,11 +184,14 @@ impl Inspector {
         });
         let loaded = listed.parts.iter().filter(|part| part.loaded).count();
         for finding in findings.iter_mut().filter(|_| (1..partitions).contains(&loaded)) {
-            finding.evidence +=
-                &format!(" This covers the loaded partitions only, {loaded} of {partitions}.");
+            finding.evidence += &format!(
+                " This covers the loaded {}s only, {loaded} of {partitions}.",
+                topic.part_noun()
+            );
         }
         for finding in findings.iter_mut().filter(|_| sampled) {
-            finding.evidence += &format!(" Of its partitions, {unseen} are still to be looked at.");
+            finding.evidence +=
+                &format!(" Of its {}s, {unseen} are still to be looked at.", topic.part_noun());
         }
         self.add_contacts(&surveyor.survey(), &mut findings);
         let earlier = last.filter(|_| failure.is_some()).and_then(|last| match last.failure {

@@ -10,6 +10,11 @@ use std::collections::BTreeMap;
 /// Asking makes the broker read a message for each subscription.
 const AGES_FRESH_MS: u64 = 30_000;
 
+/// A segment has ledgers too, but no route that shows them.
+fn has_ledgers_to_show(part: &Partition) -> bool {
+    part.name.is_persistent() && !part.name.is_scalable()
+}
+
 pub async fn look(
     client: &Client,
     part: &Partition,
@@ -18,7 +23,7 @@ pub async fn look(
     let (api, target) = (Api(client), part.target());
     let stats = api.stats(&target, &part.name).await?;
     let at = client.transport().now();
-    let internal = match part.name.is_persistent() && wants_ledgers(&stats) {
+    let internal = match has_ledgers_to_show(part) && wants_ledgers(&stats) {
         true => api.internal_stats(&target, &part.name).await.ok(),
         false => None,
     };
@@ -61,7 +66,7 @@ impl Ages {
     pub async fn fill_in(&mut self, client: &Client, part: &Partition, look: &mut Look) -> bool {
         let lagging = lagging(look);
         let is_due = self.read_at.is_none_or(|at| look.at >= at + AGES_FRESH_MS)
-            && part.name.is_persistent()
+            && has_ledgers_to_show(part)
             && lagging.iter().any(|cursor| !self.stands(look, cursor));
         if is_due {
             let times = Api(client).backlog_times(&part.target(), &part.name).await;

@@ -48,7 +48,8 @@ pub fn calls_for(keys: &Keys) -> usize {
 pub async fn read(client: &Client, surveyor: &Surveyor, listed: &Listed, keys: &Keys) -> Settings {
     let (shared, enforcer) = {
         let survey = surveyor.survey();
-        (survey.settings_of(listed.topic.namespace()), survey.facts.enforcer.clone())
+        let owner = listed.parts.iter().find_map(|part| part.owner.as_deref());
+        (survey.settings_on(listed.topic.namespace(), owner), survey.facts.enforcer.clone())
     };
     let rates = Selection { policy: catalogue::find(OWN_RATE).ok(), ..Selection::default() };
     let with_rates = match keys.contains(OWN_RATE) {

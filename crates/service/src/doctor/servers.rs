@@ -4,7 +4,8 @@ use pulsarscope_core::internal::bookies::{BookieState, Bookies, DISK_WARNING};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity, Stage};
 use pulsarscope_core::internal::units::{age, percent, plural, short_list, size};
 use pulsarscope_core::policy::Level;
-use pulsarscope_survey::{Survey, SurveyFilter};
+use pulsarscope_survey::{BrokerRecord, Survey, SurveyFilter};
+use std::collections::BTreeSet;
 
 const DIRECT_MEMORY_WARNING: f64 = 0.9;
 /// A broker that is younger than this, while another is twice as old, has restarted by itself.
@@ -19,7 +20,8 @@ pub fn findings(
     let mut findings =
         Vec::from_iter(bookies.into_iter().flat_map(|own| quorums(survey, area, own)));
     if *area == SurveyFilter::Cluster {
-        findings.extend(brokers(survey, now).into_iter().map(|own| own.at(Stage::Brokers)));
+        let of_brokers = brokers(survey, now).into_iter().chain(differences(survey));
+        findings.extend(of_brokers.map(|own| own.at(Stage::Brokers)));
         let of_bookies = bookies.into_iter().flat_map(each_bookie);
         findings
             .extend(of_bookies.map(|own| own.at(Stage::Bookies).mended_by(Remedy::ShowBookies)));
@@ -65,6 +67,44 @@ fn brokers(survey: &Survey, now: u64) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Only notes, since every rolling change passes through them. A value can be a secret.
+fn differences(survey: &Survey) -> impl Iterator<Item = Finding> {
+    let ids = |brokers: &[&BrokerRecord]| {
+        short_list(&Vec::from_iter(brokers.iter().map(|own| own.id.clone())))
+    };
+    let versions = survey.versions();
+    let told =
+        Vec::from_iter(versions.iter().map(|(version, own)| format!("{version} on {}", ids(own))));
+    let mixed = (versions.len() > 1).then(|| {
+        let finding = Finding::new(
+            "mixed-versions",
+            Severity::Note,
+            "The brokers run different versions",
+            format!("{}. A topic can behave otherwise when its bundle moves.", told.join("; ")),
+            "Finish the upgrade, or take it back.",
+        );
+        finding.mended_by(Remedy::ShowVersions)
+    });
+    let differing = survey.differing_settings();
+    let keys = Vec::from_iter(differing.keys().map(|key| (*key).to_owned()));
+    let odd: BTreeSet<String> = differing.values().flatten().map(|id| (*id).to_owned()).collect();
+    let settings = (!keys.is_empty()).then(|| {
+        let finding = Finding::new(
+            "differing-settings",
+            Severity::Note,
+            "The brokers' settings differ",
+            format!(
+                "Unlike the others of the same version: {}, in {}.",
+                short_list(&Vec::from_iter(odd)),
+                short_list(&keys)
+            ),
+            "Unless that is meant, give them the same broker.conf and restart them.",
+        );
+        finding.mended_by(Remedy::ShowDifferingSettings)
+    });
+    mixed.into_iter().chain(settings)
 }
 
 /// One finding for each quorum that cannot be had.

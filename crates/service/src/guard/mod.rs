@@ -100,9 +100,10 @@ impl Guard {
             return Some(why);
         }
         // An idle topic that is loaded can then be deleted for being inactive.
-        let topic = call.topic.as_ref().filter(|_| call.effects().loads)?;
+        call.topic.as_ref().filter(|_| call.effects().loads)?;
         let why = self.rights.check(Demand::new(Role::Operator, demand.scope)).err()?;
-        let is_idle = !self.console.is_loaded(topic).await;
+        let topic = self.console.surveyor().survey().subject_of(call)?;
+        let is_idle = !self.console.is_loaded(&topic).await;
         is_idle.then(|| format!("it would load an idle topic; {why}"))
     }
 
@@ -200,6 +201,9 @@ impl Guard {
         let size = || format!("({} bytes)", call.body.len()).into();
         let value = match &call.body {
             Body::Empty => None,
+            Body::Json(text) if call.route.is_text && text.len() <= LOGGED_VALUE_BYTES => {
+                Some(String::from_utf8_lossy(text).into())
+            }
             Body::Json(text) if text.len() <= LOGGED_VALUE_BYTES => Some(
                 serde_json::from_slice(text).map_or_else(|_| size(), |own| secrets::masked(&own)),
             ),

@@ -2,7 +2,7 @@
 
 use crate::audit::Old;
 use pulsarscope_client::call::Call;
-use pulsarscope_client::policy_calls::{value_in, written_policy};
+use pulsarscope_client::policy_calls::{read_on_namespace, value_in, written_policy};
 use pulsarscope_client::{Client, ErrorKind, Target, routes};
 use pulsarscope_core::internal::http::{Body, Method, Query};
 use pulsarscope_core::internal::policy::{Policy, field};
@@ -37,10 +37,20 @@ pub async fn read(client: &Client, target: &Target, write: &Call) -> Option<Old>
 
 fn of_policy(write: &Call) -> Option<(Call, Part)> {
     let policy = written_policy(write)?;
-    let route = match write.topic {
-        Some(_) => routes::topic_policy(Method::Get, policy.topic.read),
-        None => routes::namespace_policy(Method::Get, policy.namespace?.read),
+    let (None, Some(namespace)) = (&write.topic, &write.namespace) else {
+        return of_topic_policy(write, policy);
     };
+    Some(match read_on_namespace(namespace, policy) {
+        Some(call) => (call, Part::Policy(policy)),
+        None => {
+            let whole = Call::on_namespace(routes::NAMESPACE_POLICIES, namespace);
+            (whole, Part::Field(policy.namespace?.field.to_owned()))
+        }
+    })
+}
+
+fn of_topic_policy(write: &Call, policy: &'static Policy) -> Option<(Call, Part)> {
+    let route = routes::topic_policy(Method::Get, policy.topic?.read);
     let query = Query::default().with("isGlobal", write.query.get("isGlobal").unwrap_or_default());
     Some((Call { route, query, body: Body::Empty, ..write.clone() }, Part::Policy(policy)))
 }
@@ -67,6 +77,9 @@ fn of_setting(write: &Call) -> Option<(Call, Part)> {
         }
         () if is(&[routes::GRANT_ON_TOPIC, routes::REVOKE_ON_TOPIC]) => {
             (routes::TOPIC_GRANTS, None, Part::Field(last?))
+        }
+        () if is(&[routes::GRANT_ON_SCALABLE, routes::REVOKE_ON_SCALABLE]) => {
+            (routes::SCALABLE_GRANTS, None, Part::Field(last?))
         }
         () if is(&[routes::MERGE_PROPERTIES]) => (routes::NAMESPACE_PROPERTIES, None, sent_keys()?),
         () if is(&[routes::REMOVE_PROPERTY]) => {

@@ -16,12 +16,14 @@ use pulsarscope_client::api::{Api, owned_bundles_call};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::capabilities::Capabilities;
 use pulsarscope_client::explain::{Selection, read_topic};
+use pulsarscope_client::policy_calls::read_on_namespace;
 use pulsarscope_client::transport::{Shared, bounded, boxed};
 use pulsarscope_client::{Client, Error, Target, Wake, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::MIN_GAP_MS;
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::ownership::BundleState;
+use pulsarscope_core::internal::policy::{CATALOGUE, Place};
 use pulsarscope_core::internal::snapshot::{Snapshot, Store};
 use pulsarscope_core::internal::units::{plural, sentence};
 use pulsarscope_engine::replication::{Mode, Sweep};
@@ -152,6 +154,9 @@ async fn record_settings(client: &Client, surveyor: &Surveyor, cluster: &str, wh
     calls.extend(
         namespaces.iter().map(|name| Call::on_namespace(routes::PARTITIONED_NON_PERSISTENT, name)),
     );
+    for policy in CATALOGUE.iter().filter(|policy| policy.is_kept_in(Place::Local)) {
+        calls.extend(namespaces.iter().filter_map(|name| read_on_namespace(name, policy)));
+    }
     if whole {
         calls.extend([
             Call::new(routes::ISOLATION_POLICIES).argument(cluster),

@@ -140,7 +140,7 @@ impl Replay {
                 bundles.range_of(topic).to_string()
             }
             // An inspection asked for the same and more.
-            (routes::STATS, Some(_)) => {
+            (routes::STATS | routes::SEGMENT_STATS, Some(_)) => {
                 let inspected = call.clone().flag("subscriptionBacklogSize", true);
                 let reply = self.snapshot.replies.get(&inspected.path().ok()?)?;
                 return Some(Response::json(reply.status, reply.body.clone()));

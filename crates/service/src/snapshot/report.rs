@@ -11,7 +11,7 @@ pub fn trimmed(body: &[u8], wanted: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
         let bundles = bundles.into_iter().map(|(range, topics)| (range.to_string(), topics));
         object(json, bundles, |json, topics| {
             let (stored, others): (Vec<_>, Vec<_>) =
-                topics.into_iter().partition(|(name, _)| name.starts_with("persistent:"));
+                topics.into_iter().partition(|(name, _)| !name.starts_with("non-persistent:"));
             object(json, [("persistent", stored), ("non-persistent", others)], |json, topics| {
                 object(json, topics, |json, own| json.extend(topic(&own).to_string().bytes()))
             })

@@ -5,8 +5,11 @@ mod subscriptions;
 
 use crate::cluster::Cluster;
 use crate::namespace::{Namespace, Series, Tenure};
+use crate::segments::Segments;
 use crate::topic::{Subscription, Topic, mix};
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::policy::put;
+use pulsarscope_core::internal::scalable::FIRST_RELEASE;
 use pulsarscope_core::{BundleRange, TopicName};
 use serde_json::{Value, json};
 
@@ -199,12 +202,41 @@ pub fn populate(cluster: &mut Cluster, topics: u32) {
     edit(cluster, "iot/telemetry", |namespace| {
         namespace.series = Series::new("sensor", sensors, scale)
     });
+    if cluster.version(0) >= FIRST_RELEASE {
+        add_scalable_topic(cluster);
+    }
     set_policies(cluster);
     place_bundles(cluster);
     add_troubles(cluster);
     subscriptions::add_troubles(cluster);
     subscriptions::add_replication(cluster);
     everyday::furnish(cluster);
+}
+
+/// It has grown through a busy morning, and shrunk a little since.
+fn add_scalable_topic(cluster: &mut Cluster) {
+    let ago = |minutes: u64| cluster.now.saturating_sub(minutes * 60_000);
+    let mut segments = Segments::even(2, ago(2900));
+    segments.split(0, ago(310));
+    segments.split(1, ago(295));
+    segments.split(3, ago(240));
+    segments.merge(4, 5, ago(35));
+    let subscriptions = vec![
+        Subscription::new("warehouse", "Exclusive", 1),
+        Subscription::new("bidding", "Shared", 2),
+    ];
+    let topic = Topic {
+        segments,
+        rate: 2400.0,
+        message_size: 380.0,
+        producers: 1,
+        subscriptions,
+        ..Topic::default()
+    };
+    edit(cluster, "data/clicks", |namespace| {
+        let name = TopicName::in_domain(Domain::Scalable, &namespace.name, "impressions");
+        namespace.topics.insert(name, topic);
+    });
 }
 
 fn edit(cluster: &mut Cluster, name: &str, change: impl FnOnce(&mut Namespace)) {

@@ -1,7 +1,7 @@
 //! Clusters, brokers and their statistics.
 
 use super::Exchange;
-use crate::cluster::{OTHER_DYNAMIC, VERSION};
+use crate::cluster::OTHER_DYNAMIC;
 use crate::reply::{Reply, bare, done, ok, refusal, require};
 use crate::{Health, LoadManager, stats};
 use pulsarscope_core::BundleRange;
@@ -13,7 +13,7 @@ use serde_json::{Map, json};
 pub fn route(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
     match (exchange.method, segments) {
         (Get, ["clusters"]) => return ok(json!([exchange.cluster.name])),
-        (Get, ["brokers", "version"]) => return bare(VERSION),
+        (Get, ["brokers", "version"]) => return bare(exchange.version()),
         (Get, ["brokers", "ready"]) => return bare("ok"),
         (_, ["clusters" | "brokers" | "broker-stats" | "bookies" | "resourcegroups", ..]) => {
             exchange.require_superuser()?

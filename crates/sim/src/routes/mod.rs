@@ -8,6 +8,7 @@ mod grants;
 mod namespaces;
 mod policies;
 mod resource_groups;
+mod scalable;
 mod schemas;
 mod storage;
 mod subscriptions;
@@ -18,8 +19,11 @@ mod validation;
 use crate::Caller;
 use crate::cluster::Cluster;
 use crate::reply::{Reply, error_page, refusal, require};
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::http::{Method, Query, Request, Response, decode};
 use pulsarscope_core::internal::policy::field;
+use pulsarscope_core::internal::scalable::FIRST_RELEASE;
+use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::Value;
 
@@ -45,6 +49,8 @@ pub fn handle(
     let segments: Option<Vec<String>> = path.trim_matches('/').split('/').map(decode).collect();
     let body = if request.body.is_empty() {
         Ok(Value::Null)
+    } else if path.ends_with("/antiAffinity") {
+        Ok(String::from_utf8_lossy(&request.body).into())
     } else {
         serde_json::from_slice(&request.body)
     };
@@ -73,9 +79,11 @@ impl Exchange<'_> {
             _ => return self.no_route(),
         };
         let (area, named, rest) = match rest {
-            [area @ ("namespaces" | "persistent" | "non-persistent" | "schemas"), rest @ ..]
-                if rest.len() >= name_length =>
-            {
+            [
+                area @ ("namespaces" | "persistent" | "non-persistent" | "schemas" | "scalable"
+                | "segment"),
+                rest @ ..,
+            ] if rest.len() >= name_length => {
                 let (name, rest) = rest.split_at(name_length);
                 (*area, name.join("/"), rest)
             }
@@ -94,6 +102,16 @@ impl Exchange<'_> {
         }
         self.require_tenant_admin(namespace.tenant(), 403)?;
         match rest {
+            _ if ["scalable", "segment"].contains(&area) && self.version() < FIRST_RELEASE => {
+                self.no_route()
+            }
+            _ if area == "scalable" && !lookup => scalable::route(self, &namespace, rest),
+            [local, rest @ ..] if area == "segment" && lookup => topics::lookup(
+                self,
+                &TopicName::in_domain(Domain::Segment, &namespace, *local),
+                rest,
+            ),
+            _ if ["scalable", "segment"].contains(&area) => self.no_route(),
             [local, rest @ ..] if area == "schemas" => {
                 let local = decode(local).ok_or_else(|| error_page(500))?;
                 schemas::route(self, &TopicName::from_parts(true, &namespace, local), rest)
@@ -112,6 +130,10 @@ impl Exchange<'_> {
             }
             [] => self.no_route(),
         }
+    }
+
+    pub fn version(&self) -> Version {
+        self.cluster.version(self.broker)
     }
 
     /// The web server writes no page for a PUT or DELETE.

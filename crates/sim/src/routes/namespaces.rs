@@ -5,6 +5,7 @@ use crate::reply::{Reply, done, ok, refusal, require};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::http::Method::{Delete, Get, Options, Post, Put};
 use pulsarscope_core::internal::policy::{field, number, put};
+use pulsarscope_core::internal::scalable::FIRST_RELEASE;
 
 pub fn tenants(exchange: &mut Exchange<'_>, segments: &[&str]) -> Reply {
     match segments {
@@ -58,7 +59,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &NamespaceName, segments: &[&str
         (Put, []) => create(exchange, name),
         (Get, []) => {
             let namespace = exchange.cluster.namespace(name)?;
-            let mut policies = namespace.policies.clone();
+            let mut policies = policies::document(exchange, name)?;
             put(&mut policies, "bundles", namespace.boundaries());
             ok(policies)
         }
@@ -94,7 +95,9 @@ pub fn route(exchange: &mut Exchange<'_>, name: &NamespaceName, segments: &[&str
             put(document, "properties", properties.into());
             done()
         }
-        (_, [suffix]) => policies::on_namespace(exchange, name, suffix),
+        (_, [_] | ["persistence" | "resourcegroup", _]) => {
+            policies::on_namespace(exchange, name, &segments.join("/"))
+        }
         _ => exchange.no_route(),
     }
 }
@@ -103,6 +106,7 @@ fn create(exchange: &mut Exchange<'_>, name: &NamespaceName) -> Reply {
     require(exchange.cluster.tenants.contains_key(name.tenant()), 404, "Tenant does not exist")?;
     require(exchange.cluster.namespace(name).is_err(), 409, "Namespace already exists")?;
     let bundles = match number(field(&exchange.body, "bundles"), "numBundles") {
+        0 if exchange.version() >= FIRST_RELEASE => 32,
         0 => 4,
         count => u32::try_from(count)
             .ok()

@@ -2,16 +2,18 @@
 
 use super::{Exchange, topics, validation};
 use crate::Dialect;
-use crate::reply::{Reply, done, error_page, ok, require};
+use crate::reply::{Reply, bare, done, error_page, ok, require};
 use pulsarscope_core::internal::http::Method::{self, Delete, Get};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::{
-    Applied, CATALOGUE, Kind, Payload, Policy, Reading, Removal, Shape, Subject, applied, field,
-    put, replication,
+    Applied, CATALOGUE, Kind, Payload, Place, Policy, Reading, Removal, Shape, Subject, applied,
+    field, put, replication,
 };
 use pulsarscope_core::policy::{Level, NamespacePolicies};
 use pulsarscope_core::{NamespaceName, TopicName};
 use serde_json::{Map, Value, json};
+
+const WITH_REPLICATOR: &str = "auto-update-schema-with-replicator";
 
 /// The policies at a suffix: one, or both quotas. A write names the quota type that it means.
 fn addressed(exchange: &Exchange<'_>, at: impl Fn(&Policy) -> bool) -> Vec<&'static Policy> {
@@ -35,6 +37,7 @@ fn written(
     exchange: &Exchange<'_>,
     policy: &Policy,
     payload: Payload,
+    last_part: &str,
 ) -> Result<Option<Value>, Response> {
     let mut value = match payload {
         Payload::Nothing => json!(exchange.method != Delete),
@@ -42,7 +45,9 @@ fn written(
         Payload::Parameter(name) => {
             json!(exchange.query.get(name).and_then(|text| text.parse::<i64>().ok()))
         }
-        Payload::Body => exchange.body.clone(),
+        Payload::Path => json!(last_part),
+        Payload::BesideFalse(name) => json!(exchange.query.flag(name)),
+        Payload::Body | Payload::Text => exchange.body.clone(),
     };
     if value.is_null() {
         return Ok(None);
@@ -51,9 +56,8 @@ fn written(
     // Java gives every number and flag of an object a value.
     for (name, kind) in policy.shape.fields() {
         match kind {
-            _ if name.is_empty()
-                || policy.shape == Shape::Offload
-                || !field(&value, name).is_null() => {}
+            _ if name.is_empty() || policy.shape.keeps_gaps() || !field(&value, name).is_null() => {
+            }
             Kind::Int | Kind::Long | Kind::Float => put(&mut value, name, json!(0)),
             Kind::Flag => put(&mut value, name, json!(false)),
             _ => {}
@@ -64,9 +68,11 @@ fn written(
 
 fn answer(policies: &[&Policy], value_of: impl Fn(&Policy) -> Option<Value>) -> Reply {
     match policies {
-        [policy] => {
-            value_of(policy).filter(|value| !value.is_null()).map_or(Ok(Response::empty(200)), ok)
-        }
+        [policy] => match value_of(policy).unwrap_or_default() {
+            Value::Null => Ok(Response::empty(200)),
+            Value::String(name) if policy.shape == Shape::Name => bare(name),
+            value => ok(value),
+        },
         quotas => {
             let entry = |policy: &&Policy| {
                 Some((
@@ -81,31 +87,79 @@ fn answer(policies: &[&Policy], value_of: impl Fn(&Policy) -> Option<Value>) -> 
 
 pub fn on_namespace(exchange: &mut Exchange<'_>, name: &NamespaceName, suffix: &str) -> Reply {
     let method = exchange.method;
-    let policies = addressed(exchange, |policy| {
+    let (first, last) = suffix.split_once('/').unwrap_or((suffix, ""));
+    let mut policies = addressed(exchange, |policy| {
         policy.namespace.is_some_and(|route| match (method, route.remove) {
+            _ if route.since > exchange.version() && policy.key != replication::KEY => false,
             (Get, _) => route.read == suffix,
             (Delete, Removal::DeleteAt(other)) => other == suffix,
             (Delete, remove) => {
                 route.write == suffix
                     && (remove == Removal::Delete || route.send == Payload::Nothing)
             }
-            _ => route.write == suffix && route.method == method,
+            _ if route.method != method => false,
+            _ => match route.send {
+                Payload::Path => route.write == format!("{first}/{{name}}") && !last.is_empty(),
+                Payload::BesideFalse(name) => {
+                    route.write == suffix && exchange.query.get(name).is_some()
+                }
+                _ => route.write == suffix,
+            },
         })
     });
-    let Some((policy, route)) =
-        policies.first().and_then(|policy| Some((*policy, policy.namespace?)))
-    else {
+    // One write can carry two policies.
+    if method != Get
+        && let Some(second) = policies.pop_if(|last| last.key == WITH_REPLICATOR)
+    {
+        store(exchange, name, second, last)?;
+    }
+    let Some(policy) = policies.first() else {
         // The path fits the route that deletes a bundle.
         return if method == Delete { exchange.no_route() } else { Err(error_page(405)) };
     };
+    if method != Get {
+        return store(exchange, name, policy, last);
+    }
+    let settings = exchange.cluster.settings(Subject::Namespace(name.clone()), None)?;
+    answer(&policies, |policy| {
+        let at = |level| settings.reading(policy, level)?.value().cloned();
+        at(Level::Namespace).or_else(|| match policy.namespace? {
+            route if route.place == Place::FilledByBroker => at(Level::Broker),
+            route => route.unset.map(|_| policy.unset()),
+        })
+    })
+}
+
+/// The namespace's document as Pulsar gives it.
+pub fn document(exchange: &Exchange<'_>, name: &NamespaceName) -> Result<Value, Response> {
+    let mut document = exchange.cluster.namespace(name)?.policies.clone();
+    for route in CATALOGUE.iter().filter_map(|policy| policy.namespace) {
+        match (route.place, document.as_object_mut()) {
+            (Place::Local, Some(fields)) => drop(fields.remove(route.field)),
+            (Place::FilledByBroker, Some(fields)) => {
+                let of_broker = exchange.cluster.is_on("isAllowAutoUpdateSchemaEnabled");
+                fields.entry(route.field).or_insert(of_broker.into());
+            }
+            _ => {}
+        }
+    }
+    Ok(document)
+}
+
+fn store(
+    exchange: &mut Exchange<'_>,
+    name: &NamespaceName,
+    policy: &'static Policy,
+    last_part: &str,
+) -> Reply {
     let cluster = exchange.cluster.name.clone();
     let settings = exchange.cluster.settings(Subject::Namespace(name.clone()), None)?;
-    if method == Get {
-        return answer(&policies, |policy| {
-            settings.reading(policy, Level::Namespace)?.value().cloned()
-        });
+    let payload = policy.namespace.map_or(Payload::Body, |route| route.send);
+    let value = written(exchange, policy, payload, last_part)?;
+    if let (Payload::Path, Some(_)) = (payload, &value) {
+        let exists = exchange.cluster.resource_groups.contains_key(last_part);
+        require(exists, 412, "ResourceGroup does not exist")?;
     }
-    let value = written(exchange, policy, route.send)?;
     value
         .iter()
         .try_for_each(|value| validation::check(&settings, policy, Level::Namespace, value))?;
@@ -117,7 +171,7 @@ pub fn on_namespace(exchange: &mut Exchange<'_>, name: &NamespaceName, suffix: &
 }
 
 fn takes(policy: &Policy, method: Method, suffix: &str) -> bool {
-    let route = policy.topic;
+    let Some(route) = policy.topic else { return false };
     match method {
         Get => route.read == suffix,
         Delete => {
@@ -134,7 +188,10 @@ pub fn on_topic(
     suffix: &str,
     subscription: Option<&str>,
 ) -> Reply {
-    let policies = addressed(exchange, |policy| takes(policy, exchange.method, suffix));
+    let policies = addressed(exchange, |policy| {
+        takes(policy, exchange.method, suffix)
+            && policy.topic.is_some_and(|route| route.scalable == name.is_scalable())
+    });
     let Some(policy) = policies.first().copied().filter(|_| !name.namespace().is_v1()) else {
         return exchange.no_route();
     };
@@ -144,19 +201,22 @@ pub fn on_topic(
         "Topic level policies is disabled",
     )?;
     require(
-        name.partition_index().is_none(),
+        name.part_number().is_none(),
         412,
         "Not allowed to set/get topic policy for a partition",
     )?;
     let topic = topics::existing(exchange, name)?;
-    exchange.at_owner(&if topic.partitions > 0 { name.partition(0) } else { name.clone() })?;
+    if !name.is_scalable() {
+        exchange.at_owner(&if topic.partitions > 0 { name.partition(0) } else { name.clone() })?;
+    }
 
-    let global = exchange.query.flag("isGlobal") && policy.topic.global.is_some();
+    let global = exchange.query.flag("isGlobal") && policy.has_global();
     let level = if global { Level::TopicGlobal } else { Level::TopicLocal };
     let settings = exchange.cluster.settings(Subject::Topic(name.clone()), Some(&topic))?;
     let slot = |policy: &Policy| (policy.key, subscription.map(str::to_owned));
     if exchange.method != Get {
-        let value = written(exchange, policy, policy.topic.send)?;
+        let payload = policy.topic.map_or(Payload::Body, |route| route.send);
+        let value = written(exchange, policy, payload, "")?;
         value.as_ref().map_or_else(
             || validation::check_removal(&settings, policy, level),
             |value| validation::check(&settings, policy, level, value),
@@ -179,9 +239,9 @@ pub fn on_topic(
         exchange.cluster.apply_policies_of(name);
         return done();
     }
-    if !exchange.query.flag("applied") || policy.topic.applied == Applied::Missing {
+    if !exchange.query.flag("applied") || policy.applied() == Applied::Missing {
         let record = if global { &topic.global } else { &topic.local };
-        let unset = |policy: &Policy| policy.topic.unset_reads_false.then_some(json!(false));
+        let unset = |policy: &Policy| policy.unset_reads_false().then_some(json!(false));
         return answer(&policies, |policy| {
             record.as_ref().and_then(|record| record.get(&slot(policy)).cloned()).or(unset(policy))
         });
@@ -194,7 +254,7 @@ pub fn on_topic(
             .all(|level| settings.reading(policy, *level) == Some(Reading::Unset))
     };
     // As on a real broker, asking for the applied quota leaves the defaults in the namespace.
-    if policy.topic.applied == Applied::WholeMap && policies.iter().all(unset) {
+    if policy.applied() == Applied::WholeMap && policies.iter().all(unset) {
         let defaults =
             reply.as_ref().ok().and_then(|reply| serde_json::from_slice(&reply.body).ok());
         put(

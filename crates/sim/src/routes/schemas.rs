@@ -3,6 +3,7 @@
 use super::Exchange;
 use crate::reply::{Reply, error_page, ok, refusal};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::Domain;
 use pulsarscope_core::internal::http::Method::{Delete, Get, Post};
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::{field, text};
@@ -18,6 +19,10 @@ fn refusal_page(status: u16, reason: &str) -> Response {
 
 pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -> Reply {
     exchange.at_owner(name)?;
+    // A scalable topic has its schemas under the same name.
+    let scalable = TopicName::in_domain(Domain::Scalable, name.namespace(), name.local_name());
+    let is_scalable = exchange.cluster.namespace(name.namespace())?.topic(&scalable).is_some();
+    let name = if is_scalable { &scalable } else { name };
     let (missing, sent, now) =
         (|| refusal(404, "Schema not found"), exchange.body.clone(), exchange.cluster.now);
     let schemas = &mut exchange

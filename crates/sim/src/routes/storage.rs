@@ -17,7 +17,7 @@ fn integer(text: &str) -> Result<i64, Response> {
 
 pub fn read_entries(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -> Reply {
     let is_parent =
-        topics::existing(exchange, name)?.partitions > 0 && name.partition_index().is_none();
+        topics::existing(exchange, name)?.partitions > 0 && name.part_number().is_none();
     require(
         !is_parent && name.is_persistent(),
         405,

@@ -46,7 +46,7 @@ pub fn route(
 
 /// Here a subscription is on all partitions or none, so the calls for the others only place its cursor.
 fn create(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
-    if name.partition_index().is_none() && !topics::existing(exchange, name)?.missing.is_empty() {
+    if name.part_number().is_none() && !topics::existing(exchange, name)?.missing.is_empty() {
         let creates = exchange.cluster.is_on("allowAutoTopicCreation");
         require(creates, 412, "Topic does not exist and cannot be auto-created")?;
         let topic = exchange.cluster.namespace_mut(name.namespace())?.topic_mut(name);
@@ -55,7 +55,7 @@ fn create(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
     let topic = topics::wake_all(exchange, name)?;
     let is_new = find(exchange, name, own).map_or(true, |known| {
         !known.moved.is_empty()
-            && name.partition_index().is_some_and(|index| !known.moved.contains_key(&index))
+            && name.part_number().is_some_and(|index| !known.moved.contains_key(&index))
     });
     require(is_new, 409, "Subscription already exists for topic")?;
     exchange.cluster.subscribe(name, own, Some(exchange.query.flag("replicated")));
@@ -63,7 +63,7 @@ fn create(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
         let part = topics::wake(exchange, &name)?;
         let moved =
             Flow::new(exchange.cluster, &part).moving_to(cursors::before_id(&part, &exchange.body));
-        find(exchange, &name, own)?.moved.insert(name.partition_index().unwrap_or(0), moved);
+        find(exchange, &name, own)?.moved.insert(name.part_number().unwrap_or(0), moved);
     }
     done()
 }
@@ -94,7 +94,7 @@ fn replication(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Repl
     let topic = topics::wake_all(exchange, name)?;
     require(name.is_persistent(), 405, "Not allowed on a non-persistent topic")?;
     let parts = Namespace::names_of(name, &topic);
-    let indexes = || parts.iter().map(|part| part.partition_index().unwrap_or(0));
+    let indexes = || parts.iter().map(|part| part.part_number().unwrap_or(0));
     let (enabled, forced) = (
         exchange.cluster.is_on("enableReplicatedSubscriptions"),
         exchange.cluster.forces_replication(Subject::Topic(name.base()), Some(&topic)),
@@ -167,6 +167,6 @@ fn unload(exchange: &mut Exchange<'_>, name: &TopicName, own: &str) -> Reply {
     exchange.at(namespace.owner(range).ok_or_else(not_loaded)?, None)?;
     namespace.loaded(range).find(|part| part.name == *name).ok_or_else(not_loaded)?;
     let now = exchange.cluster.now;
-    find(exchange, name, own)?.reconnect(name.partition_index().unwrap_or(0), now);
+    find(exchange, name, own)?.reconnect(name.part_number().unwrap_or(0), now);
     done()
 }

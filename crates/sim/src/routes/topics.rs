@@ -20,6 +20,7 @@ pub fn list(
     let namespace = exchange.cluster.namespace(name)?;
     let shown = |topic: &TopicName| {
         topic.is_persistent() == persistent
+            && !topic.is_scalable()
             && (exchange.query.flag("includeSystemTopic") || !topic.is_system())
     };
     let range = |text: &str| {
@@ -110,7 +111,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
                 exchange.at_owner(name)?;
             }
             let topic = existing(exchange, name)?;
-            ok(if name.partition_index().is_none() && topic.partitions > 0 {
+            ok(if name.part_number().is_none() && topic.partitions > 0 {
                 json!({"partitions": topic.partitions, "deleted": false, "properties": topic.properties})
             } else {
                 json!({"partitions": 0, "deleted": false})
@@ -121,7 +122,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
             let topic = existing(exchange, name)?;
             // Each loading writes the list of ledgers anew.
             let version =
-                topic.reloaded.get(&name.partition_index().unwrap_or(0)).map_or(0, |at| at + 1);
+                topic.reloaded.get(&name.part_number().unwrap_or(0)).map_or(0, |at| at + 1);
             let cursors = topic.subscriptions.iter().map(|each| (encode(&each.name), json!({})));
             let cursors: Map<_, _> = cursors.collect();
             let topic = std::borrow::Cow::Owned(topic);
@@ -132,7 +133,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
         (Get, [which @ ("stats" | "internalStats")]) => {
             exchange.at_owner(name)?;
             let is_parent =
-                existing(exchange, name)?.partitions > 0 && name.partition_index().is_none();
+                existing(exchange, name)?.partitions > 0 && name.part_number().is_none();
             require(!is_parent, 404, format!("Topic {name} not found"))?;
             let part = wake(exchange, name)?;
             ok(if *which == "stats" {
@@ -190,7 +191,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
 }
 
 fn create(exchange: &mut Exchange<'_>, name: &TopicName, partitions: u32) -> Reply {
-    require(name.partition_index().is_none(), 412, "Can't create a topic with a partition's name")?;
+    require(name.part_number().is_none(), 412, "Can't create a topic with a partition's name")?;
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
     require(namespace.topic(name).is_none(), 409, "This topic already exists")?;
     namespace.topics.insert(name.clone(), Topic { partitions, ..Topic::default() });
@@ -221,7 +222,7 @@ fn delete(exchange: &mut Exchange<'_>, name: &TopicName, partitioned: bool) -> R
     let topic = existing(exchange, name)?;
     require(!partitioned || topic.partitions > 0, 404, "Partitioned topic does not exist")?;
     require(
-        partitioned || topic.partitions == 0 || name.partition_index().is_some(),
+        partitioned || topic.partitions == 0 || name.part_number().is_some(),
         409,
         format!(
             "{name} is a partitioned topic, instead of calling delete topic, please call delete-partitioned-topic."
@@ -233,7 +234,7 @@ fn delete(exchange: &mut Exchange<'_>, name: &TopicName, partitioned: bool) -> R
         "Topic has active producers/subscriptions",
     )?;
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
-    if let Some(index) = name.partition_index() {
+    if let Some(index) = name.part_number() {
         namespace.topic_mut(name).into_iter().for_each(|topic| topic.missing.extend([index]));
         namespace.woken.remove(name);
         return done();
@@ -250,7 +251,7 @@ fn unload(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
     let namespace = exchange.cluster.namespace_mut(name.namespace())?;
     namespace.woken.retain(|topic| !parts.contains(topic));
     if let Some(topic) = namespace.topic_mut(name) {
-        for index in parts.iter().map(|part| part.partition_index().unwrap_or(0)) {
+        for index in parts.iter().map(|part| part.part_number().unwrap_or(0)) {
             let earliest = topic.reloaded.get(&index).map_or(now, |last| last + 1);
             topic.reloaded.insert(index, now.max(earliest));
             topic

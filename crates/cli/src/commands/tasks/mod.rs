@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub mod labels;
+pub mod scalable;
 pub mod subscriptions;
 pub mod tenancy;
 pub mod topics;

@@ -4,6 +4,7 @@
 mod clients;
 mod replicators;
 mod servers;
+mod transactions;
 
 use crate::Case;
 use crate::cluster::{Cluster, Description, Remote, kill};
@@ -24,7 +25,7 @@ use tokio::time::{Instant, sleep};
 const PATIENCE: Duration = Duration::from_secs(200);
 
 pub fn all() -> Vec<Case> {
-    [clients::CASES, replicators::CASES, servers::CASES].concat()
+    [clients::CASES, transactions::CASES, replicators::CASES, servers::CASES].concat()
 }
 
 fn real(cluster: &Cluster) -> (&Description, &Remote) {

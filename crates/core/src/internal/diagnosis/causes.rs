@@ -1,6 +1,6 @@
 //! The rules, for one subscription on one partition. The first that holds names the cause.
 
-use super::{Look, gained, keys};
+use super::{Look, gained, keys, segments};
 use crate::internal::policy::{Merge, catalogue, number};
 use crate::internal::stats::{ConsumerStats, Position, SubscriptionStats};
 use crate::policy::{Explanation, Settings};
@@ -31,7 +31,7 @@ pub const OWN_RATE: &str = "subscription-level-dispatch-rate";
 /// Pulsar's rates are averages over this.
 const REPORT_PERIOD_S: f64 = 60.0;
 const LONG_STUCK_MS: u64 = 150_000;
-const NEEDS_SECOND_LOOK: &str =
+pub const NEEDS_SECOND_LOOK: &str =
     "It takes a second look, a few seconds later, to see whether it moves.";
 
 pub struct Evidence<'a> {
@@ -63,10 +63,13 @@ impl<'a> Evidence<'a> {
     ) -> Self {
         let movement = earlier.and_then(|earlier| {
             let before = earlier.stats.subscriptions.get(name)?;
+            let counted = gained(look.stats.msg_in_counter, earlier.stats.msg_in_counter)
+                .zip(gained(own.msg_out_counter, before.msg_out_counter));
+            let (arrived, delivered) = counted.or(segments::least_flow(look, own, before))?;
             Some(Movement {
                 seconds: look.seconds_since(earlier)?,
-                arrived: gained(look.stats.msg_in_counter, earlier.stats.msg_in_counter)?,
-                delivered: gained(own.msg_out_counter, before.msg_out_counter)?,
+                arrived,
+                delivered,
                 growth: own.due().saturating_sub(before.due()),
                 own: before,
                 look: earlier,
@@ -123,10 +126,21 @@ impl<'a> Evidence<'a> {
     }
 
     /// Any consumer of a Shared subscription can take any message.
-    fn lacks_permits(&self) -> bool {
+    pub fn lacks_permits(&self) -> bool {
         let needed =
             if self.own.kind.as_deref() == Some("Shared") { self.own.consumers.len() } else { 1 };
         self.starved().len() >= needed
+    }
+
+    /// The key of the policy that blocks it or one of its consumers.
+    pub fn unacked_limit(&self) -> Option<&'static str> {
+        let mut consumers = self.own.consumers.iter();
+        match self.own.blocked_subscription_on_unacked_msgs {
+            true => Some("max-unacked-messages-per-subscription"),
+            false => consumers
+                .any(|consumer| consumer.blocked_consumer_on_unacked_msgs)
+                .then_some("max-unacked-messages-per-consumer"),
+        }
     }
 
     pub fn hot_key(&self) -> Option<keys::HotKey<'a>> {
@@ -233,14 +247,7 @@ pub fn cause(evidence: &Evidence<'_>) -> Option<Cause> {
     {
         return Some(Cause::OnlyDelayed);
     }
-    let unacked_limit = match own.blocked_subscription_on_unacked_msgs {
-        true => Some("max-unacked-messages-per-subscription"),
-        false => own
-            .consumers
-            .iter()
-            .any(|consumer| consumer.blocked_consumer_on_unacked_msgs)
-            .then_some("max-unacked-messages-per-consumer"),
-    };
+    let unacked_limit = evidence.unacked_limit();
     let Some(movement) = movement else {
         return Some(
             unacked_limit

@@ -78,6 +78,8 @@ pub enum Remedy {
     ShowMessages,
     ShowPartitions,
     ShowBookies,
+    ShowVersions,
+    ShowDifferingSettings,
 }
 
 /// The namespace properties that say who to call.
@@ -129,7 +131,7 @@ pub struct Finding {
     pub remote: Option<String>,
     /// The broker or bookie that it is about.
     pub server: Option<String>,
-    /// Those that it holds for; empty if the topic has none.
+    /// Those that it holds for, or a scalable topic's segments; empty if the topic has none.
     pub partitions: Vec<u32>,
     pub headline: String,
     pub evidence: String,

@@ -7,6 +7,7 @@ mod keys;
 mod producers;
 mod quota;
 mod replicators;
+mod segments;
 mod transactions;
 mod wording;
 
@@ -75,12 +76,10 @@ impl Look {
         (self.at >= earlier.at + MIN_GAP_MS).then(|| (self.at - earlier.at) as f64 / 1000.0)
     }
 
-    /// ` on partition 2`, or nothing.
+    /// ` on partition 2`, ` on segment 2`, or nothing.
     fn on_partition(&self) -> String {
-        self.name
-            .partition_index()
-            .map(|index| format!(" on partition {index}"))
-            .unwrap_or_default()
+        let on = |number| format!(" on {} {number}", self.name.part_noun());
+        self.name.part_number().map(on).unwrap_or_default()
     }
 }
 
@@ -98,7 +97,11 @@ pub fn diagnose(case: &Case<'_>) -> Vec<Finding> {
             look.stats.subscriptions.iter().filter(|(name, _)| !is_internal_cursor(name))
         {
             let evidence = Evidence::new(case.settings, name, own, look, *earlier);
-            if let Some(cause) = causes::cause(&evidence) {
+            let cause = match case.topic.is_scalable() {
+                true => segments::cause(case, &evidence),
+                false => causes::cause(&evidence),
+            };
+            if let Some(cause) = cause {
                 groups.entry((name, cause)).or_default().push(evidence);
             }
         }

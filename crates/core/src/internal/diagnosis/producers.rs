@@ -32,7 +32,7 @@ pub fn findings(case: &Case<'_>) -> Vec<Finding> {
             .iter()
             .filter_map(|(look, earlier)| Some((look, rule(case, look, *earlier)?)));
         let (looks, found): (Vec<&&Look>, Vec<Finding>) = found.unzip();
-        let partitions = looks.iter().filter_map(|look| look.name.partition_index()).collect();
+        let partitions = looks.iter().filter_map(|look| look.name.part_number()).collect();
         Some(Finding { partitions, ..found.into_iter().min_by_key(|own| own.severity)? })
     };
     let mut findings: Vec<Finding> = RULES.iter().filter_map(of_rule).collect();

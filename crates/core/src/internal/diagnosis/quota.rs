@@ -114,10 +114,12 @@ impl<'a> Pressure<'a> {
             ),
             _ => return None,
         };
-        let index = self.look.name.partition_index();
+        let index = self.look.name.part_number();
         let evidence = format!(
             "The backlog{} is {}, {}% of the quota. {} Furthest behind is {}.",
-            index.map(|index| format!(" of partition {index}")).unwrap_or_default(),
+            index
+                .map(|index| format!(" of {} {index}", self.look.name.part_noun()))
+                .unwrap_or_default(),
             self.used,
             (self.share * 100.0) as u64,
             self.quota.sentence(),

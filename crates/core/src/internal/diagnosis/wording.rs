@@ -37,7 +37,7 @@ pub fn finding(case: &Case<'_>, cause: Cause, all: &[Evidence<'_>]) -> Option<Fi
     let backlog =
         Backlog::total(all.iter().map(|own| Backlog::of_subscription(own.look, own.name, own.own)));
     let partitions: Vec<u32> =
-        all.iter().filter_map(|evidence| evidence.look.name.partition_index()).collect();
+        all.iter().filter_map(|evidence| evidence.look.name.part_number()).collect();
     let some_only = all.len() < case.partitions && !case.sampled;
     let place =
         if some_only && all.len() == 1 { worst.look.name.clone() } else { case.topic.clone() };
@@ -80,18 +80,21 @@ fn words(
         .movement
         .as_ref()
         .map_or((0.0, 0, 0), |movement| (movement.seconds, movement.delivered, movement.arrived));
-    let on = evidence
-        .look
-        .name
-        .partition_index()
-        .map(|index| format!(" on partition {index}"))
-        .unwrap_or_default();
-    let flow = format!(
-        "In {} s{on}, {} arrived and {} went out.",
-        rounded(seconds),
-        counted(arrived, "message"),
-        count(delivered)
-    );
+    let (on, is_segment) = (evidence.look.on_partition(), evidence.look.name.is_scalable());
+    let flow = match evidence.movement.as_ref().filter(|_| is_segment) {
+        Some(movement) => format!(
+            "In {} s{on}, the backlog went from {} to {}.",
+            rounded(seconds),
+            count(movement.own.msg_backlog),
+            entries(own.msg_backlog)
+        ),
+        None => format!(
+            "In {} s{on}, {} arrived and {} went out.",
+            rounded(seconds),
+            counted(arrived, "message"),
+            count(delivered)
+        ),
+    };
     let policy =
         |key| evidence.policy(key).map(|policy| policy.sentence().to_owned()).unwrap_or_default();
     let standing = if delivered == 0 { Danger } else { Warning };
@@ -132,6 +135,13 @@ fn words(
                 count(own.msg_delayed)
             ),
             "Nothing needs doing.",
+        ),
+        Cause::UnackedLimit(key) if is_segment => Finding::new(
+            "unacked-limit",
+            standing,
+            "At the limit of unacknowledged messages",
+            unacknowledged(key),
+            "Have the consumers acknowledge what they hold. If they need that many at once, raise the limit and then reconnect them: a higher limit alone does not free them.",
         ),
         Cause::UnackedLimit(key) => Finding::new(
             "unacked-limit",
@@ -281,6 +291,13 @@ fn words(
                 ),
             }
         }
+        Cause::FallingBehind if is_segment => Finding::new(
+            "falling-behind",
+            Warning,
+            "Falling behind",
+            flow,
+            "Look at the consumers' speed and at the dispatch rates. A split lets more consumers share the keys.",
+        ),
         Cause::FallingBehind => Finding::new(
             "falling-behind",
             Warning,

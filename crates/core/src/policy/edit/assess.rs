@@ -7,7 +7,8 @@ use super::stakes::{Backlog, stake};
 use crate::internal::secrets;
 use crate::policy::explanation::Standing;
 use crate::policy::replication;
-use crate::policy::spec::{Shape, field, number, text};
+use crate::policy::settings::Reading;
+use crate::policy::spec::{Place, Shape, field, number, text};
 use crate::policy::validate::{Invalid, validate, validate_removal};
 use crate::policy::{Explanation, Level, Settings, Source, applied, catalogue, offload, wording};
 use serde_json::Value;
@@ -92,15 +93,17 @@ pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> 
         return Assessment { problem: Some(problem), ..Assessment::default() };
     }
     let after = slot.changed(before, stored, value);
-    let grave: Vec<String> =
-        [no_way_back(slot, stored, value), missing_offloader(slot, before, value)]
-            .into_iter()
-            .flatten()
-            .collect();
+    let grave: Vec<String> = [
+        no_way_back(slot, before, stored, value),
+        missing_offloader(slot, before, value),
+        refused_clients(slot, before, &after),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     let findings = new_findings(slot, before, &after);
     let idle = findings.is_empty().then(|| without_effect(slot, &after, value)).flatten();
-    let late = (slot.level == Level::Broker && slot.policy.shape == Shape::Inactivity)
-        .then(|| "A loaded topic keeps its present value until it is loaded again.".to_owned());
+    let late = delay(slot).map(str::to_owned);
     Assessment {
         problem: None,
         grave: !grave.is_empty(),
@@ -135,6 +138,10 @@ pub fn aftermath(
         {
             "A higher limit alone frees no consumer that is blocked: that takes an acknowledgement, or an unload of its subscription.".to_owned()
         }
+        "entry-filters-per-topic" => {
+            "A subscription that has had a consumer keeps its former filters until it, or its topic, is unloaded.".to_owned()
+        }
+        "bookie-affinity-group" => "A topic that is loaded goes on with its former bookies until it is unloaded.".to_owned(),
         _ => return None,
     })
 }
@@ -191,15 +198,52 @@ fn check(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Resul
     validate(before, policy, level, value)
 }
 
-fn no_way_back(slot: &Slot, stored: &Value, value: &Value) -> Option<String> {
+fn no_way_back(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Option<String> {
     if value.is_null() {
         return secrets::has_secret(stored).then(|| {
             "The value holds a secret that pulsarscope never shows, so its removal cannot be undone from here.".to_owned()
         });
     }
-    let inherits = stored.is_null() || (*stored == false && slot.level.is_topic());
-    (inherits && !slot.is_removable()).then(|| {
-        "Pulsar cannot remove this value again. It can be switched off, but then hides the levels below for good.".to_owned()
+    let inherits = stored.is_null()
+        || (*stored == false && slot.level.is_topic())
+        || before.reading(slot.policy, slot.level) == Some(Reading::Unset);
+    (inherits && !slot.is_removable()).then(|| match slot.policy.shape {
+        Shape::Switch => "Pulsar cannot remove this value again. It can be switched off, but then hides the levels below for good.".to_owned(),
+        _ => "Pulsar cannot remove this value again; it can only be replaced.".to_owned(),
+    })
+}
+
+/// Clients that work now, and would be turned away.
+fn refused_clients(slot: &Slot, before: &Settings, after: &Settings) -> Option<String> {
+    let is_on = |settings| {
+        let outcome = slot.explain(settings).outcome;
+        outcome.is_some_and(|(value, _)| wording::amount(slot.policy, &value).is_some())
+    };
+    let warning = match (slot.policy.key, is_on(before), is_on(after)) {
+        ("encryption-required", false, true) => {
+            "Producers that do not encrypt are disconnected at once, and cannot connect again."
+        }
+        ("subscription-auth-mode", false, true) => {
+            "Consumers whose subscription does not begin with their role are disconnected, and cannot connect again."
+        }
+        _ => return None,
+    };
+    Some(warning.to_owned())
+}
+
+/// Where a new value does not count at once.
+fn delay(slot: &Slot) -> Option<&'static str> {
+    Some(match (slot.policy.shape, slot.level) {
+        (Shape::Inactivity, Level::Broker) | (Shape::BookieAffinity, _) => {
+            "A loaded topic keeps its present value until it is loaded again."
+        }
+        (_, Level::Broker) if slot.policy.is_kept_in(Place::FilledByBroker) => {
+            "Pulsar copies this default into a namespace whose policies are read, so namespaces may keep the present value. Set it on them to be sure."
+        }
+        _ if slot.policy.key == "anti-affinity-group" => {
+            "Bundles that have an owner stay where they are."
+        }
+        _ => return None,
     })
 }
 

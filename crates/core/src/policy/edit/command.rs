@@ -9,7 +9,7 @@ use serde_json::Value;
 
 /// A command's name after `set-` or `remove-`, and its one option, on a topic and on a namespace.
 /// A policy that is not listed has its key as the name, and its shape's options.
-const SPELLINGS: [(&str, [(&str, &str); 2]); 19] = [
+const SPELLINGS: [(&str, [(&str, &str); 2]); 25] = [
     ("message-ttl", [("", "--ttl"), ("", "--messageTTL")]),
     ("backlog-quota-size", [("backlog-quota", ""); 2]),
     ("backlog-quota-age", [("backlog-quota", ""); 2]),
@@ -41,6 +41,12 @@ const SPELLINGS: [(&str, [(&str, &str); 2]); 19] = [
     ("compaction-threshold", [("", "--threshold"); 2]),
     ("subscription-expiration-time", [("", "--time"); 2]),
     ("replication-clusters", [("", "--clusters"), ("clusters", "--clusters")]),
+    ("allowed-clusters", [("", "--clusters"); 2]),
+    ("max-topics-per-namespace", [("", "--max-topics-per-namespace"); 2]),
+    ("subscription-auth-mode", [("", "--subscription-auth-mode"); 2]),
+    ("anti-affinity-group", [("", "--group"); 2]),
+    ("resource-group", [("", "--resource-group-name"); 2]),
+    ("allowed-topic-property-keys-for-metrics", [("", "--keys"); 2]),
 ];
 
 fn line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -99,7 +105,14 @@ pub fn pulsar_admin(
         ("dispatcher-pause-on-ack-state-persistent", _) => {
             (if *value == true { "set" } else { "remove" }, Vec::new())
         }
-        ("schema-validation-enforced", Value::Null) => ("set", vec!["--disable".to_owned()]),
+        ("scalable-topic-auto-scale" | "auto-update-schema-with-replicator", _) => return None,
+        ("schema-validation-enforced" | "encryption-required", Value::Null) => {
+            ("set", vec!["--disable".to_owned()])
+        }
+        ("subscription-auth-mode", Value::Null) => {
+            ("set", vec![option.to_owned(), "None".to_owned()])
+        }
+        ("bookie-affinity-group" | "anti-affinity-group", Value::Null) => ("delete", Vec::new()),
         ("schema-validation-enforced", Value::Bool(false)) if topic.is_some() => {
             ("set", Vec::new())
         }
@@ -194,6 +207,8 @@ fn options(slot: &Slot, only: &'static str, value: &Value) -> Option<Vec<String>
             "--offloadAfterThresholdInSeconds",
             "--offloadAfterElapsed",
         ],
+        Shape::TopicCreation => &["--enable|--disable", "--type", "--num-partitions"],
+        Shape::BookieAffinity => &["--primary-group", "--secondary-group"],
         Shape::EntryFilters => &["--entry-filters-name"],
         Shape::Names if only.is_empty() => &["--topics"],
         _ => &[only],

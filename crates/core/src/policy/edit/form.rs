@@ -60,6 +60,7 @@ fn entry(name: &str, shape: Shape) -> Entry {
         ("", Shape::Minutes) => ("value", "Time", MINUTES, &[("off", 0)]),
         ("", Shape::Bytes) => ("value", "Size", BYTES, &[("off", 0)]),
         ("", Shape::Count(_)) => ("value", "At most", Count, &[("unlimited", 0)]),
+        ("", Shape::Name) => ("value", "Name", Text, &[]),
         ("", Shape::Names) => ("value", "Names", Unit::List, &[]),
         ("", Shape::SubscriptionTypes) => ("value", "Types", Unit::List, &[]),
         ("entryFilterNames", _) => ("value", "Filters", Text, &[]),
@@ -103,8 +104,40 @@ fn entry(name: &str, shape: Shape) -> Entry {
         (offload::DELETION_LAG, _) => {
             ("deletion-lag", "Keep on bookies for", Unit::Time(1), &[("none", 0)])
         }
+        ("allowAutoTopicCreation", _) => ("enabled", "Create on demand", Choice, &[]),
+        ("topicType", _) => ("type", "Kind", Choice, &[]),
+        ("defaultNumPartitions", _) => ("partitions", "Partitions", Count, &[]),
+        (spec::PRIMARY_BOOKIES, _) => ("primary", "Primary groups", Text, &[]),
+        (spec::SECONDARY_BOOKIES, _) => ("secondary", "Secondary groups", Text, &[]),
+        (_, Shape::AutoScale) => of_auto_scale(name),
         _ => ("value", "Value", Choice, &[]),
     }
+}
+
+fn of_auto_scale(name: &str) -> Entry {
+    use Unit::{Choice, Count, Decimal};
+    let (key, label, unit) = match name {
+        "minSegments" => ("min", "Fewest segments", Count),
+        "maxSegments" => ("max", "Most segments", Count),
+        "splitMsgRateInThreshold" => ("split-messages-in", "Split: msg/s in", Decimal),
+        "splitBytesRateInThreshold" => ("split-bytes-in", "Split: bytes/s in", BYTES),
+        "splitMsgRateOutThreshold" => ("split-messages-out", "Split: msg/s out", Decimal),
+        "splitBytesRateOutThreshold" => ("split-bytes-out", "Split: bytes/s out", BYTES),
+        "splitCooldownSeconds" => ("split-cooldown", "Between splits", SECONDS),
+        "mergeMsgRateInThreshold" => ("merge-messages-in", "Merge: msg/s in", Decimal),
+        "mergeBytesRateInThreshold" => ("merge-bytes-in", "Merge: bytes/s in", BYTES),
+        "mergeMsgRateOutThreshold" => ("merge-messages-out", "Merge: msg/s out", Decimal),
+        "mergeBytesRateOutThreshold" => ("merge-bytes-out", "Merge: bytes/s out", BYTES),
+        "mergeWindowSeconds" => ("merge-window", "Quiet before a merge", SECONDS),
+        "mergeCooldownSeconds" => ("merge-cooldown", "Between merges", SECONDS),
+        "maxDagDepth" => ("max-depth", "Most merges in a line", Count),
+        "splitVsRebucketMinMsgRateInThreshold" => {
+            ("rebucket-below", "Rebucket below msg/s", Decimal)
+        }
+        "rebucketCooldownSeconds" => ("rebucket-cooldown", "Between rebuckets", SECONDS),
+        _ => ("enabled", "Split and merge", Choice),
+    };
+    (key, label, unit, &[])
 }
 
 /// Pulsar's constants, in plain words where they have some.
@@ -115,6 +148,8 @@ fn plain(constant: &'static str) -> &'static str {
         "consumer_backlog_eviction" => "drop oldest",
         "delete_when_no_subscriptions" => "no subscriptions",
         "delete_when_subscriptions_caught_up" => "no backlog",
+        "None" => "any name",
+        "Prefix" => "begin with the role",
         other => other,
     }
 }
@@ -292,6 +327,7 @@ pub fn compose(
         Shape::SizeQuota | Shape::AgeQuota => json!({"limitSize": -1, "limitTime": -1}),
         _ => json!({}),
     };
+    let keeps_gaps = shape.keeps_gaps() && slot.level != Level::Broker;
     let mut problems = Vec::new();
     let mut blame = |field, reason| problems.push(Problem { field, reason });
     for (key, _) in typed.iter().filter(|(key, _)| fields.iter().all(|field| field.key != key)) {
@@ -302,17 +338,19 @@ pub fn compose(
         let text = typed.iter().rfind(|(key, _)| key == field.key).map(|(_, text)| text.as_str());
         let kept = offload::own_or_drivers(start, field.name);
         let part = match text.filter(|text| *text != field.show(start)) {
-            Some(text) if shape == Shape::Offload && text.trim().is_empty() => Ok(Value::Null),
+            Some(text) if keeps_gaps && text.trim().is_empty() => Ok(Value::Null),
             Some(text) => field.parse(text),
-            // A missing offload field is inherited, and older brokers lack the longest delay.
-            None if kept.is_null() && (shape == Shape::Offload || stored.is_object()) => continue,
+            // What was not typed goes on being inherited.
+            None if keeps_gaps && shape == Shape::AutoScale => continue,
+            // Older brokers lack the longest delay.
+            None if kept.is_null() && (keeps_gaps || stored.is_object()) => continue,
             None if kept.is_null() || *kept == json!([]) => field.parse(""),
             None => Ok(kept.clone()),
         };
         match part {
             Ok(part) if field.name.is_empty() => value = part,
             Ok(part) if part == *spec::field(&value, field.name) && !part.is_null() => {}
-            Ok(part) if shape == Shape::Offload => offload::set(&mut value, field.name, &part),
+            Ok(part) if keeps_gaps => offload::set(&mut value, field.name, &part),
             Ok(part) => put(&mut value, field.name, part),
             Err(reason) => blame(field.key, reason),
         }
@@ -320,6 +358,13 @@ pub fn compose(
     // Pulsar still reads the size under its older name too.
     if let Some(size) = value.get("limit").and(value.get("limitSize")).cloned() {
         put(&mut value, "limit", size);
+    }
+    // Pulsar refuses a number of partitions for a topic without any.
+    if keeps_gaps && spec::text(&value, "topicType") == "non-partitioned" {
+        offload::set(&mut value, "defaultNumPartitions", &Value::Null);
+    }
+    if shape == Shape::AutoScale && value == json!({}) {
+        value = Value::Null;
     }
     if problems.is_empty() { Ok(value) } else { Err(problems) }
 }

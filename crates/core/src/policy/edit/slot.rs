@@ -2,7 +2,7 @@
 
 use crate::policy::replication::{self, Enforcer};
 use crate::policy::settings::Reading;
-use crate::policy::spec::{Merge, Policy, Removal, Setting, field};
+use crate::policy::spec::{Merge, Place, Policy, Removal, Setting, field};
 use crate::policy::{Explanation, Level, Settings, wording};
 use serde_json::Value;
 
@@ -32,7 +32,10 @@ impl Slot {
         let (policy, key) = (self.policy, self.policy.key);
         let keys: Vec<&str> = policy.broker.iter().map(|setting| setting.key).collect();
         Some(match self.level {
-            Level::TopicGlobal if policy.topic.global.is_none() => {
+            Level::TopicLocal | Level::TopicGlobal if policy.topic.is_none() => {
+                format!("a topic cannot set `{key}`; its namespace can")
+            }
+            Level::TopicGlobal if !policy.has_global() => {
                 format!("`{key}` has no global value")
             }
             Level::Namespace if policy.namespace.is_none() => {
@@ -73,7 +76,7 @@ impl Slot {
         let removal = match (self.level, self.policy.namespace) {
             (Level::Broker, _) => Removal::Delete,
             (Level::Namespace, Some(route)) => route.remove,
-            _ => self.policy.topic.remove,
+            _ => self.policy.topic.map_or(Removal::Impossible, |route| route.remove),
         };
         removal != Removal::Impossible
     }
@@ -109,6 +112,13 @@ impl Slot {
         let reading = Reading::of(value.clone());
         match (self.level, &self.subscription) {
             (Level::Broker, _) => {
+                // What Pulsar filled in would otherwise pass for the namespace's own.
+                let is_unset =
+                    settings.reading(self.policy, Level::Namespace) == Some(Reading::Unset);
+                if self.policy.is_kept_in(Place::FilledByBroker) && is_unset {
+                    changed.namespace =
+                        changed.namespace.map(|own| own.with(self.policy, "", None));
+                }
                 for setting in self.dynamic_settings() {
                     changed.broker =
                         match (field(value, setting.key).as_str(), stored.get(setting.key)) {

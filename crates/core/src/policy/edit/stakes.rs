@@ -96,6 +96,23 @@ pub fn stake(
                 })
             }
         }
+        "allowed-clusters" => {
+            let (here, kept) = (cluster?, wording::names(to));
+            let dropped = from.map(wording::names).unwrap_or_default();
+            let dropped: Vec<String> =
+                dropped.into_iter().filter(|name| !kept.contains(name)).collect();
+            (!dropped.is_empty()).then(|| {
+                let whose = if dropped.iter().any(|name| name == here) {
+                    ", this cluster among them"
+                } else {
+                    ""
+                };
+                format!(
+                    "The topics in {} are deleted{whose}, unless they list it themselves.",
+                    units::list(&dropped)
+                )
+            })
+        }
         "subscription-expiration-time" if lowered("", 0) => Some(format!(
             "A subscription that has had no consumer for {} is deleted with its backlog.",
             amount()

@@ -1,15 +1,14 @@
 //! Every policy, as data. Explanations, routes and commands derive from these entries.
 
+mod of_namespaces;
+pub(super) mod parts;
+
 use super::PolicyError;
 use super::spec::Kind::{Choice, Flag, Float, Int, List, Long, Text};
 use super::spec::*;
 use crate::internal::http::Method;
 use crate::internal::version::Version;
-
-const V2_11: Version = Version(2, 11, 0);
-const V3_0: Version = Version(3, 0, 0);
-const V3_3: Version = Version(3, 3, 0);
-const V4_2: Version = Version(4, 2, 0);
+use parts::*;
 
 /// In the order in which they are shown.
 pub static CATALOGUE: &[Policy] = &[
@@ -19,7 +18,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Keeping,
         shape: Shape::Seconds,
         merge: Merge::FirstNotNegative,
-        topic: TopicRoute { send: Payload::Parameter("messageTTL"), ..topic("messageTTL") },
+        topic: Some(TopicRoute { send: Payload::Parameter("messageTTL"), ..topic("messageTTL") }),
         namespace: Some(namespace("message_ttl_in_seconds", "messageTTL")),
         broker: &[setting("ttlDurationDefaultInSeconds", Int, "0")],
         on_system_topics: SystemRule::Off,
@@ -32,7 +31,7 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Retention",
         group: Group::Keeping,
         shape: Shape::Retention,
-        topic: topic("retention"),
+        topic: Some(topic("retention")),
         namespace: Some(namespace("retention_policies", "retention")),
         broker: &[
             setting("defaultRetentionTimeInMinutes", Int, "0").fills("retentionTimeInMinutes"),
@@ -49,11 +48,11 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Backlog quota, size",
         group: Group::Keeping,
         shape: Shape::SizeQuota,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             read: "backlogQuotaMap",
             applied: Applied::WholeMap,
             ..topic("backlogQuota")
-        },
+        }),
         namespace: Some(NamespaceRoute {
             read: "backlogQuotaMap",
             place: Place::Entry("destination_storage"),
@@ -71,11 +70,11 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Backlog quota, age",
         group: Group::Keeping,
         shape: Shape::AgeQuota,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             read: "backlogQuotaMap",
             applied: Applied::WholeMap,
             ..topic("backlogQuota")
-        },
+        }),
         namespace: Some(NamespaceRoute {
             read: "backlogQuotaMap",
             place: Place::Entry("message_age"),
@@ -93,7 +92,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Rates,
         shape: Shape::PublishRate,
         merge: Merge::FirstLimiting,
-        topic: TopicRoute { applied: Applied::Missing, ..topic("publishRate") },
+        topic: Some(TopicRoute { applied: Applied::Missing, ..topic("publishRate") }),
         namespace: Some(NamespaceRoute {
             place: Place::ByCluster,
             ..namespace("publishMaxMessageRate", "publishRate")
@@ -111,14 +110,16 @@ pub static CATALOGUE: &[Policy] = &[
         per_partition: true,
         effect: "Producers together may send {}",
         off: ("no limit", "Producers may send at any rate"),
+        ..USUAL
     },
+    of_namespaces::RESOURCE_GROUP,
     Policy {
         key: "dispatch-rate",
         title: "Dispatch rate",
         group: Group::Rates,
         shape: Shape::DispatchRate,
         merge: Merge::FirstLimiting,
-        topic: topic("dispatchRate"),
+        topic: Some(topic("dispatchRate")),
         namespace: Some(NamespaceRoute {
             place: Place::ByClusterOr("clusterDispatchRate"),
             ..namespace("topicDispatchRate", "dispatchRate")
@@ -143,7 +144,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Rates,
         shape: Shape::DispatchRate,
         merge: Merge::FirstLimiting,
-        topic: topic("subscriptionDispatchRate"),
+        topic: Some(topic("subscriptionDispatchRate")),
         namespace: Some(NamespaceRoute {
             place: Place::ByCluster,
             ..namespace("subscriptionDispatchRate", "subscriptionDispatchRate")
@@ -167,7 +168,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Rates,
         shape: Shape::DispatchRate,
         merge: Merge::Subscription("subscription-dispatch-rate"),
-        topic: TopicRoute { since: V2_11, ..topic("{subscription}/dispatchRate") },
+        topic: Some(TopicRoute { since: V2_11, ..topic("{subscription}/dispatchRate") }),
         per_partition: true,
         effect: "The subscription receives at most {}",
         off: ("no limit", "The subscription may receive at any rate"),
@@ -179,7 +180,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Rates,
         shape: Shape::SubscribeRate,
         merge: Merge::FirstLimiting,
-        topic: topic("subscribeRate"),
+        topic: Some(topic("subscribeRate")),
         namespace: Some(NamespaceRoute {
             place: Place::ByCluster,
             ..namespace("clusterSubscribeRate", "subscribeRate")
@@ -204,7 +205,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Clients,
         shape: Shape::Count("producer"),
         merge: Merge::FirstNotNegative,
-        topic: topic("maxProducers"),
+        topic: Some(topic("maxProducers")),
         namespace: Some(namespace("max_producers_per_topic", "maxProducersPerTopic")),
         broker: &[setting("maxProducersPerTopic", Int, "0")],
         on_system_topics: SystemRule::Off,
@@ -212,6 +213,7 @@ pub static CATALOGUE: &[Policy] = &[
         per_partition: true,
         effect: "Replicators aside, at most {} may connect",
         off: ("unlimited", "Any number of producers may connect"),
+        ..USUAL
     },
     Policy {
         key: "max-consumers",
@@ -219,7 +221,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Clients,
         shape: Shape::Count("consumer"),
         merge: Merge::FirstNotNegative,
-        topic: topic("maxConsumers"),
+        topic: Some(topic("maxConsumers")),
         namespace: Some(namespace("max_consumers_per_topic", "maxConsumersPerTopic")),
         broker: &[setting("maxConsumersPerTopic", Int, "0")],
         on_system_topics: SystemRule::Off,
@@ -227,6 +229,7 @@ pub static CATALOGUE: &[Policy] = &[
         per_partition: true,
         effect: "At most {} may connect",
         off: ("unlimited", "Any number of consumers may connect"),
+        ..USUAL
     },
     Policy {
         key: "max-consumers-per-subscription",
@@ -234,7 +237,10 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Clients,
         shape: Shape::Count("consumer"),
         merge: Merge::FirstNotNegative,
-        topic: TopicRoute { applied: Applied::Missing, ..topic("maxConsumersPerSubscription") },
+        topic: Some(TopicRoute {
+            applied: Applied::Missing,
+            ..topic("maxConsumersPerSubscription")
+        }),
         namespace: Some(namespace("max_consumers_per_subscription", "maxConsumersPerSubscription")),
         broker: &[setting("maxConsumersPerSubscription", Int, "0")],
         on_system_topics: SystemRule::Off,
@@ -242,6 +248,7 @@ pub static CATALOGUE: &[Policy] = &[
         per_partition: true,
         effect: "A subscription may have at most {}",
         off: ("unlimited", "A subscription may have any number of consumers"),
+        ..USUAL
     },
     Policy {
         key: "max-subscriptions-per-topic",
@@ -249,7 +256,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Clients,
         shape: Shape::Count("subscription"),
         merge: Merge::FirstNotNegative,
-        topic: TopicRoute { applied: Applied::Missing, ..topic("maxSubscriptionsPerTopic") },
+        topic: Some(TopicRoute { applied: Applied::Missing, ..topic("maxSubscriptionsPerTopic") }),
         namespace: Some(namespace("max_subscriptions_per_topic", "maxSubscriptionsPerTopic")),
         broker: &[setting("maxSubscriptionsPerTopic", Int, "0")],
         on_system_topics: SystemRule::Off,
@@ -263,7 +270,7 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Subscription types",
         group: Group::Clients,
         shape: Shape::SubscriptionTypes,
-        topic: TopicRoute { applied: Applied::Missing, ..topic("subscriptionTypesEnabled") },
+        topic: Some(TopicRoute { applied: Applied::Missing, ..topic("subscriptionTypesEnabled") }),
         namespace: Some(namespace("subscription_types_enabled", "subscriptionTypesEnabled")),
         broker: &[setting(
             "subscriptionTypesEnabled",
@@ -282,7 +289,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Clients,
         shape: Shape::WrappedSwitch("allowAutoSubscriptionCreation"),
         merge: Merge::FirstSkippingGlobal,
-        topic: TopicRoute { since: V3_0, ..topic("autoSubscriptionCreation") },
+        topic: Some(TopicRoute { since: V3_0, ..topic("autoSubscriptionCreation") }),
         namespace: Some(namespace("autoSubscriptionCreationOverride", "autoSubscriptionCreation")),
         broker: &[setting("allowAutoSubscriptionCreation", Flag, "true")
             .fills("allowAutoSubscriptionCreation")
@@ -291,13 +298,14 @@ pub static CATALOGUE: &[Policy] = &[
         off: ("off", "A consumer is refused unless its subscription exists"),
         ..USUAL
     },
+    of_namespaces::SUBSCRIPTION_AUTH_MODE,
     Policy {
         key: "max-message-size",
         title: "Max message size",
         group: Group::Messages,
         shape: Shape::Bytes,
         merge: Merge::BelowBroker,
-        topic: TopicRoute { applied: Applied::Missing, ..topic("maxMessageSize") },
+        topic: Some(TopicRoute { applied: Applied::Missing, ..topic("maxMessageSize") }),
         broker: &[setting("maxMessageSize", Int, "5242880")],
         without_storage: true,
         effect: "A message or batch over {} is refused unless it is sent in chunks",
@@ -309,7 +317,7 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Deduplication",
         group: Group::Messages,
         shape: Shape::Switch,
-        topic: topic("deduplicationEnabled"),
+        topic: Some(topic("deduplicationEnabled")),
         namespace: Some(namespace("deduplicationEnabled", "deduplication")),
         broker: &[setting("brokerDeduplicationEnabled", Flag, "false")],
         on_system_topics: SystemRule::Off,
@@ -322,7 +330,10 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Deduplication snapshots",
         group: Group::Messages,
         shape: Shape::Seconds,
-        topic: TopicRoute { applied: Applied::Missing, ..topic("deduplicationSnapshotInterval") },
+        topic: Some(TopicRoute {
+            applied: Applied::Missing,
+            ..topic("deduplicationSnapshotInterval")
+        }),
         namespace: Some(NamespaceRoute {
             remove: Removal::Write("null"),
             ..namespace("deduplicationSnapshotIntervalSeconds", "deduplicationSnapshotInterval")
@@ -337,11 +348,11 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Schema compatibility",
         group: Group::Messages,
         shape: Shape::SchemaStrategy,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             method: Method::Put,
             global: None,
             ..topic("schemaCompatibilityStrategy")
-        },
+        }),
         namespace: Some(NamespaceRoute {
             method: Method::Put,
             remove: Removal::Write("\"UNDEFINED\""),
@@ -360,15 +371,16 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Messages,
         shape: Shape::Switch,
         merge: Merge::OrBroker,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             global: None,
             remove: Removal::Impossible,
             unset_reads_false: true,
             since: V2_11,
             ..topic("schemaValidationEnforced")
-        },
+        }),
         namespace: Some(NamespaceRoute {
             remove: Removal::Write("false"),
+            unset: Some("false"),
             ..namespace("schema_validation_enforced", "schemaValidationEnforced")
         }),
         broker: &[setting("isSchemaValidationEnforced", Flag, "false")],
@@ -377,13 +389,16 @@ pub static CATALOGUE: &[Policy] = &[
         off: ("off", "A producer without a schema is accepted"),
         ..USUAL
     },
+    of_namespaces::AUTO_UPDATE_SCHEMA,
+    of_namespaces::AUTO_UPDATE_SCHEMA_WITH_REPLICATOR,
+    of_namespaces::ENCRYPTION_REQUIRED,
     Policy {
         key: "max-unacked-messages-per-consumer",
         title: "Unacknowledged per consumer",
         group: Group::Delivery,
         shape: Shape::Count("message"),
         merge: Merge::FirstNotNegative,
-        topic: topic("maxUnackedMessagesOnConsumer"),
+        topic: Some(topic("maxUnackedMessagesOnConsumer")),
         namespace: Some(namespace(
             "max_unacked_messages_per_consumer",
             "maxUnackedMessagesPerConsumer",
@@ -400,7 +415,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Delivery,
         shape: Shape::Count("message"),
         merge: Merge::FirstNotNegative,
-        topic: topic("maxUnackedMessagesOnSubscription"),
+        topic: Some(topic("maxUnackedMessagesOnSubscription")),
         namespace: Some(namespace(
             "max_unacked_messages_per_subscription",
             "maxUnackedMessagesPerSubscription",
@@ -416,7 +431,7 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Delayed delivery",
         group: Group::Delivery,
         shape: Shape::DelayedDelivery,
-        topic: topic("delayedDelivery"),
+        topic: Some(topic("delayedDelivery")),
         namespace: Some(namespace("delayed_delivery_policies", "delayedDelivery")),
         broker: &[
             setting("delayedDeliveryEnabled", Flag, "true").fills("active"),
@@ -434,14 +449,14 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Pause on unsaved acknowledgements",
         group: Group::Delivery,
         shape: Shape::Switch,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             applied: Applied::Missing,
             send: Payload::Nothing,
             remove: Removal::Impossible,
             unset_reads_false: true,
             since: V3_3,
             ..topic("dispatcherPauseOnAckStatePersistent")
-        },
+        }),
         namespace: Some(NamespaceRoute {
             send: Payload::Nothing,
             remove: Removal::Impossible,
@@ -464,7 +479,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Delivery,
         shape: Shape::EntryFilters,
         merge: Merge::IfBrokerAllows("allowOverrideEntryFilters"),
-        topic: TopicRoute { since: V3_0, ..topic("entryFilters") },
+        topic: Some(TopicRoute { since: V3_0, ..topic("entryFilters") }),
         namespace: Some(NamespaceRoute {
             since: V3_0,
             ..namespace("entryFilters", "entryFilters")
@@ -482,7 +497,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Storage,
         shape: Shape::Persistence,
         merge: Merge::BrokerFills("managedLedgerMaxMarkDeleteRate"),
-        topic: topic("persistence"),
+        topic: Some(topic("persistence")),
         namespace: Some(namespace("persistence", "persistence")),
         broker: &[
             setting("managedLedgerDefaultEnsembleSize", Int, "2").fills("bookkeeperEnsemble"),
@@ -495,13 +510,14 @@ pub static CATALOGUE: &[Policy] = &[
         off: ("not stored", "Nothing is written to bookies"),
         ..USUAL
     },
+    of_namespaces::BOOKIE_AFFINITY,
     Policy {
         key: "offload-policies",
         title: "Offload",
         group: Group::Storage,
         shape: Shape::Offload,
         merge: Merge::Fields,
-        topic: topic("offloadPolicies"),
+        topic: Some(topic("offloadPolicies")),
         namespace: Some(NamespaceRoute {
             remove: Removal::DeleteAt("removeOffloadPolicies"),
             ..namespace("offload_policies", "offloadPolicies")
@@ -533,7 +549,7 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Compaction threshold",
         group: Group::Storage,
         shape: Shape::Bytes,
-        topic: topic("compactionThreshold"),
+        topic: Some(topic("compactionThreshold")),
         namespace: Some(NamespaceRoute {
             method: Method::Put,
             ..namespace("compaction_threshold", "compactionThreshold")
@@ -544,12 +560,15 @@ pub static CATALOGUE: &[Policy] = &[
         off: ("off", "Compaction runs only on request"),
         ..USUAL
     },
+    of_namespaces::AUTO_TOPIC_CREATION,
+    of_namespaces::MAX_TOPICS,
+    super::auto_scale::POLICY,
     Policy {
         key: "inactive-topic-policies",
         title: "Inactive topic deletion",
         group: Group::Cleanup,
         shape: Shape::Inactivity,
-        topic: topic("inactiveTopicPolicies"),
+        topic: Some(topic("inactiveTopicPolicies")),
         namespace: Some(namespace("inactive_topic_policies", "inactiveTopicPolicies")),
         broker: &[
             setting("brokerDeleteInactiveTopicsEnabled", Flag, "true")
@@ -570,6 +589,7 @@ pub static CATALOGUE: &[Policy] = &[
         on_system_topics: SystemRule::Off,
         effect: "Unless retention still holds its data, a loaded topic is deleted {}",
         off: ("never", "An idle topic is never deleted"),
+        on_segments: false,
         ..USUAL
     },
     Policy {
@@ -578,11 +598,11 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Cleanup,
         shape: Shape::Minutes,
         merge: Merge::FirstNotNegative,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             send: Payload::Parameter("subscriptionExpirationTime"),
             since: V4_2,
             ..topic("subscriptionExpirationTime")
-        },
+        }),
         namespace: Some(namespace(
             "subscription_expiration_time_minutes",
             "subscriptionExpirationTime",
@@ -597,11 +617,11 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Replication clusters",
         group: Group::Replication,
         shape: Shape::Names,
-        topic: TopicRoute {
+        topic: Some(TopicRoute {
             applied: Applied::BothScopes,
             global: Some(&[Version(4, 0, 7), Version(4, 1, 0)]),
             ..topic("replication")
-        },
+        }),
         namespace: Some(NamespaceRoute {
             remove: Removal::Impossible,
             ..namespace("replication_clusters", "replication")
@@ -610,13 +630,15 @@ pub static CATALOGUE: &[Policy] = &[
         without_storage: true,
         effect: "Messages are kept in {}",
         off: ("none", "No cluster is named for replication"),
+        on_segments: false,
         ..USUAL
     },
+    of_namespaces::ALLOWED_CLUSTERS,
     Policy {
         key: super::replication::KEY,
         title: "Subscription replication",
         group: Group::Replication,
-        topic: TopicRoute { global: None, ..topic("replicateSubscriptionState") },
+        topic: Some(TopicRoute { global: None, ..topic("replicateSubscriptionState") }),
         namespace: Some(namespace("replicate_subscription_state", "replicateSubscriptionState")),
         broker: &[setting("replicateSubscriptionState", Flag, "")],
         on_system_topics: SystemRule::Off,
@@ -625,6 +647,7 @@ pub static CATALOGUE: &[Policy] = &[
             "off",
             "A subscription is replicated only if a consumer or an administrator asks for it",
         ),
+        on_segments: false,
         ..USUAL
     },
     Policy {
@@ -633,7 +656,7 @@ pub static CATALOGUE: &[Policy] = &[
         group: Group::Replication,
         shape: Shape::DispatchRate,
         merge: Merge::FirstLimiting,
-        topic: topic("replicatorDispatchRate"),
+        topic: Some(topic("replicatorDispatchRate")),
         namespace: Some(NamespaceRoute {
             place: Place::ByCluster,
             ..namespace("replicatorDispatchRate", "replicatorDispatchRate")
@@ -649,6 +672,7 @@ pub static CATALOGUE: &[Policy] = &[
         per_partition: true,
         effect: "Each other cluster receives at most {}",
         off: ("no limit", "Messages go to other clusters at any rate"),
+        on_segments: false,
         ..USUAL
     },
     Policy {
@@ -656,17 +680,21 @@ pub static CATALOGUE: &[Policy] = &[
         title: "Shadow topics",
         group: Group::Replication,
         shape: Shape::Names,
-        topic: TopicRoute {
+        merge: Merge::OnlyIf("enableShadowTopics"),
+        topic: Some(TopicRoute {
             applied: Applied::Missing,
             method: Method::Put,
             global: None,
             since: V3_0,
             ..topic("shadowTopics")
-        },
+        }),
         effect: "Messages can also be read from {}",
         off: ("none", "No shadow topic shares these messages"),
+        on_segments: false,
         ..USUAL
     },
+    of_namespaces::ANTI_AFFINITY,
+    of_namespaces::METRIC_LABELS,
 ];
 
 /// The broker has one quota object, which serves as the default of both types.
@@ -684,10 +712,15 @@ const SWITCHES: &[Setting] = &[
     setting("topicLevelPoliciesEnabled", Flag, "true"),
     setting("systemTopicEnabled", Flag, "true"),
     setting("allowOverrideEntryFilters", Flag, "false").dynamic(),
+    setting("preciseTopicPublishRateLimiterEnable", Flag, "false"),
     setting("brokerPublisherThrottlingMaxMessageRate", Int, "0").dynamic(),
     setting("brokerPublisherThrottlingMaxByteRate", Long, "0").dynamic(),
     setting("dispatchThrottlingRateInMsg", Int, "0").dynamic(),
     setting("dispatchThrottlingRateInByte", Long, "0").dynamic(),
+    setting("authorizationEnabled", Flag, "false"),
+    setting("exposeCustomTopicMetricLabelsEnabled", Flag, "false").since(V4_2),
+    // Pulsar 5 has it off. A broker without the setting has shadow topics.
+    setting("enableShadowTopics", Flag, "true").since(V5_0),
     setting("backlogQuotaCheckEnabled", Flag, "true"),
     setting("enableReplicatedSubscriptions", Flag, "true"),
     setting(
@@ -714,71 +747,4 @@ pub fn find(key: &str) -> Result<&'static Policy, PolicyError> {
             false => format!("there is no policy `{key}`; did you mean {}?", near.join(" or ")),
         })
     })
-}
-
-/// What an entry does not say otherwise.
-const USUAL: Policy = Policy {
-    key: "",
-    title: "",
-    group: Group::Keeping,
-    shape: Shape::Switch,
-    merge: Merge::First,
-    topic: topic(""),
-    namespace: None,
-    broker: &[],
-    on_system_topics: SystemRule::Same,
-    without_storage: false,
-    per_partition: false,
-    effect: "",
-    off: ("", ""),
-};
-
-const fn topic(suffix: &'static str) -> TopicRoute {
-    TopicRoute {
-        read: suffix,
-        write: suffix,
-        method: Method::Post,
-        send: Payload::Body,
-        remove: Removal::Delete,
-        global: Some(&[]),
-        applied: Applied::OneScope,
-        unset_reads_false: false,
-        since: Version::ANY,
-    }
-}
-
-const fn namespace(field: &'static str, suffix: &'static str) -> NamespaceRoute {
-    NamespaceRoute {
-        field,
-        place: Place::Field,
-        read: suffix,
-        write: suffix,
-        method: Method::Post,
-        send: Payload::Body,
-        remove: Removal::Delete,
-        since: Version::ANY,
-    }
-}
-
-const fn setting(key: &'static str, kind: Kind, default: &'static str) -> Setting {
-    let (since, dynamic_since) = (Version::ANY, Version::ANY);
-    Setting { key, kind, default, field: "", dynamic: false, since, dynamic_since }
-}
-
-impl Setting {
-    const fn fills(self, field: &'static str) -> Self {
-        Self { field, ..self }
-    }
-
-    const fn dynamic(self) -> Self {
-        Self { dynamic: true, ..self }
-    }
-
-    const fn dynamic_since(self, dynamic_since: Version) -> Self {
-        Self { dynamic_since, ..self.dynamic() }
-    }
-
-    const fn since(self, since: Version) -> Self {
-        Self { since, ..self }
-    }
 }
