@@ -27,7 +27,7 @@ test("a scalable topic with a split segment is shown as Pulsar has it", { tag: "
       expected.push({ id: `${id}`, state, range, backlog: `${subscriptions.billing.msgBacklog}`, owner: new URL(httpUrl).host });
     }
     await open(page, gateway, { page: "topic", topic, tab: "segments" });
-    const shown = async () => (await cells(page.getByRole("table", { name: "Segments" }))).map((row) => [row[0], row[2], row[3], row[8]]);
+    const shown = async () => (await cells(page.getByRole("table", { name: "Segments" }))).map((row) => [row[0], row[2], row[3], row[7]]);
     await expect.poll(shown, { timeout: 150_000 }).toEqual(expected.map(({ id, state, range, backlog }) => [id, state, range, backlog]));
     await page.screenshot({ path: test.info().outputPath("segments.png") });
 

@@ -4,7 +4,7 @@ import { cells, expect, open, policy, test } from "../../support/fixtures.ts";
 test("a scalable topic is created, split and merged, and drawn along its keys", async ({ page, launch }) => {
   const demo = await launch("demo", "--no-open", "--pulsar", "5.0");
   await open(page, demo, { page: "task", task: "create-topic", namespace: "shop/orders", "f.name": "flow" });
-  await page.getByLabel("Kind").selectOption("scalable");
+  await page.getByRole("group", { name: "Kind: choices" }).getByRole("button", { name: "scalable" }).click();
   await page.getByLabel("Segments").fill("2");
   await expect(page.getByText("with 2 segments")).toBeVisible();
   await page.getByRole("button", { name: "Create the topic" }).click();
