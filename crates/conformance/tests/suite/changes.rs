@@ -175,6 +175,10 @@ async fn every_policy_is_set_read_back_and_removed(cluster: &Cluster) -> Outcome
 async fn pulsar_admin_does_what_the_shown_command_says(cluster: &Cluster) -> Outcome {
     let (mut pulsar_admin, mut ran) = (Driver::pulsar_admin(cluster)?, 0);
     for (name, set, unset) in all_slots(cluster).await {
+        if set.slot.policy.first_release() > Version(4, 0, 8) {
+            println!("SKIPPED {name}: it is newer than this pulsar-admin");
+            continue;
+        }
         for draft in [set, unset] {
             let Some(command) = preview(cluster, &draft).await.plan.and_then(|plan| plan.command)
             else {
