@@ -162,6 +162,23 @@ fn a_change_is_warned_of_before_it_is_sent() {
 }
 
 #[test]
+fn a_change_that_can_hang_an_old_broker_says_so() {
+    use pulsarscope_core::internal::version::Version;
+    for (key, level, value, version, hangs) in [
+        ("backlog-quota-size", TopicLocal, quota(9, "producer_exception"), Version(2, 10, 4), true),
+        ("replication-clusters", TopicLocal, json!(["east"]), Version(2, 10, 4), true),
+        ("backlog-quota-size", Namespace, quota(9, "producer_exception"), Version(2, 10, 4), false),
+        ("backlog-quota-size", TopicLocal, quota(9, "producer_exception"), Version(3, 0, 7), false),
+        ("message-ttl", TopicLocal, json!(60), Version(2, 10, 4), false),
+    ] {
+        let mut before = settings("", json!({}), &[]);
+        before.version = Some(version);
+        let told = edit::assess(&slot(key, level), &before, &Value::Null, &value).warnings.concat();
+        assert_eq!(told.contains("can hang for 30 s"), hangs, "{key} on {version}: {told}");
+    }
+}
+
+#[test]
 fn the_command_is_quoted_for_a_shell() {
     let subject = Subject::Topic("a/b/it's $x".parse().unwrap());
     let command = |key, level, value| {

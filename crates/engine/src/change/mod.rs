@@ -10,6 +10,7 @@ mod save;
 mod state;
 mod together;
 pub mod views;
+mod warming;
 
 pub use draft::{PolicyChange, Wanted};
 pub use impact::impact;

@@ -3,6 +3,7 @@
 use super::state::PolicyState;
 use super::together::{self, Checked};
 use super::views::{Ending, Receipt};
+use super::warming::warm_caches;
 use super::{PolicyWork, Wanted};
 use crate::readings::Readings;
 use crate::replication::{self as marking, Sweeping};
@@ -39,6 +40,7 @@ impl runner::Step for Write<'_> {
 
     fn send<'a>(&'a mut self, runner: &'a Runner<'a>) -> BoxFuture<'a, Result<(), Error>> {
         boxed(async move {
+            warm_caches(runner.cx.reader(), self.state, self.value).await;
             for call in self.state.writes(self.value) {
                 write(runner.cx.client, self.state, call).await?;
             }

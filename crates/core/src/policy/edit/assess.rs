@@ -5,6 +5,7 @@ use super::form::{Problem, fields, why_field_lacks};
 use super::slot::FROM_FILE;
 use super::stakes::{Backlog, stake};
 use crate::internal::secrets;
+use crate::internal::version::Version;
 use crate::policy::explanation::Standing;
 use crate::policy::replication;
 use crate::policy::settings::Reading;
@@ -97,6 +98,7 @@ pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> 
         no_way_back(slot, before, stored, value),
         missing_offloader(slot, before, value),
         refused_clients(slot, before, &after),
+        can_stall_broker(slot, before).then(|| STALL.to_owned()),
     ]
     .into_iter()
     .flatten()
@@ -211,6 +213,15 @@ fn no_way_back(slot: &Slot, before: &Settings, stored: &Value, value: &Value) ->
         Shape::Switch => "Pulsar cannot remove this value again. It can be switched off, but then hides the levels below for good.".to_owned(),
         _ => "Pulsar cannot remove this value again; it can only be replaced.".to_owned(),
     })
+}
+
+const STALL: &str = "Pulsar before 3.0 can hang for 30 s on this change, with all that the broker reads from its metadata store, if it has not lately read what it checks. pulsarscope has it read what can be asked for first, which makes that unlikely. On the namespace there is no such risk.";
+
+/// These releases wait for their metadata store on the thread that would bring its answer.
+pub fn can_stall_broker(slot: &Slot, settings: &Settings) -> bool {
+    let is_checked =
+        slot.policy.key == "replication-clusters" || slot.policy.shape.quota_type().is_some();
+    is_checked && slot.level.is_topic() && settings.predates(Version(3, 0, 0))
 }
 
 /// Clients that work now, and would be turned away.

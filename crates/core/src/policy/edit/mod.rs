@@ -9,7 +9,7 @@ mod slot;
 mod stakes;
 
 pub use amounts::{bytes, count, milliseconds};
-pub use assess::{Assessment, Effect, aftermath, assess, effect};
+pub use assess::{Assessment, Effect, aftermath, assess, can_stall_broker, effect};
 pub use command::{pulsar_admin, pulsar_admin_caveat};
 pub use form::{Field, Problem, Unit, compose, fields, why_field_lacks};
 pub use order::{Change, Step, companions, is_compared, order, without_other_axis};
