@@ -49,7 +49,7 @@ export async function start(...command: string[]): Promise<Server> {
 }
 
 export function run(...command: string[]): Finished {
-  return spawnSync(required("PULSARSCOPE_BINARY"), command, { encoding: "utf8", cwd: tmpdir() });
+  return spawnSync(required("PULSARSCOPE_BINARY"), command, { encoding: "utf8", cwd: tmpdir(), maxBuffer: 64 << 20 });
 }
 
 /** For a server whose address must be known before it starts. */

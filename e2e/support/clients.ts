@@ -4,12 +4,14 @@ import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import type { Pulsar } from "./pulsar.ts";
 
+type Pace = "quick to start" | "at full speed";
+
 class Java {
   private readonly child: ChildProcessByStdio<Writable, Readable, null>;
   private readonly lines: AsyncIterator<string>;
 
-  constructor(program: string, classPath: string, url: string, tokenFile: string | null) {
-    const options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true"];
+  constructor(program: string, classPath: string, url: string, tokenFile: string | null, pace: Pace = "quick to start") {
+    const options = [...(pace === "quick to start" ? ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] : []), "-Djava.net.preferIPv4Stack=true"];
     const words = [...options, `../crates/conformance/${program}.java`, url, ...(tokenFile ? [tokenFile] : [])];
     this.child = spawn("java", words, { env: { ...process.env, CLASSPATH: classPath }, stdio: ["pipe", "pipe", "ignore"] });
     this.lines = createInterface(this.child.stdout)[Symbol.asyncIterator]();
@@ -32,6 +34,12 @@ class Java {
 export class Clients extends Java {
   constructor({ described }: Pulsar) {
     super("java/Driver", described.classPath, described.brokers[0]?.serviceUrl ?? "", described.adminTokenFile);
+  }
+}
+
+export class MessageClients extends Java {
+  constructor({ described }: Pulsar, pace?: Pace) {
+    super("java/MessageDriver", described.classPath, described.brokers[0]?.serviceUrl ?? "", described.adminTokenFile, pace);
   }
 }
 

@@ -66,6 +66,11 @@ export function lookingRuns({ namespaces, topics, scalable, subscription, unowne
     "topics list": everywhere,
     "subscriptions list": everywhere,
 
+    "messages search": [...each(topics), ...each(topics, "-s", subscription)],
+    "messages tail": each(topics, "--to", "1s"),
+
+    "messages send": dry(each(topics, "--value", "a")),
+    "messages replay": dry(each(topics, "--into", topics[0] ?? "")),
     reconcile: dry([[]]),
     "brokers drain": dry([[broker]]),
     "brokers rebalance": dry([[]]),

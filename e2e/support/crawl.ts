@@ -33,7 +33,8 @@ export interface Crawled {
 export async function crawl(page: Page, seeds: string[], follows: (view: URLSearchParams) => boolean, drawn: (href: string) => Promise<void>): Promise<Crawled> {
   const [pending, screens] = [new Set<Request>(), new Set<string>()];
   page.on("request", (request) => {
-    pending.add(request);
+    // A tail always has a question open.
+    if (!request.url().includes("from=live")) pending.add(request);
     const name = /\/api\/v1\/screen\/([a-z-]+)/.exec(request.url())?.[1];
     if (name) screens.add(name);
   });

@@ -8,6 +8,8 @@ interface Description {
   loadManager: "modular" | "extensible" | "standalone";
   brokers: { id: string; adminUrl: string; adminUrlTls: string | null; serviceUrl: string }[];
   remote: { adminUrl: string } | null;
+  proxyUrl: string | null;
+  proxyServiceUrl: string | null;
   version: string;
   zookeeper: string | null;
   folder: string;

@@ -6,6 +6,7 @@ pub use files::opener;
 
 use futures_util::future::{AbortHandle, abortable};
 use pulsarscope_client::Neighbours;
+use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, InProcess, Shared, Transport};
@@ -17,6 +18,7 @@ use pulsarscope_service::ClusterService;
 use pulsarscope_service::guard::Caller;
 use pulsarscope_sim::{Config, Simulator};
 use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::Duration;
 
 thread_local! {
@@ -37,12 +39,15 @@ fn show(screens: Screens) {
 
 pub fn connect(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
     let config = Config::demo(Config::DEMO_BROKERS, Config::DEMO_TOPICS);
-    let simulator = Shared::new(Simulator::new(config.clone(), clock.now()));
+    let simulator = Arc::new(Simulator::new(config.clone(), clock.now()));
     let (brokers, resetting) = (simulator.clone(), clock.clone());
     let transport = Shared::new(InProcess {
         answer: move |request: &Request, now| brokers.handle(request, now),
         clock: clock.clone(),
     });
+    let ports = simulator.clone();
+    let transport =
+        Shared::new(WithPeers { accept: move |url: &str| ports.accept(url), inner: transport });
     let bookies = BookieService::new(&[Simulator::BOOKIE_URL.to_owned()], transport.clone()).ok();
     let Ok(connection) = Connection::new(&simulator.service_url(), transport) else {
         return clock;

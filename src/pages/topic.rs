@@ -27,9 +27,9 @@ const TABS: [&str; 9] = [
     "Manage",
 ];
 
-/// Pulsar has no route to a segment's messages or ledgers.
-const SCALABLE_TABS: [&str; 7] =
-    ["Policies", "Traffic", "Subscriptions", "Segments", "Schema", "Access", "Manage"];
+/// Pulsar has no route to a segment's ledgers.
+const SCALABLE_TABS: [&str; 8] =
+    ["Policies", "Traffic", "Subscriptions", "Segments", "Messages", "Schema", "Access", "Manage"];
 
 pub fn page(topic: TopicName) -> AnyView {
     let (app, topic) = (app(), topic.base());

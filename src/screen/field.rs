@@ -1,13 +1,20 @@
 //! A field of a form. What is typed goes into the link unless it is private, and stays whatever the answer is.
 
 use super::{ScreenState, blocks};
-use crate::components::controls::{filter, text};
+use crate::components::controls::{dynamic, filter, text};
+use crate::components::notices::Tone;
 use crate::links;
 use crate::state::now;
 use crate::zone;
 use leptos::prelude::*;
+use pulsarscope_core::internal::text::{decode, hex};
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::{Block, Field, Input};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{File, HtmlInputElement};
+
+/// Encoded for its journey, a text can be three times as large.
+const MAX_FILE_BYTES: f64 = 262_144.0;
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
@@ -17,6 +24,18 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 fn toggled(list: &str, word: &str) -> String {
     let added = items(list).all(|item| item != word).then_some(word);
     items(list).filter(|item| *item != word).chain(added).collect::<Vec<_>>().join(", ")
+}
+
+/// Its text or, if it is no text, its bytes in hexadecimal.
+async fn contents(file: &File) -> Result<String, &'static str> {
+    if file.size() > MAX_FILE_BYTES {
+        return Err("A form takes up to 256 KiB. The command line takes more.");
+    }
+    let buffer =
+        JsFuture::from(file.array_buffer()).await.map_err(|_| "The browser cannot read it.")?;
+    let bytes = js_sys::Uint8Array::new(&buffer).to_vec();
+    let is_text = |own: &String| !own.contains(|c: char| c.is_control() && !c.is_whitespace());
+    Ok(decode(&bytes).ok().filter(is_text).unwrap_or_else(|| format!("0x{}", hex(&bytes))))
 }
 
 pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> AnyView {
@@ -41,6 +60,7 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
         let mut query = location.get_untracked().with_all(&[
             (param, ""),
             (Param::Offset, ""),
+            (Param::Limit, ""),
             (Param::Job, ""),
         ]);
         screen.poll.update_value(|poll| poll.typed_at = now());
@@ -65,18 +85,43 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
     };
     let (example, invalid) =
         (text(move || field().example), text(move || (!field().problem.is_empty()).to_string()));
+    let completions = dynamic(move || {
+        let option = |own: String| view! { <option value=own></option> }.into_any();
+        Some(Vec::from_iter(field().completions.into_iter().map(option)).into_any())
+    });
+    let own = format!("{id}-list");
+    let list = move || (!field().completions.is_empty()).then(|| own.clone());
+    let open = move |event| {
+        let picker = event_target::<HtmlInputElement>(&event);
+        let Some(file) = picker.files().and_then(|files| files.get(0)) else { return };
+        // So that the same file can be chosen again.
+        picker.set_value("");
+        leptos::task::spawn_local(async move {
+            match contents(&file).await {
+                _ if block.try_get_untracked().is_none() => {}
+                Ok(contents) => enter(contents),
+                Err(why) => screen.saved.set(Some((
+                    Tone::Danger,
+                    format!("Cannot open {}.", file.name()),
+                    why.to_owned(),
+                ))),
+            }
+        });
+    };
     let input = match first.input {
         Input::Flag => {
             let toggle = move |event| enter(if event_target_checked(&event) { "true" } else { "" }.to_owned());
             return view! { <label class="check"><input type="checkbox" prop:checked=move || value.get() == "true" on:change=toggle />{first.label}<span class="quiet">{example}</span></label> }.into_any();
         }
         Input::Text | Input::Time => Some(view! {
-            <input id=id.clone() placeholder=example autocomplete="off" spellcheck="false" prop:value=value
+            <datalist id=format!("{id}-list")>{completions}</datalist>
+            <input id=id.clone() list=list placeholder=example autocomplete="off" spellcheck="false" prop:value=value
                 aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event)) />
         }.into_any()),
         Input::Lines => Some(view! {
             <textarea id=id.clone() placeholder=example spellcheck="false" prop:value=value
                 aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event))></textarea>
+            <label class="opener">"From a file…"<input type="file" on:change=open /></label>
         }.into_any()),
         _ => None,
     };

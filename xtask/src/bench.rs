@@ -7,7 +7,7 @@ use clap::Args;
 
 #[derive(Args)]
 pub struct Options {
-    /// Leave out the figure that needs real Pulsar
+    /// Leave out the figures that need real Pulsar
     #[arg(long)]
     no_pulsar: bool,
 }
@@ -47,7 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
             let cluster = Cluster::start(&pulsar::Options::default())?;
             shell::run(measure("real")?.env("PULSARSCOPE_TEST_CLUSTER", cluster.description()))?;
         }
-        _ => println!("SKIPPED the figure on real Pulsar"),
+        _ => println!("SKIPPED the figures on real Pulsar"),
     }
     println!("\n{}", std::fs::read_to_string(table)?);
     Ok(())

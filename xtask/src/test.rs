@@ -80,6 +80,8 @@ fn lint(with_java: bool) -> Result<()> {
     shell::run(&mut tools::in_e2e("npm run --silent types"))?;
     if with_java {
         lint_java()?;
+        let ruff = ["-m", "ruff", "check", "--no-cache", "crates/conformance/python"];
+        shell::run(Command::new(tools::python()?).args(ruff).current_dir(shell::root()))?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::pulsar::{Cluster, LoadManager, Options};
 use crate::test::{cargo_test, playwright};
-use crate::{interrupt, shell};
+use crate::{interrupt, shell, tools};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use std::process::Command;
@@ -73,6 +73,8 @@ pub fn run(full: bool, chosen: &[Configuration]) -> Result<()> {
         let many_combinations = full && *configuration == Configuration::Modular;
         runs.extend(runs_on(configuration.options(), many_combinations)?);
     }
+    // CI has time for one set of settings.
+    runs.retain(|run| !run.options.tuned || full || !chosen.is_empty());
     // Each run takes minutes, so one that fails does not hide the others.
     let (waiting, failures) = (Mutex::new(runs.into_iter()), Mutex::new(Vec::new()));
     let next = || locked(&waiting).next();
@@ -97,6 +99,7 @@ fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 
 fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
     let (mut browser, looking) = (playwright("real")?, playwright("looking")?);
+    browser.env("PULSARSCOPE_PYTHON", tools::python()?);
     let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];
     suite.args(["--test", "suite"]);
     if options.major_version() != 4 {

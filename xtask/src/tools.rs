@@ -123,6 +123,26 @@ pub fn node_packages() -> Result<()> {
     }
 }
 
+/// A Python with Pulsar's client and the linter.
+pub fn python() -> Result<PathBuf> {
+    let (folder, wanted) = (
+        shell::cache_dir().join("python"),
+        shell::root().join("crates/conformance/python/requirements.txt"),
+    );
+    let (python, installed) = (folder.join("bin/python"), folder.join("requirements.txt"));
+    if std::fs::read(&installed).ok() != Some(std::fs::read(&wanted)?) {
+        shell::run(shell::command("python3 -m venv").arg(&folder))
+            .context("the tests on real Pulsar need Python 3, with venv")?;
+        shell::run(
+            Command::new(&python)
+                .args(["-m", "pip", "install", "--quiet", "--requirement"])
+                .arg(&wanted),
+        )?;
+        std::fs::copy(wanted, installed)?;
+    }
+    Ok(python)
+}
+
 /// The system's Chromium, or `None` once Playwright has installed its own.
 pub fn browser() -> Result<Option<PathBuf>> {
     let chosen = std::env::var_os("PULSARSCOPE_BROWSER").map(PathBuf::from);

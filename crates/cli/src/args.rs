@@ -9,8 +9,8 @@ use crate::commands::tasks::subscriptions::SubscriptionTask;
 use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
 use crate::commands::tasks::topics::{SchemaTask, TopicTask};
 use crate::commands::{
-    bundles, doctor, explain, failover, list, ownership, policy, replication, restart, serve,
-    simulate, snapshot, token, unload,
+    bundles, doctor, explain, failover, list, messages, ownership, policy, replication, restart,
+    serve, simulate, snapshot, token, unload,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -37,6 +37,9 @@ pub struct Global {
     /// Pulsar's admin API: a broker, load balancer or proxy, such as http://localhost:8080
     #[arg(long, global = true, value_name = "URL")]
     pub admin_url: Option<String>,
+    /// Pulsar's binary port, for messages, where the brokers' own addresses cannot be reached
+    #[arg(long, global = true, value_name = "URL")]
+    pub service_url: Option<String>,
     /// A file that holds the token for Pulsar
     #[arg(long, global = true, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
@@ -140,6 +143,9 @@ pub enum Command {
     /// List subscriptions; what changes one is under `topics`
     #[command(subcommand)]
     Subscriptions(SubscriptionsCommand),
+    /// Search, follow and send messages, and replay dead letters
+    #[command(subcommand)]
+    Messages(messages::Command),
     /// Upload and delete a topic's schemas
     #[command(subcommand)]
     Schemas(SchemaTask),

@@ -38,6 +38,12 @@ impl Global {
         };
         cluster.pulsar_name =
             cluster.pulsar_name.or(self.cluster.clone().filter(|_| names.is_empty()));
+        // The file's would lead to another cluster than the option does.
+        let is_elsewhere = self.admin_url.is_some()
+            && self.admin_url != cluster.admin_url
+            && cluster.admin_url.is_some();
+        cluster.service_url =
+            self.service_url.clone().or(cluster.service_url.filter(|_| !is_elsewhere));
         cluster.admin_url = self.admin_url.clone().or(cluster.admin_url);
         cluster.login =
             self.token_file.clone().map_or(cluster.login, |file| Login::Token(Secret::File(file)));
@@ -64,6 +70,7 @@ impl Global {
         let once = [
             ("config", file(&self.config)),
             ("admin-url", self.admin_url.clone()),
+            ("service-url", self.service_url.clone()),
             ("token-file", file(&self.token_file)),
             ("cluster", self.cluster.clone()),
         ];
@@ -130,6 +137,8 @@ fn connect(cluster: &Cluster, reconciles: Option<bool>) -> anyhow::Result<Client
         .with_setup(setup);
     let connection =
         if cluster.owners_in_bulk { connection.with_owners_in_bulk() } else { connection };
+    let connection =
+        cluster.service_url.iter().try_fold(connection, |own, url| own.with_service_url(url))?;
     let client = Client::over(
         cluster
             .broker_urls

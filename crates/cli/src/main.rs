@@ -90,6 +90,7 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
         Command::NonPersistent(command) => {
             commands::unload::run(&global, command, Some("non-persistent")).await
         }
+        Command::Messages(command) => commands::messages::run(&global, command).await,
         Command::Doctor(options) => commands::doctor::run(&global, options).await,
         Command::Policy(command) => commands::policy::run(&global, command).await,
         Command::Failover(options) => commands::failover::run(&global, options).await,

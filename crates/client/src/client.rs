@@ -1,12 +1,15 @@
 //! The client: sends calls, and turns replies into values or errors.
 
+use crate::binary::{BinaryPort, MessageGuard, SendEnding};
 use crate::bookies::BookieService;
 use crate::call::Call;
 use crate::error::is_html;
 use crate::precautions::Precautions;
 use crate::transport::{BoxFuture, Portable, Shared, Transport};
 use crate::{Error, ErrorKind};
+use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::masking::Mask;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -47,6 +50,15 @@ pub trait CallSender: Portable {
 
     /// Those of the connection behind it, if that is in this process.
     fn precautions(&self) -> Option<Shared<Precautions>> {
+        None
+    }
+
+    /// The same for its binary port.
+    fn binary_port(&self) -> Option<Shared<BinaryPort>> {
+        None
+    }
+
+    fn message_guard(&self) -> Option<&dyn MessageGuard> {
         None
     }
 }
@@ -119,6 +131,28 @@ impl Client {
 
     pub fn precautions(&self) -> Option<Shared<Precautions>> {
         self.sender.precautions()
+    }
+
+    pub fn binary_port(&self) -> Option<Shared<BinaryPort>> {
+        self.sender.binary_port()
+    }
+
+    /// To be asked before messages are read over the binary protocol. It gives what must be hidden.
+    pub fn admit_read(&self, topic: &TopicName, purpose: &str) -> Result<Mask, Error> {
+        let guard = self.sender.message_guard();
+        guard.map_or(Ok(Mask::default()), |guard| guard.admit_read(topic, purpose))
+    }
+
+    /// The same before any are sent.
+    pub fn admit_send(
+        &self,
+        topic: &TopicName,
+        purpose: &str,
+    ) -> Result<Box<dyn SendEnding>, Error> {
+        match self.sender.message_guard() {
+            Some(guard) => guard.admit_send(topic, purpose),
+            None => Ok(Box::new(|_: Option<&Error>| {})),
+        }
     }
 
     pub fn transport(&self) -> &dyn Transport {

@@ -1,6 +1,7 @@
 //! Reaches a cluster directly: finds its brokers, and follows redirects among them and nowhere else.
 
 use crate::api::ping_call;
+use crate::binary::{self, BinaryPort};
 use crate::call::Call;
 use crate::directory::{Directory, origin_of};
 use crate::precautions::Precautions;
@@ -30,6 +31,7 @@ pub struct Connection {
     directory: Mutex<Directory>,
     setup: ClusterOptions,
     precautions: Shared<Precautions>,
+    binary_port: Shared<BinaryPort>,
     /// Held while all brokers are tried, so that calls which fail together share the result.
     probing: futures_util::lock::Mutex<()>,
 }
@@ -44,7 +46,9 @@ impl Connection {
             ..Directory::default()
         };
         let (preferred, setup, precautions, probing) = Default::default();
+        let binary_port = BinaryPort { is_secure: directory.is_secure(), ..BinaryPort::default() };
         Ok(Self {
+            binary_port: Shared::new(binary_port),
             transport,
             service_urls,
             preferred,
@@ -63,6 +67,14 @@ impl Connection {
 
     pub fn with_setup(self, setup: ClusterOptions) -> Self {
         Self { setup, ..self }
+    }
+
+    /// Names the binary protocol's address, in place of those that the cluster gives.
+    pub fn with_service_url(self, url: &str) -> Result<Self, Error> {
+        binary::service_urls(url)?;
+        let (service_url, is_secure) = (Some(url.to_owned()), self.binary_port.is_secure);
+        let binary_port = BinaryPort { service_url, is_secure, ..BinaryPort::default() };
+        Ok(Self { binary_port: Shared::new(binary_port), ..self })
     }
 
     /// Lets the survey use the call that can deadlock a broker.
@@ -390,5 +402,9 @@ impl CallSender for Connection {
 
     fn precautions(&self) -> Option<Shared<Precautions>> {
         Some(self.precautions.clone())
+    }
+
+    fn binary_port(&self) -> Option<Shared<BinaryPort>> {
+        Some(self.binary_port.clone())
     }
 }

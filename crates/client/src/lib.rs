@@ -4,6 +4,7 @@
 
 pub mod api;
 pub mod applied_check;
+pub mod binary;
 pub mod bookies;
 pub mod call;
 pub mod capabilities;

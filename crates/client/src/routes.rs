@@ -267,6 +267,7 @@ routes! {
     CREATE_SUBSCRIPTION = route(Put, "{topic}/subscription/{cursor}", WAKES_AND_WRITES, "create a subscription on").taking(&["replicated"]);
     REPLICATED = route(Get, "{topic}/subscription/{cursor}/replicatedSubscriptionStatus", LOADS, "read whether a subscription is replicated on");
     SET_REPLICATED = route(Post, "{topic}/subscription/{cursor}/replicatedSubscriptionStatus", WAKES_AND_WRITES, "switch a subscription's replication on");
+    SET_SUBSCRIPTION_PROPERTIES = route(Put, "{topic}/subscription/{cursor}/properties", WAKES_AND_WRITES, "change a subscription's properties on");
     RESET_CURSOR = route(Post, "{topic}/subscription/{cursor}/resetcursor", WAKES_AND_WRITES, "reset a cursor of");
     RESET_TO_TIME = route(Post, "{topic}/subscription/{cursor}/resetcursor/{time}", WAKES_AND_WRITES, "reset a cursor of");
     SKIP = route(Post, "{topic}/subscription/{cursor}/skip/{count}", WAKES_AND_WRITES, "skip messages of");

@@ -1,5 +1,6 @@
 //! The little that differs between the browser, native code and the simulator.
 
+use crate::binary::{self, Authentication, Socket};
 use crate::{Error, ErrorKind};
 use pulsarscope_core::internal::http::{Request, Response, split_origin};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -33,6 +34,16 @@ pub trait Transport: Portable {
     /// How many requests have gone over a network.
     fn sent(&self) -> u64 {
         0
+    }
+
+    /// Opens a `pulsar://` or `pulsar+ssl://` address.
+    fn connect<'a>(&'a self, _url: &'a str) -> BoxFuture<'a, Result<Box<dyn Socket>, Error>> {
+        Box::pin(std::future::ready(Err(binary::no_port())))
+    }
+
+    /// The same credentials as `send` has, for such a connection.
+    fn authentication(&self) -> BoxFuture<'_, Result<Option<Authentication>, Error>> {
+        Box::pin(std::future::ready(Ok(None)))
     }
 }
 

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Lookup {
     pub http_url: Option<String>,
     pub http_url_tls: Option<String>,
+    pub broker_url: Option<String>,
+    pub broker_url_tls: Option<String>,
 }
 
 impl Lookup {

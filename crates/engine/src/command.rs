@@ -1,11 +1,17 @@
 //! The command line that asks for a request. Where pulsar-admin has the command, the words are its.
 
 use crate::Request;
+use crate::messages::drafts::{Draft, Value};
+use crate::moments::rfc3339;
 use crate::request::{Extent, Goal, Place, Subscription};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_messages::filter::Criteria;
 use pulsarscope_survey::SurveyFilter;
+
+/// A longer message goes into a file.
+const LONGEST_VALUE: usize = 2000;
 
 #[derive(Default)]
 pub struct Line {
@@ -51,6 +57,14 @@ impl Line {
         self
     }
 
+    pub fn criteria(self, criteria: &Criteria) -> Self {
+        self.optional("text", criteria.text.as_ref())
+            .optional("key", criteria.key.as_ref())
+            .optional("where", criteria.expression.as_ref())
+            .optional("from", criteria.since.map(rfc3339))
+            .optional("to", criteria.until.map(rfc3339))
+    }
+
     fn ours_alone(self) -> Self {
         Self { is_ours_alone: true, ..self }
     }
@@ -86,6 +100,22 @@ pub fn message_id(position: Position) -> String {
         Position::EARLIEST => "earliest".to_owned(),
         Position::LATEST => "latest".to_owned(),
         _ => position.to_string(),
+    }
+}
+
+fn sending(topic: &TopicName, drafts: &[Draft]) -> Line {
+    let line = Line::new("messages send").argument(topic);
+    let [draft] = drafts else { return line.option("file", "messages.jsonl") };
+    let properties = draft.properties.iter().map(|(name, value)| format!("{name}={value}"));
+    let line = properties
+        .fold(line.optional("key", draft.key.as_ref()), |line, own| line.option("property", own))
+        .optional("partition", draft.partition)
+        .optional("event-time", draft.event_time.map(rfc3339))
+        .optional("delay", draft.delay_ms.map(|delay| format!("{delay}ms")));
+    match &draft.value {
+        Value::Null => line.flag("null", true),
+        Value::Text(text) if text.len() <= LONGEST_VALUE => line.option("value", text),
+        _ => line.option("file", "messages.jsonl"),
     }
 }
 
@@ -184,7 +214,7 @@ pub fn of(request: &Request) -> Option<Line> {
         ResetCursor { subscription, goal } => {
             let line = Line::on("topics reset-cursor", subscription).ours_alone();
             match goal {
-                Goal::Time(time) => line.option("time", crate::moments::rfc3339(*time)),
+                Goal::Time(time) => line.option("time", rfc3339(*time)),
                 Goal::Id(position) => line.option("messageId", message_id(*position)),
             }
         }
@@ -192,6 +222,15 @@ pub fn of(request: &Request) -> Option<Line> {
             Line::new("schemas upload").argument(topic).option("filename", "schema.json")
         }
         DeleteSchema { topic } => Line::new("schemas delete").argument(topic),
+        SendMessages { topic, drafts } => sending(topic, drafts).ours_alone(),
+        Replay(replay) => {
+            let line =
+                Line::new("messages replay").argument(&replay.topic).criteria(&replay.criteria);
+            let line = replay.ids.iter().fold(line, |line, id| line.option("id", id));
+            line.optional("into", replay.into.as_ref())
+                .optional("value", replay.edit.as_ref())
+                .ours_alone()
+        }
         SetIsolation { cluster, name, policy } => {
             let lists = [&policy.namespaces, &policy.primary, &policy.secondary];
             // Both command lines split their lists at commas.

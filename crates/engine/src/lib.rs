@@ -9,6 +9,7 @@ pub mod change;
 mod command;
 mod context;
 mod loading;
+pub mod messages;
 pub mod moments;
 pub mod names;
 mod plan;
@@ -31,7 +32,7 @@ mod transaction;
 pub mod unload;
 
 pub use broker::broker_names;
-pub use command::line_of;
+pub use command::{Line, line_of};
 pub use context::Context;
 pub use plan::{Loss, Plan, PlanError, Work, plan};
 pub use report::{Details, Report};

@@ -3,6 +3,7 @@
 use crate::calls::CallStep;
 use crate::change::PolicyWork;
 use crate::command::Line;
+use crate::messages::{self, Replaying, Sending};
 use crate::replication::{self, Sweeping};
 use crate::unload::{self, Unloading};
 use crate::{
@@ -62,6 +63,8 @@ pub enum Work {
     /// The brokers to check.
     Health(Vec<String>),
     Restart(restart::Restart),
+    Send(Sending),
+    Replay(Box<Replaying>),
     Many(Vec<Plan>),
 }
 
@@ -194,6 +197,8 @@ fn of_family<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Pla
         ResetCursor { subscription, goal } => boxed(subscription::reset(cx, subscription, *goal)),
         UploadSchema { topic, schema } => boxed(schema::upload(cx, topic, schema)),
         DeleteSchema { topic } => boxed(schema::delete(cx, topic)),
+        SendMessages { topic, drafts } => boxed(messages::plan_send(cx, topic, drafts)),
+        Replay(replay) => boxed(messages::plan_replay(cx, replay)),
         SetIsolation { cluster, name, policy } => {
             boxed(broker::set_isolation(cx, cluster, name, policy))
         }
@@ -323,6 +328,13 @@ impl Plan {
             Work::Health(brokers) | Work::Restart(restart::Restart { brokers, .. }) => {
                 brokers.iter().map(|id| (id.clone(), self.verb.clone())).collect()
             }
+            Work::Send(sending) => {
+                sending.0.keys().map(|part| (part.to_string(), self.verb.clone())).collect()
+            }
+            Work::Replay(work) => {
+                let key = Vec::from_iter(work.destinations().map(TopicName::to_string)).join(" ");
+                work.parts.iter().map(|part| (part.to_string(), key.clone())).collect()
+            }
             Work::Many(plans) => plans.iter().flat_map(Self::keyed).collect(),
         }
     }
@@ -334,7 +346,11 @@ impl Plan {
             Work::Policy(work) => vec![work.change.sample_write()],
             Work::Many(plans) => plans.iter().flat_map(Self::calls).collect(),
             // An operator's role where the request points is all that these take.
-            Work::Ownership(_) | Work::Unload(_) | Work::Sweep(_) => Vec::new(),
+            Work::Ownership(_)
+            | Work::Unload(_)
+            | Work::Sweep(_)
+            | Work::Send(_)
+            | Work::Replay(_) => Vec::new(),
             Work::Health(_) | Work::Restart(_) => vec![broker::health_call()],
         }
     }

@@ -5,6 +5,8 @@ use crate::change::views::Receipt;
 use crate::replication::Tally;
 use crate::unload::Unloading;
 use pulsarscope_client::Error;
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::units::{count, list, plural, sentence};
 use pulsarscope_protocol::jobs::{StepReport, StepResult, Verdict};
 use pulsarscope_protocol::plan::Outcome;
@@ -30,6 +32,8 @@ pub struct Details {
     pub tally: Option<Tally>,
     /// Of a rolling restart that has not reached its end: what takes it up again.
     pub resume: Option<crate::Request>,
+    /// Where the first message that was sent is stored.
+    pub sent: Option<(TopicName, Position)>,
 }
 
 /// Nothing counts as done unless every step does.

@@ -1,11 +1,14 @@
 //! Every change that can be asked for. A form, a command and the library each build one of these.
 
 use crate::change::PolicyChange;
+use crate::messages::drafts::Draft;
 use crate::planning::OwnershipChange;
 use crate::unload::UnloadRequest;
 use pulsarscope_core::internal::diagnosis::TransactionId;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_messages::filter::Criteria;
+use pulsarscope_messages::search::Id;
 use pulsarscope_survey::SurveyFilter;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -161,6 +164,12 @@ pub enum Request {
         topic: TopicName,
     },
 
+    SendMessages {
+        topic: TopicName,
+        drafts: Vec<Draft>,
+    },
+    Replay(Replay),
+
     SetIsolation {
         cluster: String,
         name: String,
@@ -209,6 +218,21 @@ pub struct Subscription {
     /// A topic with all its partitions, or one partition.
     pub topic: TopicName,
     pub name: String,
+}
+
+/// Sends dead letters again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Replay {
+    pub topic: TopicName,
+    #[serde(default)]
+    pub criteria: Criteria,
+    /// Without any, all that match.
+    #[serde(default)]
+    pub ids: Vec<Id>,
+    /// In place of the topic that each came from.
+    pub into: Option<TopicName>,
+    /// Another value for the one that is named.
+    pub edit: Option<String>,
 }
 
 /// Of a scalable topic's subscription.
@@ -317,6 +341,11 @@ impl Request {
         let area = match self {
             Self::SetPolicy { change, .. } => &change.area,
             Self::Reconcile { area, .. } | Self::LoadIdleTopics { area } => area,
+            Self::Replay(Replay { topic, into, .. }) => {
+                return Some(
+                    [topic].into_iter().chain(into).map(|own| own.namespace().tenant()).collect(),
+                );
+            }
             Self::Many(all) => {
                 let each: Option<Vec<_>> = all.iter().map(Self::tenants).collect();
                 return Some(each?.into_iter().flatten().collect());
@@ -326,6 +355,14 @@ impl Request {
         match area {
             SurveyFilter::Tenants(tenants) => Some(tenants.iter().map(String::as_str).collect()),
             _ => Some(BTreeSet::from([area.namespace()?.tenant()])),
+        }
+    }
+
+    /// Whether it takes the right to messages.
+    pub fn concerns_messages(&self) -> bool {
+        match self {
+            Self::Many(all) => all.iter().any(Self::concerns_messages),
+            _ => matches!(self, Self::SendMessages { .. } | Self::Replay(_)),
         }
     }
 
@@ -344,7 +381,7 @@ impl Request {
     }
 
     /// The one topic, partition or segment that it names, unless it changes a policy.
-    pub(crate) fn topic(&self) -> Option<&TopicName> {
+    pub fn topic(&self) -> Option<&TopicName> {
         match self {
             Self::SetProperty { place: Place::Topic(topic), .. }
             | Self::RemoveProperty { place: Place::Topic(topic), .. }
@@ -362,6 +399,8 @@ impl Request {
             | Self::Compact { topic }
             | Self::Offload { topic }
             | Self::DeleteTopic { topic, .. }
+            | Self::SendMessages { topic, .. }
+            | Self::Replay(Replay { topic, .. })
             | Self::UploadSchema { topic, .. }
             | Self::DeleteSchema { topic } => Some(topic),
             Self::CreateScalableSubscription { subscription, .. }

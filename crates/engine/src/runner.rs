@@ -3,7 +3,9 @@
 
 use crate::calls::{self, CallStep};
 use crate::readings::Readings;
-use crate::{Context, Plan, Report, Work, broker, change, replication, restart, running, unload};
+use crate::{
+    Context, Plan, Report, Work, broker, change, messages, replication, restart, running, unload,
+};
 use pulsarscope_client::transport::{BoxFuture, Portable, bounded, boxed, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_protocol::jobs::{StepReport, StepResult, StepState};
@@ -137,6 +139,8 @@ impl Runner<'_> {
                 boxed(async { Report::of(plan, &broker::take_health(self, brokers).await) })
             }
             Work::Restart(plan) => boxed(restart::run(self, plan)),
+            Work::Send(sending) => boxed(messages::run_send(self, plan, sending)),
+            Work::Replay(work) => boxed(messages::run_replay(self, work)),
             Work::Many(plans) => boxed(async move {
                 let mut reports = Vec::new();
                 for own in plans {
@@ -166,7 +170,8 @@ impl Runner<'_> {
         }
     }
 
-    fn announce(&self, subject: String, state: StepState) -> usize {
+    /// Lists a step, and gives its index.
+    pub fn announce(&self, subject: String, state: StepState) -> usize {
         let (step, mut steps) = (StepReport { subject, state }, lock(&self.steps));
         self.progress.changed(steps.len(), &step);
         steps.push(step);
@@ -178,7 +183,7 @@ impl Runner<'_> {
         self.announce(subject, StepState::Ended(result));
     }
 
-    fn set(&self, index: Option<usize>, state: StepState) {
+    pub fn set(&self, index: Option<usize>, state: StepState) {
         let mut steps = lock(&self.steps);
         if let Some((index, step)) = index.and_then(|index| Some((index, steps.get_mut(index)?))) {
             step.state = state;
@@ -190,6 +195,11 @@ impl Runner<'_> {
     pub async fn regardless<S: Step>(&self, step: &mut S, patience: Duration) -> StepResult {
         let index = Some(self.announce(step.subject(), StepState::Waiting));
         self.take_one(step, index, patience).await
+    }
+
+    /// For one of the many steps that a listed one is made of.
+    pub async fn unlisted<S: Step>(&self, step: &mut S, patience: Duration) -> StepResult {
+        self.take_one(step, None, patience).await
     }
 
     async fn take_one<S: Step>(
@@ -257,7 +267,7 @@ impl Runner<'_> {
     fn follow(&self, step: Option<CallStep>) -> BoxFuture<'_, Option<String>> {
         boxed(async move {
             let step = step?;
-            let result = self.take_one(&mut step.begun(), None, calls::PATIENCE).await;
+            let result = self.unlisted(&mut step.begun(), calls::PATIENCE).await;
             (!result.is_done()).then(|| format!("{}: {}", step.subject, result.remark()))
         })
     }

@@ -191,5 +191,14 @@ pub fn parse(text: &str) -> Result<Cluster, FileError> {
             ));
         }
     };
-    Ok(Cluster { admin_url: Some(url.to_owned()), login, tls, ..Cluster::default() })
+    // A file that only pulsar-admin reads often keeps this line as Pulsar ships it.
+    let is_local = |url: &str| url.contains("://localhost:") || url.contains("://127.0.0.1:");
+    let is_meant = |own: &&str| is_binary_url(own) && (is_local(url) || !is_local(own));
+    let service_url = file.word("brokerServiceUrl").filter(is_meant);
+    let (admin_url, service_url) = (Some(url.to_owned()), service_url.map(str::to_owned));
+    Ok(Cluster { admin_url, service_url, login, tls, ..Cluster::default() })
+}
+
+pub(crate) fn is_binary_url(url: &str) -> bool {
+    url.starts_with("pulsar://") || url.starts_with("pulsar+ssl://")
 }

@@ -3,11 +3,16 @@
 use pulsarscope_client::call::Call;
 use pulsarscope_client::figures;
 use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::text::indented_json;
 use pulsarscope_core::policy::{BrokerConfig, NamespacePolicies};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use pulsarscope_files::{config, snapshot};
-use pulsarscope_messages::{Entry, avro};
+use pulsarscope_messages::codec::{Codec, TYPES, Value};
+use pulsarscope_messages::expression::Expression;
+use pulsarscope_messages::stored::{self, Chunks};
+use pulsarscope_messages::wire::{self, Content, Frame, Property};
+use pulsarscope_messages::{Entry, avro, json};
 
 pub struct Target {
     pub name: &'static str,
@@ -15,7 +20,7 @@ pub struct Target {
     pub run: fn(&[u8]) -> bool,
 }
 
-pub const TARGETS: [Target; 8] = [
+pub const TARGETS: [Target; 11] = [
     Target { name: "names", run: names },
     Target { name: "paths", run: paths },
     Target { name: "configuration", run: |input| config::parse(input, "".as_ref()).is_ok() },
@@ -27,6 +32,12 @@ pub const TARGETS: [Target; 8] = [
     Target { name: "figures", run: |input| figures::parse(input).is_ok() },
     Target { name: "batches", run: batches },
     Target { name: "avro", run: avro },
+    Target { name: "frames", run: frames },
+    Target { name: "payloads", run: payloads },
+    Target {
+        name: "expressions",
+        run: |input| Expression::parse(&String::from_utf8_lossy(input)).is_ok(),
+    },
 ];
 
 fn names(input: &[u8]) -> bool {
@@ -85,6 +96,42 @@ fn avro(input: &[u8]) -> bool {
     serde_json::from_str(&schema).is_ok_and(|schema| {
         avro::decode(&schema, bytes).is_ok_and(|json| indented_json(&json).is_some())
     })
+}
+
+/// From a socket's bytes to messages. The seeds have no checksum, which would stop most damage early.
+fn frames(input: &[u8]) -> bool {
+    let (mut buffer, mut chunks, mut entries) = (input.into(), Chunks::default(), Vec::new());
+    while let Ok(Some(frame)) = Frame::take(&mut buffer) {
+        match Content::parse(&frame.rest) {
+            Ok(content) if Chunks::is_chunk(&content.metadata) => {
+                entries.extend(chunks.add(Position::EARLIEST, content))
+            }
+            Ok(content) => entries.push(stored::Entry::unpack(Position::EARLIEST, content)),
+            Err(_) => {}
+        }
+    }
+    buffer.is_empty() && !entries.is_empty() && entries.iter().all(|entry| entry.problem.is_none())
+}
+
+/// A line with a schema's type and its definition, then a payload. What is decoded must be JSON.
+fn payloads(input: &[u8]) -> bool {
+    let (schema, payload) = halves(input);
+    let (kind, data) = schema.split_once(' ').unwrap_or((&schema, ""));
+    let kind = TYPES.iter().position(|own| *own == kind).unwrap_or(0) as i32;
+    let data = data.strip_prefix("0x").and_then(avro::unhex).unwrap_or(data.into());
+    let properties = vec![
+        Property::new("key.schema.type", "INT32"),
+        Property::new("value.schema.type", "STRING"),
+    ];
+    let codec = Codec::of(&wire::Schema { name: String::new(), data, kind, properties });
+    drop(codec.encode(&codec.example(0)));
+    match codec.decode(payload, None, None) {
+        Value::Json(decoded) => {
+            assert!(json::is_valid(&decoded), "{decoded}");
+            codec.encode(&decoded).is_ok()
+        }
+        other => matches!(other, Value::Text(_)),
+    }
 }
 
 #[cfg(test)]

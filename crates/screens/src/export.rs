@@ -17,8 +17,16 @@ const INCOMPLETE: &str = "incomplete";
 /// Proxies refuse a long header.
 const HEADER_CHARACTERS: usize = 1000;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Csv,
+    Json,
+    /// Only messages have it.
+    JsonLines,
+}
+
 pub struct Sink {
-    as_json: bool,
+    format: Format,
     missing: Vec<String>,
     /// The file's name and content, once a list has been written.
     file: Option<(String, Vec<u8>)>,
@@ -50,12 +58,24 @@ fn csv_field(value: &Value) -> String {
 }
 
 impl Sink {
+    pub fn fill_lines(&mut self, name: &str, lines: impl Iterator<Item = String>) {
+        if self.format == Format::JsonLines {
+            self.file = Some((
+                format!("{name}.jsonl"),
+                lines.flat_map(|line| (line + "\n").into_bytes()).collect(),
+            ));
+        }
+    }
+
     pub fn fill(
         &mut self,
         label: &str,
         columns: &[ListColumn],
         rows: &mut dyn Iterator<Item = Row>,
     ) {
+        if self.format == Format::JsonLines {
+            return;
+        }
         let is_incomplete = !self.missing.is_empty();
         let mut order: Vec<(usize, &ListColumn)> =
             columns.iter().enumerate().filter(|(_, column)| column.key.is_some()).collect();
@@ -70,7 +90,7 @@ impl Sink {
                 order.iter().filter_map(|(index, column)| Some((*column, row.cells.get(*index)?)));
             cells.map(value).chain(is_incomplete.then(|| reason.take())).collect::<Vec<_>>()
         });
-        let content = if self.as_json {
+        let content = if self.format == Format::Json {
             let mut json = String::from("[");
             for (index, record) in records.enumerate() {
                 let fields: Vec<String> = keys
@@ -89,8 +109,10 @@ impl Sink {
             csv.into_inner().unwrap_or_default()
         };
         let name = label.to_lowercase().replace(' ', "-");
-        self.file =
-            Some((format!("{name}.{}", if self.as_json { "json" } else { "csv" }), content));
+        self.file = Some((
+            format!("{name}.{}", if self.format == Format::Json { "json" } else { "csv" }),
+            content,
+        ));
     }
 }
 
@@ -169,9 +191,12 @@ async fn missing(cx: &ScreenContext<'_>) -> Result<Vec<String>, Error> {
 }
 
 pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
-    let as_json = match cx.text(Param::Format) {
-        "json" => true,
-        "csv" => false,
+    let (format, content_type) = match cx.text(Param::Format) {
+        "json" => (Format::Json, "application/json"),
+        "csv" => (Format::Csv, "text/csv"),
+        "jsonl" if cx.name == Some(ScreenName::TopicMessages) => {
+            (Format::JsonLines, "application/jsonl")
+        }
         _ => return Err(Error::new(ErrorKind::InvalidInput, "the format must be csv or json")),
     };
     cx.guard.require_visible(&cx.view)?;
@@ -179,10 +204,10 @@ pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
     cx.screens.console.await_topics().await;
     let _turn = cx.screens.bulky.lock().await;
     let missing = missing(cx).await?;
-    *lock(&cx.export) = Some(Sink { as_json, missing: missing.clone(), file: None });
+    *lock(&cx.export) = Some(Sink { format, missing: missing.clone(), file: None });
     crate::draw(cx).await?;
     let file = lock(&cx.export).take().and_then(|sink| sink.file);
     let (name, body) =
         file.ok_or_else(|| Error::new(ErrorKind::NotFound, "this page has no list to export"))?;
-    Ok(attachment(&name, if as_json { "application/json" } else { "text/csv" }, body, &missing))
+    Ok(attachment(&name, content_type, body, &missing))
 }

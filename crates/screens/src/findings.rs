@@ -103,6 +103,9 @@ fn remedy(finding: &Finding) -> Option<Block> {
             let cursor = [(Param::From, "cursor"), (Param::Cursor, name)];
             ("Show the messages", links::topic_tab(finding.topic.as_ref()?, "messages", &cursor))
         }
+        Remedy::ShowDeadLetters => {
+            ("Show the letters", links::topic_tab(finding.topic.as_ref()?, "messages", &[]))
+        }
         Remedy::ShowPartitions => {
             ("Show the partitions", links::parts_tab(finding.topic.as_ref()?))
         }

@@ -66,6 +66,8 @@ pub struct Screens {
     /// The replication of the topics whose pages are open, and when it was read.
     topic_positions: Mutex<BTreeMap<TopicName, (u64, Vec<Position>)>>,
     readings: topic::Readings,
+    sessions: topic::messages::Sessions,
+    originals: topic::messages::Originals,
     histories: topic::versions::Histories,
     /// How many jobs had ended when the readings above were last dropped.
     jobs_ended: AtomicU64,
@@ -85,6 +87,8 @@ impl Screens {
             positions,
             topic_positions,
             readings,
+            sessions: Default::default(),
+            originals: Default::default(),
             histories: Default::default(),
             jobs_ended: AtomicU64::default(),
             bulky,
@@ -98,7 +102,9 @@ impl Screens {
 
     /// Surveys and inspects while someone looks. The host must keep polling this future.
     pub async fn run(&self) {
-        futures_util::future::join(self.console.run(), self.console.keep_examining()).await;
+        let tidying = self.sessions.keep_tidy(self.console.client().transport());
+        futures_util::future::join3(self.console.run(), self.console.keep_examining(), tidying)
+            .await;
     }
 
     /// Answers a request for `/api/v1/…`, or relays an admin call.

@@ -19,6 +19,8 @@ pub struct ListView {
     after: Vec<Block>,
     /// Whether it has a filter, and a frame, of its own.
     framed: bool,
+    /// What to say if a filter that is not its own leaves no row.
+    unmatched: Option<String>,
     /// The label of the checkbox for Pulsar's own.
     system: Option<&'static str>,
 }
@@ -39,6 +41,7 @@ impl ListView {
             before: Vec::new(),
             after: Vec::new(),
             framed: true,
+            unmatched: None,
             system: None,
         }
     }
@@ -50,6 +53,10 @@ impl ListView {
 
     pub fn hiding(self, system: &'static str) -> Self {
         Self { system: Some(system), ..self }
+    }
+
+    pub fn filtered_elsewhere(self, unmatched: String) -> Self {
+        Self { unmatched: Some(unmatched), ..self }
     }
 
     pub fn unframed(self) -> Self {
@@ -118,8 +125,10 @@ impl ListView {
             let href = format!("./api/v1/export/{}{query}", cx.name.map_or("", ScreenName::key));
             Block::Download { text: label.to_owned(), href, is_main: false }
         };
-        let fields =
-            [self.framed.then_some(filter), system].into_iter().flatten().map(Block::Field);
+        let fields = [(self.framed && self.unmatched.is_none()).then_some(filter), system]
+            .into_iter()
+            .flatten()
+            .map(Block::Field);
         let tally = text(format!("{} in all", count(total as u64)), TextStyle::Tally);
         let tools = self
             .before
@@ -130,7 +139,7 @@ impl ListView {
             .chain(["CSV", "JSON"].map(export));
         let empty = match cx.text(Param::Filter) {
             "" => self.empty,
-            typed => format!("Nothing matches “{typed}”."),
+            typed => self.unmatched.unwrap_or_else(|| format!("Nothing matches “{typed}”.")),
         };
         let (columns, rows) = on_screen(&self.columns, rows);
         let window = Some((offset, total));

@@ -4,6 +4,7 @@ use crate::context::ScreenContext;
 use crate::parts::{
     self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
 };
+use crate::topic::messages::letters;
 use crate::topic::part_title;
 use crate::{charts, failover, findings, subscriptions};
 use pulsarscope_client::{Error, ErrorKind};
@@ -68,7 +69,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             blocks.extend(absences(&inspection, &topic, name, &seen));
             blocks.extend([
                 diagnosis(&inspection, &topic, name),
-                cursor_actions(&topic, name),
+                cursor_actions(cx, &topic, name),
                 measures(cx, &inspection, &topic, name, &seen),
                 consumers(&topic, &seen, &cx.zone()),
                 partitions(&inspection, &topic, name, &seen),
@@ -147,7 +148,7 @@ fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
     kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, ""))).chain(links).collect()
 }
 
-fn cursor_actions(topic: &TopicName, name: &str) -> Block {
+fn cursor_actions(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Block {
     let of = [(Param::Topic, &*topic.to_string()), (Param::Subscription, name)];
     let tasks = [
         ("skip", "Skip…"),
@@ -165,7 +166,11 @@ fn cursor_actions(topic: &TopicName, name: &str) -> Block {
     // The first three have no route on a scalable topic.
     let offered =
         [at_cursor].into_iter().chain(tasks).skip(if topic.is_scalable() { 3 } else { 0 });
-    parts::navigation(Layout::Actions, "Cursor", offered.collect())
+    parts::navigation(
+        Layout::Actions,
+        "Cursor",
+        offered.chain(letters::of_subscription(cx, topic, name)).collect(),
+    )
 }
 
 fn diagnosis(inspection: &Inspection, topic: &TopicName, name: &str) -> Block {

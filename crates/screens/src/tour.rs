@@ -11,7 +11,7 @@ use pulsarscope_protocol::screen::{
 
 type Stop = (&'static str, &'static str, &'static [(Param<'static>, &'static str)]);
 
-const STOPS: [Stop; 13] = [
+const STOPS: [Stop; 15] = [
     (
         "A backlog alert names no topic",
         "The Overview lists the worst subscriptions, each with its cause and the smallest fix.",
@@ -80,6 +80,26 @@ const STOPS: [Stop; 13] = [
         ],
     ),
     (
+        "“Did order 48213 arrive?”",
+        "A search finds it among thousands. Open it to see which subscriptions have acknowledged it.",
+        &[
+            (Param::Page, Page::Topic.key()),
+            (Param::Topic, "shop/orders/refunded"),
+            (Param::Tab, "messages"),
+            (Param::Where, "value.orderId == 48213"),
+        ],
+    ),
+    (
+        "Dead letters, after a fix",
+        "They are counted by origin. Choose one origin, and replay its letters. A second replay sends none of them again.",
+        &[
+            (Param::Page, Page::Topic.key()),
+            (Param::Topic, "shop/orders/created-fulfilment-DLQ"),
+            (Param::Tab, "messages"),
+            (Param::Count, "properties.REAL_TOPIC"),
+        ],
+    ),
+    (
         "Would a failover keep our positions?",
         "Some consumers never asked for replication. One policy fixes them all.",
         &[(Param::Page, Page::Failover.key()), (Param::Namespace, "shop/orders")],
@@ -117,7 +137,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         .into_iter()
         .chain(reset);
     let stops = table_card(
-        "Thirteen troubles to find and fix",
+        "Fifteen troubles to find and fix",
         Vec::new(),
         group(Layout::Findings, (1..).zip(STOPS).map(stop).collect()),
         None,
@@ -134,5 +154,6 @@ pub async fn reset(cx: &ScreenContext<'_>) -> Result<Acted, Error> {
     reset();
     cx.screens.console.restart();
     lock(&cx.screens.topic_positions).clear();
+    cx.screens.sessions.forget();
     Ok(Acted { blocks: vec![notice(Tone::Good, "The demo is as it began.", "")] })
 }

@@ -38,6 +38,7 @@ use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target, routes};
 use pulsarscope_core::internal::colour::Colour;
+use pulsarscope_core::internal::masking::MaskRule;
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::{Param, View};
@@ -68,6 +69,7 @@ pub struct ClusterService {
     pub inspector: Inspector,
     pub audit: Shared<Audit>,
     pub jobs: Jobs,
+    pub masks: Vec<MaskRule>,
     /// The calls that it forwards.
     pub routes: Vec<Route>,
     surveyor: Surveyor,
@@ -91,6 +93,7 @@ impl ClusterService {
             inspector: Inspector::default(),
             audit: Shared::default(),
             jobs: Jobs::default(),
+            masks: Vec::new(),
             routes: routes::TABLE.clone(),
             surveyor: Surveyor::new(&client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),

@@ -1,7 +1,7 @@
 //! The whole cluster's state.
 
 use crate::bookies::Bookie;
-use crate::namespace::Namespace;
+use crate::namespace::{Namespace, Part, hash_of};
 use crate::reply::refusal;
 use crate::reports::Report;
 use crate::topic::Subscription;
@@ -12,6 +12,7 @@ use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::BrokerConfig;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Value, json};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 const UPTIME_MS: u64 = 12 * 86_400_000;
@@ -57,6 +58,9 @@ pub struct Cluster {
     pub started: u64,
     pub now: u64,
     pub chance: u32,
+    /// How many have connected to a binary port.
+    pub producers: u64,
+    binary_addresses: Vec<String>,
 }
 
 impl Cluster {
@@ -130,6 +134,8 @@ impl Cluster {
             started: now,
             now,
             chance: config.seed,
+            producers: 0,
+            binary_addresses: config.binary_addresses,
         };
         cluster.add_namespace("public/default", 4);
         cluster.add_namespace("pulsar/system", 16);
@@ -193,6 +199,31 @@ impl Cluster {
 
     pub fn url(&self, broker: usize) -> String {
         format!("http://{}", self.id(broker))
+    }
+
+    pub fn binary_url(&self, broker: usize) -> String {
+        let usual =
+            || format!("{}:6650", pulsarscope_core::internal::brokers::host(self.id(broker)));
+        format!("pulsar://{}", self.binary_addresses.get(broker).cloned().unwrap_or_else(usual))
+    }
+
+    pub fn part(&self, name: &TopicName) -> Option<Part<'_>> {
+        let topic = self.namespaces.get(name.namespace())?.topic(name)?;
+        Some(Part { hash: hash_of(name), name: name.clone(), topic })
+    }
+
+    /// Loads a topic or partition wherever its bundle is, or is put.
+    pub fn load(&mut self, name: &TopicName) -> Option<Part<'static>> {
+        let was_idle = !self.part(name)?.topic.has_clients();
+        let namespace = self.namespaces.get_mut(name.namespace())?;
+        let range = namespace.bundles.range_of(name);
+        let loads = namespace.woken.insert(name.clone()) && was_idle;
+        self.assign(name.namespace(), range, None);
+        if loads {
+            self.apply_policies_of(name);
+        }
+        let Part { name, hash, topic } = self.part(name)?;
+        Some(Part { name, hash, topic: Cow::Owned(topic.into_owned()) })
     }
 
     pub fn health(&self, broker: usize) -> Health {

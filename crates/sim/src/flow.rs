@@ -2,7 +2,7 @@
 
 use crate::cluster::Cluster;
 use crate::namespace::Part;
-use crate::topic::{Move, Subscription, Trouble, mix};
+use crate::topic::{Move, Sent, Subscription, Trouble, mix};
 use pulsarscope_core::internal::policy::{Subject, number, text};
 
 /// How long the topics have been running when the simulator starts.
@@ -60,11 +60,25 @@ impl<'a> Flow<'a> {
     }
 
     pub fn written(&self) -> u64 {
-        self.part.topic.history + (self.mean * self.seconds) as u64
+        self.part.topic.history + (self.mean * self.seconds) as u64 + self.sent().len() as u64
+    }
+
+    fn sent(&self) -> &[Sent] {
+        self.part.topic.sent.get(&self.index()).map_or(&[], |all| all)
+    }
+
+    /// The entry if it was sent to the binary port, or else its number among those that are made up.
+    pub fn origin(&self, entry: u64) -> Result<&Sent, u64> {
+        let before = self.sent().partition_point(|own| own.number < entry);
+        self.sent().get(before).filter(|own| own.number == entry).ok_or(entry - before as u64)
     }
 
     /// When an entry was published, in milliseconds.
     pub fn published(&self, entry: u64) -> u64 {
+        let entry = match self.origin(entry) {
+            Ok(sent) => return sent.content.metadata.publish_time,
+            Err(made_up) => made_up,
+        };
         let seconds = (entry as f64 - self.part.topic.history as f64)
             / if self.mean > 0.0 { self.mean } else { 1.0 };
         (self.cluster.started as f64 + (seconds - HEAD_START_S) * 1000.0) as u64
@@ -140,6 +154,7 @@ impl<'a> Flow<'a> {
             Some(at) => {
                 (lag as f64 * (1.0 - (self.cluster.now - at) as f64 / 1000.0 / CATCH_UP_S)) as u64
             }
+            None if self.pace(subscription) == 0.0 => lag + self.sent().len() as u64,
             None => lag,
         }
     }
@@ -150,7 +165,8 @@ impl<'a> Flow<'a> {
             && self.rate_out(subscription) > 0.0
             && self.trouble(subscription).is_none();
         let miscounted = if self.trouble(subscription) == Some(Trouble::Estimate) { 3 } else { 0 };
-        self.lag(subscription)
+        let singly = subscription.acknowledged_singly.get(&self.index()).map_or(0, |all| all.len());
+        self.lag(subscription).saturating_sub(singly as u64)
             + miscounted
             + if flowing { (self.rate_in() / 50.0) as u64 } else { 0 }
     }

@@ -44,9 +44,19 @@ pub fn internal_stats(cluster: &Cluster, part: &Part<'_>, with_metadata: bool) -
     let last = position(part, flow.written() as i64 - 1);
     let cursor = |own: &Subscription| {
         let acknowledged = position(part, flow.acknowledged(own) as i64 - 1);
+        let range = |number: &u64| {
+            format!("({}..{}]", position(part, *number as i64 - 1), position(part, *number as i64))
+        };
+        let singly = Vec::from_iter(
+            own.acknowledged_singly.get(&flow.index()).into_iter().flatten().map(range),
+        );
         (
             encode(&own.name),
-            json!({"markDeletePosition": acknowledged.to_string(), "readPosition": acknowledged.next().to_string()}),
+            json!({
+                "markDeletePosition": acknowledged.to_string(),
+                "readPosition": acknowledged.next().to_string(),
+                "individuallyDeletedMessages": format!("[{}]", singly.join(",")),
+            }),
         )
     };
     let replicator = |own: Replicator| {
@@ -74,6 +84,7 @@ pub fn internal_stats(cluster: &Cluster, part: &Part<'_>, with_metadata: bool) -
         "lastConfirmedEntry": last.to_string(),
         "currentLedgerSize": (last.entry + 1) * size,
         "ledgers": (first_ledger(part)..=last.ledger).map(ledger).collect::<Vec<_>>(),
+        "schemaLedgers": vec![json!({"entries": 1}); part.topic.schemas.len()],
         "cursors": part.topic.subscriptions.iter().map(cursor).chain(replicators).collect::<Map<_, _>>(),
     })
 }

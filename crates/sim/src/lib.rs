@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to pulsarscope, and may change in any release.
 
+mod binary;
 mod bookies;
 mod cluster;
 mod demo;
@@ -20,10 +21,11 @@ mod segments;
 mod stats;
 mod topic;
 
+use binary::Session;
 use cluster::Cluster;
 use pulsarscope_core::internal::http::{Request, Response, split_origin};
 use pulsarscope_core::internal::version::Version;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -62,6 +64,8 @@ pub enum Caller {
 pub struct Config {
     /// Broker ids, `host:port`. The first is also the service address.
     pub brokers: Vec<String>,
+    /// Those of their binary ports, in the same order. Without them, 6650 on each broker's host.
+    pub binary_addresses: Vec<String>,
     /// About how many topics and partitions the demo has. `None` gives a new, empty cluster.
     pub topics: Option<u32>,
     /// Of Pulsar. From 5 on, the demo has a scalable topic.
@@ -95,6 +99,7 @@ impl Config {
             brokers: (1..=brokers.max(1))
                 .map(|number| format!("broker-{number}.us-east.example:8080"))
                 .collect(),
+            binary_addresses: Vec::new(),
             topics: None,
             version: Version(4, 2, 4),
             dialect: Dialect::Stock,
@@ -155,6 +160,25 @@ impl Simulator {
         };
         (cluster.health(broker) == Health::Up).then_some(())?;
         Some(routes::handle(&mut cluster, broker, caller, request, target))
+    }
+
+    /// A connection to the binary port at this URL: bytes and the time in, and bytes out until it is
+    /// closed. `None` if no broker listens there.
+    pub fn accept(
+        self: &Arc<Self>,
+        url: &str,
+    ) -> Option<impl FnMut(&[u8], u64) -> Option<Vec<u8>> + use<>> {
+        let cluster = self.cluster();
+        let mut session =
+            Session::with(cluster.registered().find(|own| cluster.binary_url(*own) == url)?);
+        let simulator = self.clone();
+        Some(move |bytes: &[u8], now| {
+            let mut cluster = simulator.cluster();
+            if !simulator.still {
+                cluster.advance(now);
+            }
+            session.converse(&mut cluster, bytes)
+        })
     }
 
     /// Connects a consumer with this `replicateSubscriptionState`, and so loads the topic.

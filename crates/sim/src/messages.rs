@@ -5,8 +5,11 @@ use crate::ledgers::position;
 use crate::namespace::Part;
 use crate::topic::mix;
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use pulsarscope_core::internal::dead_letters::{Origin, REAL_TOPIC, RETRY_COUNT, possible_origins};
 use pulsarscope_core::internal::http::Response;
-use serde_json::{Value, json};
+use pulsarscope_messages::wire::{self, Content, Metadata, Property, SingleMetadata};
+use serde_json::{Map, Value, json};
 use std::time::{Duration, UNIX_EPOCH};
 
 const BATCH: u32 = 3;
@@ -46,10 +49,6 @@ fn avro_string(text: &str) -> Vec<u8> {
     [varint(text.len() as u64 * 2), text.into()].concat()
 }
 
-fn protobuf_bytes(field: u8, bytes: &[u8]) -> Vec<u8> {
-    [&[field << 3 | 2], &*varint(bytes.len() as u64), bytes].concat()
-}
-
 /// A key and a payload.
 fn message(part: &Part<'_>, entry: u64, index: u32) -> (String, Vec<u8>) {
     let (chance, number) = (
@@ -67,49 +66,72 @@ fn message(part: &Part<'_>, entry: u64, index: u32) -> (String, Vec<u8>) {
     (key, payload)
 }
 
-/// As the admin API gives it. Every fourth is a batch.
-pub fn entry(part: &Part<'_>, flow: &Flow<'_>, number: u64) -> Response {
-    let time = humantime::format_rfc3339_millis(
-        UNIX_EPOCH + Duration::from_millis(flow.published(number)),
-    );
-    let mut headers = vec![
-        ("message-id", position(part, number as i64).to_string()),
-        ("publish-time", time.to_string()),
-        ("producer-name", format!("producer-{}", part.hash % 97)),
-    ];
-    headers.extend(part.topic.has_orders.then(|| {
-        (
-            "base64-schema-version",
-            base64::engine::general_purpose::STANDARD.encode(1_u64.to_be_bytes()),
-        )
-    }));
-    let body = if number % 4 == 3 {
-        headers.push(("num-batch-message", BATCH.to_string()));
-        let packed = |index| {
-            let (key, payload) = message(part, number, index);
-            let property = [protobuf_bytes(1, b"source"), protobuf_bytes(2, b"import")].concat();
-            let metadata = [
-                protobuf_bytes(1, &property),
-                protobuf_bytes(2, key.as_bytes()),
-                vec![3 << 3],
-                varint(payload.len() as u64),
-            ]
-            .concat();
-            [&(metadata.len() as u32).to_be_bytes(), &*metadata, &payload].concat()
-        };
-        (0..BATCH).flat_map(packed).collect()
-    } else {
-        let (key, payload) = message(part, number, 0);
-        headers
-            .extend([("partition-key", key), ("property", json!({"source": "web"}).to_string())]);
-        payload
+/// What a client of Pulsar would have sent for it. Every fourth is a batch, but for dead letters.
+pub fn content(part: &Part<'_>, flow: &Flow<'_>, number: u64) -> Content {
+    let made_up = match flow.origin(number) {
+        Ok(sent) => return sent.content.clone(),
+        Err(made_up) => made_up,
     };
+    let metadata = Metadata {
+        producer: format!("producer-{}", part.hash % 97).into(),
+        publish_time: flow.published(number),
+        schema_version: part.topic.has_orders.then(|| wire::version_bytes(1)),
+        ..Metadata::default()
+    };
+    let origin = possible_origins(&part.name).pop();
+    if made_up % 4 == 3 && origin.is_none() {
+        let single = |index| {
+            let (key, payload) = message(part, made_up, index);
+            let properties = vec![Property::new("source", "import")];
+            (
+                SingleMetadata { properties, key: Some(key.into()), ..SingleMetadata::default() },
+                payload,
+            )
+        };
+        let payload = wire::batch((0..BATCH).map(single));
+        return Content { metadata: Metadata { batch_size: Some(BATCH), ..metadata }, payload };
+    }
+    let (key, payload) = message(part, made_up, 0);
+    let mut properties = vec![Property::new("source", "web")];
+    if let Some(Origin { topic, subscription }) = origin {
+        // Most have failed on one partition.
+        let index = [5, 5, 2, 5, 7].into_iter().nth(made_up as usize % 5).unwrap_or(0);
+        properties.push(Property::new(REAL_TOPIC, &topic.partition(index).to_string()));
+        properties.extend([
+            Property::new("REAL_SUBSCRIPTION", &subscription),
+            Property::new(RETRY_COUNT, "3"),
+        ]);
+    }
+    Content {
+        metadata: Metadata { key: Some(key.into()), properties, ..metadata },
+        payload: payload.into(),
+    }
+}
+
+/// As the admin API gives it.
+pub fn entry(part: &Part<'_>, flow: &Flow<'_>, number: u64) -> Response {
+    let Content { metadata, payload } = content(part, flow, number);
+    let time =
+        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(metadata.publish_time));
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let properties = Map::from_iter(
+        metadata.properties.iter().map(|own| (text(&own.key), text(&own.value).into())),
+    );
+    let headers = [
+        ("message-id", Some(position(part, number as i64).to_string())),
+        ("publish-time", Some(time.to_string())),
+        ("producer-name", Some(text(&metadata.producer))),
+        ("base64-schema-version", metadata.schema_version.map(|own| STANDARD.encode(own))),
+        ("num-batch-message", metadata.batch_size.map(|size| size.to_string())),
+        ("partition-key", metadata.key.as_deref().map(text)),
+        ("property", (!properties.is_empty()).then(|| json!(properties).to_string())),
+    ];
     let headers =
-        headers.into_iter().map(|(name, value)| (format!("x-pulsar-{name}"), value)).collect();
+        headers.into_iter().filter_map(|(name, value)| Some((format!("x-pulsar-{name}"), value?)));
     Response {
         content_type: Some("application/octet-stream".to_owned()),
-        headers,
-        body,
+        headers: headers.collect(),
+        body: payload.into(),
         ..Response::empty(200)
     }
 }

@@ -101,6 +101,7 @@ fn subscription(
         entry,
         json!({
             "isDurable": own.durable && part.name.is_persistent(),
+            "subscriptionProperties": own.properties,
             "isReplicated": own.marked.contains(&flow.index()),
             "backlogSize": flow.lag(own) * size as u64,
             "msgDelayed": if trouble == Some(Trouble::Delayed) { flow.lag(own) } else { 0 },

@@ -1,8 +1,10 @@
 //! A topic, its clients and its own policies.
 
 use crate::segments::Segments;
+use pulsarscope_messages::wire::Content;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Topic {
@@ -30,6 +32,8 @@ pub struct Topic {
     pub history: u64,
     /// Whether its messages are orders, in Avro.
     pub has_orders: bool,
+    /// What was sent to each partition's binary port, in order. Topics are copied often.
+    pub sent: BTreeMap<u32, Arc<Vec<Sent>>>,
     /// As `GET schemas` lists them.
     pub schemas: Vec<Value>,
     pub properties: serde_json::Map<String, Value>,
@@ -39,6 +43,13 @@ pub struct Topic {
     pub offloaded: Option<bool>,
     pub local: Option<Record>,
     pub global: Option<Record>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sent {
+    /// Among all the partition's entries.
+    pub number: u64,
+    pub content: Content,
 }
 
 /// One scope's policies, by catalogue key and, for the one policy that has it, subscription.
@@ -60,6 +71,9 @@ pub struct Subscription {
     /// reconnect.
     pub limit_raised: bool,
     pub moved: BTreeMap<u32, Move>,
+    /// The numbers of entries beyond its cursor, by partition.
+    pub acknowledged_singly: BTreeMap<u32, BTreeSet<u64>>,
+    pub properties: Value,
     /// The partitions that it was deleted from. It goes with the last.
     pub deleted: BTreeSet<Option<u32>>,
 }
@@ -111,6 +125,8 @@ impl Subscription {
             cured,
             limit_raised: false,
             moved,
+            acknowledged_singly: BTreeMap::new(),
+            properties: serde_json::json!({}),
             deleted,
         }
     }

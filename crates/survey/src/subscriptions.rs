@@ -3,6 +3,7 @@
 use crate::{BigramFilter, NamespaceRecord, Survey, SurveyFilter, TopicRecord};
 use pulsarscope_client::figures::{Kind, SubscriptionFigures};
 use pulsarscope_core::internal::coverage::Coverage;
+use pulsarscope_core::internal::dead_letters::REPLAY_SUBSCRIPTION;
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::{NamespaceName, TopicName};
 
@@ -50,6 +51,7 @@ impl Suspicion {
             || own.growth.is_some_and(|growth| growth > 0.1 * own.rate_out);
         Some(match own.backlog {
             0 => return None,
+            _ if own.consumers == 0 && own.name.starts_with(REPLAY_SUBSCRIPTION) => return None,
             _ if own.consumers == 0 => Self::NoConsumers,
             _ if own.blocked => Self::Blocked,
             _ if own.rate_out == 0.0 => Self::NoOutput,

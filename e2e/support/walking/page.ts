@@ -51,7 +51,7 @@ export function look(page: Page): Promise<string | undefined> {
     };
     document.querySelectorAll("nav.sections, main").forEach(add);
     // Ages, and the time in a link that starts a scan again, depend on when the page was drawn.
-    return lines.join("\n").replace(/(\d+ (s|min) )+(ago|old)/g, "some time $3").replace(/=\d{13}\b/g, "=now");
+    return lines.join("\n").replace(/(\d+ (s|min) )+(ago|old)/g, "some time $3").replace(/(=|%3D)\d{13}\b/g, "=now").replace(/As of .*?\. /g, "");
   });
 }
 

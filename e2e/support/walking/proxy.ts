@@ -18,7 +18,10 @@ export function repeatingProxy(gateway: string): RequestListener {
   const forward = async ({ url = "", method, headers }: IncomingMessage, body: Buffer): Promise<Reply> => {
     const asked = request(new URL(url, gateway), { method, headers: { ...headers, "accept-encoding": "identity" } }).end(body);
     const [reply] = (await once(asked, "response")) as [IncomingMessage];
-    return { status: reply.statusCode ?? 502, headers: reply.headers, body: await buffer(reply) };
+    const answer = await buffer(reply);
+    // A tail would never come to rest.
+    const still = url.includes("from=live") ? Buffer.from(answer.toString().replace('"refresh":"now"', '"refresh":"never"')) : answer;
+    return { status: reply.statusCode ?? 502, headers: { ...reply.headers, "content-length": String(still.length) }, body: still };
   };
   const answer = async (asked: IncomingMessage): Promise<Reply> => {
     const [url, body] = [asked.url ?? "", await buffer(asked)];

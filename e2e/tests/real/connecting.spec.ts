@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { createToken, run } from "../../support/binary.ts";
+import { promisify } from "node:util";
+import { createToken, required, run } from "../../support/binary.ts";
 import { PulsarAdmin } from "../../support/clients.ts";
 import { expect } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
@@ -34,6 +36,8 @@ test("over TLS, a token, a certificate, a password and OAuth2 each reach every b
     const lines = { webServiceUrl: brokers[0].adminUrlTls, authPlugin: `org.apache.pulsar.client.impl.auth.${plugin}`, authParams: parameters, tlsTrustCertsFilePath: trust };
     return file("client.conf", Object.entries(lines).map((pair) => pair.join("=")).join("\n"));
   };
+  const topic = `${await pulsar.namespace(1)}/secure`;
+  await pulsar.send("PUT", `persistent/${topic}`);
   for (const [plugin, parameters] of [
     ["AuthenticationToken", `file://${adminTokenFile}`],
     ["AuthenticationTls", `tlsCertFile:${folder}/admin.pem,tlsKeyFile:${folder}/admin.key`],
@@ -44,6 +48,10 @@ test("over TLS, a token, a certificate, a password and OAuth2 each reach every b
     const answering = async () => (await (await request.get(`${gateway.url}api/v1/map`)).json()).data.brokers.filter(({ silence, load }) => !silence && load).length;
     await expect.poll(answering, plugin).toBe(brokers.length);
     await gateway.stop();
+    // The issuer is in this process, so the command must not block it.
+    const messages = async (...words) => (await promisify(execFile)(required("PULSARSCOPE_BINARY"), ["messages", ...words, "--config", conf(plugin, parameters)])).stdout;
+    expect(await messages("send", topic, "--key", plugin, "--value", "over TLS")).toContain("verified");
+    expect(await messages("search", topic, "--key", plugin)).toContain("over TLS");
   }
   expect(run("ownership", "--config", conf("AuthenticationToken", `file://${adminTokenFile}`, "")).stderr).toContain("is not trusted");
   expect(run("ownership", "--config", conf("AuthenticationBasic", "userId:admin,password:wrong")).stderr).toContain("did not accept the credentials");

@@ -27,12 +27,12 @@ test("from a new tenant, through traffic, Avro batches and a reset, to its delet
     await expect(page.locator(".measure", { hasText: "Backlog" }).locator(".big")).toHaveText("4");
     await follow("Messages");
     await expect.poll(async () => (await ids()).sort((a, b) => a - b)).toEqual([...Array(20).keys()]);
-    await page.getByLabel("Filter messages").fill("number=12");
+    await page.getByLabel("Text", { exact: true }).fill("number=12");
     await expect.poll(ids).toEqual([12]);
     await page.getByRole("table").getByRole("link", { name: /^\d+:1:0:2$/ }).click();
     const message = page.getByRole("region", { name: /^Message \d/ });
-    await expect(message).toContainText('"id": 9007199254741005');
-    await expect(message).toContainText('"customer": "Zoë <12>"');
+    await expect(message).toContainText(/id\s*9007199254741005/);
+    await expect(message).toContainText(/customer\s*"Zoë <12>"/);
     const subscriptions = await pulsar.get(`persistent/${pulsar.tenant}/shop/${encodeURIComponent(local)}/subscriptions`);
     expect(subscriptions.filter((name) => name !== "__compaction")).toEqual([subscription]);
 
@@ -40,7 +40,7 @@ test("from a new tenant, through traffic, Avro batches and a reset, to its delet
     await perform(page, { Subscription: subscription }, subscription);
     await expect(page.getByText("The backlog is now 1 entry.")).toBeVisible();
     await follow("Open the subscription", "Messages at its cursor");
-    await page.getByRole("textbox", { name: "Only partition" }).fill("0");
+    await page.getByLabel("Only partition").fill("0");
     await expect.poll(ids).toEqual([10, 11, 12, 13, 14]);
     await clients.run("start-consumer", topic, "reader", subscription, "Shared", "noack");
     await expect.poll(async () => JSON.parse(await clients.run("report", topic, "reader")).received).toBe(15);

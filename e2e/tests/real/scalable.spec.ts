@@ -19,6 +19,8 @@ test("a scalable topic with a split segment is shown as Pulsar has it", { tag: "
     await expect(page.getByText("Segment 0 is split.")).toBeVisible();
     await clients.run("send", topic, "60");
 
+    expect(run("messages", "search", topic, "--newest-first", "--wake", ...pulsar.options()).stderr).toContain("120 matches in the 120 messages");
+
     const expected = [];
     for (const [id, keys, state] of [[2, "0000-3fff", "active"], [3, "4000-7fff", "active"], [1, "8000-ffff", "active"], [0, "0000-7fff", "sealed"]]) {
       const lookup = `/lookup/v2/topic/segment/${namespace}/flow%2F${keys}-${id}`;

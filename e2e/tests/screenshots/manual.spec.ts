@@ -10,7 +10,7 @@ const shots = [
   ["subscription", "dark", { page: "subscription", topic: "shop/orders/paid", subscription: "analytics" }, ".chart polyline"],
   ["change", "light", { page: "change", policy: "message-ttl", namespace: "shop/carts", "f.value": "1h" }, "tbody tr"],
   ["failover", "light", { page: "failover", namespace: "shop/orders" }, ".notice"],
-  ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".code"],
+  ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".tree"],
   ["segments", "light", { page: "topic", topic: "topic://data/clicks/impressions", tab: "segments" }, ".spans"],
   ["task", "light", { page: "task", task: "reset", topic: "shop/orders/paid", subscription: "analytics", "f.to": "2h ago" }, ".command"],
 ];

@@ -4,11 +4,12 @@ import { cells, expect, open, perform, test } from "../../support/fixtures.ts";
 test("the message at the cursor is decoded and skipped, and a replay warns of what is gone", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open"), { page: "tour" });
   await page.getByRole("link", { name: /A message blocks/ }).click();
-  await expect(page.getByRole("region", { name: /^Message \d/ })).toContainText('"orderId": 3000');
+  await expect(page.getByRole("region", { name: /^Message \d/ })).toContainText(/orderId\s*3000/);
   await page.getByRole("link", { name: "Hex" }).click();
   await expect(page.getByRole("region", { name: /^Message \d/ })).toContainText("000000  f0 2e");
-  await page.getByLabel("Filter messages").fill("source=import");
+  await page.getByLabel("Text", { exact: true }).fill("source=import");
   await expect.poll(async () => (await cells(page.getByRole("table"))).slice(0, 3).map(([id]) => id.split(":").slice(1).join())).toEqual(["1003,-1,0", "1003,-1,1", "1003,-1,2"]);
+  await page.getByLabel("Text", { exact: true }).fill("");
   await page.getByRole("link", { name: "Skip…" }).click();
   await expect(page.getByRole("table", { name: "Messages that are dropped" })).toContainText('"orderId":3000');
   await expect(page.getByRole("button", { name: "Skip" })).toBeDisabled();

@@ -35,5 +35,7 @@ test("a scalable topic is created, split and merged, and drawn along its keys", 
 
   await page.getByRole("link", { name: "Policies", exact: true }).click();
   await expect(policy(page, "retention").locator(".source")).toHaveText(/namespace/i);
-  await expect(page.getByRole("link", { name: "Messages", exact: true })).toHaveCount(0);
+  await page.getByRole("link", { name: "Messages", exact: true }).click();
+  await expect(page.getByText("The newest 100 messages.")).toBeVisible();
+  await expect(page.getByRole("link", { name: "Send…" })).toHaveCount(0);
 });

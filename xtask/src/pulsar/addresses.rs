@@ -9,13 +9,14 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 pub struct Broker {
     pub web: SocketAddr,
     pub binary: SocketAddr,
-    pub secure_web: Option<SocketAddr>,
+    /// The same two with TLS.
+    pub secure: Option<[SocketAddr; 2]>,
 }
 
 impl Broker {
     pub fn on_free_ports() -> Result<Self> {
         let host = Ipv4Addr::LOCALHOST;
-        Ok(Self { web: free_address(host)?, binary: free_address(host)?, secure_web: None })
+        Ok(Self { web: free_address(host)?, binary: free_address(host)?, secure: None })
     }
 
     pub fn host(&self) -> IpAddr {
@@ -35,8 +36,12 @@ impl Broker {
             "bindAddress={host}\nadvertisedAddress={host}\nwebServicePort={}\nbrokerServicePort={}\n{}",
             self.web.port(),
             self.binary.port(),
-            self.secure_web
-                .map(|web| format!("webServicePortTls={}\n", web.port()))
+            self.secure
+                .map(|[web, binary]| format!(
+                    "webServicePortTls={}\nbrokerServicePortTls={}\n",
+                    web.port(),
+                    binary.port()
+                ))
                 .unwrap_or_default(),
             host = self.web.ip(),
         )
@@ -55,7 +60,7 @@ pub fn broker_addresses(options: &Options) -> Result<Vec<Broker>> {
                 None => free_address(host)?,
             };
             TcpListener::bind(web).with_context(|| format!("{web} is already in use"))?;
-            Ok(Broker { web, binary: free_address(host)?, secure_web: None })
+            Ok(Broker { web, binary: free_address(host)?, secure: None })
         })
         .collect()
 }

@@ -38,7 +38,7 @@ pub struct Cluster {
     broker_servers: Vec<Server>,
     /// Storage and the proxy, in the order in which they started.
     support: Vec<Server>,
-    proxy: Option<SocketAddr>,
+    proxy: Option<Broker>,
     zookeeper: Option<SocketAddr>,
     remote: Option<(Broker, Server)>,
     /// As `--bookie-url` takes them.
@@ -90,7 +90,7 @@ impl Cluster {
             settings += &auth::set_up(&cluster.jars, &cluster.folder)?;
             settings += &tls::set_up(&cluster.folder)?;
             for broker in &mut cluster.brokers {
-                broker.secure_web = Some(free_address(broker.host())?);
+                broker.secure = Some([free_address(broker.host())?, free_address(broker.host())?]);
             }
         }
         if options.remote {
@@ -276,7 +276,7 @@ impl Cluster {
             Server::start("proxy", &self.folder, java.args(["--config", "proxy.conf"]))?;
         server.wait_until(|| is_ready(proxy.web, &self.folder))?;
         self.support.push(server);
-        self.proxy = Some(proxy.web);
+        self.proxy = Some(proxy);
         Ok(())
     }
 
@@ -285,7 +285,7 @@ impl Cluster {
             json!({
                 "id": broker.web.to_string(),
                 "adminUrl": broker.admin_url(),
-                "adminUrlTls": broker.secure_web.map(|web| format!("https://{web}")),
+                "adminUrlTls": broker.secure.map(|[web, _]| format!("https://{web}")),
                 "serviceUrl": broker.service_url(),
                 "pid": server.pid(),
                 "command": server.words,
@@ -307,7 +307,8 @@ impl Cluster {
             "version": options.version,
             "loadManager": format!("{:?}", options.load_manager).to_lowercase(),
             "brokers": brokers.collect::<Vec<_>>(),
-            "proxyUrl": self.proxy.map(|web| format!("http://{web}")),
+            "proxyUrl": self.proxy.map(|own| own.admin_url()),
+        "proxyServiceUrl": self.proxy.map(|own| own.service_url()),
             // An older broker has it too, and keeps it out of service.
             "extension": options.extension && options.major_version() >= 4,
             "remote": remote,

@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod explain;
 pub mod failover;
 pub mod list;
+pub mod messages;
 mod operation;
 pub mod ownership;
 pub mod policy;

@@ -5,6 +5,7 @@ use crate::args::Global;
 use crate::connecting::connect_among;
 use crate::{output, usage};
 use clap::Args;
+use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
@@ -65,7 +66,7 @@ pub struct DemoOptions {
 }
 
 pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
-    let Config { mut clusters, gateway: mut settings, sign_in, contact_keys } =
+    let Config { mut clusters, gateway: mut settings, sign_in, contact_keys, masks } =
         global.settings.clone();
     settings.read_only |= options.read_only;
     for (index, cluster) in clusters.iter_mut().enumerate() {
@@ -102,6 +103,7 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
     let screens_of = |mut console: ClusterService| {
         console.audit = audit.clone();
         console.inspector.contact_keys = contact_keys.clone();
+        console.masks.clone_from(&masks);
         Screens::new(console)
     };
     let screens: Vec<Screens> = consoles.into_iter().map(screens_of).collect();
@@ -194,6 +196,9 @@ pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
         answer: move |request: &Request, now| brokers.handle(request, now),
         clock: clock.clone(),
     });
+    let ports = simulator.clone();
+    let transport =
+        Arc::new(WithPeers { accept: move |url: &str| ports.accept(url), inner: transport });
     let bookies = BookieService::new(&[Simulator::BOOKIE_URL.to_owned()], transport.clone())?;
     let setup = ClusterOptions { reconciles: Some(false), ..ClusterOptions::default() };
     let client = Client::over(Connection::new(&service, transport)?.with_setup(setup))

@@ -1,4 +1,4 @@
-//! `simulate`: simulated brokers over HTTP.
+//! `simulate`: simulated brokers over HTTP, each with a binary port.
 
 use super::{bind, stop_requested};
 use crate::output;
@@ -13,6 +13,12 @@ use pulsarscope_core::internal::version::Version;
 use pulsarscope_sim::{Config, Simulator};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
+use tokio::time::timeout;
+
+const PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Dialect {
@@ -95,11 +101,20 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         .iter()
         .map(|listener| Ok(listener.local_addr()?.to_string()))
         .collect::<anyhow::Result<_>>()?;
+    let (mut binary_ports, mut binary_addresses) = (Vec::new(), Vec::new());
+    for _ in &ids {
+        let port = bind(&SocketAddr::new(first.ip(), 0).to_string()).await?;
+        binary_addresses.push(port.local_addr()?.to_string());
+        binary_ports.push(port);
+    }
     let clock = Arc::new(HttpTransport::new(None)?);
     let simulator = Arc::new(Simulator::new(
-        Config { brokers: ids.clone(), ..options.cluster.config() },
+        Config { brokers: ids.clone(), binary_addresses, ..options.cluster.config() },
         clock.now(),
     ));
+    for port in binary_ports {
+        tokio::spawn(serve_binary_port(port, simulator.clone(), clock.clone()));
+    }
     for (listener, id) in listeners.into_iter().zip(ids) {
         output::print(&format!("A simulated broker is at http://{id}"))?;
         let (simulator, clock) = (Arc::clone(&simulator), Arc::clone(&clock));
@@ -119,6 +134,28 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     }
     stop_requested().await;
     Ok(())
+}
+
+async fn serve_binary_port(
+    port: TcpListener,
+    simulator: Arc<Simulator>,
+    clock: Arc<HttpTransport>,
+) -> Option<()> {
+    let url = format!("pulsar://{}", port.local_addr().ok()?);
+    loop {
+        let (mut stream, _) = port.accept().await.ok()?;
+        let (Some(mut broker), clock) = (simulator.accept(&url), clock.clone()) else { continue };
+        tokio::spawn(async move {
+            let (mut received, mut pause) = (Vec::new(), PAUSE);
+            // New messages are due even while the client says nothing.
+            while let Ok(Ok(1..)) | Err(_) = timeout(pause, stream.read_buf(&mut received)).await {
+                let answer = broker(&std::mem::take(&mut received), clock.now())?;
+                pause = if answer.is_empty() { PAUSE } else { Duration::ZERO };
+                stream.write_all(&answer).await.ok()?;
+            }
+            Some(())
+        });
+    }
 }
 
 fn over_http(answer: http::Response) -> Response<Body> {

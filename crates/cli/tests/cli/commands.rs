@@ -413,6 +413,7 @@ fn doctor_names_each_of_the_demos_troubles() {
         "chargebacks replicator-disconnected",
         "conversions stalled-dispatcher",
         "created hot-partition",
+        "created-fulfilment-DLQ dead-letters-growing",
         "daily-orders no-consumers",
         "daily-orders quota-reached",
         "declined no-permits",

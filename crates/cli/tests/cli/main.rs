@@ -6,6 +6,7 @@ mod commands;
 mod library;
 mod manifests;
 mod manual;
+mod messages;
 mod on_call;
 mod released;
 mod tasks;

@@ -54,6 +54,23 @@ fn the_examples_of_scalable_topics_and_upgrades_work() {
 }
 
 #[test]
+fn the_examples_of_messages_work() {
+    let brokers = Server::simulate("stock");
+    let printed = [
+        r#""orderId":3000,"#,
+        "created-partition-5",
+        "goes to persistent://shop/orders/refunded",
+        "verified",
+    ];
+    let lines = examples("docs/messages.md");
+    assert_eq!(lines.len(), printed.len());
+    for (line, words) in lines.iter().zip(printed) {
+        let ran = brokers.run_pasted(line, &[]);
+        assert!(ran.status == 0 && ran.out.contains(words), "{line}: {}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
 fn the_examples_of_tasks_do_what_they_did() {
     let brokers = Server::simulate("stock");
     let transcript = examples("docs/command-line.md").into_iter().map(|line| {

@@ -1,6 +1,7 @@
 //! The `Authorization` header for Pulsar. No error here quotes a secret.
 
 use super::oauth2::Issuer;
+use crate::binary::Authentication;
 use crate::transport::lock;
 use crate::{Error, ErrorKind};
 use base64::Engine;
@@ -113,6 +114,18 @@ impl Credentials {
                 Ok(Some(last.1.clone()))
             }
         }
+    }
+
+    /// The same for the binary protocol.
+    pub async fn authentication(&self) -> Result<Option<Authentication>, Error> {
+        let Some(header) = self.header().await? else { return Ok(None) };
+        Ok(match header.to_str().ok().and_then(|text| text.split_once(' ')) {
+            Some(("Basic", pair)) => {
+                let data = base64::engine::general_purpose::STANDARD.decode(pair).ok();
+                data.map(|data| Authentication { method: "basic", data })
+            }
+            other => other.map(|(_, token)| Authentication { method: "token", data: token.into() }),
+        })
     }
 
     /// Pulsar did not accept them.

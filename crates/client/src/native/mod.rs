@@ -2,11 +2,14 @@
 
 mod credentials;
 mod oauth2;
+mod socket;
+mod socket_tls;
 mod tls;
 
 pub use credentials::read_secret;
 pub use tls::http_client;
 
+use crate::binary::{Authentication, Socket};
 use crate::transport::{BoxFuture, Transport};
 use crate::{Error, ErrorKind};
 use credentials::Credentials;
@@ -15,8 +18,8 @@ use pulsarscope_core::internal::login::{Login, Secret, Tls};
 use pulsarscope_core::internal::units;
 use reqwest::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -25,6 +28,9 @@ pub struct HttpTransport {
     client: reqwest::Client,
     credentials: Credentials,
     sent: AtomicU64,
+    tls: Tls,
+    /// Made when a binary port first needs it.
+    socket_tls: OnceLock<Result<Arc<tokio_rustls::rustls::ClientConfig>, Error>>,
 }
 
 impl HttpTransport {
@@ -39,6 +45,8 @@ impl HttpTransport {
             client: http_client(tls, false)?,
             credentials: Credentials::new(login, tls)?,
             sent: AtomicU64::default(),
+            tls: tls.clone(),
+            socket_tls: OnceLock::new(),
         })
     }
 
@@ -134,6 +142,21 @@ impl Chunks for Arriving {
 impl Transport for HttpTransport {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
         Box::pin(async move { self.exchange(&request).await })
+    }
+
+    fn connect<'a>(&'a self, url: &'a str) -> BoxFuture<'a, Result<Box<dyn Socket>, Error>> {
+        Box::pin(async move {
+            let config = || self.socket_tls.get_or_init(|| socket_tls::config(&self.tls)).clone();
+            socket::connect(url, url.starts_with("pulsar+ssl:").then(config).transpose()?).await
+        })
+    }
+
+    fn authentication(&self) -> BoxFuture<'_, Result<Option<Authentication>, Error>> {
+        Box::pin(async {
+            let by_certificate = || Authentication { method: "tls", data: Vec::new() };
+            let own = self.credentials.authentication().await?;
+            Ok(own.or_else(|| self.tls.identity.is_some().then(by_certificate)))
+        })
     }
 
     fn sent(&self) -> u64 {

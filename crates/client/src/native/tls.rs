@@ -8,11 +8,11 @@ use pulsarscope_core::internal::text;
 use reqwest::{Certificate, Client, Identity};
 use std::path::Path;
 
-fn unusable(path: &Path, problem: impl std::fmt::Display) -> Error {
+pub(super) fn unusable(path: &Path, problem: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidInput, format!("cannot use {}: {problem}", path.display()))
 }
 
-fn pem(path: &Path) -> Result<String, Error> {
+pub(super) fn pem(path: &Path) -> Result<String, Error> {
     let bytes = read_small(path).map_err(|error| unusable(path, error))?;
     match text::decode(&bytes).ok().filter(|text| text.contains("-----BEGIN")) {
         Some(text) if text.contains("ENCRYPTED") => {

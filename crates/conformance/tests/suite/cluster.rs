@@ -4,6 +4,7 @@ use futures_util::{StreamExt, stream};
 use pulsarscope_admin::{BundleOwnership, BundleState};
 use pulsarscope_admin::{Client, Error, ErrorKind, Wake};
 use pulsarscope_client::api::Api;
+use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
@@ -153,8 +154,12 @@ impl Cluster {
         };
         let (brokers, simulator, start) =
             (config.brokers.clone(), Arc::new(Simulator::new(config, 0)), Instant::now());
-        let as_caller =
-            |caller| Arc::new(Simulated(simulator.clone(), caller, start)) as Arc<dyn Transport>;
+        let as_caller = |caller| {
+            let (ports, inner) =
+                (simulator.clone(), Arc::new(Simulated(simulator.clone(), caller, start)));
+            Arc::new(WithPeers { accept: move |url: &str| ports.accept(url), inner })
+                as Arc<dyn Transport>
+        };
         let transport = as_caller(Caller::Superuser);
         Self {
             client: connect(&brokers[0], &transport),

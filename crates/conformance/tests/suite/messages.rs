@@ -5,7 +5,8 @@ use crate::driver::Driver;
 use crate::operator::{Operator, button, first};
 use crate::{Outcome, cases};
 use pulsarscope_client::call::Call;
-use pulsarscope_client::routes;
+use pulsarscope_client::connection::Connection;
+use pulsarscope_client::{Client, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::encode;
 use pulsarscope_protocol::jobs::Verdict;
@@ -112,6 +113,18 @@ async fn the_messages_tab_shows_awkward_ones_for_what_they_are(cluster: &Cluster
 
     let (operator, name) = (Operator::new(cluster, None), topic.to_string());
     let view = [("topic", name.as_str()), ("from", "cursor"), ("cursor", "keeper")];
+    let page = operator.screen("topic-messages", &view).await;
+    for words in ["客户-7", "<order/>", "Event time", "a batch of 5 messages, encrypted"] {
+        expect(&page, words);
+    }
+    assert_eq!(first(&page, "rows").unwrap().as_array().unwrap().len(), 4, "{page}");
+
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let url = format!("http://{}", cluster.brokers[0]);
+    let connection = Connection::new(&url, cluster.transport.clone()).unwrap();
+    let without_port =
+        Client::over(connection.with_service_url(&format!("pulsar://{closed}")).unwrap());
+    let operator = Operator::with_client(cluster, without_port, None);
     let page = operator.screen("topic-messages", &view).await;
     for words in
         ["Event time", "may be incomplete", "Encrypted batch of 5 messages", "harms its broker"]

@@ -2,8 +2,8 @@
 
 use crate::cluster::{Cluster, eventually};
 use crate::driver::Driver;
-use pulsarscope_client::ErrorKind;
 use pulsarscope_client::call::Call;
+use pulsarscope_client::{Client, ErrorKind};
 use pulsarscope_core::internal::http::{Body, Method, Query};
 use pulsarscope_protocol::jobs::{JobSummary, Verdict};
 use pulsarscope_protocol::views::Session;
@@ -40,8 +40,12 @@ pub fn button(screen: &Value) -> Option<&Value> {
 
 impl<'a> Operator<'a> {
     pub fn new(cluster: &'a Cluster, shell: Option<Driver>) -> Self {
+        Self::with_client(cluster, (*cluster.client).clone(), shell)
+    }
+
+    pub fn with_client(cluster: &'a Cluster, client: Client, shell: Option<Driver>) -> Self {
         let screens = Arc::new(Screens::new(ClusterService::new(
-            (*cluster.client).clone().with_owners_by_bundle(),
+            client.with_owners_by_bundle(),
             Session::default(),
             Vec::new(),
         )));
@@ -68,7 +72,15 @@ impl<'a> Operator<'a> {
             view.iter().fold(Query::default().with("wake", "true"), |query, (name, value)| {
                 query.with(name, value)
             });
-        self.post(&format!("screen/{name}"), &query.suffix()[1..]).await
+        let ask =
+            async |query: &Query| self.post(&format!("screen/{name}"), &query.suffix()[1..]).await;
+        let mut screen = ask(&query).await;
+        // A search goes on for as long as it is asked about.
+        while name == "topic-messages" && screen["data"]["refresh"] == "now" {
+            screen = ask(&query.clone().with("memory", screen["data"]["memory"].as_str().unwrap()))
+                .await;
+        }
+        screen
     }
 
     /// Presses a screen's button, with any name typed, and waits for the job's end. It gives the

@@ -128,6 +128,7 @@ pub struct SubscriptionStats {
     pub active_consumer_name: Option<String>,
     pub is_durable: Option<bool>,
     pub is_replicated: Option<bool>,
+    pub subscription_properties: BTreeMap<String, String>,
     pub consumers: Vec<ConsumerStats>,
     /// Key_Shared consumers that wait for older messages, before 4.0.
     pub consumers_after_mark_delete_position: BTreeMap<String, IgnoredAny>,
@@ -194,6 +195,8 @@ pub struct InternalStats {
     pub last_confirmed_entry: Option<String>,
     pub cursors: BTreeMap<String, CursorStats>,
     pub ledgers: Vec<LedgerStats>,
+    /// One for each version of its schema, unless that is lost.
+    pub schema_ledgers: Vec<IgnoredAny>,
     pub current_ledger_size: i64,
     /// Since the topic was loaded.
     pub entries_added_counter: i64,
@@ -233,9 +236,15 @@ impl InternalStats {
     }
 }
 
-/// Whether Pulsar keeps this cursor for compaction, deduplication, geo-replication or a shadow topic.
+/// What begins the name of each of pulsarscope's own readers. Brokers' reports do not say that a
+/// subscription is not durable, so only its name tells.
+pub const OWN_READER: &str = "pulsarscope-reader-";
+
+/// Whether Pulsar keeps this cursor for compaction, deduplication, geo-replication or a shadow
+/// topic, or pulsarscope for a moment to read messages.
 pub fn is_internal_cursor(name: &str) -> bool {
     name == "__compaction"
+        || name.starts_with(OWN_READER)
         || name == "pulsar.dedup"
         || name.starts_with("pulsar.repl.")
         || name.starts_with("pulsar.repl-")

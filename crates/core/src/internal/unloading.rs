@@ -1,7 +1,7 @@
 //! Unloading a subscription (PIP-240): which subscriptions a selector means, and which are spared.
 
 use super::input::clipped;
-use super::stats::is_internal_cursor;
+use super::stats::{OWN_READER, is_internal_cursor};
 use super::{pattern, split_partition};
 use crate::TopicName;
 use std::collections::BTreeSet;
@@ -29,6 +29,7 @@ pub fn exclusion(topic: &TopicName, name: &str) -> Option<&'static str> {
         "__compaction" => "it is compaction's cursor",
         "pulsar.dedup" => "it is deduplication's cursor",
         _ if name.starts_with("pulsar.repl.") => "it is geo-replication's cursor",
+        _ if name.starts_with(OWN_READER) => "it is pulsarscope's, which is reading messages",
         _ if is_internal_cursor(name) => "it is a shadow topic's cursor",
         _ => return None,
     })

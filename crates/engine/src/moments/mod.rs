@@ -7,6 +7,7 @@ pub use zone::Zone;
 use crate::request::Goal;
 use pulsarscope_core::internal::policy::edit;
 use pulsarscope_core::internal::stats::Position;
+use pulsarscope_messages::search::Id;
 use std::time::{Duration, UNIX_EPOCH};
 
 /// `ledger:entry`. Clients print a partition and a place in the batch after that, which are not needed.
@@ -22,6 +23,12 @@ pub fn parse_id(text: &str) -> Result<Position, String> {
         }
         _ => Err("give a message id such as 1204:17".to_owned()),
     }
+}
+
+/// The same with its place in a batch, if it has one.
+pub fn parse_message_id(text: &str) -> Result<Id, String> {
+    let index = text.trim_matches(['(', ')']).split([':', ',']).nth(3);
+    Ok(Id { position: parse_id(text)?, index: index.and_then(|own| own.trim().parse().ok()) })
 }
 
 /// Milliseconds since the Unix epoch. A time without an offset is UTC: the app adds its user's
@@ -62,6 +69,12 @@ pub fn parse_age(typed: &str) -> Result<u32, String> {
     let seconds =
         seconds.and_then(|seconds| u32::try_from(seconds).ok()).filter(|seconds| *seconds > 0);
     seconds.ok_or_else(|| "give an age such as 90s, 2h or 7d".to_owned())
+}
+
+/// A delay such as `30s`, in milliseconds.
+pub fn parse_delay(typed: &str) -> Result<u64, String> {
+    let delay = edit::milliseconds(typed).and_then(|time| u64::try_from(time).ok());
+    delay.filter(|delay| *delay > 0).ok_or_else(|| "give a delay such as 30s or 2h".to_owned())
 }
 
 /// `2026-01-05T08:00:00.000Z`.

@@ -1,11 +1,13 @@
 //! From the file as it is written to a configuration that makes sense.
 
 use super::{Cluster, Config, Gateway, Oidc, SignIn, Token, layout};
-use pulsarscope_core::internal::access::Grant;
+use crate::client_conf::is_binary_url;
+use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::diagnosis::ContactKeys;
 use pulsarscope_core::internal::http::split_origin;
 use pulsarscope_core::internal::login::{Login, OAuth2, Secret, Tls};
+use pulsarscope_core::internal::masking::{Mask, MaskRule};
 use pulsarscope_core::internal::units::list;
 use std::path::{Path, PathBuf};
 
@@ -153,7 +155,39 @@ pub fn config(file: layout::File, folder: &Path) -> Result<Config, Problem> {
         owner: file.contacts.owner_property.unwrap_or(usual.owner),
         runbook: file.contacts.runbook_property.unwrap_or(usual.runbook),
     };
-    Ok(Config { clusters, gateway, sign_in, contact_keys })
+    let mut masks = Vec::new();
+    for (index, own) in file.masks.into_iter().enumerate() {
+        masks.push(mask(Table { keys: &["masks", &index.to_string()], folder }, own)?);
+    }
+    Ok(Config { clusters, gateway, sign_in, contact_keys, masks })
+}
+
+/// A rule that could never apply is an error, since it would hide nothing and look as if it did.
+fn mask(table: Table<'_>, own: layout::Mask) -> Result<MaskRule, Problem> {
+    let bare = |pattern: &String| pattern.rsplit("://").next().unwrap_or(pattern).trim().to_owned();
+    let topics: Vec<String> = own.topics.iter().map(bare).collect();
+    let is_whole = |pattern: &String| pattern.contains('*') || pattern.matches('/').count() >= 2;
+    table.require(
+        !topics.is_empty() && topics.iter().all(is_whole),
+        "topics",
+        "must list whole names such as shop/orders/paid, or patterns such as shop/orders/*",
+    )?;
+    let roles = own.roles.unwrap_or(Role::ALL.to_vec());
+    table.require(!roles.is_empty(), "roles", "is empty; leave it out to mean all")?;
+    let is_path = |field: &String| {
+        field == "*" || field.split('.').all(|name| !name.is_empty() && !name.contains(['*', '[']))
+    };
+    table.require(
+        own.fields.iter().all(is_path),
+        "fields",
+        "must list names such as email or customer.email, or * for the whole value",
+    )?;
+    // Expressions begin with `value`, and so people write it here too.
+    let within = own.fields.iter().filter_map(|field| field.strip_prefix("value."));
+    let fields = own.fields.iter().map(String::as_str).chain(within).map(str::to_owned).collect();
+    let mask = Mask { fields, key: own.key, properties: own.properties };
+    table.require(!mask.is_empty(), "", "hides nothing; give it fields, key or properties")?;
+    Ok(MaskRule { topics, roles, mask })
 }
 
 fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster, Problem> {
@@ -168,6 +202,11 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         "needs admin-url or client-conf",
     )?;
     own.admin_url.iter().try_for_each(|url| table.url("admin-url", url))?;
+    table.require(
+        own.service_url.as_deref().is_none_or(is_binary_url),
+        "service-url",
+        "must begin with pulsar:// or pulsar+ssl://",
+    )?;
     table.require(
         own.user.is_none() || own.password_file.is_some(),
         "user",
@@ -235,6 +274,7 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         name: Some(name.to_owned()),
         pulsar_name: own.pulsar_name,
         admin_url: own.admin_url,
+        service_url: own.service_url,
         login,
         tls,
         client_conf: own.client_conf.map(|path| table.path(path)),

@@ -35,10 +35,24 @@ tables! {
         pub groups: Vec<Holder>,
         #[serde(default)]
         pub tokens: Vec<Holder>,
+        #[serde(default)]
+        pub masks: Vec<Mask>,
+    }
+
+    pub struct Mask {
+        pub topics: Vec<String>,
+        pub roles: Option<Vec<Role>>,
+        #[serde(default)]
+        pub fields: Vec<String>,
+        #[serde(default)]
+        pub key: bool,
+        #[serde(default)]
+        pub properties: Vec<String>,
     }
 
     pub struct Cluster {
         pub admin_url: Option<String>,
+        pub service_url: Option<String>,
         pub client_conf: Option<PathBuf>,
         pub pulsar_name: Option<String>,
         pub colour: Option<Colour>,

@@ -9,6 +9,7 @@ use pulsarscope_core::internal::access::Grant;
 use pulsarscope_core::internal::colour::Colour;
 use pulsarscope_core::internal::diagnosis::ContactKeys;
 use pulsarscope_core::internal::login::{Login, Secret, Tls};
+use pulsarscope_core::internal::masking::MaskRule;
 use pulsarscope_core::internal::text;
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,7 @@ pub struct Config {
     pub gateway: Gateway,
     pub sign_in: SignIn,
     pub contact_keys: ContactKeys,
+    pub masks: Vec<MaskRule>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,9 +31,11 @@ pub struct Cluster {
     /// Pulsar's own name for it, for a token that cannot find out.
     pub pulsar_name: Option<String>,
     pub admin_url: Option<String>,
+    /// That of the binary protocol.
+    pub service_url: Option<String>,
     pub login: Login,
     pub tls: Tls,
-    /// `load` takes the three above from this file.
+    /// `load` takes the four above from this file.
     pub client_conf: Option<PathBuf>,
     pub broker_urls: Vec<String>,
     pub bookie_urls: Vec<String>,
@@ -114,6 +118,7 @@ pub fn load(path: &Path) -> Result<Config, String> {
     for cluster in &mut config.clusters {
         let Some(path) = &cluster.client_conf else { continue };
         let found = read(path, |bytes| client_conf::parse(&text::decode(bytes)?))?;
+        cluster.service_url = cluster.service_url.take().or(found.service_url);
         (cluster.admin_url, cluster.login, cluster.tls) =
             (cluster.admin_url.take().or(found.admin_url), found.login, found.tls);
     }

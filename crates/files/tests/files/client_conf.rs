@@ -120,3 +120,10 @@ fn what_cannot_be_used_is_named_without_its_secret() {
         assert!(error.starts_with(message) && !error.contains("hunter2"), "{error}");
     }
 }
+
+#[test]
+fn the_binary_port_is_taken_unless_it_was_left_at_localhost() {
+    let service_url = |more| read("", "", more).unwrap().service_url;
+    assert_eq!(service_url("").as_deref(), Some("pulsar://a:6650/"));
+    assert_eq!(service_url("brokerServiceUrl=pulsar://localhost:6650/"), None);
+}

@@ -99,3 +99,20 @@ fn a_secret_that_was_put_into_the_file_is_not_repeated() {
         assert!(error.starts_with("line 2") && !error.contains("hunter2"), "{error}");
     }
 }
+
+#[test]
+fn a_mask_that_could_never_apply_is_an_error() {
+    let masks = |table: &str| read(format!("[[masks]]\n{table}")).map(|config| config.masks);
+    let rule =
+        masks("topics = ['persistent://a/b/*']\nfields = ['value.email']").unwrap().remove(0);
+    assert_eq!((rule.topics, rule.roles.len()), (vec!["a/b/*".to_owned()], 3));
+    assert!(rule.mask.hides_field(&["customer", "email"]));
+    for (table, key) in [
+        ("topics = ['a/b']\nkey = true", "topics"),
+        ("topics = ['a/b/c']\nkey = true\nroles = []", "roles"),
+        ("topics = ['a/b/c']\nfields = ['items[0].card']", "fields"),
+        ("topics = ['a/b/c']", "hides nothing"),
+    ] {
+        assert!(masks(table).unwrap_err().contains(key), "{table}");
+    }
+}

@@ -1,5 +1,6 @@
 //! The demo on a paused clock, asked as the app asks it.
 
+use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind};
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
-struct Brokers(Simulator, Instant);
+struct Brokers(Arc<Simulator>, Instant);
 
 impl Transport for Brokers {
     fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
@@ -35,8 +36,12 @@ pub struct Demo(Arc<Screens>);
 
 impl Demo {
     pub fn start(config: Config) -> Self {
-        let brokers = Arc::new(Brokers(Simulator::new(config.clone(), 0), Instant::now()));
-        let connection = Connection::new(&brokers.0.service_url(), brokers.clone()).unwrap();
+        let brokers =
+            Arc::new(Brokers(Arc::new(Simulator::new(config.clone(), 0)), Instant::now()));
+        let ports = brokers.0.clone();
+        let transport =
+            WithPeers { accept: move |url: &str| ports.accept(url), inner: brokers.clone() };
+        let connection = Connection::new(&brokers.0.service_url(), Arc::new(transport)).unwrap();
         let session = Session { read_only: false, demo: true };
         let mut service = ClusterService::new(Client::over(connection), session, Vec::new());
         let restarting = brokers.clone();

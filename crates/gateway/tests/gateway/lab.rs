@@ -1,13 +1,16 @@
 //! The screens on a paused clock, over simulated brokers whose answers can be tampered with.
 
 use crate::rig::call_of;
+use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Body, Method, Query, Request, Response};
+use pulsarscope_core::internal::masking::MaskRule;
 use pulsarscope_core::internal::stats::{InternalStats, Position};
+use pulsarscope_messages::wire::{self, Command, Frame};
 use pulsarscope_protocol::jobs::{JobReport, JobSummary};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
@@ -33,10 +36,67 @@ pub type View<'a> = &'a [(&'a str, &'a str)];
 type Network = dyn FnMut(&Call, &dyn Fn() -> Response) -> Result<Response, Error> + Send;
 
 pub struct Brokers {
-    pub simulator: Simulator,
+    pub simulator: Arc<Simulator>,
     began: Instant,
     network: Mutex<Box<Network>>,
     pub calls: Mutex<Vec<Call>>,
+    /// Each connection to a binary port holds it.
+    pub connections: Arc<()>,
+}
+
+impl Brokers {
+    /// A message that is published passes the network as the call `publishing` would.
+    fn accept(
+        self: &Arc<Self>,
+        url: &str,
+    ) -> Option<impl FnMut(&[u8], u64) -> Option<Vec<u8>> + use<>> {
+        let (broker, own) = (Mutex::new(self.simulator.accept(url)?), self.clone());
+        let connection = self.connections.clone();
+        Some(move |bytes: &[u8], now| {
+            let (mut frames, mut answers, _held) = (bytes.into(), Vec::new(), &connection);
+            while let Some(Frame { command, rest }) = Frame::take(&mut frames).unwrap() {
+                let content = wire::Content::parse(&rest).ok();
+                let pass =
+                    || broker.lock().unwrap()(&Frame::encode(&command, content.as_ref()), now);
+                let Command::Publish(wire::Publish { sequence, .. }) = command else {
+                    answers.extend(pass()?);
+                    continue;
+                };
+                let call = publishing(content.as_ref().unwrap());
+                let stored = || Response { body: pass().unwrap(), ..Response::empty(200) };
+                let reply = own.network.lock().unwrap()(&call, &stored).ok()?;
+                let (id, message) =
+                    (Some(Position { ledger: 1, entry: 0 }.into()), "refused".to_owned());
+                answers.extend(match reply.status {
+                    200 => reply.body,
+                    204 => Frame::encode(
+                        &Command::Receipt(wire::Receipt { producer: 0, sequence, id }),
+                        None,
+                    ),
+                    504 => return None,
+                    _ => Frame::encode(
+                        &Command::SendError(wire::SendError {
+                            producer: 0,
+                            sequence,
+                            code: 2,
+                            message,
+                        }),
+                        None,
+                    ),
+                });
+            }
+            answers.extend(broker.lock().unwrap()(&[], now)?);
+            Some(answers)
+        })
+    }
+}
+
+/// Any route that writes will do.
+pub const PUBLISH: routes::Route = routes::CREATE_TENANT;
+
+fn publishing(content: &wire::Content) -> Call {
+    let payload = pulsarscope_core::internal::text::hex(&content.payload);
+    Call::new(PUBLISH).argument("message").json(&json!(payload))
 }
 
 impl Transport for Brokers {
@@ -89,20 +149,26 @@ pub fn says(answer: &Value, words: &str) {
 
 impl Lab {
     pub fn new(config: Config) -> Self {
-        let simulator = Simulator::new(config, START);
+        Self::masking(config, Vec::new())
+    }
+
+    pub fn masking(config: Config, masks: Vec<MaskRule>) -> Self {
+        let simulator = Arc::new(Simulator::new(config, START));
         let url = simulator.service_url();
         let brokers = Arc::new(Brokers {
             simulator,
             began: Instant::now(),
             network: Mutex::new(Box::new(|_, simulated| Ok(simulated()))),
             calls: Mutex::default(),
+            connections: Arc::default(),
         });
-        let client = Client::over(Connection::new(&url, brokers.clone()).unwrap());
-        let screens = Arc::new(Screens::new(ClusterService::new(
-            client.clone(),
-            Session::default(),
-            Vec::new(),
-        )));
+        let ports = brokers.clone();
+        let transport =
+            WithPeers { accept: move |url: &str| ports.accept(url), inner: brokers.clone() };
+        let client = Client::over(Connection::new(&url, Arc::new(transport)).unwrap());
+        let mut console = ClusterService::new(client.clone(), Session::default(), Vec::new());
+        console.masks = masks;
+        let screens = Arc::new(Screens::new(console));
         let running = screens.clone();
         tokio::spawn(async move { running.run().await });
         Self { brokers, client, screens, caller: Caller::anonymous(false) }

@@ -23,6 +23,8 @@ mod rig;
 mod roles;
 mod saving;
 mod scalable;
+mod searching;
+mod sending;
 mod sign_in;
 mod snapshots;
 mod tasks;

@@ -1,4 +1,5 @@
-//! Reading messages and schemas, from brokers that fail as real ones do.
+//! Reading messages and schemas by the admin API, from brokers that have no binary port and fail as
+//! real ones do.
 
 use crate::rig::{Setup, call_of};
 use crate::roles::grant;

@@ -12,6 +12,9 @@ enum Fix {
     Plan,
     SplitAndRebalance,
     Restart,
+    /// The stop asks a question, and its page has the answer.
+    Answered,
+    Replay,
 }
 
 const RAISE_THE_QUOTA: Fix = Fix::Calls(&[
@@ -28,7 +31,7 @@ const RAISE_THE_QUOTA: Fix = Fix::Calls(&[
 ]);
 
 /// For each stop, how its page tells of its trouble, and what the tour says to do.
-const STOPS: [(&str, Fix); 13] = [
+const STOPS: [(&str, Fix); 15] = [
     ("producers are held", RAISE_THE_QUOTA),
     (
         "is stalled",
@@ -62,6 +65,8 @@ const STOPS: [(&str, Fix); 13] = [
         "A new producer is refused",
         Fix::Calls(&[(Post, "v2/persistent/shop/orders/shipped/maxProducers", "10")]),
     ),
+    ("1 match in the", Fix::Answered),
+    ("created-partition-5", Fix::Replay),
     (
         "would lose their position",
         Fix::Calls(&[(Post, "v2/namespaces/shop/orders/replicateSubscriptionState", "true")]),
@@ -101,7 +106,7 @@ fn question(view: &Query, visit: u32) -> Option<String> {
         ("plan", _) => format!("plan{query}"),
         ("topic", "") => return None,
         // What the message does to its subscription is told on that one's page.
-        ("topic", "messages") => {
+        ("topic", "messages") if text("from") == "cursor" => {
             format!("screen/subscription?topic={}&subscription={}", text("topic"), text("cursor"))
         }
         ("topic", tab) => format!("screen/topic-{tab}{query}"),
@@ -153,6 +158,13 @@ async fn apply(demo: &Demo, view: &Query, fix: &Fix) {
                 demo.send(*method, &format!("/admin/{path}"), body).await;
             }
         }
+        Fix::Answered => {}
+        Fix::Replay => {
+            let form = demo
+                .ask(&format!("screen/task?task=replay&topic={}", view.get("topic").unwrap()))
+                .await;
+            start(demo, &crate::lab::button(&form).unwrap()).await;
+        }
         Fix::Plan => run(demo, &view.suffix()).await,
         Fix::Restart => {
             let form = demo.ask(&format!("screen/task{}&f.pace=0s", view.suffix())).await;
@@ -182,7 +194,8 @@ async fn each_stop_has_a_trouble_that_its_fix_ends_and_a_reset_brings_back() {
     for (view, (trouble, fix)) in views.iter().zip(&STOPS) {
         apply(&demo, view, fix).await;
         let page = shown(&demo, std::slice::from_ref(view), 2).await.concat();
-        let is_gone = !page.contains(trouble) || matches!(fix, Fix::Restart);
+        let is_gone =
+            !page.contains(trouble) || matches!(fix, Fix::Restart | Fix::Answered | Fix::Replay);
         assert!(is_gone, "after the fix, still “{trouble}” in {page}");
     }
     demo.send(Post, "/api/v1/screen", "do=reset").await;

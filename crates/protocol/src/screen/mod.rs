@@ -109,6 +109,8 @@ views! {
         pub start: String,
         pub example: String,
         pub words: Vec<String>,
+        /// Whole texts that the browser offers while it is typed into.
+        pub completions: Vec<String>,
         /// It can hold a secret, so it goes into no link, and travels in a request's body.
         pub private: bool,
         /// What is wrong with it.

@@ -190,6 +190,7 @@ fn levels(cx: &ScreenContext<'_>, preview: &Preview) -> Block {
 
 fn field(prefix: &str, field: &views::Field) -> Block {
     Block::Field(Field {
+        completions: Vec::new(),
         parameter: format!("{prefix}{}", field.key),
         label: field.label.clone(),
         input: field.input,

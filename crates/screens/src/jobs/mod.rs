@@ -10,6 +10,7 @@ pub use result::{running, show_result};
 use crate::context::ScreenContext;
 use crate::parts::{action, barred, button, group, notice, text};
 use pulsarscope_client::Error;
+use pulsarscope_core::internal::access::Role;
 use pulsarscope_engine::{Plan, Request};
 use pulsarscope_protocol::jobs::JobSummary;
 use pulsarscope_protocol::page::{Param, View};
@@ -43,6 +44,8 @@ impl ScreenContext<'_> {
             None => None,
         };
         let tenant = request.tenants().and_then(|tenants| tenants.first().copied());
+        let of_messages = request.topic().filter(|_| request.concerns_messages());
+        let denial = denial.or_else(|| self.guard.message_denial(Role::Operator, of_messages?));
         blocks.push(match denial.or_else(|| self.denial(tenant)) {
             Some(why) => barred(&why),
             None => {

@@ -1,5 +1,8 @@
 //! Where to go once a job has ended.
 
+use crate::topic::messages::link_to;
+use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::stats::Position;
 use pulsarscope_engine::Request;
 use pulsarscope_engine::request::Place;
 use pulsarscope_protocol::jobs::Verdict;
@@ -21,6 +24,10 @@ pub fn resume(request: &Request) -> Option<(&'static str, String)> {
         (Param::Field("pace"), &format!("{pace_ms}ms")),
     ];
     Some(("Resume…", links::task("restart-brokers", &fields)))
+}
+
+pub fn sent((part, position): &(TopicName, Position)) -> Option<(&'static str, String)> {
+    part.is_persistent().then(|| ("Show the message", link_to(part, &position.to_string())))
 }
 
 /// A label and a link. After a failure the form is still there instead.
@@ -64,6 +71,8 @@ pub fn of(request: &Request, verdict: Verdict) -> Option<(&'static str, String)>
         | ResetCursor { subscription, .. } => {
             ("Open the subscription", links::subscription(&subscription.topic, &subscription.name))
         }
+        SendMessages { topic, .. } => ("Show the messages", of_topic(topic, "messages")),
+        Replay(replay) => ("Back to the letters", of_topic(&replay.topic, "messages")),
         UploadSchema { topic, .. } => ("Show the versions", of_topic(topic, "schema")),
         DeleteSchema { topic } => ("Open the topic", of_topic(topic, "schema")),
         SetIsolation { .. } | DeleteIsolation { .. } => {

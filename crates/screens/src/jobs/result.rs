@@ -50,6 +50,10 @@ pub async fn running(cx: &ScreenContext<'_>) -> Option<Screen> {
         _ if summary.stopping => {
             ("Stopping…", "The steps that have begun are finished first.".to_owned())
         }
+        _ if matches!(job.request, Request::Replay(_)) => {
+            let current = steps.iter().find(|step| matches!(step.state, StepState::Checking(_)));
+            ("Replaying…", current.map(|step| sentence(step.state.remark())).unwrap_or_default())
+        }
         [only] if !only.state.remark().is_empty() => ("Checking…", sentence(only.state.remark())),
         [.., last] if matches!(job.request, Request::RestartBrokers { .. }) => {
             let remark = Some(last.state.remark())
@@ -151,6 +155,7 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
             let onward = back
                 .next()
                 .or_else(|| onward::resume(report.details.resume.as_ref()?))
+                .or_else(|| onward::sent(report.details.sent.as_ref()?))
                 .or_else(|| onward::of(&job.request, report.verdict))
                 .map(|(label, href)| link(label, href, LinkStyle::Button));
             vec![notice_with(tone, &report.headline, &report.detail, onward.into_iter().collect())]

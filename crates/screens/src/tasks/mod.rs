@@ -7,12 +7,13 @@ mod cursors;
 mod excerpt;
 mod form;
 mod labels;
+mod messages;
 mod on_call;
 mod scalable;
 mod schemas;
 mod topics;
 
-pub use form::Form;
+pub use form::{Form, items, topic_in_sight};
 
 use crate::context::ScreenContext;
 use crate::parts::{self, card, group, head, link, notice, region, sentence, text, trail};
@@ -80,6 +81,8 @@ tasks! {
     "reset", "Reset a cursor" => cursors::reset;
     "upload-schema", "Upload a schema" => schemas::upload;
     "delete-schema", "Delete a topic's schemas" => schemas::delete;
+    "send", "Send messages" => messages::send;
+    "replay", "Replay dead letters" => messages::replay;
     "set-isolation", "Set an isolation policy" => cluster::set_isolation;
     "delete-isolation", "Delete an isolation policy" => cluster::delete_isolation;
     "set-setting", "Change a broker setting" => cluster::set_setting;

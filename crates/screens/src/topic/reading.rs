@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 
 /// Entries in one reading, shared among its partitions.
-const ENTRIES: usize = 24;
+pub const ENTRIES: usize = 24;
 /// Of each payload.
 pub const BYTES_KEPT: usize = 64 << 10;
 /// A reading ends with the entry that passes one of these.

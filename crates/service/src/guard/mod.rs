@@ -2,6 +2,7 @@
 //! and, if it matters, logged: those that the gateway relays, and those that its screens make.
 
 mod limited;
+mod messages;
 mod old_value;
 mod relay;
 
@@ -9,6 +10,7 @@ pub use limited::keep_shared_settings;
 
 use crate::ClusterService;
 use crate::audit::{Entry, Event, Outcome};
+use pulsarscope_client::binary::{BinaryPort, MessageGuard};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::precautions::Precautions;
 use pulsarscope_client::transport::{BoxFuture, Shared, Transport};
@@ -99,6 +101,10 @@ impl Guard {
         if let Err(why) = self.rights.check(demand) {
             return Some(why);
         }
+        if call.topic.iter().any(|topic| demand.messages && !self.mask(topic).is_empty()) {
+            let why = "its messages are masked for you, and the admin API gives them whole";
+            return Some(why.to_owned());
+        }
         // An idle topic that is loaded can then be deleted for being inactive.
         call.topic.as_ref().filter(|_| call.effects().loads)?;
         let why = self.rights.check(Demand::new(Role::Operator, demand.scope)).err()?;
@@ -162,11 +168,7 @@ impl Guard {
             Err(error) => Some(error.clone()),
         };
         entry.status = reply.as_ref().ok().map(|response| response.status);
-        entry.outcome = match &failure {
-            None => Outcome::Done,
-            Some(error) if error.is_lost() => Outcome::Unknown,
-            Some(_) => Outcome::Failed,
-        };
+        entry.outcome = outcome(failure.as_ref());
         // Pulsar's reason can quote the value.
         entry.reason = failure.filter(|_| !holds_secret(call)).map(|error| error.to_string());
         console.audit.note(entry);
@@ -225,6 +227,14 @@ impl Guard {
     }
 }
 
+fn outcome(failure: Option<&Error>) -> Outcome {
+    match failure {
+        None => Outcome::Done,
+        Some(error) if error.is_lost() => Outcome::Unknown,
+        Some(_) => Outcome::Failed,
+    }
+}
+
 fn holds_secret(call: &Call) -> bool {
     secrets::has_secret(&match call.arguments.as_slice() {
         [key, value] if call.route == routes::SET_DYNAMIC => serde_json::json!({key: value}),
@@ -255,5 +265,13 @@ impl CallSender for Guard {
 
     fn precautions(&self) -> Option<Shared<Precautions>> {
         self.console.client().precautions()
+    }
+
+    fn binary_port(&self) -> Option<Shared<BinaryPort>> {
+        self.console.client().binary_port()
+    }
+
+    fn message_guard(&self) -> Option<&dyn MessageGuard> {
+        Some(self)
     }
 }

@@ -5,7 +5,7 @@ use crate::guard::Guard;
 use futures_util::future::select;
 use pulsarscope_client::transport::{Shared, boxed};
 use pulsarscope_client::{CallSender, Client, Error, ErrorKind, routes};
-use pulsarscope_core::internal::access::Role;
+use pulsarscope_core::internal::access::{Demand, Role};
 use pulsarscope_core::internal::text::printable;
 use pulsarscope_engine::{Context, Plan, Request};
 use pulsarscope_protocol::jobs::JobSummary;
@@ -66,7 +66,9 @@ impl Guard {
     }
 
     fn require_role(&self, role: Role, request: &Request, what: &str) -> Result<(), Error> {
-        demands(request, role).into_iter().try_for_each(|demand| self.require(demand, what))
+        let messages = request.concerns_messages();
+        let mut demands = demands(request, role).into_iter();
+        demands.try_for_each(|demand| self.require(Demand { messages, ..demand }, what))
     }
 
     /// A plan's words and digest. It loads nothing.

@@ -37,7 +37,7 @@ const NAMESPACES: [(&str, u32, [&str; 2], &[Entry]); 13] = [
             ("paid", 4, 160.0, 700.0),
             ("cancelled", 0, 25.0, 600.0),
             ("refunded", 0, 12.0, 800.0),
-            ("created-fulfilment-DLQ", 0, 0.0, 1400.0),
+            ("created-fulfilment-DLQ", 0, 0.1, 1400.0),
         ],
     ),
     (

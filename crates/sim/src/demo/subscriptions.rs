@@ -35,6 +35,10 @@ pub fn add_troubles(cluster: &mut Cluster) {
     for name in ["public/default/smoke-test", "iot/firmware/install-reports"] {
         edit_topic(cluster, name, |topic| topic.rate = 0.0);
     }
+    // As a client creates it, with no subscription.
+    edit_topic(cluster, "shop/orders/created-fulfilment-DLQ", |topic| {
+        (topic.history, topic.subscriptions) = (0, Vec::new());
+    });
     edit_topic(cluster, "data/audit/admin-actions", |topic| topic.transaction = Some(4711));
     edit(cluster, "iot/telemetry", |namespace| {
         put(&mut namespace.policies, "max_unacked_messages_per_consumer", json!(1000))

@@ -53,6 +53,7 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, own: &str, segments:
         });
         let subscription = subscriptions::find(exchange, name, own)?;
         subscription.moved.insert(index, moved);
+        subscription.acknowledged_singly.remove(&index);
         if segments.first() == Some(&"resetcursor") {
             subscription.reconnect(index, now);
             subscription.marked.remove(&index);

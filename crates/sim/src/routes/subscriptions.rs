@@ -39,6 +39,10 @@ pub fn route(
         (Put, []) => create(exchange, name, own),
         (Delete, []) => delete(exchange, name, own),
         (Get | Post, ["replicatedSubscriptionStatus"]) => replication(exchange, name, own),
+        (Put, ["properties"]) => {
+            find(exchange, name, own)?.properties = exchange.body.clone();
+            done()
+        }
         (Post, [_, ..]) => cursors::route(exchange, name, own, segments),
         _ => exchange.no_route(),
     }

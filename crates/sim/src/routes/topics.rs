@@ -59,8 +59,7 @@ pub fn list(
 }
 
 pub fn lookup_data(cluster: &Cluster, owner: usize) -> Value {
-    let native =
-        format!("pulsar://{}:6650", pulsarscope_core::internal::brokers::host(cluster.id(owner)));
+    let native = cluster.binary_url(owner);
     json!({"brokerUrl": native, "httpUrl": cluster.url(owner), "nativeUrl": native, "brokerUrlSsl": ""})
 }
 
@@ -263,21 +262,9 @@ fn unload(exchange: &mut Exchange<'_>, name: &TopicName) -> Reply {
     done()
 }
 
-/// Loads a topic or partition wherever its bundle is, or is put.
 pub fn wake(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Part<'static>, Response> {
-    let was_idle = !existing(exchange, name)?.has_clients();
-    let namespace = exchange.cluster.namespace_mut(name.namespace())?;
-    let range = namespace.bundles.range_of(name);
-    let loads = namespace.woken.insert(name.clone()) && was_idle;
-    exchange.cluster.assign(name.namespace(), range, None);
-    if loads {
-        exchange.cluster.apply_policies_of(name);
-    }
-    Ok(Part {
-        hash: hash_of(name),
-        name: name.clone(),
-        topic: std::borrow::Cow::Owned(existing(exchange, name)?),
-    })
+    exchange.cluster.namespace(name.namespace())?;
+    exchange.cluster.load(name).ok_or_else(|| refusal(404, format!("Topic {name} not found")))
 }
 
 pub fn wake_all(exchange: &mut Exchange<'_>, name: &TopicName) -> Result<Topic, Response> {

@@ -97,7 +97,7 @@ fn age(text: &str) -> Result<u32, String> {
     parse_age(&with_unit(text))
 }
 
-fn time(text: &str) -> Result<u64, String> {
+pub fn time(text: &str) -> Result<u64, String> {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     parse_time(text, now.as_millis() as u64)
 }

@@ -1,6 +1,7 @@
 //! The rules, for one subscription on one partition. The first that holds names the cause.
 
 use super::{Look, gained, keys, segments};
+use crate::internal::dead_letters::REPLAY_SUBSCRIPTION;
 use crate::internal::policy::{Merge, catalogue, number};
 use crate::internal::stats::{ConsumerStats, Position, SubscriptionStats};
 use crate::policy::{Explanation, Settings};
@@ -240,7 +241,8 @@ pub fn cause(evidence: &Evidence<'_>) -> Option<Cause> {
         };
     }
     if own.consumers.is_empty() {
-        return Some(Cause::NoConsumers);
+        // A replay's subscription only records, and is meant to keep what is left.
+        return (!evidence.name.starts_with(REPLAY_SUBSCRIPTION)).then_some(Cause::NoConsumers);
     }
     if own.msg_delayed > 0
         && own.msg_backlog.saturating_sub(own.msg_delayed) <= own.msg_backlog / 20

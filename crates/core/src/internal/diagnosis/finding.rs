@@ -76,6 +76,7 @@ pub enum Remedy {
         range: BundleRange,
     },
     ShowMessages,
+    ShowDeadLetters,
     ShowPartitions,
     ShowBookies,
     ShowVersions,
