@@ -208,6 +208,10 @@ test("an order is found with where its subscriptions stand, and chosen dead lett
     await expect(page.getByText("Following.")).toBeVisible();
     await java.run("send-text", jobs, "d", "job d");
     await expect.poll(async () => (await rows()).map(([, , key]) => key)).toEqual(["d"]);
+    await pulsar.send("PUT", `namespaces/${namespace}/unload`);
+    await page.waitForTimeout(3000);
+    await java.run("send-text", jobs, "e", "job e");
+    await expect.poll(async () => (await rows()).map(([, , key]) => key).sort()).toEqual(["d", "e"]);
     await page.goto("about:blank");
     await expect.poll(() => pulsar.get(`persistent/${jobs}/subscriptions`)).toEqual(["worker"]);
   } finally {

@@ -114,7 +114,7 @@ impl Delivery {
         let mut ids = self.stored.iter().flatten();
         match (ids.next(), ids.next_back()) {
             (Some(first), Some(last)) => {
-                format!("{}, from {first} to {last}", plural(self.messages.len(), "message"))
+                format!("the {} ids go from {first} to {last}", count(self.messages.len() as u64))
             }
             (Some(only), None) => format!("its id is {only}"),
             _ => String::new(),

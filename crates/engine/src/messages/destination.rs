@@ -81,8 +81,8 @@ impl Destination {
         }
     }
 
-    /// A sentence on who gets `them`.
-    pub fn audience(&self, them: &str) -> String {
+    /// A sentence on who gets `them`, and `how`.
+    pub fn audience(&self, them: &str, how: &str) -> String {
         let (topic, mut names) = (self.topic.local_name(), self.subscriptions.clone());
         if let Some(more) = names.len().checked_sub(MOST_NAMED).filter(|more| *more > 0) {
             names.truncate(MOST_NAMED);
@@ -90,7 +90,7 @@ impl Destination {
         }
         match names.len() {
             0 => format!("{topic} has no subscription, so only retention would keep {them}."),
-            _ => format!("Every subscription of {topic} gets {them}: {}.", list(&names)),
+            _ => format!("Every subscription of {topic} gets {them}{how}: {}.", list(&names)),
         }
     }
 }

@@ -48,7 +48,7 @@ pub async fn plan(cx: &Context<'_>, topic: &TopicName, drafts: &[Draft]) -> Plan
         size(bytes as f64),
         if is_one { "goes" } else { "go" },
         encoding.unwrap_or_default(),
-        destination.audience(if is_one { "it" } else { "them" }),
+        destination.audience(if is_one { "it" } else { "them" }, ""),
     );
     let delay = "Only Shared and Key_Shared subscriptions wait for a delay. The others get a message at once.";
     let done = format!("{amount} {} sent.", if is_one { "is" } else { "are" });

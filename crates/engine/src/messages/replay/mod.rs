@@ -170,8 +170,8 @@ pub async fn plan(cx: &Context<'_>, replay: &Replay) -> Planned {
         count(WINDOW as u64),
     );
     let mut plan = Plan::new("Replay", title, summary, String::new()).disrupting();
-    let again = format!("{them} again, also one that has handled {them}");
-    plan.warnings.extend(work.routing.destinations.values().map(|own| own.audience(&again)));
+    let again = format!(" again, also one that has handled {them}");
+    plan.warnings.extend(work.routing.destinations.values().map(|own| own.audience(them, &again)));
     plan.warnings.extend(
         counts.left.iter().take(5).map(|(why, letters)| sentence(&left_because(why, *letters))),
     );

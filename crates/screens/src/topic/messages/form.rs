@@ -50,7 +50,7 @@ pub struct Asked {
     /// Topics, or the one partition that was chosen.
     pub topics: Vec<TopicName>,
     pub limit: u64,
-    /// It differs for any other question.
+    /// It differs for any other question that a link can ask.
     pub key: String,
 }
 
@@ -131,8 +131,7 @@ pub async fn read(
         "id" => cx.view.flag(Param::Older),
         _ => !["earliest", "cursor", "time"].contains(&from),
     };
-    let given = protobuf.as_ref().map(|own| (own.full_name(), own.parent_pool().encode_to_vec()));
-    let key = format!("{} {given:?}", cx.view.only(|name| WHAT.contains(&name)).suffix());
+    let key = cx.view.only(|name| WHAT.contains(&name)).suffix();
     let limit = cx.text(Param::Limit).parse().unwrap_or(FIRST_LIMIT).max(1);
     let query = Query { filter, extent, is_newest_first, count_by, protobuf };
     (fields, Some(Asked { mode, query, topics, limit, key }))

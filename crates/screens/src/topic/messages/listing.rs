@@ -26,17 +26,17 @@ const MOST_COUNTED: usize = 1000;
 /// Continue lists, and scans, so many times as much.
 const GROWTH: u64 = 5;
 
+/// `has_all` unless partitions were left out.
 pub fn blocks(
     cx: &ScreenContext<'_>,
     opened: &str,
     asked: &Asked,
-    session: &Session,
-) -> Vec<Block> {
+    session: &Session, has_all: bool) -> Vec<Block> {
     let Some(work) = &session.work else { return Vec::new() };
     let is_running = session.is_running(cx, asked);
     let (words, remarks, controls) = match work {
         Work::Search(search) => (
-            searched(asked, session, search, is_running),
+            searched(asked, session, search, is_running, has_all),
             remarks(search.scanned, &search.fit, search.is_masked),
             search_controls(cx, asked, session, search, is_running),
         ),
@@ -53,7 +53,7 @@ pub fn blocks(
             (counts(cx, &search.tally), &[("csv", "CSV"), ("json", "JSON")][..])
         }
         _ => (
-            messages(cx, asked, session),
+            messages(cx, asked, session, has_all),
             &[("jsonl", "JSON Lines"), ("csv", "CSV"), ("json", "JSON")][..],
         ),
     };
@@ -84,9 +84,10 @@ fn matches(number: u64) -> String {
     }
 }
 
-fn searched(asked: &Asked, session: &Session, search: &Search, is_running: bool) -> String {
+fn searched(asked: &Asked, session: &Session, search: &Search, is_running: bool, has_all: bool) -> String {
     let (query, listed) = (&asked.query, session.found.len());
     let whole = match query.extent {
+        _ if !has_all => "all of it on the partitions that are loaded",
         Extent::Backlog(_) => "the whole backlog",
         _ if query.extent != Extent::All
             || query.filter.criteria.since.or(query.filter.criteria.until).is_some() =>
@@ -244,7 +245,7 @@ fn counts(cx: &ScreenContext<'_>, tally: &Tally) -> Table {
     }
 }
 
-fn messages(cx: &ScreenContext<'_>, asked: &Asked, session: &Session) -> Table {
+fn messages(cx: &ScreenContext<'_>, asked: &Asked, session: &Session, has_all: bool) -> Table {
     let is_export = lock(&cx.export)
         .as_mut()
         .map(|sink| sink.fill_lines("messages", session.found.iter().map(Record::json)))
@@ -297,8 +298,8 @@ fn messages(cx: &ScreenContext<'_>, asked: &Asked, session: &Session) -> Table {
             "None so far."
         }
         _ if !asked.query.filter.is_empty() => "No message matches.",
-        Extent::Backlog(_) => "The subscription has acknowledged everything.",
-        Extent::All => "The topic keeps no message.",
+        Extent::Backlog(_) if has_all => "The subscription has acknowledged everything.",
+        Extent::All if has_all && asked.topics.iter().all(|own| own.part_number().is_none()) => "The topic keeps no message.",
         _ => "No message is kept there.",
     };
     Table { empty: empty.to_owned(), ..table(cx, "Messages", &columns, session.found.iter(), row) }

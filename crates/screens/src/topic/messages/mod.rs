@@ -27,7 +27,7 @@ use pulsarscope_engine::Line;
 use pulsarscope_messages::connection::is_port_failure;
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, LinkStyle, Refresh, Screen, Tone, links};
-use pulsarscope_survey::Partition;
+use sessions::Awake;
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
@@ -48,11 +48,16 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     }
     let opened = opened_at(cx);
     let (mut form, asked) = boxed(form::read(cx, &topic, &mut parts)).await;
-    let (parts, notices) = all_awake(cx, parts, "Its messages")?;
+    // What is running follows its topic across an unload.
+    let running = asked.as_ref().and_then(|asked| cx.screens.sessions.running(cx, &opened, asked));
+    let awake = match running {
+        Some(awake) => awake,
+        None => all_awake(cx, parts, "Its messages").map(|(parts, notices)| Awake { parts, notices })?,
+    };
     let mut screen =
-        Screen { blocks: notices, refresh: Refresh::Never, memory: format!("opened={opened}") };
-    if let Some(asked) = asked.filter(|_| !parts.is_empty()) {
-        match boxed(results(cx, &opened, &asked, parts)).await {
+        Screen { blocks: awake.notices.clone(), refresh: Refresh::Never, memory: format!("opened={opened}") };
+    if let Some(asked) = asked.filter(|_| !awake.parts.is_empty()) {
+        match boxed(results(cx, &opened, &asked, awake)).await {
             Ok((blocks, refresh)) => {
                 screen.blocks.extend(blocks);
                 screen.refresh = refresh;
@@ -72,11 +77,9 @@ async fn results(
     cx: &ScreenContext<'_>,
     opened: &str,
     asked: &Asked,
-    parts: Vec<Partition>,
+    loaded: Awake,
 ) -> Result<(Vec<Block>, Refresh), Error> {
-    let (sessions, names) =
-        (&cx.screens.sessions, Vec::from_iter(parts.iter().map(|part| part.name.clone())));
-    let session = sessions.of(cx, opened, asked, names.len())?;
+    let (session, names) = (cx.screens.sessions.of(cx, opened, asked, &loaded)?, loaded.names());
     let mut session = session.lock().await;
     if let Some(first) = names
         .first()
@@ -90,7 +93,7 @@ async fn results(
         Err(error) if !session.has_begun() && is_port_failure(&error) => {
             let (parts, notices) = if cx.text(Param::From) == "id" { all_awake } else { awake }(
                 cx,
-                parts,
+                loaded.parts,
                 "Its messages",
             )?;
             let blocks = boxed(by_admin::instead(cx, opened, asked, &parts, &error)).await?;
@@ -100,7 +103,7 @@ async fn results(
         advanced => {
             let mut blocks = Vec::from_iter(advanced.err().map(|error| failure(cx, &error)));
             blocks.extend(boxed(details::of_open(cx, asked, &mut session, &names)).await);
-            blocks.extend(listing::blocks(cx, opened, asked, &session));
+            blocks.extend(listing::blocks(cx, opened, asked, &session, loaded.notices.is_empty()));
             Ok((blocks, if session.is_running(cx, asked) { Refresh::Now } else { Refresh::Never }))
         }
     }

@@ -8,12 +8,15 @@ use futures_util::lock::Mutex as AsyncMutex;
 use pulsarscope_client::transport::{Shared, Transport, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
+use pulsarscope_messages::codec::protobuf::MessageDescriptor;
 use pulsarscope_messages::cursors::Standing;
 use pulsarscope_messages::json;
 use pulsarscope_messages::record::Record;
 use pulsarscope_messages::search::Search;
 use pulsarscope_messages::tail::Tail;
 use pulsarscope_protocol::page::Param;
+use pulsarscope_protocol::screen::Block;
+use pulsarscope_survey::Partition;
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -72,14 +75,43 @@ struct State {
     fields: Vec<String>,
 }
 
+/// The parts that may be read, and notices about the others.
+#[derive(Clone)]
+pub struct Awake {
+    pub parts: Vec<Partition>,
+    pub notices: Vec<Block>,
+}
+
+impl Awake {
+    pub fn names(&self) -> Vec<TopicName> {
+        self.parts.iter().map(|part| part.name.clone()).collect()
+    }
+}
+
 struct Tab {
     /// Each caller's look must be in the audit log, so they share nothing.
     who: String,
     opened: String,
     key: String,
+    decoder: Option<MessageDescriptor>,
+    awake: Awake,
     limit: u64,
     state: Shared<Mutex<State>>,
     session: Shared<AsyncMutex<Session>>,
+}
+
+impl Tab {
+    fn is_running(&self, cx: &ScreenContext<'_>) -> bool {
+        let state = lock(&self.state);
+        self.who == cx.guard.who() && state.is_running && cx.now() < state.asked_at + GONE_MS
+    }
+
+    fn answers(&self, cx: &ScreenContext<'_>, asked: &Asked) -> bool {
+        let definition = |own: &MessageDescriptor| (own.full_name().to_owned(), own.parent_pool().encode_to_vec());
+        let is_same_decoder = self.decoder.as_ref().map(definition) == asked.query.protobuf.as_ref().map(definition);
+        // An export's link lacks what is private.
+        self.key == asked.key && self.limit <= asked.limit && (is_same_decoder || lock(&cx.export).is_some())
+    }
 }
 
 /// The latest first.
@@ -92,22 +124,15 @@ impl Sessions {
         cx: &ScreenContext<'_>,
         opened: &str,
         asked: &Asked,
-        parts: usize,
+        awake: &Awake,
     ) -> Result<Shared<AsyncMutex<Session>>, Error> {
         let (mut all, who, now) = (lock(&self.0), cx.guard.who(), cx.now());
         let at = all.iter().position(|tab| tab.who == who && tab.opened == opened);
-        let (former, key) = (at.and_then(|at| all.remove(at)), format!("{parts} {}", asked.key));
+        let former = at.and_then(|at| all.remove(at));
         let fields = former.as_ref().map(|tab| lock(&tab.state).fields.clone()).unwrap_or_default();
-        // An export's link lacks what is private, and wants what its page lists.
-        let is_same =
-            |tab: &Tab| (tab.key == key && tab.limit <= asked.limit) || lock(&cx.export).is_some();
-        let is_running = |tab: &&Tab| {
-            let state = lock(&tab.state);
-            tab.who == who && state.is_running && now < state.asked_at + GONE_MS
-        };
-        let tab = match former.filter(is_same) {
+        let tab = match former.filter(|tab| tab.answers(cx, asked) && tab.awake.names() == awake.names()) {
             Some(tab) => Tab { limit: asked.limit, ..tab },
-            None if all.iter().filter(is_running).count() >= MOST_RUNNING => {
+            None if all.iter().filter(|tab| tab.is_running(cx)).count() >= MOST_RUNNING => {
                 let why = format!(
                     "you have {MOST_RUNNING} searches or tails running, which is the limit; stop one first"
                 );
@@ -123,7 +148,9 @@ impl Sessions {
                 Tab {
                     who: who.to_owned(),
                     opened: opened.to_owned(),
-                    key,
+                    key: asked.key.clone(),
+                    decoder: asked.query.protobuf.clone(),
+                    awake: awake.clone(),
                     limit: asked.limit,
                     state,
                     session,
@@ -135,6 +162,13 @@ impl Sessions {
         all.push_front(tab);
         all.truncate(KEPT);
         Ok(session)
+    }
+
+    /// What the tab is reading for this question, if it is at it.
+    pub fn running(&self, cx: &ScreenContext<'_>, opened: &str, asked: &Asked) -> Option<Awake> {
+        let all = lock(&self.0);
+        let tab = all.iter().find(|tab| tab.opened == opened && tab.is_running(cx) && tab.answers(cx, asked));
+        tab.map(|tab| tab.awake.clone())
     }
 
     /// The names that an expression can use, as far as the tab has learnt them.
