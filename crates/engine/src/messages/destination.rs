@@ -89,6 +89,9 @@ impl Destination {
             names.push(format!("{} more", count(more as u64)));
         }
         match names.len() {
+            0 if !self.topic.is_persistent() => {
+                format!("{topic} has no subscription, so no consumer gets {them}.")
+            }
             0 => format!("{topic} has no subscription, so only retention would keep {them}."),
             _ => format!("Every subscription of {topic} gets {them}{how}: {}.", list(&names)),
         }

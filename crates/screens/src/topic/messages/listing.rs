@@ -31,7 +31,9 @@ pub fn blocks(
     cx: &ScreenContext<'_>,
     opened: &str,
     asked: &Asked,
-    session: &Session, has_all: bool) -> Vec<Block> {
+    session: &Session,
+    has_all: bool,
+) -> Vec<Block> {
     let Some(work) = &session.work else { return Vec::new() };
     let is_running = session.is_running(cx, asked);
     let (words, remarks, controls) = match work {
@@ -84,7 +86,13 @@ fn matches(number: u64) -> String {
     }
 }
 
-fn searched(asked: &Asked, session: &Session, search: &Search, is_running: bool, has_all: bool) -> String {
+fn searched(
+    asked: &Asked,
+    session: &Session,
+    search: &Search,
+    is_running: bool,
+    has_all: bool,
+) -> String {
     let (query, listed) = (&asked.query, session.found.len());
     let whole = match query.extent {
         _ if !has_all => "all of it on the partitions that are loaded",
@@ -299,7 +307,9 @@ fn messages(cx: &ScreenContext<'_>, asked: &Asked, session: &Session, has_all: b
         }
         _ if !asked.query.filter.is_empty() => "No message matches.",
         Extent::Backlog(_) if has_all => "The subscription has acknowledged everything.",
-        Extent::All if has_all && asked.topics.iter().all(|own| own.part_number().is_none()) => "The topic keeps no message.",
+        Extent::All if has_all && asked.topics.iter().all(|own| own.part_number().is_none()) => {
+            "The topic keeps no message."
+        }
         _ => "No message is kept there.",
     };
     Table { empty: empty.to_owned(), ..table(cx, "Messages", &columns, session.found.iter(), row) }

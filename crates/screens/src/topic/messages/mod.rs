@@ -52,10 +52,15 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let running = asked.as_ref().and_then(|asked| cx.screens.sessions.running(cx, &opened, asked));
     let awake = match running {
         Some(awake) => awake,
-        None => all_awake(cx, parts, "Its messages").map(|(parts, notices)| Awake { parts, notices })?,
+        None => {
+            all_awake(cx, parts, "Its messages").map(|(parts, notices)| Awake { parts, notices })?
+        }
     };
-    let mut screen =
-        Screen { blocks: awake.notices.clone(), refresh: Refresh::Never, memory: format!("opened={opened}") };
+    let mut screen = Screen {
+        blocks: awake.notices.clone(),
+        refresh: Refresh::Never,
+        memory: format!("opened={opened}"),
+    };
     if let Some(asked) = asked.filter(|_| !awake.parts.is_empty()) {
         match boxed(results(cx, &opened, &asked, awake)).await {
             Ok((blocks, refresh)) => {

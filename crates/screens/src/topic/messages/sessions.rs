@@ -107,10 +107,15 @@ impl Tab {
     }
 
     fn answers(&self, cx: &ScreenContext<'_>, asked: &Asked) -> bool {
-        let definition = |own: &MessageDescriptor| (own.full_name().to_owned(), own.parent_pool().encode_to_vec());
-        let is_same_decoder = self.decoder.as_ref().map(definition) == asked.query.protobuf.as_ref().map(definition);
+        let definition = |own: &MessageDescriptor| {
+            (own.full_name().to_owned(), own.parent_pool().encode_to_vec())
+        };
+        let is_same_decoder =
+            self.decoder.as_ref().map(definition) == asked.query.protobuf.as_ref().map(definition);
         // An export's link lacks what is private.
-        self.key == asked.key && self.limit <= asked.limit && (is_same_decoder || lock(&cx.export).is_some())
+        self.key == asked.key
+            && self.limit <= asked.limit
+            && (is_same_decoder || lock(&cx.export).is_some())
     }
 }
 
@@ -130,7 +135,9 @@ impl Sessions {
         let at = all.iter().position(|tab| tab.who == who && tab.opened == opened);
         let former = at.and_then(|at| all.remove(at));
         let fields = former.as_ref().map(|tab| lock(&tab.state).fields.clone()).unwrap_or_default();
-        let tab = match former.filter(|tab| tab.answers(cx, asked) && tab.awake.names() == awake.names()) {
+        let tab = match former
+            .filter(|tab| tab.answers(cx, asked) && tab.awake.names() == awake.names())
+        {
             Some(tab) => Tab { limit: asked.limit, ..tab },
             None if all.iter().filter(|tab| tab.is_running(cx)).count() >= MOST_RUNNING => {
                 let why = format!(
@@ -167,7 +174,9 @@ impl Sessions {
     /// What the tab is reading for this question, if it is at it.
     pub fn running(&self, cx: &ScreenContext<'_>, opened: &str, asked: &Asked) -> Option<Awake> {
         let all = lock(&self.0);
-        let tab = all.iter().find(|tab| tab.opened == opened && tab.is_running(cx) && tab.answers(cx, asked));
+        let tab = all
+            .iter()
+            .find(|tab| tab.opened == opened && tab.is_running(cx) && tab.answers(cx, asked));
         tab.map(|tab| tab.awake.clone())
     }
 
@@ -328,7 +337,11 @@ impl Session {
                 .reached()
                 .map(|time| cx.now().saturating_sub(time))
                 .filter(|late| *late > 5000);
-            for record in records {
+            for mut record in records {
+                // What is not stored has the id 0:0, and a row needs one of its own.
+                if !record.part.is_persistent() {
+                    record.position.entry = (self.skipped + self.found.len() as u64) as i64;
+                }
                 self.weight += record.weight();
                 self.found.push_front(record);
             }
