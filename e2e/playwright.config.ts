@@ -21,7 +21,9 @@ export default defineConfig({
     launchOptions: { executablePath: process.env.PULSARSCOPE_BROWSER },
   },
   projects: [
-    { name: "simulated", testDir: "tests/simulated", fullyParallel: true },
+    // It is by far the longest, so it begins first.
+    { name: "walking", testDir: "tests/simulated", testMatch: "walking.spec.ts" },
+    { name: "simulated", testDir: "tests/simulated", testIgnore: "walking.spec.ts", fullyParallel: true },
     // Brokers renew their topic reports once a minute.
     { name: "real", testDir: "tests/real", workers: 1, timeout: 300_000, expect: { timeout: 90_000 } },
     { name: "looking", testDir: "tests/looking", outputDir: `${outputDir}-looking`, workers: 1, timeout: 900_000, expect: { timeout: 60_000 } },

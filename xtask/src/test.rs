@@ -134,7 +134,11 @@ fn browser() -> Result<()> {
             .arg(&site)
             .env("CARGO_TARGET_DIR", shell::target_dir().join("embedded-app")),
     )?;
-    shell::run(playwright("simulated")?.env("PULSARSCOPE_STATIC_DEMO", site))
+    shell::run(
+        playwright("walking")?
+            .args(["--project", "simulated"])
+            .env("PULSARSCOPE_STATIC_DEMO", site),
+    )
 }
 
 pub fn screenshots() -> Result<()> {

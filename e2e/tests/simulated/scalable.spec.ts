@@ -36,6 +36,8 @@ test("a scalable topic is created, split and merged, and drawn along its keys", 
   await page.getByRole("link", { name: "Policies", exact: true }).click();
   await expect(policy(page, "retention").locator(".source")).toHaveText(/namespace/i);
   await page.getByRole("link", { name: "Messages", exact: true }).click();
-  await expect(page.getByText("The newest 100 messages.")).toBeVisible();
+  await expect(page.getByText("The topic keeps no message.")).toBeVisible();
   await expect(page.getByRole("link", { name: "Send…" })).toHaveCount(0);
+  await open(page, demo, { page: "topic", topic: "topic://data/clicks/impressions", tab: "messages" });
+  await expect(page.getByText("The newest 100 messages.")).toBeVisible();
 });
