@@ -34,8 +34,8 @@ export function look(page: Page): Promise<string | undefined> {
     await new Promise((resolve) => setTimeout(resolve, 30));
     const { waiting } = window as unknown as { waiting: Set<object> };
     if (waiting.size > 0 || !document.querySelector("main h1") || document.querySelector(".skeleton")) return undefined;
-    // No link carries a name that is typed to confirm, or a search that was not entered.
-    const uncarried = (element: Element): boolean => element.matches(".finder, label:has(strong) input");
+    // No link carries a name that is typed to confirm, a search that was not entered, or the names that earlier answers offer for typing.
+    const uncarried = (element: Element): boolean => element.matches(".finder, datalist, label:has(strong) input");
     const lines = [document.title];
     const add = (node: Node): void => {
       if (node instanceof Text && node.data.trim()) lines.push(node.data);
