@@ -82,6 +82,11 @@ async fn a_replay_goes_on_where_a_refusal_ended_it_and_a_second_sends_nothing() 
     says(&lab.press(&lab.task("replay", &of, &[]).await).await, "replayed.");
     says(&lab.task("replay", &of, &[]).await, "has no message that is not replayed yet");
 
+    says(
+        &lab.ask(Method::Get, "audit", "").await,
+        &format!("replay messages of persistent://{LETTERS}"),
+    );
+
     let gist = |own: &Value| {
         format!("{} {} {}", own["properties"]["REAL_TOPIC"], own["key"], own["value"])
     };

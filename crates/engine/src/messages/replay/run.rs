@@ -45,6 +45,23 @@ struct Run<'a> {
 }
 
 pub async fn run(runner: &Runner<'_>, work: &Replaying) -> Report {
+    let topic = &work.replay.topic;
+    let ended = match runner.cx.client.admit_send(topic, &format!("replay messages of {topic}")) {
+        Ok(ended) => ended,
+        Err(error) => return Report::failed(error),
+    };
+    let report = replay_each_part(runner, work).await;
+    // The reasons can quote an edit, and the log takes no contents.
+    let kind = if report.verdict == Verdict::Unconfirmed {
+        ErrorKind::Timeout
+    } else {
+        ErrorKind::Refused
+    };
+    ended((!report.verdict.is_success()).then(|| Error::new(kind, &report.headline)).as_ref());
+    report
+}
+
+async fn replay_each_part(runner: &Runner<'_>, work: &Replaying) -> Report {
     let steps = Vec::from_iter(
         work.parts.iter().map(|part| runner.announce(part.to_string(), StepState::Waiting)),
     );
