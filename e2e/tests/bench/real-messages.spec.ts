@@ -30,7 +30,8 @@ test("messages", async ({ pulsar, launch, page, browser }) => {
   for (const topic of [json, avro, live]) await pulsar.send("PUT", `persistent/${topic}/partitions`, 4);
   const search = (topic, ...filter) => {
     const start = performance.now();
-    expect(run("messages", "search", topic, ...filter, ...pulsar.options()).stderr).toContain("1 match in the 1,000,000 messages");
+    // Under this load, Pulsar splits and moves bundles, and so unloads partitions.
+    expect(run("messages", "search", topic, "--wake", ...filter, ...pulsar.options()).stderr).toContain("1 match in the 1,000,000 messages");
     return performance.now() - start;
   };
   try {
@@ -52,7 +53,7 @@ test("messages", async ({ pulsar, launch, page, browser }) => {
     }
 
     const gateway = await launch("serve", ...pulsar.options());
-    const view = (topic, more = {}) => ({ page: "topic", topic, tab: "messages", ...more });
+    const view = (topic, more = {}) => ({ page: "topic", topic, tab: "messages", wake: "true", ...more });
     await open(page, gateway, { page: "topic", topic: json, tab: "partitions" });
     await expect(page.locator("tbody tr")).toHaveCount(4);
     const loads = [];
@@ -67,7 +68,7 @@ test("messages", async ({ pulsar, launch, page, browser }) => {
     const extra = megabytes(gateway.pid, "VmHWM") - before;
     report("The gateway's extra memory, finding 4,000 among 1,000,000", `${extra.toFixed(0)} MB`, "64 MB", extra <= 64);
 
-    await open(page, gateway, view(live, { from: "live", wake: "true" }));
+    await open(page, gateway, view(live, { from: "live" }));
     await expect(page.getByText("Following.")).toBeVisible();
     await page.evaluate(watchDelays);
     const delays = () => page.evaluate(() => window.delays.splice(0));
