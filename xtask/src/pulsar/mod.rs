@@ -263,8 +263,10 @@ impl Cluster {
     fn start_proxy(&mut self, version: &str) -> Result<()> {
         let first = self.brokers.first().context("a cluster needs a broker")?;
         let proxy = Broker::on_free_ports()?;
+        // By default it leads only to brokers on the ports 6650 and 6651.
         let settings = format!(
-            "{}brokerWebServiceURL=http://{}\nbrokerServiceURL=pulsar://{}\nclusterName={CLUSTER}\n",
+            "{}brokerWebServiceURL=http://{}\nbrokerServiceURL=pulsar://{}\nclusterName={CLUSTER}\n\
+             brokerProxyAllowedTargetPorts=20000-29999\n",
             proxy.settings().replace("brokerServicePort", "servicePort"),
             first.web,
             first.binary,
