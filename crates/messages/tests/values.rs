@@ -89,9 +89,13 @@ fn a_wrong_expression_is_marked_where_it_is_wrong() {
         "!".repeat(990) + "key",
         "1+".repeat(499) + "1",
         "k".repeat(1001),
+        "key".to_owned() + &".a".repeat(490),
+        "key".to_owned() + &"[0]".repeat(330),
     ] {
         assert!(Expression::parse(&deep).is_err() || !holds("{}", &deep));
     }
+    assert!(holds("{}", &("1+".repeat(48) + "1 == 49")));
+    assert!(holds("{}", &("1==2||".repeat(150) + "true")));
 }
 
 #[test]
