@@ -9,8 +9,9 @@ use leptos::prelude::*;
 use pulsarscope_protocol::page::Page;
 
 /// Each section's page and title, and the page of one of its items.
-const SECTIONS: [(Page, &str, Page); 11] = [
+const SECTIONS: [(Page, &str, Page); 12] = [
     (Page::Overview, "Overview", Page::Clusters),
+    (Page::Timeline, "Timeline", Page::Timeline),
     (Page::Ownership, "Ownership", Page::Plan),
     (Page::Topics, "Topics", Page::Topic),
     (Page::Subscriptions, "Subscriptions", Page::Subscription),

@@ -70,6 +70,8 @@ pub fn for_link(typed: String) -> String {
 /// The reverse. In a link, a time without an offset is UTC.
 pub fn for_field(linked: String) -> String {
     match linked.rsplit_once(' ') {
+        // A slider and a drag across a chart give milliseconds.
+        None if let (13, Ok(time)) = (linked.len(), linked.parse()) => written(time),
         Some((typed, _)) if for_link(typed.to_owned()) == linked => typed.to_owned(),
         _ if missing_offset(&linked).is_some_and(|minutes| minutes != 0) => linked + " UTC",
         _ => linked,
@@ -83,9 +85,14 @@ pub fn local(time: &str) -> String {
     if minutes == 0 {
         return time.to_owned();
     }
-    instant.set_time(instant.get_time() + f64::from(minutes) * 60_000.0);
-    let written: String = String::from(instant.to_iso_string()).chars().take(16).collect();
-    format!("{} UTC{}", written.replace('T', " "), offset(minutes))
+    format!("{} UTC{}", written(instant.get_time() as u64), offset(minutes))
+}
+
+/// `2026-01-05 09:00`, in the user's zone.
+pub fn written(time: u64) -> String {
+    let at = |time: f64| Date::new(&time.into());
+    let shifted = at(time as f64 + f64::from(ahead(&at(time as f64))) * 60_000.0);
+    String::from(shifted.to_iso_string()).chars().take(16).collect::<String>().replace('T', " ")
 }
 
 /// It names the zone, and switches to UTC and back.

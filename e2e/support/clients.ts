@@ -51,7 +51,7 @@ export class ScalableClients extends Java {
 
 /** Each answer says whether the command succeeded. */
 export class PulsarAdmin extends Java {
-  constructor({ described }: Pulsar, url: string, tokenFile: string) {
+  constructor({ described }: Pulsar, url: string, tokenFile: string | null) {
     super("java/AdminTool", described.adminToolClassPath, url, tokenFile);
   }
 }

@@ -38,10 +38,11 @@ export function lookingRuns({ namespaces, topics, scalable, subscription, unowne
     [`${group} revoke-permission`]: dry(each(names, "--role", "a")),
   });
   return {
-    // These reach no cluster, or are the gateway, whose pages the test opens.
+    // These reach no cluster, or are the gateway, whose pages the test opens, or ask only that.
     demo: [],
     simulate: [],
     serve: [],
+    timeline: [],
     completions: [],
     "token create": [],
     // Other names of `topics unload`.

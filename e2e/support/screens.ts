@@ -3,19 +3,21 @@ import type { View } from "./fixtures.ts";
 
 const topic = "shop/orders/cancelled";
 const tabs = ["traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
-const lists = ["overview", "topics", "subscriptions", "replication", "clusters", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
+const lists = ["overview", "timeline", "topics", "subscriptions", "replication", "clusters", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
 
 export const SCREENS: View[] = [
   { pin: "persistent://shop/orders/created", bundle: "shop/orders/0x70000000_0x80000000" },
   { view: "brokers" },
   { view: "table" },
+  { at: "2h ago", against: "now" },
   ...lists.map((page) => ({ page })),
   ...["settings", "isolation", "bookies", "resource-groups", "upgrade"].map((tab) => ({ page: "brokers", tab })),
   { page: "replication", remote: "eu-west" },
   { page: "task", task: "restart-brokers" },
   { page: "broker", broker: "broker-2.us-east.example:8080" },
+  { page: "broker", broker: "broker-2.us-east.example:8080", tab: "history", from: "24h ago", values: "true" },
   { page: "tenant", tenant: "shop" },
-  ...["", "access", "manage"].map((tab) => ({ page: "namespace", namespace: "shop/orders", tab })),
+  ...["", "traffic", "access", "manage"].map((tab) => ({ page: "namespace", namespace: "shop/orders", tab })),
   { page: "topic", topic, open: "retention" },
   { page: "topic", topic, with: "shop/carts/abandoned" },
   ...tabs.map((tab) => ({ page: "topic", topic, tab, against: "0" })),

@@ -31,6 +31,15 @@ fn add_span(parent: &Element, class: &str, text: &str) -> Option<()> {
     Some(())
 }
 
+fn add_trend(parent: &Element, path: &str) -> Option<()> {
+    let add = |parent: &Element, tag: &str, name: &str, value: &str| {
+        let element = document().create_element_ns(Some("http://www.w3.org/2000/svg"), tag).ok()?;
+        element.set_attribute(name, value).ok()?;
+        parent.append_child(&element).ok().map(|_| element)
+    };
+    add(&add(parent, "svg", "viewBox", "0 0 20 10")?, "path", "d", path).map(drop)
+}
+
 fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
     if old.class != cell.class {
         element.set_class_name(&cell.class);
@@ -52,9 +61,12 @@ fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
         return link.set_attribute("href", href).ok();
     }
     // The style sheet can give a span two lines, but not a cell.
-    let is_bare =
-        cell.href.is_none() && cell.prefix.is_empty() && cell.tags.is_empty() && !cell.wraps;
+    let has_more = !(cell.prefix.is_empty() && cell.tags.is_empty() && cell.trend.is_empty());
+    let is_bare = cell.href.is_none() && !has_more && !cell.wraps;
     element.set_text_content(Some(if is_bare { &cell.text } else { "" }));
+    if !cell.trend.is_empty() {
+        add_trend(element, &cell.trend)?;
+    }
     if !cell.prefix.is_empty() {
         add_span(element, "quiet", &cell.prefix)?;
     }

@@ -16,6 +16,7 @@ use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::ClusterService;
 use pulsarscope_service::guard::Caller;
+use pulsarscope_service::history::Recorder;
 use pulsarscope_sim::{Config, Simulator};
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -57,6 +58,7 @@ pub fn connect(clock: Shared<dyn Transport>) -> Shared<dyn Transport> {
         Session { read_only: false, demo: true },
         Vec::new(),
     );
+    console.recorder = Recorder::of_demo(-js_sys::Date::new_0().get_timezone_offset() as i64);
     let brokers = simulator.clone();
     console.restarter = Some(Box::new(move |broker: &str| brokers.restart(broker)));
     show(

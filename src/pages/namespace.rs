@@ -9,7 +9,7 @@ use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::policy::Subject;
 use pulsarscope_protocol::page::{Page, Param};
 
-const TABS: [&str; 3] = ["Policies", "Access", "Manage"];
+const TABS: [&str; 4] = ["Policies", "Traffic", "Access", "Manage"];
 
 pub fn page(namespace: NamespaceName) -> AnyView {
     live::<()>(Role::Page, || "status".to_owned());

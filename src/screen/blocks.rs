@@ -1,6 +1,6 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
-use super::{ScreenState, chart, classes, download, field};
+use super::{ScreenState, bars, chart, classes, download, field};
 use crate::components::controls::{dynamic, text, title};
 use crate::components::copy::command;
 use crate::components::notices::notice;
@@ -158,9 +158,9 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
             Some(untrack(|| list(screen, Box::new(move || beside.clone())))),
         ),
         Block::Command { line, note } => command(line, note),
-        Block::Chart { label, unit, series } => chart::view(&label, unit, &series),
-        Block::Spans { label, rows, spans } => chart::spans(label, rows, spans),
-        Block::Bar { label, hue, parts } => chart::bar(label, &hue, &parts),
+        Block::Chart(own) => chart::view(screen, own),
+        Block::Spans { label, rows, spans } => bars::spans(label, rows, spans),
+        Block::Bar { label, hue, parts } => bars::bar(label, &hue, &parts),
         _ => ().into_any(),
     }
 }

@@ -118,6 +118,20 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
             <input id=id.clone() list=list placeholder=example autocomplete="off" spellcheck="false" prop:value=value
                 aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event)) />
         }.into_any()),
+        Input::Slider => {
+            let end = move |index| text(move || field().example.split(' ').nth(index).unwrap_or_default().to_owned());
+            // The link may say "2h ago", which only the gateway reads.
+            let place = text(move || {
+                let linked = location.with(|view| view.text(Param::parse(&field().parameter)).to_owned());
+                if linked.len() == 13 && linked.parse::<u64>().is_ok() { linked } else { field().start }
+            });
+            let slide = move |event| {
+                let Field { parameter, .. } = untrack(field);
+                screen.app.adjust(&[(Param::parse(&parameter), &event_target_value(&event))]);
+            };
+            let id = format!("{id}-slider");
+            return view! { <input id=id type="range" aria-label=first.label min=end(0) max=end(1) step="60000" prop:value=place on:input=slide /> }.into_any();
+        }
         Input::Lines => Some(view! {
             <textarea id=id.clone() placeholder=example spellcheck="false" prop:value=value
                 aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event))></textarea>

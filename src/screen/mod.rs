@@ -1,5 +1,6 @@
 //! A screen that the gateway describes: asking for it, and carrying out its actions.
 
+mod bars;
 mod blocks;
 mod chart;
 mod classes;
@@ -51,6 +52,7 @@ struct ScreenState {
     private: RwSignal<View>,
     /// How the last download went, as a notice's tone, headline and detail.
     saved: RwSignal<Option<(Tone, String, String)>>,
+    crosshair: RwSignal<chart::Crosshair>,
     again: Trigger,
     poll: StoredValue<PollState>,
     question: StoredValue<Option<Question>>,
@@ -196,6 +198,7 @@ pub fn view(name: ScreenName) -> AnyView {
         acting: RwSignal::new(false),
         private: RwSignal::default(),
         saved: RwSignal::default(),
+        crosshair: RwSignal::default(),
         again: Trigger::new(),
         poll: StoredValue::default(),
         question: StoredValue::default(),

@@ -84,6 +84,9 @@ fn serve_pulsar(options: &pulsar::Options) -> Result<()> {
     if let Some(url) = cluster.remote_admin_url() {
         println!("Remote:      {url}");
     }
+    for (name, url) in cluster.monitoring.as_object().into_iter().flatten() {
+        println!("{name}: {url}");
+    }
     let bookies: String =
         cluster.bookie_urls.iter().map(|url| format!(" --bookie-url {url}")).collect();
     println!(

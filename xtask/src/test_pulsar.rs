@@ -18,6 +18,8 @@ pub enum Configuration {
     Modular,
     /// With a second cluster and two bookies, on which outages are made and brokers restarted
     Outages,
+    /// With Prometheus, VictoriaMetrics and Alertmanager, through a night with no viewer
+    History,
     Extensible,
     /// With a second cluster, for failover
     Standalone,
@@ -42,6 +44,7 @@ impl Configuration {
         match self {
             Self::Modular => Options { auth: true, extension: true, ..base },
             Self::Outages => Options { remote: true, outages: true, extension: true, ..base },
+            Self::History => Options { monitoring: true, ..base },
             Self::Extensible => {
                 Options { load_manager: LoadManager::Extensible, extension: true, ..base }
             }
@@ -98,6 +101,9 @@ fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 }
 
 fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
+    if options.monitoring {
+        return Ok(vec![Run { options, commands: vec![playwright("history")?] }]);
+    }
     let (mut browser, looking) = (playwright("real")?, playwright("looking")?);
     browser.env("PULSARSCOPE_PYTHON", tools::python()?);
     let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];

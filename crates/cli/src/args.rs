@@ -10,7 +10,7 @@ use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
 use crate::commands::tasks::topics::{SchemaTask, TopicTask};
 use crate::commands::{
     bundles, doctor, explain, failover, list, messages, ownership, policy, replication, restart,
-    serve, simulate, snapshot, token, unload,
+    serve, simulate, snapshot, timeline, token, unload,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -96,6 +96,8 @@ pub enum Command {
     Serve(serve::Options),
     /// Say what needs attention, and why
     Doctor(doctor::Options),
+    /// Tell what happened, from the history of the gateway that --admin-url names
+    Timeline(timeline::Options),
     /// List bundles and their owners
     Ownership(ownership::Options),
     /// Show each policy that a topic enforces, and which level set it

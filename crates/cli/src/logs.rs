@@ -1,6 +1,6 @@
 //! Where a gateway's two logs go: its own to standard error, and the audit log to a file.
 
-use crate::usage;
+use crate::{state, usage};
 use pulsarscope_core::internal::text::printable_json;
 use pulsarscope_files::config::Cluster;
 use pulsarscope_gateway::open_audit_log;
@@ -31,22 +31,8 @@ pub fn audit_log(named: Option<PathBuf>, cluster: Option<&Cluster>) -> anyhow::R
             usage(format!("cannot use the audit log {}: {error}", path.display()))
         });
     }
-    let Some(url) = cluster.and_then(|cluster| cluster.admin_url.as_deref()) else {
-        return Ok(Audit::default());
-    };
-    // Of several hosts the first names the file, which so stays the same when others are added.
-    let url = url.split(',').next().unwrap_or(url);
-    let name = url
-        .rsplit("://")
-        .next()
-        .unwrap_or(url)
-        .trim_end_matches('/')
-        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-    let homes = [
-        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from),
-        std::env::home_dir().map(|home| home.join(".local/state")),
-    ];
-    for folder in homes.into_iter().flatten().map(|home| home.join("pulsarscope")) {
+    let Some(name) = cluster.and_then(state::name_of) else { return Ok(Audit::default()) };
+    for folder in state::folders() {
         let path = folder.join(format!("audit-{name}.jsonl"));
         if let Ok(audit) = std::fs::create_dir_all(&folder).and_then(|()| open_audit_log(&path)) {
             tracing::info!(path = %path.display(), "the audit log");

@@ -6,6 +6,8 @@ mod connecting;
 mod consent;
 mod logs;
 mod output;
+mod recording;
+mod state;
 
 use args::{
     BookiesCommand, BrokersCommand, Cli, Command, NamespacesCommand, ResourceGroupsCommand,
@@ -91,6 +93,7 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
             commands::unload::run(&global, command, Some("non-persistent")).await
         }
         Command::Messages(command) => commands::messages::run(&global, command).await,
+        Command::Timeline(options) => commands::timeline::run(&global, options).await,
         Command::Doctor(options) => commands::doctor::run(&global, options).await,
         Command::Policy(command) => commands::policy::run(&global, command).await,
         Command::Failover(options) => commands::failover::run(&global, options).await,

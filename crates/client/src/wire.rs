@@ -52,6 +52,8 @@ impl Usage {
 pub struct LoadReport {
     pub cpu: Usage,
     pub memory: Usage,
+    pub bandwidth_in: Usage,
+    pub bandwidth_out: Usage,
     pub broker_version_string: Option<String>,
     /// Those with loaded topics, each as `namespace/range`.
     pub bundles: Vec<String>,

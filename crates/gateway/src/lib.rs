@@ -6,6 +6,7 @@
 
 mod app;
 mod audit_file;
+mod history_file;
 mod metrics;
 mod origin;
 mod replies;
@@ -16,6 +17,7 @@ mod threads;
 
 pub use app::Asset;
 pub use audit_file::open_audit_log;
+pub use history_file::HistoryFile;
 pub use origin::Site;
 pub use server::tls_acceptor;
 pub use sign_in::{Authenticator, new_token};

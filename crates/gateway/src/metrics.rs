@@ -2,6 +2,7 @@
 
 use crate::Gateway;
 use pulsarscope_client::transport::lock;
+use pulsarscope_history::alerts::severity_label;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::{Caller, Guard};
 use std::collections::BTreeMap;
@@ -27,6 +28,60 @@ fn family(
     format!("# HELP pulsarscope_{name} {help}\n# TYPE pulsarscope_{name} {kind}\n{lines}")
 }
 
+/// No label comes from the cluster, so their number does not grow with it.
+fn history(clusters: &[&Screens], caller: &Caller) -> String {
+    let each = |figure: &dyn Fn(&Screens) -> Option<f64>| {
+        let sample =
+            |own: &&Screens| Some((format!("{{cluster=\"{}\"}}", own.console.name), figure(own)?));
+        Vec::from_iter(clusters.iter().filter_map(sample))
+    };
+    let counts = |own: &Screens| Guard::new(own.console.clone(), caller.clone()).finding_counts();
+    let findings = clusters.iter().flat_map(|own| {
+        counts(own).into_iter().flatten().map(|((code, severity, known), count)| {
+            let (name, severity) = (&own.console.name, severity_label(severity));
+            let labels = format!(
+                "{{cluster=\"{name}\",code=\"{code}\",severity=\"{severity}\",known=\"{known}\"}}"
+            );
+            (labels, count as f64)
+        })
+    });
+    let flag = |holds: bool| f64::from(u8::from(holds));
+    [
+        family("findings", "gauge", "Problems that are found now.", findings),
+        family(
+            "findings_followed",
+            "gauge",
+            "1 while problems are being looked for.",
+            each(&|own| Some(flag(counts(own).is_some()))),
+        ),
+        family(
+            "history_bytes",
+            "gauge",
+            "The room that the history takes.",
+            each(&|own| Some(own.console.recorder.history.bytes() as f64)),
+        ),
+        family(
+            "history_seconds_total",
+            "counter",
+            "Time spent recording.",
+            each(&|own| Some(own.console.recorder.busy_ms() as f64 / 1000.0)),
+        ),
+        family(
+            "history_failures_total",
+            "counter",
+            "Writes that the history's file did not take.",
+            each(&|own| Some(own.console.recorder.history.failures() as f64)),
+        ),
+        family(
+            "alertmanager_failures_total",
+            "counter",
+            "Sendings that did not reach every Alertmanager.",
+            each(&|own| Some(own.console.recorder.alertmanager.as_ref()?.failures() as f64)),
+        ),
+    ]
+    .concat()
+}
+
 impl Counts {
     pub fn add(&self, kind: &'static str, status: u16, took: Duration) {
         let mut all = lock(&self.0);
@@ -49,6 +104,7 @@ impl Counts {
         let sent = visible
             .clone()
             .map(|screens| (labels(screens), screens.console.client().transport().sent() as f64));
+        let of_history = history(&Vec::from_iter(visible.clone()), caller);
         let statuses: Vec<_> = visible
             .map(|screens| {
                 (labels(screens), Guard::new(screens.console.clone(), caller.clone()).status())
@@ -96,11 +152,12 @@ impl Counts {
             family(
                 "survey_age_seconds",
                 "gauge",
-                "It grows while nobody is looking.",
+                "With no viewer it grows to a stats period or, without history and alerts, for good.",
                 surveyed().map(|(labels, status)| {
                     (labels.clone(), status.age_ms.unwrap_or(0) as f64 / 1000.0)
                 }),
             ),
+            of_history,
         ]
         .concat()
     }

@@ -1,10 +1,25 @@
-//! How even the brokers on a map are.
+//! What the brokers on a map carry, and how even that is.
 
 use crate::views::Map;
 use pulsarscope_core::internal::balance::{self, Share};
 use pulsarscope_core::internal::ownership::BundleState;
 
 impl Map {
+    /// Gives each broker the number of its bundles and, if it has figures, the sum of their loads.
+    pub fn add_up(&mut self) {
+        for broker in &mut self.brokers {
+            (broker.bundles, broker.load) = (0, broker.load.map(|_| Default::default()));
+        }
+        for bundle in self.namespaces.iter().flat_map(|strip| &strip.bundles) {
+            if let Some(broker) = bundle.broker.and_then(|index| self.brokers.get_mut(index)) {
+                broker.bundles += 1;
+                if let Some((sum, load)) = broker.load.as_mut().zip(bundle.load) {
+                    *sum += load;
+                }
+            }
+        }
+    }
+
     /// The balance among the brokers that answered.
     pub fn assess(&self) -> Option<balance::Balance> {
         let mut busiest = vec![Vec::new(); self.brokers.len()];

@@ -1,6 +1,5 @@
 //! The latest entries of the audit log.
 
-use crate::change::PolicyWrite;
 use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
@@ -78,42 +77,9 @@ fn outcome(entry: &Entry) -> Tag {
     }
 }
 
-/// What was done, and the old and the new value. A policy's are in words.
-fn told(entry: &Entry) -> [String; 3] {
-    match PolicyWrite::of(entry) {
-        Some(PolicyWrite { what, old, new }) => {
-            [what, old.unwrap_or_else(|| old_value(entry)), new]
-        }
-        None => [entry.what.clone(), old_value(entry), new_value(entry)],
-    }
-}
-
-fn old_value(entry: &Entry) -> String {
-    match &entry.old {
-        Some(Old::Value(serde_json::Value::Null)) => "not set".to_owned(),
-        Some(Old::Value(value)) => value.to_string(),
-        Some(Old::Unread(why)) => format!("not read: {why}"),
-        None => String::new(),
-    }
-}
-
-/// A broker setting's value travels in the path, and a removal has none.
-fn new_value(entry: &Entry) -> String {
-    let request = entry.request.as_deref().filter(|_| entry.old.is_some()).unwrap_or_default();
-    match &entry.value {
-        Some(value) => value.to_string(),
-        None if request.starts_with("DELETE") => "not set".to_owned(),
-        None => request
-            .rsplit('/')
-            .next()
-            .and_then(pulsarscope_core::internal::http::decode)
-            .unwrap_or_default(),
-    }
-}
-
 fn row(entry: &Entry, times: usize, zone: &Zone) -> Row {
     let repeated = (times > 1).then(|| Tag::new(format!("{} entries", count(times as u64)), ""));
-    let [what, old, new] = told(entry);
+    let [what, old, new] = entry.told();
     let repeated =
         entry.times.map(|times| Tag::new(format!("{} times", count(times)), "")).or(repeated);
     let cells = vec![
@@ -128,7 +94,7 @@ fn row(entry: &Entry, times: usize, zone: &Zone) -> Row {
 }
 
 fn details(cx: &ScreenContext<'_>, entry: &Entry) -> Block {
-    let [what, old, new] = told(entry);
+    let [what, old, new] = entry.told();
     // A policy's words leave out fields that its JSON has.
     let exact = |words: String, json: Option<&serde_json::Value>| match json
         .filter(|json| json.is_object())

@@ -1,6 +1,7 @@
 //! Findings on a page: one line each, which opens to the evidence and the next step.
 
 use crate::context::ScreenContext;
+use crate::history::known;
 use crate::parts::{group, link, text};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::units::{age, count, plural};
@@ -211,7 +212,7 @@ fn line(cx: &ScreenContext<'_>, finding: &Finding) -> Block {
     };
     let top = group(Layout::Line, vec![severity(finding), opener, subject(finding), when]);
     let details = is_open.then(|| {
-        let words = group(Layout::Words, evidence(finding));
+        let words = group(Layout::Words, [evidence(finding), known::blocks(cx, finding)].concat());
         group(Layout::Finding, [words].into_iter().chain(remedy(finding)).collect())
     });
     labelled(Layout::Evidence, label(finding), [top].into_iter().chain(details).collect())

@@ -6,7 +6,6 @@ mod access;
 mod activity;
 mod brokers;
 mod change;
-mod charts;
 mod clusters;
 mod columns;
 mod context;
@@ -15,6 +14,7 @@ mod export;
 mod failover;
 mod find;
 mod findings;
+mod history;
 mod jobs;
 mod limits;
 mod list_view;
@@ -165,6 +165,7 @@ impl Screens {
         let answer = match (method, kind, name) {
             (Method::Post, "screen", "") => json(&self.act(&cx).await?),
             (Method::Get | Method::Post, "screen", _) => json(&self.describe(&cx).await?),
+            (Method::Get, "export", "timeline") => return history::timeline::download(&cx),
             (Method::Get, "export", _) => return export::download(&cx).await,
             (Method::Get, "snapshot", "") => return snapshot::download(&cx).await,
             (Method::Get, "find", "") => json(&find::answer(&cx).await?),
@@ -211,6 +212,8 @@ impl Screens {
         cx.guard.require_visible(&cx.view)?;
         match cx.text(Param::Do) {
             "read-schemas" => boxed(topic::versions::read_history(cx)).await,
+            "mark-known" => history::known::act(cx, true),
+            "unmark-known" => history::known::act(cx, false),
             "stop" => jobs::stop(cx),
             "reset" => boxed(tour::reset(cx)).await,
             other => {
@@ -249,7 +252,10 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::NamespaceAccess => boxed(access::of_namespace(cx)).await,
         ScreenName::NamespaceManage => boxed(manage::namespace(cx)).await,
         ScreenName::Namespaces => Ok(boxed(lists::namespaces(cx)).await),
-        ScreenName::Overview => Ok(overview::screen(cx)),
+        ScreenName::NamespaceTraffic => boxed(history::namespace::screen(cx)).await,
+        ScreenName::Overview => Ok(boxed(overview::screen(cx)).await),
+        ScreenName::OwnershipPast => Ok(history::map::screen(cx)),
+        ScreenName::Timeline => boxed(history::timeline::screen(cx)).await,
         ScreenName::OwnershipTable => Ok(lists::bundles(cx)),
         ScreenName::Snapshot => Ok(snapshot::screen(cx)),
         ScreenName::Subscription => boxed(subscription::screen(cx)).await,

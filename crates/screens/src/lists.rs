@@ -3,6 +3,7 @@
 use crate::columns::{ListColumn, RATES};
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
+use crate::history::with_trend;
 use crate::list_view::ListView;
 use crate::parts::{head, link, screen, text, topic_cell};
 use pulsarscope_client::Error;
@@ -11,13 +12,14 @@ use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_history::{History, Subject};
 use pulsarscope_protocol::page::{Param, ScreenName};
 use pulsarscope_protocol::screen::{
     Block, Cell, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, links,
 };
 use pulsarscope_protocol::views::{Bundle, Map, NamespaceRow, TopicRow};
+use pulsarscope_service::lists;
 use pulsarscope_service::ranking::Ranking;
-use pulsarscope_service::{lists, map};
 use pulsarscope_survey::SurveyFilter;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -50,8 +52,13 @@ fn marked_cells(
     load: Option<Load>,
     coverage: &Coverage,
     marks: Marks,
+    trend: impl Fn(Cell) -> Cell,
 ) -> Vec<Cell> {
-    figures.iter().map(|(_, metric)| marks.cell(*metric, load, coverage)).collect()
+    let cell = |(_, metric): &(&str, Metric)| match marks.cell(*metric, load, coverage) {
+        cell if *metric == Metric::Throughput => trend(cell),
+        cell => cell,
+    };
+    figures.iter().map(cell).collect()
 }
 
 /// For a list that is sorted by a figure.
@@ -84,7 +91,10 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .tools(within.into_iter().collect(), Vec::new())
         .hiding("System topics");
     let page = lists::topics(cx.surveyor(), &cx.list_query(), &filter);
-    let list = list_view.of_page(cx, page.map(move |row| topic_row(row, marks)));
+    let list = list_view.of_page(
+        cx,
+        page.map(move |row| topic_row(row, marks, &cx.screens.console.recorder.history)),
+    );
     let create = link(
         "New topic…",
         links::task("create-topic", &[(Param::Namespace, cx.text(Param::Namespace))]),
@@ -118,7 +128,7 @@ fn partitions_cell(row: &TopicRow) -> Cell {
     cell
 }
 
-fn topic_row(row: TopicRow, marks: Marks) -> Row {
+fn topic_row(row: TopicRow, marks: Marks, history: &History) -> Row {
     let kinds = [
         (!row.name.is_persistent(), "non-persistent"),
         (row.name.is_scalable(), "scalable"),
@@ -136,7 +146,8 @@ fn topic_row(row: TopicRow, marks: Marks) -> Row {
     let partitions = partitions_cell(&row);
     let first =
         vec![Cell { tags, ..topic_cell(&row.name) }, partitions, brokers, Cell::loaded(row.loaded)];
-    let figures = marked_cells(OF_TOPICS, row.load, &row.coverage, marks);
+    let trend = |cell| with_trend(cell, history, &Subject::Topic(row.name.clone()));
+    let figures = marked_cells(OF_TOPICS, row.load, &row.coverage, marks, trend);
     let remark = Vec::from_iter(marks.remark(row.load.is_some(), &row.coverage));
     Row { key: row.name.to_string(), cells: [first, figures, remark].concat() }
 }
@@ -164,10 +175,13 @@ pub fn namespaces_of(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Block {
     let page = lists::namespaces(&cx.surveyor().survey(), area, &cx.list_query());
     ListView::new("Namespaces", columns, "There is no namespace to show.")
         .hiding("System namespaces")
-        .of_page(cx, page.map(move |row| namespace_row(row, marks)))
+        .of_page(
+            cx,
+            page.map(move |row| namespace_row(row, marks, &cx.screens.console.recorder.history)),
+        )
 }
 
-fn namespace_row(row: NamespaceRow, marks: Marks) -> Row {
+fn namespace_row(row: NamespaceRow, marks: Marks, history: &History) -> Row {
     let owned = row.owned.map_or_else(|| "?".to_owned(), |owned| owned.to_string());
     let topics = row.topics.map_or_else(|| Cell::figure(None), |topics| Cell::count(topics as u64));
     let first = vec![
@@ -183,14 +197,15 @@ fn namespace_row(row: NamespaceRow, marks: Marks) -> Row {
         || Cell::plain(row.overrides.join(" · "), "quiet"),
         |problem| Cell::plain(problem, "problem"),
     );
-    let figures = marked_cells(OF_NAMESPACES, row.load, &row.coverage, marks);
+    let trend = |cell| with_trend(cell, history, &Subject::Namespace(row.name.clone()));
+    let figures = marked_cells(OF_NAMESPACES, row.load, &row.coverage, marks, trend);
     let remark = Vec::from_iter(marks.remark(row.load.is_some(), &row.coverage));
     Row { key: row.name.to_string(), cells: [first, figures, vec![last], remark].concat() }
 }
 
 /// The ownership page's table.
 pub fn bundles(cx: &ScreenContext<'_>) -> Screen {
-    let map = map(&cx.surveyor().survey(), &cx.guard.area(), cx.view.flag(Param::System));
+    let map = cx.guard.map_of(&cx.view);
     let empty = match cx.text(Param::Broker) {
         "" => "There is no namespace to show.",
         _ => "The selected broker owns none of these bundles.",

@@ -2,17 +2,20 @@
 
 use crate::columns::keyed;
 use crate::context::ScreenContext;
+use crate::history::charts::{self, Now};
 use crate::list_view::ListView;
 use crate::parts::{self, group, head, link, notice, rows, table_card, text, topic_cell};
-use crate::{charts, findings, subscriptions};
+use crate::{findings, subscriptions};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, Severity};
 use pulsarscope_core::internal::units::{age, count, entries, plural, rate};
+use pulsarscope_history::Subject;
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
-    Block, Cell, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, Unit, links,
+    Block, Cell, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
-use pulsarscope_survey::{Replication, Sample, SurveyFilter};
+use pulsarscope_service::history::of_remote;
+use pulsarscope_survey::{Replication, SurveyFilter};
 use std::collections::BTreeMap;
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
@@ -46,7 +49,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
     let known: Vec<&Finding> =
         known.filter(|own| own.remote.as_ref() == Some(&remote.cluster)).collect();
     let oldest = known.iter().filter_map(|own| own.oldest_seconds).max();
-    blocks.extend([summary(cx, remote, &known, oldest), measures(cx, remote, &area)]);
+    blocks.extend([summary(cx, remote, &known, oldest), Block::Result, measures(cx, remote).await]);
     let decided = known.iter().copied().filter(|own| own.code != Finding::CANNOT_TELL);
     let lines = findings::lines(cx, decided);
     blocks.extend(
@@ -87,31 +90,10 @@ fn summary(
     notice(tone, headline, format!("Connected: {connected}{}.", as_of.unwrap_or_default()))
 }
 
-fn measures(cx: &ScreenContext<'_>, remote: &Replication, area: &SurveyFilter) -> Block {
-    // Only the whole cluster's past is kept.
-    let samples: Vec<Sample> = match cx.surveyor().survey().history.remotes.get(&remote.cluster) {
-        Some(ring) if *area == SurveyFilter::Cluster => ring.iter().copied().collect(),
-        _ => vec![remote.sample(0)],
-    };
+async fn measures(cx: &ScreenContext<'_>, remote: &Replication) -> Block {
     let trend = subscriptions::trend(remote.backlog, remote.growth, remote.rate_out);
-    let backlog = Vec::from_iter([count(remote.backlog)].into_iter().chain(trend)).join(" · ");
-    let figure = |label, value: fn(&Sample) -> f64| {
-        charts::latest(label, &samples, value, Unit::MessagesPerSecond)
-    };
-    group(
-        Layout::Measures,
-        vec![
-            charts::figure(
-                "Backlog, in entries",
-                backlog,
-                &samples,
-                |own| own.backlog as f64,
-                Unit::Count,
-            ),
-            figure("Sent", |own| own.rate_out.into()),
-            figure("Received", |own| own.rate_in.into()),
-        ],
-    )
+    let now = Now { figures: Some(of_remote(remote)), trend };
+    charts::section(cx, &Subject::Remote(remote.cluster.clone()), now, None).await
 }
 
 fn topics(

@@ -11,6 +11,7 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::text::shell_word;
+use pulsarscope_engine::moments::parse_age;
 use pulsarscope_files::snapshot::Writer;
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, Layout, Refresh, Screen, TextStyle, Tone};
@@ -20,6 +21,19 @@ use std::sync::Arc;
 const MAX_SUSPECTS: u32 = 200;
 /// Each costs about 70 calls.
 const MAX_TOPICS: usize = 50;
+
+/// Before it is encoded and compressed.
+const MAX_HISTORY_BYTES: usize = 128 << 20;
+
+/// For how many milliseconds back. Its rows hold all tenants together.
+fn history(form: &mut Form<'_>, order: Option<&Order>) -> Option<Option<u64>> {
+    form.ask("history", "History of the last").example("none, or such as 6h").optional(|typed| {
+        match order.is_some_and(|order| order.tenants.is_some()) {
+            true => Err("only a snapshot of all tenants can carry history".to_owned()),
+            false => Ok(u64::from(parse_age(typed)?) * 1000),
+        }
+    })
+}
 
 fn order(cx: &ScreenContext<'_>, form: &mut Form<'_>) -> Option<Order> {
     let sees =
@@ -79,9 +93,11 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         return parts::screen(Refresh::Never, vec![head, here]);
     }
     let mut form = Form::new(cx);
-    let mut outcome = order(cx, &mut form).map_or_else(
+    let order = order(cx, &mut form);
+    let past = history(&mut form, order.as_ref());
+    let mut outcome = order.zip(past).map_or_else(
         || vec![text("Nothing, until the form is valid.", TextStyle::Quiet)],
-        |order| {
+        |(order, past)| {
             let tenants = order.tenants.iter().flatten().map(|name| format!(" --tenant {}", shell_word(name)));
             let topics = order.topics.iter().map(|topic| format!(" --topic {}", shell_word(&topic.to_string())));
             let line = format!("pulsarscope snapshot --inspect {}{}", order.suspects, tenants.chain(topics).collect::<String>());
@@ -90,11 +106,15 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
                 href: format!("./api/v1/snapshot{}", cx.with(&[(Param::Page, "")])),
                 is_main: true,
             };
+            let note = match past {
+                Some(_) => "That command reads the cluster and so has no history. To open a snapshot, run: pulsarscope serve --snapshot FILE",
+                None => "To open one, drop it on the static app, or run: pulsarscope serve --snapshot FILE",
+            };
             vec![
                 text("The map, the lists, the findings and each namespace's policies. A topic's own policies, clients and schema are in it only if you name the topic.", TextStyle::Sentence),
                 text("It holds names, settings and the addresses of inspected clients, but no secret and no message. Taking it wakes nothing, and lasts some seconds.", TextStyle::Quiet),
                 group( Layout::Actions, vec![save]),
-                Block::Command { line, note: Some("To open one, drop it on the static app, or run: pulsarscope serve --snapshot FILE".to_owned()) },
+                Block::Command { line, note: Some(note.to_owned()) },
             ]
         },
     );
@@ -129,6 +149,7 @@ pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
     }
     let mut form = Form::new(cx);
     let order = order(cx, &mut form).ok_or_else(|| form.error())?;
+    let past = history(&mut form, Some(&order)).ok_or_else(|| form.error())?;
     let busy = || {
         Error::new(
             ErrorKind::Refused,
@@ -145,6 +166,11 @@ pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
         .collect::<std::collections::BTreeSet<_>>()
         .into_iter()
         .collect();
+    let rows = |span: u64| {
+        let times = cx.now().saturating_sub(span)..u64::MAX;
+        cx.screens.console.recorder.history.rows(times, MAX_HISTORY_BYTES)
+    };
+    let history = past.map(rows).transpose().map_err(|why| Error::new(ErrorKind::Refused, why))?;
     let (writer, progress) = (Arc::new(Writer::default()), Arc::new(Progress::default()));
     *lock(&cx.screens.snapshot_progress) = Arc::downgrade(&progress);
     // The order is limited to the caller's tenants. Their figures need the gateway's own rights.
@@ -154,6 +180,7 @@ pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
     taken.missing.extend(cx.surveyor().survey().departed(cx.now()).map(|broker| {
         format!("{} has just left the cluster, and its topics have no figures until they are loaded again.", broker.id)
     }));
+    taken.history = history;
     let (name, missing) = (snapshot::file_name(&taken), taken.missing.clone());
     let file =
         writer.finish(taken).map_err(|error| Error::new(ErrorKind::Refused, error.to_string()))?;

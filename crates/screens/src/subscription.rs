@@ -1,12 +1,13 @@
 //! One subscription: why it is stuck, its trend, its consumers and its partitions.
 
 use crate::context::ScreenContext;
+use crate::history::charts::{self, Now};
 use crate::parts::{
     self, group, head, link, notice, notice_with, sentence, table, table_card, text, trail,
 };
 use crate::topic::messages::letters;
 use crate::topic::part_title;
-use crate::{charts, failover, findings, subscriptions};
+use crate::{failover, findings, subscriptions};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Backlog, Finding, Look, hash_shares, traffic_shares};
@@ -16,9 +17,10 @@ use pulsarscope_core::internal::units::{
     age, count, entries, percent, plural, rate, short_list, size,
 };
 use pulsarscope_engine::moments::Zone;
+use pulsarscope_history::{Figure, Figures, Subject};
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
-    Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, Unit, links,
+    Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, links,
 };
 use pulsarscope_service::doctor::Inspection;
 use pulsarscope_survey::SurveyFilter;
@@ -70,7 +72,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             blocks.extend([
                 diagnosis(&inspection, &topic, name),
                 cursor_actions(cx, &topic, name),
-                measures(cx, &inspection, &topic, name, &seen),
+                measures(cx, &inspection, &topic, name, &seen).await,
                 consumers(&topic, &seen, &cx.zone()),
                 partitions(&inspection, &topic, name, &seen),
             ]);
@@ -210,7 +212,7 @@ fn waiting(backlog: &Backlog, quota: Option<String>) -> Block {
     parts::region(Layout::Measure, "What waits", vec![parts::facts(pairs)])
 }
 
-fn measures(
+async fn measures(
     cx: &ScreenContext<'_>,
     inspection: &Inspection,
     topic: &TopicName,
@@ -219,38 +221,30 @@ fn measures(
 ) -> Block {
     let own = inspection.findings.iter().filter(|own| own.subscription.as_deref() == Some(name));
     let quota = own.into_iter().find_map(findings::quota_time);
-    let mut survey = cx.surveyor().survey();
-    let samples = survey.watch(topic, name, cx.now());
     let mut trend = None;
-    survey.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
+    cx.surveyor().survey().each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
         if own.name == name {
             trend = subscriptions::trend(own.backlog, own.growth, own.rate_out);
         }
     });
     let whole =
         Backlog::total(seen.iter().map(|(look, own)| Backlog::of_subscription(look, name, own)));
-    let backlog = count(whole.entries);
-    let out = rate(seen.iter().map(|(_, own)| own.msg_rate_out.or_zero()).sum());
-    group(
-        Layout::Measures,
-        vec![
-            charts::figure(
-                "Backlog, in entries",
-                trend.map_or_else(|| backlog.clone(), |trend| format!("{backlog} · {trend}")),
-                &samples,
-                |sample| sample.backlog as f64,
-                Unit::Count,
-            ),
-            waiting(&whole, quota),
-            charts::figure(
-                "Delivered",
-                out,
-                &samples,
-                |sample| sample.rate_out.into(),
-                Unit::MessagesPerSecond,
-            ),
-        ],
+    let consumers = seen.iter().map(|(_, own)| own.consumers.len()).max().unwrap_or(0);
+    let figures = Figures::default()
+        .with(Figure::Backlog, whole.entries as f64)
+        .with(
+            Figure::Delivered,
+            seen.iter().map(|(_, own)| own.msg_rate_out.or_zero()).sum::<f64>(),
+        )
+        .with(Figure::Consumers, consumers as f64);
+    let subject = Subject::Subscription(topic.clone(), name.to_owned());
+    charts::section(
+        cx,
+        &subject,
+        Now { figures: Some(figures), trend },
+        Some(waiting(&whole, quota)),
     )
+    .await
 }
 
 fn partition_name(look: &Look) -> String {

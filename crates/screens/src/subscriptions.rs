@@ -3,6 +3,7 @@
 use crate::columns::{ListColumn, Place, on_screen};
 use crate::context::ScreenContext;
 use crate::coverage::Marks;
+use crate::history::with_trend;
 use crate::list_view::ListView;
 use crate::parts::{self, group, head, link, notice, sentence, table, text, topic_cell};
 use crate::{failover, findings};
@@ -11,6 +12,7 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Backlog, Finding, worked_off_in};
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::units::{age, count, rate, rounded, size};
+use pulsarscope_history::Subject;
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
     Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, links,
@@ -56,6 +58,7 @@ impl<'a> Known<'a> {
 }
 
 fn row(
+    cx: &ScreenContext<'_>,
     survey: &Survey,
     own: &SubscriptionSummary<'_>,
     known: &Known<'_>,
@@ -77,6 +80,8 @@ fn row(
     let delayed = found().map(|finding| finding.delayed).max().filter(|delayed| *delayed > 0);
     let delayed = delayed.map(|delayed| Tag::new(format!("{} not due", count(delayed)), ""));
     let backlog = Cell { tags: Vec::from_iter(delayed), ..Cell::count(own.backlog) };
+    let subject = Subject::Subscription(topic.clone(), own.name.to_owned());
+    let backlog = with_trend(backlog, &cx.screens.console.recorder.history, &subject);
     let [bytes, messages] = survey.size_of(own);
     let cells = [
         Some(name),
@@ -135,7 +140,7 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
     let (known, marks, area) = (Known::of(known), Marks::of(cx), cx.guard.area());
     let query = ListQuery { sort: "backlog".to_owned(), limit: most, ..ListQuery::default() };
     let worst = ranked(cx.surveyor(), &area, &query, |survey, own| {
-        (own.backlog > 0).then(|| row(survey, own, &known, None, marks))
+        (own.backlog > 0).then(|| row(cx, survey, own, &known, None, marks))
     });
     let topic = ListColumn::text("topic", "Topic");
     let (columns, rows) = on_screen(&beside_topics(topic), worst.rows.flatten());
@@ -164,7 +169,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .collect();
     let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
     let page = ranked(cx.surveyor(), &area, &cx.list_query(), |survey, own| {
-        row(survey, own, &known, None, marks)
+        row(cx, survey, own, &known, None, marks)
     });
     let list = list_view.tools(within.into_iter().collect(), Vec::new()).of_page(cx, page);
     let metric = Metric::parse(cx.text(Param::Sort)).unwrap_or(Metric::Messages);
@@ -230,7 +235,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         cx.surveyor(),
         &SurveyFilter::Topic(topic.clone()),
         &cx.list_query(),
-        |survey, own| row(survey, own, &known, Some(replication(own)), marks),
+        |survey, own| row(cx, survey, own, &known, Some(replication(own)), marks),
     );
     let list =
         list_view.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(cx, page);

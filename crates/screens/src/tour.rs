@@ -11,7 +11,7 @@ use pulsarscope_protocol::screen::{
 
 type Stop = (&'static str, &'static str, &'static [(Param<'static>, &'static str)]);
 
-const STOPS: [Stop; 15] = [
+const STOPS: [Stop; 16] = [
     (
         "A backlog alert names no topic",
         "The Overview lists the worst subscriptions, each with its cause and the smallest fix.",
@@ -119,6 +119,11 @@ const STOPS: [Stop; 15] = [
         "One job drains each in turn, waits until it is back, and evens out. Here they restart by themselves.",
         &[(Param::Page, Page::Task.key()), (Param::Task, "restart-brokers")],
     ),
+    (
+        "“What happened at three?”",
+        "A broker left in the night, and a subscription stalled. Open that entry, zoom to it, and see the map before and after.",
+        &[(Param::Page, Page::Timeline.key())],
+    ),
 ];
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
@@ -137,7 +142,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         .into_iter()
         .chain(reset);
     let stops = table_card(
-        "Fifteen troubles to find and fix",
+        "Sixteen troubles to find and fix",
         Vec::new(),
         group(Layout::Findings, (1..).zip(STOPS).map(stop).collect()),
         None,

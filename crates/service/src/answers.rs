@@ -13,6 +13,7 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_engine::Request;
+use pulsarscope_engine::moments::Zone;
 use pulsarscope_engine::planning::{self, OwnershipChange};
 use pulsarscope_protocol::jobs::JobSummary;
 use pulsarscope_protocol::page::{Page, Param, View};
@@ -115,18 +116,14 @@ impl Guard {
                 self.surveyed(|survey| map(survey, &area, query.flag(Param::System))).await
             }
             "picture" => {
-                let mut shown = BTreeSet::new();
-                let answer = self
-                    .surveyed(|survey| {
-                        let picture =
-                            picture(map(survey, &area, query.flag(Param::System)), &query);
-                        shown.extend(picture.map.namespaces.iter().map(|strip| strip.name.clone()));
-                        picture
-                    })
-                    .await;
-                console.notice_shown(|name| shown.contains(name));
-                answer
+                console.await_bundles().await;
+                let picture = picture(self.map_of(&query), &query);
+                let shown =
+                    BTreeSet::from_iter(picture.map.namespaces.iter().map(|strip| &strip.name));
+                console.notice_shown(|name| shown.contains(name) && query.get(Param::At).is_none());
+                self.surveyed(|_| &picture).await
             }
+            "timeline" => json(&self.timeline_of(&query, &Zone::default())?.json(&Zone::default())),
             "namespaces" => {
                 console.await_topic_names().await;
                 self.surveyed(|survey| {

@@ -7,6 +7,7 @@ mod answers;
 pub mod audit;
 pub mod doctor;
 pub mod guard;
+pub mod history;
 pub mod jobs;
 pub mod lists;
 mod locate;
@@ -30,6 +31,7 @@ pub use status::status;
 
 use crate::audit::Audit;
 use crate::doctor::{Inspector, Watch};
+use crate::history::Recorder;
 use crate::jobs::Jobs;
 use crate::snapshot::Reach;
 use pulsarscope_client::call::Call;
@@ -69,6 +71,7 @@ pub struct ClusterService {
     pub inspector: Inspector,
     pub audit: Shared<Audit>,
     pub jobs: Jobs,
+    pub recorder: Recorder,
     pub masks: Vec<MaskRule>,
     /// The calls that it forwards.
     pub routes: Vec<Route>,
@@ -93,6 +96,7 @@ impl ClusterService {
             inspector: Inspector::default(),
             audit: Shared::default(),
             jobs: Jobs::default(),
+            recorder: Recorder::default(),
             masks: Vec::new(),
             routes: routes::TABLE.clone(),
             surveyor: Surveyor::new(&client, Scope::Cluster(tenants)),
@@ -112,10 +116,10 @@ impl ClusterService {
         &self.surveyor
     }
 
-    /// Runs the jobs, and refreshes the survey while it is in use. The host must keep polling this future.
+    /// Runs the jobs, refreshes the survey and records it. The host must keep polling this future.
     pub async fn run(&self) {
         let surveying = self.schedule.run(&self.surveyor, self.snapshot_at.is_some());
-        futures_util::future::join(surveying, self.jobs.run()).await;
+        futures_util::future::join3(surveying, self.jobs.run(), self.keep_recording()).await;
     }
 
     /// Forgets all that it knows of the cluster.
@@ -126,6 +130,7 @@ impl ClusterService {
         lock(&self.reads).clear();
         self.calls.forget();
         self.schedule.restart();
+        self.recorder.forget(self.client().transport().now());
     }
 
     /// Has what a write may have changed read again soon.

@@ -35,12 +35,6 @@ pub fn map(survey: &Survey, area: &SurveyFilter, with_system: bool) -> Map {
         let mut bundles = Vec::new();
         for (placement, load) in placements.iter().zip(survey.bundle_loads(record, &placements)) {
             let index = placement.slot.and_then(|slot| *index_of_slot.get(slot)?);
-            if let Some(broker) = index.and_then(|index| brokers.get_mut(index)) {
-                broker.bundles += 1;
-                if let Some((sum, load)) = broker.load.as_mut().zip(load) {
-                    *sum += load;
-                }
-            }
             bundles.push(Bundle {
                 range: placement.range,
                 state: placement.state,
@@ -60,6 +54,7 @@ pub fn map(survey: &Survey, area: &SurveyFilter, with_system: bool) -> Map {
         namespaces,
         balance: None,
     };
+    map.add_up();
     // One tenant's share says nothing about how even the brokers are.
     map.balance = map.assess().filter(|_| *area == SurveyFilter::Cluster);
     map

@@ -1,4 +1,5 @@
-//! Keeps the survey fresh while someone uses it, at the same cost for any number of viewers.
+//! Keeps the survey fresh while someone uses it, at the same cost for any number of viewers. With
+//! none, a gateway that keeps watch makes one round in each of the brokers' stats periods.
 
 use event_listener::Event;
 use futures_util::future::{join, join5, select};
@@ -18,6 +19,11 @@ const IDLE_AFTER_MS: u64 = 6_000;
 /// How long a question waits for a first picture, and for a fresh one after an idle spell.
 const FIRST_WAIT_MS: u64 = 20_000;
 const FRESH_WAIT_MS: u64 = 2_000;
+
+/// Brokers with a shorter stats period are not asked more often for it.
+const SHORTEST_ROUND_MS: u64 = 60_000;
+/// A report names every loaded topic, so the lists only tell which have gone.
+const ROUNDS_PER_LISTING: u64 = 15;
 
 /// What a question cannot be answered without.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +48,12 @@ struct Progress {
     changed: BTreeMap<NamespaceName, bool>,
     /// Whether a tenant or namespace was created or deleted through the gateway.
     relist: bool,
+}
+
+impl Progress {
+    fn is_in_use(&self, now: u64) -> bool {
+        self.asked_at.is_some_and(|at| now <= at + IDLE_AFTER_MS)
+    }
 }
 
 #[derive(Default)]
@@ -115,15 +127,50 @@ impl Schedule {
         select(std::pin::pin!(ready), transport.sleep(Duration::from_millis(wait_ms))).await;
     }
 
+    /// When owners and figures had both last been looked for.
+    pub fn surveyed_at(&self) -> Option<u64> {
+        let progress = lock(&self.progress);
+        progress.ownership.min(progress.figures)
+    }
+
+    /// Never returns. It reads only while `run` does not.
+    pub async fn make_rounds(&self, surveyor: &Surveyor) {
+        let transport = surveyor.client.transport();
+        for round in 0_u64.. {
+            let began = transport.now();
+            if !lock(&self.progress).is_in_use(began) {
+                join(surveyor.refresh_facts(), surveyor.refresh_namespaces()).await;
+                let is_listed = lock(&self.progress).topic_names.is_some();
+                let lists = round % ROUNDS_PER_LISTING == 0 || !is_listed;
+                if lists {
+                    surveyor.refresh_topic_lists().await;
+                }
+                surveyor.follow_ownership().await;
+                let age = surveyor.survey().facts.figures_period() / 2;
+                surveyor.refresh_figures(age).await;
+                join(surveyor.sight_due(), surveyor.follow_loaded_topics()).await;
+                let (now, has_namespaces) =
+                    (Some(transport.now()), surveyor.survey().catalogue_at.is_some());
+                self.update(|progress| {
+                    (progress.bundles, progress.ownership, progress.figures) = (now, now, now);
+                    progress.topic_names =
+                        now.filter(|_| lists && has_namespaces).or(progress.topic_names);
+                });
+            }
+            let period = surveyor.survey().facts.figures_period().max(SHORTEST_ROUND_MS);
+            // However long a round takes, the brokers get a rest.
+            let rest = (began + period).saturating_sub(transport.now()).max(period / 2);
+            transport.sleep(Duration::from_millis(rest)).await;
+        }
+    }
+
     /// Never returns. Several loops, so that a slow kind of call holds up no other. `frozen` figures
     /// are read once, since a second reading would show them as steady.
     pub async fn run(&self, surveyor: &Surveyor, frozen: bool) {
         let transport = surveyor.client.transport();
         let now = || Some(transport.now());
         surveyor.survey().is_snapshot = frozen;
-        let in_use = |progress: &Progress| {
-            progress.asked_at.is_some_and(|at| transport.now() <= at + IDLE_AFTER_MS)
-        };
+        let in_use = |progress: &Progress| progress.is_in_use(transport.now());
         let rest = |milliseconds| transport.sleep(Duration::from_millis(milliseconds));
         let ownership = async {
             loop {

@@ -30,7 +30,7 @@ pub use pulsarscope_client::capabilities::LoadManager;
 pub use refresh::{Scope, Surveyor};
 pub use releases::{Running, differs_by_design};
 pub use replicators::Replication;
-pub use subscriptions::{Sample, SubscriptionSummary, Suspicion};
+pub use subscriptions::{SubscriptionSummary, Suspicion};
 pub use topics::{Figures, TopicKey, TopicRecord, TopicTable};
 
 use pulsarscope_client::api::OwnedBundle;
@@ -141,6 +141,8 @@ pub struct NamespaceRecord {
     /// The titles of the policies that it sets.
     pub overrides: Vec<&'static str>,
     pub policies: Option<NamespacePolicies>,
+    /// When they were read.
+    pub policies_at: Option<u64>,
     pub topics: TopicTable,
 }
 
@@ -195,7 +197,6 @@ pub struct Survey {
     pub catalogue_at: Option<u64>,
     /// How many reports have been taken.
     pub reports: u32,
-    pub history: subscriptions::History,
     /// With when they were read.
     bookies: Option<(u64, Result<Bookies, Error>)>,
 }

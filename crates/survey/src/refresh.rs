@@ -226,7 +226,7 @@ impl Surveyor {
                             && replication::property_reading(&policies, None).value().is_some()))
             };
             record.overrides = CATALOGUE.iter().filter(is_set).map(|policy| policy.title).collect();
-            record.policies = Some(policies);
+            (record.policies, record.policies_at) = (Some(policies), Some(self.now()));
         }
     }
 

@@ -38,7 +38,7 @@ pub fn differs_by_design(key: &str) -> bool {
 pub struct Running {
     pub version: Option<String>,
     pub settings: Option<Configuration>,
-    read_at: Option<u64>,
+    pub read_at: Option<u64>,
 }
 
 impl BrokerRecord {

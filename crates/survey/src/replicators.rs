@@ -1,6 +1,6 @@
 //! The survey's replicators, added up by topic and by the cluster that they send to.
 
-use crate::{Sample, Survey, SurveyFilter};
+use crate::{Survey, SurveyFilter};
 use pulsarscope_client::figures::ReplicatorFigures;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::is_behind;
@@ -33,11 +33,6 @@ impl Replication {
         self.backlog = self.backlog.saturating_add(own.backlog);
         self.rate_out += own.rate_out;
         self.rate_in += own.rate_in;
-    }
-
-    pub fn sample(&self, at: u64) -> Sample {
-        let Self { rate_in, rate_out, backlog, .. } = *self;
-        Sample { at, rate_in, rate_out, backlog, storage_bytes: 0 }
     }
 }
 

@@ -69,7 +69,6 @@ impl Surveyor {
             self.read_resources(id).await;
         };
         bounded(REPORTS_AT_ONCE, due.iter().map(|id| boxed(read(id))).collect()).await;
-        self.survey().record_history();
     }
 
     /// Looks for a new report at the brokers where one is due.
@@ -90,7 +89,6 @@ impl Surveyor {
             })
         });
         bounded(REPORTS_AT_ONCE, checks.collect()).await;
-        self.survey().record_history();
     }
 
     async fn await_silence(&self, id: &str) {

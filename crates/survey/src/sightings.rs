@@ -228,6 +228,15 @@ impl Survey {
         times.chain([self.ownership_at?]).min()
     }
 
+    /// How long ago a bundle can have moved that is not yet known to have.
+    pub fn owners_lag(&self) -> u64 {
+        match self.asking {
+            Asking::ByBundle if self.has_few_bundles() => PERIOD_MS,
+            Asking::ByBundle => self.facts.figures_period(),
+            _ => 0,
+        }
+    }
+
     fn each_bundle(&self) -> impl Iterator<Item = (&NamespaceName, &NamespaceRecord, BundleRange)> {
         let records = self.namespaces.iter().filter(|(name, _)| !name.is_heartbeat());
         records.flat_map(|(name, record)| {

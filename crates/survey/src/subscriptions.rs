@@ -1,18 +1,15 @@
-//! The survey's subscriptions, each with its partitions added up, and their recent past.
+//! The survey's subscriptions, each with its partitions added up.
 
 use crate::{BigramFilter, NamespaceRecord, Survey, SurveyFilter, TopicRecord};
 use pulsarscope_client::figures::{Kind, SubscriptionFigures};
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::dead_letters::REPLAY_SUBSCRIPTION;
-use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::{NamespaceName, TopicName};
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 /// A backlog below this may be messages on their way.
 const IN_FLIGHT: u64 = 100;
-const SAMPLES_KEPT: usize = 120;
-const SUBSCRIPTIONS_WATCHED: usize = 200;
 
 pub struct SubscriptionSummary<'a> {
     pub namespace: &'a NamespaceName,
@@ -142,52 +139,6 @@ impl<'a> SubscriptionSummary<'a> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sample {
-    pub at: u64,
-    pub rate_in: f32,
-    pub rate_out: f32,
-    pub backlog: u64,
-    pub storage_bytes: u64,
-}
-
-impl Sample {
-    pub fn of(at: u64, load: Load) -> Self {
-        Self {
-            at,
-            rate_in: load.messages_in,
-            rate_out: load.messages_out,
-            backlog: load.backlog,
-            storage_bytes: load.storage_bytes,
-        }
-    }
-}
-
-/// Bounded rings, for the cluster and for the topics and subscriptions that were suspect or opened.
-#[derive(Debug, Default)]
-pub struct History {
-    pub cluster: VecDeque<Sample>,
-    /// Of what is replicated to and from each other cluster.
-    pub remotes: BTreeMap<String, VecDeque<Sample>>,
-    /// With when each was last wanted.
-    watched: BTreeMap<(TopicName, String), (u64, VecDeque<Sample>)>,
-}
-
-/// Brokers report at different times. The last sample follows each report, and stays once it is a
-/// period after the one before.
-fn push(ring: &mut VecDeque<Sample>, sample: Sample, period: u64) {
-    let mut latest_first = ring.iter().rev();
-    let (last, before) = (latest_first.next(), latest_first.next());
-    if last.is_some_and(|last| last.at >= sample.at) {
-        return;
-    }
-    if last.zip(before).is_some_and(|(last, before)| last.at < before.at + period * 9 / 10) {
-        ring.pop_back();
-    }
-    ring.push_back(sample);
-    ring.drain(..ring.len().saturating_sub(SAMPLES_KEPT));
-}
-
 impl Survey {
     /// An estimate of a subscription's backlog, in bytes and in messages.
     pub fn size_of(&self, own: &SubscriptionSummary<'_>) -> [Option<f64>; 2] {
@@ -273,66 +224,5 @@ impl Survey {
             }
         }
         sums.into_values().for_each(visit);
-    }
-
-    fn reported_at(&self) -> Option<u64> {
-        self.live_brokers().filter_map(|(_, broker)| broker.figures_at).max()
-    }
-
-    fn sample_of(&self, topic: &TopicName, name: &str) -> Option<Sample> {
-        let (mut sample, at) = (None, self.reported_at()?);
-        if name.is_empty() {
-            let parts = self.namespaces.get(topic.namespace())?.topics.find(topic).iter();
-            return Some(Sample::of(at, load::total(parts.map(|part| self.load_of(part, None)))?));
-        }
-        self.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| {
-            if own.name == name {
-                sample = Some(Sample::of(
-                    at,
-                    Load { messages_out: own.rate_out, backlog: own.backlog, ..Load::default() },
-                ));
-            }
-        });
-        sample
-    }
-
-    /// A subscription's samples, or with no name the topic's. They are kept from now on.
-    pub fn watch(&mut self, topic: &TopicName, name: &str, now: u64) -> Vec<Sample> {
-        let Some(sample) = self.sample_of(topic, name) else { return Vec::new() };
-        let watched = &mut self.history.watched;
-        let (wanted_at, ring) = watched.entry((topic.clone(), name.to_owned())).or_default();
-        *wanted_at = now;
-        push(ring, sample, self.facts.figures_period());
-        let samples = ring.iter().copied().collect();
-        if watched.len() > SUBSCRIPTIONS_WATCHED {
-            let stalest = watched
-                .iter()
-                .min_by_key(|(_, (wanted_at, _))| *wanted_at)
-                .map(|(key, _)| key.clone());
-            stalest.map(|key| watched.remove(&key));
-        }
-        samples
-    }
-
-    /// Adds a sample to each ring, if a broker has reported anew.
-    pub(super) fn record_history(&mut self) {
-        let Some(at) = self
-            .reported_at()
-            .filter(|at| self.history.cluster.back().is_none_or(|last| last.at < *at))
-        else {
-            return;
-        };
-        let (total, period) =
-            (self.total(|_| true).unwrap_or_default(), self.facts.figures_period());
-        push(&mut self.history.cluster, Sample::of(at, total), period);
-        for remote in self.remotes(&SurveyFilter::Cluster) {
-            let ring = self.history.remotes.entry(remote.cluster.clone()).or_default();
-            push(ring, remote.sample(at), period);
-        }
-        let samples: Vec<Option<Sample>> =
-            self.history.watched.keys().map(|(topic, name)| self.sample_of(topic, name)).collect();
-        for ((_, ring), sample) in self.history.watched.values_mut().zip(samples) {
-            sample.into_iter().for_each(|sample| push(ring, sample, period));
-        }
     }
 }

@@ -39,11 +39,11 @@ function yardstick() {
 }
 
 /** Starts a gateway, and returns once it has every broker's figures. */
-async function warm(launch, topics, brokers) {
+async function warm(launch, topics, brokers, ...options) {
   const cluster = await launch("simulate", "--topics", String(topics), "--brokers", String(brokers));
   // Real brokers have machines of their own.
   for (const thread of readdirSync(`/proc/${cluster.pid}/task`)) setPriority(Number(thread), 19);
-  const [start, gateway] = [performance.now(), await launch("serve", "--admin-url", cluster.url)];
+  const [start, gateway] = [performance.now(), await launch("serve", "--admin-url", cluster.url, ...options)];
   const reported = async () => (await ask(gateway, "picture")).data.map.brokers.filter(({ load }) => load).length;
   const [atFirst, firstMap] = [await reported(), performance.now() - start];
   await expect.poll(reported, { intervals: [250] }).toBe(brokers);
@@ -74,7 +74,7 @@ async function requests(gateway, brokers) {
   const allowed = 60 * 50 + 30 * (3 * brokers + 3) + 2 * (3 * allNamespaces + tenants);
   await sleep(10_000);
   const none = await requestsOver(gateway, 10, 0);
-  report("Requests to brokers in a minute, 100,000 topics: 1, 50 and no viewers", `${count(one)}, ${count(fifty)} and ${none}`, `${count(allowed)}, the same, and none`, fifty <= allowed && fifty <= one * 1.1 && none === 0);
+  report("Requests to brokers in a minute, 100,000 topics: 1, 50 and no viewers, with `--no-history`", `${count(one)}, ${count(fifty)} and ${none}`, `${count(allowed)}, the same, and none`, fifty <= allowed && fifty <= one * 1.1 && none === 0);
 }
 
 async function keyToRows(page, gateway) {
@@ -191,7 +191,7 @@ test("the gateway and the app", async ({ browser, context, launch, host }) => {
   const onePage = await host(yardstick());
   let smallLoad;
   for (const [topics, brokers] of SIZES) {
-    const { gateway, stop } = await warm(launch, topics, brokers);
+    const { gateway, stop } = await warm(launch, topics, brokers, ...(topics === 100_000 ? ["--no-history"] : []));
     const [ours, least] = [[], []];
     for (let round = 0; round < LOADS && topics !== 100_000; round++) {
       ours.push(await coldLoad(browser, `${gateway.url}?page=ownership`, ".strip .tile"));

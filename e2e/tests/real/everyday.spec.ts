@@ -24,7 +24,7 @@ test("from a new tenant, through traffic, Avro batches and a reset, to its delet
 
     await clients.run("send-orders", topic, "20");
     await open(page, gateway, { page: "topic", topic, tab: "traffic" });
-    await expect(page.locator(".measure", { hasText: "Backlog" }).locator(".big")).toHaveText("4");
+    await expect(page.getByRole("group", { name: "Chart: Backlog" }).locator(".big")).toHaveText("4");
     await follow("Messages");
     await expect.poll(async () => (await ids()).sort((a, b) => a - b)).toEqual([...Array(20).keys()]);
     await page.getByLabel("Text", { exact: true }).fill("number=12");

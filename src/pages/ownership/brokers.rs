@@ -27,7 +27,9 @@ pub fn panel(scene: Scene) -> AnyView {
     let unselected = Memo::new(move |_| app.link_with(&[(Param::Broker, ""), (Param::Offset, "")]));
     // Imbalance is in the warnings above the map; this says when there is none.
     let calm = text(move || {
-        let Some(picture) = scene.picture.data.get() else { return String::new() };
+        let Some(picture) = scene.picture.data.get().filter(|_| !scene.is_past.get()) else {
+            return String::new();
+        };
         let map = &picture.map;
         let statements = map
             .balance
@@ -113,7 +115,7 @@ fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -
         Some(paragraph(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), "quiet remark"))
     });
     let drain = dynamic(move || {
-        selected.get().then(|| {
+        (selected.get() && !scene.is_past.get()).then(|| {
             let href = crate::links::plan("drain", &[(Param::Broker, &id.get_value())]);
             actions(vec![
                 link(href, "Drain…", "button"),

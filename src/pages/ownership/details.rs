@@ -43,8 +43,12 @@ fn line(class: &'static str, words: Signal<String>) -> AnyView {
 pub fn bundle(scene: Scene) -> AnyView {
     dynamic(move || {
         let selected = links::parse_bundle_key(&scene.bundle.get());
+        let is_past = scene.is_past.get();
         Some(untrack(|| match selected {
             Some((namespace, range)) => bundle_card(scene, namespace, range),
+            None if is_past => {
+                paragraph("Select a bundle to see its load at that time, and its moves.", "hint")
+            }
             None => paragraph(
                 "Select a bundle to see its topics and load, or to move it. Select a broker to drain it.",
                 "hint",
@@ -172,12 +176,14 @@ fn bundle_card(scene: Scene, namespace: NamespaceName, range: BundleRange) -> An
             ],
         }))
     });
-    card(
-        "Selected bundle",
-        heading,
-        Param::Bundle,
-        vec![paragraph(range.to_string(), "name"), line("quiet", summary), offers, listed, more],
-    )
+    let moves = links::to(
+        Page::Timeline,
+        &[(Param::Bundle, &scene.bundle.get()), (Param::From, "30d ago")],
+    );
+    let mut body = vec![paragraph(range.to_string(), "name"), line("quiet", summary)];
+    body.extend([offers, listed, more].into_iter().filter(|_| !scene.is_past.get()));
+    body.push(link(moves, "Its moves, and why", "more"));
+    card("Selected bundle", heading, Param::Bundle, body)
 }
 
 pub fn pinned(scene: Scene, pin: Memo<String>) -> AnyView {

@@ -35,6 +35,8 @@ struct Scene {
     /// The id of the broker under the pointer.
     pointed_broker: RwSignal<String>,
     filter: Memo<String>,
+    /// Whether it is the map of an earlier time, on which nothing can be done.
+    is_past: Memo<bool>,
     /// The links to this view, up to where a bundle's key and a broker's id go.
     links: Memo<[String; 2]>,
 }
@@ -76,6 +78,7 @@ pub fn page() -> AnyView {
         broker: app.parameter(Param::Broker),
         pointed_broker: RwSignal::default(),
         filter: app.parameter(Param::Filter),
+        is_past: Memo::new(move |_| app.location.with(|view| view.get(Param::At).is_some())),
         links: Memo::new(move |_| {
             [Param::Bundle, Param::Broker].map(|parameter| {
                 app.link_with(&[(parameter, "-")]).trim_end_matches('-').to_owned()
@@ -136,6 +139,10 @@ pub fn page() -> AnyView {
             )],
         )
     });
+    let earlier = text(move || app.link_with(&[(Param::At, "1h ago"), (Param::Pin, "")]));
+    let past = dynamic(move || {
+        scene.is_past.get().then(|| untrack(|| crate::screen::view(ScreenName::OwnershipPast)))
+    });
     let views = vec![
         ("", "By namespace".to_owned()),
         ("brokers", "By broker".to_owned()),
@@ -146,18 +153,20 @@ pub fn page() -> AnyView {
             {title("Bundle ownership")}<span class="quiet grow">{totals}</span>
             {switcher("View", Param::View, views)}
             {metric_picker(scene)}
-            <div class="together">
+            <div class="together" hidden=move || scene.is_past.get()>
                 <a class="button" href=preload>"Preload…"</a>
                 {link(links::plan("rebalance", &[]), "Rebalance…", "button")}
             </div>
         </header>
-        {imbalance(scene)}
+        {past}{imbalance(scene)}
         <div class="ownership">
             <section class="card flush" aria-label="Map">
                 <div class="toolbar">
-                    {finder("pin", "Pin a topic on the map", Some(pin_link))}
+                    {dynamic(move || (!scene.is_past.get()).then(|| untrack(|| finder("pin", "Pin a topic on the map", Some(pin_link)))))}
                     {filter("Filter namespaces")}
                     {system_toggle("System namespaces", hidden)}
+                    <span class="grow"></span>
+                    <div class="together" hidden=move || scene.is_past.get()><a class="button" href=earlier>"Earlier"</a></div>
                 </div>
                 {drawing}
             </section>
@@ -183,7 +192,7 @@ fn metric_picker(scene: Scene) -> AnyView {
 /// A warning for each way in which the brokers are out of balance.
 fn imbalance(scene: Scene) -> AnyView {
     let uneven = Memo::new(move |_| {
-        let balance = scene.now().map.balance.clone();
+        let balance = scene.now().map.balance.clone().filter(|_| !scene.is_past.get());
         balance
             .into_iter()
             .flat_map(|balance| [balance.by_load, balance.by_count])

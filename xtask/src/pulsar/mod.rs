@@ -5,6 +5,7 @@ mod admin;
 mod auth;
 mod extension;
 mod java;
+mod monitoring;
 mod options;
 mod plugins;
 mod tls;
@@ -44,6 +45,8 @@ pub struct Cluster {
     /// As `--bookie-url` takes them.
     pub bookie_urls: Vec<String>,
     bookies: Vec<SocketAddr>,
+    /// The addresses of Prometheus and its like, or null.
+    pub monitoring: serde_json::Value,
 }
 
 impl Cluster {
@@ -84,6 +87,7 @@ impl Cluster {
             remote: None,
             bookie_urls: Vec::new(),
             bookies: Vec::new(),
+            monitoring: serde_json::Value::Null,
         };
 
         if options.auth {
@@ -113,6 +117,11 @@ impl Cluster {
         cluster.connect_remote()?;
         if options.proxy {
             cluster.start_proxy(&options.version)?;
+        }
+        if options.monitoring {
+            let (servers, described) = monitoring::start(&cluster.folder, &cluster.brokers)?;
+            cluster.support.extend(servers);
+            cluster.monitoring = described;
         }
         let remote = cluster.remote.iter().map(|(_, server)| server);
         check_sockets(cluster.broker_servers.iter().chain(&cluster.support).chain(remote))?;
@@ -310,7 +319,8 @@ impl Cluster {
             "loadManager": format!("{:?}", options.load_manager).to_lowercase(),
             "brokers": brokers.collect::<Vec<_>>(),
             "proxyUrl": self.proxy.map(|own| own.admin_url()),
-        "proxyServiceUrl": self.proxy.map(|own| own.service_url()),
+            "monitoring": self.monitoring,
+            "proxyServiceUrl": self.proxy.map(|own| own.service_url()),
             // An older broker has it too, and keeps it out of service.
             "extension": options.extension && options.major_version() >= 4,
             "remote": remote,

@@ -42,6 +42,9 @@ pub struct Options {
     /// Start two bookies, install entry filters and an offloader, and shorten the policies' timers
     #[arg(long, requires = "remote", conflicts_with = "outages")]
     pub proofs: bool,
+    /// Also start Prometheus, VictoriaMetrics and Alertmanager
+    #[arg(long, conflicts_with = "auth")]
+    pub monitoring: bool,
 }
 
 impl Options {
@@ -57,7 +60,11 @@ impl std::fmt::Display for Options {
             (_, true) => "for the proofs",
             _ => "default settings",
         };
-        let purpose = if self.outages { ", for outages" } else { "" };
+        let purpose = match (self.outages, self.monitoring) {
+            (true, _) => ", for outages",
+            (_, true) => ", with Prometheus",
+            _ => "",
+        };
         write!(f, "{} ({:?}, {settings}{purpose})", self.version, self.load_manager)
     }
 }
@@ -79,6 +86,7 @@ impl Default for Options {
             tuned: false,
             outages: false,
             proofs: false,
+            monitoring: false,
         }
     }
 }

@@ -18,6 +18,7 @@ pub mod serve;
 pub mod simulate;
 pub mod snapshot;
 pub mod tasks;
+pub mod timeline;
 pub mod token;
 pub mod unload;
 pub mod upgrade;

@@ -12,11 +12,13 @@ use pulsarscope_client::native::HttpTransport;
 use pulsarscope_client::transport::{InProcess, Transport};
 use pulsarscope_client::{Client, ClusterOptions, Neighbours};
 use pulsarscope_core::internal::http::Request;
+use pulsarscope_engine::moments::Zone;
 use pulsarscope_files::config::{Cluster, Config};
 use pulsarscope_gateway::{Asset, Authenticator, Gateway, Site, tls_acceptor};
 use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::{Caller, Guard};
+use pulsarscope_service::history::Recorder;
 use pulsarscope_service::{ClusterService, snapshot};
 use pulsarscope_sim::Simulator;
 use std::path::{Path, PathBuf};
@@ -46,6 +48,9 @@ pub struct Options {
     /// [default: the configuration's, or a file in ~/.local/state/pulsarscope]
     #[arg(long, value_name = "FILE")]
     audit_log: Option<PathBuf>,
+    /// Keep no history on disk and, unless alerts are sent, ask the brokers nothing while no page is open
+    #[arg(long)]
+    no_history: bool,
     /// Log every request, not only those that are refused or fail
     #[arg(long)]
     log_requests: bool,
@@ -66,8 +71,16 @@ pub struct DemoOptions {
 }
 
 pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
-    let Config { mut clusters, gateway: mut settings, sign_in, contact_keys, masks } =
-        global.settings.clone();
+    let Config {
+        mut clusters,
+        gateway: mut settings,
+        sign_in,
+        contact_keys,
+        masks,
+        mut history,
+        alertmanager,
+    } = global.settings.clone();
+    history.enabled &= !options.no_history;
     settings.read_only |= options.read_only;
     for (index, cluster) in clusters.iter_mut().enumerate() {
         cluster.read_only |= settings.read_only;
@@ -77,7 +90,7 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
             .or(cluster.reconcile_seconds)
             .filter(|_| !cluster.read_only);
     }
-    let consoles = match &options.snapshot {
+    let mut consoles = match &options.snapshot {
         Some(file) => vec![snapshot_console(file, &std::mem::take(&mut clusters))?],
         None => global
             .check_cluster()
@@ -100,6 +113,14 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
         options.audit_log.or(settings.audit_log),
         clusters.first(),
     )?);
+    let listener = bind(&address).await?;
+    let base = site.public_url.clone().unwrap_or(url_of(&listener, tls.is_some())?);
+    for (index, (console, cluster)) in consoles.iter_mut().zip(&clusters).enumerate() {
+        let url =
+            if index == 0 { base.clone() } else { format!("{base}clusters/{}/", console.name) };
+        console.recorder =
+            crate::recording::recorder(&history, alertmanager.as_ref(), cluster, url)?;
+    }
     let screens_of = |mut console: ClusterService| {
         console.audit = audit.clone();
         console.inspector.contact_keys = contact_keys.clone();
@@ -107,7 +128,6 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
         Screens::new(console)
     };
     let screens: Vec<Screens> = consoles.into_iter().map(screens_of).collect();
-    let listener = bind(&address).await?;
     announce(&listener, tls.is_some(), site.public_url.as_deref())?;
     screens.iter().zip(clusters).for_each(|(screens, cluster)| attend(screens, cluster));
     Gateway { clusters: screens, assets: assets(), site, authenticator, audit, tls }
@@ -179,10 +199,7 @@ fn attend(screens: &Screens, cluster: Cluster) {
     }
     tokio::spawn(async move {
         if let Err(error) = probe.cluster().await {
-            tracing::warn!(
-                cluster = name,
-                "{error}. The console keeps trying while a page is open."
-            );
+            tracing::warn!(cluster = name, "{error}. The console keeps trying.");
         }
     });
 }
@@ -212,6 +229,7 @@ pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
         Session { read_only: options.read_only, demo: true },
         Vec::new(),
     );
+    console.recorder = Recorder::of_demo(Zone::of_machine().ahead(clock.now()) / 60_000);
     let brokers = simulator.clone();
     console.restarter = Some(Box::new(move |broker: &str| brokers.restart(broker)));
     let screens =
@@ -221,8 +239,12 @@ pub async fn demo(options: DemoOptions) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn url_of(listener: &TcpListener, tls: bool) -> anyhow::Result<String> {
+    Ok(format!("{}://{}/", if tls { "https" } else { "http" }, listener.local_addr()?))
+}
+
 fn announce(listener: &TcpListener, tls: bool, public_url: Option<&str>) -> anyhow::Result<String> {
-    let url = format!("{}://{}/", if tls { "https" } else { "http" }, listener.local_addr()?);
+    let url = url_of(listener, tls)?;
     output::print(&format!(
         "The console is at {url}{}",
         public_url

@@ -53,7 +53,7 @@ pub mod policy {
     }
     pub use crate::policy::catalogue::CATALOGUE;
     pub use crate::policy::explanation::{Finding, LevelReport, Severity, Standing};
-    pub use crate::policy::markdown::markdown;
+    pub use crate::policy::markdown::{escaped as markdown_text, markdown};
     pub use crate::policy::settings::{Reading, Subject, TopicLevels};
     pub use crate::policy::spec::*;
     pub use crate::policy::story::{StoryPart, story, story_text};

@@ -20,6 +20,17 @@ pub struct Snapshot {
     /// What could not be read when it was taken, as sentences.
     #[serde(default)]
     pub missing: Vec<String>,
+    /// What a gateway had recorded of the time before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<PastRows>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PastRows {
+    /// That of the history's format.
+    pub version: u32,
+    /// Each one's kind, time, and data in base64.
+    pub rows: Vec<(u16, u64, String)>,
 }
 
 /// Takes replies while a snapshot is taken, so that they need not stay in memory.

@@ -52,7 +52,8 @@ impl BrokerConfig {
         self.from_file
     }
 
-    pub(super) fn raw(&self) -> &BTreeMap<String, String> {
+    #[doc(hidden)]
+    pub fn raw(&self) -> &BTreeMap<String, String> {
         &self.values
     }
 

@@ -6,7 +6,7 @@ use crate::TopicName;
 use crate::internal::text::printable;
 
 /// Names come from the cluster, and must not turn into links, markup or table cells.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for c in printable(text).chars() {
         if r"\`*_[]<>|#&~!@".contains(c) {

@@ -13,6 +13,10 @@ impl Default for Zone {
     }
 }
 
+fn instant(time: u64) -> Option<Timestamp> {
+    Timestamp::from_millisecond(time.try_into().ok()?).ok()
+}
+
 impl Zone {
     /// `minutes` ahead of UTC stand in for a name that is not known.
     pub fn of(name: Option<&str>, minutes: Option<i16>) -> Self {
@@ -20,6 +24,11 @@ impl Zone {
         let named =
             name.and_then(|name| TimeZone::get(name).ok()).filter(|zone| !zone.is_unknown());
         Self(named.or_else(fixed).unwrap_or(TimeZone::UTC))
+    }
+
+    /// UTC if it cannot be found out.
+    pub fn of_machine() -> Self {
+        Self(TimeZone::try_system().unwrap_or(TimeZone::UTC))
     }
 
     /// `2026-01-05 09:00:00 CET`, from milliseconds since the Unix epoch.
@@ -55,12 +64,31 @@ impl Zone {
         format!("A time that you type is in {}, where it is now {}.", name.trim(), self.show(now))
     }
 
+    /// `09:00`, with the date before it unless that is the date of `beside`.
+    pub fn show_beside(&self, time: u64, beside: u64) -> String {
+        let is_same_day = self.bare(time, "%F") == self.bare(beside, "%F");
+        self.bare(time, if is_same_day { "%H:%M" } else { "%b %-d %H:%M" })
+    }
+
+    /// For an axis: `09:00`, or at midnight the date.
+    pub fn show_tick(&self, time: u64) -> String {
+        Some(self.bare(time, "%H:%M"))
+            .filter(|own| own != "00:00")
+            .unwrap_or_else(|| self.bare(time, "%b %-d"))
+    }
+
+    /// By how many milliseconds it is ahead of UTC at that time.
+    pub fn ahead(&self, time: u64) -> i64 {
+        instant(time).map_or(0, |instant| i64::from(self.0.to_offset(instant).seconds()) * 1000)
+    }
+
+    fn bare(&self, time: u64, layout: &str) -> String {
+        let written = instant(time).map(|own| self.0.to_datetime(own).strftime(layout).to_string());
+        written.unwrap_or_default()
+    }
+
     fn written(&self, time: u64, layout: &str) -> String {
-        let Some(instant) =
-            i64::try_from(time).ok().and_then(|time| Timestamp::from_millisecond(time).ok())
-        else {
-            return format!("{time} ms after 1970");
-        };
+        let Some(instant) = instant(time) else { return format!("{time} ms after 1970") };
         let zoned = instant.to_zoned_datetime(self.0.clone());
         let info = self.0.to_offset_info(instant);
         let name = match info.abbreviation() {

@@ -1,6 +1,6 @@
 //! From the file as it is written to a configuration that makes sense.
 
-use super::{Cluster, Config, Gateway, Oidc, SignIn, Token, layout};
+use super::{Cluster, Config, Gateway, Oidc, SignIn, Token, history, layout};
 use crate::client_conf::is_binary_url;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::check_part;
@@ -12,17 +12,22 @@ use pulsarscope_core::internal::units::list;
 use std::path::{Path, PathBuf};
 
 /// The keys that lead to what is wrong, and a clause about it.
-type Problem = (Vec<String>, String);
+pub(super) type Problem = (Vec<String>, String);
 
 /// One of the file's tables.
 #[derive(Clone, Copy)]
-struct Table<'a> {
+pub(super) struct Table<'a> {
     keys: &'a [&'a str],
     folder: &'a Path,
 }
 
 impl Table<'_> {
-    fn require(self, holds: bool, key: &str, problem: impl Into<String>) -> Result<(), Problem> {
+    pub fn require(
+        self,
+        holds: bool,
+        key: &str,
+        problem: impl Into<String>,
+    ) -> Result<(), Problem> {
         let path = self
             .keys
             .iter()
@@ -32,7 +37,7 @@ impl Table<'_> {
         if holds { Ok(()) } else { Err((path.collect(), problem.into())) }
     }
 
-    fn path(self, path: PathBuf) -> PathBuf {
+    pub fn path(self, path: PathBuf) -> PathBuf {
         let at_home =
             path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         at_home.unwrap_or_else(|| self.folder.join(path))
@@ -40,6 +45,34 @@ impl Table<'_> {
 
     fn secret(self, path: PathBuf) -> Secret {
         Secret::File(self.path(path))
+    }
+
+    pub fn login(
+        self,
+        token_file: Option<PathBuf>,
+        user: Option<String>,
+        password_file: Option<PathBuf>,
+    ) -> Result<Login, Problem> {
+        self.require(
+            user.is_none() || password_file.is_some(),
+            "user",
+            "needs password-file beside it",
+        )?;
+        self.require(
+            password_file.is_none() || user.is_some(),
+            "password-file",
+            "needs user beside it",
+        )?;
+        self.require(
+            token_file.is_none() || user.is_none(),
+            "user",
+            "cannot stand beside token-file; keep one",
+        )?;
+        Ok(match (token_file, user.zip(password_file)) {
+            (Some(file), _) => Login::Token(self.secret(file)),
+            (_, Some((user, file))) => Login::Basic { user, password: self.secret(file) },
+            _ => Login::None,
+        })
     }
 
     fn identity(
@@ -60,7 +93,7 @@ impl Table<'_> {
         Ok(certificate.zip(key).map(|(certificate, key)| (self.path(certificate), self.path(key))))
     }
 
-    fn url(self, key: &str, url: &str) -> Result<(), Problem> {
+    pub fn url(self, key: &str, url: &str) -> Result<(), Problem> {
         let host = split_origin(url).and_then(|(origin, _)| {
             origin.strip_prefix("http://").or(origin.strip_prefix("https://"))
         });
@@ -159,7 +192,11 @@ pub fn config(file: layout::File, folder: &Path) -> Result<Config, Problem> {
     for (index, own) in file.masks.into_iter().enumerate() {
         masks.push(mask(Table { keys: &["masks", &index.to_string()], folder }, own)?);
     }
-    Ok(Config { clusters, gateway, sign_in, contact_keys, masks })
+    let history = history::history(Table { keys: &["history"], folder }, file.history)?;
+    let table = Table { keys: &["alertmanager"], folder };
+    let alertmanager =
+        file.alertmanager.map(|own| history::alertmanager(table, own)).transpose()?;
+    Ok(Config { clusters, gateway, sign_in, contact_keys, masks, history, alertmanager })
 }
 
 /// A rule that could never apply is an error, since it would hide nothing and look as if it did.
@@ -208,16 +245,6 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         "must begin with pulsar:// or pulsar+ssl://",
     )?;
     table.require(
-        own.user.is_none() || own.password_file.is_some(),
-        "user",
-        "needs password-file beside it",
-    )?;
-    table.require(
-        own.password_file.is_none() || own.user.is_some(),
-        "password-file",
-        "needs user beside it",
-    )?;
-    table.require(
         own.reconcile_seconds.is_none_or(|seconds| (1..=86_400).contains(&seconds)),
         "reconcile-seconds",
         "must be from 1 to 86400",
@@ -227,6 +254,7 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         "reconcile-seconds",
         "writes, and this cluster is read-only",
     )?;
+    let login = table.login(own.token_file.clone(), own.user.clone(), own.password_file)?;
     let ways = [
         ("client-conf", own.client_conf.is_some()),
         ("token-file", own.token_file.is_some()),
@@ -253,10 +281,8 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
         "owners-in-bulk",
         "cannot stand beside owners-by-bundle",
     )?;
-    let login = match (own.token_file, own.user.zip(own.password_file), own.oauth2) {
-        (Some(file), ..) => Login::Token(table.secret(file)),
-        (_, Some((user, file)), _) => Login::Basic { user, password: table.secret(file) },
-        (.., Some(flow)) => {
+    let login = match own.oauth2 {
+        Some(flow) => {
             table.url("oauth2", &flow.issuer_url)?;
             Login::OAuth2(OAuth2 {
                 issuer_url: flow.issuer_url,
@@ -268,9 +294,16 @@ fn cluster(table: Table<'_>, name: &str, own: layout::Cluster) -> Result<Cluster
                 metadata_path: None,
             })
         }
-        _ => Login::None,
+        None => login,
     };
+    let within = Table { keys: &["clusters", name, "prometheus"], ..table };
+    let prometheus = own.prometheus.map(|own| history::prometheus(within, own)).transpose()?;
+    // A dashboard's address has a query, to which the subject and the range are added.
+    let dashboard = own.grafana_url.as_deref().and_then(|url| url.split('?').next());
+    dashboard.iter().try_for_each(|url| table.url("grafana-url", url))?;
     Ok(Cluster {
+        prometheus,
+        grafana_url: own.grafana_url,
         name: Some(name.to_owned()),
         pulsar_name: own.pulsar_name,
         admin_url: own.admin_url,

@@ -30,6 +30,9 @@ tables! {
         pub gateway: Gateway,
         #[serde(default)]
         pub contacts: Contacts,
+        #[serde(default)]
+        pub history: History,
+        pub alertmanager: Option<Alertmanager>,
         pub oidc: Option<Oidc>,
         #[serde(default)]
         pub groups: Vec<Holder>,
@@ -77,6 +80,35 @@ tables! {
         pub read_only: bool,
         pub replicate_subscription_state: Option<bool>,
         pub reconcile_seconds: Option<u64>,
+        pub prometheus: Option<Prometheus>,
+        pub grafana_url: Option<String>,
+    }
+
+    pub struct Prometheus {
+        pub url: String,
+        pub token_file: Option<PathBuf>,
+        pub user: Option<String>,
+        pub password_file: Option<PathBuf>,
+        pub ca_file: Option<PathBuf>,
+        #[serde(default)]
+        pub labels: BTreeMap<String, String>,
+        pub broker_label: Option<String>,
+    }
+
+    pub struct Alertmanager {
+        pub urls: Vec<String>,
+        pub token_file: Option<PathBuf>,
+        pub user: Option<String>,
+        pub password_file: Option<PathBuf>,
+        pub ca_file: Option<PathBuf>,
+        pub hold_seconds: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub struct History {
+        pub enabled: Option<bool>,
+        pub folder: Option<PathBuf>,
+        pub limit_megabytes: Option<u64>,
     }
 
     #[derive(Default)]

@@ -1,7 +1,10 @@
 //! pulsarscope's configuration: clusters, the gateway, and who may sign in.
 
 mod checks;
+mod history;
 mod layout;
+
+pub use history::{Alertmanager, History, Prometheus};
 
 use crate::{client_conf, read_limited};
 use pulsarscope_core::FileError;
@@ -23,6 +26,8 @@ pub struct Config {
     pub sign_in: SignIn,
     pub contact_keys: ContactKeys,
     pub masks: Vec<MaskRule>,
+    pub history: History,
+    pub alertmanager: Option<Alertmanager>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,6 +51,8 @@ pub struct Cluster {
     pub read_only: bool,
     pub replicate_subscription_state: Option<bool>,
     pub reconcile_seconds: Option<u64>,
+    pub prometheus: Option<Prometheus>,
+    pub grafana_url: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

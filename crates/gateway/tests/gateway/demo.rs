@@ -1,5 +1,6 @@
 //! The demo on a paused clock, asked as the app asks it.
 
+use crate::lab::START;
 use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
@@ -9,6 +10,7 @@ use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::ClusterService;
 use pulsarscope_service::guard::{Caller, Guard};
+use pulsarscope_service::history::Recorder;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::Value;
 use std::sync::Arc;
@@ -24,7 +26,7 @@ impl Transport for Brokers {
     }
 
     fn now(&self) -> u64 {
-        self.1.elapsed().as_millis() as u64
+        START + self.1.elapsed().as_millis() as u64
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
@@ -37,13 +39,14 @@ pub struct Demo(Arc<Screens>);
 impl Demo {
     pub fn start(config: Config) -> Self {
         let brokers =
-            Arc::new(Brokers(Arc::new(Simulator::new(config.clone(), 0)), Instant::now()));
+            Arc::new(Brokers(Arc::new(Simulator::new(config.clone(), START)), Instant::now()));
         let ports = brokers.0.clone();
         let transport =
             WithPeers { accept: move |url: &str| ports.accept(url), inner: brokers.clone() };
         let connection = Connection::new(&brokers.0.service_url(), Arc::new(transport)).unwrap();
         let session = Session { read_only: false, demo: true };
         let mut service = ClusterService::new(Client::over(connection), session, Vec::new());
+        service.recorder = Recorder::of_demo(0);
         let restarting = brokers.clone();
         service.restarter = Some(Box::new(move |id: &str| restarting.0.restart(id)));
         let screens = Screens::new(service);

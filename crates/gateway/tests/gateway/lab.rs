@@ -16,10 +16,12 @@ use pulsarscope_protocol::views::Session;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::ClusterService;
 use pulsarscope_service::guard::Caller;
+use pulsarscope_service::history::Recorder;
 use pulsarscope_sim::{Config, Simulator};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep};
 
 /// 2026-01-05 07:50 UTC.
@@ -125,6 +127,7 @@ pub struct Lab {
     pub client: Client,
     pub screens: Arc<Screens>,
     pub caller: Caller,
+    pub running: Arc<AbortHandle>,
 }
 
 /// Every value under a key, at any depth.
@@ -166,12 +169,33 @@ impl Lab {
         let transport =
             WithPeers { accept: move |url: &str| ports.accept(url), inner: brokers.clone() };
         let client = Client::over(Connection::new(&url, Arc::new(transport)).unwrap());
-        let mut console = ClusterService::new(client.clone(), Session::default(), Vec::new());
+        let mut console = ClusterService::new(client, Session::default(), Vec::new());
         console.masks = masks;
-        let screens = Arc::new(Screens::new(console));
+        Self::serving(brokers, console)
+    }
+
+    fn serving(brokers: Arc<Brokers>, console: ClusterService) -> Self {
+        let (client, screens) = (console.client().clone(), Arc::new(Screens::new(console)));
         let running = screens.clone();
-        tokio::spawn(async move { running.run().await });
-        Self { brokers, client, screens, caller: Caller::anonymous(false) }
+        let running = Arc::new(tokio::spawn(async move { running.run().await }).abort_handle());
+        Self { brokers, client, screens, caller: Caller::anonymous(false), running }
+    }
+
+    /// As if the gateway were killed.
+    pub async fn stop(self) -> Arc<Brokers> {
+        self.running.abort();
+        sleep(Duration::from_millis(1)).await;
+        self.brokers
+    }
+
+    /// Another gateway on the same brokers.
+    pub fn recording(brokers: &Arc<Brokers>, recorder: Recorder) -> Self {
+        let connection =
+            Connection::new(&brokers.simulator.service_url(), brokers.clone()).unwrap();
+        let mut console =
+            ClusterService::new(Client::over(connection), Session::default(), Vec::new());
+        console.recorder = recorder;
+        Self::serving(brokers.clone(), console)
     }
 
     pub fn of(version: Option<&'static str>) -> Self {

@@ -10,6 +10,8 @@ mod exports;
 mod figures;
 mod finding;
 mod guards;
+mod history;
+mod history_file;
 mod hung_owner;
 mod jobs;
 mod lab;

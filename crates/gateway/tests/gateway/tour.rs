@@ -31,7 +31,7 @@ const RAISE_THE_QUOTA: Fix = Fix::Calls(&[
 ]);
 
 /// For each stop, how its page tells of its trouble, and what the tour says to do.
-const STOPS: [(&str, Fix); 15] = [
+const STOPS: [(&str, Fix); 16] = [
     ("producers are held", RAISE_THE_QUOTA),
     (
         "is stalled",
@@ -84,6 +84,7 @@ const STOPS: [(&str, Fix); 15] = [
         )]),
     ),
     ("each is drained", Fix::Restart),
+    ("broker-3 left at 03:02", Fix::Answered),
 ];
 
 fn views(value: &Value) -> Vec<Query> {

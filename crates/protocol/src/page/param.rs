@@ -111,6 +111,10 @@ params! {
     Against = "against",
     Through = "through",
     Fallback = "fallback",
+    // History
+    Source = "source",
+    Values = "values",
+    Known = "known",
     // Questions and actions
     Wake = "wake",
     Memory = "memory",

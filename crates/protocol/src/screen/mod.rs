@@ -57,14 +57,29 @@ views! {
         /// It posts `start` to begin a job, once any name in `confirm` has been typed.
         Start { text: String, style: ButtonStyle, start: serde_json::Value, confirm: Option<String> },
         Command { line: String, note: Option<String> },
-        /// Values by their time, in milliseconds since the Unix epoch.
-        Chart { label: String, unit: Unit, series: Vec<(u64, f64)> },
+        Chart(Chart),
         /// Amounts side by side, as shares of the bar's width, in a broker's colour.
         Bar { label: String, hue: String, parts: Vec<f32> },
         /// Stretches of one range, in rows with these labels.
         Spans { label: String, rows: Vec<String>, spans: Vec<Span> },
         /// Where the result of an action or a job appears.
         Result,
+    }
+
+    /// Times are in milliseconds since the Unix epoch. All charts of a screen have the same.
+    pub struct Chart {
+        pub label: String,
+        pub unit: Unit,
+        /// Each point stands for the step that begins at its time.
+        pub start: u64,
+        pub step: u64,
+        /// The end of the scale, which begins at 0.
+        pub top: f64,
+        /// Each with its name, its present value in words, and its points. `None` is a gap.
+        pub lines: Vec<(String, String, Vec<Option<f64>>)>,
+        /// Times with their labels, on the axis and for events.
+        pub ticks: Vec<(u64, String)>,
+        pub marks: Vec<(u64, String)>,
     }
 
     pub struct Span {
@@ -124,6 +139,8 @@ views! {
         Text,
         /// The same, where a date and time goes into the link with its user's offset.
         Time,
+        /// A time on a slider. `example` has the first and the last, parted by a space.
+        Slider,
         One,
         Many,
         /// Text of several lines.

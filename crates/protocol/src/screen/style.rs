@@ -1,6 +1,6 @@
 //! What a block is for. The app chooses how that looks.
 
-use pulsarscope_core::internal::units::{count, rate, size};
+use pulsarscope_core::internal::units::{count, percent, rate, size, throughput};
 use serde::{Deserialize, Serialize};
 
 crate::views! {
@@ -19,7 +19,6 @@ crate::views! {
         Empty,
         Big,
         Caption,
-        ChartSpace,
         Tally,
         FieldHint,
         ZoneHint,
@@ -68,6 +67,8 @@ crate::views! {
         Tree,
         Measure,
         Measures,
+        Times,
+        Story,
         BareList,
         Excerpt,
         Code,
@@ -94,13 +95,17 @@ crate::views! {
         Count,
         Bytes,
         MessagesPerSecond,
+        BytesPerSecond,
+        Percent,
     }
 }
 
 impl Unit {
     pub fn show(self, value: f64) -> String {
         match self {
-            Self::Count => count(value as u64),
+            Self::Count => count(value.round() as u64),
+            Self::BytesPerSecond => throughput(value),
+            Self::Percent => percent(value / 100.0),
             Self::Bytes => size(value),
             Self::MessagesPerSecond => rate(value),
         }

@@ -41,6 +41,9 @@ pub struct Cell {
     pub wraps: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Tag>,
+    /// The last hour as an SVG path, in a box of 20 by 10.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub trend: String,
     /// The figure before it was rounded, to sort and export by.
     #[serde(skip)]
     pub exact: Option<f64>,

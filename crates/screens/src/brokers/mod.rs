@@ -10,6 +10,8 @@ use pulsarscope_protocol::page::{Page, Param};
 
 use crate::columns::{ListColumn, RATES, keyed};
 use crate::context::{AT_ONCE, ScreenContext};
+use crate::history::charts::{self, Now};
+use crate::history::with_trend;
 use crate::list_view::ListView;
 use crate::parts::{
     self, card, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
@@ -21,6 +23,7 @@ use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::{age, plural, sentence};
+use pulsarscope_history::Subject;
 use pulsarscope_protocol::screen::{
     Block, Cell, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
@@ -147,7 +150,12 @@ async fn list(cx: &ScreenContext<'_>, map: &Map) -> Block {
             version,
             Cell::count(broker.bundles as u64),
         ];
-        let figures = FIGURES.map(|(_, metric)| Cell::metric(metric, broker.load));
+        let (history, subject) =
+            (&cx.screens.console.recorder.history, Subject::Broker(broker.name.id.clone()));
+        let figures = FIGURES.map(|(_, metric)| match Cell::metric(metric, broker.load) {
+            cell if metric == Metric::Throughput => with_trend(cell, history, &subject),
+            cell => cell,
+        });
         let last = [share(broker.cpu), share(broker.memory)].into_iter().chain(process(cx, broker));
         first.into_iter().chain(figures).chain(last).collect()
     };
@@ -210,7 +218,11 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     ];
     let (tabs, chosen) = cx.tabs(
         "Broker",
-        &[("", format!("Bundles {}", broker.bundles)), ("settings", "Settings".to_owned())],
+        &[
+            ("", format!("Bundles {}", broker.bundles)),
+            ("history", "History".to_owned()),
+            ("settings", "Settings".to_owned()),
+        ],
     );
     let mut blocks = vec![
         trail(vec![("brokers".to_owned(), links::page(Page::Brokers))]),
@@ -224,9 +236,13 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         0 => vec![crate::lists::bundles_of(cx, &map, |columns| {
             ListView::new("Bundles", columns, "It owns no bundle.")
         })],
+        1 => {
+            let subject = Subject::Broker(id.to_owned());
+            vec![charts::section(cx, &subject, Now::of(cx, &subject), None).await]
+        }
         _ => settings::compared(cx, std::slice::from_ref(broker)).await?,
     });
-    Ok(parts::screen(if chosen == 0 { Refresh::Live } else { Refresh::Never }, blocks))
+    Ok(parts::screen(if chosen < 2 { Refresh::Live } else { Refresh::Never }, blocks))
 }
 
 async fn isolation(cx: &ScreenContext<'_>) -> Result<Vec<Block>, Error> {

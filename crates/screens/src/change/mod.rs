@@ -1,10 +1,8 @@
 //! Changing one policy: the form, what would follow, the write, and undo.
 
 mod impact;
-mod logged;
 mod saved;
 
-pub use logged::PolicyWrite;
 pub use saved::saved;
 
 use crate::context::ScreenContext;

@@ -4,21 +4,26 @@ mod small_map;
 pub mod stages;
 
 use crate::context::ScreenContext;
+use crate::history::charts::{self, Now};
+use crate::history::timeline;
 use crate::parts::{self, group, head, link, notice, sentence, table_card, text};
-use crate::{charts, findings, subscriptions};
+use crate::{findings, subscriptions};
 use pulsarscope_core::internal::diagnosis::{Finding, Severity};
 use pulsarscope_core::internal::units::{plural, short_list};
+use pulsarscope_history::Subject;
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
-    Block, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, Unit, links,
+    Block, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
 };
 use pulsarscope_service::doctor::Checkup;
-use pulsarscope_survey::{Sample, SurveyFilter};
+use pulsarscope_survey::SurveyFilter;
 
 const LINES_SHOWN: usize = 40;
 const WORST_SHOWN: usize = 8;
 
-pub fn screen(cx: &ScreenContext<'_>) -> Screen {
+pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
+    let history =
+        charts::section(cx, &Subject::Cluster, Now::of(cx, &Subject::Cluster), None).await;
     let checkup = cx.checkup();
     let checkup = checkup.as_deref();
     let known = checkup.map_or(&[][..], |checkup| &checkup.findings);
@@ -38,11 +43,12 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     if cx.guard.caller.clusters.len() > 1 {
         beside.push(link("All clusters", links::page(Page::Clusters), LinkStyle::Button));
     }
-    let mut blocks = vec![head("Overview", beside)];
+    let mut blocks = vec![head("Overview", beside), Block::Result];
+    blocks.extend(timeline::failures(cx));
     blocks.extend(checkup.map(|checkup| stages::tiles(cx, checkup)));
     blocks.extend(checkup.and_then(failure));
     blocks.extend(small_map::card(cx));
-    blocks.extend([attention(cx, checkup), traffic(cx), worst]);
+    blocks.extend([attention(cx, checkup), history, worst]);
     parts::screen(Refresh::Live, blocks)
 }
 
@@ -55,33 +61,6 @@ fn failure(checkup: &Checkup) -> Option<Block> {
             notice(Tone::Warning, headline, format!("Each says when it was last seen. {why}"))
         }
     })
-}
-
-fn traffic(cx: &ScreenContext<'_>) -> Block {
-    let survey = cx.surveyor().survey();
-    // Only the whole cluster's past is kept.
-    let samples: Vec<Sample> = match cx.guard.area() {
-        SurveyFilter::Cluster => survey.history.cluster.iter().copied().collect(),
-        area => survey
-            .total(|name| area.contains(name))
-            .map(|load| Sample::of(0, load))
-            .into_iter()
-            .collect(),
-    };
-    let figure =
-        |label, value: fn(&Sample) -> f64, unit| charts::latest(label, &samples, value, unit);
-    group(
-        Layout::Measures,
-        vec![
-            figure("Published", |sample| sample.rate_in.into(), Unit::MessagesPerSecond),
-            figure("Delivered", |sample| sample.rate_out.into(), Unit::MessagesPerSecond),
-            figure(
-                "Backlog of loaded topics, in entries",
-                |sample| sample.backlog as f64,
-                Unit::Count,
-            ),
-        ],
-    )
 }
 
 fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
@@ -97,26 +76,31 @@ fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
         wanted.partition(|finding| finding.code == Finding::CANNOT_TELL);
     let (notes, pressing): (Vec<&Finding>, Vec<&Finding>) =
         decided.into_iter().partition(|finding| finding.severity == Severity::Note);
-    let lists = [
+    let (known, pressing): (Vec<&Finding>, Vec<&Finding>) =
+        pressing.into_iter().partition(|finding| cx.screens.console.known(finding).is_some());
+    let marked = known.len();
+    let mut lists = vec![
         ("", "Problems", pressing),
         ("notes", "Notes", notes),
         ("undecided", "Cannot tell yet", undecided),
     ];
-    let (switcher, chosen) = cx.switcher(
-        "Show",
-        Param::Show,
-        &lists.each_ref().map(|(value, label, list)| (*value, format!("{label} {}", list.len()))),
+    lists.extend(
+        (marked > 0 || cx.text(Param::Show) == "known").then_some(("known", "Known", known)),
     );
+    let choices =
+        lists.iter().map(|(value, label, list)| (*value, format!("{label} {}", list.len())));
+    let (switcher, chosen) = cx.switcher("Show", Param::Show, &Vec::from_iter(choices));
     let shown = lists.get(chosen).map_or(&[][..], |(.., list)| list);
     let mut lines = findings::lines(cx, shown.iter().copied());
     let more = lines.split_off(LINES_SHOWN.min(lines.len())).len();
-    let is_blind = cx.surveyor().survey().history.cluster.is_empty();
+    let is_blind = cx.surveyor().survey().reports == 0;
     let empty = |words: String| Some(text(words, TextStyle::Empty));
     lines.extend(match (shown.len(), stage) {
         (0, _) if is_blind => {
             empty("No broker has given its figures, so topics cannot be examined.".to_owned())
         }
         (0, _) if chosen > 0 => empty("None.".to_owned()),
+        (0, _) if marked > 0 => empty(format!("Nothing but {}.", plural(marked, "known problem"))),
         (0, _) if checkup.is_open() => {
             empty("Nothing so far. Some suspects need a second look.".to_owned())
         }

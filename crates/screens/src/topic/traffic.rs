@@ -3,18 +3,19 @@
 use super::{answered, awake, part_title, partition_cell, read_each};
 use crate::columns::keyed;
 use crate::context::ScreenContext;
+use crate::findings;
+use crate::history::charts::{self, Now};
 use crate::list_view::ListView;
 use crate::parts::{self, group, rows};
-use crate::{charts, findings};
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::Stage;
 use pulsarscope_core::internal::stats::TopicStats;
 use pulsarscope_core::internal::units::{age, count, rate, throughput};
 use pulsarscope_engine::moments::Zone;
+use pulsarscope_history::Subject;
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Block, Cell, Layout, Refresh, Screen, Tag, Unit, links};
-use pulsarscope_survey::Sample;
+use pulsarscope_protocol::screen::{Block, Cell, Layout, Refresh, Screen, Tag, links};
 
 type Reports<'a> = [(&'a TopicName, TopicStats)];
 
@@ -23,7 +24,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let (parts, mut blocks) = awake(cx, cx.parts(&topic).await?, "Its clients")?;
     let reports = answered(read_each(cx, routes::STATS, &parts).await, &mut blocks)?;
     blocks.extend(diagnosis(cx, &topic).await);
-    blocks.push(measures(cx, &topic));
+    let subject = Subject::Topic(topic.clone());
+    blocks.push(charts::section(cx, &subject, Now::of(cx, &subject), None).await);
     if reports.is_empty() {
         return Ok(parts::screen(Refresh::Live, blocks));
     }
@@ -109,21 +111,6 @@ async fn diagnosis(cx: &ScreenContext<'_>, topic: &TopicName) -> Option<Block> {
     let found: Vec<Block> = own.map(findings::entry).collect();
     (!found.is_empty())
         .then(|| parts::table_card("Diagnosis", Vec::new(), group(Layout::Findings, found), None))
-}
-
-fn measures(cx: &ScreenContext<'_>, topic: &TopicName) -> Block {
-    let samples = cx.surveyor().survey().watch(topic, "", cx.now());
-    let figure =
-        |label, value: fn(&Sample) -> f64, unit| charts::latest(label, &samples, value, unit);
-    group(
-        Layout::Measures,
-        vec![
-            figure("Published", |sample| sample.rate_in.into(), Unit::MessagesPerSecond),
-            figure("Delivered", |sample| sample.rate_out.into(), Unit::MessagesPerSecond),
-            figure("Backlog, in entries", |sample| sample.backlog as f64, Unit::Count),
-            figure("Storage", |sample| sample.storage_bytes as f64, Unit::Bytes),
-        ],
-    )
 }
 
 fn connection(address: Option<&String>, since: Option<&String>, zone: &Zone) -> [Cell; 2] {

@@ -2,6 +2,7 @@
 
 mod recent;
 mod refusals;
+mod wording;
 
 use pulsarscope_client::transport::{Portable, lock};
 use recent::Recent;
@@ -100,7 +101,7 @@ pub struct Audit {
     failures: AtomicU64,
 }
 
-fn time_of(entry: &Entry) -> u64 {
+pub(crate) fn time_of(entry: &Entry) -> u64 {
     let time = humantime::parse_rfc3339(&entry.time).unwrap_or(UNIX_EPOCH);
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
 }

@@ -1,7 +1,7 @@
 //! Works through an area's suspects, and screens all its topics, at a bounded pace.
 
 use super::checkup::{Checkup, Examined};
-use super::pace::Pace;
+use super::pace::{Effort, Pace};
 use super::screening::Screening;
 use super::{Inspector, cluster, servers, stages, suspects};
 use pulsarscope_client::transport::{Portable, bounded, boxed};
@@ -15,13 +15,8 @@ use std::time::Duration;
 
 const TOPICS_AT_A_TIME: usize = 25;
 const AT_ONCE: usize = 3;
-const BETWEEN_INSPECTIONS_MS: u64 = 15_000;
-const BETWEEN_SCREENINGS_MS: u64 = 60_000;
-const BETWEEN_READINGS_MS: u64 = 10_000;
 /// New reports are searched for suspects at most this often.
 const BETWEEN_SEARCHES_MS: u64 = 3000;
-/// The worst findings, whose subscriptions get a history before anyone opens them.
-const FINDINGS_WATCHED: usize = 100;
 pub(super) const TICK: Duration = Duration::from_millis(200);
 
 pub struct Examination {
@@ -29,6 +24,9 @@ pub struct Examination {
     /// Whether it starts over when it is through.
     goes_on: bool,
     most_suspects: usize,
+    effort: Effort,
+    /// The one before, with its paces of inspecting and screening.
+    other_effort: Option<(Effort, Pace, Option<Pace>)>,
     inspecting: Pace,
     screening_pace: Option<Pace>,
 
@@ -45,6 +43,8 @@ pub struct Examination {
 
     read_at: Option<u64>,
     general: Vec<Finding>,
+    /// Those that only the history shows.
+    pub(super) recorded: Vec<Finding>,
     earlier_backlog: u64,
     pub(super) bookies: Option<Result<Bookies, Error>>,
     pub(super) remotes: Vec<Replication>,
@@ -54,11 +54,18 @@ pub struct Examination {
 impl Examination {
     /// For a page that stays open.
     pub(super) fn lasting(area: SurveyFilter) -> Self {
-        Self {
-            goes_on: true,
-            inspecting: Pace::new(60, 1500),
-            screening_pace: Some(Pace::new(40, 1000)),
-            ..Self::once(area)
+        let mut examination = Self { goes_on: true, ..Self::once(area) };
+        examination.exert(Effort::WATCHED);
+        examination
+    }
+
+    pub(super) fn exert(&mut self, effort: Effort) {
+        if self.effort != effort {
+            // Each keeps its own account, so that a viewer who comes and goes gets no new burst.
+            let left = (self.effort, self.inspecting, self.screening_pace);
+            let kept = self.other_effort.replace(left).filter(|(own, ..)| *own == effort);
+            (self.effort, self.inspecting, self.screening_pace) =
+                kept.unwrap_or((effort, effort.inspecting, Some(effort.screening)));
         }
     }
 
@@ -68,8 +75,10 @@ impl Examination {
             area,
             goes_on: false,
             most_suspects: usize::MAX,
-            inspecting: Pace::new(100, 5000),
-            screening_pace: Some(Pace::new(100, 5000)),
+            effort: Effort::AWAITED,
+            other_effort: None,
+            inspecting: Effort::AWAITED.inspecting,
+            screening_pace: Some(Effort::AWAITED.screening),
             searched: None,
             suspects: Vec::new(),
             unreported: BTreeSet::new(),
@@ -79,6 +88,7 @@ impl Examination {
             screened_at: None,
             read_at: None,
             general: Vec::new(),
+            recorded: Vec::new(),
             earlier_backlog: 0,
             bookies: None,
             remotes: Vec::new(),
@@ -140,7 +150,10 @@ impl Examination {
 
     async fn read_cluster(&mut self, surveyor: &Surveyor, inspector: &Inspector) -> bool {
         let now = surveyor.client.transport().now();
-        if self.read_at.is_some_and(|at| !self.goes_on || now < at + BETWEEN_READINGS_MS) {
+        if self
+            .read_at
+            .is_some_and(|at| !self.goes_on || now < at + self.effort.between_readings_ms)
+        {
             return false;
         }
         let outage = surveyor.survey().outage().cloned();
@@ -200,12 +213,14 @@ impl Examination {
             self.screening_pace.take_if(|_| !is_possible && !self.goes_on);
             return false;
         };
+        let Effort { most_screened, between_screenings_ms, .. } = self.effort;
+        let is_enough = |own: &Screening| own.is_over() || own.done >= most_screened;
         self.screening.take_if(|last| {
-            self.goes_on && last.is_over() && now >= last.began_at + BETWEEN_SCREENINGS_MS
+            self.goes_on && is_enough(last) && now >= last.began_at + between_screenings_ms
         });
         let screening =
             self.screening.get_or_insert_with(|| Screening::begin(surveyor, &self.area));
-        if screening.is_over() {
+        if is_enough(screening) {
             return false;
         }
         let (flagged, calls) = screening.advance(client, surveyor, &self.area).await;
@@ -238,8 +253,9 @@ impl Examination {
             None => Some((1, 0)),
             Some(own) if own.is_outdated || own.unseen > 0 => Some((1, own.at)),
             Some(own) if own.is_open => (now >= own.at + MIN_GAP_MS + 100).then_some((0, own.at)),
-            Some(own) => (self.goes_on && now >= own.at + own.rest(BETWEEN_INSPECTIONS_MS))
-                .then_some((2, own.at)),
+            Some(own) => (self.goes_on
+                && now >= own.at + own.rest(self.effort.between_inspections_ms))
+            .then_some((2, own.at)),
         };
         let mut due: Vec<_> =
             self.nominated().into_iter().filter_map(|topic| Some((turn(topic)?, topic))).collect();
@@ -280,14 +296,14 @@ impl Examination {
     }
 
     pub(super) fn checkup(&mut self, surveyor: &Surveyor) -> Checkup {
-        let (now, mut survey) = (surveyor.client.transport().now(), surveyor.survey());
+        let (now, survey) = (surveyor.client.transport().now(), surveyor.survey());
         let is_pending = |topic: &&TopicName| {
             self.examined.get(*topic).is_none_or(|own| own.is_open || own.is_outdated)
         };
         let is_screening =
             self.screening_pace.is_some() && !survey.is_snapshot && self.screened_at.is_none();
         let mut checkup = Checkup {
-            findings: self.general.clone(),
+            findings: [self.general.as_slice(), &self.recorded].concat(),
             suspects: self.suspects.len(),
             unreported: self
                 .unreported
@@ -309,13 +325,6 @@ impl Examination {
             let key = finding.key();
             finding.since = Some(known.get(&key).copied().unwrap_or(now));
             self.first_seen.extend(finding.since.map(|since| (key, since)));
-        }
-        // Each is a pass over its topic's subscriptions.
-        let new =
-            checkup.findings.iter().take(FINDINGS_WATCHED).filter(|own| own.since == Some(now));
-        for (topic, name) in new.filter_map(|own| own.topic.as_ref().zip(own.subscription.as_ref()))
-        {
-            survey.watch(topic, name, now);
         }
         checkup.stages = stages::reports(self, &survey, &checkup, now);
         checkup

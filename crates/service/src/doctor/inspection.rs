@@ -75,7 +75,7 @@ impl Inspector {
             .retain(|topic, _| namespace.is_some_and(|changed| changed != topic.namespace()));
     }
 
-    pub(super) fn add_contacts(&self, survey: &Survey, findings: &mut [Finding]) {
+    pub(crate) fn add_contacts(&self, survey: &Survey, findings: &mut [Finding]) {
         for finding in findings {
             let record = finding.namespace.as_ref().and_then(|name| survey.namespaces.get(name));
             if let Some(policies) = record.and_then(|record| record.policies.as_ref()) {

@@ -1,6 +1,8 @@
-//! The examinations that all viewers of one area share. They go on only while someone looks.
+//! The examinations that all viewers of one area share. They go on while someone looks, and
+//! the cluster's also, more slowly, while the gateway keeps watch.
 
 use super::examination::TICK;
+use super::pace::Effort;
 use super::{Checkup, Examination};
 use crate::ClusterService;
 use pulsarscope_client::transport::{Shared, lock};
@@ -22,6 +24,8 @@ pub struct Watch(Mutex<BTreeMap<SurveyFilter, Watched>>);
 #[derive(Default)]
 struct Watched {
     wanted_at: u64,
+    /// Whether it goes on with no viewer.
+    is_kept: bool,
     /// `None` before it begins, and while it works.
     examination: Option<Examination>,
     is_working: bool,
@@ -29,7 +33,25 @@ struct Watched {
     latest: Option<Shared<Checkup>>,
 }
 
+impl Watched {
+    fn is_looked_at(&self, now: u64) -> bool {
+        now <= self.wanted_at + IDLE_AFTER_MS
+    }
+
+    fn is_current(&self, now: u64) -> bool {
+        self.is_kept || now < self.wanted_at + STALE_AFTER_MS
+    }
+}
+
 impl Watch {
+    /// The cluster's findings, if they are being followed.
+    pub fn of_cluster(&self, now: u64) -> Option<Shared<Checkup>> {
+        let all = lock(&self.0);
+        let own =
+            all.get(&SurveyFilter::Cluster).filter(|own| own.is_kept || own.is_looked_at(now));
+        own?.latest.clone()
+    }
+
     pub fn forget(&self) {
         lock(&self.0).clear();
     }
@@ -38,10 +60,12 @@ impl Watch {
         lock(&self.0).values_mut().for_each(|watched| watched.is_hurried = true);
     }
 
-    fn take_due(&self, now: u64) -> Vec<Examination> {
+    /// Each with whether someone looks at it.
+    fn take_due(&self, now: u64) -> Vec<(Examination, bool)> {
         let mut all = lock(&self.0);
-        all.retain(|_, watched| now < watched.wanted_at + STALE_AFTER_MS);
-        let wanted = all.iter_mut().filter(|(_, watched)| now <= watched.wanted_at + IDLE_AFTER_MS);
+        all.retain(|_, watched| watched.is_current(now));
+        let wanted =
+            all.iter_mut().filter(|(_, watched)| watched.is_kept || watched.is_looked_at(now));
         let take = |(area, watched): (&SurveyFilter, &mut Watched)| {
             let mut examination =
                 watched.examination.take().unwrap_or_else(|| Examination::lasting(area.clone()));
@@ -49,7 +73,7 @@ impl Watch {
                 examination.hurry();
             }
             watched.is_working = true;
-            examination
+            (examination, watched.is_looked_at(now))
         };
         wanted.map(take).collect()
     }
@@ -70,11 +94,20 @@ impl ClusterService {
         let (clock, client) = (self.client().transport(), self.shared_client());
         loop {
             let mut rest = TICK;
-            for mut examination in self.watch.take_due(clock.now()) {
-                self.await_topics().await;
+            if self.recorder.keeps_watch && self.schedule.surveyed_at().is_some() {
+                lock(&self.watch.0).entry(SurveyFilter::Cluster).or_default().is_kept = true;
+            }
+            for (mut examination, is_looked_at) in self.watch.take_due(clock.now()) {
+                examination.exert(if is_looked_at { Effort::WATCHED } else { Effort::UNWATCHED });
+                if is_looked_at {
+                    self.await_topics().await;
+                }
                 let has_worked =
                     examination.advance(&client, self.surveyor(), &self.inspector).await;
-                let checkup = has_worked.then(|| examination.checkup(self.surveyor()));
+                let checkup = has_worked.then(|| {
+                    examination.recorded = self.recorded_findings(&examination.area);
+                    self.recorder.dated(examination.checkup(self.surveyor()))
+                });
                 self.watch.put_back(examination, checkup);
                 rest = if has_worked { BREATH } else { rest };
             }
@@ -85,7 +118,7 @@ impl ClusterService {
     /// The latest findings, and more of them for as long as someone asks.
     pub fn checkup(&self, area: SurveyFilter) -> Option<Shared<Checkup>> {
         let (now, mut all) = (self.client().transport().now(), lock(&self.watch.0));
-        all.retain(|_, watched| now < watched.wanted_at + STALE_AFTER_MS);
+        all.retain(|_, watched| watched.is_current(now));
         let watched = all.entry(area).or_default();
         watched.wanted_at = now;
         watched.latest.clone()

@@ -175,7 +175,7 @@ impl Guard {
         reply
     }
 
-    fn record(&self, entry: &Entry, consequence: &str) -> Result<(), Error> {
+    pub(crate) fn record(&self, entry: &Entry, consequence: &str) -> Result<(), Error> {
         self.console.audit.record(entry).map_err(|problem| {
             Error::new(
                 ErrorKind::Server,
@@ -184,7 +184,7 @@ impl Guard {
         })
     }
 
-    fn entry(&self, event: Event, what: String, scope: Scope<'_>) -> Entry {
+    pub(crate) fn entry(&self, event: Event, what: String, scope: Scope<'_>) -> Entry {
         Entry {
             cluster: Some(self.console.name.clone()),
             job: self.job.clone(),

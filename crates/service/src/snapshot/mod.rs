@@ -100,6 +100,7 @@ pub async fn take(
     missing.extend(record_inspections(&recorder, &client, &surveyor, order).await?);
     let (replies, earlier) = recorder.finish();
     Ok(Snapshot {
+        history: None,
         taken_at,
         cluster,
         tenants: order.tenants.clone(),

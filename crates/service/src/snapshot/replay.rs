@@ -3,6 +3,7 @@
 use super::key;
 use crate::ClusterService;
 use crate::doctor::Inspector;
+use crate::history::Recorder;
 use pulsarscope_client::api::{bundles_in, uses_default_assigner};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, Shared, Transport};
@@ -13,6 +14,7 @@ use pulsarscope_core::internal::http::{Method, Response};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::snapshot::Snapshot;
 use pulsarscope_core::internal::units::short_list;
+use pulsarscope_history::History;
 use pulsarscope_protocol::views::{Gap, Session, Status};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -52,7 +54,7 @@ impl Reach {
 }
 
 /// A read-only console that never reaches a cluster. `clock` lends only its time.
-pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> ClusterService {
+pub fn console(mut snapshot: Snapshot, clock: Shared<dyn Transport>) -> ClusterService {
     let (taken_at, inspector) =
         (snapshot.taken_at, Inspector::of_snapshot(earlier_looks(&snapshot)));
     // A token that could not list tenants named them.
@@ -62,6 +64,7 @@ pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> ClusterServi
         .flat_map(|call| call.arguments)
         .collect();
     let reach = Reach { tenants: snapshot.tenants.clone(), missing: snapshot.missing.clone() };
+    let history = snapshot.history.take().map(|past| History::of_rows(&past));
     let mut console = ClusterService::new(
         Client::over(Replay { snapshot, clock }),
         Session { read_only: true, demo: false },
@@ -69,6 +72,7 @@ pub fn console(snapshot: Snapshot, clock: Shared<dyn Transport>) -> ClusterServi
     );
     (console.snapshot_at, console.inspector) = (Some(taken_at), inspector);
     console.snapshot_reach = reach;
+    console.recorder = Recorder::of(history.unwrap_or_default());
     console
 }
 

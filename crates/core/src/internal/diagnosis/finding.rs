@@ -4,9 +4,9 @@ use super::TransactionId;
 use crate::internal::policy::text;
 use crate::policy::{Level, NamespacePolicies};
 use crate::{BundleRange, NamespaceName, TopicName};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {
     Danger,

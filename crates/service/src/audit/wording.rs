@@ -1,28 +1,63 @@
-//! A logged write of a policy, in words. They come from its request, so older logs get them too.
+//! A logged write in words. They come from its request, so older logs get them too.
 
+use super::{Entry, Old};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::policy_calls::written_policy;
 use pulsarscope_client::routes;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Method;
+use pulsarscope_core::internal::http::{Method, decode};
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{Payload, Policy, Reading, catalogue, field, replication};
 use pulsarscope_core::policy::Level;
-use pulsarscope_service::audit::{Entry, Old};
 use serde_json::Value;
 
-pub struct PolicyWrite {
-    pub what: String,
+impl Entry {
+    pub(crate) fn call(&self) -> Option<Call> {
+        let (method, path) = self.request.as_deref()?.split_once(' ')?;
+        Call::parse(Method::parse(method)?, path).ok()
+    }
+
+    /// What was done, and the old and the new value. A policy's are in words.
+    pub fn told(&self) -> [String; 3] {
+        match PolicyWrite::of(self) {
+            Some(PolicyWrite { what, old, new }) => {
+                [what, old.unwrap_or_else(|| self.old_value()), new]
+            }
+            None => [self.what.clone(), self.old_value(), self.new_value()],
+        }
+    }
+
+    fn old_value(&self) -> String {
+        match &self.old {
+            Some(Old::Value(Value::Null)) => "not set".to_owned(),
+            Some(Old::Value(value)) => value.to_string(),
+            Some(Old::Unread(why)) => format!("not read: {why}"),
+            None => String::new(),
+        }
+    }
+
+    /// A broker setting's value travels in the path, and a removal has none.
+    fn new_value(&self) -> String {
+        let request = self.request.as_deref().filter(|_| self.old.is_some()).unwrap_or_default();
+        match &self.value {
+            Some(value) => value.to_string(),
+            None if request.starts_with("DELETE") => "not set".to_owned(),
+            None => request.rsplit('/').next().and_then(decode).unwrap_or_default(),
+        }
+    }
+}
+
+struct PolicyWrite {
+    what: String,
     /// `None` if it was not read.
-    pub old: Option<String>,
-    pub new: String,
+    old: Option<String>,
+    new: String,
 }
 
 impl PolicyWrite {
     /// `None` for an entry about anything else.
-    pub fn of(entry: &Entry) -> Option<Self> {
-        let (method, path) = entry.request.as_deref()?.split_once(' ')?;
-        let call = Call::parse(Method::parse(method)?, path).ok()?;
+    fn of(entry: &Entry) -> Option<Self> {
+        let call = entry.call()?;
         let old = if let Some(Old::Value(old)) = &entry.old { Some(old) } else { None };
         let Some(policy) = written_policy(&call) else { return of_property(&call, entry, old) };
         let (name, payload) = match &call.topic {

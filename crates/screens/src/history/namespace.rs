@@ -1,0 +1,30 @@
+//! The tab with a namespace's charts and events.
+
+use super::charts::{self, Now};
+use crate::context::ScreenContext;
+use crate::parts;
+use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::NamespaceName;
+use pulsarscope_history::Subject;
+use pulsarscope_protocol::page::Param;
+use pulsarscope_protocol::screen::{Refresh, Screen};
+
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let name: NamespaceName = cx.text(Param::Namespace).parse()?;
+    cx.screens.console.await_topics().await;
+    let is_missing = {
+        let survey = cx.surveyor().survey();
+        survey.tenants_listed
+            && survey.listing_problems.is_empty()
+            && !survey.namespaces.contains_key(&name)
+    };
+    if is_missing {
+        return Err(Error::new(
+            ErrorKind::NotFound,
+            format!("the last listing has no namespace {name}"),
+        ));
+    }
+    let subject = Subject::Namespace(name);
+    let section = charts::section(cx, &subject, Now::of(cx, &subject), None).await;
+    Ok(parts::screen(Refresh::Live, vec![section]))
+}
