@@ -58,6 +58,9 @@ fn main() -> Result<()> {
         .remove_producers_section(true)
         .generate(&bound)?;
 
+    let script = bound.join(format!("{APP}.js"));
+    fs::write(&script, compact(&script)?)?;
+
     // Trunk's lines only tell Trunk to copy what is gathered here.
     let page = fs::read_to_string(root.join("index.html"))?;
     let (mut lines, mut styles) = (Vec::new(), Vec::new());
@@ -66,7 +69,7 @@ fn main() -> Result<()> {
         match line.split('"').find(|word| word.ends_with(".css")) {
             Some(sheet) => {
                 lines.extend(styles.is_empty().then(|| line.replace(sheet, STYLES)));
-                styles.extend(fs::read(root.join(sheet))?);
+                styles.extend(compact(&root.join(sheet))?);
             }
             None => lines.push(line.to_owned()),
         }
@@ -80,6 +83,15 @@ fn main() -> Result<()> {
         gather(&folder, prefix, &mut files)?;
     }
     write_table(&out, &files, if optimised { 11 } else { 1 })
+}
+
+/// A style sheet or script without its indentation, and the comments that have a line to themselves.
+fn compact(file: &Path) -> Result<Vec<u8>> {
+    let is_comment =
+        |line: &str| line.starts_with("//") || (line.starts_with("/*") && line.ends_with("*/"));
+    let text = fs::read_to_string(file)?;
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_comment(line));
+    Ok(lines.flat_map(|line| line.bytes().chain([b'\n'])).collect())
 }
 
 fn compile(root: &Path, out: &Path, optimised: bool) -> Result<PathBuf> {

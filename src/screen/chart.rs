@@ -74,7 +74,8 @@ pub fn view(screen: ScreenState, chart: Chart) -> AnyView {
         }));
         let hue = format!("hue-{index}");
         legend.push(
-            view! { <p class=hue.clone()>{name.clone()}<b class="big">{value}</b></p> }.into_any(),
+            view! { <p class=hue.clone()>{name.clone()}<span class="big">{value}</span></p> }
+                .into_any(),
         );
         lines.push(view! { <path class=hue d=path(&chart, values) /> }.into_any());
     }

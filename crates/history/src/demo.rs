@@ -2,7 +2,7 @@
 //! comparisons as a real cluster's.
 
 use crate::changes::{LastSeen, Loads, OwnMove, Policies, Sighting};
-use crate::series::{id_of, rows};
+use crate::series::{HALF_HOUR, id_of, rows};
 use crate::store::Kind;
 use crate::{Cause, DAY, Event, Figure, Figures, HOUR, History, MINUTE, Subject, What};
 use pulsarscope_core::NamespaceName;
@@ -13,7 +13,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// So many subjects get a past.
-const SUBJECTS: usize = 220;
+const SUBJECTS: usize = 120;
 const TOPIC: &str = "persistent://shop/orders/paid";
 const SUBSCRIPTION: &str = "fulfilment";
 /// The simulator's troubles began so long before its start.
@@ -159,18 +159,24 @@ impl Day<'_> {
         let chosen = chosen.into_iter().take(SUBJECTS);
         let chosen = Vec::from_iter(chosen.map(|(subject, own)| (subject, id_of(subject), *own)));
         let last = now / MINUTE * MINUTE;
+        let each = |at| {
+            chosen.iter().filter_map(move |(subject, id, own)| {
+                Some((*id, self.figures(at, subject, id[1], *own, rate)?))
+            })
+        };
         for at in (last - DAY..last).step_by(MINUTE as usize) {
-            let each = chosen.iter().filter_map(|(subject, id, own)| {
-                Some((*id, self.figures(at + MINUTE - 1, subject, id[1], *own, rate)?))
-            });
-            history.add(rows(Kind::minutes, at, each), now);
+            history.add(rows(Kind::minutes, at, each(at + MINUTE - 1)), now);
+            // Its middle stands in for a half hour's mean, which would take as long again.
+            if at % HALF_HOUR == 0 && at + HALF_HOUR <= last {
+                history.add(rows(Kind::half_hours, at, each(at + HALF_HOUR / 2)), now);
+            }
         }
     }
 
     fn add_ownership(&self, history: &History) {
         let Present { now, settings, .. } = *self.present;
         let of_incident = [0, BACK, EVENED].map(|minutes| self.left_at + minutes * MINUTE);
-        let mut times = Vec::from_iter((now - DAY..now).step_by(HOUR as usize / 2));
+        let mut times = Vec::from_iter((now - DAY..now).step_by(HOUR as usize));
         times.extend(of_incident.into_iter().flat_map(|at| [at - MINUTE, at]));
         times.sort_unstable();
         times.dedup();

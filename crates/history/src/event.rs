@@ -288,12 +288,14 @@ impl History {
         keep: impl Fn(Event) -> Option<Event>,
     ) -> Events {
         let mut events = Events::default();
-        self.read(Kind::EVENTS, times, |_, data| {
+        self.read(Kind::EVENTS, times, |at, data| {
             events.cut_at =
                 events.all.last().map(|own| own.at).filter(|_| events.all.len() >= limit);
             if events.cut_at.is_none() {
                 let run: Vec<Event> = serde_json::from_slice(data).unwrap_or_default();
-                events.all.extend(run.into_iter().rev().filter_map(&keep));
+                events
+                    .all
+                    .extend(run.into_iter().rev().filter(|own| own.at == at).filter_map(&keep));
             }
             events.cut_at.is_none()
         });

@@ -134,7 +134,8 @@ impl Figures {
     /// The flag, then each figure plus one, or 0 if it is not known.
     pub(crate) fn codes(&self) -> Vec<u64> {
         let code = |figure: Figure| self.get(figure).map_or(0, |value| figure.pack(value) + 1);
-        let mut codes = vec![u64::from(self.is_partial)];
+        let mut codes = Vec::with_capacity(1 + Figure::ALL.len());
+        codes.push(u64::from(self.is_partial));
         codes.extend(Figure::ALL.map(code));
         while codes.len() > 1 && codes.last() == Some(&0) {
             codes.pop();

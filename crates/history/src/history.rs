@@ -13,7 +13,7 @@ use std::sync::Mutex;
 
 /// Of the rows, in a file and in a snapshot.
 pub const VERSION: u32 = 1;
-const MEMORY_LIMIT: u64 = 16 << 20;
+const MEMORY_LIMIT: u64 = 32 << 20;
 /// No row is larger, unpacked.
 const ROW_LIMIT: usize = 64 << 20;
 

@@ -6,7 +6,7 @@ use pulsarscope_client::transport::lock;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 
-const HALF_HOUR: u64 = HOUR / 2;
+pub(crate) const HALF_HOUR: u64 = HOUR / 2;
 /// The points of a list's small trend, which covers an hour.
 const TREND_POINTS: usize = 20;
 const TREND_STEP: u64 = HOUR / TREND_POINTS as u64;
@@ -139,7 +139,7 @@ impl History {
     }
 
     /// Gives each half hour that is over its row of means.
-    pub(crate) fn condense(&self, now: u64) {
+    fn condense(&self, now: u64) {
         let mut added = Vec::new();
         for shard in 0..SHARDS {
             let done =

@@ -17,8 +17,10 @@ const TOPICS: usize = 8;
 /// Of each other kind.
 const OTHERS: usize = 3;
 
-const PLACES: [(&str, &str, &str); 22] = [
+const PLACES: [(&str, &str, &str); 24] = [
     ("Overview", "page", "?page=overview"),
+    ("Timeline, the history", "page", "?page=timeline"),
+    ("The map as it was", "page", "?page=ownership&at=1h%20ago"),
     ("Bundle ownership", "page", "?page=ownership"),
     ("Topics", "page", "?page=topics"),
     ("Subscriptions", "page", "?page=subscriptions"),

@@ -143,7 +143,9 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
         (own.backlog > 0).then(|| row(cx, survey, own, &known, None, marks))
     });
     let topic = ListColumn::text("topic", "Topic");
-    let (columns, rows) = on_screen(&beside_topics(topic), worst.rows.flatten());
+    let (columns, mut rows) = on_screen(&beside_topics(topic), worst.rows.flatten());
+    // This table does not scroll, and has no room for them.
+    rows.iter_mut().flat_map(|row| &mut row.cells).for_each(|cell| cell.trend.clear());
     let shortfall = marks.shortfall(Metric::Backlog, &cx.surveyor().survey().coverage(&area));
     let columns = columns.into_iter().map(|column| Column { sort: None, ..column }).collect();
     let table = table("Largest backlogs", columns, rows, "No report shows a backlog.");

@@ -145,7 +145,7 @@ impl Schedule {
                 if lists {
                     surveyor.refresh_topic_lists().await;
                 }
-                surveyor.follow_ownership().await;
+                surveyor.follow_ownership_safely().await;
                 let age = surveyor.survey().facts.figures_period() / 2;
                 surveyor.refresh_figures(age).await;
                 join(surveyor.sight_due(), surveyor.follow_loaded_topics()).await;

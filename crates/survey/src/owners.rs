@@ -36,9 +36,19 @@ pub enum Asking {
     ThroughProxy,
 }
 
+/// What a reading does where only the risky call would tell the owners.
+#[derive(Clone, Copy, PartialEq)]
+enum Risk {
+    WaitsForCalm,
+    TakesItIfCalm,
+    /// With nobody there to read the warning.
+    DoesWithout,
+}
+
 enum Answers {
     Lists(Vec<Result<Vec<OwnedBundle>, Error>>),
     Pings(Vec<Result<(), Error>>),
+    Nothing,
 }
 
 fn predates_the_deadlock(version: &str) -> bool {
@@ -59,21 +69,30 @@ impl Facts {
 impl Surveyor {
     /// Reads the owners afresh, for a caller that acts on them.
     pub async fn refresh_ownership(&self) {
-        if self.read_brokers(true).await {
+        if self.read_brokers(Risk::WaitsForCalm).await {
             self.sight_all().await;
         }
     }
 
     /// One round of watching. Between rounds, `sight_due` asks about the bundles in turn.
     pub async fn follow_ownership(&self) {
+        self.follow_owners(Risk::TakesItIfCalm).await;
+    }
+
+    /// The same for day and night, so never by the call that can hang a broker.
+    pub async fn follow_ownership_safely(&self) {
+        self.follow_owners(Risk::DoesWithout).await;
+    }
+
+    async fn follow_owners(&self, risk: Risk) {
         let has_lapsed = self.survey().brokers_at.is_none_or(|at| self.now() > at + LAPSE_MS);
-        if self.read_brokers(false).await && has_lapsed {
+        if self.read_brokers(risk).await && has_lapsed {
             self.catch_up().await;
         }
     }
 
     /// Returns whether the owners are still to be asked for, bundle by bundle.
-    async fn read_brokers(&self, waits_for_calm: bool) -> bool {
+    async fn read_brokers(&self, risk: Risk) -> bool {
         let api = Api(&self.client);
         let listed = api.brokers().await;
         self.survey().brokers_problem = listed.as_ref().err().cloned();
@@ -87,8 +106,7 @@ impl Surveyor {
         self.survey().notice_brokers(&ids, self.now());
         let leading =
             async { if ids.len() > 1 { api.leader().await.ok().flatten() } else { None } };
-        let ((asking, answers), leader) =
-            join(self.ask_brokers(&ids, waits_for_calm), leading).await;
+        let ((asking, answers), leader) = join(self.ask_brokers(&ids, risk), leading).await;
 
         let scope = lock(&self.scope).clone();
         let unread: Vec<NamespaceName> = {
@@ -97,6 +115,7 @@ impl Surveyor {
             match answers {
                 Answers::Lists(lists) => survey.take_lists(&ids, lists, now),
                 Answers::Pings(pings) => survey.take_pings(&ids, pings, now),
+                Answers::Nothing => survey.set_brokers(ids.clone(), now),
             }
             survey.gather_claims(
                 |name| !matches!(&scope, Scope::Namespaces(only) if !only.contains(name)),
@@ -127,7 +146,7 @@ impl Surveyor {
         }
     }
 
-    async fn ask_brokers(&self, ids: &[String], waits_for_calm: bool) -> (Asking, Answers) {
+    async fn ask_brokers(&self, ids: &[String], risk: Risk) -> (Asking, Answers) {
         let unchecked = || vec![Ok(()); ids.len()];
         let is_calm = || !self.survey().is_unsettled(self.now());
         if self.survey().is_snapshot {
@@ -141,14 +160,17 @@ impl Surveyor {
         if !self.client.takes_risk() {
             return (Asking::ByBundle, Answers::Pings(self.ping(ids).await));
         }
-        if self.precautions.owners_in_bulk && is_calm() {
+        if self.precautions.owners_in_bulk && is_calm() && risk != Risk::DoesWithout {
             return (Asking::InBulk, self.ask_in_bulk(ids, unchecked()).await);
         }
         let pings = self.ping(ids).await;
         if !pings.iter().any(is_unrouted) || pings.iter().any(Result::is_ok) {
             return (Asking::ByBundle, Answers::Pings(pings));
         }
-        if waits_for_calm {
+        if risk == Risk::DoesWithout {
+            return (Asking::ThroughProxy, Answers::Nothing);
+        }
+        if risk == Risk::WaitsForCalm {
             let wait = self.survey().calm_at().saturating_sub(self.now());
             self.client.transport().sleep(Duration::from_millis(wait)).await;
         }

@@ -59,8 +59,8 @@ test("the morning finds a broker, a stall and a changed retention, and the alert
             const [our, their] = [points.at(-1), theirs.found[name].at(-1)];
             console.log(`${JSON.stringify(subject)} ${name}: ours ${our}, ${gateway === first ? "Prometheus" : "VictoriaMetrics"} ${their}`);
             expect([our, their], name).not.toContain(null);
-            // These change from one minute to the next, and the two are not read at one instant.
-            const leeway = { Backlog: 150, Storage: 0.5 * our, CPU: 100, Heap: 100 }[name.split(/[ ,]/)[0]] ?? 0.05 * our;
+            // Our report can be two minutes older than theirs, and these change meanwhile.
+            const leeway = { Backlog: 150, Storage: 150 * ours.found["Bytes in"]?.at(-1), CPU: 60, Heap: 30 }[name.split(/[ ,]/)[0]] ?? 0.05 * our;
             expect.soft(Math.abs(our - their), `${JSON.stringify(subject)} ${name}`).toBeLessThanOrEqual(leeway);
           }
         }
@@ -102,7 +102,9 @@ test("the morning finds a broker, a stall and a changed retention, and the alert
       return { ...found[0], at: Date.parse(found[0].time), after: Date.parse(found[0].notBefore) };
     };
     await patiently(() => events().some(({ headline }) => headline.startsWith("No longer found: billing"))).toBe(true);
-    console.log(run("timeline", "--admin-url", gateway.url, "--markdown").stdout);
+    const report = run("timeline", "--admin-url", gateway.url, "--markdown").stdout;
+    console.log(report);
+    expect(report).toContain("Before: 7 days. After: 1 day.");
     const [left, changed] = [one(`${stopped.id} left`), one(`“Retention” of ${namespace}`)];
     const [stalled, cleared] = [one("billing on"), one("No longer found: billing")];
     for (const [event, at, within] of [[left, stoppedAt, 1.5], [changed, changedAt, 1.2], [stalled, stalledAt, 3], [cleared, mendedAt, 3]]) {

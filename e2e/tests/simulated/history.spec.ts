@@ -58,7 +58,7 @@ test("charts share a crosshair, zoom with a drag, and go back", async ({ page, o
   await page.goBack();
   await expect(page.getByRole("link", { name: "6 h" })).toHaveAttribute("aria-current", "true");
   await page.getByRole("link", { name: "Open the timeline" }).click();
-  await expect(page.getByRole("link", { name: "of shop/orders", exact: true })).toBeVisible();
+  await expect(page.getByRole("link", { name: /^of shop\/orders/ })).toBeVisible();
   await page.getByLabel("From", { exact: true }).fill("yesterday");
   await expect(page.getByText(/^Give an age such as/)).toBeVisible();
 

@@ -45,6 +45,8 @@ for (const view of SCREENS) {
 }
 
 test("someone with no role on the cluster is told so on every screen", async ({ page, launch, file }) => {
+  // It loads the app some forty times.
+  test.slow();
   const [{ token, table }, { url }] = [createToken("other", "--cluster", "b"), await launch("simulate")];
   const gateway = await launch("serve", "--config", file("c.toml", `[clusters.a]\nadmin-url = "${url}"\n[clusters.b]\nadmin-url = "${url}"\n${table}`));
   await open(page, gateway);

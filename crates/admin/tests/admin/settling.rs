@@ -10,6 +10,7 @@ use pulsarscope_client::{Target, routes};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::http::{Body, Method, Request, Response, split_origin};
 use pulsarscope_protocol::views::{Answer, Map, Picture};
+use pulsarscope_service::ClusterService;
 use pulsarscope_service::guard::Guard;
 use pulsarscope_sim::{Config, Health, LoadManager};
 use serde_json::json;
@@ -234,4 +235,30 @@ async fn a_bundle_that_cannot_be_asked_about_keeps_a_drain_from_being_called_saf
     assert!(!client.run(&plan, |_, _| ControlFlow::Continue(())).await.is_complete());
     let gaps = watch::<Map>(&serve(client), "map").await.status.gaps;
     assert_eq!(gaps[0].what, "Some owners in shop/launch are unknown or old.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_viewer_the_call_is_never_made_and_no_owner_is_made_up() {
+    let (proxied, direct) =
+        (proxy(demo()), Lab::behind(demo(), |request, cluster| cluster(request)));
+    let in_bulk = Connection::new(&direct.simulator.service_url(), direct.clone())
+        .unwrap()
+        .with_owners_in_bulk();
+    for (lab, client, has_map) in [
+        (&proxied, proxied.client_at("http://proxy:8080"), false),
+        (&direct, Client::over(in_bulk), true),
+    ] {
+        let mut console = ClusterService::new((*client).clone(), Default::default(), Vec::new());
+        console.recorder.keeps_watch = true;
+        let night = async {
+            sleep(Duration::from_secs(100)).await;
+            lab.simulator.set_health(1, pulsarscope_sim::Health::Gone);
+            sleep(Duration::from_secs(100)).await;
+        };
+        tokio::select! { () = console.run() => {}, () = night => {} }
+        assert_eq!(bulk_calls(lab), 0);
+        let history = &console.recorder.history;
+        assert_eq!(history.begins_at().is_some(), has_map);
+        assert_eq!(history.events(0..u64::MAX, 99, Some).all[0].headline(), "broker-2 left");
+    }
 }

@@ -74,10 +74,7 @@ pub async fn run(global: &Global, options: Options) -> anyhow::Result<()> {
     let path = if options.markdown { "export/timeline" } else { "timeline" };
     let target = format!("{url}/api/v1/{path}{}", options.view(transport.now())?.suffix());
     let reply = transport.send(Request::new(Method::Get, target)).await?;
-    let is_ours = reply
-        .content_type
-        .as_deref()
-        .is_some_and(|kind| kind.contains("json") || kind.contains("markdown"));
+    let is_ours = reply.body.starts_with(if options.markdown { b"#" } else { b"{" });
     if reply.status == 404 || (reply.is_success() && !is_ours) {
         bail!(
             "{url} has no timeline. Pulsar keeps none, so give --admin-url the address of `pulsarscope serve`"

@@ -116,3 +116,36 @@ fn a_mask_that_could_never_apply_is_an_error() {
         assert!(masks(table).unwrap_err().contains(key), "{table}");
     }
 }
+
+#[test]
+fn the_tables_of_history_are_read_and_their_mistakes_named() {
+    const FILE: &str = r#"[clusters.a]
+admin-url = "http://a:8080"
+grafana-url = "https://grafana.example/d/x?orgId=1"
+prometheus = { url = "http://p:9090/", user = "u", password-file = "p", labels = { job = "broker" } }
+[history]
+limit-megabytes = 50
+[alertmanager]
+urls = ["https://am:9093"]
+token-file = "t"
+hold-seconds = 60
+"#;
+    let config = read(FILE).unwrap();
+    let prometheus = config.clusters[0].prometheus.clone().unwrap();
+    assert_eq!((&*prometheus.url, &*prometheus.broker_label), ("http://p:9090", "instance"));
+    assert!(matches!(prometheus.login, Login::Basic { .. }));
+    assert!(matches!(config.alertmanager.unwrap().login, Login::Token(_)));
+    assert_eq!((config.history.enabled, config.history.limit_bytes), (true, 50_000_000));
+    for (right, wrong, problem) in [
+        ("https://grafana", "javascript://grafana", "line 3: `clusters.a.grafana-url` must be"),
+        ("http://p:9090", "http://u:p@p:9090", "line 4: `clusters.a.prometheus.url` must be"),
+        (", password-file = \"p\"", "", "line 4: `clusters.a.prometheus.user` needs password-file"),
+        ("job =", "\"a}\" =", "line 4: `clusters.a.prometheus.labels` must have names"),
+        ("= 50", "= 0", "line 6: `history.limit-megabytes` must be from 10"),
+        ("[\"https://am:9093\"]", "[]", "line 8: `alertmanager.urls` is empty"),
+        ("= 60", "= 5", "line 10: `alertmanager.hold-seconds` must be from 60"),
+    ] {
+        let error = read(FILE.replace(right, wrong)).unwrap_err();
+        assert!(error.starts_with(problem), "{error}");
+    }
+}

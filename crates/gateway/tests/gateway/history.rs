@@ -256,7 +256,7 @@ async fn a_tenant_sees_only_its_own_past_and_prometheus_is_asked_only_about_that
         says(&iot.ask(Method::Get, &format!("screen/timeline?{subject}"), "").await, "Cannot show");
     }
     let week = iot.screen("overview", &[("from", "7d ago")]).await;
-    says(&week, "From Prometheus, a point every 1 hour.");
+    says(&week, "From Prometheus, a point every hour.");
     assert_eq!(all(&week, "lines")[0][0][2][0], 77.0);
     iot.screen("overview", &[("from", "7d ago")]).await;
     let queries = Vec::from_iter(

@@ -143,7 +143,7 @@ impl<'a> Charts<'a> {
         let Charted { series, source, remark } = &self.charted;
         let (console, step) = (&self.cx.screens.console, exact_duration(series.grid.step as i64));
         let origin = match (source, series.first()) {
-            (Source::Prometheus, _) => format!("From Prometheus, a point every {step}."),
+            (Source::Prometheus, _) => format!("From Prometheus, a point every {}.", step.trim_start_matches("1 ")),
             (_, None) if console.snapshot_at.is_some() => "This snapshot has no history of it.".to_owned(),
             (_, None) if self.subject.topic().is_some() => {
                 "This gateway has no figures of it in this range. While it is loaded, it is recorded from now on.".to_owned()

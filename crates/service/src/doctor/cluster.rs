@@ -1,6 +1,7 @@
 //! Findings on ownership, partitions and namespaces' policies, from the survey alone.
 
 use crate::map;
+use pulsarscope_client::ErrorKind;
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::dead_letters::{Kind, possible_origins};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity, Stage};
@@ -113,7 +114,12 @@ fn dead_letters(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
 fn ownership(survey: &Survey) -> Vec<Finding> {
     let map = map(survey, &SurveyFilter::Cluster, false);
     let mut findings = Vec::new();
-    for broker in &map.brokers {
+    // One that a proxy hides was never asked.
+    let is_hidden = |slot: usize| {
+        let silence = survey.brokers.get(slot).and_then(|own| own.silence.as_ref());
+        silence.is_some_and(|error| error.kind() == ErrorKind::NoDirectRoute)
+    };
+    for broker in map.brokers.iter().filter(|own| !is_hidden(own.name.slot)) {
         let fix = "Check the broker. Its bundles get new owners only once it has left the cluster.";
         let silent = |why: &String| {
             Finding::new(

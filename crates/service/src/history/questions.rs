@@ -174,13 +174,16 @@ impl Guard {
         self.console.record();
         let each = Vec::from_iter(subjects.iter().map(|own| recorder.history.series(own, grid)));
         let own = Charted { series: Series::sum(grid, &each), source: Source::Own, remark: None };
-        let begins = own.series.first().unwrap_or(grid.count);
+        let begins = own.series.first().unwrap_or(usize::MAX);
         let suffices = begins <= grid.count / 20 && !own.series.is_coarse;
         if chosen.map_or(suffices, |source| source == Source::Own) {
             return own;
         }
+        let reaches_further = |series: &Series| {
+            own.series.is_coarse || series.first().is_some_and(|first| first + 1 < begins)
+        };
         match self.prometheus_series(&subjects, grid).await {
-            Some(Ok(series)) if chosen.is_some() || series.first() <= Some(begins) => {
+            Some(Ok(series)) if chosen.is_some() || reaches_further(&series) => {
                 Charted { series, source: Source::Prometheus, remark: None }
             }
             Some(Err(why)) => Charted { remark: Some(why), ..own },

@@ -7,14 +7,24 @@ use pulsarscope_core::internal::secrets;
 use pulsarscope_history::Event;
 use pulsarscope_history::changes::{LastSeen, Loads, Policies, Settings, Sighting};
 use pulsarscope_protocol::views::Map;
-use pulsarscope_survey::{BrokerRecord, Survey, differs_by_design};
+use pulsarscope_survey::{Asking, BrokerRecord, Survey, differs_by_design};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-pub fn has_owners(survey: &Survey) -> bool {
-    survey.brokers_problem.is_none()
-        && survey.ownership_at.is_some()
-        && survey.catalogue_at.is_some()
+const PROXIED_FRESH_MS: u64 = 15_000;
+
+fn has_brokers(survey: &Survey) -> bool {
+    survey.brokers_problem.is_none() && !survey.brokers.is_empty()
+}
+
+/// Behind a proxy they are read only while someone looks, and the last ones age.
+pub fn has_owners(survey: &Survey, now: u64) -> bool {
+    let fresh_for = match survey.asking {
+        Asking::ThroughProxy => PROXIED_FRESH_MS,
+        _ => u64::MAX,
+    };
+    let is_fresh = survey.ownership_at.is_some_and(|at| now.saturating_sub(at) < fresh_for);
+    has_brokers(survey) && is_fresh && survey.catalogue_at.is_some()
 }
 
 /// Those of the broker that the gateway asks, which the thresholds are taken from.
@@ -67,6 +77,9 @@ fn ownership(survey: &Survey, map: Map, own: &Own, seen: &mut LastSeen, now: u64
     let brokers = || survey.live_brokers().map(|(_, broker)| broker);
     let started = brokers().filter_map(|own| Some((own.id.clone(), own.process?.started_at?)));
     let mut events = seen.brokers.compare(&map, &started.collect(), now);
+    if !has_owners(survey, now) {
+        return events;
+    }
     let usage = brokers().filter_map(|own| {
         let report = own.resources.as_ref()?;
         let shares = [report.cpu, report.bandwidth_in, report.bandwidth_out].map(|own| own.share());
@@ -80,7 +93,7 @@ fn ownership(survey: &Survey, map: Map, own: &Own, seen: &mut LastSeen, now: u64
 
 pub fn compare(survey: &Survey, map: Map, own: &Own, seen: &mut LastSeen, now: u64) -> Vec<Event> {
     let mut events = Vec::new();
-    if has_owners(survey) {
+    if has_brokers(survey) {
         events.extend(ownership(survey, map, own, seen, now));
     }
     let listed = || survey.namespaces.iter().filter(|(_, record)| record.listed);

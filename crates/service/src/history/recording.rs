@@ -90,7 +90,7 @@ impl ClusterService {
             ));
             let is_changed =
                 state.seen.owners.moved_at == now || events.iter().any(Event::is_of_a_broker);
-            if (samples || is_changed) && readings::has_owners(&self.surveyor.survey()) {
+            if (samples || is_changed) && readings::has_owners(&self.surveyor.survey(), now) {
                 self.recorder.history.add_map(now, &kept, state.seen.owners.moved_at);
             }
         }
