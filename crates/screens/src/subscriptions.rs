@@ -143,9 +143,13 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
         (own.backlog > 0).then(|| row(cx, survey, own, &known, None, marks))
     });
     let topic = ListColumn::text("topic", "Topic");
-    let (columns, mut rows) = on_screen(&beside_topics(topic), worst.rows.flatten());
-    // This table does not scroll, and has no room for them.
-    rows.iter_mut().flat_map(|row| &mut row.cells).for_each(|cell| cell.trend.clear());
+    // This table does not scroll, and so has room for one less.
+    let mut columns = beside_topics(topic);
+    columns
+        .iter_mut()
+        .filter(|own| own.key == Some("backlog-bytes"))
+        .for_each(|own| own.place = Place::ExportOnly);
+    let (columns, rows) = on_screen(&columns, worst.rows.flatten());
     let shortfall = marks.shortfall(Metric::Backlog, &cx.surveyor().survey().coverage(&area));
     let columns = columns.into_iter().map(|column| Column { sort: None, ..column }).collect();
     let table = table("Largest backlogs", columns, rows, "No report shows a backlog.");

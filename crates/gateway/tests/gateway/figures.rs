@@ -378,7 +378,7 @@ async fn a_deleted_namespace_goes_although_a_broker_still_lists_its_bundle() {
         });
         cluster.watch("screen/overview", 50).await;
         for page in ["map", "namespaces", "screen/overview?show=notes"] {
-            let answer = cluster.ask(page).await.to_string();
+            let answer = crate::lab::present(cluster.ask(page).await).to_string();
             assert!(!answer.contains("public/brief"), "{load_manager:?}: {answer}");
         }
     }

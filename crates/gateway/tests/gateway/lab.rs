@@ -145,6 +145,14 @@ pub fn button(screen: &Value) -> Option<Value> {
     Some(start)
 }
 
+/// A screen without its section on the past, which rightly still tells of what has gone.
+pub fn present(mut screen: Value) -> Value {
+    if let Some(blocks) = screen.pointer_mut("/data/blocks").and_then(Value::as_array_mut) {
+        blocks.retain(|block| block["group"]["label"] != "History");
+    }
+    screen
+}
+
 #[track_caller]
 pub fn says(answer: &Value, words: &str) {
     assert!(answer.to_string().contains(words), "no “{words}” in {answer}");

@@ -122,7 +122,7 @@ async fn shown(demo: &Demo, views: &[Query], visit: u32) -> Vec<String> {
     let mut pages = Vec::new();
     for view in views {
         pages.push(if question(view, visit).is_some() {
-            answers.next().unwrap().to_string()
+            crate::lab::present(answers.next().unwrap()).to_string()
         } else {
             let topic = view.get("topic").unwrap().parse().unwrap();
             let settings = read_topic(&demo.client(), &topic, Wake::Never, &Selection::default())
