@@ -18,8 +18,6 @@ const TYPES: [&str; 10] =
 /// Parsing and evaluating both recurse.
 const MAX_CHARACTERS: usize = 1000;
 const MAX_DEPTH: u16 = 24;
-/// The parser reads a chain such as `1 + 1 + 1` in a loop, but each link is a level of the tree.
-const MAX_LEVELS: usize = 50;
 /// Of the loops in one expression on one message.
 const MAX_ITERATIONS: u64 = 20_000;
 
@@ -89,18 +87,9 @@ fn mistake(source: &str, error: &cel::ParseError) -> Mistake {
 
 impl Uses {
     /// `bound` are the variables of the loops around it.
-    fn add(
-        &mut self,
-        node: &IdedExpr,
-        bound: &[&str],
-        level: usize,
-        source: &SourceInfo,
-    ) -> Result<(), Mistake> {
+    fn add(&mut self, node: &IdedExpr, bound: &[&str], source: &SourceInfo) -> Result<(), Mistake> {
         let wrong =
             |why| Mistake { at: source.offset_for(node.id).map_or(0, |own| own.0 as usize), why };
-        if level > MAX_LEVELS {
-            return Err(wrong(format!("more than {MAX_LEVELS} operations build on each other")));
-        }
         let is_value = |own: &IdedExpr| {
             matches!(&own.expr, Expr::Ident(name) if name == "value") && !bound.contains(&"value")
         };
@@ -134,7 +123,7 @@ impl Uses {
                 let variables = variables.into_iter().flatten().map(String::as_str);
                 let within = Vec::from_iter(bound.iter().copied().chain(variables));
                 for part in [&own.accu_init, &own.loop_cond, &own.loop_step, &own.result] {
-                    self.add(part, &within, level + 1, source)?;
+                    self.add(part, &within, source)?;
                 }
                 vec![&own.iter_range]
             }
@@ -149,7 +138,7 @@ impl Uses {
             Expr::Struct(_) => return Err(wrong("there are no message types to build".to_owned())),
             Expr::Literal(_) | Expr::Unspecified => Vec::new(),
         };
-        inner.into_iter().try_for_each(|own| self.add(own, bound, level + 1, source))
+        inner.into_iter().try_for_each(|own| self.add(own, bound, source))
     }
 
     fn add_field(&mut self, name: &str) -> Result<(), Mistake> {
@@ -172,7 +161,7 @@ impl Expression {
         })?;
         let mut uses = Uses::default();
         // The tree has its places in bytes.
-        uses.add(&tree, &[], 0, &info).map_err(|own| Mistake {
+        uses.add(&tree, &[], &info).map_err(|own| Mistake {
             at: source.char_indices().take_while(|(byte, _)| *byte < own.at).count(),
             ..own
         })?;

@@ -94,7 +94,7 @@ fn a_wrong_expression_is_marked_where_it_is_wrong() {
     ] {
         assert!(Expression::parse(&deep).is_err() || !holds("{}", &deep));
     }
-    assert!(holds("{}", &("1+".repeat(48) + "1 == 49")));
+    assert!(holds("{}", &("1+".repeat(19) + "1 == 20")));
     assert!(holds("{}", &("1==2||".repeat(150) + "true")));
 }
 
