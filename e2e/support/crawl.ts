@@ -9,10 +9,14 @@ const MODES = ["view", "from", "level"];
 /** Parameters that only arrange what a page shows. */
 const ARRANGING = ["sort", "reverse", "offset", "show", "q"];
 
+/** The same for charts, which are drawn from history alone. Among messages, `from` is where reading begins. */
+const OF_CHARTS = ["from", "until", "values"];
+
 /** A link's page, and each of its options on that page. One that has nothing new is not followed. */
 function traitsOf(view: URLSearchParams): string[] {
   const page = PAGE.map((name) => view.get(name)?.replace("persistent://", "")).join(" ");
-  const options = [...view].filter(([name]) => !PAGE.includes(name) && !ARRANGING.includes(name));
+  const arranging = view.get("tab") === "messages" ? ARRANGING : [...ARRANGING, ...OF_CHARTS];
+  const options = [...view].filter(([name]) => !PAGE.includes(name) && !arranging.includes(name));
   return [page, ...options.map(([name, value]) => `${page} ${name} ${MODES.includes(name) ? value : ""}`)];
 }
 
