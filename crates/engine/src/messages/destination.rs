@@ -4,6 +4,7 @@ use crate::plan::refusal;
 use crate::topic::awake;
 use crate::{Context, PlanError};
 use pulsarscope_client::call::Call;
+use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_client::{Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::stats::is_internal_cursor;
@@ -13,6 +14,7 @@ use pulsarscope_messages::schemas::Schemas;
 use pulsarscope_messages::stored::Message;
 
 const MOST_NAMED: usize = 30;
+const AT_ONCE: usize = 8;
 
 pub struct Destination {
     pub topic: TopicName,
@@ -43,11 +45,17 @@ impl Destination {
             || refusal(format!("all the partitions of {topic} are missing; create them first"));
         let first = parts.first().ok_or_else(missing)?;
         let schemas = Schemas::read(cx.client, first).await?;
-        let list =
-            Call::on_topic(routes::SUBSCRIPTIONS, if parts.len() > 1 { &topic } else { first });
-        let mut subscriptions: Vec<String> = cx.client.get(&Target::Service, &list).await?;
+        // Asked by a partitioned topic's own name, Pulsar would give that name's bundle an owner.
+        let ask = async |part: &TopicName| {
+            cx.client
+                .get::<Vec<String>>(&Target::Service, &Call::on_topic(routes::SUBSCRIPTIONS, part))
+                .await
+        };
+        let lists = bounded(AT_ONCE, parts.iter().map(|part| boxed(ask(part))).collect()).await;
+        let mut subscriptions = lists.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
         subscriptions.retain(|name| !is_internal_cursor(name));
         subscriptions.sort();
+        subscriptions.dedup();
         let declared = found.partitions.map_or(0, |own| own.count.declared as u32);
         Ok(Self { topic, schemas, subscriptions, declared, parts })
     }
