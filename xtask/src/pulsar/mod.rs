@@ -275,7 +275,7 @@ impl Cluster {
         // By default it leads only to brokers on the ports 6650 and 6651.
         let settings = format!(
             "{}brokerWebServiceURL=http://{}\nbrokerServiceURL=pulsar://{}\nclusterName={CLUSTER}\n\
-             brokerProxyAllowedTargetPorts=20000-29999\n",
+             brokerProxyAllowedTargetPorts=*\n",
             proxy.settings().replace("brokerServicePort", "servicePort"),
             first.web,
             first.binary,
