@@ -1,6 +1,6 @@
 //! Settings that defeat their purpose. Each rule looks at one explanation.
 
-use super::explanation::{Finding, Severity, Standing};
+use super::explanation::{Finding, LevelReport, Severity, Standing};
 use super::releases::{LASTING_GLOBALS, SEPARATE_SCOPES};
 use super::replication::{self, Enforcer};
 use super::spec::{Merge, Shape, is_true, number, text};
@@ -12,7 +12,8 @@ use serde_json::Value;
 
 type Rule = fn(&Settings, &Explanation) -> Option<Finding>;
 
-const RULES: [Rule; 15] = [
+const RULES: [Rule; 16] = [
+    topics_cannot_load,
     deleted_from_cluster,
     quota_always_exceeded,
     retention_keeps_nothing,
@@ -85,6 +86,15 @@ fn value_without_effect(_: &Settings, explanation: &Explanation) -> Option<Findi
         format!("{} has no effect", capitalised(report.level.value_name())),
         detail,
     )
+}
+
+fn topics_cannot_load(settings: &Settings, explanation: &Explanation) -> Option<Finding> {
+    let decides = |report: &&LevelReport| {
+        matches!(report.standing, Standing::InForce | Standing::Merged | Standing::Presumed)
+    };
+    let value = explanation.levels.iter().find(decides)?.value.as_ref()?;
+    let why = settings.why_unloadable(explanation.policy, value)?;
+    danger("topics-cannot-load", "Topics cannot load", units::sentence(&why))
 }
 
 fn retention_keeps_nothing(_: &Settings, explanation: &Explanation) -> Option<Finding> {

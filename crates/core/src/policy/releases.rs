@@ -1,8 +1,9 @@
 //! What an older Pulsar lacks or does otherwise: a policy, one of its levels, or one of its fields.
 
-use super::spec::{Policy, Setting};
+use super::spec::{Merge, Policy, Setting};
 use super::{Level, Settings};
 use crate::internal::version::Version;
+use serde_json::Value;
 
 /// Something that Pulsar does otherwise from some releases on.
 pub struct Behaviour {
@@ -80,6 +81,15 @@ impl Settings {
     #[doc(hidden)]
     pub fn predates(&self, release: Version) -> bool {
         self.version.is_some_and(|version| version < release)
+    }
+
+    /// A clause, if the broker would store the value and then fail on it.
+    pub(super) fn why_unloadable(&self, policy: &Policy, value: &Value) -> Option<String> {
+        let Merge::BrokerFills(name) = policy.merge else { return None };
+        let is_negative = value.get(name).and_then(Value::as_f64).is_some_and(|rate| rate < 0.0);
+        (is_negative && self.predates(Version(4, 1, 0))).then(|| {
+            "before 4.1, Pulsar stores a negative `mark-delete-rate` and then cannot load the topic; give 0 or more".to_owned()
+        })
     }
 
     /// A clause about `what`, if the broker is older than the release that brought it.

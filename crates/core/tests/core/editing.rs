@@ -179,6 +179,21 @@ fn a_change_that_can_hang_an_old_broker_says_so() {
 }
 
 #[test]
+fn the_brokers_rate_of_cursor_saves_is_refused_where_it_would_keep_topics_from_loading() {
+    use pulsarscope_core::internal::version::Version;
+    for (version, rate, breaks) in
+        [(Version(4, 0, 8), -1, true), (Version(4, 0, 8), 0, false), (Version(4, 1, 0), -1, false)]
+    {
+        let value = json!({"bookkeeperEnsemble": 2, "bookkeeperWriteQuorum": 2, "bookkeeperAckQuorum": 2, "managedLedgerMaxMarkDeleteRate": rate});
+        let (mut before, slot) = (settings("", json!({}), &[]), slot("persistence", Namespace));
+        before.version = Some(version);
+        assert_eq!(edit::assess(&slot, &before, &Value::Null, &value).problem.is_some(), breaks);
+        let found = slot.explain(&slot.changed(&before, &Value::Null, &value)).findings;
+        assert_eq!(found.iter().any(|own| own.code == "topics-cannot-load"), breaks);
+    }
+}
+
+#[test]
 fn the_command_is_quoted_for_a_shell() {
     let subject = Subject::Topic("a/b/it's $x".parse().unwrap());
     let command = |key, level, value| {

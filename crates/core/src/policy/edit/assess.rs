@@ -82,7 +82,8 @@ fn strictest(slot: &Slot) -> Value {
 /// `before` is of the topic or namespace that is changed; for the broker, of a namespace that sets nothing.
 /// Whether quotas stay below retention is left to `order`.
 pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> Assessment {
-    if let Some(reason) = slot.why_unavailable(before).or_else(|| lacking(slot, before, value)) {
+    let unavailable = slot.why_unavailable(before).or_else(|| lacking(slot, before, value));
+    if let Some(reason) = unavailable.or_else(|| before.why_unloadable(slot.policy, value)) {
         let problem = Problem { field: "", reason };
         return Assessment { problem: Some(problem), ..Assessment::default() };
     }
