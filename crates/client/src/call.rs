@@ -168,6 +168,12 @@ impl Call {
         Error::new(ErrorKind::Unsupported, format!("cannot {}: {why}", self.purpose()))
     }
 
+    /// This one write decodes the name twice, as seen on 4.0.8 and 4.2.4.
+    fn misreads(&self, topic: &TopicName) -> bool {
+        (self.route.method, self.route.suffix) == (Method::Post, "autoSubscriptionCreation")
+            && topic.local_name().contains(['+', '%'])
+    }
+
     /// The path and query.
     pub fn path(&self) -> Result<String, Error> {
         let v1 = self.namespace.as_ref().is_some_and(NamespaceName::is_v1);
@@ -183,6 +189,10 @@ impl Call {
                     if topic.is_scalable() && self.route.api != ApiRoot::Lookup =>
                 {
                     return Err(self.unsupported("Pulsar cannot do that with a scalable topic"));
+                }
+                ("{topic}", Some(topic)) if self.misreads(topic) => {
+                    let why = "for this policy Pulsar misreads `+` and `%` in a topic's name, and could change another topic";
+                    return Err(self.unsupported(why));
                 }
                 ("{scalable}", Some(topic)) if topic.domain() == Domain::Scalable.key() => {
                     namespace().chain([topic.local_name()]).collect()

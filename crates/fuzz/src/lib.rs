@@ -53,7 +53,10 @@ fn paths(input: &[u8]) -> bool {
     let target = String::from_utf8_lossy(input);
     let calls = [Method::Get, Method::Put, Method::Post, Method::Delete]
         .map(|method| Call::parse(method, &target));
-    let forwarded = calls.iter().flatten().inspect(|call| {
+    // For some names that route is refused, and so not forwarded.
+    let is_sent =
+        |call: &&Call| call.route.suffix != "autoSubscriptionCreation" || call.path().is_ok();
+    let forwarded = calls.iter().flatten().filter(is_sent).inspect(|call| {
         assert_eq!(
             call.path().and_then(|path| Call::parse(call.route.method, &path)).as_ref(),
             Ok(*call)

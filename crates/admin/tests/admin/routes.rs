@@ -2,7 +2,7 @@ use pulsarscope_admin::ErrorKind;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes::TABLE;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::http::Method::{Delete, Get, Put};
+use pulsarscope_core::internal::http::Method::{Delete, Get, Post, Put};
 
 #[test]
 fn every_route_parses_back_from_its_own_url() {
@@ -34,8 +34,25 @@ fn every_route_parses_back_from_its_own_url() {
                     .collect(),
                 ..Call::new(*route)
             };
-            assert_eq!(Call::parse(route.method, &call.path().unwrap()).unwrap(), call);
+            match call.path() {
+                Ok(path) => assert_eq!(Call::parse(route.method, &path).unwrap(), call),
+                // Pulsar misreads such a name there.
+                Err(_) => {
+                    assert_eq!((route.method, route.suffix), (Post, "autoSubscriptionCreation"))
+                }
+            }
         }
+    }
+}
+
+#[test]
+fn a_write_that_pulsar_would_take_for_another_topics_is_not_sent() {
+    for (method, local, is_sent) in
+        [(Post, "a+b", false), (Post, "a%41", false), (Post, "a b", true), (Get, "a+b", true)]
+    {
+        let route = pulsarscope_client::routes::topic_policy(method, "autoSubscriptionCreation");
+        let call = Call::on_topic(route, &format!("a/b/{local}").parse().unwrap());
+        assert_eq!(call.path().is_ok(), is_sent, "{local}");
     }
 }
 
