@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use pulsarscope_protocol::page::Page;
 
 /// Each section's page and title, and the page of one of its items.
-const SECTIONS: [(Page, &str, Page); 12] = [
+const SECTIONS: [(Page, &str, Page); 13] = [
     (Page::Overview, "Overview", Page::Clusters),
     (Page::Timeline, "Timeline", Page::Timeline),
     (Page::Ownership, "Ownership", Page::Plan),
@@ -17,6 +17,7 @@ const SECTIONS: [(Page, &str, Page); 12] = [
     (Page::Subscriptions, "Subscriptions", Page::Subscription),
     (Page::Namespaces, "Namespaces", Page::Namespace),
     (Page::Tenants, "Tenants", Page::Tenant),
+    (Page::Storage, "Storage", Page::Storage),
     (Page::Brokers, "Brokers", Page::Broker),
     (Page::Replication, "Replication", Page::Replication),
     (Page::Failover, "Failover", Page::Failover),

@@ -12,6 +12,8 @@ export interface Subjects {
   broker: string;
   /** A file for `schemas upload`. */
   schema: string;
+  /** A file of settings that declares the topics. */
+  settings: string;
 }
 
 /** The commands that `--help` lists, with their subcommands. */
@@ -23,13 +25,14 @@ export function allCommands(...parent: string[]): string[] {
 }
 
 /** The arguments of each run, by command. One that changes something runs with `--dry-run`. */
-export function lookingRuns({ namespaces, topics, scalable, subscription, unowned, broker, schema }: Subjects, snapshot: string): Record<string, string[][]> {
+export function lookingRuns({ namespaces, topics, scalable, subscription, unowned, broker, schema, settings }: Subjects, snapshot: string): Record<string, string[][]> {
   const each = (subjects: string[], ...more: string[]): string[][] => subjects.map((subject) => [subject, ...more]);
   const dry = (runs: string[][]): string[][] => runs.map((words) => [...words, "--dry-run"]);
   const places = [...namespaces.map((name) => ["--namespace", name]), ...topics.map((name) => ["--topic", name])];
   const everywhere = [[], ...each(namespaces)];
   const bundle = [unowned[0], "--bundle", unowned[1]];
   const [tenant = "", setting] = [unowned[0].split("/")[0], ["--key", "dispatcherMaxReadBatchSize"]];
+  const bulk = (...words: string[]): string[][] => dry([[...words, "--in", tenant]]);
   const labelling = (group: string, names: string[]): Record<string, string[][]> => ({
     [`${group} set-property`]: dry(each(names, "--key", "team", "--value", "a")),
     [`${group} set-properties`]: dry(each(names, "--properties", "team=a")),
@@ -59,6 +62,22 @@ export function lookingRuns({ namespaces, topics, scalable, subscription, unowne
     "topicPolicies get-replicate-subscription-state": each(topics),
     "topics bundle-range": each(topics),
     "topics get-replicated-subscription-status": each(topics, "-s", subscription),
+    export: [[tenant], ...each(topics)],
+    diff: [["-f", settings, "--prune"]],
+    apply: dry([["-f", settings, "--prune"]]),
+    storage: [[tenant]],
+    cleanup: [[tenant], [tenant, "--fix", "--unproved", "--dry-run"]],
+    clients: [[tenant], ["--role", "a"]],
+    "policy find": [["retention", "overridden", "--in", tenant]],
+    "bulk set-policy": bulk("topics", "message-ttl", "1h"),
+    "bulk unset-policy": bulk("topics", "message-ttl"),
+    "bulk unload": [...bulk("topics"), ...bulk("namespaces")],
+    "bulk clear-backlog": bulk("subscriptions"),
+    "bulk expire-messages": bulk("subscriptions", "--expireTime", "1s"),
+    "bulk reset-cursor": bulk("subscriptions", "--time", "10m"),
+    "bulk delete": [...bulk("topics"), ...bulk("subscriptions")],
+    "bulk grant-permission": bulk("topics", "--role", "a", "--actions", "consume"),
+    "bulk revoke-permission": bulk("topics", "--role", "a"),
     "brokers list": [[]],
     "bookies list": [[]],
     "resourcegroups list": [[]],

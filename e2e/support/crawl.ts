@@ -7,7 +7,7 @@ const PAGE = ["page", "tab", "task", "action", "topic", "namespace", "pin"];
 /** Parameters each of whose values can lead to other calls. */
 const MODES = ["view", "from", "level"];
 /** Parameters that only arrange what a page shows. */
-const ARRANGING = ["sort", "reverse", "offset", "show", "q"];
+const ARRANGING = ["sort", "reverse", "offset", "show", "q", "run"];
 
 /** The same for charts, which are drawn from history alone. Among messages, `from` is where reading begins. */
 const OF_CHARTS = ["from", "until", "values"];

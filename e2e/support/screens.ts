@@ -32,5 +32,10 @@ export const SCREENS: View[] = [
   { page: "change", policy: "message-ttl", namespace: "shop/search" },
   { page: "plan", action: "drain", broker: "broker-1" },
   { page: "task", task: "delete-subscription", topic, subscription: "fulfilment" },
+  { page: "storage" },
+  { page: "storage", namespace: "public/default", tab: "clean-up", chosen: "all" },
+  { page: "settings", tab: "compare", "f.from": "shop/orders", "f.to": "shop/launch", chosen: "all" },
+  { page: "clients", namespace: "shop/search" },
+  { page: "bulk", "f.list": "namespaces", chosen: "all", "f.action": "delete" },
   { page: "task", task: "set-isolation", "f.name": "a b" },
 ];

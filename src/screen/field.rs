@@ -91,11 +91,7 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
     });
     let own = format!("{id}-list");
     let list = move || (!field().completions.is_empty()).then(|| own.clone());
-    let open = move |event| {
-        let picker = event_target::<HtmlInputElement>(&event);
-        let Some(file) = picker.files().and_then(|files| files.get(0)) else { return };
-        // So that the same file can be chosen again.
-        picker.set_value("");
+    let read = move |file: File| {
         leptos::task::spawn_local(async move {
             match contents(&file).await {
                 _ if block.try_get_untracked().is_none() => {}
@@ -107,6 +103,22 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
                 ))),
             }
         });
+    };
+    let open = move |event| {
+        let picker = event_target::<HtmlInputElement>(&event);
+        let Some(file) = picker.files().and_then(|files| files.get(0)) else { return };
+        // So that the same file can be chosen again.
+        picker.set_value("");
+        read(file);
+    };
+    let dropped = move |event: web_sys::DragEvent| {
+        let Some(file) = event.data_transfer().and_then(|data| data.files()?.get(0)) else {
+            return;
+        };
+        // The browser would leave the page for the file, and the demo take it for a snapshot.
+        event.prevent_default();
+        event.stop_propagation();
+        read(file);
     };
     let input = match first.input {
         Input::Flag => {
@@ -134,7 +146,7 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
         }
         Input::Lines => Some(view! {
             <textarea id=id.clone() placeholder=example spellcheck="false" prop:value=value
-                aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event))></textarea>
+                aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event)) on:drop=dropped></textarea>
             <label class="opener">"From a file…"<input type="file" on:change=open /></label>
         }.into_any()),
         _ => None,

@@ -9,8 +9,8 @@ use crate::commands::tasks::subscriptions::SubscriptionTask;
 use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
 use crate::commands::tasks::topics::{SchemaTask, TopicTask};
 use crate::commands::{
-    bundles, doctor, explain, failover, list, messages, ownership, policy, replication, restart,
-    serve, simulate, snapshot, timeline, token, unload,
+    bulk, bundles, cleanup, clients, doctor, explain, failover, list, messages, ownership, policy,
+    replication, restart, serve, settings, simulate, snapshot, storage, timeline, token, unload,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -22,7 +22,7 @@ use std::path::PathBuf;
 #[command(
     name = "pulsarscope",
     version,
-    after_help = "Exit status: 0 done, 1 failed or partly done, 2 wrong usage."
+    after_help = "Exit status: 0 done, 1 failed or partly done, 2 wrong usage, 3 `diff` found differences."
 )]
 pub struct Cli {
     #[command(flatten)]
@@ -105,6 +105,22 @@ pub enum Command {
     /// Set or remove a policy on a topic, a namespace or the brokers
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Write tenants, namespaces or topics with their settings as YAML
+    Export(settings::ExportOptions),
+    /// Show how the cluster differs from such files, and which topics that would change
+    Diff(settings::Options),
+    /// Make the cluster as such files declare it
+    Apply(settings::Options),
+    /// Change every namespace, topic or subscription that matches a filter
+    #[command(subcommand)]
+    Bulk(bulk::Command),
+    /// Say what holds each topic's bytes, and what would free them
+    Storage(storage::Options),
+    /// List what nobody seems to use, with the evidence, and remove it
+    #[command(alias = "clean-up")]
+    Cleanup(cleanup::Options),
+    /// Find producers and consumers by address, name, role or version
+    Clients(clients::Options),
     /// List the subscriptions whose position a failover would lose
     Failover(failover::Options),
     /// Mark the subscriptions that replicate-subscription-state requires, once

@@ -30,6 +30,7 @@ async fn main() -> ExitCode {
     give_large_buffers_back();
     match run(Cli::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<commands::settings::Differs>() => ExitCode::from(3),
         Err(error) => {
             eprintln!("error: {}", printable(&format!("{error:#}")));
             let wrong_usage = error
@@ -96,6 +97,13 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
         Command::Timeline(options) => commands::timeline::run(&global, options).await,
         Command::Doctor(options) => commands::doctor::run(&global, options).await,
         Command::Policy(command) => commands::policy::run(&global, command).await,
+        Command::Export(options) => commands::settings::export(&global, options).await,
+        Command::Diff(options) => commands::settings::diff(&global, options).await,
+        Command::Apply(options) => commands::settings::apply(&global, options).await,
+        Command::Bulk(command) => commands::bulk::run(&global, command).await,
+        Command::Storage(options) => commands::storage::run(&global, options).await,
+        Command::Cleanup(options) => commands::cleanup::run(&global, options).await,
+        Command::Clients(options) => commands::clients::run(&global, options).await,
         Command::Failover(options) => commands::failover::run(&global, options).await,
         Command::Reconcile(options) => commands::replication::reconcile(&global, options).await,
         Command::Brokers(BrokersCommand::Bundles(command)) => {

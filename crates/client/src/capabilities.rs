@@ -120,6 +120,8 @@ impl Capabilities {
         let probe = Call::on_namespace(route, namespace);
         match join(self.client.send(&Target::Service, &probe), self.client.setup()).await {
             (Ok(_), _) => Enforcer::Broker,
+            // Only a broker that has the route looks for the namespace.
+            (Err(error), _) if error.kind() == ErrorKind::NotFound => Enforcer::Broker,
             (Err(error), Ok(setup))
                 if error.kind() == ErrorKind::Unsupported || error.status() == Some(405) =>
             {

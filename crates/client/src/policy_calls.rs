@@ -1,12 +1,16 @@
 //! The calls that read, set and remove a policy, derived from its catalogue entry.
 
+use crate::api::Api;
 use crate::call::Call;
-use crate::routes;
+use crate::{Client, Error, Target, routes};
 use pulsarscope_core::internal::http::{Body, Method};
-use pulsarscope_core::internal::policy::{CATALOGUE, Payload, Policy, Removal, field};
-use pulsarscope_core::policy::Level;
+use pulsarscope_core::internal::policy::edit::Slot;
+use pulsarscope_core::internal::policy::{
+    CATALOGUE, Payload, Place, Policy, Reading, Removal, field, replication,
+};
+use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
 use pulsarscope_core::{NamespaceName, TopicName};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// One of a topic's two records.
 #[derive(Clone, Copy)]
@@ -17,7 +21,11 @@ pub struct TopicScope<'a> {
     pub subscription: Option<&'a str>,
 }
 
-impl TopicScope<'_> {
+impl<'a> TopicScope<'a> {
+    pub fn of(topic: &'a TopicName, slot: &'a Slot) -> Self {
+        Self { topic, level: slot.level, subscription: slot.subscription.as_deref() }
+    }
+
     fn call(self, method: Method, suffix: &'static str) -> Call {
         let call = Call::on_topic(routes::topic_policy(method, suffix), self.topic);
         Call { arguments: self.subscription.map(str::to_owned).into_iter().collect(), ..call }
@@ -65,6 +73,59 @@ pub fn remove_from_namespace(namespace: &NamespaceName, policy: &Policy) -> Opti
         route.send,
         route.remove,
     )
+}
+
+/// The call that stores a value of a topic or a namespace, or for null removes it.
+pub fn write(slot: &Slot, settings: &Settings, value: &Value) -> Option<Call> {
+    let (namespace, topic) = (settings.subject.namespace(), settings.subject.topic());
+    let key = replication::property(topic);
+    match (
+        slot.is_property(settings),
+        topic.map(|topic| TopicScope::of(topic, slot)),
+        value.is_null(),
+    ) {
+        (true, _, true) => {
+            Some(Call::on_namespace(routes::REMOVE_PROPERTY, namespace).argument(key))
+        }
+        (true, _, false) => Some(
+            Call::on_namespace(routes::MERGE_PROPERTIES, namespace)
+                .json(&json!({key: value.to_string()})),
+        ),
+        (_, Some(scope), true) => scope.remove(slot.policy),
+        (_, Some(scope), false) => scope.set(slot.policy, value),
+        (_, None, true) => remove_from_namespace(namespace, slot.policy),
+        (_, None, false) => set_on_namespace(namespace, slot.policy, value),
+    }
+}
+
+/// What a topic or a namespace stores there now, with its secrets; null for nothing.
+pub async fn read(
+    client: &Client,
+    target: &Target,
+    slot: &Slot,
+    settings: &Settings,
+) -> Result<Value, Error> {
+    let (namespace, topic) = (settings.subject.namespace(), settings.subject.topic());
+    let value = match topic.and_then(|topic| TopicScope::of(topic, slot).read(slot.policy)) {
+        Some(call) if !slot.is_property(settings) => {
+            value_in(slot.policy, &client.value(target, &call).await?)
+        }
+        _ if slot.policy.is_kept_in(Place::Local) => {
+            Api(client).local_policy(namespace, slot.policy).await?
+        }
+        _ => {
+            let policies =
+                NamespacePolicies::unmasked(Api(client).namespace_policies(namespace).await?);
+            match replication::property_reading(&policies, topic) {
+                _ if !slot.is_property(settings) => {
+                    policies.stored(slot.policy, settings.cluster.as_deref())
+                }
+                Reading::Set(value) => value,
+                _ => field(policies.field("properties"), &replication::property(topic)).clone(),
+            }
+        }
+    };
+    Ok(Reading::of(value).value().cloned().unwrap_or_default())
 }
 
 /// The policy that a call sets or removes.

@@ -2,16 +2,19 @@
 
 use crate::readings::Readings;
 use crate::releases;
-use crate::runner::{Runner, Seen, Step};
+use crate::runner::{Runner, Seen, Step, Turn};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, Portable, boxed};
-use pulsarscope_client::{Error, Target};
+use pulsarscope_client::{Error, ErrorKind, Target};
 use pulsarscope_protocol::jobs::StepResult;
 use serde_json::Value;
 use std::time::Duration;
 
 /// Enough for a change to reach every broker through the metadata store.
 pub const PATIENCE: Duration = Duration::from_secs(6);
+
+/// The pauses before a call is sent again to a broker that does not know of its new subject yet.
+const UNTIL_KNOWN_MS: [u64; 4] = [100, 300, 1000, 2000];
 
 pub struct CallStep {
     pub subject: String,
@@ -20,6 +23,10 @@ pub struct CallStep {
     /// What the plan showed, and must still hold when it is started.
     premise: String,
     finally: Option<Box<dyn Follow>>,
+    /// Steps with the same lane write one record, and so go one after the other.
+    lane: Option<String>,
+    /// Whether what it changes has only just been created.
+    pub is_on_new: bool,
 }
 
 pub trait Follow: Fn() -> CallStep + Portable {}
@@ -114,6 +121,8 @@ impl CallStep {
             check: Box::new(check),
             premise: String::new(),
             finally: None,
+            lane: None,
+            is_on_new: false,
         }
     }
 
@@ -124,6 +133,10 @@ impl CallStep {
 
     pub fn given(self, premise: String) -> Self {
         Self { premise, ..self }
+    }
+
+    pub fn in_lane(self, lane: impl ToString) -> Self {
+        Self { lane: Some(lane.to_string()), ..self }
     }
 
     pub fn followed_by(self, finally: impl Follow + 'static) -> Self {
@@ -151,6 +164,10 @@ impl Step for Begun<'_> {
         self.step.subject.clone()
     }
 
+    fn turn(&self) -> Turn {
+        Turn { lane: self.step.lane.clone(), ..Turn::default() }
+    }
+
     fn prepare<'a>(
         &'a mut self,
         readings: &'a Readings<'a>,
@@ -167,7 +184,16 @@ impl Step for Begun<'_> {
     fn send<'a>(&'a mut self, runner: &'a Runner<'a>) -> BoxFuture<'a, Result<(), Error>> {
         boxed(async move {
             for call in &self.step.calls {
-                let sent = runner.cx.client.send(&Target::Service, call).await;
+                let client = runner.cx.client;
+                let mut sent = client.send(&Target::Service, call).await;
+                // "Not found" is a refusal, so the write has not happened.
+                for pause in UNTIL_KNOWN_MS.into_iter().filter(|_| self.step.is_on_new) {
+                    if !sent.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+                        break;
+                    }
+                    client.transport().sleep(Duration::from_millis(pause)).await;
+                    sent = client.send(&Target::Service, call).await;
+                }
                 sent.map_err(|error| releases::explained(call.route, error))?;
             }
             Ok(())

@@ -123,7 +123,7 @@ fn sending(topic: &TopicName, drafts: &[Draft]) -> Line {
 pub fn of(request: &Request) -> Option<Line> {
     use Request::*;
     Some(match request {
-        Ownership(_) | SetPolicy { .. } | Many(_) => return None,
+        Ownership(_) | SetPolicy { .. } | Apply(_) | Bulk(_) | Many(_) => return None,
         ReplicateByPolicy { namespace, wake } => Line::new("failover")
             .argument(namespace)
             .flag("fix", true)

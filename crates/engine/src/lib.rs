@@ -4,8 +4,10 @@
 //! This crate is internal to pulsarscope, and may change in any release.
 
 pub mod broker;
+pub mod bulk;
 mod calls;
 pub mod change;
+pub mod cleanup;
 mod command;
 mod context;
 mod loading;
@@ -25,6 +27,8 @@ mod runner;
 pub mod running;
 pub mod scalable;
 pub mod schema;
+pub mod settings;
+mod stages;
 pub mod subscription;
 pub mod tenancy;
 pub mod topic;

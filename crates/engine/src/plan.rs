@@ -5,11 +5,13 @@ use crate::change::PolicyWork;
 use crate::command::Line;
 use crate::messages::{self, Replaying, Sending};
 use crate::replication::{self, Sweeping};
+use crate::stages::Stage;
 use crate::unload::{self, Unloading};
 use crate::{
     Context, Request, broker, change, command, planning, releases, resource_group, restart,
     scalable, schema, subscription, tenancy, topic, transaction,
 };
+use crate::{bulk, settings};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, boxed};
 use pulsarscope_client::{Error, ErrorKind};
@@ -65,6 +67,9 @@ pub enum Work {
     Restart(restart::Restart),
     Send(Sending),
     Replay(Box<Replaying>),
+    /// Each is checked before the next begins.
+    Stages(Vec<Stage>),
+    Bulk(Box<bulk::BulkWork>),
     Many(Vec<Plan>),
 }
 
@@ -212,6 +217,8 @@ fn of_family<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Pla
         AbortTransaction { transaction } => boxed(transaction::abort(cx, *transaction)),
         CheckHealth { broker } => boxed(broker::check_health(cx, broker.as_deref())),
         RestartBrokers { done, pace_ms } => boxed(restart::plan(cx, done, *pace_ms)),
+        Apply(apply) => boxed(settings::plan(cx, apply)),
+        Bulk(bulk) => boxed(bulk::plan(cx, bulk)),
         Many(requests) => boxed(many(cx, requests)),
     }
 }
@@ -288,6 +295,11 @@ impl Plan {
         Self { pulsar_admin_note, ..self }
     }
 
+    /// Those of a plan that is plain calls.
+    pub(crate) fn into_steps(self) -> Vec<CallStep> {
+        if let Work::Calls(steps) = self.work { steps } else { Vec::new() }
+    }
+
     pub fn ownership(&self) -> Option<&OwnershipPlan> {
         if let Work::Ownership(plan) = &self.work { Some(plan) } else { None }
     }
@@ -335,6 +347,13 @@ impl Plan {
                 let key = Vec::from_iter(work.destinations().map(TopicName::to_string)).join(" ");
                 work.parts.iter().map(|part| (part.to_string(), key.clone())).collect()
             }
+            Work::Stages(stages) => {
+                let steps = stages.iter().flat_map(Stage::steps);
+                steps.map(|own| (own.step.subject.clone(), own.step.key())).collect()
+            }
+            Work::Bulk(work) => {
+                work.bulk.items.iter().map(|item| (item.to_string(), String::new())).collect()
+            }
             Work::Many(plans) => plans.iter().flat_map(Self::keyed).collect(),
         }
     }
@@ -344,6 +363,12 @@ impl Plan {
         match &self.work {
             Work::Calls(steps) => steps.iter().flat_map(|step| step.calls.clone()).collect(),
             Work::Policy(work) => vec![work.change.sample_write()],
+            Work::Stages(stages) => stages
+                .iter()
+                .flat_map(Stage::steps)
+                .flat_map(|own| own.step.calls.clone())
+                .collect(),
+            Work::Bulk(work) => work.calls.clone(),
             Work::Many(plans) => plans.iter().flat_map(Self::calls).collect(),
             // An operator's role where the request points is all that these take.
             Work::Ownership(_)

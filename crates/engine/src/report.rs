@@ -32,6 +32,9 @@ pub struct Details {
     pub tally: Option<Tally>,
     /// Of a rolling restart that has not reached its end: what takes it up again.
     pub resume: Option<crate::Request>,
+    /// Of a bulk change: the same for the items that are not done, and what takes a policy back.
+    pub retry: Option<crate::bulk::Bulk>,
+    pub undo: Option<crate::bulk::Bulk>,
     /// Where the first message that was sent is stored.
     pub sent: Option<(TopicName, Position)>,
 }

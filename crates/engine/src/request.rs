@@ -1,8 +1,12 @@
 //! Every change that can be asked for. A form, a command and the library each build one of these.
 
+pub use pulsarscope_files::settings::Schema;
+
+use crate::bulk::Bulk;
 use crate::change::PolicyChange;
 use crate::messages::drafts::Draft;
 use crate::planning::OwnershipChange;
+use crate::settings::Apply;
 use crate::unload::UnloadRequest;
 use pulsarscope_core::internal::diagnosis::TransactionId;
 use pulsarscope_core::internal::stats::Position;
@@ -209,6 +213,9 @@ pub enum Request {
         pace_ms: u64,
     },
 
+    Apply(Apply),
+    Bulk(Bulk),
+
     /// One after the other. All are planned first.
     Many(Vec<Request>),
 }
@@ -279,17 +286,6 @@ pub enum Goal {
     Id(Position),
 }
 
-/// As in pulsar-admin's file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Schema {
-    #[serde(rename = "type")]
-    pub kind: String,
-    #[serde(rename = "schema", default)]
-    pub definition: String,
-    #[serde(default)]
-    pub properties: BTreeMap<String, String>,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IsolationPolicy {
     pub namespaces: Vec<String>,
@@ -345,6 +341,10 @@ impl Request {
                 return Some(
                     [topic].into_iter().chain(into).map(|own| own.namespace().tenant()).collect(),
                 );
+            }
+            Self::Apply(apply) => return Some(apply.tenants()),
+            Self::Bulk(bulk) => {
+                return Some(bulk.items.iter().map(|item| item.namespace().tenant()).collect());
             }
             Self::Many(all) => {
                 let each: Option<Vec<_>> = all.iter().map(Self::tenants).collect();

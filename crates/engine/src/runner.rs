@@ -6,6 +6,7 @@ use crate::readings::Readings;
 use crate::{
     Context, Plan, Report, Work, broker, change, messages, replication, restart, running, unload,
 };
+use crate::{bulk, stages};
 use pulsarscope_client::transport::{BoxFuture, Portable, bounded, boxed, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_protocol::jobs::{StepReport, StepResult, StepState};
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-const AT_ONCE: usize = 6;
+pub const AT_ONCE: usize = 6;
 /// The pauses between looks grow from the first to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -141,6 +142,8 @@ impl Runner<'_> {
             Work::Restart(plan) => boxed(restart::run(self, plan)),
             Work::Send(sending) => boxed(messages::run_send(self, plan, sending)),
             Work::Replay(work) => boxed(messages::run_replay(self, work)),
+            Work::Stages(all) => boxed(async { Report::of(plan, &stages::take(self, all).await) }),
+            Work::Bulk(work) => boxed(bulk::run(self, plan, work)),
             Work::Many(plans) => boxed(async move {
                 let mut reports = Vec::new();
                 for own in plans {
@@ -202,7 +205,8 @@ impl Runner<'_> {
         self.take_one(step, None, patience).await
     }
 
-    async fn take_one<S: Step>(
+    /// `index` is from `announce`.
+    pub async fn take_one<S: Step>(
         &self,
         step: &mut S,
         index: Option<usize>,
@@ -216,10 +220,27 @@ impl Runner<'_> {
 
     /// Sends the steps, then looks for their effects until the pauses add up to `patience`.
     pub async fn round<S: Step>(&self, steps: &mut [S], patience: Duration) -> Vec<StepResult> {
+        let announced = |step: &S| self.announce(step.subject(), StepState::Waiting);
+        let indexes: Vec<usize> = steps.iter().map(announced).collect();
+        self.announced_round(steps, &indexes, patience).await
+    }
+
+    /// The same for steps that are listed already.
+    pub async fn announced_round<S: Step>(
+        &self,
+        steps: &mut [S],
+        indexes: &[usize],
+        patience: Duration,
+    ) -> Vec<StepResult> {
         let mut all: Vec<Taken<'_, S>> = Vec::new();
-        for step in steps {
-            let index = Some(self.announce(step.subject(), StepState::Waiting));
-            all.push(Taken { step, index, lost: None, unfinished: None, result: None });
+        for (step, index) in steps.iter_mut().zip(indexes) {
+            all.push(Taken {
+                step,
+                index: Some(*index),
+                lost: None,
+                unfinished: None,
+                result: None,
+            });
         }
         let mut stages: BTreeMap<u8, BTreeMap<_, Vec<&mut Taken<'_, S>>>> = BTreeMap::new();
         for taken in &mut all {

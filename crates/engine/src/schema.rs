@@ -10,12 +10,12 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::routes::{self, Route};
 use pulsarscope_client::{Error, ErrorKind, Target};
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::policy::{number, text};
+use pulsarscope_core::internal::policy::{field, number, text};
+use pulsarscope_core::internal::secrets;
 use pulsarscope_survey::owner;
 use serde_json::{Value, json};
 
-/// The types whose definition is JSON.
-pub const DEFINED_TYPES: [&str; 4] = ["AVRO", "JSON", "PROTOBUF", "PROTOBUF_NATIVE"];
+pub use pulsarscope_core::internal::schema::DEFINED_TYPES;
 
 /// All partitions share one schema. The owner of the name that is given answers.
 pub fn schema_call(route: Route, topic: &TopicName) -> Call {
@@ -27,10 +27,18 @@ pub fn definition(text: &str) -> Result<String, String> {
     checked.map(|_| text.to_owned()).map_err(|error| format!("this is not JSON: {error}"))
 }
 
+/// From Pulsar's reply for one version.
+pub(crate) fn stored(version: &Value) -> Schema {
+    let properties = serde_json::from_value(secrets::masked(field(version, "properties")));
+    Schema {
+        kind: text(version, "type").to_owned(),
+        definition: text(version, "data").to_owned(),
+        properties: properties.unwrap_or_default(),
+    }
+}
+
 fn is_same(version: &Value, schema: &Schema) -> bool {
-    let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
-    text(version, "type") == schema.kind
-        && parsed(text(version, "data")) == parsed(&schema.definition)
+    stored(version).is_same(schema)
 }
 
 /// `None` if reading it would give a bundle an owner, and that is not allowed.
@@ -43,6 +51,22 @@ async fn latest(
     let owned = owner::of_schema(cx.client, topic, parts).await?;
     let Some(asked) = owned.or(cx.wake.then(|| topic.clone())) else { return Ok(None) };
     Ok(Some(cx.client.value(&Target::Service, &schema_call(routes::SCHEMA, &asked)).await))
+}
+
+pub(crate) fn uploading(topic: &TopicName, schema: &Schema) -> CallStep {
+    let sent = schema.clone();
+    // Pulsar answers the same whether or not it adds a version.
+    let check = Replies::new([schema_call(routes::SCHEMA, topic)], move |[latest]| {
+        match number(latest, "version") {
+            _ if latest.is_null() => Err("the topic has no schema".to_owned()),
+            version if is_same(latest, &sent) => Ok(format!("it is the latest, version {version}")),
+            version => Err(format!(
+                "the latest is still version {version}. Pulsar adds none if an older version equals this one"
+            )),
+        }
+    });
+    let upload = schema_call(routes::UPLOAD_SCHEMA, topic).json(&json!(schema));
+    CallStep::new(topic, upload, check.unless("it is the latest already"))
 }
 
 pub(crate) async fn upload(cx: &Context<'_>, topic: &TopicName, schema: &Schema) -> Planned {
@@ -66,18 +90,6 @@ pub(crate) async fn upload(cx: &Context<'_>, topic: &TopicName, schema: &Schema)
             format!("this is already the latest schema of {topic}, version {version}"),
         ));
     }
-    let sent = schema.clone();
-    // Pulsar answers the same whether or not it adds a version.
-    let check = Replies::new([schema_call(routes::SCHEMA, topic)], move |[latest]| {
-        match number(latest, "version") {
-            _ if latest.is_null() => Err("the topic has no schema".to_owned()),
-            version if is_same(latest, &sent) => Ok(format!("it is the latest, version {version}")),
-            version => Err(format!(
-                "the latest is still version {version}. Pulsar adds none if an older version equals this one"
-            )),
-        }
-    });
-    let upload = schema_call(routes::UPLOAD_SCHEMA, topic).json(&json!(schema));
     let summary = format!(
         "{topic} gets this {} schema as a new version, if its compatibility strategy allows. If it equals an older version, nothing changes: that one does not become the latest.",
         schema.kind
@@ -87,9 +99,16 @@ pub(crate) async fn upload(cx: &Context<'_>, topic: &TopicName, schema: &Schema)
         "Pulsar first reads the older versions, and erases them all if it finds that one is lost.";
     Ok(Plan::new("Upload", title, summary, "The schema is uploaded.".to_owned())
         .warning(has_history.then_some(risk))
-        .steps([CallStep::new(topic, upload, check.unless("it is the latest already"))])
+        .steps([uploading(topic, schema)])
         .by_hand([Line::new("schemas upload").argument(topic).option("filename", "schema.json")])
         .noting(Some(r#"The file holds {"type": …, "schema": the definition as a string, "properties": {}}."#)))
+}
+
+pub(crate) fn deleting(topic: &TopicName) -> CallStep {
+    let check = Replies::new([schema_call(routes::SCHEMA, topic)], |[latest]| {
+        expect(latest.is_null(), "it still has a schema")
+    });
+    CallStep::new(topic, schema_call(routes::DELETE_SCHEMA, topic), check)
 }
 
 pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName) -> Planned {
@@ -101,9 +120,6 @@ pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName) -> Planned {
     {
         return Err(Error::new(ErrorKind::NotFound, format!("{topic} has no schema")).into());
     }
-    let check = Replies::new([schema_call(routes::SCHEMA, topic)], |[latest]| {
-        expect(latest.is_null(), "it still has a schema")
-    });
     let loss =
         "Consumers may no longer be able to decode the messages that were written with them.";
     let plan = Plan::new(
@@ -114,7 +130,7 @@ pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName) -> Planned {
     );
     Ok(plan
         .losing(loss.to_owned(), topic.local_name())
-        .steps([CallStep::new(topic, schema_call(routes::DELETE_SCHEMA, topic), check)])
+        .steps([deleting(topic)])
         .by_hand([Line::new("schemas delete").argument(topic)])
         .noting(misspelt(topic.local_name())))
 }

@@ -4,6 +4,7 @@
 
 pub mod client_conf;
 pub mod config;
+pub mod settings;
 pub mod snapshot;
 
 use pulsarscope_core::internal::input;

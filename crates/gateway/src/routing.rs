@@ -9,13 +9,15 @@ use axum::response::{IntoResponse, Redirect, Response};
 use pulsarscope_client::ErrorKind;
 use pulsarscope_client::routes::JSON_LIMIT;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
-use pulsarscope_core::internal::access::{Rights, Scope};
+use pulsarscope_core::internal::access::{Rights, Role, Scope};
 use pulsarscope_core::internal::http::{self, Body, decode};
 use pulsarscope_core::internal::units::size;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::{Caller, Guard};
 use std::time::Duration;
 
+/// A bulk change names each of its items.
+const JOB_LIMIT: usize = 8 << 20;
 /// For each MiB of a body's limit.
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -138,10 +140,18 @@ impl Address {
 
 /// With a limit for uploads, it can be of any type.
 pub async fn body(request: Request, upload_limit: Option<usize>) -> Result<Body, Response> {
+    body_within(request, upload_limit, JSON_LIMIT).await
+}
+
+async fn body_within(
+    request: Request,
+    upload_limit: Option<usize>,
+    json_limit: usize,
+) -> Result<Body, Response> {
     let content_type =
         request.headers().get(header::CONTENT_TYPE).and_then(|own| own.to_str().ok());
     let content_type = content_type.unwrap_or("application/octet-stream").to_owned();
-    let limit = upload_limit.unwrap_or(JSON_LIMIT);
+    let limit = upload_limit.unwrap_or(json_limit);
     let patience = BODY_TIMEOUT * limit.div_ceil(JSON_LIMIT) as u32;
     match tokio::time::timeout(patience, axum::body::to_bytes(request.into_body(), limit)).await {
         Ok(Ok(bytes)) if upload_limit.is_some() => {
@@ -259,7 +269,9 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
             let Some(method) = method else { return unsupported() };
             let target = address.path + &address.query;
             let guard = Guard::new(screens.console.clone(), caller.clone());
-            match body(request, guard.upload_limit(method, &target)).await {
+            let may_start = guard.rights.role(Scope::Shared) >= Some(Role::Operator);
+            let limit = if may_start && target == "/api/v1/jobs" { JOB_LIMIT } else { JSON_LIMIT };
+            match body_within(request, guard.upload_limit(method, &target), limit).await {
                 Ok(body) => reply(
                     screens.handle_among(&gateway.clusters, caller, method, &target, body).await,
                 ),

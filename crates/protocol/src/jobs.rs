@@ -15,8 +15,10 @@ pub enum StepResult {
     Failed(String),
     /// Its answer was lost, and its effect was not seen.
     Unknown(String),
-    /// It was not begun.
+    /// It was not begun, since the run was stopped.
     Skipped,
+    /// It was not begun, for this reason.
+    Omitted(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +83,7 @@ impl StepResult {
             Self::Unverified(_) => "unverified",
             Self::Failed(_) => "failed",
             Self::Unknown(_) => "unknown",
-            Self::Skipped => "skipped",
+            Self::Skipped | Self::Omitted(_) => "skipped",
         }
     }
 
@@ -91,6 +93,7 @@ impl StepResult {
             | Self::Unchanged(remark)
             | Self::Unverified(remark)
             | Self::Failed(remark)
+            | Self::Omitted(remark)
             | Self::Unknown(remark) => remark,
             Self::Skipped => "not tried, since the run was stopped",
         }

@@ -51,7 +51,7 @@ async fn grants(
                 links::task("revoke", &[place, (Param::Field("role"), role)]),
             );
             cells.push(vec![
-                Cell::plain(role, "name"),
+                Cell::link(role, crate::clients::link_to(role)),
                 Cell::plain(actions.join(", "), ""),
                 Cell::tags(vec![level.clone()]),
                 Cell::plain(place.1, "name quiet"),

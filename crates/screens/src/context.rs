@@ -37,6 +37,7 @@ pub struct ScreenContext<'a> {
     pub view: View,
     /// What the screen's last answer asked to be reminded of.
     pub memory: Query,
+    pub asked_at: u64,
     /// The job whose progress or result the view shows. No link from the view keeps it.
     pub job: Option<Result<Shared<Job>, Error>>,
     /// The parameters that the screen's private fields edit.
@@ -57,6 +58,7 @@ impl<'a> ScreenContext<'a> {
         Self {
             screens,
             clusters,
+            asked_at: guard.client().transport().now(),
             client: guard.client(),
             job: view.get(Param::Job).map(|id| guard.job(id)),
             private: Mutex::default(),
@@ -113,6 +115,15 @@ impl<'a> ScreenContext<'a> {
         Ok(Some(SurveyFilter::of(self.view.get(Param::Topic), self.view.get(Param::Namespace))?)
             .filter(|area| *area != SurveyFilter::Cluster)
             .unwrap_or_else(|| self.guard.area()))
+    }
+
+    /// The same, or else the view's tenant.
+    pub fn area_or_tenant(&self) -> Result<SurveyFilter, Error> {
+        let (area, tenant) = (self.area()?, self.view.get(Param::Tenant));
+        Ok(match tenant.filter(|_| area.namespace().is_none()) {
+            Some(tenant) => SurveyFilter::Tenants(vec![tenant.to_owned()]),
+            None => area,
+        })
     }
 
     /// Why the caller may not operate on a tenant or, without one, on any.
@@ -180,8 +191,15 @@ impl<'a> ScreenContext<'a> {
 
     /// The same for a page's tabs, each of which has its own filter and order.
     pub fn tabs(&self, label: &str, choices: &[(&str, String)]) -> (Block, usize) {
-        let dropped =
-            [(Param::Filter, ""), (Param::Sort, ""), (Param::Reverse, ""), (Param::Show, "")];
+        let dropped = [
+            (Param::Filter, ""),
+            (Param::Sort, ""),
+            (Param::Reverse, ""),
+            (Param::Show, ""),
+            (Param::Chosen, ""),
+            (Param::Check, ""),
+            (Param::Fix, ""),
+        ];
         self.choices(Layout::Tabs, label, Param::Tab, choices, &dropped)
     }
 

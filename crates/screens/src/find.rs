@@ -17,7 +17,7 @@ const TOPICS: usize = 8;
 /// Of each other kind.
 const OTHERS: usize = 3;
 
-const PLACES: [(&str, &str, &str); 24] = [
+const PLACES: [(&str, &str, &str); 31] = [
     ("Overview", "page", "?page=overview"),
     ("Timeline, the history", "page", "?page=timeline"),
     ("The map as it was", "page", "?page=ownership&at=1h%20ago"),
@@ -35,6 +35,13 @@ const PLACES: [(&str, &str, &str); 24] = [
     ("Replication", "page", "?page=replication"),
     ("All clusters", "page", "?page=clusters"),
     ("Failover readiness", "page", "?page=failover"),
+    ("Storage, what fills the disks", "page", "?page=storage"),
+    ("Clean-up, what nobody uses", "page", "?page=storage&tab=clean-up"),
+    ("Clients and their versions", "page", "?page=clients"),
+    ("Ask by policy", "page", "?page=settings&tab=ask"),
+    ("Apply a file of settings", "action", "?page=settings"),
+    ("Export settings as YAML", "action", "?page=settings&tab=export"),
+    ("Compare or copy settings", "action", "?page=settings&tab=compare"),
     ("Activity, the audit log", "page", "?page=activity"),
     ("Save a snapshot", "action", "?page=snapshot"),
     ("Preload bundles", "action", "?page=plan&action=preload"),
@@ -70,6 +77,17 @@ pub async fn answer(cx: &ScreenContext<'_>) -> Result<Answer<Vec<Found>>, Error>
             }
         };
         all.sort_by_cached_key(|own| fit(own, typed));
+        // Only a scan finds a client, so this leads to one.
+        let is_address = typed.parse::<std::net::IpAddr>().is_ok()
+            || typed.parse::<std::net::SocketAddr>().is_ok();
+        if cx.text(Param::Only).is_empty() && typed.len() > 2 && !typed.contains("://") {
+            let clients = found(
+                format!("Clients or a role called “{typed}”"),
+                "search",
+                crate::clients::link_to(typed),
+            );
+            all.insert(if is_address { 0 } else { all.len() }, clients);
+        }
         all
     };
     Ok(Answer { status: cx.guard.status(), data })

@@ -5,7 +5,9 @@
 mod access;
 mod activity;
 mod brokers;
+mod bulk;
 mod change;
+mod clients;
 mod clusters;
 mod columns;
 mod context;
@@ -24,7 +26,10 @@ mod overview;
 mod parts;
 mod replication;
 mod scans;
+mod selection;
+mod settings;
 mod snapshot;
+mod storage;
 mod subscription;
 mod subscriptions;
 mod tasks;
@@ -63,6 +68,10 @@ pub struct Screens {
     reset: Option<Box<dyn Reset>>,
     impacts: Scans<Affected>,
     positions: Scans<Position>,
+    sizes: Scans<pulsarscope_service::storage::TopicStorage>,
+    unused: Scans<pulsarscope_engine::cleanup::Candidate>,
+    values: Scans<pulsarscope_service::by_policy::TopicValue>,
+    connections: Scans<clients::Found>,
     /// The replication of the topics whose pages are open, and when it was read.
     topic_positions: Mutex<BTreeMap<TopicName, (u64, Vec<Position>)>>,
     readings: topic::Readings,
@@ -87,6 +96,10 @@ impl Screens {
             positions,
             topic_positions,
             readings,
+            sizes: Scans::default(),
+            unused: Scans::default(),
+            values: Scans::default(),
+            connections: Scans::default(),
             sessions: Default::default(),
             originals: Default::default(),
             histories: Default::default(),
@@ -166,6 +179,7 @@ impl Screens {
             (Method::Post, "screen", "") => json(&self.act(&cx).await?),
             (Method::Get | Method::Post, "screen", _) => json(&self.describe(&cx).await?),
             (Method::Get, "export", "timeline") => return history::timeline::download(&cx),
+            (Method::Get, "export", "yaml") => return boxed(settings::download(&cx)).await,
             (Method::Get, "export", _) => return export::download(&cx).await,
             (Method::Get, "snapshot", "") => return snapshot::download(&cx).await,
             (Method::Get, "find", "") => json(&find::answer(&cx).await?),
@@ -244,6 +258,10 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::Activity => Ok(activity::screen(cx)),
         ScreenName::Broker => boxed(brokers::one(cx)).await,
         ScreenName::Brokers => boxed(brokers::screen(cx)).await,
+        ScreenName::Bulk => boxed(bulk::screen(cx)).await,
+        ScreenName::Clients => boxed(clients::screen(cx)).await,
+        ScreenName::Settings => boxed(settings::screen(cx)).await,
+        ScreenName::Storage => boxed(storage::screen(cx)).await,
         ScreenName::Change => boxed(change::screen(cx)).await,
         ScreenName::Clusters => Ok(boxed(clusters::screen(cx)).await),
         ScreenName::Replication => Ok(boxed(replication::screen(cx)).await),

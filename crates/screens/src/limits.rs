@@ -11,7 +11,8 @@ const MAX_SEARCH_CHARACTERS: usize = 1000;
 /// A screen repeats its view in many of its links.
 const MAX_VIEW_BYTES: usize = 16 << 10;
 /// Their fields can hold a whole schema, so only the limit of a request's body applies to those.
-const FORMS: [ScreenName; 3] = [ScreenName::Change, ScreenName::Snapshot, ScreenName::Task];
+const FORMS: [ScreenName; 4] =
+    [ScreenName::Change, ScreenName::Settings, ScreenName::Snapshot, ScreenName::Task];
 
 /// Parses a query string.
 pub fn view(text: &str, screen: Option<ScreenName>) -> Result<View, Error> {

@@ -2,13 +2,17 @@
 
 use crate::columns::{ListColumn, on_screen};
 use crate::context::ScreenContext;
-use crate::parts::{group, region, text};
+use crate::parts::{group, link, region, text};
+use crate::selection::Selection;
 use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::brokers::natural_key;
 use pulsarscope_core::internal::units::count;
 use pulsarscope_protocol::page::{Param, ScreenName};
-use pulsarscope_protocol::screen::{Block, Cell, Field, Input, Layout, Row, Table, TextStyle};
+use pulsarscope_protocol::screen::{
+    Block, Cell, Column, Field, Input, Layout, LinkStyle, Row, Table, TextStyle,
+};
 use pulsarscope_service::ranking::{ListQuery, Ranking, Rows};
+use pulsarscope_service::selection::List;
 
 pub struct ListView {
     label: String,
@@ -23,6 +27,8 @@ pub struct ListView {
     unmatched: Option<String>,
     /// The label of the checkbox for Pulsar's own.
     system: Option<&'static str>,
+    /// What its rows are, if they can be selected. Its filter then takes conditions.
+    list: Option<List>,
 }
 
 pub fn words_of(cell: &Cell) -> String {
@@ -43,6 +49,7 @@ impl ListView {
             framed: true,
             unmatched: None,
             system: None,
+            list: None,
         }
     }
 
@@ -57,6 +64,10 @@ impl ListView {
 
     pub fn filtered_elsewhere(self, unmatched: String) -> Self {
         Self { unmatched: Some(unmatched), ..self }
+    }
+
+    pub fn selecting(self, list: Option<List>) -> Self {
+        Self { list, ..self }
     }
 
     pub fn unframed(self) -> Self {
@@ -130,21 +141,30 @@ impl ListView {
             .flatten()
             .map(Block::Field);
         let tally = text(format!("{} in all", count(total as u64)), TextStyle::Tally);
+        let selection = self.list.zip(Selection::of(cx));
+        let select = (self.list.is_some() && selection.is_none() && total > 0)
+            .then(|| link("Select…", Selection::default().link(cx), LinkStyle::Button));
         let tools = self
             .before
             .into_iter()
             .chain(fields)
             .chain([tally])
             .chain(self.after)
+            .chain(select)
             .chain(["CSV", "JSON"].map(export));
         let empty = match cx.text(Param::Filter) {
             "" => self.empty,
             typed => self.unmatched.unwrap_or_else(|| format!("Nothing matches “{typed}”.")),
         };
-        let (columns, rows) = on_screen(&self.columns, rows);
+        let (mut columns, mut rows) = on_screen(&self.columns, rows);
+        if let Some((list, selection)) = &selection {
+            columns.insert(0, Column::plain("Pick"));
+            rows = rows.into_iter().map(|row| selection.before(cx, *list, row)).collect();
+        }
         let window = Some((offset, total));
         let table = Table { label: self.label.clone(), columns, rows, empty, window };
-        let blocks = vec![group(Layout::Toolbar, tools.collect()), Block::Table(table)];
+        let mut blocks = vec![group(Layout::Toolbar, tools.collect()), Block::Table(table)];
+        blocks.splice(1..1, selection.map(|(list, selection)| selection.toolbar(cx, list, total)));
         if self.framed {
             region(Layout::TableCard, &format!("{} list", self.label), blocks)
         } else {
@@ -156,7 +176,15 @@ impl ListView {
 impl ScreenContext<'_> {
     /// The rows in sight or, for an export, all.
     pub fn list_query(&self) -> ListQuery {
-        let query = ListQuery::of(&self.view);
+        self.windowed(ListQuery::of(&self.view))
+    }
+
+    /// The same for a list whose filter takes conditions.
+    pub fn conditional_query(&self) -> ListQuery {
+        self.windowed(ListQuery::with_conditions(&self.view))
+    }
+
+    fn windowed(&self, query: ListQuery) -> ListQuery {
         match lock(&self.export).is_some() {
             true => ListQuery { offset: 0, limit: usize::MAX, ..query },
             false => ListQuery { limit: Table::WINDOW, ..query },

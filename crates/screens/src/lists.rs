@@ -13,13 +13,14 @@ use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_history::{History, Subject};
-use pulsarscope_protocol::page::{Param, ScreenName};
+use pulsarscope_protocol::page::{Page, Param, ScreenName};
 use pulsarscope_protocol::screen::{
     Block, Cell, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, links,
 };
 use pulsarscope_protocol::views::{Bundle, Map, NamespaceRow, TopicRow};
 use pulsarscope_service::lists;
 use pulsarscope_service::ranking::Ranking;
+use pulsarscope_service::selection::List;
 use pulsarscope_survey::SurveyFilter;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -89,8 +90,9 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let columns = columns(first, OF_TOPICS).into_iter().chain(marks.column()).collect();
     let list_view = ListView::new("Topics", columns, "There is no topic to show.")
         .tools(within.into_iter().collect(), Vec::new())
+        .selecting(filter.bundle.is_none().then_some(List::Topics))
         .hiding("System topics");
-    let page = lists::topics(cx.surveyor(), &cx.list_query(), &filter);
+    let page = lists::topics(cx.surveyor(), &cx.conditional_query(), &filter);
     let list = list_view.of_page(
         cx,
         page.map(move |row| topic_row(row, marks, &cx.screens.console.recorder.history)),
@@ -100,7 +102,19 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         links::task("create-topic", &[(Param::Namespace, cx.text(Param::Namespace))]),
         LinkStyle::Button,
     );
-    let head = head("Topics", vec![text("", TextStyle::Spacer), create]);
+    let place = (Param::Namespace, cx.text(Param::Namespace));
+    let others = [
+        link("Clients", links::to(Page::Clients, &[place]), LinkStyle::Button),
+        link(
+            "Ask by policy",
+            links::to(Page::Settings, &[(Param::Tab, "ask"), place]),
+            LinkStyle::Button,
+        ),
+    ];
+    let head = head(
+        "Topics",
+        [text("", TextStyle::Spacer)].into_iter().chain(others).chain([create]).collect(),
+    );
     let blocks = [Some(head), shortfall(cx, &filter.area), Some(list)];
     Ok(screen(Refresh::Live, blocks.into_iter().flatten().collect()))
 }
@@ -155,8 +169,17 @@ fn topic_row(row: TopicRow, marks: Marks, history: &History) -> Row {
 pub async fn namespaces(cx: &ScreenContext<'_>) -> Screen {
     cx.screens.console.await_topic_names().await;
     let create = link("New namespace…", links::task("create-namespace", &[]), LinkStyle::Button);
-    let (head, area) =
-        (head("Namespaces", vec![text("", TextStyle::Spacer), create]), cx.guard.area());
+    let (head, area) = (
+        head(
+            "Namespaces",
+            vec![
+                text("", TextStyle::Spacer),
+                link("Settings as code", links::page(Page::Settings), LinkStyle::Button),
+                create,
+            ],
+        ),
+        cx.guard.area(),
+    );
     let blocks = [Some(head), shortfall(cx, &area), Some(namespaces_of(cx, &area))];
     screen(Refresh::Live, blocks.into_iter().flatten().collect())
 }
@@ -172,8 +195,9 @@ pub fn namespaces_of(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Block {
         .into_iter()
         .flatten();
     let columns = columns(first, OF_NAMESPACES).into_iter().chain(last).collect();
-    let page = lists::namespaces(&cx.surveyor().survey(), area, &cx.list_query());
+    let page = lists::namespaces(&cx.surveyor().survey(), area, &cx.conditional_query());
     ListView::new("Namespaces", columns, "There is no namespace to show.")
+        .selecting(Some(List::Namespaces))
         .hiding("System namespaces")
         .of_page(
             cx,

@@ -4,12 +4,13 @@ use crate::columns::keyed;
 use crate::context::ScreenContext;
 use crate::list_view::ListView;
 use crate::parts::{self, entries, group, link, notice, row_action, rows, table_card, text};
+use crate::settings;
 use crate::topic::{asleep, owner};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::{Error, routes};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_protocol::page::Param;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
     Block, Cell, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
 };
@@ -67,6 +68,21 @@ pub async fn namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             "Release its bundles. Clients reconnect, perhaps to other brokers.",
             links::plan("unload", &[place]),
         ),
+        (
+            "Export…",
+            "Its settings and topics as a YAML file.",
+            settings::link_to("export", name.as_str()),
+        ),
+        (
+            "Compare or copy…",
+            "With another namespace, or to a new one like it.",
+            settings::link_to("compare", name.as_str()),
+        ),
+        (
+            "Storage",
+            "What its topics hold, and what can be cleaned up.",
+            links::to(Page::Storage, &[place]),
+        ),
         ("Delete…", "Remove the namespace for good.", links::task("delete-namespace", &[place])),
     ];
     Ok(parts::screen(
@@ -120,7 +136,15 @@ pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .into_iter()
         .filter(|(offered, ..)| *offered)
         .map(|(_, label, words, task)| (label, words, links::task(task, &[place])));
-    let mut blocks = vec![offers(tasks.collect())];
+    let as_code = [
+        ("Export…", "Its settings as a YAML file.", settings::link_to("export", &name)),
+        (
+            "Compare or copy…",
+            "With another topic, or to a new one like it.",
+            settings::link_to("compare", &name),
+        ),
+    ];
+    let mut blocks = vec![offers(as_code.into_iter().chain(tasks).collect())];
     if stored {
         let may_wake =
             cx.view.flag(Param::Wake) && cx.denial(Some(topic.namespace().tenant())).is_none();

@@ -18,6 +18,7 @@ use pulsarscope_protocol::screen::{
     Block, Cell, Column, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone, links,
 };
 use pulsarscope_service::ranking::ListQuery;
+use pulsarscope_service::selection::List;
 use pulsarscope_service::subscriptions::{FIGURES, ranked};
 use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter};
 use std::collections::BTreeMap;
@@ -174,10 +175,13 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .chain(marks.column())
         .collect();
     let list_view = ListView::new("Subscriptions", columns, "No report shows a subscription.");
-    let page = ranked(cx.surveyor(), &area, &cx.list_query(), |survey, own| {
+    let page = ranked(cx.surveyor(), &area, &cx.conditional_query(), |survey, own| {
         row(cx, survey, own, &known, None, marks)
     });
-    let list = list_view.tools(within.into_iter().collect(), Vec::new()).of_page(cx, page);
+    let list = list_view
+        .selecting(Some(List::Subscriptions))
+        .tools(within.into_iter().collect(), Vec::new())
+        .of_page(cx, page);
     let metric = Metric::parse(cx.text(Param::Sort)).unwrap_or(Metric::Messages);
     let shortfall = Some(metric)
         .filter(|_| !cx.text(Param::Sort).is_empty())
@@ -240,11 +244,13 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let page = ranked(
         cx.surveyor(),
         &SurveyFilter::Topic(topic.clone()),
-        &cx.list_query(),
+        &cx.conditional_query(),
         |survey, own| row(cx, survey, own, &known, Some(replication(own)), marks),
     );
-    let list =
-        list_view.tools(Vec::new(), load.into_iter().chain(tools).collect()).of_page(cx, page);
+    let list = list_view
+        .selecting(Some(List::Subscriptions))
+        .tools(Vec::new(), load.into_iter().chain(tools).collect())
+        .of_page(cx, page);
     let unanswered = inspection
         .failure
         .iter()

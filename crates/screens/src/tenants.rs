@@ -91,7 +91,16 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     });
     let blocks = vec![
         trail(vec![("tenants".to_owned(), links::page(Page::Tenants))]),
-        head(name, [text("", TextStyle::Spacer)].into_iter().chain(tasks).collect()),
+        head(
+            name,
+            [
+                text("", TextStyle::Spacer),
+                link("Export…", crate::settings::link_to("export", name), LinkStyle::Button),
+            ]
+            .into_iter()
+            .chain(tasks)
+            .collect(),
+        ),
         card("In Pulsar", vec![about]),
         lists::namespaces_of(cx, &SurveyFilter::Tenants(vec![name.to_owned()])),
     ];

@@ -11,7 +11,7 @@ use pulsarscope_protocol::screen::{
 
 type Stop = (&'static str, &'static str, &'static [(Param<'static>, &'static str)]);
 
-const STOPS: [Stop; 16] = [
+const STOPS: [Stop; 19] = [
     (
         "A backlog alert names no topic",
         "The Overview lists the worst subscriptions, each with its cause and the smallest fix.",
@@ -124,6 +124,26 @@ const STOPS: [Stop; 16] = [
         "A broker left in the night, and a subscription stalled. Open that entry, zoom to it, and see the map before and after.",
         &[(Param::Page, Page::Timeline.key())],
     ),
+    (
+        "Make one namespace like another",
+        "shop/launch lacks the retention and grants of shop/orders. Pick them, see which topics that changes, and copy them.",
+        &[
+            (Param::Page, Page::Settings.key()),
+            (Param::Tab, "compare"),
+            (Param::Field("from"), "shop/orders"),
+            (Param::Field("to"), "shop/launch"),
+        ],
+    ),
+    (
+        "The disks are filling",
+        "A subscription that nobody reads holds most of one topic. See what clearing it would free, or find it under Clean-up.",
+        &[(Param::Page, Page::Storage.key()), (Param::Namespace, "shop/carts")],
+    ),
+    (
+        "“Who is 192.0.2.157?”",
+        "Type an address into the search box. Here are its producers and consumers, with their roles and versions.",
+        &[(Param::Page, Page::Clients.key()), (Param::Filter, "192.0.2.157")],
+    ),
 ];
 
 pub fn screen(cx: &ScreenContext<'_>) -> Screen {
@@ -142,7 +162,7 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         .into_iter()
         .chain(reset);
     let stops = table_card(
-        "Sixteen troubles to find and fix",
+        "Nineteen troubles to find and fix",
         Vec::new(),
         group(Layout::Findings, (1..).zip(STOPS).map(stop).collect()),
         None,

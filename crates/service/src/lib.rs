@@ -5,6 +5,9 @@
 
 mod answers;
 pub mod audit;
+pub mod by_policy;
+pub mod clients;
+pub mod conditions;
 pub mod doctor;
 pub mod guard;
 pub mod history;
@@ -15,11 +18,14 @@ mod map;
 mod missing;
 mod picture;
 pub mod ranking;
+pub mod roles;
 mod schedule;
 pub mod search;
+pub mod selection;
 mod shared_calls;
 pub mod snapshot;
 mod status;
+pub mod storage;
 pub mod subscriptions;
 pub mod upgrade;
 

@@ -185,11 +185,15 @@ fn rank_topics(
             Some(metric.of(&namespace.coverage(parts).complete(namespace.load(parts), metric)?))
         }
     };
+    let passes = |parts: &[TopicRecord]| {
+        let load = || namespace.coverage(parts).complete(namespace.load(parts), Metric::Clients);
+        query.conditions.is_empty() || query.conditions.admit(load())
+    };
     if filter.bundle.is_some() {
         for (index, part) in (first..)
             .zip(table.records())
             .filter(|(_, part)| filter.has(name, part) && query.admits(part.partition))
-            .filter(|(_, part)| search.finds(part, ""))
+            .filter(|(_, part)| search.finds(part, "") && passes(std::slice::from_ref(part)))
         {
             match is_hidden(part.internal) {
                 true => ranking.hidden += 1,
@@ -200,7 +204,9 @@ fn rank_topics(
     }
     let (briefs, reports) =
         (table.briefs(), survey.brokers.iter().map(BrokerRecord::report).collect::<Vec<_>>());
-    let found = table.headed().filter(move |(head, parts)| search.finds_next(*head, parts));
+    let found = table
+        .headed()
+        .filter(move |(head, parts)| search.finds_next(*head, parts) && passes(parts));
     match metric {
         Some(metric) if all_served || Coverage::is_kept(metric) => {
             offer_each(found, is_hidden, first, ranking, |head, parts| {
@@ -272,6 +278,9 @@ pub fn namespaces(
                 .or(record.topics_problem.as_ref())
                 .map(ToString::to_string),
         };
+        if !query.conditions.admit(row.coverage.complete(row.load, Metric::Clients)) {
+            continue;
+        }
         let figure = |row: &NamespaceRow| match metric {
             None => row.owned.map(|count| count as f64),
             Some(Metric::Topics) => row.topics.map(|count| count as f64),

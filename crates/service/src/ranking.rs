@@ -1,5 +1,6 @@
 //! One page of a long list, found without sorting or holding the rest.
 
+use crate::conditions::Conditions;
 use pulsarscope_core::internal::scalable::split_segment;
 use pulsarscope_core::internal::split_partition;
 use pulsarscope_protocol::page::{Param, View};
@@ -14,6 +15,7 @@ const CHUNK: usize = 2000;
 pub struct ListQuery {
     /// In lower case. All must occur in the name.
     pub words: Vec<String>,
+    pub conditions: Conditions,
     /// The partition that a word names. The word itself is then its topic's name.
     pub partition: Option<u32>,
     /// The key of a figure; empty for the order of names.
@@ -25,6 +27,19 @@ pub struct ListQuery {
 }
 
 impl ListQuery {
+    /// For a list whose rows have figures that conditions can test.
+    pub fn with_conditions(query: &View) -> Self {
+        let typed = query.text(Param::Filter).to_lowercase();
+        let (conditions, names) = Conditions::split(&typed);
+        match conditions.is_empty() {
+            true => Self::of(query),
+            false => Self {
+                conditions,
+                ..Self::of(&query.clone().with(Param::Filter, &names.join(" ")))
+            },
+        }
+    }
+
     pub fn of(query: &View) -> Self {
         let number = |name| query.get(name).and_then(|text| text.parse::<usize>().ok());
         // A pasted full name, or a partition's or a segment's, finds its topic.
@@ -41,6 +56,7 @@ impl ListQuery {
                 .split_whitespace()
                 .map(bare)
                 .collect(),
+            conditions: Conditions::default(),
             partition: query.get(Param::Filter).and_then(|typed| {
                 typed.split_whitespace().find_map(|word| split_partition(word).1)
             }),

@@ -73,7 +73,7 @@ fn ordered<'a>(
             area,
             |names| search.may_find(names),
             |own| {
-                if search.finds(own.record, own.name) {
+                if search.finds(own.record, own.name) && query.conditions.admit_subscription(&own) {
                     ranking.offer(|_| figure?(&own), (index, own.record, own.name));
                 }
             },

@@ -1,4 +1,4 @@
-//! Where a partition's entries lie. They are numbered from 0, and none is ever trimmed.
+//! Where a partition's entries lie. They are numbered from 0, and all can always be read.
 
 use crate::cluster::Cluster;
 use crate::flow::Flow;
@@ -6,10 +6,13 @@ use crate::namespace::Part;
 use crate::replicators::{self, Replicator};
 use crate::topic::Subscription;
 use pulsarscope_core::internal::http::encode;
+use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::stats::Position;
 use serde_json::{Map, Value, json};
+use std::time::{Duration, UNIX_EPOCH};
 
 const ENTRIES_PER_LEDGER: i64 = 50_000;
+const LEFT_MS: u64 = 40 * 86_400_000;
 
 fn first_ledger(part: &Part<'_>) -> i64 {
     i64::from(1 + part.hash % 9973) * 1000
@@ -89,13 +92,61 @@ pub fn internal_stats(cluster: &Cluster, part: &Part<'_>, with_metadata: bool) -
     })
 }
 
-/// As `internal-info` lists them: each with when it was closed, and the last with now.
-pub fn stored(cluster: &Cluster, part: &Part<'_>) -> Vec<Value> {
-    let flow = Flow::new(cluster, part);
+/// The entries of the ledgers that the metadata no longer lists. They can still be read.
+pub fn trimmed(cluster: &Cluster, part: &Part<'_>, flow: &Flow<'_>, backlog: u64) -> u64 {
+    let policies = cluster.namespace(part.name.namespace()).map(|own| &own.policies);
+    let is_retained = policies.is_ok_and(|own| !field(own, "retention_policies").is_null());
+    // The demo's idle topics have not been loaded since, so nothing has trimmed them.
+    if is_retained || !part.topic.has_clients() {
+        return 0;
+    }
+    let per_ledger = ENTRIES_PER_LEDGER as u64;
+    flow.written().saturating_sub(backlog).saturating_sub(1) / per_ledger * per_ledger
+}
+
+/// `internal-info`. Its last ledger has no figures, and the time of the request.
+pub fn stored(cluster: &Cluster, part: &Part<'_>) -> Value {
+    let (flow, topic) = (Flow::new(cluster, part), &part.topic);
+    let replicators = replicators::of(cluster, part, &flow);
+    let backlogs = topic
+        .subscriptions
+        .iter()
+        .map(|own| flow.backlog(own))
+        .chain(replicators.iter().map(|own| own.backlog));
+    let first =
+        position(part, trimmed(cluster, part, &flow, backlogs.max().unwrap_or(0)) as i64).ledger;
     let last = position(part, flow.written() as i64 - 1).ledger;
     let ledger = |id: i64| {
         let end = (id + 1 - first_ledger(part)) * ENTRIES_PER_LEDGER;
-        json!({"ledgerId": id, "timestamp": if id < last { flow.published(end as u64) } else { cluster.now }})
+        let size = ENTRIES_PER_LEDGER * topic.message_size as i64;
+        match id < last {
+            true => {
+                json!({"ledgerId": id, "entries": ENTRIES_PER_LEDGER, "size": size, "timestamp": flow.published(end as u64), "isOffloaded": topic.offloaded == Some(true)})
+            }
+            false => json!({"ledgerId": id, "timestamp": cluster.now}),
+        }
     };
-    (first_ledger(part)..=last).map(ledger).collect()
+    // What began with entries and has no client was left long ago.
+    let date = |is_used: bool| {
+        let at = if is_used || topic.history == 0 {
+            cluster.now
+        } else {
+            cluster.started.saturating_sub(LEFT_MS)
+        };
+        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(at)).to_string()
+    };
+    let subscriptions = topic.subscriptions.iter().filter(|own| own.durable);
+    let subscriptions =
+        subscriptions.map(|own| (encode(&own.name), own.consumers > 0 || !own.moved.is_empty()));
+    let cursors = subscriptions
+        .chain(replicators.iter().map(|own| (format!("pulsar.repl.{}", own.cluster), true)));
+    let reloaded = topic.reloaded.get(&flow.index());
+    json!({
+        // Each loading writes the list of ledgers anew.
+        "version": reloaded.map_or(0, |at| at + 1),
+        "modificationDate": date(topic.has_clients() || reloaded.is_some() || !topic.sent.is_empty()),
+        "ledgers": (first..=last).map(ledger).collect::<Vec<_>>(),
+        "cursors": cursors.map(|(name, is_used)| (name, json!({"modificationDate": date(is_used)}))).collect::<Map<_, _>>(),
+        "properties": (topic.partitions == 0).then_some(&topic.properties),
+    })
 }

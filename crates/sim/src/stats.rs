@@ -3,8 +3,8 @@
 use crate::cluster::Cluster;
 use crate::flow::{self, Flow, REDELIVERIES};
 use crate::namespace::Part;
-use crate::replicators;
 use crate::topic::{Subscription, Trouble, mix, variety};
+use crate::{ledgers, replicators};
 use serde_json::{Map, Value, json};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -33,7 +33,11 @@ fn client(part: &Part<'_>, index: u32, reconnected: Option<u64>, fields: Value) 
     let client = json!({
         "address": format!("/192.0.2.{}:{}", 1 + mix(part.hash ^ index) % 250, 32_768 + (chance >> 8) % 28_000),
         "connectedSince": format!("2026-01-05T{:02}:{:02}:{:02}.{:03}Z", clock / 3_600_000, clock / 60_000 % 60, clock / 1000 % 60, clock % 1000),
-        "clientVersion": "Pulsar-Java-v4.0.8",
+        "clientVersion": match mix(part.hash ^ index) % 250 {
+            0..8 => "Pulsar-Java-v2.10.4",
+            8..60 => "Pulsar-Python-v3.6.1",
+            _ => "Pulsar-Java-v4.0.8",
+        },
         "metadata": {},
     });
     joined(client, fields)
@@ -78,7 +82,7 @@ fn subscription(
         let ranges =
             (own.kind == "Key_Shared").then_some([[index * width, (index + 1) * width - 1]]);
         let more = detailed
-            .then(|| json!({"drainingHashesCount": draining(index), "keyHashRangeArrays": ranges}));
+            .then(|| json!({"appId": own.name, "drainingHashesCount": draining(index), "keyHashRangeArrays": ranges}));
         let more = more.unwrap_or_default();
         let reconnected = own.reconnected.get(&flow.index()).map(|at| at - cluster.started);
         client(part, index + 100, reconnected, joined(fields, more))
@@ -140,9 +144,9 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
     let backlog = backlogs.max().unwrap_or(0);
     let backlog_size = backlog * size as u64;
     let kept = if part.name.is_persistent() {
-        topic.mean_rate(part.name.part_number()) * size * 1200.0
+        flow.written() - ledgers::trimmed(cluster, part, &flow, backlog)
     } else {
-        0.0
+        0
     };
     let stats = json!({
         "publishers": (0..producers).map(producer).collect::<Vec<_>>(),
@@ -152,7 +156,7 @@ pub fn topic(cluster: &Cluster, part: &Part<'_>, detailed: bool) -> Value {
         "averageMsgSize": size,
         "msgRateIn": rate, "msgRateOut": out, "msgThroughputIn": rate * size, "msgThroughputOut": out * size,
         if detailed { "msgInCounter" } else { "msgInCount" }: flow.written(),
-        "storageSize": kept as u64 + backlog_size,
+        "storageSize": kept * size as u64,
         "backlogSize": backlog_size,
         "pendingAddEntriesCount": 0,
         "bytesInCount": flow.written() * size as u64,

@@ -5,6 +5,7 @@
 mod coverage;
 mod index;
 mod inventory;
+pub mod ledgers;
 pub mod one_policy;
 pub mod owner;
 mod owners;

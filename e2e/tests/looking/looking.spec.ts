@@ -18,6 +18,13 @@ async function state(pulsar, namespaces) {
   ].filter((line) => !line.endsWith("/__change_events"));
 }
 
+/** A file of settings that differs on every namespace and topic. JSON is YAML too. */
+function declaring(namespaces, topics) {
+  const policies = { "max-producers": 7 };
+  const within = (name) => topics.filter((topic) => topic.startsWith(`persistent://${name}/`)).map((topic) => [topic.split("/").at(-1), { subscriptions: ["new"] }]);
+  return JSON.stringify({ version: 1, namespaces: Object.fromEntries(namespaces.map((name) => [name, { policies, topics: Object.fromEntries(within(name)) }])) });
+}
+
 test("every page and every reading command leaves awkward topics as they were", async ({ page, context, request, launch, pulsar, file }) => {
   const clients = new Clients(pulsar);
   try {
@@ -47,7 +54,7 @@ test("every page and every reading command leaves awkward topics as they were", 
     const unowned = [namespaces[1], await pulsar.bundleOf(awkward.unloadedByOthers)];
     await pulsar.send("PUT", `namespaces/${unowned.join("/")}/unload`);
     await expectUnloaded(awkward.unloadedByOthers);
-    const runs = lookingRuns({ namespaces, topics, scalable, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id, schema: file("schema.json", '{"type": "STRING"}') }, test.info().outputPath("snapshot.json.gz"));
+    const runs = lookingRuns({ namespaces, topics, scalable, subscription: SUBSCRIPTION, unowned, broker: pulsar.described.brokers[0].id, schema: file("schema.json", '{"type": "STRING"}'), settings: file("settings.yaml", declaring(namespaces, topics)) }, test.info().outputPath("snapshot.json.gz"));
     expect(allCommands().sort(), "each command has its line in lookingRuns").toEqual(Object.keys(runs).sort());
     for (const [command, all] of Object.entries(runs).filter(([, all]) => all.length > 0)) {
       for (const words of all) {
@@ -65,7 +72,10 @@ test("every page and every reading command leaves awkward topics as they were", 
     await open(idle[0], gateway, { page: "overview" });
     await open(idle[1], gateway, { page: "topic", topic: awkward.chunked, tab: "messages" });
     const seeds = topics.map((topic) => `?${new URLSearchParams({ page: "topic", topic })}`);
-    const isOurs = (view) => ["tenant", "namespace", "topic", "pin", "bundle"].every((name) => view.get(name)?.includes(pulsar.tenant) ?? true);
+    // Scans of the whole cluster would go through the other tests' tenants.
+    const isScan = (view) => ["clients", "storage"].includes(view.get("page")) || view.get("tab") === "ask";
+    const isOurs = (view) => ["tenant", "namespace", "topic", "pin", "bundle", "f.from"].every((name) => view.get(name)?.includes(pulsar.tenant) ?? true) && (!isScan(view) || `${view}`.includes(pulsar.tenant));
+    seeds.push(`?${new URLSearchParams({ page: "bulk", "f.list": "topics", chosen: "all", tenant: pulsar.tenant, "f.action": "delete" })}`);
     const consents = new Set();
     const follows = (view) => {
       if (isOurs(view) && view.has("wake")) consents.add(`?${view}`);

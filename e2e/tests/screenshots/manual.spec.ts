@@ -9,6 +9,7 @@ const shots = [
   ["replication", "dark", { page: "replication", remote: "eu-west" }, ".evidence"],
   ["subscription", "dark", { page: "subscription", topic: "shop/orders/paid", subscription: "analytics" }, ".chart path"],
   ["timeline", "light", { page: "timeline" }, ".events"],
+  ["storage", "light", { page: "storage" }, ".share"],
   ["change", "light", { page: "change", policy: "message-ttl", namespace: "shop/carts", "f.value": "1h" }, "tbody tr"],
   ["failover", "light", { page: "failover", namespace: "shop/orders" }, ".notice"],
   ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".tree"],

@@ -76,7 +76,7 @@ test("a long list holds few rows, scrolls to its end, and exports all of them", 
   await frame.press("End");
   await expect(page.getByRole("cell", { name: all.at(-1), exact: true })).toBeInViewport();
   await expect(table.locator("tbody tr")).toHaveCount(50);
-  await page.getByRole("link", { name: "Storage" }).click();
+  await table.getByRole("link", { name: "Storage" }).click();
   await expect(table.locator("tbody tr").first()).toBeInViewport();
 });
 

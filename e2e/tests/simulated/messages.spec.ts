@@ -16,7 +16,7 @@ test("a read of messages is given up when its tab is left, and a failed one wait
   await open(page, await launch("demo", "--no-open"), { ...topic, tab: "messages" });
   await expect.poll(() => asked).toBe(1);
   const givenUp = page.waitForEvent("requestfailed", { predicate: (request) => MESSAGES.test(request.url()), timeout: 20_000 });
-  await page.getByRole("link", { name: "Storage" }).click();
+  await page.locator("main").getByRole("link", { name: "Storage" }).click();
   await givenUp;
 
   await page.getByRole("link", { name: "Messages", exact: true }).click();

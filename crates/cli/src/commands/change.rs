@@ -57,7 +57,14 @@ pub async fn report_of(
     cx: &Context<'_>,
     request: &Request,
 ) -> anyhow::Result<Option<Report>> {
-    let plan = plan(cx, request).await?;
+    report_of_plan(global, cx, plan(cx, request).await?).await
+}
+
+pub async fn report_of_plan(
+    global: &Global,
+    cx: &Context<'_>,
+    plan: Plan,
+) -> anyhow::Result<Option<Report>> {
     if global.dry_run {
         let skipped =
             |subject| StepReport { subject, state: StepState::Ended(StepResult::Skipped) };
@@ -77,6 +84,7 @@ pub async fn report_of(
     let report = run(cx, &plan).await?;
     match global.output {
         Format::Json => output::json(&as_json(&plan, &report.words(), &report.steps))?,
+        Format::Table if report.steps.is_empty() => {}
         Format::Table => output::print(&table(&report.steps))?,
     }
     Ok(Some(report))

@@ -16,6 +16,7 @@ use pulsarscope_core::policy::{
     BrokerConfig, Explanation, NamespacePolicies, PolicyError, Settings,
 };
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::settings::settings_of;
 use serde_json::{Value, json};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -54,6 +55,9 @@ struct Common {
     /// The output of `pulsar-admin namespaces policies`, to use as the namespace level
     #[arg(long, value_name = "FILE")]
     namespace_policies: Option<PathBuf>,
+    /// Answer from these files of settings, with no cluster: a YAML file or a folder; repeatable
+    #[arg(long, short, value_name = "PATH", conflicts_with = "namespace_policies")]
+    file: Vec<PathBuf>,
     /// Print Markdown, for a ticket
     #[arg(long, conflicts_with = "output")]
     markdown: bool,
@@ -96,9 +100,9 @@ async fn explain(
         .as_deref()
         .map(|path| read_file(path, NamespacePolicies::parse))
         .transpose()?;
-    let offline = global.admin_url.is_none()
-        && global.config.is_none()
-        && (broker.is_some() || namespace.is_some());
+    let has_no_cluster = global.admin_url.is_none() && global.config.is_none();
+    let offline =
+        !common.file.is_empty() || (has_no_cluster && (broker.is_some() || namespace.is_some()));
     let client = if offline { None } else { Some(global.client()?) };
     let selection = Selection { policy: common.policy, broker_fallback: broker };
     let mut readout = match (&client, &blank.subject) {
@@ -108,7 +112,7 @@ async fn explain(
         (Some(client), Subject::Namespace(namespace)) => {
             read_namespace(client, namespace, &selection).await?
         }
-        (None, _) => from_files(global, blank, selection.broker_fallback),
+        (None, _) => from_files(global, blank, selection.broker_fallback, &common.file)?,
     };
     if let Some(policies) = namespace {
         readout.settings.namespace = Ok(policies);
@@ -142,16 +146,32 @@ async fn explain(
     Ok(())
 }
 
-fn from_files(global: &Global, blank: Settings, broker: Option<BrokerConfig>) -> Readout {
+fn from_files(
+    global: &Global,
+    blank: Settings,
+    broker: Option<BrokerConfig>,
+    files: &[PathBuf],
+) -> anyhow::Result<Readout> {
     let mut readout = Readout::of(blank.subject.clone());
     let settings = global.cluster.iter().fold(blank, |settings, name| settings.with_cluster(name));
     readout.settings = broker.into_iter().fold(settings, Settings::with_broker);
-    if readout.settings.subject.topic().is_some() {
+    let mut is_declared = false;
+    if !files.is_empty() {
+        let declared = super::settings::read(files)?;
+        let topics = declared.namespaces.values().flat_map(|own| &own.topics);
+        is_declared = topics
+            .flat_map(|all| all.keys())
+            .any(|own| Some(own) == readout.settings.subject.topic());
+        readout.settings = settings_of(&declared, readout.settings)?;
+        let lacking = "The files hold no broker level. For its defaults, add --broker-conf.";
+        readout.notes.extend(readout.settings.broker.is_err().then(|| lacking.to_owned()));
+    }
+    if readout.settings.subject.topic().is_some() && !is_declared {
         readout.notes.push(
             "No cluster was asked, so the topic is taken to set no policy of its own.".to_owned(),
         );
     }
-    readout
+    Ok(readout)
 }
 
 fn read_file<T>(

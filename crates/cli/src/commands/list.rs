@@ -107,6 +107,13 @@ fn gathered<T>(page: Rows<'_, T>, row: impl FnMut(T) -> Vec<Field>) -> Listed {
 }
 
 impl Options {
+    /// For a list whose filter takes conditions.
+    fn conditional(&self, metrics: &[Metric], others: &[&str]) -> anyhow::Result<ListQuery> {
+        let view = View::default().with(Param::Filter, self.filter.as_deref().unwrap_or_default());
+        let ListQuery { words, conditions, .. } = ListQuery::with_conditions(&view);
+        Ok(ListQuery { words, conditions, ..self.query(metrics, others)? })
+    }
+
     fn query(&self, metrics: &[Metric], others: &[&str]) -> anyhow::Result<ListQuery> {
         let keys = metrics.iter().map(|metric| metric.key()).chain(others.iter().copied());
         let keys: Vec<String> = ["name"].into_iter().chain(keys).map(str::to_owned).collect();
@@ -191,7 +198,8 @@ fn lacking(surveyor: &Surveyor, area: &SurveyFilter, needs_figures: bool) -> Vec
 }
 
 fn is_by_figure(query: &ListQuery) -> bool {
-    Metric::parse(&query.sort).is_some_and(|metric| metric != Metric::Topics)
+    !query.conditions.is_empty()
+        || Metric::parse(&query.sort).is_some_and(|metric| metric != Metric::Topics)
 }
 
 fn topic_rows(surveyor: &Surveyor, query: &ListQuery, filter: &TopicFilter) -> Listed {
@@ -236,7 +244,7 @@ pub async fn topics(
     global: &Global,
     InNamespace { namespace, options }: InNamespace,
 ) -> anyhow::Result<()> {
-    let query = options.query(&OF_TOPICS, &[lists::BY_PARTITIONS])?;
+    let query = options.conditional(&OF_TOPICS, &[lists::BY_PARTITIONS])?;
     let query = ListQuery {
         with_system: query.with_system || namespace.as_ref().is_some_and(NamespaceName::is_system),
         ..query
@@ -263,7 +271,7 @@ pub async fn subscriptions(
 ) -> anyhow::Result<()> {
     // One report shows no trend.
     let sortable = || subscriptions::FIGURES.into_iter().filter(|(key, ..)| *key != "growth");
-    let query = options.query(&[], &sortable().map(|(key, ..)| key).collect::<Vec<_>>())?;
+    let query = options.conditional(&[], &sortable().map(|(key, ..)| key).collect::<Vec<_>>())?;
     let area = namespace.map_or(SurveyFilter::Cluster, SurveyFilter::Namespace);
     let surveyor = survey(global, &area).await?;
     let rows = subscriptions::ranked(&surveyor, &area, &query, |_, own| {
@@ -283,7 +291,7 @@ pub async fn namespaces(
     global: &Global,
     InTenant { only, options }: InTenant,
 ) -> anyhow::Result<()> {
-    let query = options.query(&OF_GROUPS, &[Metric::Topics.key(), lists::BY_BUNDLES])?;
+    let query = options.conditional(&OF_GROUPS, &[Metric::Topics.key(), lists::BY_BUNDLES])?;
     if let Some(tenant) = &only {
         Api(&global.client()?).namespaces(tenant).await?;
     }

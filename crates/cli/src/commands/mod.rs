@@ -1,8 +1,12 @@
 //! One module for each command.
 
+pub mod bulk;
 pub mod bundle_range;
 pub mod bundles;
+pub mod by_policy;
 mod change;
+pub mod cleanup;
+pub mod clients;
 pub mod doctor;
 pub mod explain;
 pub mod failover;
@@ -15,8 +19,10 @@ pub mod replication;
 pub mod restart;
 mod scan;
 pub mod serve;
+pub mod settings;
 pub mod simulate;
 pub mod snapshot;
+pub mod storage;
 pub mod tasks;
 pub mod timeline;
 pub mod token;

@@ -39,6 +39,8 @@ pub enum Command {
         #[command(flatten)]
         place: Place,
     },
+    /// List the topics that end up with a value, or that override their namespace
+    Find(super::by_policy::Options),
 }
 
 #[derive(Args)]
@@ -95,7 +97,7 @@ impl Place {
 }
 
 /// A value without a name is for the first field.
-fn typed(slot: &Slot, values: &[String]) -> anyhow::Result<Wanted> {
+pub fn typed(slot: &Slot, values: &[String]) -> anyhow::Result<Vec<(String, String)>> {
     let fields = edit::fields(slot.policy, slot.level);
     let first = fields.first().map_or("", |field| field.key);
     let pair = |value: &String| {
@@ -115,13 +117,16 @@ fn typed(slot: &Slot, values: &[String]) -> anyhow::Result<Wanted> {
         };
         return Err(usage(format!("{problem}. `{}` takes {}", slot.policy.key, fields.join("; "))));
     }
-    Ok(Wanted::Typed(pairs))
+    Ok(pairs)
 }
 
 pub async fn run(global: &Global, command: Command) -> anyhow::Result<()> {
     let draft = match command {
         Command::Set { place, json: Some(json), .. } => place.draft(|_| Ok(Wanted::parse(&json)?)),
-        Command::Set { place, values, .. } => place.draft(|slot| typed(slot, &values)),
+        Command::Set { place, values, .. } => {
+            place.draft(|slot| typed(slot, &values).map(Wanted::Typed))
+        }
+        Command::Find(options) => return super::by_policy::run(global, options).await,
         Command::Unset { place } => place.draft(|_| Ok(Wanted::Json(Value::Null))),
     };
     carry_out(global, draft?).await

@@ -9,4 +9,5 @@ mod manual;
 mod messages;
 mod on_call;
 mod released;
+mod settings;
 mod tasks;

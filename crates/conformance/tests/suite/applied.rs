@@ -41,7 +41,7 @@ fn random_rate(random: &mut Rng) -> i64 {
 }
 
 /// `None` where every value would need a plug-in, another cluster or another topic.
-fn random_value(random: &mut Rng, policy: &Policy, level: Level) -> Option<Value> {
+pub fn random_value(random: &mut Rng, policy: &Policy, level: Level) -> Option<Value> {
     let some = random.i64(1000..100_000);
     Some(match policy.shape {
         _ if matches!(policy.merge, Merge::Subscription(_)) => return None,

@@ -118,7 +118,7 @@ pub struct Cluster {
     created: RefCell<Vec<NamespaceName>>,
 }
 
-fn connect(broker: &str, transport: &Arc<dyn Transport>) -> Client {
+pub fn connect(broker: &str, transport: &Arc<dyn Transport>) -> Client {
     Client::over(Connection::new(&format!("http://{broker}"), transport.clone()).unwrap())
 }
 

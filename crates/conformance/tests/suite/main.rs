@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 mod applied;
+mod as_code;
 mod bundles;
 mod changes;
 mod cluster;
@@ -22,6 +23,7 @@ mod remedies;
 mod replication;
 mod requests;
 mod scalable;
+mod storage;
 mod unloading;
 
 use cluster::{Cluster, Description};
@@ -74,6 +76,8 @@ fn main() {
         diagnosis::CASES,
         unloading::CASES,
         everyday::CASES,
+        as_code::CASES,
+        storage::CASES,
         messages::CASES,
         operations::CASES,
         releases::CASES,

@@ -12,6 +12,7 @@ mod planning;
 mod policies;
 mod policy_properties;
 mod scalable;
+mod storage;
 mod text;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -10,11 +10,11 @@ mod save;
 mod state;
 mod together;
 pub mod views;
-mod warming;
+pub(crate) mod warming;
 
 pub use draft::{PolicyChange, Wanted};
 pub use impact::impact;
-pub(crate) use planning::plan;
 pub use planning::{PolicyWork, planned};
+pub(crate) use planning::{WOULD_ASSIGN, plan};
 pub use preview::preview;
 pub(crate) use save::run;

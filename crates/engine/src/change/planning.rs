@@ -8,6 +8,9 @@ use crate::{Context, Plan, PlanError, Work};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_survey::{Scope, Surveyor};
 
+/// How the refusal of a plan ends that may not read a topic's value.
+pub(crate) const WOULD_ASSIGN: &str = "would give its bundle an owner";
+
 pub struct PolicyWork {
     pub change: PolicyChange,
     /// What the level held when the plan was made.
@@ -44,9 +47,7 @@ pub async fn plan(
         .into());
     }
     if preview.asleep {
-        return Err(refusal(format!(
-            "reading the value of {place} would give its bundle an owner"
-        )));
+        return Err(refusal(format!("reading the value of {place} {WOULD_ASSIGN}")));
     }
     if shown.is_some_and(|shown| shown != preview.shown) {
         return Err(refusal(super::save::conflict(place, &preview.stored)));

@@ -3,7 +3,7 @@
 use super::state::PolicyState;
 use super::together::{self, Checked};
 use super::views::{Ending, Receipt};
-use super::warming::warm_caches;
+use super::warming::{warm_caches, warming};
 use super::{PolicyWork, Wanted};
 use crate::readings::Readings;
 use crate::replication::{self as marking, Sweeping};
@@ -40,7 +40,8 @@ impl runner::Step for Write<'_> {
 
     fn send<'a>(&'a mut self, runner: &'a Runner<'a>) -> BoxFuture<'a, Result<(), Error>> {
         boxed(async move {
-            warm_caches(runner.cx.reader(), self.state, self.value).await;
+            let reads = warming(&self.state.draft.slot, &self.state.settings, self.value);
+            warm_caches(runner.cx.reader(), &self.state.target, &reads).await;
             for call in self.state.writes(self.value) {
                 write(runner.cx.client, self.state, call).await?;
             }

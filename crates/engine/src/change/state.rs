@@ -4,14 +4,12 @@ use super::{PolicyChange, Wanted};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::explain::{Readout, Selection, read_namespace, read_topic};
-use pulsarscope_client::policy_calls::{
-    TopicScope, remove_from_namespace, set_on_namespace, value_in,
-};
+use pulsarscope_client::policy_calls;
 use pulsarscope_client::{Client, Error, ErrorKind, Target, Wake, routes};
 use pulsarscope_core::internal::policy::edit::{self, Problem};
 use pulsarscope_core::internal::policy::replication::{self, Enforcer};
 use pulsarscope_core::internal::policy::{
-    Place, Policy, Reading, Shape, Subject, applied, field, over_lower_levels,
+    Policy, Reading, Shape, Subject, applied, field, over_lower_levels,
 };
 use pulsarscope_core::internal::secrets;
 use pulsarscope_core::policy::{Level, NamespacePolicies, Settings};
@@ -98,49 +96,20 @@ impl<'a> PolicyState<'a> {
         reading.value().cloned().unwrap_or_default()
     }
 
-    fn scope(&self) -> Option<TopicScope<'a>> {
-        let (SurveyFilter::Topic(topic), slot) = (&self.draft.area, &self.draft.slot) else {
-            return None;
-        };
-        Some(TopicScope { topic, level: slot.level, subscription: slot.subscription.as_deref() })
-    }
-
     pub fn is_property(&self) -> bool {
         self.draft.slot.is_property(&self.settings)
     }
 
     pub async fn read_stored(&self) -> Result<Value, Error> {
-        let (slot, topic) = (&self.draft.slot, self.settings.subject.topic());
-        let of_topic = self.scope().and_then(|scope| scope.read(slot.policy));
-        let value = match (of_topic, self.draft.area.namespace()) {
-            (Some(call), _) if !self.is_property() => {
-                value_in(slot.policy, &self.client.value(&self.target, &call).await?)
-            }
-            (_, Some(namespace)) if slot.policy.is_kept_in(Place::Local) => {
-                Api(self.client).local_policy(namespace, slot.policy).await?
-            }
-            (_, Some(namespace)) => {
-                let policies = NamespacePolicies::unmasked(
-                    Api(self.client).namespace_policies(namespace).await?,
-                );
-                match replication::property_reading(&policies, topic) {
-                    _ if !self.is_property() => {
-                        policies.stored(slot.policy, self.settings.cluster.as_deref())
-                    }
-                    Reading::Set(value) => value,
-                    _ => field(policies.field("properties"), &replication::property(topic)).clone(),
-                }
-            }
-            (_, None) => {
-                let all =
-                    self.client.value(&Target::Service, &Call::new(routes::DYNAMIC_VALUES)).await?;
-                let own = slot.dynamic_settings().filter_map(|setting| {
-                    Some((setting.key.to_owned(), all.get(setting.key)?.clone()))
-                });
-                own.collect::<Map<_, _>>().into()
-            }
-        };
-        Ok(Reading::of(value).value().cloned().unwrap_or_default())
+        let slot = &self.draft.slot;
+        if self.draft.area.namespace().is_some() {
+            return policy_calls::read(self.client, &self.target, slot, &self.settings).await;
+        }
+        let all = self.client.value(&Target::Service, &Call::new(routes::DYNAMIC_VALUES)).await?;
+        let own = slot
+            .dynamic_settings()
+            .filter_map(|setting| Some((setting.key.to_owned(), all.get(setting.key)?.clone())));
+        Ok(Reading::of(own.collect::<Map<_, _>>().into()).value().cloned().unwrap_or_default())
     }
 
     /// What the form begins with: the level's value, or else the one that it would hide.
@@ -198,7 +167,7 @@ impl<'a> PolicyState<'a> {
 
     pub fn writes(&self, value: &Value) -> Vec<Call> {
         let slot = &self.draft.slot;
-        let Some(namespace) = self.draft.area.namespace() else {
+        if self.draft.area.namespace().is_none() {
             let changed = slot
                 .dynamic_settings()
                 .filter(|setting| field(value, setting.key) != field(&self.stored, setting.key));
@@ -207,22 +176,8 @@ impl<'a> PolicyState<'a> {
                 None => Call::new(routes::DELETE_DYNAMIC).argument(key),
             };
             return changed.map(|setting| write(setting.key)).collect();
-        };
-        let key = replication::property(self.settings.subject.topic());
-        let call = match (self.is_property(), self.scope(), value.is_null()) {
-            (true, _, true) => {
-                Some(Call::on_namespace(routes::REMOVE_PROPERTY, namespace).argument(key))
-            }
-            (true, _, false) => Some(
-                Call::on_namespace(routes::MERGE_PROPERTIES, namespace)
-                    .json(&json!({key: value.to_string()})),
-            ),
-            (_, Some(scope), true) => scope.remove(slot.policy),
-            (_, Some(scope), false) => scope.set(slot.policy, value),
-            (_, None, true) => remove_from_namespace(namespace, slot.policy),
-            (_, None, false) => set_on_namespace(namespace, slot.policy, value),
-        };
-        call.into_iter().collect()
+        }
+        policy_calls::write(slot, &self.settings, value).into_iter().collect()
     }
 
     /// All that the draft would replace, as the user may see it.

@@ -72,6 +72,23 @@ impl Subscription {
     }
 }
 
+/// Sent to the topic's own name, it reaches every declared partition. Where topics are not created
+/// on demand, the missing ones must be there first.
+pub(crate) fn creating(
+    own: &Subscription,
+    start: Position,
+    replicated: bool,
+    declared: Option<usize>,
+    has_gaps: bool,
+) -> CallStep {
+    let repair = has_gaps.then(|| Call::on_topic(routes::CREATE_MISSED, &own.topic));
+    let create = own
+        .call(routes::CREATE_SUBSCRIPTION, &own.topic)
+        .flag("replicated", replicated)
+        .json(&id(start));
+    CallStep::new(own, create, is_on_every_partition(own, declared)).after(repair)
+}
+
 pub(crate) async fn create(
     cx: &Context<'_>,
     own: &Subscription,
@@ -86,15 +103,8 @@ pub(crate) async fn create(
         Position::EARLIEST => "all that is kept".to_owned(),
         _ => format!("the entry {start} and all that follow"),
     };
-    // Sent to the topic's own name, it reaches every declared partition. Where topics are not
-    // created on demand, the missing ones must be there first.
-    let repair = gaps.map(|_| Call::on_topic(routes::CREATE_MISSED, &own.topic));
-    let create = own
-        .call(routes::CREATE_SUBSCRIPTION, &own.topic)
-        .flag("replicated", replicated)
-        .json(&id(start));
     let declared = found.partitions.as_ref().map(|partitions| partitions.count.declared);
-    let step = CallStep::new(own, create, is_on_every_partition(own, declared)).after(repair);
+    let step = creating(own, start, replicated, declared, gaps.is_some());
     let repairing = gaps.map(|gaps| {
         format!(
             "{}, so this first creates {} again. Otherwise it would miss what is published there.",
@@ -141,6 +151,23 @@ fn is_on_every_partition(own: &Subscription, declared: Option<usize>) -> Replies
     check.unless("it exists already, and stays where it is")
 }
 
+pub(crate) fn deleting(own: &Subscription, force: bool) -> CallStep {
+    let name = own.name.clone();
+    let check = Replies::new([Call::on_topic(routes::SUBSCRIPTIONS, &own.topic)], move |[all]| {
+        let why = if force {
+            "it is there; a consumer may have created it again"
+        } else {
+            "it is still there"
+        };
+        expect(!strings(all).contains(&name), why)
+    });
+    CallStep::new(
+        own,
+        own.call(routes::DELETE_SUBSCRIPTION, &own.topic).flag("force", force),
+        check,
+    )
+}
+
 pub(crate) async fn delete(cx: &Context<'_>, own: &Subscription, force: bool) -> Planned {
     let parts = own.parts(cx).await?;
     let (holders, backlog) = own.holders(cx, &parts).await?;
@@ -152,22 +179,7 @@ pub(crate) async fn delete(cx: &Context<'_>, own: &Subscription, force: bool) ->
             true => "Consumers are connected. When they reconnect, they may create it again.",
             false => "Consumers are connected, so Pulsar will refuse.",
         });
-    let step = |part: &TopicName| {
-        let name = own.name.clone();
-        let check = Replies::new([Call::on_topic(routes::SUBSCRIPTIONS, part)], move |[all]| {
-            let why = if force {
-                "it is there; a consumer may have created it again"
-            } else {
-                "it is still there"
-            };
-            expect(!strings(all).contains(&name), why)
-        });
-        CallStep::new(
-            own.on(part),
-            own.call(routes::DELETE_SUBSCRIPTION, part).flag("force", force),
-            check,
-        )
-    };
+    let step = |part: &TopicName| deleting(&own.on(part), force);
     let loss = format!(
         "Its position is lost, and so are the messages that only it still holds, unless retention keeps them. {backlog}"
     );

@@ -12,7 +12,7 @@ use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::list;
 use serde_json::{Value, json};
 
-pub const ACTIONS: [&str; 6] = ["produce", "consume", "functions", "sources", "sinks", "packages"];
+pub use pulsarscope_files::settings::ACTIONS;
 
 fn policies_of(place: &Place) -> Call {
     Call::on_namespace(routes::NAMESPACE_POLICIES, place.namespace())
@@ -43,6 +43,22 @@ fn is_granted(place: &Place, role: &str, actions: &[String]) -> Replies<1> {
     })
 }
 
+/// Without actions, it revokes.
+pub(crate) fn granting(place: &Place, role: &str, actions: &[String]) -> CallStep {
+    let (call, already) = match actions {
+        [] => (
+            place.call(routes::REVOKE_ON_NAMESPACE, routes::REVOKE_ON_TOPIC),
+            "it has no grant here",
+        ),
+        _ => (
+            place.call(routes::GRANT_ON_NAMESPACE, routes::GRANT_ON_TOPIC).json(&json!(actions)),
+            "it has that grant already",
+        ),
+    };
+    CallStep::new(place, call.argument(role), is_granted(place, role, actions).unless(already))
+        .in_lane(place.namespace())
+}
+
 pub async fn grant(cx: &Context<'_>, place: &Place, role: &str, actions: &[String]) -> Planned {
     valid("role", names::segment(role))?;
     if actions.is_empty() || actions.iter().any(|action| !ACTIONS.contains(&action.as_str())) {
@@ -50,8 +66,6 @@ pub async fn grant(cx: &Context<'_>, place: &Place, role: &str, actions: &[Strin
     }
     let mut dropped = granted_now(cx, place, role).await?;
     dropped.retain(|action| !actions.contains(action));
-    let call = place.call(routes::GRANT_ON_NAMESPACE, routes::GRANT_ON_TOPIC);
-    let check = is_granted(place, role, actions).unless("it has that grant already");
     let mut plan = Plan::new(
         "Grant",
         format!("Grant {role} permissions on {place}"),
@@ -64,7 +78,7 @@ pub async fn grant(cx: &Context<'_>, place: &Place, role: &str, actions: &[Strin
         plan = plan.warning(Some(loses)).disrupting();
     }
     Ok(plan
-        .steps([CallStep::new(place, call.argument(role).json(&json!(actions)), check)])
+        .steps([granting(place, role, actions)])
         .by_hand([command::at(place, "grant-permission")
             .option("role", role)
             .list("actions", actions)])
@@ -80,12 +94,10 @@ pub async fn revoke(cx: &Context<'_>, place: &Place, role: &str) -> Planned {
             list(actions)
         ),
     };
-    let call = place.call(routes::REVOKE_ON_NAMESPACE, routes::REVOKE_ON_TOPIC).argument(role);
-    let check = is_granted(place, role, &[]).unless("it has no grant here");
     let title = format!("Revoke the permissions of {role} on {place}");
     Ok(Plan::new("Revoke", title, summary, format!("The grant for {role} is revoked."))
         .disrupting()
-        .steps([CallStep::new(place, call, check)])
+        .steps([granting(place, role, &[])])
         .by_hand([command::at(place, "revoke-permission").option("role", role)])
         .noting(misspelt(role)))
 }

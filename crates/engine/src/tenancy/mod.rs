@@ -3,7 +3,9 @@
 mod grants;
 mod properties;
 
+pub(crate) use grants::granting;
 pub use grants::{ACTIONS, grant, revoke};
+pub(crate) use properties::labelling;
 pub use properties::{properties, remove_property, set_property};
 
 use crate::calls::{CallStep, Replies, expect};
@@ -19,7 +21,7 @@ use pulsarscope_survey::SurveyFilter;
 use serde_json::{Value, json};
 use std::ops::RangeInclusive;
 
-pub const BUNDLES: RangeInclusive<u32> = 1..=4096;
+pub const BUNDLES: RangeInclusive<u32> = 1..=pulsarscope_files::settings::MAX_BUNDLES;
 
 fn read_tenant(name: &str) -> Call {
     Call::new(routes::TENANT).argument(name)
@@ -29,7 +31,7 @@ fn is_gone(read: Call) -> Replies<1> {
     Replies::new([read], |[reply]| expect(reply.is_null(), "it is still there"))
 }
 
-fn tenant_plan(name: &str, tenant: &Value, is_new: bool) -> Planned {
+pub(crate) fn tenant_plan(name: &str, tenant: &Value, is_new: bool) -> Planned {
     let [roles, clusters] =
         ["adminRoles", "allowedClusters"].map(|key| strings(field(tenant, key)));
     if clusters.is_empty() {

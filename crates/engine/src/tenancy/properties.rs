@@ -56,6 +56,21 @@ fn has(place: &Place, key: &str, value: Value) -> Replies<1> {
     })
 }
 
+/// Without a value, it removes the property.
+pub(crate) fn labelling(place: &Place, key: &str, value: Option<&str>) -> CallStep {
+    let removal = || place.call(routes::REMOVE_PROPERTY, routes::REMOVE_TOPIC_PROPERTY);
+    let call = match (value, place) {
+        (Some(value), _) => place
+            .call(routes::MERGE_PROPERTIES, routes::MERGE_TOPIC_PROPERTIES)
+            .json(&json!({key: value})),
+        (None, Place::Namespace(_)) => removal().argument(key),
+        (None, Place::Topic(_)) => removal().parameter("key", key),
+    };
+    let already =
+        if value.is_some() { "it has that value already" } else { "it has no such property" };
+    CallStep::new(place, call, has(place, key, value.into()).unless(already))
+}
+
 fn if_ours(key: &str) -> Option<&'static str> {
     key.starts_with("pulsarscope.").then_some("pulsarscope keeps a subscription replication policy in this property. Change it on the policy page.")
 }
@@ -64,19 +79,13 @@ pub async fn set_property(cx: &Context<'_>, place: &Place, key: &str, value: &st
     valid("key", names::segment(key))?;
     valid("value", names::as_typed(value))?;
     properties(cx, place).await?;
-    let call = place.call(routes::MERGE_PROPERTIES, routes::MERGE_TOPIC_PROPERTIES);
-    let check = has(place, key, value.into()).unless("it has that value already");
     let plan = Plan::new(
         "Save",
         format!("Set the property {key} of {place}"),
         format!("{key} of {place} becomes “{value}”."),
         format!("The property {key} is set."),
     );
-    let plan = plan.warning(if_ours(key)).steps([CallStep::new(
-        place,
-        call.json(&json!({key: value})),
-        check,
-    )]);
+    let plan = plan.warning(if_ours(key)).steps([labelling(place, key, Some(value))]);
     if [key, value].iter().any(|text| text.contains([',', '='])) {
         let why = "pulsar-admin splits at each comma and equals sign, so it cannot set this one.";
         return Ok(plan.noting(Some(why)));
@@ -92,21 +101,17 @@ pub async fn remove_property(cx: &Context<'_>, place: &Place, key: &str) -> Plan
     valid("key", names::segment(key))?;
     let stored = properties(cx, place).await?;
     let value = field(&stored, key).as_str().map(|value| format!(" Its value is “{value}”."));
-    let call = place.call(routes::REMOVE_PROPERTY, routes::REMOVE_TOPIC_PROPERTY);
-    let (call, word) = match place {
-        Place::Namespace(_) => (call.argument(key), "remove-property"),
-        Place::Topic(_) => (call.parameter("key", key), "remove-properties"),
-    };
+    let word =
+        if matches!(place, Place::Topic(_)) { "remove-properties" } else { "remove-property" };
     let plan = Plan::new(
         "Remove the property",
         format!("Remove the property {key} of {place}"),
         format!("{place} loses the property {key}.{}", value.unwrap_or_default()),
         format!("The property {key} is removed."),
     );
-    let check = has(place, key, Value::Null).unless("it has no such property");
     Ok(plan
         .warning(if_ours(key))
-        .steps([CallStep::new(place, call, check)])
+        .steps([labelling(place, key, None)])
         .by_hand([command::at(place, word).option("key", key)])
         .noting(misspelt(key)))
 }

@@ -17,11 +17,14 @@ use pulsarscope_client::{Error, ErrorKind, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::policy::{field, number};
+use pulsarscope_core::internal::split_partition;
 use pulsarscope_core::internal::units::{count, plural, size};
 use pulsarscope_survey::{Partition, SurveyFilter};
 use serde_json::{Value, json};
 
-pub const MAX_PARTITIONS: u32 = 100_000;
+pub use pulsarscope_files::settings::MAX_PARTITIONS;
+
+pub(crate) const REKEYING: &str = "Partitions cannot be taken away. Keys move to other partitions, so their order across the change is lost.";
 
 pub(crate) fn stored_only(topic: &TopicName) -> Result<(), Error> {
     match topic.is_persistent() {
@@ -65,8 +68,9 @@ fn listings(topic: &TopicName) -> [Call; 2] {
 
 /// How many names in a list are the topic's own or its partitions'.
 fn listed(list: &Value, topic: &TopicName) -> usize {
-    let names = strings(list).into_iter().filter_map(|name| name.parse::<TopicName>().ok());
-    names.filter(|name| name.base() == *topic).count()
+    let whole = topic.to_string();
+    let names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.filter(|name| *name == whole || split_partition(name).0 == whole).count()
 }
 
 fn has_partitions(topic: &TopicName, wanted: u32) -> Replies<1> {
@@ -111,6 +115,11 @@ pub(crate) fn create(topic: &TopicName, partitions: u32) -> Planned {
     Ok(plan.steps([step]))
 }
 
+pub(crate) fn growing(topic: &TopicName, total: u32) -> CallStep {
+    let add = Call::on_topic(routes::ADD_PARTITIONS, topic).json(&json!(total));
+    CallStep::new(topic, add, has_partitions(topic, total))
+}
+
 pub(crate) async fn add_partitions(cx: &Context<'_>, topic: &TopicName, total: u32) -> Planned {
     whole(topic)?;
     let (title, now) =
@@ -125,17 +134,15 @@ pub(crate) async fn add_partitions(cx: &Context<'_>, topic: &TopicName, total: u
         ));
     }
     valid("partitions", names::within(Some(total), &(now + 1..=MAX_PARTITIONS)))?;
-    let add = Call::on_topic(routes::ADD_PARTITIONS, topic).json(&json!(total));
     let summary = format!("{topic} grows from {now} to {total} partitions.");
-    let loss = "Partitions cannot be taken away. Keys move to other partitions, so their order across the change is lost.";
     Ok(Plan::new(
         "Add the partitions",
         title,
         summary,
         format!("{} has {total} partitions.", topic.local_name()),
     )
-    .losing(loss.to_owned(), topic.local_name())
-    .steps([CallStep::new(topic, add, has_partitions(topic, total))]))
+    .losing(REKEYING.to_owned(), topic.local_name())
+    .steps([growing(topic, total)]))
 }
 
 pub(crate) async fn create_missed_partitions(cx: &Context<'_>, topic: &TopicName) -> Planned {
@@ -189,6 +196,21 @@ pub(crate) async fn load(cx: &Context<'_>, topic: &TopicName) -> Planned {
         .by_hand([on_topic(stats, topic)]))
 }
 
+/// `topic` can be one partition.
+pub(crate) fn deleting(topic: &TopicName, partitioned: bool, force: bool) -> CallStep {
+    let name = topic.clone();
+    let check = Replies::new(listings(topic), move |lists| {
+        let why = if force {
+            "it is there; a client may have created it again"
+        } else {
+            "it is still there"
+        };
+        expect(lists.iter().all(|list| listed(list, &name) == 0), why)
+    });
+    let route = if partitioned { routes::DELETE_PARTITIONED } else { routes::DELETE_TOPIC };
+    CallStep::new(topic, Call::on_topic(route, topic).flag("force", force), check)
+}
+
 pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName, force: bool) -> Planned {
     whole(topic)?;
     let surveyor = cx.survey(&SurveyFilter::Topic(topic.clone())).await?;
@@ -212,19 +234,7 @@ pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName, force: bool) -> 
         true => "Clients are connected. Where Pulsar creates topics on demand, they bring it back, empty.",
         false => "Clients are connected, so Pulsar will refuse.",
     });
-    let (route, word) = match partitioned {
-        true => (routes::DELETE_PARTITIONED, "delete-partitioned-topic"),
-        false => (routes::DELETE_TOPIC, "delete"),
-    };
-    let name = topic.clone();
-    let check = Replies::new(listings(topic), move |lists| {
-        let why = if force {
-            "it is there; a client may have created it again"
-        } else {
-            "it is still there"
-        };
-        expect(lists.iter().all(|list| listed(list, &name) == 0), why)
-    });
+    let word = if partitioned { "delete-partitioned-topic" } else { "delete" };
     let done = format!("The topic {} is deleted.", topic.local_name());
     Ok(Plan::new(
         "Delete the topic",
@@ -237,7 +247,7 @@ pub(crate) async fn delete(cx: &Context<'_>, topic: &TopicName, force: bool) -> 
         format!("Its messages, subscriptions, schemas and policies are lost. {held}"),
         topic.local_name(),
     )
-    .steps([CallStep::new(topic, Call::on_topic(route, topic).flag("force", force), check)])
+    .steps([deleting(topic, partitioned, force)])
     .by_hand([on_topic(word, topic).flag("force", force)]))
 }
 

@@ -2,4 +2,5 @@
 
 mod client_conf;
 mod config;
+mod settings;
 mod snapshot;

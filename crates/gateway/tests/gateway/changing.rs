@@ -91,6 +91,15 @@ fn requests() -> Vec<Value> {
         json!({"abort-transaction": {"transaction": "(0,4711)"}}),
         json!({"check-health": {}}),
         json!({"restart-brokers": {"done": [BROKER, BROKER.replace('2', "3")], "pace_ms": 0}}),
+        json!({"apply": {"wake": true, "settings": {"namespaces": {"public/fresh": {
+            "policies": {"message-ttl": {"value": "1h"}},
+            "topics": {"public/fresh/a": {"partitions": 2, "subscriptions": {"b": {}}}},
+        }}}}}),
+        json!({"bulk": {"action": "clear", "items": [{"subscription": idle}]}}),
+        json!({"bulk": {
+            "action": {"set-policy": {"policy": "max-consumers", "fields": {"value": "7"}}},
+            "items": [{"namespace": "shop/search"}, {"topic": paid}],
+        }}),
         json!({"many": [
             {"create-tenant": {"tenant": "one", "roles": []}},
             {"create-tenant": {"tenant": "other", "roles": []}},

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
 mod audit;
+mod bulk;
 mod changing;
 mod connecting;
 mod costs;
@@ -27,6 +28,7 @@ mod saving;
 mod scalable;
 mod searching;
 mod sending;
+mod settings;
 mod sign_in;
 mod snapshots;
 mod tasks;

@@ -31,7 +31,7 @@ const RAISE_THE_QUOTA: Fix = Fix::Calls(&[
 ]);
 
 /// For each stop, how its page tells of its trouble, and what the tour says to do.
-const STOPS: [(&str, Fix); 16] = [
+const STOPS: [(&str, Fix); 19] = [
     ("producers are held", RAISE_THE_QUOTA),
     (
         "is stalled",
@@ -85,6 +85,19 @@ const STOPS: [(&str, Fix); 16] = [
     ),
     ("each is drained", Fix::Restart),
     ("broker-3 left at 03:02", Fix::Answered),
+    (
+        "grants.checkout",
+        Fix::Calls(&[(Post, "v2/namespaces/shop/launch/permissions/checkout", r#"["produce"]"#)]),
+    ),
+    (
+        "The subscription newsletter-2024",
+        Fix::Calls(&[(
+            Delete,
+            "v2/persistent/shop/carts/abandoned/subscription/newsletter-2024",
+            "",
+        )]),
+    ),
+    ("192.0.2.157:", Fix::Answered),
 ];
 
 fn views(value: &Value) -> Vec<Query> {

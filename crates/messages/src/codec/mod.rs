@@ -10,30 +10,7 @@ use primitive::Primitive;
 use prost_reflect::MessageDescriptor;
 use std::borrow::Cow;
 
-/// Pulsar's schema types, each at its number in the protocol.
-pub const TYPES: [&str; 21] = [
-    "BYTES",
-    "STRING",
-    "JSON",
-    "PROTOBUF",
-    "AVRO",
-    "BOOLEAN",
-    "INT8",
-    "INT16",
-    "INT32",
-    "INT64",
-    "FLOAT",
-    "DOUBLE",
-    "DATE",
-    "TIME",
-    "TIMESTAMP",
-    "KEY_VALUE",
-    "INSTANT",
-    "LOCAL_DATE",
-    "LOCAL_TIME",
-    "LOCAL_DATE_TIME",
-    "PROTOBUF_NATIVE",
-];
+pub use pulsarscope_core::internal::schema::TYPES;
 
 #[derive(Clone, Debug)]
 pub enum Codec {

@@ -148,7 +148,9 @@ impl Tag {
                 match result {
                     StepResult::Verified(_) => "good",
                     StepResult::Unchanged(_) | StepResult::Skipped => "",
-                    StepResult::Unverified(_) | StepResult::Unknown(_) => "warning",
+                    StepResult::Unverified(_) | StepResult::Unknown(_) | StepResult::Omitted(_) => {
+                        "warning"
+                    }
                     StepResult::Failed(_) => "danger",
                 },
             ),

@@ -39,10 +39,14 @@ impl ScreenContext<'_> {
                 .iter()
                 .map(|loss| notice(Tone::Danger, "This cannot be undone.", &loss.words)),
         );
-        let denial = match plan.calls().first() {
+        let calls = plan.calls();
+        let denial = match calls.first() {
             Some(call) => self.guard.denial(call).await,
             None => None,
         };
+        let of_others =
+            || calls.iter().find_map(|call| self.guard.rights.check(call.demand()).err());
+        let denial = denial.or_else(of_others);
         let tenant = request.tenants().and_then(|tenants| tenants.first().copied());
         let of_messages = request.topic().filter(|_| request.concerns_messages());
         let denial = denial.or_else(|| self.guard.message_denial(Role::Operator, of_messages?));

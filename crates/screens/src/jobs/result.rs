@@ -158,7 +158,8 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
                 .or_else(|| onward::sent(report.details.sent.as_ref()?))
                 .or_else(|| onward::of(&job.request, report.verdict))
                 .map(|(label, href)| link(label, href, LinkStyle::Button));
-            vec![notice_with(tone, &report.headline, &report.detail, onward.into_iter().collect())]
+            let onward = onward.into_iter().chain(crate::bulk::onward(job, report));
+            vec![notice_with(tone, &report.headline, &report.detail, onward.collect())]
         }
     };
     let tally = report.details.tally.iter();

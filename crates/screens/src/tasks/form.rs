@@ -22,6 +22,7 @@ pub struct Form<'a> {
 pub struct Question<'f, 'a> {
     form: &'f mut Form<'a>,
     field: Field,
+    is_trimmed: bool,
 }
 
 pub fn items(list: &str, separator: char) -> Vec<String> {
@@ -43,7 +44,7 @@ impl<'a> Form<'a> {
             label: label.to_owned(),
             ..Field::default()
         };
-        Question { form: self, field }
+        Question { form: self, field, is_trimmed: true }
     }
 
     /// Why it cannot be sent.
@@ -138,6 +139,17 @@ impl Question<'_, '_> {
         self
     }
 
+    /// The browser offers these while it is typed into.
+    pub fn completing(mut self, texts: &[impl ToString]) -> Self {
+        self.field.completions = texts.iter().map(ToString::to_string).collect();
+        self
+    }
+
+    /// For a file, whose first line's indent and whose line numbers matter.
+    pub fn untrimmed(self) -> Self {
+        Self { is_trimmed: false, ..self }
+    }
+
     pub fn lines(self) -> Self {
         self.with(Input::Lines)
     }
@@ -166,7 +178,8 @@ impl Question<'_, '_> {
             .get(parameter)
             .filter(|_| self.field.private)
             .or(cx.view.get(Param::parse(parameter)));
-        let value = parse(typed.unwrap_or(&self.field.start).trim());
+        let typed = typed.unwrap_or(&self.field.start);
+        let value = parse(if self.is_trimmed { typed.trim() } else { typed.trim_end() });
         // A field that is still empty is not wrong yet.
         if let Err(Some(problem)) = &value {
             self.field.problem.push(text(sentence(problem), TextStyle::Plain));
@@ -189,6 +202,11 @@ impl Question<'_, '_> {
 
     /// The first word is the default.
     pub fn one(self, words: &[&'static str]) -> Option<&'static str> {
+        self.start(words.first().unwrap_or(&"")).one_or_none(words)
+    }
+
+    /// The same with no default.
+    pub fn one_or_none<'w>(self, words: &[&'w str]) -> Option<&'w str> {
         let chosen = |typed: &str| {
             words
                 .iter()
@@ -196,7 +214,7 @@ impl Question<'_, '_> {
                 .find(|word| *word == typed)
                 .ok_or_else(|| "choose one of these".to_owned())
         };
-        self.words(words).start(words.first().unwrap_or(&"")).with(Input::One).required(chosen)
+        self.words(words).with(Input::One).required(chosen)
     }
 
     pub fn many(self, words: &[impl ToString]) -> Option<Vec<String>> {

@@ -13,7 +13,7 @@ mod scalable;
 mod schemas;
 mod topics;
 
-pub use form::{Form, items, topic_in_sight};
+pub use form::{Form, in_sight, items, topic_in_sight};
 
 use crate::context::ScreenContext;
 use crate::parts::{self, card, group, head, link, notice, region, sentence, text, trail};
@@ -153,7 +153,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     Ok(parts::screen(Refresh::Never, blocks))
 }
 
-async fn consequences(cx: &ScreenContext<'_>, request: Request, plan: Plan) -> Vec<Block> {
+pub async fn consequences(cx: &ScreenContext<'_>, request: Request, plan: Plan) -> Vec<Block> {
     let mut blocks = match &request {
         Request::Skip { subscription, .. } if !plan.is_empty() => {
             excerpt::dropped(cx, subscription, &plan.dropped).await

@@ -11,8 +11,8 @@ use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::decode;
 use pulsarscope_core::internal::stats::{InternalStats, is_internal_cursor};
 use pulsarscope_core::internal::units::{count, size};
-use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{Cell, Refresh, Screen, Tag, Tone, links};
+use pulsarscope_protocol::page::{Page, Param};
+use pulsarscope_protocol::screen::{Cell, LinkStyle, Refresh, Screen, Tag, Tone, links};
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
@@ -71,8 +71,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     );
     let list = lists.into_iter().nth(chosen).filter(|_| !reports.is_empty());
     blocks.extend(list.map(|(_, label, columns, cells, empty)| {
+        let holders = links::to(Page::Storage, &[(Param::Topic, &topic.to_string())]);
         ListView::new(label, columns, empty)
-            .tools(vec![switcher], Vec::new())
+            .tools(
+                vec![switcher],
+                vec![parts::link("What holds its bytes?", holders, LinkStyle::Button)],
+            )
             .of_all(cx, rows(cells))
     }));
     Ok(parts::screen(Refresh::Live, blocks))

@@ -29,6 +29,8 @@ pub fn furnish(cluster: &mut Cluster) {
         let limit = json!(topic.producers);
         topic.record(false).get_or_insert_default().insert(("max-producers", None), limit);
     });
+    // Nobody has loaded it for weeks, and it still holds all that it had.
+    edit_topic(cluster, "data/exports/legacy-crm", |topic| topic.history = 260_000);
     // The searches alone take all that their resource group allows.
     let group = json!({"publishRateInMsgs": 5700, "publishRateInBytes": -1});
     cluster.resource_groups.insert("storefront".to_owned(), group);

@@ -7,7 +7,7 @@ use crate::reply::{Reply, bare, done, ok, refusal, require};
 use crate::topic::Topic;
 use crate::{ledgers, stats};
 use pulsarscope_core::internal::http::Method::{Delete, Get, Post, Put};
-use pulsarscope_core::internal::http::{Response, encode};
+use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde_json::{Map, Value, json};
 
@@ -118,16 +118,9 @@ pub fn route(exchange: &mut Exchange<'_>, name: &TopicName, segments: &[&str]) -
         }
         (Get, ["internal-info"]) => {
             exchange.cluster.open_policy_events(name.namespace());
-            let topic = existing(exchange, name)?;
-            // Each loading writes the list of ledgers anew.
-            let version =
-                topic.reloaded.get(&name.part_number().unwrap_or(0)).map_or(0, |at| at + 1);
-            let cursors = topic.subscriptions.iter().map(|each| (encode(&each.name), json!({})));
-            let cursors: Map<_, _> = cursors.collect();
-            let topic = std::borrow::Cow::Owned(topic);
+            let topic = std::borrow::Cow::Owned(existing(exchange, name)?);
             let part = Part { hash: hash_of(name), name: name.clone(), topic };
-            let ledgers = ledgers::stored(exchange.cluster, &part);
-            ok(json!({"version": version, "ledgers": ledgers, "cursors": cursors}))
+            ok(ledgers::stored(exchange.cluster, &part))
         }
         (Get, [which @ ("stats" | "internalStats")]) => {
             exchange.at_owner(name)?;
