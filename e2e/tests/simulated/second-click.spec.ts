@@ -105,10 +105,12 @@ test("every action of Ctrl-K opens without an error, and a drain offers each bro
   expect(actions.size).toBeGreaterThan(30);
   await openDemo({ page: "tenants" });
   const heading = page.getByRole("heading", { level: 1 });
+  // Some actions are tabs of one page.
+  const place = async () => [await heading.textContent(), await page.getByRole("navigation", { name: "Settings" }).locator("[aria-current]").allTextContents()];
   for (const name of [...actions, "Drain a broker"]) {
-    const before = await heading.textContent();
+    const before = await place();
     await find(page, "Find anything", name);
-    await expect(heading).not.toHaveText(before);
+    await expect.poll(place).not.toEqual(before);
     await expect(page.locator("main .card").first().or(page.getByRole("alert")).first()).toBeVisible();
     await expect(page.locator(".skeleton")).toHaveCount(0);
     expect(await page.getByRole("alert").allTextContents(), name).toEqual([]);
