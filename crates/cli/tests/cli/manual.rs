@@ -55,12 +55,14 @@ fn the_examples_of_scalable_topics_and_upgrades_work() {
 
 #[test]
 fn the_examples_of_bulk_changes_storage_and_clients_work() {
-    let brokers = Server::start(&["simulate", "--topics", "0"]);
-    let lines = [examples("docs/many-at-once.md"), examples("docs/storage.md")].concat();
-    assert!(lines.len() > 8);
-    for line in lines {
-        let ran = brokers.run_pasted(&line, &["--yes"]);
-        assert!(ran.status == 0 && !ran.out.is_empty(), "{line}: {}{}", ran.out, ran.err);
+    // Both change the same subscription.
+    for page in ["docs/many-at-once.md", "docs/storage.md"] {
+        let (brokers, lines) = (Server::start(&["simulate", "--topics", "0"]), examples(page));
+        assert!(lines.len() > 2);
+        for line in lines {
+            let ran = brokers.run_pasted(&line, &["--yes"]);
+            assert!(ran.status == 0 && !ran.out.is_empty(), "{line}: {}{}", ran.out, ran.err);
+        }
     }
 }
 

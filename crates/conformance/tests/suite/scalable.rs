@@ -120,8 +120,9 @@ async fn a_scalable_topics_subscription_is_diagnosed_and_managed(cluster: &Clust
         };
         eventually(code, found).await
     };
-    let abandoned = named("no-consumers").await;
-    assert_eq!((abandoned.topic.as_ref(), abandoned.backlog), (Some(&topic), 80));
+    // The brokers' last report can be from the middle of the sends.
+    let whole = async || Some(named("no-consumers").await).filter(|own| own.backlog == 80);
+    assert_eq!(eventually("a backlog of 80", whole).await.topic.as_ref(), Some(&topic));
     java.answer("hold-consumer", &topic, "billing");
     named("not-acknowledging").await;
     for unforced in [
