@@ -11,8 +11,9 @@ use pulsarscope_protocol::plan::Kind;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// Moved clients take a moment to reconnect, so a problem counts only if it outlasts these checks.
-const CHECKS: usize = 4;
+/// A problem counts only if it outlasts these checks. A Java client that could not connect waits up
+/// to a minute before it tries again.
+const CHECKS: usize = 8;
 const BETWEEN_CHECKS: Duration = Duration::from_secs(10);
 /// The other brokers learn of one that is back a moment after it is ready.
 const JOINING: Duration = Duration::from_secs(2);

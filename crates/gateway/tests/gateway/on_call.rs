@@ -13,14 +13,17 @@ use pulsarscope_sim::{Config, Dialect};
 use pulsarscope_survey::{SurveyFilter, Surveyor};
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
+use tokio::time::Instant;
 
 struct Operator {
     lab: Lab,
     restarted: Mutex<Vec<String>>,
-    /// A problem appears once so many brokers are restarted, and stays.
+    /// A problem appears once so many brokers are restarted, and stays for so long.
     trouble_from: usize,
+    trouble_lasts: Duration,
+    trouble_seen: OnceLock<Instant>,
 }
 
 impl Attendant for Operator {
@@ -32,14 +35,22 @@ impl Attendant for Operator {
 
     fn problems(&self) -> BoxFuture<'_, BTreeMap<String, String>> {
         let has_begun = self.restarted.lock().unwrap().len() >= self.trouble_from;
-        let all = ["an old problem"].into_iter().chain(has_begun.then_some("a full disk"));
+        let lasts = || self.trouble_seen.get_or_init(Instant::now).elapsed() <= self.trouble_lasts;
+        let new = (has_begun && lasts()).then_some("a full disk");
+        let all = ["an old problem"].into_iter().chain(new);
         Box::pin(async { all.map(|own| (own.to_owned(), own.to_owned())).collect() })
     }
 }
 
 impl Operator {
     fn new(brokers: usize, trouble_from: usize) -> Self {
-        Self { lab: Lab::new(Config::demo(brokers, 0)), restarted: Mutex::default(), trouble_from }
+        Self {
+            lab: Lab::new(Config::demo(brokers, 0)),
+            restarted: Mutex::default(),
+            trouble_from,
+            trouble_lasts: Duration::MAX,
+            trouble_seen: OnceLock::new(),
+        }
     }
 
     async fn carry_out(&self, request: &Request) -> Report {
@@ -63,6 +74,14 @@ async fn a_restart_halts_at_a_new_problem_and_resumes_with_the_rest() {
     let mut restarted = operator.restarted.lock().unwrap().clone();
     restarted.sort();
     assert_eq!(restarted, Config::demo(4, 0).brokers);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restart_outwaits_a_client_that_takes_a_minute_to_reconnect() {
+    let operator = Operator { trouble_lasts: Duration::from_secs(60), ..Operator::new(3, 1) };
+    let report = operator.carry_out(&ALL).await;
+    assert_eq!(report.verdict, Verdict::Done, "{}", report.words());
+    assert!(operator.trouble_seen.get().is_some());
 }
 
 #[tokio::test(start_paused = true)]
