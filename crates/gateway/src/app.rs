@@ -4,7 +4,9 @@ use crate::routing::Address;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
-const FIRST_QUESTION: &str = "<api/v1/picture>; rel=preload; as=fetch; crossorigin";
+/// The map's link, and what the app asks for there.
+const MAP: &str = "?page=ownership";
+const MAP_QUESTION: &str = "<api/v1/picture>; rel=preload; as=fetch; crossorigin";
 
 pub struct Asset {
     /// Relative to the app's root.
@@ -50,9 +52,9 @@ pub fn serve(assets: &[Asset], address: &Address, headers: &HeaderMap) -> Respon
         (header::VARY, "accept-encoding"),
         (header::CONTENT_TYPE, content_type(path)),
     ];
-    // The first page's data can be on its way while the app loads.
-    let is_first_page = path == "index.html" && address.query.len() <= 1;
-    let early = is_first_page.then_some([(header::LINK, FIRST_QUESTION)]);
+    // The map's data can be on its way while the app loads. A screen's question has the browser's zone.
+    let is_map = path == "index.html" && address.query == MAP;
+    let early = is_map.then_some([(header::LINK, MAP_QUESTION)]);
     if lists(header::IF_NONE_MATCH, asset.etag) {
         (StatusCode::NOT_MODIFIED, common, early, ()).into_response()
     } else if lists(header::ACCEPT_ENCODING, "br") {

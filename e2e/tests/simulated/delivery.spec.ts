@@ -18,6 +18,20 @@ test("the embedded app is within its size budget", async ({ page, openDemo }) =>
   expect(size).toBeLessThanOrEqual(BUDGET);
 });
 
+test("the map's data is asked for while the app loads, and only for the map", async ({ context, demo }) => {
+  const [page, asked] = [await context.newPage(), []];
+  page.on("request", (request) => request.url().includes("/api/v1/picture") && asked.push(request.url()));
+  await page.goto(demo.url);
+  await expect(page.getByRole("link", { name: "Open the map" })).toBeVisible();
+  expect(asked).toEqual([]);
+  await open(page, demo, { page: "ownership" });
+  await expect(page.locator(".strip").first()).toBeVisible();
+  const times = await page.evaluate(() => performance.getEntriesByType("resource").filter(({ name }) => name.includes("/api/v1/picture")).map(({ initiatorType, startTime }) => [initiatorType, startTime]));
+  const [[initiator, early], next] = times;
+  expect(initiator).not.toBe("fetch");
+  expect(next?.[1] ?? Infinity, "the app asks again only at its refresh").toBeGreaterThan(early + 1900);
+});
+
 test("the plan page is fetched when it is first opened, and says so if that fails", async ({ context, demo }) => {
   // The usual page may log no error.
   const [page, part, fetched] = [await context.newPage(), /split_plan\.wasm$/, []];
