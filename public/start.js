@@ -12,23 +12,32 @@ document.head.append(policy);
 // a terminal. What can be edited or is there to be copied stays as it is.
 const HIDDEN = /(?![\t\n\r])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\u2060\ufeff]/gu;
 const LABELS = ["title", "aria-label", "placeholder"];
+const LABELLED = LABELS.map((name) => `[${name}]`).join();
 
-function spellOut(node) {
-  if (!node?.nodeValue || node.parentNode?.nodeName === "TEXTAREA") return;
-  const shown = node.nodeValue.replace(HIDDEN, (hidden) => `\\u{${hidden.charCodeAt(0).toString(16)}}`);
-  if (shown !== node.nodeValue) node.nodeValue = shown;
+const hides = (text) => text?.search(HIDDEN) >= 0;
+const spelled = (text) => text.replace(HIDDEN, (hidden) => `\\u{${hidden.charCodeAt(0).toString(16)}}`);
+
+function spellOutText(node) {
+  if (node.nodeName === "TEXTAREA" || node.parentNode?.nodeName === "TEXTAREA" || !hides(node.textContent)) return;
+  if (node.nodeValue) node.nodeValue = spelled(node.nodeValue);
+  node.childNodes.forEach(spellOutText);
+}
+
+function spellOutLabel(element, name) {
+  const text = element.getAttribute?.(name);
+  if (hides(text)) element.setAttribute(name, spelled(text));
 }
 
 function spellOutAll(node) {
-  spellOut(node);
-  for (const name of LABELS) if (node.hasAttribute?.(name)) spellOut(node.getAttributeNode(name));
-  for (let child = node.firstChild; child; child = child.nextSibling) spellOutAll(child);
+  spellOutText(node);
+  for (const element of [node, ...(node.querySelectorAll?.(LABELLED) ?? [])]) for (const name of LABELS) spellOutLabel(element, name);
 }
 
 new MutationObserver((changes) => {
-  for (const { target, attributeName, addedNodes } of changes) {
-    spellOut(attributeName ? target.getAttributeNode(attributeName) : target);
-    addedNodes.forEach(spellOutAll);
+  for (const { type, target, attributeName, addedNodes } of changes) {
+    if (attributeName) spellOutLabel(target, attributeName);
+    else if (type === "childList") addedNodes.forEach(spellOutAll);
+    else spellOutText(target);
   }
 }).observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: LABELS });
 
