@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { required, run } from "../../support/binary.ts";
 import { Clients } from "../../support/clients.ts";
 import { expect, open, perform } from "../../support/fixtures.ts";
@@ -11,7 +12,8 @@ test("an apply that is killed is finished by the next; the namespace is copied, 
   const settings = file("staging.yaml", JSON.stringify({ version: 1, namespaces: { [staging]: { policies: { "message-ttl": "7d", retention: { time: "30d", size: "10GiB" } }, topics } } }));
   const apply = ["apply", "-f", settings, "--yes", ...pulsar.options()];
   const killed = spawn(required("PULSARSCOPE_BINARY"), apply);
-  killed.stderr.on("data", (text) => text.includes("[5/") && killed.kill("SIGKILL"));
+  // A line can arrive in pieces.
+  createInterface(killed.stderr).on("line", (line) => line.startsWith("[5/") && killed.kill("SIGKILL"));
   expect((await once(killed, "exit"))[1]).toBe("SIGKILL");
   expect(run("diff", "-f", settings, ...pulsar.options()).status).toBe(3);
   // What was under way ends by itself.
