@@ -58,9 +58,6 @@ fn main() -> Result<()> {
         .remove_producers_section(true)
         .generate(&bound)?;
 
-    let script = bound.join(format!("{APP}.js"));
-    fs::write(&script, compact(&script)?)?;
-
     // Trunk's lines only tell Trunk to copy what is gathered here.
     let page = fs::read_to_string(root.join("index.html"))?;
     let (mut lines, mut styles) = (Vec::new(), Vec::new());
@@ -165,6 +162,7 @@ fn gather(folder: &Path, prefix: &str, files: &mut Vec<(String, Vec<u8>)>) -> Re
         let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
         match entry.file_type()?.is_dir() {
             true => gather(&entry.path(), &format!("{path}/"), files)?,
+            false if path.ends_with(".js") => files.push((path, compact(&entry.path())?)),
             false => files.push((path, fs::read(entry.path())?)),
         }
     }
