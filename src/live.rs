@@ -35,7 +35,7 @@ pub enum Role {
 type Receiver = Rc<dyn Fn(&[u8]) -> (Option<Status>, Box<dyn FnOnce()>)>;
 
 /// Reading a longer answer and drawing it would not fit into one frame. A first answer does not wait.
-const LONG_ANSWER: usize = 64 << 10;
+const LONG_ANSWER: usize = 32 << 10;
 
 /// Asks the console service `question` now, when it changes, and at each refresh. An empty
 /// question clears the data.

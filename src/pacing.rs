@@ -6,8 +6,8 @@ use std::cell::Cell;
 use std::time::Duration;
 
 pub const FRAME: Duration = Duration::from_millis(17);
-/// In changes of one attribute, which is about 2 ms on a slow machine.
-const WORK_PER_FRAME: usize = 240;
+/// In changes of one attribute, which is under 2 ms on a slow machine.
+const WORK_PER_FRAME: usize = 180;
 
 thread_local! {
     /// When this frame's work began, and how much was done.
