@@ -196,6 +196,14 @@ impl<T> Ranking<T> {
         }
     }
 
+    /// Counts so many items without seeing them, if no figure up to `most` can reach the page.
+    #[inline]
+    pub fn pass_over(&mut self, items: usize, most: f64) -> bool {
+        let is_out_of_reach = self.by_figure && !self.reversed && 0.0 - most >= self.bar;
+        self.total += if is_out_of_reach { items } else { 0 };
+        is_out_of_reach
+    }
+
     /// The last of those before the page are kept too, in case the list ends there.
     fn keep_in_order(&mut self, item: T) {
         if self.kept.len() > self.limit.saturating_add(1000) {

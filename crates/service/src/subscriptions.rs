@@ -4,7 +4,9 @@ use crate::ranking::{ListQuery, Ranking, Rows};
 use crate::search::Search;
 use compact_str::CompactString;
 use pulsarscope_core::NamespaceName;
-use pulsarscope_survey::{SubscriptionSummary, Survey, SurveyFilter, Surveyor, TopicKey};
+use pulsarscope_survey::{
+    SortFigures, SubscriptionSummary, Survey, SurveyFilter, Surveyor, TopicKey,
+};
 use std::collections::BTreeMap;
 
 pub type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
@@ -65,19 +67,25 @@ fn ordered<'a>(
 ) -> (Vec<NamespaceName>, Rows<'a, Key>) {
     let figure = FIGURES.iter().find(|(key, _)| *key == query.sort).map(|(_, figure)| *figure);
     let mut ranking = Ranking::new(query, figure.is_some());
+    // The Overview asks this at each refresh.
+    let is_by_backlog_alone =
+        query.sort == "backlog" && query.words.is_empty() && query.conditions.is_empty();
     let covered = || survey.namespaces.iter().filter(|(name, _)| area.covers(name));
     for (index, (name, record)) in (0..).zip(covered()) {
         let search = Search::new(&query.words, name.as_str());
-        survey.each_subscription_of(
-            (name, record),
-            area,
-            |names| search.may_find(names),
-            |own| {
+        for topic in record.subscribed(area) {
+            let backlogs =
+                topic.brief.filter(|_| is_by_backlog_alone).and_then(SortFigures::backlogs);
+            if backlogs.is_some_and(|(count, most)| ranking.pass_over(count, most as f64)) {
+                continue;
+            }
+            let sieve = |names| search.may_find(topic.name.and(names));
+            survey.each_subscription_on(name, topic.parts, sieve, |own| {
                 if search.finds(own.record, own.name) && query.conditions.admit_subscription(&own) {
                     ranking.offer(|_| figure?(&own), (index, own.record, own.name));
                 }
-            },
-        );
+            });
+        }
     }
     let keys = ranking
         .finish()

@@ -1,6 +1,6 @@
 //! Small digests of the topic records. A pass over a million records waits for memory; one over these does not.
 
-use crate::TopicRecord;
+use crate::{Suspicion, TopicRecord};
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::Metric;
 
@@ -68,7 +68,11 @@ impl TopicIndexEntry {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SortFigures {
     /// The broker's slot and the number of its report; 0 for a record with no figures.
-    source: (u32, u32),
+    slot: u16,
+    report: u32,
+    /// `u8::MAX` for that many or more.
+    subscriptions: u8,
+    pub(super) has_suspect: bool,
     backlog: u64,
     storage_bytes: u64,
     throughput: f32,
@@ -80,9 +84,12 @@ pub struct SortFigures {
 impl SortFigures {
     pub(super) fn of(record: &TopicRecord) -> Self {
         let Some(figures) = &record.figures else { return Self::default() };
-        let load = &figures.topic.load;
+        let (load, subscriptions) = (&figures.topic.load, &figures.topic.subscriptions);
         Self {
-            source: (figures.slot as u32, figures.report),
+            slot: figures.slot as u16,
+            report: figures.report,
+            subscriptions: u8::try_from(subscriptions.len()).unwrap_or(u8::MAX),
+            has_suspect: subscriptions.iter().any(|own| Suspicion::of(own).is_some()),
             backlog: load.backlog,
             storage_bytes: load.storage_bytes,
             throughput: load.throughput() as f32,
@@ -94,13 +101,19 @@ impl SortFigures {
 
     #[inline]
     pub fn has_figures(&self) -> bool {
-        self.source.1 != 0
+        self.report != 0
+    }
+
+    /// How many subscriptions it has, and a backlog that none of them passes. `None` if they are too many.
+    #[inline]
+    pub fn backlogs(&self) -> Option<(usize, u64)> {
+        (self.subscriptions < u8::MAX).then_some((self.subscriptions.into(), self.backlog))
     }
 
     /// Whether it is from its broker's latest report. `reports` has their numbers, by slot.
     #[inline]
     pub fn is_current(&self, reports: &[u32]) -> bool {
-        self.has_figures() && reports.get(self.source.0 as usize) == Some(&self.source.1)
+        self.has_figures() && reports.get(usize::from(self.slot)) == Some(&self.report)
     }
 
     /// `None` unless it is current, or the last known of a metric that is kept.

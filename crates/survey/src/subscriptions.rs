@@ -1,6 +1,6 @@
 //! The survey's subscriptions, each with its partitions added up.
 
-use crate::{BigramFilter, NamespaceRecord, Survey, SurveyFilter, TopicRecord};
+use crate::{BigramFilter, NamespaceRecord, SortFigures, Survey, SurveyFilter, TopicRecord};
 use pulsarscope_client::figures::{Kind, SubscriptionFigures};
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::dead_letters::REPLAY_SUBSCRIPTION;
@@ -139,6 +139,37 @@ impl<'a> SubscriptionSummary<'a> {
     }
 }
 
+/// A topic, for a pass over subscriptions.
+pub struct Subscribed<'a> {
+    pub name: BigramFilter,
+    pub parts: &'a [TopicRecord],
+    /// Where it is at hand and tells of the whole topic, so that the record need not be read.
+    pub brief: Option<&'a SortFigures>,
+}
+
+impl NamespaceRecord {
+    /// The area's topics. Pulsar's own count only by name.
+    #[inline]
+    pub fn subscribed(
+        &self,
+        area: &SurveyFilter,
+    ) -> impl Iterator<Item = Subscribed<'_>> + use<'_> {
+        let named = match area {
+            SurveyFilter::Topic(topic) => {
+                let name = BigramFilter::of(topic.local_name());
+                Some(Subscribed { name, parts: self.topics.find(topic), brief: None })
+            }
+            _ => None,
+        };
+        let all = self.topics.headed().take(if named.is_some() { 0 } else { usize::MAX });
+        let all = all.filter(|(head, _)| !head.internal).map(|(head, parts)| {
+            let brief = self.topics.briefs().get(head.start as usize).filter(|_| parts.len() == 1);
+            Subscribed { name: head.pairs, parts, brief }
+        });
+        named.into_iter().chain(all)
+    }
+}
+
 impl Survey {
     /// An estimate of a subscription's backlog, in bytes and in messages.
     pub fn size_of(&self, own: &SubscriptionSummary<'_>) -> [Option<f64>; 2] {
@@ -153,47 +184,53 @@ impl Survey {
         each.reduce(|[a, b], [c, d]| [add(a, c), add(b, d)]).unwrap_or_default()
     }
 
-    /// Visits the subscriptions of loaded topics, in order of topic. Pulsar's own topics count only by name.
+    /// Visits the subscriptions of loaded topics, in order of topic.
     pub fn each_subscription<'a>(
         &'a self,
         area: &SurveyFilter,
-        mut visit: impl FnMut(SubscriptionSummary<'a>),
+        visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
-        for entry in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-            self.each_subscription_of(
-                entry,
-                area,
-                |_| true,
-                |own| {
-                    if own.is_current {
-                        visit(own);
-                    }
-                },
-            );
-        }
+        self.each_current(area, |_| true, visit);
     }
 
-    /// Those of one namespace, and also those that only an earlier report had. `sieve` is asked
-    /// about a topic's name together with its subscriptions'.
-    pub fn each_subscription_of<'a>(
+    /// The same for those that are suspect.
+    pub fn each_suspect<'a>(
         &'a self,
-        (namespace, record): (&'a NamespaceName, &'a NamespaceRecord),
         area: &SurveyFilter,
-        sieve: impl Fn(BigramFilter) -> bool,
+        mut visit: impl FnMut(SubscriptionSummary<'a>, Suspicion),
+    ) {
+        self.each_current(
+            area,
+            |brief| brief.has_suspect,
+            |own| {
+                if let Some(suspicion) = own.suspicion {
+                    visit(own, suspicion);
+                }
+            },
+        );
+    }
+
+    fn each_current<'a>(
+        &'a self,
+        area: &SurveyFilter,
+        is_wanted: impl Fn(&SortFigures) -> bool,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
-        let mut visit_topic = |name: BigramFilter, parts: &'a [TopicRecord]| {
-            self.each_subscription_on(namespace, parts, |own| sieve(name.and(own)), &mut visit)
+        let mut visit = |own: SubscriptionSummary<'a>| {
+            if own.is_current {
+                visit(own);
+            }
         };
-        if let SurveyFilter::Topic(topic) = area {
-            return visit_topic(BigramFilter::of(topic.local_name()), record.topics.find(topic));
-        }
-        for (head, parts) in record.topics.headed().filter(|(head, _)| !head.internal) {
-            visit_topic(head.pairs, parts);
+        for (name, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
+            let wanted = record.subscribed(area).filter(|topic| topic.brief.is_none_or(&is_wanted));
+            wanted.for_each(|topic| {
+                self.each_subscription_on(name, topic.parts, |_| true, &mut visit)
+            });
         }
     }
 
-    /// Those of one topic. `sieve` is asked about the names on each of its partitions.
+    /// Those of one topic, and also those that only an earlier report had. `sieve` is asked about the
+    /// names on each of its partitions.
     #[inline]
     pub fn each_subscription_on<'a>(
         &'a self,

@@ -1,4 +1,4 @@
-//! The list of topics takes short cuts, so it is held against a plain filter and sort.
+//! The lists take short cuts, so each is held against a plain filter and sort.
 
 use crate::lab::{Lab, serve, watch};
 use pulsarscope_client::call::Call;
@@ -7,7 +7,10 @@ use pulsarscope_core::internal::http::encode;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_protocol::views::{Answer, ListPage, TopicRow};
 use pulsarscope_service::guard::Guard;
+use pulsarscope_service::ranking::ListQuery;
+use pulsarscope_service::subscriptions::ranked;
 use pulsarscope_sim::{Config, Health};
+use pulsarscope_survey::{SurveyFilter, Surveyor};
 
 async fn rows(console: &Guard, query: &str) -> Vec<TopicRow> {
     let json = console.answer(&format!("topics?limit=1000&{query}")).await.unwrap();
@@ -75,6 +78,30 @@ async fn each_figure_sorts_as_it_is_shown_and_what_has_none_comes_last() {
             assert!(shown[0] > 0.0 && shown.last() == Some(&-1.0));
             assert!(shown.is_sorted_by(|a, b| a + a.abs() * 1e-6 >= *b), "{metric:?}: {shown:?}");
         }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_largest_backlogs_and_the_suspects_are_those_of_a_pass_over_all() {
+    let (lab, area) = (Lab::new(Config::demo(3, 3000)), SurveyFilter::Cluster);
+    let surveyor = Surveyor::of_area(&lab.client(), &area, &[]).await.unwrap();
+    let (mut all, mut suspects, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    surveyor.survey().each_subscription(&area, |own| {
+        all.push((own.backlog, own.topic(), own.name.to_owned()));
+        suspects.extend(own.suspicion.map(|suspicion| (own.topic(), suspicion)));
+    });
+    surveyor.survey().each_suspect(&area, |own, suspicion| found.push((own.topic(), suspicion)));
+    assert!(all.len() > 4000 && suspects.len() > 10);
+    assert_eq!(found, suspects);
+
+    all.sort_by_key(|(backlog, ..)| std::cmp::Reverse(*backlog));
+    for offset in [0, 60, 900] {
+        let query = ListQuery { sort: "backlog".into(), offset, limit: 50, ..Default::default() };
+        let page = ranked(&surveyor, &area, &query, |_, own| {
+            (own.backlog, own.topic(), own.name.to_owned())
+        })
+        .collected();
+        assert_eq!((page.total, &page.rows[..]), (all.len(), &all[offset..offset + 50]));
     }
 }
 

@@ -85,13 +85,12 @@ fn figures(cx: &Context<'_>, items: &[Item]) -> String {
     for item in items {
         let (mut clients, mut is_reported) = (0, false);
         match (item, item.area()) {
-            (Item::Subscription(wanted), area) => {
-                let Some(entry) = survey.namespaces.get_key_value(item.namespace()) else {
-                    continue;
-                };
-                survey.each_subscription_of(
-                    entry,
-                    &area,
+            (Item::Subscription(wanted), _) => {
+                let Some(record) = survey.namespaces.get(item.namespace()) else { continue };
+                let parts = record.topics.find(&wanted.topic);
+                survey.each_subscription_on(
+                    item.namespace(),
+                    parts,
                     |_| true,
                     |own| {
                         if own.name == wanted.name {

@@ -29,8 +29,7 @@ use std::time::Duration;
 /// The most urgent first.
 pub fn suspects(survey: &Survey, area: &SurveyFilter) -> Vec<TopicName> {
     let mut found: Vec<(_, TopicName)> = Vec::new();
-    survey.each_subscription(area, |own| {
-        let Some(suspicion) = own.suspicion else { return };
+    survey.each_suspect(area, |own, suspicion| {
         // A few entries with no output are often a miscount, and must not crowd out real trouble.
         let (rank, topic) =
             ((own.backlog < 10, suspicion, std::cmp::Reverse(own.backlog)), own.topic());
