@@ -41,6 +41,10 @@ new MutationObserver((changes) => {
   }
 }).observe(document, { subtree: true, childList: true, characterData: true, attributeFilter: LABELS });
 
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".upload")) import("./upload.js").then((module) => module.upload(target));
+});
+
 const notice = document.getElementById("starting");
 try {
   await start();

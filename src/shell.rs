@@ -9,12 +9,13 @@ use leptos::prelude::*;
 use pulsarscope_protocol::page::Page;
 
 /// Each section's page and title, and the page of one of its items.
-const SECTIONS: [(Page, &str, Page); 13] = [
+const SECTIONS: [(Page, &str, Page); 14] = [
     (Page::Overview, "Overview", Page::Clusters),
     (Page::Timeline, "Timeline", Page::Timeline),
     (Page::Ownership, "Ownership", Page::Plan),
     (Page::Topics, "Topics", Page::Topic),
     (Page::Subscriptions, "Subscriptions", Page::Subscription),
+    (Page::Functions, "Functions", Page::Function),
     (Page::Namespaces, "Namespaces", Page::Namespace),
     (Page::Tenants, "Tenants", Page::Tenant),
     (Page::Storage, "Storage", Page::Storage),
@@ -29,9 +30,13 @@ const SECTIONS: [(Page, &str, Page); 13] = [
 pub fn Shell() -> impl IntoView {
     let app = App::provide();
     let (page, viewer) = (app.page(), app.viewer());
+    let has_worker =
+        Memo::new(move |_| app.status.with(|own| own.as_ref().is_some_and(|own| own.0.has_worker)));
     let section = move |(name, title, item): (Page, &'static str, Page)| {
         let current = move || [Some(name), Some(item)].contains(&page.get()).then_some("page");
-        view! { <a href=links::page(name) aria-current=current>{title}</a> }.into_any()
+        let is_left_out = move || name == Page::Functions && !has_worker.get();
+        view! { <a href=links::page(name) aria-current=current hidden=is_left_out>{title}</a> }
+            .into_any()
     };
     let tour = dynamic(move || {
         viewer.get()?.1.demo.then(|| link(links::page(Page::Tour), "Take the tour", "tour"))

@@ -15,8 +15,9 @@ use pulsarscope_core::internal::units::plural;
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::views::Location;
 
-const TABS: [&str; 9] = [
+const TABS: [&str; 10] = [
     "Policies",
+    "Flow",
     "Traffic",
     "Subscriptions",
     "Partitions",
@@ -28,8 +29,17 @@ const TABS: [&str; 9] = [
 ];
 
 /// Pulsar has no route to a segment's ledgers.
-const SCALABLE_TABS: [&str; 8] =
-    ["Policies", "Traffic", "Subscriptions", "Segments", "Messages", "Schema", "Access", "Manage"];
+const SCALABLE_TABS: [&str; 9] = [
+    "Policies",
+    "Flow",
+    "Traffic",
+    "Subscriptions",
+    "Segments",
+    "Messages",
+    "Schema",
+    "Access",
+    "Manage",
+];
 
 pub fn page(topic: TopicName) -> AnyView {
     let (app, topic) = (app(), topic.base());

@@ -85,5 +85,9 @@ pub fn of_group(style: Layout) -> &'static str {
         Layout::Trail => "trail steps-up",
         Layout::Segments => "segments",
         Layout::Tabs => "tabs",
+        Layout::Flow => "flow",
+        Layout::Branches => "branches",
+        Layout::Node => "node",
+        Layout::CurrentNode => "node current",
     }
 }

@@ -144,6 +144,11 @@ pub fn view(screen: ScreenState, first: Field, block: Memo<Option<Block>>) -> An
             let id = format!("{id}-slider");
             return view! { <input id=id type="range" aria-label=first.label min=end(0) max=end(1) step="60000" prop:value=place on:input=slide /> }.into_any();
         }
+        // public/upload.js sends the file, and puts the gateway's name for it into the second.
+        Input::Upload => Some(view! {
+            <input id=id.clone() type="file" class="upload" />
+            <input type="hidden" on:input=move |event| enter(event_target_value(&event)) />
+        }.into_any()),
         Input::Lines => Some(view! {
             <textarea id=id.clone() placeholder=example spellcheck="false" prop:value=value
                 aria-invalid=invalid aria-describedby=format!("{id}-problem") on:input=move |event| enter(event_target_value(&event)) on:drop=dropped></textarea>

@@ -25,12 +25,13 @@ const TYPING_PAUSE_MS: u64 = 250;
 const LONGEST_QUERY: usize = 2000;
 
 /// The parameters that say what a screen is about.
-const SUBJECTS: [Param<'static>; 8] = [
+const SUBJECTS: [Param<'static>; 9] = [
     Param::Tenant,
     Param::Namespace,
     Param::Topic,
     Param::Subscription,
     Param::Broker,
+    Param::Function,
     Param::Task,
     Param::Policy,
     Param::Tab,

@@ -8,8 +8,12 @@ use clap::{Args, ValueEnum};
 use std::process::Command;
 use std::time::Instant;
 
-const JAVA_FOLDERS: [&str; 3] =
-    ["crates/conformance/java", "crates/conformance/java5", "xtask/pulsar/plugins"];
+const JAVA_FOLDERS: [&str; 4] = [
+    "crates/conformance/java",
+    "crates/conformance/java5",
+    "xtask/pulsar/plugins",
+    "xtask/pulsar/functions",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Stage {

@@ -20,6 +20,8 @@ pub enum Configuration {
     Outages,
     /// With Prometheus, VictoriaMetrics and Alertmanager, through a night with no viewer
     History,
+    /// With a functions worker in each broker
+    Functions,
     Extensible,
     /// With a second cluster, for failover
     Standalone,
@@ -45,6 +47,7 @@ impl Configuration {
             Self::Modular => Options { auth: true, extension: true, ..base },
             Self::Outages => Options { remote: true, outages: true, extension: true, ..base },
             Self::History => Options { monitoring: true, ..base },
+            Self::Functions => Options { functions: true, ..base },
             Self::Extensible => {
                 Options { load_manager: LoadManager::Extensible, extension: true, ..base }
             }
@@ -108,6 +111,10 @@ fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
     browser.env("PULSARSCOPE_PYTHON", tools::python()?);
     let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];
     suite.args(["--test", "suite"]);
+    if options.functions {
+        suite.arg("real::functions");
+        return Ok(vec![Run { options, commands: vec![suite, playwright("functions")?, looking] }]);
+    }
     if options.major_version() != 4 {
         browser.args(["--grep", "@every-version"]);
         return Ok(vec![Run { options, commands: vec![browser, looking, suite] }]);

@@ -9,8 +9,9 @@ use crate::commands::tasks::subscriptions::SubscriptionTask;
 use crate::commands::tasks::tenancy::{NamespaceTask, TenantTask};
 use crate::commands::tasks::topics::{SchemaTask, TopicTask};
 use crate::commands::{
-    bulk, bundles, cleanup, clients, doctor, explain, failover, list, messages, ownership, policy,
-    replication, restart, serve, settings, simulate, snapshot, storage, timeline, token, unload,
+    bulk, bundles, cleanup, clients, doctor, explain, failover, functions, list, messages,
+    ownership, policy, replication, restart, serve, settings, simulate, snapshot, storage,
+    timeline, token, unload,
 };
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -164,6 +165,15 @@ pub enum Command {
     /// Search, follow and send messages, and replay dead letters
     #[command(subcommand)]
     Messages(messages::Command),
+    /// List, create, change, run and trigger functions
+    #[command(subcommand)]
+    Functions(functions::FunctionCommand),
+    /// List, create, change and run sources
+    #[command(subcommand, alias = "source")]
+    Sources(functions::Command),
+    /// List, create, change and run sinks
+    #[command(subcommand, alias = "sink")]
+    Sinks(functions::Command),
     /// Upload and delete a topic's schemas
     #[command(subcommand)]
     Schemas(SchemaTask),

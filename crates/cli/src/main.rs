@@ -14,8 +14,9 @@ use args::{
     ScalableCommand, SubscriptionsCommand, TenantsCommand, TopicsCommand,
 };
 use clap::{CommandFactory, Parser};
-use commands::{list, tasks};
+use commands::{functions, list, tasks};
 use pulsarscope_client::{Error, ErrorKind};
+use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::text::printable;
 use std::process::ExitCode;
 
@@ -94,6 +95,15 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
             commands::unload::run(&global, command, Some("non-persistent")).await
         }
         Command::Messages(command) => commands::messages::run(&global, command).await,
+        Command::Functions(command) => {
+            functions::run_for_function(&global, &named_tenants, command).await
+        }
+        Command::Sources(command) => {
+            functions::run(&global, &named_tenants, Kind::Source, command).await
+        }
+        Command::Sinks(command) => {
+            functions::run(&global, &named_tenants, Kind::Sink, command).await
+        }
         Command::Timeline(options) => commands::timeline::run(&global, options).await,
         Command::Doctor(options) => commands::doctor::run(&global, options).await,
         Command::Policy(command) => commands::policy::run(&global, command).await,

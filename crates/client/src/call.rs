@@ -89,6 +89,9 @@ impl Call {
 
     /// What the call is for, to complete "cannot ...".
     pub fn purpose(&self) -> String {
+        if let Some((_, function)) = crate::functions::subject_of(self) {
+            return format!("{} {}", self.route.purpose, function.with_kind());
+        }
         let named = self
             .topic
             .as_ref()

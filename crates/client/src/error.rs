@@ -2,6 +2,7 @@
 
 use pulsarscope_core::NameError;
 use pulsarscope_core::internal::http::Response;
+use pulsarscope_core::internal::secrets;
 use pulsarscope_core::policy::PolicyError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -58,6 +59,12 @@ impl Error {
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The same without these secrets, which Pulsar's reason may quote.
+    #[doc(hidden)]
+    pub fn without(self, secrets: &[String]) -> Self {
+        Self { message: secrets::scrubbed(&self.message, secrets), ..self }
     }
 
     /// The HTTP status, if Pulsar answered.

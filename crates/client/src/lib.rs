@@ -15,6 +15,8 @@ mod directory;
 mod error;
 pub mod explain;
 pub mod figures;
+pub mod functions;
+pub mod multipart;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 pub mod policy_calls;

@@ -22,7 +22,7 @@ pub const PASSIVE: Effects =
 const ASSIGNS: Effects = Effects { assigns: true, ..PASSIVE };
 const LOADS: Effects = Effects { loads: true, ..ASSIGNS };
 const REVEALS: Effects = Effects { reveals: true, ..LOADS };
-const WRITES: Effects = Effects { writes: true, ..PASSIVE };
+pub(crate) const WRITES: Effects = Effects { writes: true, ..PASSIVE };
 const ASSIGNS_AND_WRITES: Effects = Effects { writes: true, ..ASSIGNS };
 const WAKES_AND_WRITES: Effects = Effects { writes: true, ..LOADS };
 
@@ -99,7 +99,7 @@ pub struct Route {
     pub purpose: &'static str,
 }
 
-const fn route(
+pub(crate) const fn route(
     method: Method,
     pattern: &'static str,
     effects: Effects,
@@ -192,6 +192,8 @@ routes! {
     // These look up the coordinators, and the topics of each transaction.
     OPEN_TRANSACTIONS = route(Get, "transactions/slowTransactions/{milliseconds}", ASSIGNS, "list the transactions that are open for more milliseconds than").under(ApiRoot::AdminV3).taking(&["coordinatorId"]);
     ABORT_TRANSACTION = route(Post, "transactions/abortTransaction/{coordinator}/{number}", ASSIGNS_AND_WRITES, "abort the transaction numbered").under(ApiRoot::AdminV3);
+
+    FUNCTION_ASSIGNMENTS = route(Get, "worker/assignments", PASSIVE, "list what the functions workers run");
 
     TENANTS = route(Get, "tenants", PASSIVE, "list tenants").of(Concern::Shared);
     TENANT = route(Get, "tenants/{tenant}", PASSIVE, "read the tenant").of(Concern::Tenant);
@@ -362,9 +364,10 @@ fn of_policy(route: Route, suffix: &'static str) -> Route {
     Route { suffix, concern, administers, redact: !writes && !is_text, is_text, ..route }
 }
 
-/// The routes above, and those of every policy in the catalogue.
+/// The routes above, those of functions, and those of every policy in the catalogue.
 pub static TABLE: LazyLock<Vec<Route>> = LazyLock::new(|| {
     let mut table = FIXED.to_vec();
+    table.extend(crate::functions::routes());
     let mut add = |route: Route| {
         if !table.contains(&route) {
             table.push(route);

@@ -6,6 +6,7 @@ use crate::runner::{Runner, Seen, Step, Turn};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, Portable, boxed};
 use pulsarscope_client::{Error, ErrorKind, Target};
+use pulsarscope_core::internal::http::Response;
 use pulsarscope_protocol::jobs::StepResult;
 use serde_json::Value;
 use std::time::Duration;
@@ -27,6 +28,10 @@ pub struct CallStep {
     lane: Option<String>,
     /// Whether what it changes has only just been created.
     pub is_on_new: bool,
+    /// How long its effect may take to show.
+    pub patience: Duration,
+    /// What its calls hold, and no reason for a failure may quote.
+    secrets: Vec<String>,
 }
 
 pub trait Follow: Fn() -> CallStep + Portable {}
@@ -41,6 +46,11 @@ pub enum Before {
 
 pub trait Check: Portable {
     fn before<'a>(&'a self, readings: &'a Readings<'a>) -> BoxFuture<'a, Result<Before, Error>>;
+
+    /// Where only the answer shows the effect, it can be put in the place of `before`.
+    fn answered(&self, answer: Result<Response, Error>, _: &mut Value) -> Result<(), Error> {
+        answer.map(drop)
+    }
 
     fn look<'a>(
         &'a self,
@@ -123,6 +133,8 @@ impl CallStep {
             finally: None,
             lane: None,
             is_on_new: false,
+            patience: PATIENCE,
+            secrets: Vec::new(),
         }
     }
 
@@ -133,6 +145,14 @@ impl CallStep {
 
     pub fn given(self, premise: String) -> Self {
         Self { premise, ..self }
+    }
+
+    pub fn waiting(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    pub fn holding(self, secrets: Vec<String>) -> Self {
+        Self { secrets, ..self }
     }
 
     pub fn in_lane(self, lane: impl ToString) -> Self {
@@ -194,7 +214,9 @@ impl Step for Begun<'_> {
                     client.transport().sleep(Duration::from_millis(pause)).await;
                     sent = client.send(&Target::Service, call).await;
                 }
-                sent.map_err(|error| releases::explained(call.route, error))?;
+                let explained = |error| releases::explained(call.route, error);
+                let sent = sent.map_err(|error| explained(error).without(&self.step.secrets));
+                self.step.check.answered(sent, &mut self.before)?;
             }
             Ok(())
         })
@@ -211,5 +233,9 @@ impl Step for Begun<'_> {
 
 pub async fn take(runner: &Runner<'_>, steps: &[CallStep]) -> Vec<StepResult> {
     let mut begun: Vec<Begun<'_>> = steps.iter().map(CallStep::begun).collect();
-    runner.round(&mut begun, PATIENCE).await
+    runner.round(&mut begun, longest_patience(steps)).await
+}
+
+pub fn longest_patience<'s>(steps: impl IntoIterator<Item = &'s CallStep>) -> Duration {
+    steps.into_iter().map(|step| step.patience).max().unwrap_or(PATIENCE)
 }

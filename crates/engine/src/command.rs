@@ -1,10 +1,12 @@
 //! The command line that asks for a request. Where pulsar-admin has the command, the words are its.
 
 use crate::Request;
+use crate::functions::{self, Operation};
 use crate::messages::drafts::{Draft, Value};
 use crate::moments::rfc3339;
 use crate::request::{Extent, Goal, Place, Subscription};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::functions::FunctionName;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_messages::filter::Criteria;
@@ -93,6 +95,20 @@ pub fn on_topic(word: &str, topic: &TopicName) -> Line {
 
 pub fn on_scalable(word: &str, topic: &TopicName) -> Line {
     Line::new(&format!("scalable-topics {word}")).argument(topic)
+}
+
+fn on_function(word: &str, function: &FunctionName) -> Line {
+    let (tenant, namespace) = function.namespace.as_str().split_once('/').unwrap_or_default();
+    Line::new(&format!("{} {word}", function.kind.plural()))
+        .option("tenant", tenant)
+        .option("namespace", namespace)
+        .option("name", &function.name)
+}
+
+/// A configuration can hold a secret, so the command has it in a file.
+fn with_config_file(word: &str, function: &FunctionName) -> Line {
+    let option = format!("{}-config-file", function.kind.key());
+    on_function(word, function).option(&option, "config.yaml")
 }
 
 pub fn message_id(position: Position) -> String {
@@ -231,6 +247,26 @@ pub fn of(request: &Request) -> Option<Line> {
                 .optional("value", replay.edit.as_ref())
                 .ours_alone()
         }
+        CreateFunction { function, .. } => with_config_file("create", function),
+        UpdateFunction { function, config } => match functions::only_parallelism(config) {
+            Some(count) => on_function("update", function).option("parallelism", count),
+            None => with_config_file("update", function),
+        },
+        // pulsar-admin would restart all instances in one call, which can hang the worker.
+        OperateFunction { function, operation: Operation::Restart, instance: None } => {
+            on_function("restart", function).ours_alone()
+        }
+        OperateFunction { function, operation, instance } => {
+            on_function(operation.key(), function).optional("instance-id", *instance)
+        }
+        TriggerFunction { function, value, topic } => {
+            let line = on_function("trigger", function).optional("topic", topic.as_ref());
+            match value.len() <= LONGEST_VALUE {
+                true => line.option("trigger-value", value),
+                false => line.option("trigger-file", "value.txt"),
+            }
+        }
+        DeleteFunction { function } => on_function("delete", function),
         SetIsolation { cluster, name, policy } => {
             let lists = [&policy.namespaces, &policy.primary, &policy.secondary];
             // Both command lines split their lists at commas.

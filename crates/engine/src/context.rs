@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub is_preview: bool,
     /// The zone of the times in a plan's words.
     pub zone: Zone,
+    /// The files that a function's configuration can name as its code.
+    pub uploads: Vec<crate::functions::Upload>,
     /// Who attends a rolling restart.
     pub attendant: Option<&'a dyn crate::restart::Attendant>,
 }
@@ -64,6 +66,7 @@ impl<'a> Context<'a> {
             wake: true,
             is_preview: false,
             zone,
+            uploads: Vec::new(),
             attendant: None,
         }
     }

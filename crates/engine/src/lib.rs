@@ -10,6 +10,7 @@ pub mod change;
 pub mod cleanup;
 mod command;
 mod context;
+pub mod functions;
 mod loading;
 pub mod messages;
 pub mod moments;

@@ -11,7 +11,7 @@ use crate::{
     Context, Request, broker, change, command, planning, releases, resource_group, restart,
     scalable, schema, subscription, tenancy, topic, transaction,
 };
-use crate::{bulk, settings};
+use crate::{bulk, functions, settings};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{BoxFuture, boxed};
 use pulsarscope_client::{Error, ErrorKind};
@@ -204,6 +204,15 @@ fn of_family<'a>(cx: &'a Context<'a>, request: &'a Request) -> BoxFuture<'a, Pla
         DeleteSchema { topic } => boxed(schema::delete(cx, topic)),
         SendMessages { topic, drafts } => boxed(messages::plan_send(cx, topic, drafts)),
         Replay(replay) => boxed(messages::plan_replay(cx, replay)),
+        CreateFunction { function, config } => boxed(functions::create(cx, function, config)),
+        UpdateFunction { function, config } => boxed(functions::update(cx, function, config)),
+        OperateFunction { function, operation, instance } => {
+            boxed(functions::operate(cx, function, *operation, *instance))
+        }
+        TriggerFunction { function, value, topic } => {
+            boxed(functions::trigger(cx, function, value, topic.as_ref()))
+        }
+        DeleteFunction { function } => boxed(functions::delete(cx, function)),
         SetIsolation { cluster, name, policy } => {
             boxed(broker::set_isolation(cx, cluster, name, policy))
         }

@@ -4,11 +4,13 @@ pub use pulsarscope_files::settings::Schema;
 
 use crate::bulk::Bulk;
 use crate::change::PolicyChange;
+use crate::functions::Operation;
 use crate::messages::drafts::Draft;
 use crate::planning::OwnershipChange;
 use crate::settings::Apply;
 use crate::unload::UnloadRequest;
 use pulsarscope_core::internal::diagnosis::TransactionId;
+use pulsarscope_core::internal::functions::FunctionName;
 use pulsarscope_core::internal::stats::Position;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_messages::filter::Criteria;
@@ -173,6 +175,33 @@ pub enum Request {
         drafts: Vec<Draft>,
     },
     Replay(Replay),
+
+    /// The configuration is pulsar-admin's. Its `jar`, `py`, `go` or `archive` names the code: a URL,
+    /// `builtin://name`, or an upload.
+    CreateFunction {
+        function: FunctionName,
+        config: serde_json::Value,
+    },
+    /// What is left out stays, and so does a secret whose mask is given.
+    UpdateFunction {
+        function: FunctionName,
+        config: serde_json::Value,
+    },
+    /// Without an instance, all of them.
+    OperateFunction {
+        function: FunctionName,
+        operation: Operation,
+        instance: Option<u32>,
+    },
+    TriggerFunction {
+        function: FunctionName,
+        value: String,
+        /// Which of its inputs, if it has several.
+        topic: Option<TopicName>,
+    },
+    DeleteFunction {
+        function: FunctionName,
+    },
 
     SetIsolation {
         cluster: String,
@@ -362,7 +391,10 @@ impl Request {
     pub fn concerns_messages(&self) -> bool {
         match self {
             Self::Many(all) => all.iter().any(Self::concerns_messages),
-            _ => matches!(self, Self::SendMessages { .. } | Self::Replay(_)),
+            _ => matches!(
+                self,
+                Self::SendMessages { .. } | Self::Replay(_) | Self::TriggerFunction { .. }
+            ),
         }
     }
 
@@ -375,8 +407,28 @@ impl Request {
             | Self::RemoveProperty { place, .. }
             | Self::Grant { place, .. }
             | Self::Revoke { place, .. } => Some(place.namespace()),
+            _ if let Some(function) = self.function() => Some(&function.namespace),
             // What has no topic either takes a role on the whole cluster.
             _ => self.topic().map(TopicName::namespace),
+        }
+    }
+
+    /// Whether its report holds a message's contents.
+    pub fn reveals(&self) -> bool {
+        match self {
+            Self::Many(all) => all.iter().any(Self::reveals),
+            _ => matches!(self, Self::TriggerFunction { .. }),
+        }
+    }
+
+    pub fn function(&self) -> Option<&FunctionName> {
+        match self {
+            Self::CreateFunction { function, .. }
+            | Self::UpdateFunction { function, .. }
+            | Self::OperateFunction { function, .. }
+            | Self::TriggerFunction { function, .. }
+            | Self::DeleteFunction { function } => Some(function),
+            _ => None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Steps that depend on each other, such as a namespace, its topics, and their policies.
 
-use crate::calls::{CallStep, PATIENCE};
+use crate::calls::{CallStep, longest_patience};
 use crate::runner::{AT_ONCE, Runner};
 use pulsarscope_client::transport::{bounded, boxed};
 use pulsarscope_protocol::jobs::{StepResult, StepState};
@@ -56,7 +56,8 @@ async fn together(runner: &Runner<'_>, steps: &[Listed<'_>], lacking: &Lacking) 
         begun.push(own.step.begun());
         indexes.push(*index);
     }
-    let mut taken = runner.announced_round(&mut begun, &indexes, PATIENCE).await.into_iter();
+    let patience = longest_patience(steps.iter().map(|(own, _)| &own.step));
+    let mut taken = runner.announced_round(&mut begun, &indexes, patience).await.into_iter();
     omitted.into_iter().filter_map(|result| result.or_else(|| taken.next())).collect()
 }
 
@@ -70,7 +71,7 @@ async fn in_turn(runner: &Runner<'_>, lane: Vec<Listed<'_>>, lacking: &Lacking) 
                 runner.set(Some(index), StepState::Ended(StepResult::Skipped));
                 StepResult::Skipped
             }
-            None => runner.take_one(&mut own.step.begun(), Some(index), PATIENCE).await,
+            None => runner.take_one(&mut own.step.begun(), Some(index), own.step.patience).await,
         });
     }
     results

@@ -154,9 +154,7 @@ async fn body_within(
     let limit = upload_limit.unwrap_or(json_limit);
     let patience = BODY_TIMEOUT * limit.div_ceil(JSON_LIMIT) as u32;
     match tokio::time::timeout(patience, axum::body::to_bytes(request.into_body(), limit)).await {
-        Ok(Ok(bytes)) if upload_limit.is_some() => {
-            Ok(Body::Bytes { content_type, bytes: bytes.as_ref().into() })
-        }
+        Ok(Ok(bytes)) if upload_limit.is_some() => Ok(Body::Bytes { content_type, bytes }),
         Ok(Ok(bytes)) => Ok(Body::json(bytes)),
         Ok(Err(_)) => Err(refusal(
             400,

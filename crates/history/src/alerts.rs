@@ -59,6 +59,7 @@ fn labels(cluster: &str, open: &Open) -> Map<String, Value> {
         Subject::Broker(id) | Subject::Bookie(id) => (None, Some(id.clone())),
         _ => (None, None),
     };
+    let function = if let Subject::Function(own) = subject { Some(own.to_string()) } else { None };
     given([
         ("alertname", Some("PulsarFinding".to_owned())),
         ("cluster", Some(cluster.to_owned())),
@@ -68,6 +69,7 @@ fn labels(cluster: &str, open: &Open) -> Map<String, Value> {
         ("namespace", subject.namespace().map(ToString::to_string)),
         ("topic", subject.topic().map(ToString::to_string)),
         ("subscription", subscription),
+        ("function", function),
         ("remote", open.remote.clone()),
         ("server", server),
     ])

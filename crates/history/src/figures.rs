@@ -17,10 +17,12 @@ pub enum Figure {
     /// In percent.
     Cpu,
     Heap,
+    /// In a second.
+    Exceptions,
 }
 
 impl Figure {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Backlog,
         Self::Delivered,
         Self::Consumers,
@@ -32,6 +34,7 @@ impl Figure {
         Self::Topics,
         Self::Cpu,
         Self::Heap,
+        Self::Exceptions,
     ];
 
     fn is_count(self) -> bool {

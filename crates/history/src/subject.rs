@@ -1,5 +1,6 @@
 //! What a series or an event is about.
 
+use pulsarscope_core::internal::functions::FunctionName;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use pulsarscope_protocol::page::Page;
 use pulsarscope_protocol::screen::links;
@@ -21,12 +22,14 @@ pub enum Subject {
     /// With all its partitions.
     Topic(TopicName),
     Subscription(TopicName, String),
+    Function(FunctionName),
 }
 
 impl Subject {
     pub fn namespace(&self) -> Option<&NamespaceName> {
         match self {
             Self::Namespace(name) | Self::Bundle(name, _) => Some(name),
+            Self::Function(function) => Some(&function.namespace),
             _ => self.topic().map(TopicName::namespace),
         }
     }
@@ -57,6 +60,7 @@ impl Subject {
             Self::Bundle(name, range) => links::bundle(name, *range),
             Self::Topic(topic) => links::topic_tab(topic, "traffic", &[]),
             Self::Subscription(topic, name) => links::subscription(topic, name),
+            Self::Function(function) => links::function(function),
         }
     }
 }
@@ -72,6 +76,7 @@ impl fmt::Display for Subject {
             Self::Bundle(name, range) => write!(to, "{name}/{range}"),
             Self::Topic(topic) => write!(to, "{}", short(topic)),
             Self::Subscription(topic, name) => write!(to, "{name} on {}", short(topic)),
+            Self::Function(function) => write!(to, "{}", function.with_kind()),
         }
     }
 }

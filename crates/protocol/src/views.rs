@@ -69,6 +69,9 @@ views! {
         pub needs_tenant: bool,
         /// The running jobs that the viewer may see, or else one that has just ended.
         pub jobs: Vec<crate::jobs::JobSummary>,
+        /// Whether the cluster has a functions worker.
+        #[serde(default)]
+        pub has_worker: bool,
     }
 
     /// Something that is missing from the picture.

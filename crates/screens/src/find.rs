@@ -17,13 +17,14 @@ const TOPICS: usize = 8;
 /// Of each other kind.
 const OTHERS: usize = 3;
 
-const PLACES: [(&str, &str, &str); 31] = [
+const PLACES: [(&str, &str, &str); 32] = [
     ("Overview", "page", "?page=overview"),
     ("Timeline, the history", "page", "?page=timeline"),
     ("The map as it was", "page", "?page=ownership&at=1h%20ago"),
     ("Bundle ownership", "page", "?page=ownership"),
     ("Topics", "page", "?page=topics"),
     ("Subscriptions", "page", "?page=subscriptions"),
+    ("Functions, sources and sinks", "page", "?page=functions"),
     ("Namespaces", "page", "?page=namespaces"),
     ("Tenants", "page", "?page=tenants"),
     ("Brokers", "page", "?page=brokers"),
@@ -73,7 +74,14 @@ pub async fn answer(cx: &ScreenContext<'_>) -> Result<Answer<Vec<Found>>, Error>
                     typed.len() > 2 && own.name.to_lowercase().starts_with(&typed.to_lowercase())
                 });
                 let [namespaces, brokers, tenants] = containers(&survey, &area, &query, typed);
-                [first, namespaces, topics, subscriptions, brokers, tenants, last].concat()
+                let functions = cx.screens.console.functions().entries(&area).into_iter();
+                let functions = functions.map(|(name, _)| {
+                    found(name.to_string(), name.kind.key(), links::function(&name))
+                });
+                let functions =
+                    best(functions.filter(|own| query.matches(&own.name)), typed, OTHERS);
+                [first, namespaces, topics, subscriptions, functions, brokers, tenants, last]
+                    .concat()
             }
         };
         all.sort_by_cached_key(|own| fit(own, typed));

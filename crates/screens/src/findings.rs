@@ -100,6 +100,14 @@ fn remedy(finding: &Finding) -> Option<Block> {
         Remedy::ShowBundle { range } => {
             ("Show on the map", links::bundle(finding.namespace.as_ref()?, *range))
         }
+        Remedy::StartFunction => {
+            ("Start it…", links::function_task("start-function", finding.function.as_ref()?, &[]))
+        }
+        Remedy::ShowFunction => {
+            let function = finding.function.as_ref()?;
+            let label = format!("Open the {}", function.kind.key());
+            return Some(link(label, links::function(function), LinkStyle::Button));
+        }
         Remedy::ShowMessages => {
             let cursor = [(Param::From, "cursor"), (Param::Cursor, name)];
             ("Show the messages", links::topic_tab(finding.topic.as_ref()?, "messages", &cursor))
@@ -131,6 +139,7 @@ fn subject(finding: &Finding) -> Block {
             links::brokers_tab("bookies")
         }
         (.., Some(id)) => links::broker(id),
+        _ if let Some(function) = &finding.function => links::function(function),
         _ => match &finding.namespace {
             Some(namespace) => links::namespace(namespace),
             None => return text("", TextStyle::Subject),
@@ -160,8 +169,9 @@ fn labelled(layout: Layout, label: String, blocks: Vec<Block>) -> Block {
 
 fn label(finding: &Finding) -> String {
     let topic = finding.topic.as_ref().map(|topic| topic.local_name());
-    let parts =
-        [Some(finding.code), finding.subscription.as_deref(), topic, finding.server.as_deref()];
+    let function = finding.function.iter().find(|_| topic.is_none()).map(|own| own.name.as_str());
+    let server = finding.server.as_deref().or(function);
+    let parts = [Some(finding.code), finding.subscription.as_deref(), topic, server];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -173,6 +183,12 @@ pub fn entry(finding: &Finding) -> Block {
     );
     let words = group(Layout::Words, [vec![top], evidence(finding)].concat());
     labelled(Layout::Finding, label(finding), [words].into_iter().chain(remedy(finding)).collect())
+}
+
+/// The same on a function's page, where no link needs to lead to that.
+pub fn on_own_page(finding: &Finding) -> Block {
+    let remedy = finding.remedy.clone().filter(|own| *own != Remedy::ShowFunction);
+    entry(&Finding { remedy, ..finding.clone() })
 }
 
 /// The parameter `open` names a cause that is opened to its findings, and `entry` one finding.
@@ -233,6 +249,7 @@ fn cause(cx: &ScreenContext<'_>, all: &[&Finding]) -> Option<Block> {
         (Some(_), ..) => "subscription",
         (_, Some(_), _) => "topic",
         (.., Some(_)) => "server",
+        _ if worst.function.is_some() => "function",
         _ => "finding",
     };
     let (opener, is_open) = opener(cx, Param::Open, &key, &headline);

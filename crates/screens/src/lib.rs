@@ -16,6 +16,8 @@ mod export;
 mod failover;
 mod find;
 mod findings;
+mod flow;
+mod functions;
 mod history;
 mod jobs;
 mod limits;
@@ -43,12 +45,13 @@ use pulsarscope_client::transport::{Portable, Shared, boxed, lock};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
-use pulsarscope_core::internal::http::{Body, Method, Response};
+use pulsarscope_core::internal::http::{Body, Method, Query, Response};
 use pulsarscope_engine::change::views::Affected;
 use pulsarscope_engine::replication::Position;
 use pulsarscope_protocol::page::{Page, Param, ScreenName, View};
 use pulsarscope_protocol::screen::{Acted, LinkStyle, Refresh, Screen, Tone, links};
 use pulsarscope_protocol::views::Answer;
+use pulsarscope_service::functions::uploads;
 use pulsarscope_service::guard::{Caller, Guard};
 use pulsarscope_service::snapshot::Progress;
 use pulsarscope_service::{ClusterService, json};
@@ -142,6 +145,10 @@ impl Screens {
     ) -> Response {
         let guard = Guard::new(self.console.clone(), caller);
         let reply = match target.strip_prefix("/api/v1/") {
+            Some(_) if method == Method::Post && Query::split(target).0 == uploads::PATH => {
+                let name = guard.take_upload(View::of_link(target).text(Param::Name), body);
+                name.map(|name| Response::json(200, serde_json::json!({"name": name}).to_string()))
+            }
             Some(own) => boxed(self.answer(clusters, guard, method, own, &body)).await,
             None => boxed(guard.relay(method, target, body)).await,
         };
@@ -266,6 +273,9 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::Clusters => Ok(boxed(clusters::screen(cx)).await),
         ScreenName::Replication => Ok(boxed(replication::screen(cx)).await),
         ScreenName::Failover => boxed(failover::screen(cx)).await,
+        ScreenName::Function => boxed(functions::one(cx)).await,
+        ScreenName::Functions => boxed(functions::list(cx)).await,
+        ScreenName::TopicFlow => boxed(flow::screen(cx)).await,
         ScreenName::Jobs => Ok(jobs::screen(cx)),
         ScreenName::NamespaceAccess => boxed(access::of_namespace(cx)).await,
         ScreenName::NamespaceManage => boxed(manage::namespace(cx)).await,

@@ -7,7 +7,7 @@ use crate::parts::{
 };
 use crate::topic::messages::letters;
 use crate::topic::part_title;
-use crate::{failover, findings, subscriptions};
+use crate::{failover, findings, functions, subscriptions};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Backlog, Finding, Look, hash_shares, traffic_shares};
@@ -42,7 +42,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ("subscriptions".to_owned(), links::page(Page::Subscriptions)),
         (format!("{}/{}", topic.namespace(), topic.local_name()), tab),
     ];
-    let mut blocks = vec![trail(steps), head(name, tools(&topic, name, &seen)), Block::Result];
+    let function = functions::on_topic(cx, &topic).into_iter().find(|own| own.reads(&topic, name));
+    let owner = function.map(|own| {
+        link(format!("of {}", own.name.with_kind()), links::function(&own.name), LinkStyle::Plain)
+    });
+    let beside = owner.into_iter().chain(tools(&topic, name, &seen)).collect();
+    let mut blocks = vec![trail(steps), head(name, beside), Block::Result];
     match (&inspection.failure, seen.is_empty()) {
         (Some(failure), true) => return Err(failure.clone()),
         // The page keeps what it showed last.
@@ -70,7 +75,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             }));
             blocks.extend(absences(&inspection, &topic, name, &seen));
             blocks.extend([
-                diagnosis(&inspection, &topic, name),
+                diagnosis(cx, &inspection, &topic, name),
                 cursor_actions(cx, &topic, name),
                 measures(cx, &inspection, &topic, name, &seen).await,
                 consumers(&topic, &seen, &cx.zone()),
@@ -175,9 +180,14 @@ fn cursor_actions(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Bloc
     )
 }
 
-fn diagnosis(inspection: &Inspection, topic: &TopicName, name: &str) -> Block {
-    let own =
-        inspection.findings.iter().filter(|finding| finding.subscription.as_deref() == Some(name));
+fn diagnosis(
+    cx: &ScreenContext<'_>,
+    inspection: &Inspection,
+    topic: &TopicName,
+    name: &str,
+) -> Block {
+    let all = functions::claimed(cx, &inspection.findings);
+    let own = all.iter().filter(|finding| finding.subscription.as_deref() == Some(name));
     let mut found: Vec<Block> = own.map(findings::entry).collect();
     if found.is_empty() {
         found.push(text("Nothing is holding it up.", TextStyle::AllWell));

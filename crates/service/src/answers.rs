@@ -32,7 +32,8 @@ impl Guard {
     fn status_of(&self, survey: &Survey) -> Status {
         let (session, viewer) = self.introduce();
         let status = status(survey, &self.area(), self.console.client().transport().now());
-        let status = Status { session, viewer, jobs: self.notable_jobs(), ..status };
+        let (jobs, has_worker) = (self.notable_jobs(), self.console.functions().has_worker());
+        let status = Status { session, viewer, jobs, has_worker, ..status };
         match self.console.snapshot_at {
             Some(_) => self.console.snapshot_reach.added_to(status),
             None => status,

@@ -9,6 +9,7 @@ pub mod by_policy;
 pub mod clients;
 pub mod conditions;
 pub mod doctor;
+pub mod functions;
 pub mod guard;
 pub mod history;
 pub mod jobs;
@@ -41,13 +42,13 @@ use crate::history::Recorder;
 use crate::jobs::Jobs;
 use crate::snapshot::Reach;
 use pulsarscope_client::call::Call;
+use pulsarscope_client::functions::Workers;
 use pulsarscope_client::routes::Route;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_client::{Client, Error, Target, routes};
 use pulsarscope_core::internal::colour::Colour;
 use pulsarscope_core::internal::masking::MaskRule;
-use pulsarscope_core::internal::secrets;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::screen::links;
@@ -81,6 +82,7 @@ pub struct ClusterService {
     pub masks: Vec<MaskRule>,
     /// The calls that it forwards.
     pub routes: Vec<Route>,
+    uploads: functions::uploads::Uploads,
     surveyor: Surveyor,
     schedule: Schedule,
     watch: Watch,
@@ -105,6 +107,7 @@ impl ClusterService {
             recorder: Recorder::default(),
             masks: Vec::new(),
             routes: routes::TABLE.clone(),
+            uploads: Default::default(),
             surveyor: Surveyor::new(&client, Scope::Cluster(tenants)),
             schedule: Schedule::default(),
             watch: Watch::default(),
@@ -125,13 +128,15 @@ impl ClusterService {
     /// Runs the jobs, refreshes the survey and records it. The host must keep polling this future.
     pub async fn run(&self) {
         let surveying = self.schedule.run(&self.surveyor, self.snapshot_at.is_some());
-        futures_util::future::join3(surveying, self.jobs.run(), self.keep_recording()).await;
+        let (recording, functions) = (self.keep_recording(), self.keep_watching_functions());
+        futures_util::future::join4(surveying, self.jobs.run(), recording, functions).await;
     }
 
     /// Forgets all that it knows of the cluster.
     pub fn restart(&self) {
         self.surveyor.forget();
         self.inspector.forget(None);
+        self.functions().forget();
         self.watch.forget();
         lock(&self.reads).clear();
         self.calls.forget();
@@ -146,6 +151,9 @@ impl ClusterService {
         self.inspector.forget(call.namespace.as_ref());
         lock(&self.reads).clear();
         self.calls.forget();
+        if let Some((_, function)) = pulsarscope_client::functions::subject_of(call) {
+            self.functions().notice_change(&function.namespace);
+        }
         let known = call
             .namespace
             .as_ref()
@@ -230,7 +238,7 @@ impl ClusterService {
             _ => client.value(target, call).await?,
         };
         if call.route.redact {
-            secrets::redact(&mut value);
+            value = Workers(&client).redacted(call, value).await?;
         }
         let lasts = if call.route == routes::VERSION { SHARED_VERSION_MS } else { SHARED_READ_MS };
         lock(&self.reads).insert(key, (now + lasts, value.clone()));

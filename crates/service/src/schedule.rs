@@ -77,6 +77,14 @@ impl Schedule {
         self.update(|progress| *progress = Progress { relist: true, ..Progress::default() });
     }
 
+    pub fn is_in_use(&self, now: u64) -> bool {
+        lock(&self.progress).is_in_use(now)
+    }
+
+    pub fn has_bundles(&self) -> bool {
+        lock(&self.progress).bundles.is_some()
+    }
+
     pub fn relist(&self) {
         self.update(|progress| progress.relist = true);
     }

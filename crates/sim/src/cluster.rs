@@ -1,11 +1,13 @@
 //! The whole cluster's state.
 
 use crate::bookies::Bookie;
+use crate::functions::Function;
 use crate::namespace::{Namespace, Part, hash_of};
 use crate::reply::refusal;
 use crate::reports::Report;
 use crate::topic::Subscription;
 use crate::{Config, Dialect, Health, LoadManager};
+use pulsarscope_core::internal::functions::FunctionName;
 use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::policy::{Kind, Setting, Subject, catalogue, replication, upgrade};
 use pulsarscope_core::internal::version::Version;
@@ -43,6 +45,8 @@ pub struct Cluster {
     pub brokers: Vec<Broker>,
     pub bookies: Vec<Bookie>,
     pub resource_groups: BTreeMap<String, Value>,
+    pub has_worker: bool,
+    pub functions: BTreeMap<FunctionName, Function>,
     pub tenants: BTreeMap<String, Value>,
     pub namespaces: BTreeMap<NamespaceName, Namespace>,
     pub isolation: BTreeMap<String, Value>,
@@ -123,6 +127,8 @@ impl Cluster {
                 .map(|((rack, used), number)| Bookie::numbered(number, rack, used))
                 .collect(),
             resource_groups: BTreeMap::new(),
+            has_worker: config.topics.is_some(),
+            functions: BTreeMap::new(),
             tenants: BTreeMap::new(),
             namespaces: BTreeMap::new(),
             isolation: BTreeMap::new(),

@@ -8,6 +8,7 @@ mod bookies;
 mod cluster;
 mod demo;
 mod flow;
+mod functions;
 mod ledgers;
 mod messages;
 mod namespace;

@@ -16,6 +16,10 @@ pub fn is_ready(web: SocketAddr, folder: &Path) -> bool {
         .all(|path| call(web, &token, "GET", path, "").is_ok())
 }
 
+pub fn has_worker(web: SocketAddr) -> bool {
+    call(web, "", "GET", "worker/assignments", "").is_ok()
+}
+
 /// Tells the cluster of `broker` that the cluster `name` is reached through `peer`.
 pub fn register_cluster(broker: &Broker, name: &str, peer: &Broker) -> Result<()> {
     let urls = json!({ "serviceUrl": peer.admin_url(), "brokerServiceUrl": peer.service_url() });

@@ -4,6 +4,7 @@ mod addresses;
 mod admin;
 mod auth;
 mod extension;
+mod functions;
 mod java;
 mod monitoring;
 mod options;
@@ -106,6 +107,9 @@ impl Cluster {
             settings += &auth::set_up(&cluster.jars, &cluster.folder)?;
             settings += &read_settings("proofs.conf")?;
         }
+        if options.functions {
+            settings += &functions::set_up(&cluster.folder)?;
+        }
         match options.load_manager {
             LoadManager::Standalone => cluster.start_standalone(&settings)?,
             LoadManager::Modular => cluster.start_brokers(&settings, options)?,
@@ -156,7 +160,16 @@ impl Cluster {
             fs::write(self.folder.join(&file), format!("{settings}{store}{}", broker.settings()))?;
             let mut java = self.jars.java(&self.folder, "org.apache.pulsar.PulsarBrokerStarter");
             java.args(["--broker-conf", &file]);
-            self.broker_servers.push(Server::start(&name, &self.folder, &mut java)?);
+            if options.functions {
+                java.args([
+                    "--functions-worker-conf",
+                    &functions::worker_file(&self.folder, &name)?,
+                ]);
+            }
+            let mut server = Server::start(&name, &self.folder, &mut java)?;
+            // Workers that start at once trip over each other's subscription.
+            server.wait_until(|| !options.functions || admin::has_worker(broker.web))?;
+            self.broker_servers.push(server);
         }
         Ok(())
     }
@@ -330,6 +343,7 @@ impl Cluster {
             "tuned": options.tuned,
             "outages": options.outages,
             "proofs": options.proofs,
+            "functionsJar": options.functions.then(|| self.folder.join(functions::JAR)),
             "brokerClassPath": self.jars.class_path,
             "bookies": self.bookies,
             "bookieUrls": self.bookie_urls,

@@ -45,6 +45,9 @@ pub struct Options {
     /// Also start Prometheus, VictoriaMetrics and Alertmanager
     #[arg(long, conflicts_with = "auth")]
     pub monitoring: bool,
+    /// Run a functions worker in each broker, and build a jar for it
+    #[arg(long, conflicts_with_all = ["auth", "load_manager"])]
+    pub functions: bool,
 }
 
 impl Options {
@@ -63,6 +66,7 @@ impl std::fmt::Display for Options {
         let purpose = match (self.outages, self.monitoring) {
             (true, _) => ", for outages",
             (_, true) => ", with Prometheus",
+            _ if self.functions => ", with workers",
             _ => "",
         };
         write!(f, "{} ({:?}, {settings}{purpose})", self.version, self.load_manager)
@@ -87,6 +91,7 @@ impl Default for Options {
             outages: false,
             proofs: false,
             monitoring: false,
+            functions: false,
         }
     }
 }

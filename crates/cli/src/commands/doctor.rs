@@ -14,6 +14,7 @@ use pulsarscope_core::internal::text::{printable, shell_word};
 use pulsarscope_core::internal::units::{capitalised, plural};
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::{NamespaceName, TopicName};
+use pulsarscope_engine::functions::Operation;
 use pulsarscope_engine::{Request, line_of};
 use pulsarscope_files::config::Cluster;
 use pulsarscope_service::doctor::{Checkup, Examination, Inspector, grouped};
@@ -199,6 +200,11 @@ fn command(finding: &Finding) -> Option<String> {
         Remedy::AbortTransaction { transaction } => {
             Request::AbortTransaction { transaction: *transaction }
         }
+        Remedy::StartFunction => Request::OperateFunction {
+            function: finding.function.clone()?,
+            operation: Operation::Start,
+            instance: None,
+        },
         Remedy::Reconcile => Request::Reconcile {
             area: SurveyFilter::Namespace(finding.namespace.clone()?),
             wake: false,
@@ -215,7 +221,7 @@ fn described(group: &[&Finding], connected: &dyn Fn(&str) -> String) -> Option<S
         (Some(topic), Some(name), _) => format!(": {name} on {topic}"),
         (Some(topic), None, _) => format!(": {topic}"),
         (.., Some(server)) => format!(": {server}"),
-        _ => String::new(),
+        _ => finding.function.iter().map(|own| format!(": {}", own.with_kind())).collect(),
     };
     let severity = format!("{:?}", finding.severity).to_uppercase();
     let mut named: Vec<String> =

@@ -10,6 +10,7 @@ pub mod clients;
 pub mod doctor;
 pub mod explain;
 pub mod failover;
+pub mod functions;
 pub mod list;
 pub mod messages;
 mod operation;

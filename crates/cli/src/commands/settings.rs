@@ -8,6 +8,8 @@ use clap::Args;
 use pulsarscope_client::Error;
 use pulsarscope_core::internal::input;
 use pulsarscope_core::internal::units::plural;
+use pulsarscope_engine::Context;
+use pulsarscope_engine::functions::Upload;
 use pulsarscope_engine::settings::{
     self, Apply, Comparison, Declared, Difference, Selected, TopicEffect,
 };
@@ -170,6 +172,13 @@ fn request(options: &Options, wake: bool) -> anyhow::Result<Apply> {
     Ok(Apply { settings: read(&options.file)?, prune: options.prune, wake, only: None })
 }
 
+/// The code of the functions that are to be created from a file.
+fn uploads(comparison: &Comparison) -> anyhow::Result<Vec<Upload>> {
+    let files =
+        BTreeSet::from_iter(comparison.differences.iter().filter_map(Difference::package_file));
+    files.iter().map(|path| super::functions::upload(path)).collect()
+}
+
 fn note_asleep(comparison: &Comparison) {
     (comparison.asleep > 0).then(|| output::note(WAKE));
 }
@@ -178,7 +187,8 @@ pub async fn diff(global: &Global, options: Options) -> anyhow::Result<()> {
     let (apply, client) = (request(&options, options.wake && !global.dry_run)?, global.client()?);
     let comparison = settings::compare(&client, &apply.settings, apply.wake).await?;
     let effects = settings::effects(&client, &apply, &comparison).await?;
-    let cx = pulsarscope_engine::Context { wake: false, ..change::context(global, &client, false) };
+    let uploads = uploads(&comparison)?;
+    let cx = Context { wake: false, uploads, ..change::context(global, &client, false) };
     let (warnings, loss, refusal) = match settings::planned(&cx, &apply, &comparison).await {
         Ok(plan) => (plan.warnings, plan.loss.map(|loss| loss.words), None),
         Err(error) => (comparison.notes(), None, Some(Error::from(error).to_string())),
@@ -227,7 +237,7 @@ pub async fn diff(global: &Global, options: Options) -> anyhow::Result<()> {
 pub async fn apply(global: &Global, options: Options) -> anyhow::Result<()> {
     let (apply, client) = (request(&options, options.wake || !global.dry_run)?, global.client()?);
     let comparison = settings::compare(&client, &apply.settings, apply.wake).await?;
-    let cx = change::context(global, &client, false);
+    let cx = Context { uploads: uploads(&comparison)?, ..change::context(global, &client, false) };
     let plan = settings::planned(&cx, &apply, &comparison).await.map_err(Error::from)?;
     if !comparison.differences.is_empty() {
         eprintln!("{}\n", table(&comparison.differences, apply.prune));

@@ -13,7 +13,9 @@ use crate::binary::{Authentication, Socket};
 use crate::transport::{BoxFuture, Transport};
 use crate::{Error, ErrorKind};
 use credentials::Credentials;
-use pulsarscope_core::internal::http::{Chunk, Chunks, Method, Request, Response, split_origin};
+use pulsarscope_core::internal::http::{
+    Body, Chunk, Chunks, Method, Request, Response, split_origin,
+};
 use pulsarscope_core::internal::login::{Login, Secret, Tls};
 use pulsarscope_core::internal::units;
 use reqwest::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, LOCATION};
@@ -57,9 +59,12 @@ impl HttpTransport {
             builder = builder.header(AUTHORIZATION, authorization);
         }
         if request.method != Method::Get {
-            builder = builder
-                .header(CONTENT_TYPE, request.body.content_type())
-                .body(request.body.to_vec());
+            builder = builder.header(CONTENT_TYPE, request.body.content_type()).body(
+                match &request.body {
+                    Body::Bytes { bytes, .. } => bytes.clone(),
+                    other => other.to_vec().into(),
+                },
+            );
         }
         self.sent.fetch_add(1, Ordering::Relaxed);
         let response = receive(request, builder).await?;

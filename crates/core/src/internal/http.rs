@@ -40,7 +40,7 @@ pub enum Body {
     /// An upload. A redirect sends it again, so its copies share it.
     Bytes {
         content_type: String,
-        bytes: Arc<[u8]>,
+        bytes: bytes::Bytes,
     },
 }
 

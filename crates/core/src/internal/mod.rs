@@ -8,6 +8,7 @@ pub mod colour;
 pub mod coverage;
 pub mod dead_letters;
 pub mod diagnosis;
+pub mod functions;
 pub mod http;
 pub mod input;
 pub mod isolation;

@@ -65,7 +65,11 @@ pub fn unmask(document: &mut Value, stored: &Value) -> bool {
         Value::Object(fields) => fields
             .iter_mut()
             .all(|(name, value)| unmask(value, stored.get(name).unwrap_or(&Value::Null))),
-        Value::String(text) if text == MASK && stored.is_string() => {
+        Value::Array(items) => items
+            .iter_mut()
+            .enumerate()
+            .all(|(index, item)| unmask(item, stored.get(index).unwrap_or(&Value::Null))),
+        Value::String(text) if text == MASK && !stored.is_null() => {
             document.clone_from(stored);
             true
         }
@@ -73,12 +77,26 @@ pub fn unmask(document: &mut Value, stored: &Value) -> bool {
     }
 }
 
-/// A password in a URL, or a secret among `name=value` pairs.
-fn holds_secret(text: &str) -> bool {
-    let url_with_password = text.split("://").skip(1).any(|rest| {
-        let authority = rest.split('/').next().unwrap_or_default();
-        authority.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
+/// The passwords in a text's URLs, and the secrets among its `name=value` pairs.
+pub fn within(text: &str) -> impl Iterator<Item = &str> {
+    let of_urls = text.split("://").skip(1).filter_map(|rest| {
+        let (user, _) = rest.split('/').next()?.rsplit_once('@')?;
+        Some(user.split_once(':')?.1)
     });
-    let mut pairs = text.split(['?', '&', ';', ',', ' ']).filter_map(|pair| pair.split_once('='));
-    url_with_password || pairs.any(|(name, value)| !value.is_empty() && is_secret(name))
+    let pairs = text.split(['?', '&', ';', ',', ' ']).filter_map(|pair| pair.split_once('='));
+    let pairs = pairs.filter(|(name, value)| !value.is_empty() && is_secret(name));
+    of_urls.chain(pairs.map(|(_, value)| value.trim_matches(['"', '\''])))
+}
+
+fn holds_secret(text: &str) -> bool {
+    within(text).next().is_some()
+}
+
+pub fn is_json_with_secret(text: &str) -> bool {
+    serde_json::from_str(text).is_ok_and(|json: Value| json.is_object() && has_secret(&json))
+}
+
+/// A text with a mask wherever it quotes one of these secrets.
+pub fn scrubbed(text: &str, secrets: &[String]) -> String {
+    secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
 }

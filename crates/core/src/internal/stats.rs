@@ -88,9 +88,19 @@ pub struct PublisherStats {
     pub address: Option<String>,
     pub connected_since: Option<String>,
     pub client_version: Option<String>,
+    pub metadata: Option<ClientLabels>,
     pub msg_rate_in: Figure,
     #[serde(alias = "byteRateIn")]
     pub msg_throughput_in: Figure,
+}
+
+/// What a function's producers and consumers say of themselves.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ClientLabels {
+    /// The function's whole name.
+    pub id: Option<String>,
+    pub instance_id: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -142,6 +152,7 @@ pub struct ConsumerStats {
     pub consumer_name: String,
     pub address: Option<String>,
     pub connected_since: Option<String>,
+    pub metadata: Option<ClientLabels>,
     pub available_permits: i64,
     pub unacked_messages: i64,
     pub blocked_consumer_on_unacked_msgs: bool,

@@ -9,7 +9,8 @@ use crate::plan::Planned;
 use crate::request::Subscription;
 use crate::stages::{Stage, Staged};
 use crate::{
-    Context, Plan, PlanError, Request, Work, scalable, schema, subscription, tenancy, topic,
+    Context, Plan, PlanError, Request, Work, functions, scalable, schema, subscription, tenancy,
+    topic,
 };
 use pulsarscope_client::routes::{self, Route};
 use pulsarscope_client::{Error, ErrorKind};
@@ -42,11 +43,15 @@ enum Phase {
     Namespaces,
     /// Its policies come before its topics, whose first ledgers they shape.
     NamespaceSettings,
+    /// Before the topics that they read.
+    FunctionDeletions,
     /// Before what is created, which may need the room.
     TopicDeletions,
     Topics,
     TopicSettings,
     Limits,
+    /// Last, or they would create their topics with the defaults.
+    Functions,
 }
 
 struct Builder<'a> {
@@ -250,6 +255,7 @@ impl Builder<'_> {
         self.policies(&subject, &mut shared, differences, !state.topics.is_empty())?;
         for own in differences {
             self.label(Phase::NamespaceSettings, own, wanted, None);
+            self.function(own).await?;
         }
         let names = BTreeSet::from_iter(
             wanted.topics.iter().flat_map(BTreeMap::keys).chain(state.topics.keys()),
@@ -267,6 +273,23 @@ impl Builder<'_> {
                 None => self.delete(name, state, differences).await?,
             }
         }
+        Ok(())
+    }
+
+    async fn function(&mut self, own: &Difference) -> Result<(), PlanError> {
+        let Key::Function(function, config) = &own.key else { return Ok(()) };
+        let (phase, plan) = match (&own.from, &own.to) {
+            (None, _) => (Phase::Functions, functions::create(self.cx, function, config).await),
+            (_, None) => (Phase::FunctionDeletions, functions::delete(self.cx, function).await),
+            _ => (Phase::Functions, functions::update(self.cx, function, config).await),
+        };
+        let mut plan = plan.map_err(|error| self.blamed(&function.to_string(), error))?;
+        for words in std::mem::take(&mut plan.warnings) {
+            self.warnings.entry(words).or_default().push(function.to_string());
+        }
+        plan.loss.take().into_iter().for_each(|loss| self.lose(function, loss.words));
+        self.disrupts |= plan.disrupts;
+        self.add(phase, own, plan.into_steps());
         Ok(())
     }
 

@@ -4,10 +4,11 @@ use super::current::{NamespaceState, Reader, TopicState};
 use super::levels::{held, held_value, reads_false, topic_slots};
 use crate::request::Place;
 use pulsarscope_client::{Client, Error, ErrorKind};
+use pulsarscope_core::internal::functions::FunctionName;
 use pulsarscope_core::internal::policy::Reading;
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::secrets;
-use pulsarscope_core::internal::units::{plural, short_list};
+use pulsarscope_core::internal::units::{plural, sentence, short_list};
 use pulsarscope_core::policy::{Level, Settings};
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_files::settings::values::{self, CREDENTIALS, Fields};
@@ -37,6 +38,8 @@ pub enum Key {
     Grant(String),
     Schema,
     Subscription(String),
+    /// With the configuration to send, which can hold a secret.
+    Function(FunctionName, Value),
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +110,7 @@ impl Difference {
             (Key::Grant(role), _) => format!("grants.{role}"),
             (Key::Schema, _) => "schema".to_owned(),
             (Key::Subscription(name), _) => format!("subscriptions.{name}"),
+            (Key::Function(own, _), _) => format!("{}.{}", own.kind.plural(), own.name),
         }
     }
 
@@ -485,6 +489,14 @@ pub async fn compare(
             state.failure.iter().map(|error| format!("Not all of {name} was read: {error}."));
         comparison.notes.extend(failure);
         comparison.namespace(name, namespace, &state)?;
+        match super::functions::compare(client, name, &namespace.functions).await {
+            Ok(differences) => comparison.differences.extend(differences),
+            Err(error) => {
+                let unread = comparison.unread.entry(Subject::Namespace(name.clone())).or_default();
+                unread.insert("functions".to_owned());
+                comparison.notes.push(sentence(&error.to_string()));
+            }
+        }
         comparison.namespaces.insert(name.clone(), state);
     }
     Ok(comparison)

@@ -1,6 +1,7 @@
 //! A part of a cluster as a file.
 
 use super::current::Reader;
+use super::functions;
 use pulsarscope_client::api::Api;
 use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::internal::check_part;
@@ -91,6 +92,7 @@ pub async fn export(
         }
     }
     let missing = |name: String| Error::new(ErrorKind::NotFound, format!("{name} does not exist"));
+    let mut has_worker = true;
     for (name, only) in namespaces {
         let is_wanted =
             |topic: &TopicName| only.as_ref().map_or(with_topics, |only| only.contains(topic));
@@ -114,6 +116,17 @@ pub async fn export(
             namespace = Namespace::default();
             let others = [Part::Policies, Part::Properties, Part::Grants, Part::Topics];
             others.into_iter().for_each(|part| namespace.unread.add(part));
+        }
+        if has_worker && only.is_none() {
+            match functions::export(client, &name).await {
+                Ok(Some(all)) => namespace.functions = all,
+                Ok(None) => has_worker = false,
+                Err(error) => {
+                    // A token that may read a namespace's settings need not be meant for its functions.
+                    export.has_failed |= error.kind() != ErrorKind::Forbidden;
+                    export.notes.push(format!("The functions of {name} are left out: {error}."));
+                }
+            }
         }
         namespace.topics = (with_topics || only.is_some()).then_some(topics);
         export.declared.namespaces.insert(name, namespace);
@@ -158,6 +171,8 @@ pub fn renamed(declared: Declared, from: &Selected, to: &Selected) -> Result<Dec
             _ => (TopicName::in_domain(old.kind(), &name, old.local_name()), topic),
         };
         namespace.topics = namespace.topics.map(|all| all.into_iter().map(moved).collect());
+        // A copy of a function would read and write the topics of the original.
+        namespace.functions.clear();
         copy.namespaces.insert(name, namespace);
     }
     Ok(copy)

@@ -5,6 +5,7 @@ mod current;
 mod differences;
 mod effects;
 mod export;
+mod functions;
 mod levels;
 mod policy_steps;
 
@@ -14,7 +15,7 @@ pub use differences::{Comparison, Difference, Key, Subject, compare};
 pub use effects::{TopicEffect, effects};
 pub use export::{Export, Selected, export, renamed};
 pub use levels::settings_of;
-pub use pulsarscope_files::settings::{Declared, values};
+pub use pulsarscope_files::settings::{Declared, function_config, values};
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;

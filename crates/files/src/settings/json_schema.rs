@@ -86,11 +86,15 @@ pub fn json_schema() -> Value {
         "properties": link("properties"),
         "grants": link("grants"),
         "topics": each(object(topic)),
+        "sources": link("functions"),
+        "functions": link("functions"),
+        "sinks": link("functions"),
         "unread": link("unread"),
     });
     definitions.extend([
         ("properties".to_owned(), each(json!({"type": ["string", "number", "boolean"]}))),
         ("grants".to_owned(), each(json!({"type": "array", "items": {"enum": ACTIONS}}))),
+        ("functions".to_owned(), each(json!({"type": "object", "description": "As in pulsar-admin's configuration file."}))),
         ("unread".to_owned(), json!({"type": "array", "items": {"enum": Unread::keys()}})),
     ]);
     json!({

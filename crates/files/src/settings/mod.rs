@@ -1,5 +1,6 @@
 //! Settings as code: tenants, namespaces and topics as a YAML file declares them.
 
+pub mod function_config;
 mod json_schema;
 mod read;
 pub mod values;
@@ -9,6 +10,7 @@ mod yaml;
 pub use json_schema::json_schema;
 pub use read::MAX_BYTES;
 
+use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::policy::edit::Slot;
 use pulsarscope_core::internal::policy::{CATALOGUE, Policy};
 use pulsarscope_core::policy::Level;
@@ -56,6 +58,8 @@ pub struct Namespace {
     pub properties: Option<Properties>,
     pub grants: Option<Grants>,
     pub topics: Option<BTreeMap<TopicName, Topic>>,
+    /// For each kind that is declared, the configurations by name.
+    pub functions: BTreeMap<Kind, BTreeMap<String, serde_json::Value>>,
     pub unread: Unread,
 }
 

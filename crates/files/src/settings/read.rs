@@ -6,6 +6,7 @@ use super::{
     ACTIONS, Declared, Grants, MAX_BUNDLES, MAX_PARTITIONS, Names, Namespace, Policies, Properties,
     Schema, Scopes, Tenant, Topic, Unread, VERSION, origin_key, slots,
 };
+use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::input::{clipped, over_limit};
 use pulsarscope_core::internal::policy::catalogue;
 use pulsarscope_core::internal::policy::edit::{self, Slot};
@@ -197,7 +198,18 @@ impl File<'_> {
     }
 
     fn namespace(&mut self, at: &At<'_>, name: &NamespaceName) -> Read<Namespace> {
-        let keys = at.keys(&["bundles", "policies", "properties", "grants", "topics", "unread"])?;
+        let own = ["bundles", "policies", "properties", "grants", "topics", "unread"];
+        let keys = at.keys(&[&own[..], &Kind::ALL.map(Kind::plural)].concat())?;
+        let mut functions = BTreeMap::new();
+        for (kind, at) in Kind::ALL.iter().filter_map(|kind| Some((kind, keys.get(kind.plural())?)))
+        {
+            let mut all = BTreeMap::new();
+            for entry in at.objects()? {
+                self.claim(&entry, &format!("{name}/{}", entry.key))?;
+                all.insert(entry.name(entry.key)?, function(&entry)?);
+            }
+            functions.insert(*kind, all);
+        }
         let topics = optional(keys.get("topics"), |at| {
             let mut topics = BTreeMap::new();
             for entry in at.objects()? {
@@ -213,6 +225,7 @@ impl File<'_> {
             properties: optional(keys.get("properties"), properties)?,
             grants: optional(keys.get("grants"), grants)?,
             topics,
+            functions,
             unread: unread(keys.get("unread"))?,
         })
     }
@@ -305,6 +318,14 @@ impl File<'_> {
             policies.insert(policy.key.to_owned(), fields(&entry, &slot)?);
         }
         Ok(policies)
+    }
+}
+
+fn function(at: &At<'_>) -> Read<Value> {
+    match at.node.content {
+        _ if at.key.contains('/') => at.wrong("give its own name, without tenant and namespace"),
+        Content::Map(_) => Ok(at.node.json()),
+        _ => at.wrong("it takes the keys of pulsar-admin's file, such as `className`"),
     }
 }
 

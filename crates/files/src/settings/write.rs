@@ -47,9 +47,24 @@ fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Lines, without the indent of what holds them.
 #[derive(Default)]
-struct Lines(Vec<String>);
+pub(super) struct Lines(Vec<String>);
 
 impl Lines {
+    pub fn text(&self) -> String {
+        self.0.join("\n") + "\n"
+    }
+
+    /// Those of a JSON object, each with its type.
+    pub fn fields(&mut self, object: &Value) {
+        for (key, value) in object.as_object().into_iter().flatten() {
+            match value {
+                Value::Object(_) => self.section(&name(key), |lines| lines.fields(value)),
+                Value::String(text) => self.pair(&name(key), &name(text)),
+                other => self.pair(&name(key), &printable_json(&other.to_string())),
+            }
+        }
+    }
+
     fn pair(&mut self, key: &str, value: &str) {
         self.0.push(format!("{key}: {value}"));
     }
@@ -169,6 +184,13 @@ impl Lines {
                 }
             });
         }
+        for (kind, all) in &namespace.functions {
+            self.section(kind.plural(), |lines| {
+                for (own, config) in all {
+                    lines.section(&name(own), |lines| lines.fields(config));
+                }
+            });
+        }
     }
 }
 
@@ -199,6 +221,6 @@ impl Declared {
                 lines.section(&name(own.as_str()), |lines| lines.namespace(namespace));
             }
         });
-        file.0.join("\n") + "\n"
+        file.text()
     }
 }

@@ -2,6 +2,7 @@
 
 use pulsarscope_core::FileError;
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_DEPTH: usize = 32;
@@ -14,6 +15,8 @@ const NODE_BYTES: usize = 64;
 pub struct Node {
     pub line: usize,
     pub content: Content,
+    /// Whether it was written without quotes or a tag, so that it can be a number or a flag.
+    pub is_plain: bool,
 }
 
 #[derive(Clone)]
@@ -26,6 +29,24 @@ pub enum Content {
 }
 
 impl Node {
+    /// A number is one only as JSON writes it, so `007` stays text.
+    pub fn json(&self) -> Value {
+        match &self.content {
+            Content::Empty => Value::Null,
+            Content::Text(text) => {
+                let typed = serde_json::from_str::<Value>(&text.to_lowercase()).ok();
+                let is_exact = |own: &Value| {
+                    own.is_boolean() || own.as_number().is_some_and(|own| own.to_string().eq(text))
+                };
+                typed
+                    .filter(|own| self.is_plain && is_exact(own))
+                    .unwrap_or_else(|| text.clone().into())
+            }
+            Content::List(items) => items.iter().map(Self::json).collect(),
+            Content::Map(all) => all.iter().map(|(key, node)| (key.clone(), node.json())).collect(),
+        }
+    }
+
     fn bytes(&self) -> usize {
         NODE_BYTES
             + match &self.content {
@@ -85,6 +106,7 @@ impl<'a> Tree<'a> {
         if depth > MAX_DEPTH {
             return Err(at(line, format!("it is nested more than {MAX_DEPTH} deep")));
         }
+        let is_plain = matches!(event, Event::Scalar(_, ScalarStyle::Plain, _, None));
         let (content, anchor, tag) = match event {
             Event::Alias(anchor) => return self.alias(anchor, line),
             Event::Scalar(text, style, anchor, tag) => {
@@ -99,7 +121,7 @@ impl<'a> Tree<'a> {
             _ => return Err(at(line, "this is not YAML: it ends in the middle of a value")),
         };
         check_tag(tag.as_deref(), line)?;
-        let node = Node { line, content };
+        let node = Node { line, content, is_plain };
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }

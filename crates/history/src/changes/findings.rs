@@ -56,7 +56,10 @@ impl Subject {
                 Self::Bookie(id.clone())
             }
             (.., Some(id)) => Self::Broker(id.clone()),
-            _ => finding.namespace.clone().map_or(Self::Cluster, Self::Namespace),
+            _ => match (&finding.function, &finding.namespace) {
+                (Some(function), _) => Self::Function(function.clone()),
+                (_, namespace) => namespace.clone().map_or(Self::Cluster, Self::Namespace),
+            },
         }
     }
 }

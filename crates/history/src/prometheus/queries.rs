@@ -68,7 +68,7 @@ fn matchers(subject: &Subject, labels: &Labels) -> Option<String> {
         Subject::Namespace(name) => format!("namespace={}", quoted(name.as_str())),
         Subject::Topic(_) => of_topic()?,
         Subject::Subscription(_, name) => format!("{},subscription={}", of_topic()?, quoted(name)),
-        Subject::Bookie(_) | Subject::Bundle(..) => return None,
+        Subject::Bookie(_) | Subject::Bundle(..) | Subject::Function(_) => return None,
     })
 }
 

@@ -35,6 +35,8 @@ keyed! {
         Clients = "clients",
         Clusters = "clusters",
         Failover = "failover",
+        Function = "function",
+        Functions = "functions",
         Jobs = "jobs",
         Namespace = "namespace",
         Namespaces = "namespaces",
@@ -69,6 +71,8 @@ keyed! {
         Clients = "clients",
         Clusters = "clusters",
         Failover = "failover",
+        Function = "function",
+        Functions = "functions",
         Jobs = "jobs",
         NamespaceAccess = "namespace-access",
         NamespaceManage = "namespace-manage",
@@ -88,6 +92,7 @@ keyed! {
         Tenants = "tenants",
         Timeline = "timeline",
         TopicAccess = "topic-access",
+        TopicFlow = "topic-flow",
         TopicManage = "topic-manage",
         TopicMessages = "topic-messages",
         TopicPartitions = "topic-partitions",
@@ -116,6 +121,8 @@ impl ScreenName {
             Storage => Page::Storage,
             Clusters => Page::Clusters,
             Failover => Page::Failover,
+            Function => Page::Function,
+            Functions => Page::Functions,
             Replication => Page::Replication,
             Jobs => Page::Jobs,
             Namespaces => Page::Namespaces,
@@ -132,8 +139,10 @@ impl ScreenName {
             Unload => Page::Unload,
             NamespaceAccess | NamespaceManage | NamespaceTraffic => Page::Namespace,
             OwnershipPast | OwnershipTable => Page::Ownership,
-            TopicAccess | TopicManage | TopicMessages | TopicPartitions | TopicSchema
-            | TopicSegments | TopicStorage | TopicSubscriptions | TopicTraffic => Page::Topic,
+            TopicAccess | TopicFlow | TopicManage | TopicMessages | TopicPartitions
+            | TopicSchema | TopicSegments | TopicStorage | TopicSubscriptions | TopicTraffic => {
+                Page::Topic
+            }
         }
     }
 

@@ -54,6 +54,8 @@ params! {
     Topic = "topic",
     Subscription = "subscription",
     Broker = "broker",
+    Function = "function",
+    Kind = "kind",
     Bundle = "bundle",
     Job = "job",
     Task = "task",

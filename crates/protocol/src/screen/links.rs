@@ -1,6 +1,7 @@
 //! The address of each page.
 
 use crate::page::{Page, Param, View};
+use pulsarscope_core::internal::functions::FunctionName;
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 
 pub fn href(view: View) -> String {
@@ -104,6 +105,23 @@ pub fn parts_tab(topic: &TopicName) -> String {
 
 pub fn namespace_tab(namespace: &NamespaceName, tab: &str) -> String {
     to(Page::Namespace, &[(Param::Namespace, namespace.as_str()), (Param::Tab, tab)])
+}
+
+/// A page about one function.
+pub fn of_function(page: Page, function: &FunctionName) -> View {
+    View::of(page).with_all(&[
+        (Param::Kind, function.kind.key()),
+        (Param::Namespace, function.namespace.as_str()),
+        (Param::Function, &function.name),
+    ])
+}
+
+pub fn function(function: &FunctionName) -> String {
+    href(of_function(Page::Function, function))
+}
+
+pub fn function_task(name: &str, function: &FunctionName, more: Pairs<'_>) -> String {
+    href(of_function(Page::Task, function).with(Param::Task, name).with_all(more))
 }
 
 pub fn tenant(name: &str) -> String {

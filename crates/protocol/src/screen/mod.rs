@@ -149,6 +149,8 @@ views! {
         Search,
         /// A checkbox, with `example` as a remark.
         Flag,
+        /// Text, or the name under which the gateway holds a file that is chosen here.
+        Upload,
     }
 }
 

@@ -87,6 +87,12 @@ crate::views! {
         Trail,
         Segments,
         Tabs,
+        /// What is in it follows from left to right, with arrows between.
+        Flow,
+        /// The branches of a flow, one below the other.
+        Branches,
+        Node,
+        CurrentNode,
     }
 
     /// That of a chart's values.

@@ -4,6 +4,7 @@ use super::range::Chosen;
 use super::{axes, stories, timeline_view};
 use crate::context::ScreenContext;
 use crate::parts::{columns, group, link, notice, region, rows, sentence, table, table_card, text};
+use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::http::Query;
 use pulsarscope_core::internal::units::exact_duration;
 use pulsarscope_history::{Figure, Figures, Grid, HOUR, MINUTE, Series, Subject};
@@ -48,6 +49,15 @@ const REPLICATED: Drawing = (
     &[("Sent", Figure::Delivered), ("Received", Figure::Published)],
 );
 
+const WORKED: Drawing = (
+    "Messages",
+    Unit::MessagesPerSecond,
+    &[("Received", Figure::Published), ("Done", Figure::Delivered)],
+);
+const EXCEPTIONS: Drawing =
+    ("Exceptions", Unit::MessagesPerSecond, &[("Exceptions", Figure::Exceptions)]);
+const INSTANCES: Drawing = ("Instances", Unit::Count, &[("Instances running", Figure::Consumers)]);
+
 fn drawings(subject: &Subject) -> &'static [Drawing] {
     match subject {
         Subject::Cluster | Subject::Tenant(_) => &[MESSAGES, LOADED_BACKLOG, THROUGHPUT],
@@ -56,6 +66,8 @@ fn drawings(subject: &Subject) -> &'static [Drawing] {
         Subject::Topic(_) => &[MESSAGES, BACKLOG, THROUGHPUT, CLIENTS, STORAGE],
         Subject::Subscription(..) => &[BACKLOG, DELIVERED, CONSUMERS],
         Subject::Remote(_) => &[BACKLOG, REPLICATED],
+        Subject::Function(own) if own.kind == Kind::Source => &[WORKED, EXCEPTIONS, INSTANCES],
+        Subject::Function(_) => &[WORKED, BACKLOG, EXCEPTIONS, INSTANCES],
         Subject::Bookie(_) | Subject::Bundle(..) => &[],
     }
 }

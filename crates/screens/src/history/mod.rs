@@ -22,6 +22,7 @@ fn timeline_view(subject: &Subject) -> View {
         Subject::Tenant(name) => view.with(Param::Tenant, name),
         Subject::Namespace(name) => view.with(Param::Namespace, name.as_str()),
         Subject::Bundle(name, range) => view.with(Param::Bundle, &links::bundle_key(name, *range)),
+        Subject::Function(function) => links::of_function(Page::Timeline, function),
         Subject::Topic(topic) => view.with(Param::Topic, &topic.to_string()),
         Subject::Subscription(topic, name) => {
             view.with(Param::Topic, &topic.to_string()).with(Param::Subscription, name)

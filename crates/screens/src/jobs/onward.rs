@@ -75,6 +75,8 @@ pub fn of(request: &Request, verdict: Verdict) -> Option<(&'static str, String)>
         Replay(replay) => ("Back to the letters", of_topic(&replay.topic, "messages")),
         UploadSchema { topic, .. } => ("Show the versions", of_topic(topic, "schema")),
         DeleteSchema { topic } => ("Open the topic", of_topic(topic, "schema")),
+        DeleteFunction { .. } => ("All functions", links::page(Page::Functions)),
+        _ if let Some(function) = request.function() => ("Open it", links::function(function)),
         SetIsolation { .. } | DeleteIsolation { .. } => {
             ("Show the policies", of_brokers("isolation", ""))
         }

@@ -33,6 +33,7 @@ pub fn tiles(cx: &ScreenContext<'_>, checkup: &Checkup) -> Block {
             Stage::Brokers => links::page(Page::Brokers),
             Stage::Bookies => links::brokers_tab("bookies"),
             Stage::Replication => links::page(Page::Replication),
+            Stage::Functions => links::page(Page::Functions),
             other => cx.with(&[(Param::Only, other.key()), (Param::Show, "")]),
         };
         let top =

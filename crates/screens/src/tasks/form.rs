@@ -16,6 +16,8 @@ use std::ops::RangeInclusive;
 pub struct Form<'a> {
     pub cx: &'a ScreenContext<'a>,
     pub blocks: Vec<Block>,
+    /// What is shown above the plan.
+    pub preview: Vec<Block>,
 }
 
 /// A field in the making. Reading it adds it to the form, and gives `None` if it is not valid.
@@ -35,7 +37,7 @@ pub fn items(list: &str, separator: char) -> Vec<String> {
 
 impl<'a> Form<'a> {
     pub fn new(cx: &'a ScreenContext<'a>) -> Self {
-        Self { cx, blocks: Vec::new() }
+        Self { cx, blocks: Vec::new(), preview: Vec::new() }
     }
 
     pub fn ask(&mut self, key: &str, label: &str) -> Question<'_, 'a> {
@@ -152,6 +154,11 @@ impl Question<'_, '_> {
 
     pub fn lines(self) -> Self {
         self.with(Input::Lines)
+    }
+
+    /// It holds the name of a file that was sent to the gateway.
+    pub fn upload(self) -> Self {
+        self.with(Input::Upload)
     }
 
     /// What is typed into it stays out of links.

@@ -4,8 +4,10 @@
 mod cluster;
 mod containers;
 mod cursors;
+mod deploying;
 mod excerpt;
 mod form;
+mod functions;
 mod labels;
 mod messages;
 mod on_call;
@@ -83,6 +85,14 @@ tasks! {
     "delete-schema", "Delete a topic's schemas" => schemas::delete;
     "send", "Send messages" => messages::send;
     "replay", "Replay dead letters" => messages::replay;
+    "create-function", "Create a function, source or sink" => deploying::create;
+    "update-function", "Update a function, source or sink" => deploying::update;
+    "scale-function", "Scale a function, source or sink" => functions::scale;
+    "start-function", "Start a function, source or sink" => functions::start;
+    "stop-function", "Stop a function, source or sink" => functions::stop;
+    "restart-function", "Restart a function, source or sink" => functions::restart;
+    "trigger-function", "Trigger a function" => functions::trigger;
+    "delete-function", "Delete a function, source or sink" => functions::delete;
     "set-isolation", "Set an isolation policy" => cluster::set_isolation;
     "delete-isolation", "Delete an isolation policy" => cluster::delete_isolation;
     "set-setting", "Change a broker setting" => cluster::set_setting;
@@ -103,6 +113,7 @@ fn origin(cx: &ScreenContext<'_>) -> Vec<(String, String)> {
             Param::Namespace,
             cx.text(Param::Namespace).parse().ok().map(|name| links::namespace(&name)),
         ),
+        (Param::Function, crate::functions::named(cx).ok().as_ref().map(links::function)),
         (Param::Topic, topic.as_ref().map(links::topic)),
         (
             Param::Subscription,
@@ -125,7 +136,11 @@ async fn plan(form: &mut Form<'_>) -> Result<Option<(Request, Plan)>, PlanError>
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let title =
         titles().find(|(name, _)| *name == cx.text(Param::Task)).map_or("", |(_, title)| title);
-    let mut blocks = vec![head(title, Vec::new())];
+    let title = match crate::functions::named(cx).ok().zip(title.split_once(" a function")) {
+        Some((function, (verb, _))) => format!("{verb} a {}", function.kind.key()),
+        None => title.to_owned(),
+    };
+    let mut blocks = vec![head(&title, Vec::new())];
     blocks.splice(..0, Some(origin(cx)).filter(|steps| !steps.is_empty()).map(trail));
     if cx.has_acted() {
         let back = link("Back to the form", cx.with(&[]), LinkStyle::Button);
@@ -147,8 +162,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             error => vec![notice(Tone::Danger, "", sentence(&error.to_string()))],
         },
     };
+    let outcome = card("What would happen", [vec![Block::Result], form.preview, outcome].concat());
     let form = (!form.blocks.is_empty()).then(|| region(Layout::Card, "Form", form.blocks));
-    let outcome = card("What would happen", [vec![Block::Result], outcome].concat());
     blocks.push(group(Layout::Halves, form.into_iter().chain([outcome]).collect()));
     Ok(parts::screen(Refresh::Never, blocks))
 }

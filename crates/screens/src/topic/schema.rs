@@ -115,7 +115,7 @@ pub fn definition(version: &Value) -> String {
     }
 }
 
-fn difference(old: &str, new: &str) -> Block {
+pub fn difference(old: &str, new: &str) -> Block {
     if old.lines().count().max(new.lines().count()) > LINES_COMPARED {
         return notice(Tone::Info, "", "These versions are too long to compare here.");
     }

@@ -4,6 +4,7 @@ use super::checkup::{Checkup, Examined};
 use super::pace::{Effort, Pace};
 use super::screening::Screening;
 use super::{Inspector, cluster, servers, stages, suspects};
+use futures_util::future::select;
 use pulsarscope_client::transport::{Portable, bounded, boxed};
 use pulsarscope_client::{Client, Error};
 use pulsarscope_core::TopicName;
@@ -17,6 +18,7 @@ const TOPICS_AT_A_TIME: usize = 25;
 const AT_ONCE: usize = 3;
 /// New reports are searched for suspects at most this often.
 const BETWEEN_SEARCHES_MS: u64 = 3000;
+const FUNCTIONS_PATIENCE: Duration = Duration::from_secs(45);
 pub(super) const TICK: Duration = Duration::from_millis(200);
 
 pub struct Examination {
@@ -49,6 +51,8 @@ pub struct Examination {
     pub(super) bookies: Option<Result<Bookies, Error>>,
     pub(super) remotes: Vec<Replication>,
     first_seen: BTreeMap<String, u64>,
+    /// How many readings of functions there had been at the last checkup.
+    function_readings: u64,
 }
 
 impl Examination {
@@ -93,6 +97,7 @@ impl Examination {
             bookies: None,
             remotes: Vec::new(),
             first_seen: BTreeMap::new(),
+            function_readings: 0,
         }
     }
 
@@ -121,10 +126,13 @@ impl Examination {
         report: &(impl Fn(&Checkup) + Portable),
     ) -> Checkup {
         let (clock, began) = (client.transport(), client.transport().now());
+        // A slow worker may take only a part of the time.
+        let reading = boxed(inspector.functions.read_all(client, surveyor));
+        select(reading, clock.sleep(FUNCTIONS_PATIENCE.min(within / 2))).await;
         loop {
             let has_worked = self.advance(client, surveyor, inspector).await;
             let is_late = Duration::from_millis(clock.now().saturating_sub(began)) >= within;
-            let checkup = self.checkup(surveyor);
+            let checkup = self.checkup(surveyor, inspector);
             if is_late || !checkup.is_under_way {
                 return checkup;
             }
@@ -145,7 +153,9 @@ impl Examination {
         let has_read = self.read_cluster(surveyor, inspector).await;
         let has_searched = self.search(surveyor);
         let has_screened = self.screen(client, surveyor).await;
-        self.inspect(client, surveyor, inspector).await || has_read || has_searched || has_screened
+        let has_inspected = self.inspect(client, surveyor, inspector).await;
+        let has_functions = self.function_readings != inspector.functions.readings();
+        has_inspected || has_read || has_searched || has_screened || has_functions
     }
 
     async fn read_cluster(&mut self, surveyor: &Surveyor, inspector: &Inspector) -> bool {
@@ -295,7 +305,8 @@ impl Examination {
         has_worked
     }
 
-    pub(super) fn checkup(&mut self, surveyor: &Surveyor) -> Checkup {
+    pub(super) fn checkup(&mut self, surveyor: &Surveyor, inspector: &Inspector) -> Checkup {
+        self.function_readings = inspector.functions.readings();
         let (now, survey) = (surveyor.client.transport().now(), surveyor.survey());
         let is_pending = |topic: &&TopicName| {
             self.examined.get(*topic).is_none_or(|own| own.is_open || own.is_outdated)
@@ -319,6 +330,9 @@ impl Examination {
             checkup.count(own);
         }
         self.examined.values().for_each(|own| checkup.take(own));
+        let of_topics = checkup.findings.len();
+        inspector.functions.diagnose(&self.area, &mut checkup.findings, now);
+        inspector.add_contacts(&survey, checkup.findings.get_mut(of_topics..).unwrap_or_default());
         checkup.findings.sort_by_key(Finding::rank);
         let known = std::mem::take(&mut self.first_seen);
         for finding in checkup.findings.iter_mut().filter(|_| self.goes_on && !survey.is_snapshot) {
@@ -327,6 +341,7 @@ impl Examination {
             self.first_seen.extend(finding.since.map(|since| (key, since)));
         }
         checkup.stages = stages::reports(self, &survey, &checkup, now);
+        checkup.stages.extend(stages::functions(&inspector.functions, &self.area));
         checkup
     }
 }

@@ -57,6 +57,7 @@ struct Past {
 #[derive(Default)]
 pub struct Inspector {
     pub contact_keys: ContactKeys,
+    pub functions: crate::functions::Directory,
     latest: Mutex<BTreeMap<TopicName, Shared<Inspection>>>,
     outside: Outside,
     /// A snapshot's earlier looks, whose `at` says how much earlier. Nothing moves in a snapshot, so

@@ -1,8 +1,10 @@
 //! For each stage of a message's path: how it stands, what was checked, and what could not be.
 
 use super::{Checkup, Examination};
+use crate::functions::{Directory, Worker};
 use pulsarscope_core::internal::bookies::BookieState;
 use pulsarscope_core::internal::diagnosis::Stage;
+use pulsarscope_core::internal::functions::{Kind, State, Status};
 use pulsarscope_core::internal::units::{age, count, entries, list, plural};
 use pulsarscope_survey::{Survey, SurveyFilter};
 use serde::Serialize;
@@ -126,6 +128,38 @@ fn replication(examination: &Examination) -> StageReport {
         ),
     };
     StageReport { stage: Stage::Replication, state, checked, unchecked: None }
+}
+
+/// `None` where no worker is known of.
+pub fn functions(directory: &Directory, area: &SurveyFilter) -> Option<StageReport> {
+    match directory.worker() {
+        Worker::Failing(error) if directory.has_worker() => {
+            return Some(StageReport::blind(Stage::Functions, format!("any function ({error})")));
+        }
+        Worker::Present => {}
+        _ => return None,
+    }
+    let (entries, observed) = (directory.entries(area), directory.observed(area));
+    let unread = entries.iter().filter(|(_, own)| own.observed.is_none() || own.failure.is_some());
+    let why = unread.clone().find_map(|(_, own)| Some(format!(" ({})", own.failure.as_ref()?)));
+    let unchecked = match unread.count() {
+        0 => (!directory.is_complete()).then(|| "those that are not listed yet".to_owned()),
+        some => Some(format!("{some} of them{}", why.unwrap_or_default())),
+    };
+    let sum = |of: fn(&Status) -> usize| observed.iter().map(|own| of(&own.status)).sum::<usize>();
+    let (running, all) = (sum(|own| own.count(State::Running)), sum(|own| own.instances.len()));
+    let of_kind = |kind: Kind| {
+        let count = observed.iter().filter(|own| own.name.kind == kind).count();
+        (count > 0).then(|| plural(count, kind.key()))
+    };
+    let (state, checked) = match Vec::from_iter(Kind::ALL.into_iter().filter_map(of_kind)) {
+        none if none.is_empty() => ("none".to_owned(), "Checked what the workers run.".to_owned()),
+        kinds => (
+            format!("{running} of {all} running"),
+            format!("Checked the instances of {}.", list(&kinds)),
+        ),
+    };
+    Some(StageReport { stage: Stage::Functions, state, checked, unchecked })
 }
 
 fn screening(examination: &Examination, survey: &Survey, now: u64) -> (String, Option<String>) {

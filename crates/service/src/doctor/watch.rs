@@ -106,7 +106,7 @@ impl ClusterService {
                     examination.advance(&client, self.surveyor(), &self.inspector).await;
                 let checkup = has_worked.then(|| {
                     examination.recorded = self.recorded_findings(&examination.area);
-                    self.recorder.dated(examination.checkup(self.surveyor()))
+                    self.recorder.dated(examination.checkup(self.surveyor(), &self.inspector))
                 });
                 self.watch.put_back(examination, checkup);
                 rest = if has_worked { BREATH } else { rest };

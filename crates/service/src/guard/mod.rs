@@ -1,6 +1,7 @@
 //! One caller's way to the cluster. Every call through it is checked against the caller's rights
 //! and, if it matters, logged: those that the gateway relays, and those that its screens make.
 
+mod functions;
 mod limited;
 mod messages;
 mod old_value;
@@ -105,6 +106,13 @@ impl Guard {
             let why = "its messages are masked for you, and the admin API gives them whole";
             return Some(why.to_owned());
         }
+        let role = self.rights.role(demand.scope).unwrap_or(Role::Viewer);
+        let has_masks = self.console.masks.iter().any(|rule| rule.roles.contains(&role));
+        if demand.messages && call.topic.is_none() && has_masks {
+            let why =
+                "some messages are masked for you, and a function's output and state cannot be";
+            return Some(why.to_owned());
+        }
         // An idle topic that is loaded can then be deleted for being inactive.
         call.topic.as_ref().filter(|_| call.effects().loads)?;
         let why = self.rights.check(Demand::new(Role::Operator, demand.scope)).err()?;
@@ -156,6 +164,8 @@ impl Guard {
         let (console, client) = (&self.console, self.console.client());
         let old = old_value::read(client, target, call).await;
         let mut entry = Entry { old, ..self.entry_for(Event::Write, call) };
+        let config = self.sent_config(call).await;
+        entry.value = config.as_ref().map(|own| logged(&own.masked())).or(entry.value);
         self.record(&entry, "nothing was sent")?;
         if call.stirs_ownership() {
             console.expect_assignments(call.namespace.as_ref());
@@ -170,7 +180,9 @@ impl Guard {
         entry.status = reply.as_ref().ok().map(|response| response.status);
         entry.outcome = outcome(failure.as_ref());
         // Pulsar's reason can quote the value.
-        entry.reason = failure.filter(|_| !holds_secret(call)).map(|error| error.to_string());
+        let secrets = config.map(|own| own.secrets()).unwrap_or_default();
+        let failure = failure.filter(|_| !holds_secret(call));
+        entry.reason = failure.map(|error| error.without(&secrets).to_string());
         console.audit.note(entry);
         reply
     }
@@ -224,6 +236,13 @@ impl Guard {
             value,
             ..self.entry(event, call.purpose(), scope)
         }
+    }
+}
+
+fn logged(value: &Value) -> Value {
+    match value.to_string().len() {
+        ..=LOGGED_VALUE_BYTES => value.clone(),
+        bytes => format!("({bytes} bytes)").into(),
     }
 }
 

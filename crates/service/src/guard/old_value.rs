@@ -2,6 +2,7 @@
 
 use crate::audit::Old;
 use pulsarscope_client::call::Call;
+use pulsarscope_client::functions::{Action, Workers, subject_of};
 use pulsarscope_client::policy_calls::{read_on_namespace, value_in, written_policy};
 use pulsarscope_client::{Client, ErrorKind, Target, routes};
 use pulsarscope_core::internal::http::{Body, Method, Query};
@@ -19,6 +20,12 @@ enum Part {
 
 /// `None` for a write that replaces no value.
 pub async fn read(client: &Client, target: &Target, write: &Call) -> Option<Old> {
+    if let Some((Action::Update | Action::Delete, function)) = subject_of(write) {
+        return Some(match Workers(client).config(&function).await {
+            Ok(config) => Old::Value(super::logged(&config.masked())),
+            Err(error) => Old::Unread(error.to_string()),
+        });
+    }
     let (call, part) = of_policy(write).or_else(|| of_setting(write))?;
     let reply = match client.value(target, &call).await {
         Ok(reply) => secrets::masked(&reply),

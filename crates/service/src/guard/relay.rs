@@ -2,10 +2,13 @@
 
 use super::Guard;
 use crate::audit::{Entry, Event};
+use crate::functions::uploads;
 use pulsarscope_client::call::Call;
+use pulsarscope_client::functions::Workers;
 use pulsarscope_client::through_gateway::DEFAULT_CLUSTER;
 use pulsarscope_client::{Error, ErrorKind, Target, Wake, checked, parse, routes};
 use pulsarscope_core::internal::access::Scope;
+use pulsarscope_core::internal::functions::PACKAGE_LIMIT;
 use pulsarscope_core::internal::http::{Body, Method, Response, decode};
 use pulsarscope_core::internal::secrets;
 use pulsarscope_engine::replication;
@@ -36,19 +39,23 @@ impl Guard {
                 Entry { reason: Some(error.to_string()), ..self.entry_for(Event::Refusal, &call) };
             self.console.audit.note(entry);
         })?;
+        let call = self.unmasked(call).await?;
         let response = self.carry(&broker.map_or(Target::Service, Target::Broker), &call).await?;
         if !call.route.redact || !response.is_success() || response.body.trim_ascii().is_empty() {
             return Ok(response);
         }
         // A reply that does not parse cannot be cleaned, so it is not passed on.
         let response = checked(response, &call)?;
-        let mut document: Value = parse(&response, &call)?;
-        secrets::redact(&mut document);
+        let workers = Workers(self.console.client());
+        let document = workers.redacted(&call, parse(&response, &call)?).await?;
         Ok(Response { body: document.to_string().into_bytes(), ..response })
     }
 
     /// How much a request may upload. `None` if its route takes JSON, or the caller may not use it.
     pub fn upload_limit(&self, method: Method, path: &str) -> Option<usize> {
+        if method == Method::Post && path.split('?').next() == Some(uploads::PATH) {
+            return self.rights.check(uploads::demand()).ok().map(|()| PACKAGE_LIMIT);
+        }
         let call = Call::parse_among(&self.console.routes, method, addressed(path).2).ok()?;
         call.route.upload_limit.filter(|_| self.rights.check(call.demand()).is_ok())
     }

@@ -3,6 +3,7 @@
 
 use crate::ranking::{ListQuery, Ranking};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::functions::{Observed, Rates, State};
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_history::{Figure, Figures, Subject};
 use pulsarscope_protocol::views::Map;
@@ -42,6 +43,17 @@ pub fn of_remote(own: &Replication) -> Figures {
     figures.with(Figure::Delivered, own.rate_out).with(Figure::Published, own.rate_in)
 }
 
+pub fn of_function(survey: &Survey, own: &Observed) -> Figures {
+    let rate = |of: fn(Rates) -> f64| own.rates.map_or(f64::NAN, of);
+    let backlog = crate::functions::backlog(survey, own).map_or(f64::NAN, |count| count as f64);
+    Figures::default()
+        .with(Figure::Backlog, backlog)
+        .with(Figure::Consumers, own.status.count(State::Running) as f64)
+        .with(Figure::Published, rate(|own| own.received))
+        .with(Figure::Delivered, rate(|own| own.done))
+        .with(Figure::Exceptions, rate(|own| own.exceptions))
+}
+
 fn of_broker(load: &Load, cpu: Option<f64>, heap: Option<f64>) -> Figures {
     let percent = |share: Option<f64>| share.map_or(f64::NAN, |share| share * 100.0);
     Figures::of(load).with(Figure::Cpu, percent(cpu)).with(Figure::Heap, percent(heap))
@@ -73,7 +85,9 @@ pub fn present(survey: &Survey, subject: &Subject) -> Option<Figures> {
             });
             return found;
         }
-        Subject::Bookie(_) | Subject::Bundle(..) | Subject::Remote(_) => None,
+        Subject::Bookie(_) | Subject::Bundle(..) | Subject::Remote(_) | Subject::Function(_) => {
+            None
+        }
     };
     load.as_ref().map(Figures::of)
 }

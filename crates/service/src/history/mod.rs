@@ -8,7 +8,7 @@ mod recording;
 mod timeline;
 mod writes;
 
-pub use figures::of_remote;
+pub use figures::{of_function, of_remote};
 pub use questions::{Charted, Source};
 pub use timeline::Timeline;
 

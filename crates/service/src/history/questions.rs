@@ -8,6 +8,7 @@ use pulsarscope_client::transport::lock;
 use pulsarscope_client::{CallSender, Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::check_part;
+use pulsarscope_core::internal::functions::{FunctionName, Kind};
 use pulsarscope_engine::moments::parse_time;
 use pulsarscope_history::{DAY, Figures, Grid, MINUTE, Series, Subject};
 use pulsarscope_protocol::page::{Param, View};
@@ -107,6 +108,9 @@ impl Guard {
             links::parse_bundle_key(key)
                 .map(|(name, range)| Subject::Bundle(name, range))
                 .ok_or_else(wrong)?
+        } else if let Some(name) = given(Param::Function) {
+            let kind = Kind::parse(view.text(Param::Kind)).unwrap_or(Kind::Function);
+            Subject::Function(FunctionName::new(kind, &view.text(Param::Namespace).parse()?, name))
         } else if let Some(name) = given(Param::Namespace) {
             Subject::Namespace(name.parse()?)
         } else if let Some(name) = given(Param::Tenant) {

@@ -14,6 +14,7 @@ use pulsarscope_survey::SurveyFilter;
 use std::time::Duration;
 
 const TICK: Duration = Duration::from_secs(1);
+const MOST_FUNCTIONS: usize = 500;
 /// While someone looks, the survey is compared this often.
 const COMPARED_MS: u64 = 5000;
 /// A minute that has had no survey of its own by then takes the last one.
@@ -113,7 +114,14 @@ impl ClusterService {
         let findings = checkup.iter().flat_map(|checkup| &checkup.findings);
         let troubled = findings.filter(|own| own.topic.is_some()).map(Subject::of_finding);
         let named = recorder.opened_lately(now).into_iter().chain(troubled);
-        let all = figures::of(&survey, map, named, &mut state.sampled, now);
+        let mut all = figures::of(&survey, map, named, &mut state.sampled, now);
+        let functions = self.functions().observed(&SurveyFilter::Cluster).into_iter();
+        let functions = functions.filter(|own| now < own.at + 2 * MINUTE).take(MOST_FUNCTIONS);
+        all.extend(
+            functions.map(|own| {
+                (Subject::Function(own.name.clone()), figures::of_function(&survey, &own))
+            }),
+        );
         if let Some(ahead) = recorder.invents_for.filter(|_| state.sampled_at.is_none()) {
             let policies = |name: &_| readings::policy_values(&survey, name);
             let settings = &readings::shared_settings(&survey);

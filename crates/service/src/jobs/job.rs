@@ -134,7 +134,9 @@ impl Guard {
     /// Those that the caller may see, the newest first.
     pub fn jobs(&self) -> Vec<Shared<Job>> {
         let mut all = self.console.jobs.all();
-        all.retain(|job| self.has(Role::Viewer, job));
+        // What is masked for one caller may not be for the one who started it.
+        let is_private = |job: &Job| job.request.reveals() && job.who != self.who();
+        all.retain(|job| self.has(Role::Viewer, job) && !is_private(job));
         all
     }
 

@@ -61,6 +61,7 @@ impl Guard {
         Context {
             surveyor: Some(console.surveyor()),
             attendant: Some(console),
+            uploads: console.uploads.current(client.transport().now()),
             ..Context::new(client)
         }
     }

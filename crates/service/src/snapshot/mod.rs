@@ -10,6 +10,7 @@ pub use progress::Progress;
 pub use replay::{Reach, console};
 
 use crate::doctor::{self, Inspector};
+use crate::functions::Directory;
 use crate::missing;
 use progress::Step;
 use pulsarscope_client::api::{Api, owned_bundles_call};
@@ -96,6 +97,7 @@ pub async fn take(
     let mut missing = missing(&surveyor.survey(), &SurveyFilter::Cluster, source.transport().now());
     progress.begin(Step::Settings);
     record_settings(&client, &surveyor, &cluster, order.tenants.is_none()).await;
+    Directory::default().read_all(&client, &surveyor).await;
     progress.begin(Step::Inspections);
     missing.extend(record_inspections(&recorder, &client, &surveyor, order).await?);
     let (replies, earlier) = recorder.finish();

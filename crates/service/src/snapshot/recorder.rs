@@ -3,6 +3,7 @@
 use super::{Progress, key, report};
 use crate::guard::keep_shared_settings;
 use pulsarscope_client::call::Call;
+use pulsarscope_client::functions::{Workers, subject_of};
 use pulsarscope_client::precautions::Precautions;
 use pulsarscope_client::transport::{BoxFuture, Shared, Transport, lock};
 use pulsarscope_client::{CallSender, Client, ClusterOptions, Error, ErrorKind, Target, routes};
@@ -98,6 +99,13 @@ impl Recorder {
             Some(tenants) if call.route == routes::TENANTS => {
                 Ok(Response::json(200, json!(tenants).to_string()))
             }
+            // It names the functions of every tenant. Without it, each namespace is listed.
+            Some(_) if call.route == routes::FUNCTION_ASSIGNMENTS => {
+                Err(Error::new(ErrorKind::Forbidden, "this snapshot holds only some tenants"))
+            }
+            _ if call.route.redact && subject_of(call).is_some() => {
+                self.redacted(target, call).await
+            }
             _ => self
                 .source
                 .exchange(target, call)
@@ -110,6 +118,11 @@ impl Recorder {
         }
         self.progress.count_call();
         reply
+    }
+
+    async fn redacted(&self, target: &Target, call: &Call) -> Result<Response, Error> {
+        let reply = self.source.value(target, call).await?;
+        Ok(Response::json(200, Workers(&self.source).redacted(call, reply).await?.to_string()))
     }
 
     fn cleaned(&self, call: &Call, response: Response) -> Response {

@@ -1,6 +1,7 @@
 //! The demo cluster: a shop, its devices and its data team, with some troubles to find.
 
 mod everyday;
+mod pipeline;
 mod subscriptions;
 
 use crate::cluster::Cluster;
@@ -211,6 +212,7 @@ pub fn populate(cluster: &mut Cluster, topics: u32) {
     subscriptions::add_troubles(cluster);
     subscriptions::add_replication(cluster);
     everyday::furnish(cluster);
+    pipeline::add(cluster);
 }
 
 /// It has grown through a busy morning, and shrunk a little since.

@@ -4,6 +4,7 @@
 mod brokers;
 mod bundles;
 mod cursors;
+mod functions;
 mod grants;
 mod namespaces;
 mod policies;
@@ -16,10 +17,14 @@ mod topics;
 mod transactions;
 mod validation;
 
+pub use functions::normalised;
+
 use crate::Caller;
 use crate::cluster::Cluster;
 use crate::reply::{Reply, error_page, refusal, require};
+use pulsarscope_client::multipart::{self, Part};
 use pulsarscope_core::internal::Domain;
+use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::http::{Method, Query, Request, Response, decode};
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::scalable::FIRST_RELEASE;
@@ -49,6 +54,8 @@ pub fn handle(
     let segments: Option<Vec<String>> = path.trim_matches('/').split('/').map(decode).collect();
     let body = if request.body.is_empty() {
         Ok(Value::Null)
+    } else if let Ok(parts) = multipart::split(&request.body) {
+        Ok(parts.into_iter().map(named_value).collect())
     } else if path.ends_with("/antiAffinity") {
         Ok(String::from_utf8_lossy(&request.body).into())
     } else {
@@ -65,6 +72,16 @@ pub fn handle(
         .unwrap_or_else(|refusal| refusal)
 }
 
+/// A file stands as its size.
+fn named_value(part: Part) -> (String, Value) {
+    let value = match part.content_type {
+        _ if part.file_name.is_some() => part.bytes.len().into(),
+        "application/json" => serde_json::from_slice(&part.bytes).unwrap_or_default(),
+        _ => String::from_utf8_lossy(&part.bytes).into(),
+    };
+    (part.name, value)
+}
+
 impl Exchange<'_> {
     fn route(&mut self, segments: &[&str]) -> Reply {
         let (lookup, name_length, rest) = match segments {
@@ -72,6 +89,13 @@ impl Exchange<'_> {
                 return subscriptions::extension(self, rest);
             }
             ["admin", "v3", "transactions", rest @ ..] => return transactions::route(self, rest),
+            ["admin", "v3", kind, rest @ ..] => {
+                return match Kind::ALL.into_iter().find(|own| own.plural() == *kind) {
+                    Some(kind) => functions::route(self, kind, rest),
+                    None => self.no_route(),
+                };
+            }
+            ["admin", "v2", "worker", "assignments"] => return functions::assignments(self),
             ["admin", "v2", rest @ ..] => (false, 2, rest),
             ["admin", rest @ ..] => (false, 3, rest),
             ["lookup", "v2", "topic", rest @ ..] => (true, 2, rest),

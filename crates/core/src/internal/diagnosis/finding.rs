@@ -1,6 +1,7 @@
 //! Something that needs attention: its cause, its evidence, and the smallest fix.
 
 use super::TransactionId;
+use crate::internal::functions::FunctionName;
 use crate::internal::policy::text;
 use crate::policy::{Level, NamespacePolicies};
 use crate::{BundleRange, NamespaceName, TopicName};
@@ -23,6 +24,8 @@ pub enum Stage {
     Replication,
     Producers,
     Consumers,
+    /// With sources and sinks.
+    Functions,
     /// A policy that defeats its purpose.
     Policies,
 }
@@ -38,6 +41,7 @@ impl Stage {
             Self::Replication => "replication",
             Self::Producers => "producers",
             Self::Consumers => "consumers",
+            Self::Functions => "functions",
             Self::Policies => "policies",
         }
     }
@@ -75,6 +79,8 @@ pub enum Remedy {
     ShowBundle {
         range: BundleRange,
     },
+    StartFunction,
+    ShowFunction,
     ShowMessages,
     ShowDeadLetters,
     ShowPartitions,
@@ -132,6 +138,9 @@ pub struct Finding {
     pub remote: Option<String>,
     /// The broker or bookie that it is about.
     pub server: Option<String>,
+    /// The function that it is about, or that its subscription belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<FunctionName>,
     /// Those that it holds for, or a scalable topic's segments; empty if the topic has none.
     pub partitions: Vec<u32>,
     pub headline: String,
@@ -148,6 +157,9 @@ pub struct Finding {
     pub oldest_seconds: Option<u64>,
     /// Until the backlog quota is reached, at the present growth.
     pub quota_in_seconds: Option<u64>,
+    /// Whether a backlog quota holds or refuses its topic's producers.
+    #[serde(skip)]
+    pub stops_producers: bool,
     /// When the gateway first saw it.
     #[serde(skip)]
     pub since: Option<u64>,
@@ -175,6 +187,7 @@ impl Finding {
             subscription: None,
             remote: None,
             server: None,
+            function: None,
             partitions: Vec::new(),
             headline: headline.into(),
             evidence: evidence.into(),
@@ -185,6 +198,7 @@ impl Finding {
             delayed: 0,
             oldest_seconds: None,
             quota_in_seconds: None,
+            stops_producers: false,
             since: None,
             last_seen: None,
         }
@@ -216,7 +230,8 @@ impl Finding {
             (Some(topic), ..) => topic,
             _ => {
                 let namespace = self.namespace.as_ref().map(ToString::to_string);
-                self.server.clone().or(namespace).unwrap_or_default()
+                let function = self.function.as_ref().map(ToString::to_string);
+                function.or(self.server.clone()).or(namespace).unwrap_or_default()
             }
         }
     }

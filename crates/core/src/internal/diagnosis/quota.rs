@@ -137,6 +137,7 @@ impl<'a> Pressure<'a> {
                 .get(self.laggard)
                 .map_or(0, |own| own.msg_backlog.unsigned_abs()),
             quota_in_seconds: self.seconds_left,
+            stops_producers: self.stops_producers(),
             ..Finding::new(code, severity, headline, evidence, fix)
                 .about(case.topic)
                 .at(Stage::Producers)

@@ -45,8 +45,13 @@ pub fn of_topic(cx: &ScreenContext<'_>, topic: &TopicName) -> Option<Block> {
     ))
 }
 
-/// On a subscription's page: those that it has, under the names that clients give them.
-pub fn of_subscription(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Vec<Block> {
+pub struct Letters {
+    pub topic: TopicName,
+    label: String,
+}
+
+/// Those that a subscription has, under the names that clients give them.
+pub fn topics_of(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Vec<Letters> {
     let survey = cx.surveyor().survey();
     let parts = survey.parts(topic).into_iter().map(|part| part.name).filter(|part| part != topic);
     let sources = Vec::from_iter([topic.clone()].into_iter().chain(parts));
@@ -57,14 +62,22 @@ pub fn of_subscription(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) ->
         let existing = named
             .chain([(None, kind.older_name_for(topic, name))])
             .filter(|(_, own)| !survey.parts(own).is_empty());
-        all.extend(existing.take(MOST_LINKED).map(|(index, own)| {
+        all.extend(existing.take(MOST_LINKED).map(|(index, topic)| {
             let label = index.map_or(format!("Its {}", kind.noun()), |index| {
                 format!("The {} of partition {index}", kind.noun())
             });
-            link(label, links::topic_tab(&own, "messages", &[]), LinkStyle::Button)
+            Letters { topic, label }
         }));
     }
     all
+}
+
+/// On a subscription's page.
+pub fn of_subscription(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Vec<Block> {
+    let button = |own: Letters| {
+        link(own.label, links::topic_tab(&own.topic, "messages", &[]), LinkStyle::Button)
+    };
+    topics_of(cx, topic, name).into_iter().map(button).collect()
 }
 
 pub fn can_choose(topic: &TopicName) -> bool {
