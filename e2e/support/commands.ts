@@ -1,6 +1,8 @@
 // Every command of the binary, and how to run it so that it only looks.
 import { run } from "./binary.ts";
 
+export const FUNCTION = "looked-at";
+
 export interface Subjects {
   namespaces: string[];
   topics: string[];
@@ -40,6 +42,17 @@ export function lookingRuns({ namespaces, topics, scalable, subscription, unowne
     [`${group} grant-permission`]: dry(each(names, "--role", "a", "--actions", "consume")),
     [`${group} revoke-permission`]: dry(each(names, "--role", "a")),
   });
+  // Where there is a worker, the test has created the function.
+  const running = (group: string): Record<string, string[][]> => {
+    const name = `${namespaces[0] ?? ""}/${FUNCTION}`;
+    return {
+      [`${group} list`]: everywhere,
+      [`${group} create`]: dry([[`${name}-new`, "--archive", "function://a/b/c@1", group === "sources" ? "--output-topic" : "--inputs", topics[0] ?? ""]]),
+      [`${group} update`]: dry([[name, "--parallelism", "2"], [name, "--archive", "function://a/b/c@1"]]),
+      ...Object.fromEntries(["status", "get"].map((word) => [`${group} ${word}`, [[name]]])),
+      ...Object.fromEntries(["start", "stop", "restart", "delete"].map((word) => [`${group} ${word}`, dry([[name]])])),
+    };
+  };
   return {
     // These reach no cluster, or are the gateway, whose pages the test opens, or ask only that.
     demo: [],
@@ -142,6 +155,11 @@ export function lookingRuns({ namespaces, topics, scalable, subscription, unowne
     "scalable-topics split-segment": dry(each(scalable, "--segment-id", "0")),
     "scalable-topics merge-segments": dry(each(scalable, "--segment-id-1", "0", "--segment-id-2", "1")),
     "scalable-topics create-subscription": dry(each(scalable, "-s", "looked-at")),
+    ...running("functions"),
+    ...running("sources"),
+    ...running("sinks"),
+    "functions trigger": dry([[`${namespaces[0] ?? ""}/${FUNCTION}`, "--trigger-value", "a"]]),
+    "functions querystate": [[`${namespaces[0] ?? ""}/${FUNCTION}`, "--key", "a"]],
     "schemas upload": dry(each(topics, "--filename", schema)),
     "schemas delete": dry(each(topics)),
   };

@@ -16,6 +16,7 @@ interface Description {
   folder: string;
   adminToolClassPath: string;
   extension: boolean;
+  functionsJar: string | null;
   classPath: string;
   brokerClassPath: string;
   adminTokenFile: string | null;

@@ -2,8 +2,9 @@
 import type { View } from "./fixtures.ts";
 
 const topic = "shop/orders/cancelled";
-const tabs = ["traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
-const lists = ["overview", "timeline", "topics", "subscriptions", "replication", "clusters", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
+const detector = { kind: "function", namespace: "iot/telemetry", function: "detect-offline" };
+const tabs = ["flow", "traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
+const lists = ["overview", "timeline", "topics", "subscriptions", "functions", "replication", "clusters", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
 
 export const SCREENS: View[] = [
   { pin: "persistent://shop/orders/created", bundle: "shop/orders/0x70000000_0x80000000" },
@@ -32,6 +33,9 @@ export const SCREENS: View[] = [
   { page: "change", policy: "message-ttl", namespace: "shop/search" },
   { page: "plan", action: "drain", broker: "broker-1" },
   { page: "task", task: "delete-subscription", topic, subscription: "fulfilment" },
+  ...["", "configuration", "log", "state"].map((tab) => ({ page: "function", ...detector, tab })),
+  { page: "task", task: "create-function", "f.kind": "sink", "f.from": "built in", "f.connector": "jdbc-postgres" },
+  { page: "task", task: "update-function", ...detector },
   { page: "storage" },
   { page: "storage", namespace: "public/default", tab: "clean-up", chosen: "all" },
   { page: "settings", tab: "compare", "f.from": "shop/orders", "f.to": "shop/launch", chosen: "all" },

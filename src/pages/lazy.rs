@@ -1,32 +1,35 @@
-//! Pages whose code is fetched when they are first opened, so that the first page stays small.
+//! Code that is fetched when it is first needed, so that the first page stays small.
 
 use crate::components::controls::{button, dynamic, paragraph};
 use crate::components::notices::{Tone, notice};
+use crate::screen::forms::Draw;
 use leptos::prelude::*;
 use leptos::wasm_split::SplitLoaderError;
 
-type Loaded = Result<fn() -> AnyView, SplitLoaderError>;
+type Loaded<T> = Result<T, SplitLoaderError>;
+type Page = fn() -> AnyView;
 
-/// `$name` names the page's file too.
+/// `$name` names its file too.
 macro_rules! lazy {
-    ($name:ident, $page:expr) => {
+    ($name:ident: $type:ty = $draw:expr) => {
         #[cfg(feature = "split")]
         #[leptos::wasm_split::wasm_split($name, wasm_split_path = ::leptos::wasm_split, fallible)]
-        pub fn $name() -> Loaded {
-            Ok($page)
+        pub fn $name() -> Loaded<$type> {
+            Ok($draw)
         }
 
         #[cfg(not(feature = "split"))]
-        pub async fn $name() -> Loaded {
-            Ok($page)
+        pub async fn $name() -> Loaded<$type> {
+            Ok($draw)
         }
     };
 }
 
-lazy!(plan, super::plan::page);
-lazy!(policies, super::topic_or_namespace);
+lazy!(plan: Page = super::plan::page);
+lazy!(policies: Page = super::topic_or_namespace);
+lazy!(forms: Draw = crate::screen::forms::draw);
 
-pub fn page(load: impl AsyncFnOnce() -> Loaded + 'static) -> AnyView {
+pub fn page(load: impl AsyncFnOnce() -> Loaded<Page> + 'static) -> AnyView {
     let loaded = RwSignal::new(None);
     leptos::task::spawn_local(async move {
         loaded.try_set(Some(load().await.ok()));

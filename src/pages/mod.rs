@@ -1,6 +1,6 @@
 //! One module for each page.
 
-mod lazy;
+pub mod lazy;
 mod namespace;
 mod ownership;
 mod plan;

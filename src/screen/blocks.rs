@@ -1,16 +1,12 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
-use super::{ScreenState, bars, chart, classes, download, field};
+use super::{ScreenState, bars, chart, classes, forms};
 use crate::components::controls::{dynamic, text, title};
-use crate::components::copy::command;
 use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
-use crate::components::top_bar::cluster_label;
 use leptos::prelude::*;
-use pulsarscope_core::internal::policy::put;
-use pulsarscope_core::internal::text::printable;
-use pulsarscope_protocol::screen::{Block, ButtonStyle, Column, Field, LinkStyle, Table};
+use pulsarscope_protocol::screen::{Block, Column, Field, LinkStyle, Table};
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {
@@ -34,6 +30,7 @@ fn identity(block: &Block) -> String {
         Block::Link { style, .. } => format!("link {}", *style as u8),
         Block::Download { is_main, .. } => format!("download {is_main}"),
         Block::Result => "result".to_owned(),
+        Block::Command { .. } | Block::Spans { .. } => "fetched".to_owned(),
         _ => String::new(),
     }
 }
@@ -58,15 +55,19 @@ pub fn list(screen: ScreenState, blocks: Box<dyn Fn() -> Vec<Block> + Send + Syn
     keyed(Box::new(keys), Box::new(draw))
 }
 
-fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
-    let of_link = move |read: fn(String, String) -> String| {
+/// The text and the address of a link or a download.
+pub fn link_parts(block: Memo<Option<Block>>) -> [Signal<String>; 2] {
+    [false, true].map(|is_href| {
         text(move || match block.get() {
             Some(Block::Link { text, href, .. } | Block::Download { text, href, .. }) => {
-                read(text, href)
+                if is_href { href } else { text }
             }
             _ => String::new(),
         })
-    };
+    })
+}
+
+fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
     match block.get() {
         Some(Block::Group { layout, role, label, .. }) => {
             let inner = move || {
@@ -117,16 +118,10 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
                 matches!(block.get(), Some(Block::Link { current: true, .. })).then_some("true")
             };
             let outside = |value: &'static str| (style == LinkStyle::Outside).then_some(value);
-            view! { <a href=of_link(|_, href| href) class=classes::of_link(style) aria-current=current target=outside("_blank") rel=outside("noreferrer")>{of_link(|text, _| text)}</a> }.into_any()
+            let [label, href] = link_parts(block);
+            view! { <a href=href class=classes::of_link(style) aria-current=current target=outside("_blank") rel=outside("noreferrer")>{label}</a> }.into_any()
         }
-        Some(Block::Download { is_main, .. }) => {
-            download::link(screen, is_main, of_link(|text, _| text), of_link(|_, href| href))
-        }
-        Some(Block::Field(first)) => field::view(screen, first, block),
-        Some(Block::Button { text, style, .. }) => action(screen, text, style, None, block),
-        Some(Block::Start { text, style, confirm, .. }) => {
-            vec![action(screen, text, style, confirm, block), cluster_label()].into_any()
-        }
+        Some(own) if forms::is_among(&own) => forms::view(screen, block),
         Some(Block::Result) => {
             let shown = move || {
                 if screen.result_at.get() == screen.here() {
@@ -157,40 +152,8 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
             detail,
             Some(untrack(|| list(screen, Box::new(move || beside.clone())))),
         ),
-        Block::Command { line, note } => command(line, note),
         Block::Chart(own) => chart::view(screen, own),
-        Block::Spans { label, rows, spans } => bars::spans(label, rows, spans),
         Block::Bar { label, hue, parts } => bars::bar(label, &hue, &parts),
         _ => ().into_any(),
     }
-}
-
-/// It waits until the screen answers what was last typed, since the action is part of that answer.
-fn action(
-    screen: ScreenState,
-    label: String,
-    style: ButtonStyle,
-    confirm: Option<String>,
-    block: Memo<Option<Block>>,
-) -> AnyView {
-    let typed = RwSignal::new(String::new());
-    let confirmation = confirm.as_ref().map(|name| {
-        view! { <label class="field"><span>"Type "<strong>{name.clone()}</strong>" to confirm"</span><input autocomplete="off" spellcheck="false" prop:value=text(move || typed.get()) on:input=move |event| typed.set(event_target_value(&event)) /></label> }.into_any()
-    });
-    let barred = move || {
-        // A name with a control character is typed as it is shown.
-        let differs = |name: &String| printable(typed.get().trim()) != printable(name.trim());
-        !screen.is_settled() || confirm.as_ref().is_some_and(differs)
-    };
-    let send = move |_| match block.get_untracked() {
-        Some(Block::Button { action, .. }) => screen.act(action),
-        Some(Block::Start { mut start, .. }) => {
-            // A name confirms one click.
-            put(&mut start, "typed", typed.get_untracked().into());
-            typed.set(String::new());
-            screen.start(start.to_string());
-        }
-        _ => {}
-    };
-    view! { {confirmation}<button type="button" class=classes::of_button(style) disabled=barred on:click=send>{label}</button> }.into_any()
 }

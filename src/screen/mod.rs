@@ -6,6 +6,7 @@ mod chart;
 mod classes;
 mod download;
 mod field;
+pub mod forms;
 
 use crate::backend;
 use crate::components::controls::{button, dynamic, paragraph};
@@ -39,7 +40,7 @@ const SUBJECTS: [Param<'static>; 9] = [
 
 /// What a screen's parts share.
 #[derive(Clone, Copy)]
-struct ScreenState {
+pub struct ScreenState {
     app: App,
     blocks: RwSignal<Vec<Block>>,
     /// The link of the view that the blocks are for, which lags the address bar.
@@ -118,8 +119,12 @@ impl ScreenState {
                     }
                     None => backend::read(&self.app.client(), target + &query).await,
                 };
+                let answer = match answer {
+                    Ok(own) => forms::load_for(&own.data.blocks).await.map(|()| own),
+                    Err(error) => Err(error.to_string()),
+                };
                 if is_current() {
-                    untrack(|| self.take(here, answer.map_err(|error| error.to_string())));
+                    untrack(|| self.take(here, answer));
                 }
             }
         });

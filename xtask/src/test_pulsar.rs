@@ -112,7 +112,6 @@ fn runs_on(options: Options, many_combinations: bool) -> Result<Vec<Run>> {
     let [mut suite, mut tuned_suite] = [cargo_test(), cargo_test()];
     suite.args(["--test", "suite"]);
     if options.functions {
-        suite.arg("real::functions");
         return Ok(vec![Run { options, commands: vec![suite, playwright("functions")?, looking] }]);
     }
     if options.major_version() != 4 {

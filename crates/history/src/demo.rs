@@ -7,6 +7,7 @@ use crate::store::Kind;
 use crate::{Cause, DAY, Event, Figure, Figures, HOUR, History, MINUTE, Subject, What};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::diagnosis::Severity;
+use pulsarscope_core::internal::functions::{self, FunctionName};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_protocol::views::Map;
 use serde_json::Value;
@@ -152,7 +153,9 @@ impl Day<'_> {
         let Present { now, figures, .. } = *self.present;
         let stalled = figures.iter().find(|(subject, _)| Some(subject) == self.stalled.as_ref());
         let rate = stalled.and_then(|(_, own)| own.get(Figure::Delivered)).unwrap_or(0.0);
-        let mut chosen = Vec::from_iter(figures);
+        let pipeline = pipeline(figures);
+        let others = figures.iter().filter(|(own, _)| !matches!(own, Subject::Function(_)));
+        let mut chosen = Vec::from_iter(others.chain(&pipeline));
         chosen.sort_by_key(|(subject, own)| {
             subject.topic().is_some() && Some(subject) != self.stalled.as_ref() && !is_stuck(own)
         });
@@ -227,13 +230,42 @@ impl Day<'_> {
     }
 }
 
+/// The simulator's functions. Their rates take two readings, so their topics' stand in.
+fn pipeline(figures: &[(Subject, Figures)]) -> Vec<(Subject, Figures)> {
+    let all = [
+        (functions::Kind::Source, "from-devices", "heartbeats", 2.0, 0.0),
+        (functions::Kind::Function, "detect-offline", "heartbeats", 3.0, 0.04),
+        (functions::Kind::Sink, "to-postgres", "alarms", 1.0, 0.0),
+    ];
+    let each = |(kind, name, topic, instances, failing): (_, &str, &str, f64, f64)| {
+        let name = FunctionName::parse(kind, &format!("iot/telemetry/{name}")).ok()?;
+        let topic = Subject::Topic(format!("iot/telemetry/{topic}").parse().ok()?);
+        let (_, of_topic) = figures.iter().find(|(subject, _)| *subject == topic)?;
+        let rate = of_topic.get(Figure::Published)?;
+        let own = Figures::default()
+            .with(Figure::Consumers, instances)
+            .with(Figure::Published, rate)
+            .with(Figure::Delivered, rate * (1.0 - failing))
+            .with(Figure::Exceptions, rate * failing);
+        let backlog = if kind == functions::Kind::Source { f64::NAN } else { 0.0 };
+        Some((Subject::Function(name), own.with(Figure::Backlog, backlog)))
+    };
+    all.into_iter().filter_map(each).collect()
+}
+
 fn is_stuck(figures: &Figures) -> bool {
     figures.get(Figure::Backlog) >= Some(5000.0)
 }
 
 fn scaled(figures: Figures, share: f64) -> Figures {
-    let flowing =
-        [Figure::Published, Figure::Delivered, Figure::BytesIn, Figure::BytesOut, Figure::Cpu];
+    let flowing = [
+        Figure::Published,
+        Figure::Delivered,
+        Figure::BytesIn,
+        Figure::BytesOut,
+        Figure::Cpu,
+        Figure::Exceptions,
+    ];
     flowing.into_iter().fold(figures, |all, figure| match all.get(figure) {
         Some(value) if figure == Figure::Cpu => all.with(figure, (value * share).min(98.0)),
         Some(value) => all.with(figure, value * share),

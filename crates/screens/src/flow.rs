@@ -6,12 +6,12 @@ use crate::functions::{self, worst_problem};
 use crate::parts::{self, card, group, link, notice, sentence, text};
 use crate::topic::messages::letters;
 use pulsarscope_client::Error;
-use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::dead_letters::{self, possible_origins};
 use pulsarscope_core::internal::diagnosis::{Finding, Look, Stage};
 use pulsarscope_core::internal::functions::{Input, Observed};
 use pulsarscope_core::internal::stats::is_internal_cursor;
 use pulsarscope_core::internal::units::{count, plural, rate};
+use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_history::{Figure, Subject};
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{
@@ -27,6 +27,8 @@ const MOST_BRANCHES: usize = 8;
 struct Node {
     kind: &'static str,
     name: String,
+    /// Of a topic, whose name alone fits a node.
+    namespace: Option<NamespaceName>,
     /// None for the one in the middle, and for what has no page.
     href: Option<String>,
     figures: Vec<String>,
@@ -43,7 +45,8 @@ impl Node {
             Some(href) => link(self.name, href, LinkStyle::Name),
             None => text(self.name, TextStyle::Headline),
         };
-        let mut blocks = vec![text(self.kind, TextStyle::Caption), name];
+        let place = self.namespace.map(|own| format!(" in {own}")).unwrap_or_default();
+        let mut blocks = vec![text(format!("{}{place}", self.kind), TextStyle::Caption), name];
         blocks.extend(self.figures.into_iter().map(|own| text(own, TextStyle::Caption)));
         blocks.extend(self.problem.map(|own| Block::Tag(tag(&own, &own.headline))));
         Block::Group { layout, role: "group".to_owned(), label, blocks }
@@ -83,7 +86,8 @@ fn topic_node(cx: &ScreenContext<'_>, topic: &TopicName) -> Node {
         findings.filter(|own| own.stage == Stage::Producers && own.topic.as_ref() == Some(&topic));
     Node {
         kind: dead_letters::Kind::of(&topic).map_or("topic", dead_letters::Kind::noun),
-        name: links::whole_name(&topic),
+        name: topic.local_name().to_owned(),
+        namespace: Some(topic.namespace().clone()),
         href: is_visible.then(|| links::topic_tab(&topic, "flow", &[])),
         figures: published.map(rate).into_iter().collect(),
         problem: worst_problem(&Vec::from_iter(own.cloned())).cloned(),
@@ -101,9 +105,9 @@ fn input_node(cx: &ScreenContext<'_>, input: &Input) -> Node {
 
 fn function_node(cx: &ScreenContext<'_>, function: &Observed) -> Node {
     let waiting = backlog(&cx.surveyor().survey(), function).filter(|count| *count > 0);
-    let pace = function.rates.map(|own| format!(" · {}", rate(own.done))).unwrap_or_default();
     let figures = [
-        Some(function.status.words() + &pace),
+        Some(function.status.words()),
+        function.rates.map(|own| rate(own.done)),
         waiting.map(|own| format!("backlog {}", count(own))),
     ];
     Node {
@@ -112,6 +116,7 @@ fn function_node(cx: &ScreenContext<'_>, function: &Observed) -> Node {
         href: Some(links::function(&function.name)),
         figures: figures.into_iter().flatten().collect(),
         problem: worst_problem(&functions::findings(cx, function)).cloned(),
+        ..Node::default()
     }
 }
 
@@ -156,8 +161,8 @@ struct Outlet {
 }
 
 fn outlet_figures(own: &Outlet) -> Vec<String> {
-    let backlog = (own.backlog > 0).then(|| format!(" · backlog {}", count(own.backlog)));
-    vec![rate(own.rate) + &backlog.unwrap_or_default()]
+    let backlog = (own.backlog > 0).then(|| format!("backlog {}", count(own.backlog)));
+    [rate(own.rate)].into_iter().chain(backlog).collect()
 }
 
 fn feeding(cx: &ScreenContext<'_>, topic: &TopicName, looks: &[Look]) -> Vec<Branch> {
@@ -184,7 +189,13 @@ fn feeding(cx: &ScreenContext<'_>, topic: &TopicName, looks: &[Look]) -> Vec<Bra
     branches.extend((most > 0).then(|| {
         let href = Some(links::topic_tab(topic, "traffic", &[]));
         let name = plural(most, "producer");
-        vec![Node { kind: "clients", name, href, figures: vec![rate(published)], problem: None }]
+        vec![Node {
+            kind: "clients",
+            name,
+            href,
+            figures: vec![rate(published)],
+            ..Node::default()
+        }]
     }));
     branches.extend(remotes.into_iter().filter(|(_, received)| *received > 0.0).map(
         |(name, received)| {
@@ -194,7 +205,7 @@ fn feeding(cx: &ScreenContext<'_>, topic: &TopicName, looks: &[Look]) -> Vec<Bra
                 name: name.to_owned(),
                 href,
                 figures: vec![rate(received)],
-                problem: None,
+                ..Node::default()
             }]
         },
     ));
@@ -259,6 +270,7 @@ fn fed(
             problem: worst(&|own| {
                 own.stage == Stage::Consumers && own.subscription.as_deref() == Some(name)
             }),
+            ..Node::default()
         };
         let letters = letters::topics_of(cx, topic, name).into_iter().next();
         branches.push(
@@ -272,6 +284,7 @@ fn fed(
             href: Some(links::topic_tab(topic, "traffic", &[(Param::Show, "replicators")])),
             figures: outlet_figures(&own),
             problem: worst(&|own| own.remote.as_deref() == Some(name)),
+            ..Node::default()
         }]
     }));
     branches

@@ -211,6 +211,11 @@ impl Simulator {
         }
     }
 
+    /// The demo has one from its start.
+    pub fn start_worker(&self) {
+        self.cluster().has_worker = true;
+    }
+
     pub fn set_health(&self, broker: usize, health: Health) {
         self.cluster().set_health(broker, health);
     }

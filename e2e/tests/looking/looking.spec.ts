@@ -2,7 +2,7 @@
 import { createAwkward, createScalable, SUBSCRIPTION } from "../../support/awkward.ts";
 import { createToken, run } from "../../support/binary.ts";
 import { Clients } from "../../support/clients.ts";
-import { allCommands, lookingRuns } from "../../support/commands.ts";
+import { allCommands, FUNCTION, lookingRuns } from "../../support/commands.ts";
 import { allScreens, crawl } from "../../support/crawl.ts";
 import { expect, open, signIn } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
@@ -32,6 +32,15 @@ test("every page and every reading command leaves awkward topics as they were", 
     const scalable = await createScalable(pulsar);
     namespaces.push(...scalable.map((topic) => topic.split("/").slice(2, 4).join("/")));
     const topics = [...Object.values(awkward).map((topic) => `persistent://${topic}`), ...scalable];
+    // Its input is cold, and must stay so. A running instance would load it.
+    const { functionsJar } = pulsar.described;
+    if (functionsJar) {
+      const [name, input] = [`${namespaces[0]}/${FUNCTION}`, `${await pulsar.namespace(1)}/cold-input`];
+      for (const words of [["create", name, "--jar", functionsJar, "--classname", "Pipeline$Shout", "--inputs", input, "--log-topic", `${input}-log`], ["stop", name, "--yes"]]) {
+        expect(run("functions", ...words, ...pulsar.options())).toMatchObject({ status: 0 });
+      }
+      await pulsar.send("PUT", `namespaces/${input.replace(/\/[^/]*$/, "")}/unload`);
+    }
     const [viewer, admin] = [createToken("viewer", "--messages"), createToken("admin", "--role", "admin")];
     const gateway = await launch("serve", ...pulsar.options(), "--config", file("c.toml", viewer.table + admin.table));
     await open(page, gateway);
@@ -85,7 +94,7 @@ test("every page and every reading command leaves awkward topics as they were", 
     const { pages, screens } = await crawl(page, [...seeds, "?page=clusters"], follows, expectUnchanged);
     console.log(`Opened ${pages.length} pages, and ran ${Object.values(runs).flat().length} commands.`);
     expect(allScreens().length).toBeGreaterThan(20);
-    const expected = allScreens().filter((name) => name !== "topic-segments" || pulsar.hasScalableTopics);
+    const expected = allScreens().filter((name) => (name !== "topic-segments" || pulsar.hasScalableTopics) && (name !== "function" || functionsJar));
     expect.soft(expected.filter((name) => !screens.has(name)), "screens that no link led to").toEqual([]);
     await expectUnchanged("the pages");
 

@@ -14,6 +14,7 @@ const shots = [
   ["failover", "light", { page: "failover", namespace: "shop/orders" }, ".notice"],
   ["messages", "dark", { page: "topic", topic: "shop/orders/cancelled", tab: "messages", from: "cursor", cursor: "fulfilment" }, ".tree"],
   ["segments", "light", { page: "topic", topic: "topic://data/clicks/impressions", tab: "segments" }, ".spans"],
+  ["function", "light", { page: "function", kind: "function", namespace: "iot/telemetry", function: "detect-offline" }, ".node"],
   ["task", "light", { page: "task", task: "reset", topic: "shop/orders/paid", subscription: "analytics", "f.to": "2h ago" }, ".command"],
 ];
 

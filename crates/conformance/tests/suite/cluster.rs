@@ -53,6 +53,8 @@ pub struct Description {
     pub outages: bool,
     /// Whether it has the plug-ins and the short timers of the proofs.
     pub proofs: bool,
+    /// Only where the brokers run functions workers.
+    pub functions_jar: Option<PathBuf>,
     pub bookie_urls: Vec<String>,
     pub bookies: Vec<String>,
     pub bookie_pids: Vec<u32>,
@@ -209,6 +211,19 @@ impl Cluster {
             &self.brokers[0],
             self.tenant_admin.as_ref().ok_or("this cluster has no authentication")?,
         ))
+    }
+
+    pub fn functions_jar(&self) -> Option<&PathBuf> {
+        self.real.as_ref()?.functions_jar.as_ref()
+    }
+
+    /// It gives the code for the tests' functions. `None` on real brokers that have no worker.
+    pub fn start_worker(&self) -> Option<Vec<u8>> {
+        match &self.simulator {
+            Some(simulator) => simulator.start_worker(),
+            None => return self.functions_jar().map(|path| std::fs::read(path).unwrap()),
+        }
+        Some(b"simulated".to_vec())
     }
 
     pub fn several_brokers(&self) -> Result<(), &'static str> {

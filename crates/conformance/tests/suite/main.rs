@@ -12,6 +12,7 @@ mod driver;
 mod enforcement;
 mod engine;
 mod everyday;
+mod functions;
 mod messages;
 mod operations;
 mod operator;
@@ -79,6 +80,7 @@ fn main() {
         as_code::CASES,
         storage::CASES,
         messages::CASES,
+        functions::CASES,
         operations::CASES,
         releases::CASES,
         scalable::CASES,
@@ -89,10 +91,11 @@ fn main() {
     let real_is_tuned = described.as_ref().map(|real| real.tuned);
     let cases = match described {
         Some(real) if real.outages => outages::all(),
+        Some(real) if real.functions_jar.is_some() => functions::CASES.to_vec(),
         Some(real) if real.proofs => proofs::all(),
         // The other cases pin down how Pulsar 4 behaves.
         Some(real) if !real.version.starts_with("4.") => {
-            [releases::CASES, scalable::CASES, unloading::CASES].concat()
+            [releases::CASES, scalable::CASES, unloading::CASES, functions::CASES].concat()
         }
         _ => cases,
     };

@@ -5,6 +5,7 @@ mod bookies;
 mod diagnosis;
 mod editing;
 mod files;
+mod functions;
 mod names;
 mod outages;
 mod ownership;

@@ -110,3 +110,24 @@ fn what_would_exhaust_memory_or_the_stack_is_refused() {
     assert!(read(laughs.as_bytes()).unwrap_err().contains("limit of 64 MiB"));
     assert!(read(format!("a: {}", "[".repeat(100_000)).as_bytes()).is_err());
 }
+
+#[test]
+fn a_function_s_configuration_keeps_its_types_and_reads_back() {
+    use pulsarscope_files::settings::function_config::{read, yaml};
+    let file = "\u{feff}parallelism: 2\r\nautoAck: True\r\ninputs:\r\n  - a/b/c\r\nconfigs: {zip: 007, port: \"80\", share: 0.5, version: 1.10, none: ~, on: no}\r\n";
+    let configs = serde_json::json!({"zip": "007", "port": "80", "share": 0.5, "version": "1.10", "none": null, "on": "no"});
+    let config = read(file.as_bytes()).unwrap();
+    assert_eq!(
+        config,
+        serde_json::json!({"parallelism": 2, "autoAck": true, "inputs": ["a/b/c"], "configs": configs})
+    );
+    assert_eq!(read(yaml(&config).as_bytes()).unwrap(), config);
+    for (text, problem) in [
+        ("", "empty"),
+        ("- a", "keys with values"),
+        ("a: 1\n---\nb: 2", "second document"),
+        ("a: [", "not YAML"),
+    ] {
+        assert!(read(text.as_bytes()).unwrap_err().to_string().contains(problem), "{text}");
+    }
+}

@@ -31,7 +31,27 @@ fn requests() -> Vec<Value> {
     let isolation =
         json!({"namespaces": ["no/.*"], "primary": ["none.*"], "secondary": [], "parameters": {}});
     let policy = |query: &str| json!({"set-policy": {"change": query, "check_topics": false}});
+    let function =
+        json!({"kind": "function", "namespace": "iot/telemetry", "name": "detect-offline"});
+    let operate = |operation: &str, instance: Option<u32>| json!({"operate-function": {"function": function, "operation": operation, "instance": instance}});
+    let update =
+        |config: Value| json!({"update-function": {"function": function, "config": config}});
     let mut all = vec![
+        json!({"create-function": {
+            "function": {"kind": "sink", "namespace": "shop/orders", "name": "new"},
+            "config": {"archive": "builtin://jdbc-postgres", "inputs": [paid]},
+        }}),
+        update(json!({"parallelism": 5})),
+        update(
+            json!({"userConfig": {"registryUrl": "https://registry.example", "password": "<redacted>"}}),
+        ),
+        update(json!({"jar": "function://iot/telemetry/detect@2"})),
+        operate("stop", None),
+        operate("stop", Some(1)),
+        operate("start", None),
+        operate("restart", None),
+        json!({"trigger-function": {"function": function, "value": "a"}}),
+        json!({"delete-function": {"function": function}}),
         json!({"ownership": "action=preload&namespace=shop/launch"}),
         json!({"ownership": "action=unload&namespace=shop/orders"}),
         json!({"ownership": format!("action=drain&broker={BROKER}")}),
@@ -157,6 +177,10 @@ async fn prepared(request: &Value) -> Lab {
         json!({"set-isolation": {"cluster": "us-east", "name": "old", "policy": isolation}}),
         json!({"set-setting": {"key": SETTING, "value": "99"}}),
         json!({"set-resource-group": {"name": "old", "messages": 5}}),
+        json!({"operate-function": {
+            "function": {"kind": "function", "namespace": "iot/telemetry", "name": "detect-offline"},
+            "operation": "stop", "instance": 2,
+        }}),
     ];
     for place in [json!({"namespace": "public/default"}), json!({"topic": quiet})] {
         setup.push(json!({"set-property": {"place": place, "key": "old", "value": "a"}}));

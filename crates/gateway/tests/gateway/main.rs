@@ -10,6 +10,7 @@ mod demo;
 mod exports;
 mod figures;
 mod finding;
+mod functions;
 mod guards;
 mod history;
 mod history_file;

@@ -173,6 +173,9 @@ fn strings_of(value: &Value, all: &mut BTreeSet<String>) {
         Value::String(text) => {
             all.insert(text.clone());
             all.extend(secrets::within(text).map(str::to_owned));
+            if let Ok(json @ Value::Object(_)) = serde_json::from_str(text) {
+                hidden_in(&json, &secrets::masked(&json), all);
+            }
         }
         Value::Number(number) => drop(all.insert(number.to_string())),
         Value::Bool(_) | Value::Null => {}
