@@ -90,6 +90,12 @@ export async function perform(page: Page, fields: View, name?: string): Promise<
   await page.getByRole("region", { name: "What would happen" }).locator("button.primary").click();
 }
 
+/** Follows a link in the page's menu. */
+export async function choose(page: Page, name: string): Promise<void> {
+  await page.getByRole("button", { name: "More", exact: true }).click();
+  await page.getByRole("group", { name: "More" }).getByRole("link", { name, exact: true }).click();
+}
+
 export function tile(page: Page, key: string): Locator {
   return page.locator(`.tile[data-key="${key}"]`);
 }

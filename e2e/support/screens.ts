@@ -3,7 +3,7 @@ import type { View } from "./fixtures.ts";
 
 const topic = "shop/orders/cancelled";
 const detector = { kind: "function", namespace: "iot/telemetry", function: "detect-offline" };
-const tabs = ["flow", "traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
+const tabs = ["", "traffic", "subscriptions", "partitions", "schema", "storage", "access", "manage"];
 const lists = ["overview", "timeline", "topics", "subscriptions", "functions", "replication", "clusters", "namespaces", "tenants", "brokers", "activity", "jobs", "snapshot", "tour"];
 
 export const SCREENS: View[] = [
@@ -18,10 +18,11 @@ export const SCREENS: View[] = [
   { page: "broker", broker: "broker-2.us-east.example:8080" },
   { page: "broker", broker: "broker-2.us-east.example:8080", tab: "history", from: "24h ago", values: "true" },
   { page: "tenant", tenant: "shop" },
-  ...["", "traffic", "access", "manage"].map((tab) => ({ page: "namespace", namespace: "shop/orders", tab })),
+  ...["", "policies", "traffic", "access", "manage"].map((tab) => ({ page: "namespace", namespace: "shop/orders", tab })),
   { page: "topic", topic, open: "retention" },
   { page: "topic", topic, with: "shop/carts/abandoned" },
   ...tabs.map((tab) => ({ page: "topic", topic, tab, against: "0" })),
+  { page: "topic", topic: "shop/orders/created" },
   { page: "topic", topic, tab: "messages", from: "cursor", cursor: "fulfilment" },
   { page: "topic", topic: "shop/orders/created-fulfilment-DLQ", tab: "messages", count: "properties.REAL_TOPIC" },
   { page: "topic", topic, tab: "messages", where: "value.orderId = 1" },

@@ -14,7 +14,20 @@ pub fn title(text: &str) -> AnyView {
 }
 
 pub fn link(href: String, text: impl Into<String>, class: &'static str) -> AnyView {
-    view! { <a href=href class=class>{text.into()}</a> }.into_any()
+    fn inner(href: String, text: String, class: &str) -> AnyView {
+        let class = crate::links::class(class, &text, &href);
+        view! { <a href=href class=class>{text}</a> }.into_any()
+    }
+    inner(href, text.into(), class)
+}
+
+/// The page's menu. The browser closes it on Escape, and on a click elsewhere.
+pub fn menu(links: AnyView) -> AnyView {
+    view! {
+        <button type="button" popovertarget="menu">"More"</button>
+        <div id="menu" class="menu" popover="auto" role="group" aria-label="More">{links}</div>
+    }
+    .into_any()
 }
 
 pub fn paragraph(text: impl Into<String>, class: &'static str) -> AnyView {

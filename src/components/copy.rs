@@ -34,6 +34,13 @@ pub fn copy_button(label: &'static str, content: Box<dyn Fn() -> Option<String>>
     view! { <button type="button" aria-live="polite" on:click=copy>{text(move || if copied.get() { "Copied" } else { label }.to_owned())}</button>{fallback} }.into_any()
 }
 
+/// The same, with a link to this view below the text.
+pub fn ticket_button(label: &'static str, content: Box<dyn Fn() -> Option<String>>) -> AnyView {
+    let linked =
+        move || Some(format!("{}\n<{}>\n", content()?, location().href().unwrap_or_default()));
+    copy_button(label, Box::new(linked))
+}
+
 /// Shell commands that do the same as the page, to copy. Where the gateway has several clusters,
 /// they name this one, or they would act on the default.
 pub fn command(mut lines: String, mut note: Option<String>) -> AnyView {

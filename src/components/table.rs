@@ -10,8 +10,9 @@ pub use pulsarscope_protocol::screen::{Cell, Column, Row};
 
 fn heading(column: Column) -> AnyView {
     let app = app();
+    let meaning = Some(column.meaning).filter(|words| !words.is_empty());
     let Some(key) = column.sort else {
-        return view! { <th scope="col" class=column.is_figure.then_some("figure")>{column.title}</th> }.into_any();
+        return view! { <th scope="col" class=column.is_figure.then_some("figure") title=meaning>{column.title}</th> }.into_any();
     };
     let (sort, reverse) = (app.parameter(Param::Sort), app.parameter(Param::Reverse));
     // Names ascend and figures descend, until reversed.
@@ -29,7 +30,7 @@ fn heading(column: Column) -> AnyView {
             (Param::Offset, ""),
         ])
     });
-    view! { <th scope="col" class=column.is_figure.then_some("figure") aria-sort=order><a href=href>{column.title}</a></th> }.into_any()
+    view! { <th scope="col" class=column.is_figure.then_some("figure") title=meaning aria-sort=order><a href=href>{column.title}</a></th> }.into_any()
 }
 
 /// `rows` are `None` while they load. `view` changes when the user asks for other rows, as opposed

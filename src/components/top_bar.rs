@@ -99,7 +99,7 @@ pub fn TopBar() -> impl IntoView {
     };
     view! {
         <header class=text(move || format!("top {}", viewer.get().map(|(own, _)| colour_class(&own)).unwrap_or_default()))>
-            <a class="brand" href=links::page(Page::Overview)><img src="public/icon.svg" alt="" />"pulsarscope"</a>
+            <a class="brand" href=links::page(Page::Overview)><img src="public/icon.svg" alt="" /><span>"pulsarscope"</span></a>
             <span class="cluster">{cluster}<span class="quiet">{version}</span></span>
             {finder("search", "Find anything, or an action", None)}
             <span id="freshness" class=text(move || if freshness.get().is_some_and(|(_, stale)| stale) { "freshness stale" } else { "freshness" }.to_owned())>
@@ -109,7 +109,6 @@ pub fn TopBar() -> impl IntoView {
                 {text(move || if app.paused.get() { "Resume" } else { "Pause" }.to_owned())}
             </button>
             {running}{labels}
-            {theme_picker()}
         </header>
     }
 }
@@ -148,7 +147,7 @@ fn shortcuts(key: KeyboardEvent) {
     }
 }
 
-fn theme_picker() -> AnyView {
+pub fn theme_picker() -> AnyView {
     let current = document()
         .document_element()
         .and_then(|root| root.get_attribute("data-theme"))
@@ -161,5 +160,5 @@ fn theme_picker() -> AnyView {
             .map(|storage| storage.map(|storage| storage.set_item(THEME_KEY, &theme)));
     };
     let option = |(value, label): (&'static str, &'static str)| view! { <option value=value selected=current == value>{label}</option> };
-    view! { <select aria-label="Theme" on:change=chosen>{[("system", "Auto"), ("light", "Light"), ("dark", "Dark")].map(option)}</select> }.into_any()
+    view! { <select class="theme" aria-label="Theme" on:change=chosen>{[("system", "System theme"), ("light", "Light theme"), ("dark", "Dark theme")].map(option)}</select> }.into_any()
 }

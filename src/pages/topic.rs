@@ -16,8 +16,8 @@ use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::views::Location;
 
 const TABS: [&str; 10] = [
+    "Summary",
     "Policies",
-    "Flow",
     "Traffic",
     "Subscriptions",
     "Partitions",
@@ -30,8 +30,8 @@ const TABS: [&str; 10] = [
 
 /// Pulsar has no route to a segment's ledgers.
 const SCALABLE_TABS: [&str; 9] = [
+    "Summary",
     "Policies",
-    "Flow",
     "Traffic",
     "Subscriptions",
     "Segments",
@@ -64,7 +64,8 @@ pub fn page(topic: TopicName) -> AnyView {
     let content = dynamic(move || {
         let (tab, other) = (tab.get(), other.get());
         Some(untrack(|| match other.parse::<TopicName>() {
-            _ if !tab.is_empty() => super::described(&format!("topic-{tab}")),
+            _ if tab.is_empty() => policies.read().beside("topic-summary"),
+            _ if tab != "policies" => super::described(&format!("topic-{tab}")),
             _ if other.is_empty() => policies.read().view(),
             Ok(other) => comparison(policies.read(), other),
             Err(error) => {
@@ -78,7 +79,7 @@ pub fn page(topic: TopicName) -> AnyView {
         )
     };
     let tools = dynamic(move || {
-        tab.get().is_empty().then(|| {
+        (tab.get() == "policies").then(|| {
             untrack(|| {
                 vec![
                     finder("compare", "Compare with another topic", Some(compared)),

@@ -1,12 +1,12 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
 use super::{ScreenState, bars, chart, classes, forms};
-use crate::components::controls::{dynamic, text, title};
+use crate::components::controls::{dynamic, menu, text, title};
 use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
 use leptos::prelude::*;
-use pulsarscope_protocol::screen::{Block, Column, Field, LinkStyle, Table};
+use pulsarscope_protocol::screen::{Block, Column, Field, Layout, LinkStyle, Table};
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {
@@ -30,6 +30,7 @@ fn identity(block: &Block) -> String {
         Block::Link { style, .. } => format!("link {}", *style as u8),
         Block::Download { is_main, .. } => format!("download {is_main}"),
         Block::Result => "result".to_owned(),
+        Block::Copy(_) => "copy".to_owned(),
         Block::Command { .. } | Block::Spans { .. } => "fetched".to_owned(),
         _ => String::new(),
     }
@@ -77,6 +78,9 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
                     Vec::new()
                 }
             };
+            if layout == Layout::Menu {
+                return menu(list(screen, Box::new(inner)));
+            }
             let given = |text: String| Some(text).filter(|text| !text.is_empty());
             view! { <div class=classes::of_group(layout) role=given(role) aria-label=given(label)>{list(screen, Box::new(inner))}</div> }.into_any()
         }
@@ -119,7 +123,10 @@ fn lasting(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
             };
             let outside = |value: &'static str| (style == LinkStyle::Outside).then_some(value);
             let [label, href] = link_parts(block);
-            view! { <a href=href class=classes::of_link(style) aria-current=current target=outside("_blank") rel=outside("noreferrer")>{label}</a> }.into_any()
+            let class = text(move || {
+                crate::links::class(classes::of_link(style), &label.get(), &href.get())
+            });
+            view! { <a href=href class=class aria-current=current target=outside("_blank") rel=outside("noreferrer")>{label}</a> }.into_any()
         }
         Some(own) if forms::is_among(&own) => forms::view(screen, block),
         Some(Block::Result) => {

@@ -87,6 +87,7 @@ pub fn of_group(style: Layout) -> &'static str {
         Layout::Tabs => "tabs",
         Layout::Flow => "flow",
         Layout::Branches => "branches",
+        Layout::Menu => "menu",
         Layout::Node => "node",
         Layout::CurrentNode => "node current",
     }

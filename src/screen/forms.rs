@@ -3,7 +3,7 @@
 
 use super::{ScreenState, bars, blocks, classes, download, field};
 use crate::components::controls::{dynamic, text};
-use crate::components::copy::command;
+use crate::components::copy::{command, ticket_button};
 use crate::components::top_bar::cluster_label;
 use crate::pages::lazy;
 use leptos::prelude::*;
@@ -22,7 +22,13 @@ pub fn is_among(block: &Block) -> bool {
     use Block::*;
     matches!(
         block,
-        Field(_) | Button { .. } | Start { .. } | Download { .. } | Command { .. } | Spans { .. }
+        Field(_)
+            | Button { .. }
+            | Start { .. }
+            | Download { .. }
+            | Command { .. }
+            | Copy(_)
+            | Spans { .. }
     )
 }
 
@@ -53,6 +59,13 @@ pub fn draw(screen: ScreenState, block: Memo<Option<Block>>) -> AnyView {
             let [label, href] = blocks::link_parts(block);
             download::link(screen, is_main, label, href)
         }
+        Some(Block::Copy(_)) => ticket_button(
+            "Copy",
+            Box::new(move || match block.get_untracked()? {
+                Block::Copy(words) => Some(words),
+                _ => None,
+            }),
+        ),
         Some(Block::Field(first)) => field::view(screen, first, block),
         Some(Block::Button { text, style, .. }) => action(screen, text, style, None, block),
         Some(Block::Start { text, style, confirm, .. }) => {

@@ -72,6 +72,16 @@ views! {
         /// Whether the cluster has a functions worker.
         #[serde(default)]
         pub has_worker: bool,
+        /// For the navigation. Empty too while nobody looks for problems.
+        #[serde(default)]
+        pub problems: Vec<Problems>,
+    }
+
+    /// The dangers and warnings that one page shows, without those marked as known.
+    pub struct Problems {
+        pub page: String,
+        pub count: usize,
+        pub has_danger: bool,
     }
 
     /// Something that is missing from the picture.

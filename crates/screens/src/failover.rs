@@ -6,6 +6,7 @@ use crate::scans::{self, Scan, Scanned};
 use pulsarscope_client::Error;
 use pulsarscope_client::transport::{boxed, lock};
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::policy::failover::Hazard;
 use pulsarscope_core::internal::policy::replication::KEY;
 use pulsarscope_core::internal::text::shell_word;
 use pulsarscope_core::internal::units::{count, list, plural, short_list};
@@ -64,7 +65,7 @@ impl Scanned for Position {
     }
 }
 
-pub fn verdict(position: &Position) -> Vec<Tag> {
+fn verdict(position: &Position) -> Vec<Tag> {
     match position.outlook {
         FailoverStatus::Survives => vec![Tag::new("replicated", "good")],
         FailoverStatus::Unchecked => vec![Tag::new("not checked", "from-unknown")],
@@ -72,6 +73,16 @@ pub fn verdict(position: &Position) -> Vec<Tag> {
             position.hazards.iter().map(|hazard| Tag::new(hazard.label(), "warning")).collect()
         }
     }
+}
+
+/// The same where failover is not the subject. Most subscriptions are not meant to be replicated.
+pub fn remarks(position: &Position) -> Vec<Tag> {
+    let is_ordinary = |own: &Hazard| matches!(own, Hazard::NotMarked | Hazard::OneCluster);
+    let mut tags = verdict(position);
+    if position.outlook == FailoverStatus::Lost && position.hazards.iter().any(is_ordinary) {
+        tags.iter_mut().for_each(|tag| *tag = Tag::new(&tag.text, ""));
+    }
+    tags
 }
 
 fn area_query(area: &SurveyFilter) -> View {
@@ -302,7 +313,7 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
         links::change(KEY, &[(Param::Topic, &topic.to_string())]),
         LinkStyle::Button,
     );
-    let tags = group(Layout::Actions, verdict(position).into_iter().map(Block::Tag).collect());
+    let tags = group(Layout::Actions, remarks(position).into_iter().map(Block::Tag).collect());
     crate::parts::card(
         "Replication",
         vec![

@@ -1,12 +1,13 @@
-//! What Ctrl-K finds: namespaces, topics, subscriptions, brokers, tenants, pages and actions.
+//! What Ctrl-K finds: namespaces, topics, subscriptions, brokers, tenants, pages, actions and policies.
 
 use crate::context::ScreenContext;
 use crate::tasks;
 use pulsarscope_client::Error;
+use pulsarscope_core::internal::policy::CATALOGUE;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_core::internal::{Domain, split_partition};
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_protocol::page::Param;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::{Answer, Found};
 use pulsarscope_service::ranking::ListQuery;
@@ -17,7 +18,7 @@ const TOPICS: usize = 8;
 /// Of each other kind.
 const OTHERS: usize = 3;
 
-const PLACES: [(&str, &str, &str); 32] = [
+const PLACES: [(&str, &str, &str); 33] = [
     ("Overview", "page", "?page=overview"),
     ("Timeline, the history", "page", "?page=timeline"),
     ("The map as it was", "page", "?page=ownership&at=1h%20ago"),
@@ -44,6 +45,7 @@ const PLACES: [(&str, &str, &str); 32] = [
     ("Export settings as YAML", "action", "?page=settings&tab=export"),
     ("Compare or copy settings", "action", "?page=settings&tab=compare"),
     ("Activity, the audit log", "page", "?page=activity"),
+    ("Jobs, running and recent", "page", "?page=jobs"),
     ("Save a snapshot", "action", "?page=snapshot"),
     ("Preload bundles", "action", "?page=plan&action=preload"),
     ("Rebalance the brokers", "action", "?page=plan&action=rebalance"),
@@ -186,7 +188,11 @@ fn best(all: impl Iterator<Item = Found>, typed: &str, most: usize) -> Vec<Found
 fn commands(query: &ListQuery) -> impl Iterator<Item = Found> {
     let places = PLACES.into_iter().map(|(title, kind, href)| found(title, kind, href.to_owned()));
     let tasks = tasks::titles().map(|(name, title)| found(title, "action", links::task(name, &[])));
-    places.chain(tasks).filter(|own| query.matches(&own.name)).take(TOPICS)
+    let policies = CATALOGUE.iter().map(|policy| {
+        let asked = [(Param::Tab, "ask"), (Param::Field("policy"), policy.key)];
+        found(policy.title, "policy", links::to(Page::Settings, &asked))
+    });
+    places.chain(tasks).chain(policies).filter(|own| query.matches(&own.name)).take(TOPICS)
 }
 
 fn containers(

@@ -21,13 +21,34 @@ pub fn tag(finding: &Finding, words: &str) -> Tag {
     Tag::new(words, kind)
 }
 
-fn severity(finding: &Finding) -> Block {
-    let word = match finding.severity {
-        Severity::Danger => "Urgent",
+fn word(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Danger => "Danger",
         Severity::Warning => "Warning",
         Severity::Note => "Note",
-    };
-    Block::Tag(tag(finding, word))
+    }
+}
+
+fn severity(finding: &Finding) -> Block {
+    Block::Tag(tag(finding, word(finding.severity)))
+}
+
+fn for_a_ticket(finding: &Finding) -> Block {
+    let contact = &finding.contact;
+    let lines = [
+        Some(format!("{}: {}", word(finding.severity), finding.headline)),
+        Some(finding.subject()),
+        Some(finding.evidence.clone()),
+        Some(finding.fix.clone()),
+        contact.owner.as_ref().map(|owner| format!("Owner: {owner}")),
+        contact.runbook.as_ref().map(|runbook| format!("Runbook: {runbook}")),
+    ];
+    let lines = lines.into_iter().flatten().filter(|line| !line.is_empty());
+    Block::Copy(Vec::from_iter(lines).join("\n"))
+}
+
+fn buttons(finding: &Finding) -> Block {
+    group(Layout::Actions, remedy(finding).into_iter().chain([for_a_ticket(finding)]).collect())
 }
 
 /// How long until the quota bites.
@@ -95,7 +116,7 @@ fn remedy(finding: &Finding) -> Option<Block> {
         ),
         Remedy::Explain { policy } => (
             "Show the policy",
-            links::to(Page::Namespace, &[(Param::Namespace, namespace), (Param::Open, policy)]),
+            links::policy(Page::Namespace, (Param::Namespace, namespace), policy),
         ),
         Remedy::ShowBundle { range } => {
             ("Show on the map", links::bundle(finding.namespace.as_ref()?, *range))
@@ -177,12 +198,19 @@ fn label(finding: &Finding) -> String {
 
 /// In full, for the page of its subject.
 pub fn entry(finding: &Finding) -> Block {
-    let top = group(
-        Layout::Actions,
-        vec![severity(finding), text(&finding.headline, TextStyle::Headline)],
-    );
+    entry_with(finding, None)
+}
+
+/// The same on a page that has several subjects.
+pub fn named_entry(finding: &Finding) -> Block {
+    entry_with(finding, Some(subject(finding)))
+}
+
+fn entry_with(finding: &Finding, subject: Option<Block>) -> Block {
+    let top = [severity(finding), text(&finding.headline, TextStyle::Headline)];
+    let top = group(Layout::Actions, top.into_iter().chain(subject).collect());
     let words = group(Layout::Words, [vec![top], evidence(finding)].concat());
-    labelled(Layout::Finding, label(finding), [words].into_iter().chain(remedy(finding)).collect())
+    labelled(Layout::Finding, label(finding), vec![words, buttons(finding)])
 }
 
 /// The same on a function's page, where no link needs to lead to that.
@@ -229,7 +257,7 @@ fn line(cx: &ScreenContext<'_>, finding: &Finding) -> Block {
     let top = group(Layout::Line, vec![severity(finding), opener, subject(finding), when]);
     let details = is_open.then(|| {
         let words = group(Layout::Words, [evidence(finding), known::blocks(cx, finding)].concat());
-        group(Layout::Finding, [words].into_iter().chain(remedy(finding)).collect())
+        group(Layout::Finding, vec![words, buttons(finding)])
     });
     labelled(Layout::Evidence, label(finding), [top].into_iter().chain(details).collect())
 }

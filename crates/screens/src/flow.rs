@@ -3,9 +3,8 @@
 use crate::context::ScreenContext;
 use crate::findings::tag;
 use crate::functions::{self, worst_problem};
-use crate::parts::{self, card, group, link, notice, sentence, text};
+use crate::parts::{card, group, link, text};
 use crate::topic::messages::letters;
-use pulsarscope_client::Error;
 use pulsarscope_core::internal::dead_letters::{self, possible_origins};
 use pulsarscope_core::internal::diagnosis::{Finding, Look, Stage};
 use pulsarscope_core::internal::functions::{Input, Observed};
@@ -14,9 +13,8 @@ use pulsarscope_core::internal::units::{count, plural, rate};
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_history::{Figure, Subject};
 use pulsarscope_protocol::page::Param;
-use pulsarscope_protocol::screen::{
-    Block, Layout, LinkStyle, Refresh, Screen, TextStyle, Tone, links,
-};
+use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, TextStyle, links};
+use pulsarscope_service::doctor::Inspection;
 use pulsarscope_service::functions::backlog;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,8 +70,9 @@ fn side(mut branches: Vec<Branch>, label: &str, none: &str) -> Block {
     }
 }
 
-fn diagram(before: Block, middle: Node, after: Block) -> Block {
-    card("Flow", vec![group(Layout::Flow, vec![before, middle.block(Layout::CurrentNode), after])])
+fn diagram(before: Block, middle: Node, after: Block, remark: Option<Block>) -> Block {
+    let flow = group(Layout::Flow, vec![before, middle.block(Layout::CurrentNode), after]);
+    card("Flow", [flow].into_iter().chain(remark).collect())
 }
 
 fn topic_node(cx: &ScreenContext<'_>, topic: &TopicName) -> Node {
@@ -88,7 +87,7 @@ fn topic_node(cx: &ScreenContext<'_>, topic: &TopicName) -> Node {
         kind: dead_letters::Kind::of(&topic).map_or("topic", dead_letters::Kind::noun),
         name: topic.local_name().to_owned(),
         namespace: Some(topic.namespace().clone()),
-        href: is_visible.then(|| links::topic_tab(&topic, "flow", &[])),
+        href: is_visible.then(|| links::topic(&topic)),
         figures: published.map(rate).into_iter().collect(),
         problem: worst_problem(&Vec::from_iter(own.cloned())).cloned(),
     }
@@ -150,6 +149,7 @@ pub fn of_function(cx: &ScreenContext<'_>, function: &Observed) -> Block {
         side(before, "What feeds it", "From outside Pulsar"),
         function_node(cx, function),
         side(after, "What it feeds", "To no topic"),
+        None,
     )
 }
 
@@ -290,40 +290,23 @@ fn fed(
     branches
 }
 
-/// With notices on what it lacks.
-pub async fn of_topic(cx: &ScreenContext<'_>, topic: &TopicName) -> Result<Vec<Block>, Error> {
-    let inspection = cx.inspect(topic).await?;
+pub fn of_topic(cx: &ScreenContext<'_>, topic: &TopicName, inspection: &Inspection) -> Block {
     let (looks, findings) = (&inspection.looks, &inspection.findings);
     let of_producers =
         Vec::from_iter(findings.iter().filter(|own| own.stage == Stage::Producers).cloned());
     let middle = Node { problem: worst_problem(&of_producers).cloned(), ..topic_node(cx, topic) };
-    let (no_producer, no_subscription) = match looks.is_empty() {
+    let (no_producer, no_subscription) = match looks.len() < inspection.parts.len() {
         true => ("Not known", "Not known"),
         false => ("No producer", "No subscription"),
     };
-    let mut blocks = vec![diagram(
+    let coverage = (1..inspection.parts.len()).contains(&looks.len()).then(|| {
+        let all = plural(inspection.parts.len(), topic.part_noun());
+        text(format!("This covers {} of {all}.", looks.len()), TextStyle::Caption)
+    });
+    diagram(
         side(feeding(cx, topic, looks), "What feeds it", no_producer),
         middle,
         side(fed(cx, topic, looks, findings), "What it feeds", no_subscription),
-    )];
-    let all = plural(inspection.parts.len(), topic.part_noun());
-    blocks.extend(match (&inspection.failure, looks.len()) {
-        (Some(error), _) => {
-            Some(notice(Tone::Warning, "Not all of it answered.", sentence(&error.to_string())))
-        }
-        (_, 0) => Some(text(
-            "The topic is not loaded, and asking for its subscriptions would load it.",
-            TextStyle::Caption,
-        )),
-        (_, some) if some < inspection.parts.len() => {
-            Some(text(format!("This covers {some} of {all}."), TextStyle::Caption))
-        }
-        _ => None,
-    });
-    Ok(blocks)
-}
-
-pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
-    cx.screens.console.show_functions();
-    Ok(parts::screen(Refresh::Live, of_topic(cx, &cx.topic()?).await?))
+        coverage,
+    )
 }

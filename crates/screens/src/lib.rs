@@ -18,6 +18,7 @@ mod find;
 mod findings;
 mod flow;
 mod functions;
+mod health;
 mod history;
 mod jobs;
 mod limits;
@@ -36,6 +37,7 @@ mod subscription;
 mod subscriptions;
 mod tasks;
 mod tenants;
+mod terms;
 mod topic;
 mod tour;
 mod unload;
@@ -224,6 +226,7 @@ impl Screens {
             screen => screen?,
         };
         boxed(jobs::show_result(cx, &mut screen)).await;
+        terms::explain(&mut screen.blocks);
         Ok(Answer { status: cx.guard.status(), data: screen })
     }
 
@@ -275,11 +278,11 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::Failover => boxed(failover::screen(cx)).await,
         ScreenName::Function => boxed(functions::one(cx)).await,
         ScreenName::Functions => boxed(functions::list(cx)).await,
-        ScreenName::TopicFlow => boxed(flow::screen(cx)).await,
         ScreenName::Jobs => Ok(jobs::screen(cx)),
         ScreenName::NamespaceAccess => boxed(access::of_namespace(cx)).await,
         ScreenName::NamespaceManage => boxed(manage::namespace(cx)).await,
         ScreenName::Namespaces => Ok(boxed(lists::namespaces(cx)).await),
+        ScreenName::NamespaceSummary => boxed(health::namespace(cx)).await,
         ScreenName::NamespaceTraffic => boxed(history::namespace::screen(cx)).await,
         ScreenName::Overview => Ok(boxed(overview::screen(cx)).await),
         ScreenName::OwnershipPast => Ok(history::map::screen(cx)),
@@ -299,6 +302,7 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::TopicSegments => boxed(topic::segments::screen(cx)).await,
         ScreenName::TopicStorage => boxed(topic::storage::screen(cx)).await,
         ScreenName::TopicSubscriptions => boxed(subscriptions::of_topic(cx)).await,
+        ScreenName::TopicSummary => boxed(health::topic(cx)).await,
         ScreenName::TopicTraffic => boxed(topic::traffic::screen(cx)).await,
         ScreenName::Topics => boxed(lists::topics(cx)).await,
         ScreenName::Tour if cx.screens.console.session.demo => Ok(tour::screen(cx)),

@@ -111,10 +111,7 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             LinkStyle::Button,
         ),
     ];
-    let head = head(
-        "Topics",
-        [text("", TextStyle::Spacer)].into_iter().chain(others).chain([create]).collect(),
-    );
+    let head = head("Topics", crate::parts::actions(Some(create), others.into()));
     let blocks = [Some(head), shortfall(cx, &filter.area), Some(list)];
     Ok(screen(Refresh::Live, blocks.into_iter().flatten().collect()))
 }

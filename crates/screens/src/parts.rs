@@ -82,6 +82,12 @@ pub fn head(title: impl Into<String>, beside: Vec<Block>) -> Block {
     )
 }
 
+/// For a page's head: its main action, and the others in a menu.
+pub fn actions(main: Option<Block>, others: Vec<Block>) -> Vec<Block> {
+    let menu = (!others.is_empty()).then(|| landmark(Layout::Menu, "group", "More", others));
+    [Some(text("", TextStyle::Spacer)), main, menu].into_iter().flatten().collect()
+}
+
 /// The pages above this one, as names and links.
 pub fn trail(steps: Vec<(String, String)>) -> Block {
     navigation(
@@ -139,7 +145,7 @@ pub fn columns(before: &[&str], figures: &[&str], after: &[&str]) -> Vec<Column>
 
 /// A link at the end of a row.
 pub fn row_action(label: &str, href: String) -> Cell {
-    Cell { class: "row-action".to_owned(), ..Cell::link(label, href) }
+    Cell { class: links::class("row-action", label, &href), ..Cell::link(label, href) }
 }
 
 /// Names and their values, one pair to a line.

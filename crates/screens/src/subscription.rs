@@ -46,7 +46,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let owner = function.map(|own| {
         link(format!("of {}", own.name.with_kind()), links::function(&own.name), LinkStyle::Plain)
     });
-    let beside = owner.into_iter().chain(tools(&topic, name, &seen)).collect();
+    let beside = owner.into_iter().chain(tools(cx, &topic, name, &seen)).collect();
     let mut blocks = vec![trail(steps), head(name, beside), Block::Result];
     match (&inspection.failure, seen.is_empty()) {
         (Some(failure), true) => return Err(failure.clone()),
@@ -76,7 +76,6 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             blocks.extend(absences(&inspection, &topic, name, &seen));
             blocks.extend([
                 diagnosis(cx, &inspection, &topic, name),
-                cursor_actions(cx, &topic, name),
                 measures(cx, &inspection, &topic, name, &seen).await,
                 consumers(&topic, &seen, &cx.zone()),
                 partitions(&inspection, &topic, name, &seen),
@@ -136,48 +135,40 @@ fn absences(
     )
 }
 
-fn tools(topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
+fn tools(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, seen: &[Seen<'_>]) -> Vec<Block> {
     let Some((_, own)) = seen.first() else { return Vec::new() };
     let kinds = [
         own.kind.as_deref().filter(|kind| *kind != "None"),
         (own.is_durable == Some(false)).then_some("not durable"),
     ];
-    let limit = links::change(
-        "subscription-level-dispatch-rate",
-        &[(Param::Topic, &topic.to_string()), (Param::Subscription, name)],
-    );
-    let links = [
-        text("", TextStyle::Spacer),
-        link("Limit its rate…", limit, LinkStyle::Button),
-        link("Unload…", links::unload(topic, name), LinkStyle::Button),
-    ];
-    let links = links.into_iter().filter(|_| !topic.is_scalable());
-    kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, ""))).chain(links).collect()
+    let kinds = kinds.into_iter().flatten().map(|kind| Block::Tag(Tag::new(kind, "")));
+    kinds.chain(letters::of_subscription(cx, topic, name)).chain(actions(topic, name)).collect()
 }
 
-fn cursor_actions(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Block {
+fn actions(topic: &TopicName, name: &str) -> Vec<Block> {
     let of = [(Param::Topic, &*topic.to_string()), (Param::Subscription, name)];
-    let tasks = [
-        ("skip", "Skip…"),
-        ("expire", "Expire…"),
-        ("clear", "Clear the backlog…"),
-        ("reset", "Reset the cursor…"),
-        ("delete-subscription", "Delete…"),
+    // A scalable topic has no route for most of them.
+    let is_classic = !topic.is_scalable();
+    let others = [
+        (is_classic, "Unload…", links::unload(topic, name)),
+        (is_classic, "Limit its rate…", links::change("subscription-level-dispatch-rate", &of)),
+        (is_classic, "Skip…", links::task("skip", &of)),
+        (is_classic, "Expire…", links::task("expire", &of)),
+        (true, "Clear the backlog…", links::task("clear", &of)),
+        (true, "Reset the cursor…", links::task("reset", &of)),
+        (true, "Delete…", links::task("delete-subscription", &of)),
     ];
-    let at_cursor = link(
-        "Messages at its cursor",
-        links::topic_tab(topic, "messages", &[(Param::From, "cursor"), (Param::Cursor, name)]),
-        LinkStyle::Button,
-    );
-    let tasks = tasks.map(|(task, label)| link(label, links::task(task, &of), LinkStyle::Button));
-    // The first three have no route on a scalable topic.
-    let offered =
-        [at_cursor].into_iter().chain(tasks).skip(if topic.is_scalable() { 3 } else { 0 });
-    parts::navigation(
-        Layout::Actions,
-        "Cursor",
-        offered.chain(letters::of_subscription(cx, topic, name)).collect(),
-    )
+    let others = others.into_iter().filter(|(is_offered, ..)| *is_offered);
+    let others = others.map(|(_, label, href)| link(label, href, LinkStyle::Button));
+    let cursor = [(Param::From, "cursor"), (Param::Cursor, name)];
+    let at_cursor = is_classic.then(|| {
+        link(
+            "Messages at its cursor",
+            links::topic_tab(topic, "messages", &cursor),
+            LinkStyle::Button,
+        )
+    });
+    parts::actions(at_cursor, others.collect())
 }
 
 fn diagnosis(

@@ -208,7 +208,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let replication = |own: &SubscriptionSummary<'_>| {
         positions.get(&Some(own.name)).map_or_else(
             || Cell::plain("—", "quiet"),
-            |position| Cell::tags(failover::verdict(position)),
+            |position| Cell::tags(failover::remarks(position)),
         )
     };
     let is_loaded = inspection.parts.iter().any(|part| part.loaded);

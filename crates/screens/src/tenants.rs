@@ -86,21 +86,13 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ("change-tenant", "Change…"),
         ("delete-tenant", "Delete…"),
     ];
-    let tasks = tasks.map(|(task, label)| {
+    let [create, change, delete] = tasks.map(|(task, label)| {
         link(label, links::task(task, &[(Param::Tenant, name)]), LinkStyle::Button)
     });
+    let export = link("Export…", crate::settings::link_to("export", name), LinkStyle::Button);
     let blocks = vec![
         trail(vec![("tenants".to_owned(), links::page(Page::Tenants))]),
-        head(
-            name,
-            [
-                text("", TextStyle::Spacer),
-                link("Export…", crate::settings::link_to("export", name), LinkStyle::Button),
-            ]
-            .into_iter()
-            .chain(tasks)
-            .collect(),
-        ),
+        head(name, parts::actions(Some(create), vec![change, export, delete])),
         card("In Pulsar", vec![about]),
         lists::namespaces_of(cx, &SurveyFilter::Tenants(vec![name.to_owned()])),
     ];

@@ -33,7 +33,8 @@ impl Guard {
         let (session, viewer) = self.introduce();
         let status = status(survey, &self.area(), self.console.client().transport().now());
         let (jobs, has_worker) = (self.notable_jobs(), self.console.functions().has_worker());
-        let status = Status { session, viewer, jobs, has_worker, ..status };
+        let problems = self.console.problems(&self.area());
+        let status = Status { session, viewer, jobs, has_worker, problems, ..status };
         match self.console.snapshot_at {
             Some(_) => self.console.snapshot_reach.added_to(status),
             None => status,

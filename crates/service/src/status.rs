@@ -32,6 +32,7 @@ pub fn status(survey: &Survey, area: &SurveyFilter, now: u64) -> Status {
         gaps: if failure.is_some() { Vec::new() } else { gaps(survey, area, now) },
         jobs: Vec::new(),
         has_worker: false,
+        problems: Vec::new(),
         needs_tenant: *area == SurveyFilter::Cluster
             && !survey.tenants_listed
             && survey.listing_problems.first().is_some_and(forbidden),

@@ -60,7 +60,9 @@ export function controls(page: Page): Promise<Control[]> {
     elements.flatMap((element, index): Control[] => {
       // A primary button starts a change, and a name that is typed to confirm only enables one.
       // What is typed into a private field is meant to be in no link.
-      if (!element.checkVisibility() || element.matches(":disabled, button.primary, [readonly], label:has(strong) input, .private input, .private textarea")) return [];
+      // A menu's links all lead to other pages, and are followed without opening it.
+      const isInReach = element.checkVisibility() || element.matches(".menu a");
+      if (!isInReach || element.matches(":disabled, [popovertarget], button.primary, [readonly], label:has(strong) input, .private input, .private textarea")) return [];
       const types = [["a", "link"], ["button", "button"], ["[type=checkbox]", "checkbox"], ["select", "select"], ["[role=combobox]", "finder"]] as const;
       const type = types.find(([selector]) => element.matches(selector))?.[1] ?? "text";
       const href = element.getAttribute("href") ?? "";

@@ -2,12 +2,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { run } from "../../support/binary.ts";
-import { expect, open, perform } from "../../support/fixtures.ts";
+import { choose, expect, open, perform } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
 
 const [PASSWORD, PIN] = ["planted-password-4711", "planted-pin-0815"];
 
-async function choose(page, label, word) {
+async function pick(page, label, word) {
   await page.getByRole("group", { name: `${label}: choices` }).getByRole("button", { name: word, exact: true }).click();
 }
 
@@ -27,7 +27,7 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
     await open(page, gateway);
     await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name: "Functions" }).click();
     await page.getByRole("link", { name: "Create…" }).click();
-    await choose(page, "Kind", kind);
+    await pick(page, "Kind", kind);
     await page.getByLabel("File", { exact: true }).setInputFiles(pulsar.described.functionsJar);
     await expect(page.getByText("The gateway has pipeline.jar")).toBeVisible();
     await perform(page, { Namespace: namespace, Name: name, ...fields });
@@ -66,7 +66,7 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
     await update(of("sink", "append"), (yaml) => yaml.replace("parallelism: 1", "parallelism: 2"));
     await expect.poll(lines).toMatch(new RegExp(`^NUMBER \\d+! ${PASSWORD}$`, "m"));
     await open(page, gateway, of("source", "count"));
-    await page.getByRole("link", { name: "Scale…" }).click();
+    await choose(page, "Scale…");
     await perform(page, { Instances: "2" });
     await expect(result).toContainText("is scaled");
   });
@@ -85,9 +85,9 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
 
   await test.step("a built-in connector's form comes from its definition, and one that dies is diagnosed", async () => {
     await open(page, gateway, { page: "task", task: "create-function", namespace });
-    await choose(page, "Kind", "source");
-    await choose(page, "Its code is", "built in");
-    await choose(page, "Which", "count");
+    await pick(page, "Kind", "source");
+    await pick(page, "Its code is", "built in");
+    await pick(page, "Which", "count");
     await expect(page.getByText("The milliseconds between two messages")).toBeVisible();
     await perform(page, { Name: "dying", prefix: "a", pin: PIN, "Output topic": "other", More: `configs: {refuse: 1, password: ${PASSWORD}}` });
     await expect(result).toContainText("is created");
@@ -116,7 +116,7 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
 
   await test.step("one that is stopped is diagnosed, and is the cause of its subscription's backlog", async () => {
     await open(page, gateway, of("function", "shout"));
-    await page.getByRole("link", { name: "Stop…" }).first().click();
+    await choose(page, "Stop…");
     await perform(page, {});
     await expect(result).toContainText("is stopped");
     await open(page, gateway);
@@ -129,12 +129,12 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
   for (const [kind, name] of [["source", "dying"], ["source", "count"], ["function", "shout"], ["sink", "append"]]) {
     await open(page, gateway, of(kind, name));
     if (name === "count" || name === "append") {
-      await page.getByRole("link", { name: "Stop…" }).first().click();
+      await choose(page, "Stop…");
       await perform(page, {});
       await page.getByRole("link", { name: "Open it" }).click();
       await expect(page.getByRole("region", { name: "Diagnosis" })).toContainText("All 2 instances are stopped");
     }
-    await page.getByRole("link", { name: "Delete…" }).click();
+    await choose(page, "Delete…");
     if (kind !== "source") await expect(page.getByRole("main")).toContainText("is deleted too, with its backlog");
     await perform(page, {}, name);
     await expect(result).toContainText(`${namespace}/${name} is deleted`);

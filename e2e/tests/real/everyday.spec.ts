@@ -1,5 +1,5 @@
 import { Clients } from "../../support/clients.ts";
-import { cells, expect, open, perform } from "../../support/fixtures.ts";
+import { cells, choose, expect, open, perform } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
 
 test("from a new tenant, through traffic, Avro batches and a reset, to its deletion", async ({ page, launch, pulsar }) => {
@@ -54,7 +54,8 @@ test("from a new tenant, through traffic, Avro batches and a reset, to its delet
     await perform(page, {}, local);
     await follow("Open the namespace", "Delete…");
     await perform(page, {}, `${pulsar.tenant}/shop`);
-    await follow("Open the tenant", "Delete…");
+    await follow("Open the tenant");
+    await choose(page, "Delete…");
     await perform(page, {}, pulsar.tenant);
     await expect(page.locator(".notice.good")).toContainText("is deleted");
     expect(await pulsar.get("tenants")).not.toContain(pulsar.tenant);

@@ -37,7 +37,7 @@ test("values set at each level are explained in the browser and by explain", asy
   const { policies } = JSON.parse(run("explain", topic, "--output", "json", ...pulsar.options()).stdout);
   const bodies = [];
   page.on("response", (response) => response.url().includes("/admin/") && bodies.push(response.text()));
-  await open(page, await launch("serve", "--read-only", ...pulsar.options()), { page: "topic", topic });
+  await open(page, await launch("serve", "--read-only", ...pulsar.options()), { page: "topic", topic, tab: "policies" });
   for (const [key, value, source, words, label] of expected) {
     expect(policies.find((each) => each.key === key)).toMatchObject({ value, source });
     await expect(policy(page, key).locator(".value")).toHaveText(words);

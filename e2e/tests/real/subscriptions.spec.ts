@@ -1,5 +1,5 @@
 import { Clients } from "../../support/clients.ts";
-import { expect, open } from "../../support/fixtures.ts";
+import { choose, expect, open } from "../../support/fixtures.ts";
 import { test } from "../../support/real.ts";
 
 test("a stuck subscription is found from the Overview, and unloaded", async ({ page, launch, pulsar }) => {
@@ -21,7 +21,7 @@ test("a stuck subscription is found from the Overview, and unloaded", async ({ p
 
     // A sound consumer cannot get the first messages for as long as the other holds them.
     await clients.run("start-consumer", topic, "sound", "billing", "Shared", "ack");
-    await page.getByRole("link", { name: "Unload…" }).click();
+    await choose(page, "Unload…");
     if (!pulsar.described.extension) await page.getByRole("link", { name: "Rewind the cursor" }).click();
     await page.getByRole("button", { name: /1 subscription/ }).click();
     await expect(page.getByText("Unloaded 1 of 1. The consumers are back.")).toBeVisible({ timeout: 30_000 });

@@ -24,7 +24,7 @@ test("the map, explanations, a policy change, diagnosis and messages work with l
     // The pictures are for whoever tries a new release.
     await page.screenshot({ path: test.info().outputPath(`map-${pulsar.described.version}.png`) });
 
-    await open(page, gateway, { page: "topic", topic });
+    await open(page, gateway, { page: "topic", topic, tab: "policies" });
     const limit = policy(page, "max-unacked-messages-per-consumer");
     await expect(limit.locator(".value")).toHaveText(/^20/);
     await expect(limit.locator(".source")).toHaveText(/namespace/i);

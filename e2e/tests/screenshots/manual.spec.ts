@@ -5,6 +5,7 @@ const shots = [
   ["treemap", "dark", { view: "brokers" }, ".treemap .tile"],
   ["drain", "light", { page: "plan", action: "drain", broker: "broker-2.us-east.example:8080" }, ".pair"],
   ["policies", "light", { page: "topic", topic: "persistent://shop/orders/created", show: "overridden", open: "dispatch-rate" }, ".levels"],
+  ["summary", "light", { page: "topic", topic: "shop/orders/cancelled" }, ".values"],
   ["overview", "light", { page: "overview" }, ".evidence"],
   ["replication", "dark", { page: "replication", remote: "eu-west" }, ".evidence"],
   ["subscription", "dark", { page: "subscription", topic: "shop/orders/paid", subscription: "analytics" }, ".chart path"],

@@ -99,10 +99,10 @@ test("retention with a size of none is corrected by choosing unlimited", async (
 });
 
 test("the reported surprises of applied are explained", async ({ page, openDemo }) => {
-  await openDemo({ page: "topic", topic: "iot/firmware/images" });
+  await openDemo({ page: "topic", topic: "iot/firmware/images", tab: "policies" });
   await expect(policy(page, "max-message-size").locator(".value")).toHaveText("1 MiB");
   await expect(policy(page, "message-ttl")).toContainText(/2 hours\s*Broker/);
-  await openDemo({ page: "topic", topic: "data/exports/daily-orders" });
+  await openDemo({ page: "topic", topic: "data/exports/daily-orders", tab: "policies" });
   await expect(policy(page, "offload-policies")).toContainText(/at once\s*Namespace/);
 });
 
@@ -157,7 +157,7 @@ for (const dialect of ["stock", "proposals"]) {
     await button(page, "Switch off").click();
     await expect(page.getByRole("alert")).toContainText("must stay replicated: the namespace sets");
 
-    await open(page, demo, { page: "namespace", namespace: "shop/payments" });
+    await open(page, demo, { page: "namespace", namespace: "shop/payments", tab: "policies" });
     await expect(policy(page, "replicate-subscription-state").locator(".value")).toHaveText("on");
     await expect(page.getByText("Nothing here marks new subscriptions")).toHaveCount(dialect === "stock" ? 1 : 0);
   });

@@ -43,7 +43,7 @@ test("two gateways behind nginx share a sign-in under a sub-path, and one can st
     await gateways[metrics.findIndex((text) => text.includes('kind="api"'))].stop();
     await page.getByRole("link", { name: "Tenants" }).click();
     await expect(page.getByRole("link", { name: "first" })).toBeVisible();
-    await page.goto(`https://${front}/pulsar/?page=topic&topic=shop/search/requêtes populaires`);
+    await page.goto(`https://${front}/pulsar/?page=topic&tab=policies&topic=shop/search/requêtes populaires`);
     await expect(page.locator(".policy")).toHaveCount(46);
   } finally {
     nginx.kill();

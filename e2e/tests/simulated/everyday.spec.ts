@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { cells, expect, open, perform, test } from "../../support/fixtures.ts";
+import { cells, choose, expect, open, perform, test } from "../../support/fixtures.ts";
 
 test("the message at the cursor is decoded and skipped, and a replay warns of what is gone", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open"), { page: "tour" });
@@ -10,7 +10,7 @@ test("the message at the cursor is decoded and skipped, and a replay warns of wh
   await page.getByLabel("Text", { exact: true }).fill("source=import");
   await expect.poll(async () => (await cells(page.getByRole("table"))).slice(0, 3).map(([id]) => id.split(":").slice(1).join())).toEqual(["1003,-1,0", "1003,-1,1", "1003,-1,2"]);
   await page.getByLabel("Text", { exact: true }).fill("");
-  await page.getByRole("link", { name: "Skip…" }).click();
+  await choose(page, "Skip…");
   await expect(page.getByRole("table", { name: "Messages that are dropped" })).toContainText('"orderId":3000');
   await expect(page.getByRole("button", { name: "Skip" })).toBeDisabled();
   await perform(page, {}, "fulfilment");
@@ -115,7 +115,7 @@ test("odd names stay text on every page, in every action, in commands and in CSV
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "CSV" }).click()]);
   expect(readFileSync(await download.path(), "utf8").split("\n")[1]).toContain(`'${subscription},`);
   await page.getByRole("link", { name: subscription }).click();
-  await page.getByRole("link", { name: "Delete…" }).click();
+  await choose(page, "Delete…");
   await expect(page.locator("pre").first()).toContainText(`'persistent://public/default/<img src=x> '\\''"$(a)\` 5%+:#?&é日' --subscription '${subscription}'`);
   await perform(page, {}, subscription);
   await done();

@@ -1,4 +1,4 @@
-import { expect, open, perform, test } from "../../support/fixtures.ts";
+import { choose, expect, open, perform, test } from "../../support/fixtures.ts";
 
 // A cause needs two looks, some seconds apart.
 const diagnosed = { timeout: 40_000 };
@@ -58,7 +58,7 @@ test("a quorum that the bookies cannot give is warned of, and none of three can 
 test("a rolling restart is stopped, and resumed with the brokers that are left", async ({ page, launch }) => {
   test.setTimeout(180_000);
   await open(page, await launch("demo", "--no-open", "--brokers", "3", "--topics", "0"), { page: "brokers" });
-  await page.getByRole("link", { name: "Rolling restart…" }).click();
+  await choose(page, "Rolling restart…");
   await perform(page, { "Pause between bundles": "0s" });
   await expect(page.getByText(/^the health of/).first()).toBeVisible(diagnosed);
   await page.getByRole("button", { name: "Stop" }).click();

@@ -1,6 +1,6 @@
 import { expect, open, policy, test } from "../../support/fixtures.ts";
 
-const topic = (name, more = {}) => ({ page: "topic", topic: `persistent://${name}`, ...more });
+const topic = (name, more = {}) => ({ page: "topic", topic: `persistent://${name}`, tab: "policies", ...more });
 
 test("one link tells read-only staff where their messages went", async ({ page, launch }) => {
   await open(page, await launch("demo", "--no-open", "--read-only"), topic("shop/search/queries", { open: "retention" }));
@@ -70,7 +70,7 @@ test("an explanation is copied as Markdown, with its link", async ({ page, openD
 test("a namespace has the same page, and its secrets do not reach the browser", async ({ page, openDemo }) => {
   const bodies = [];
   page.on("response", (response) => response.url().includes("/admin/") && bodies.push(response.text()));
-  await openDemo({ page: "namespace", namespace: "data/audit" });
+  await openDemo({ page: "namespace", namespace: "data/audit", tab: "policies" });
   await expect(policy(page, "retention").locator(".source")).toHaveText("Namespace");
   const received = (await Promise.all(bodies)).join();
   expect(received).toContain("audit-archive");

@@ -122,11 +122,11 @@ test("every action of Ctrl-K opens without an error, and a drain offers each bro
   await expect(page.getByRole("combobox", { name: "Broker" })).toHaveValue(BROKER);
 });
 
-test("a link to the Policies tab, or to a tab that there is not, shows the policies", async ({ page, openDemo }) => {
+test("a link to the Summary tab, or to a tab that there is not, shows the summary", async ({ page, openDemo }) => {
   for (const view of [{ page: "topic", topic: "shop/orders/paid" }, { page: "namespace", namespace: "shop/orders" }]) {
-    for (const [tab, notes] of [["policies", 0], ["nonsense", 1]]) {
+    for (const [tab, notes] of [["summary", 0], ["nonsense", 1]]) {
       await openDemo({ ...view, tab });
-      await expect(page.getByRole("region", { name: "Policies" })).toBeVisible();
+      await expect(page.getByRole("region", { name: "Health" })).toBeVisible();
       await expect(page.getByText("has no tab called")).toHaveCount(notes);
     }
   }

@@ -17,11 +17,11 @@ test("a snapshot from the command line is served with the cluster gone", async (
   await expect.poll(() => drawnOwners(page)).toEqual(owners);
   await page.getByRole("link", { name: "Overview" }).click();
   await expect(page.getByText("Partition 2 of 4 is stalled").first()).toBeVisible();
-  await open(page, saved, { page: "topic", topic: "shop/orders/created" });
+  await open(page, saved, { page: "topic", topic: "shop/orders/created", tab: "policies" });
   await expect(policy(page, "backlog-quota-size")).toContainText("10 GiB");
   await expect(page.getByText("As of the snapshot")).toBeVisible();
   await expect(page.getByText(/ s ago/)).toHaveCount(0);
-  await open(page, saved, { page: "topic", topic: "shop/carts/item-added" });
+  await open(page, saved, { page: "topic", topic: "shop/carts/item-added", tab: "policies" });
   await expect(page.getByText(/not in this snapshot/).first()).toBeVisible();
 });
 

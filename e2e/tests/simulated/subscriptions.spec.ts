@@ -1,4 +1,4 @@
-import { cells, expect, open, test } from "../../support/fixtures.ts";
+import { cells, choose, expect, open, test } from "../../support/fixtures.ts";
 
 // A cause needs two looks, some seconds apart.
 const diagnosed = { timeout: 20_000 };
@@ -48,7 +48,7 @@ test("a name with slashes has its page, its cursor and its actions", async ({ pa
   await expect(page.locator("tbody tr")).toHaveCount(1);
   await page.getByRole("link", { name: "acme/jobs/sessionise" }).click();
   await expect(page.getByRole("row", { name: /conversions-partition-0/ })).toContainText(/\d+:999/);
-  await page.getByRole("link", { name: "Unload…" }).click();
+  await choose(page, "Unload…");
   await page.getByRole("button", { name: "Unload 1 subscription" }).click();
   await expect(page.getByText("Unloaded 2 of 2.")).toBeVisible();
 });

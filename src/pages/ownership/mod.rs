@@ -154,7 +154,7 @@ pub fn page() -> AnyView {
             {switcher("View", Param::View, views)}
             {metric_picker(scene)}
             <div class="together" hidden=move || scene.is_past.get()>
-                <a class="button" href=preload>"Preload…"</a>
+                <a class="button changes" href=preload>"Preload…"</a>
                 {link(links::plan("rebalance", &[]), "Rebalance…", "button")}
             </div>
         </header>

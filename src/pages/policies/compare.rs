@@ -75,7 +75,7 @@ fn sides(pair: [(Policies, &Resolved); 2], all: bool) -> AnyView {
     let heading = |side: &Resolved| {
         let name = side.readout.settings.subject.topic().map(|topic| {
             link(
-                links::topic(topic),
+                links::topic_tab(topic, "policies", &[]),
                 format!("{}/{}", topic.namespace(), topic.local_name()),
                 "name",
             )

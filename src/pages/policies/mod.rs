@@ -2,13 +2,14 @@
 
 mod compare;
 mod row;
+mod summary;
 
 pub use compare::comparison;
 
 use crate::components::controls::{button, dynamic, filter, paragraph, switcher, text};
-use crate::components::copy::copy_button;
+use crate::components::copy::ticket_button;
 use crate::components::notices::{Tone, notice, sentence};
-use crate::components::tags::{Tag, tag};
+use crate::components::tags::tag;
 use crate::state::{App, app, now};
 use leptos::prelude::*;
 use pulsarscope_client::Wake;
@@ -246,13 +247,9 @@ impl Policies {
                 .filter(|explanation| passes(explanation, None, show, typed))
                 .cloned()
                 .collect();
-            let link = location().href().unwrap_or_default();
-            Some(format!(
-                "{}\n<{link}>\n",
-                markdown(&resolved.readout.settings, &shown, &resolved.readout.notes)
-            ))
+            Some(markdown(&resolved.readout.settings, &shown, &resolved.readout.notes))
         };
-        copy_button("Copy for a ticket", Box::new(copy))
+        ticket_button("Copy for a ticket", Box::new(copy))
     }
 }
 
@@ -285,11 +282,7 @@ fn story_card(resolved: &Resolved) -> AnyView {
     let part = |part: StoryPart| match part {
         StoryPart::Text(words) => words.into_any(),
         StoryPart::Value { text, source, certain, .. } => {
-            let label = if certain {
-                Tag::source(source)
-            } else {
-                Tag::new(format!("{}, unless overridden", source.label()), "from-unknown")
-            };
+            let label = summary::source_tag(source, certain);
             view! { <strong>{text}</strong>"\u{a0}"{tag(label)} }.into_any()
         }
     };
@@ -298,10 +291,6 @@ fn story_card(resolved: &Resolved) -> AnyView {
             .into_iter()
             .map(part)
             .collect();
-    let heading = if topic.is_some() {
-        "What happens to a message here"
-    } else {
-        "What happens to a message here, unless its topic sets otherwise"
-    };
+    let heading = summary::heading(&resolved.readout.settings.subject);
     view! { <section class="card story" aria-label="What happens to a message"><h2>{heading}</h2><p>{parts}</p></section> }.into_any()
 }

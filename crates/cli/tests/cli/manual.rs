@@ -67,6 +67,18 @@ fn the_examples_of_bulk_changes_storage_and_clients_work() {
 }
 
 #[test]
+fn the_examples_of_functions_work() {
+    let (brokers, lines) = (Server::simulate("stock"), examples("docs/functions.md"));
+    // The last takes a file of the reader's, as the test on real workers does.
+    let lines = Vec::from_iter(lines.iter().filter(|line| !line.contains(".yaml")));
+    assert_eq!(lines.len(), 3);
+    for line in lines {
+        let ran = brokers.run_pasted(line, &[]);
+        assert!(ran.status == 0 && !ran.out.is_empty(), "{line}: {}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
 fn the_examples_of_messages_work() {
     let brokers = Server::simulate("stock");
     let printed = [

@@ -109,6 +109,9 @@ fn every_command_keeps_its_json_keys_and_exit_status() {
         "brokers rebalance --by count --pace 0 --yes",
         "brokers drain BROKER --pace 0 --dry-run",
         "brokers drain BROKER --pace 0 --yes",
+        "functions list",
+        "sinks list",
+        "sources status iot/telemetry/from-devices",
     ];
     let sections = lines.map(|line| {
         let filled = line

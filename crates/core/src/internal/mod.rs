@@ -59,7 +59,7 @@ pub mod policy {
     pub use crate::policy::markdown::{escaped as markdown_text, markdown};
     pub use crate::policy::settings::{Reading, Subject, TopicLevels};
     pub use crate::policy::spec::*;
-    pub use crate::policy::story::{StoryPart, story, story_text};
+    pub use crate::policy::story::{Labelled, StoryPart, story, story_text, summary};
     pub use crate::policy::validate::{Invalid, over_lower_levels, validate, validate_removal};
     pub use crate::policy::wording::describe;
 }

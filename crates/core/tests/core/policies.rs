@@ -1,6 +1,6 @@
 use pulsarscope_core::internal::policy::applied::{Verdict, compare, predict};
 use pulsarscope_core::internal::policy::{
-    Reading, Standing, Subject, catalogue, markdown, story, story_text,
+    Reading, Standing, Subject, catalogue, markdown, story, story_text, summary,
 };
 use pulsarscope_core::internal::version::Version;
 use pulsarscope_core::policy::Level::{self, TopicGlobal, TopicLocal};
@@ -545,6 +545,20 @@ fn the_story_and_markdown_tell_where_messages_go() {
         Once the backlog reaches 10 GiB (topic), producers are refused. Unless sent in chunks, a message is refused if larger than 5 MiB (broker). \
         The topic itself is deleted after 1 minute with no producers or subscriptions (broker), unless retention still holds its data.";
     assert_eq!(story_text(&story(&settings.explain_all(), true)), told);
+    let values = summary(&settings.explain_all(), true);
+    assert_eq!(
+        Vec::from_iter(values.iter().map(|own| (own.label, own.text.as_str()))),
+        [
+            ("Until acknowledged", "expires after 2 hours"),
+            ("Once all have acknowledged", "kept for 7 days or up to 50 GiB"),
+            ("Backlog", "at 10 GiB, producers are refused"),
+            ("Size, unless in chunks", "at most 5 MiB"),
+            (
+                "The topic itself",
+                "is deleted after 1 minute with no producers or subscriptions, unless retention still holds its data"
+            ),
+        ]
+    );
     let page = markdown(&settings, &settings.explain_all(), &[]);
     assert!(
         page.starts_with(r"## Policies of persistent://a/b/x\|\<y\>\*") && page.contains(told),

@@ -217,7 +217,7 @@ async fn without_a_worker_the_page_says_why_and_the_flow_still_shows() {
         true => Ok(Response::json(409, r#"{"reason": "not enabled"}"#)),
         false => Ok(simulated()),
     });
-    let flow = lab.screen("topic-flow", &[("topic", "shop/orders/created")]).await;
+    let flow = lab.screen("topic-summary", &[("topic", "shop/orders/created")]).await;
     for node in [
         "clients 2 producers",
         "subscription fulfilment",
@@ -244,7 +244,7 @@ async fn a_worker_that_is_starting_delays_no_page_and_is_not_taken_for_well() {
     says(&lab.overview_after(30).await, "Not checked: any function");
     let began = Instant::now();
     says(&lab.screen("functions", &[]).await, "is starting, or does not answer");
-    lab.screen("topic-flow", &[("topic", "iot/telemetry/alarms")]).await;
+    lab.screen("topic-summary", &[("topic", "iot/telemetry/alarms")]).await;
     assert_eq!(began.elapsed(), Duration::ZERO);
 }
 

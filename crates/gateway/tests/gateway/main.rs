@@ -12,6 +12,7 @@ mod figures;
 mod finding;
 mod functions;
 mod guards;
+mod health;
 mod history;
 mod history_file;
 mod hung_owner;

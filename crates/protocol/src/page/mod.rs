@@ -76,6 +76,7 @@ keyed! {
         Jobs = "jobs",
         NamespaceAccess = "namespace-access",
         NamespaceManage = "namespace-manage",
+        NamespaceSummary = "namespace-summary",
         NamespaceTraffic = "namespace-traffic",
         Namespaces = "namespaces",
         Overview = "overview",
@@ -92,7 +93,6 @@ keyed! {
         Tenants = "tenants",
         Timeline = "timeline",
         TopicAccess = "topic-access",
-        TopicFlow = "topic-flow",
         TopicManage = "topic-manage",
         TopicMessages = "topic-messages",
         TopicPartitions = "topic-partitions",
@@ -100,6 +100,7 @@ keyed! {
         TopicSegments = "topic-segments",
         TopicStorage = "topic-storage",
         TopicSubscriptions = "topic-subscriptions",
+        TopicSummary = "topic-summary",
         TopicTraffic = "topic-traffic",
         Topics = "topics",
         Tour = "tour",
@@ -137,9 +138,11 @@ impl ScreenName {
             Topics => Page::Topics,
             Tour => Page::Tour,
             Unload => Page::Unload,
-            NamespaceAccess | NamespaceManage | NamespaceTraffic => Page::Namespace,
+            NamespaceAccess | NamespaceManage | NamespaceSummary | NamespaceTraffic => {
+                Page::Namespace
+            }
             OwnershipPast | OwnershipTable => Page::Ownership,
-            TopicAccess | TopicFlow | TopicManage | TopicMessages | TopicPartitions
+            TopicAccess | TopicSummary | TopicManage | TopicMessages | TopicPartitions
             | TopicSchema | TopicSegments | TopicStorage | TopicSubscriptions | TopicTraffic => {
                 Page::Topic
             }

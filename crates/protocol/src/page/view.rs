@@ -34,10 +34,18 @@ impl View {
         }
     }
 
-    /// The same with its page named, so that it stays there whichever parameters go.
+    /// The same with its page and tab named, so that it stays there whichever parameters go.
     pub fn named(self) -> Self {
+        // Policies were the first tab once, and their links of that time name no tab.
+        let of_policies = [Param::Open, Param::With, Param::Show, Param::Filter];
         match (self.get(Param::Page), self.page()) {
             (None, Some(page)) => self.with(Param::Page, page.key()),
+            (_, Some(Page::Topic | Page::Namespace))
+                if self.text(Param::Tab).is_empty()
+                    && of_policies.iter().any(|own| !self.text(*own).is_empty()) =>
+            {
+                self.with(Param::Tab, "policies")
+            }
             _ => self,
         }
     }

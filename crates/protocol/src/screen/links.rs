@@ -103,6 +103,11 @@ pub fn parts_tab(topic: &TopicName) -> String {
     topic_tab(topic, &format!("{}s", topic.part_noun()), &[])
 }
 
+/// One policy, opened on the page of the topic or namespace that `place` names.
+pub fn policy(page: Page, place: (Param<'_>, &str), key: &str) -> String {
+    to(page, &[place, (Param::Open, key), (Param::Tab, "policies")])
+}
+
 pub fn namespace_tab(namespace: &NamespaceName, tab: &str) -> String {
     to(Page::Namespace, &[(Param::Namespace, namespace.as_str()), (Param::Tab, tab)])
 }
@@ -148,4 +153,39 @@ pub fn replication(cluster: &str) -> String {
 /// A view of another of the gateway's clusters.
 pub fn in_cluster(name: &str, view: View) -> String {
     format!("./clusters/{name}/{}", href(view))
+}
+
+/// What the form does to which a link leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Changes,
+    /// It removes something, or drops messages.
+    Destroys,
+}
+
+impl Effect {
+    /// The label of a link to a form ends in an ellipsis.
+    pub fn of(label: &str, href: &str) -> Option<Self> {
+        let view = label.ends_with('…').then(|| View::of_link(href))?;
+        let verb = view.text(Param::Task).split('-').next().unwrap_or_default();
+        match (view.page()?, verb) {
+            (Page::Task, "delete" | "skip" | "clear" | "expire" | "reset" | "abort") => {
+                Some(Self::Destroys)
+            }
+            (
+                Page::Task | Page::Change | Page::Plan | Page::Unload | Page::Bulk | Page::Failover,
+                _,
+            ) => Some(Self::Changes),
+            _ => None,
+        }
+    }
+}
+
+/// A link's class in the style sheet, with those for its effect.
+pub fn class(own: &str, label: &str, href: &str) -> String {
+    match Effect::of(label, href) {
+        Some(Effect::Changes) => format!("{own} changes"),
+        Some(Effect::Destroys) => format!("{own} changes destroys"),
+        None => own.to_owned(),
+    }
 }

@@ -57,6 +57,8 @@ views! {
         /// It posts `start` to begin a job, once any name in `confirm` has been typed.
         Start { text: String, style: ButtonStyle, start: serde_json::Value, confirm: Option<String> },
         Command { line: String, note: Option<String> },
+        /// A button that copies this text for a ticket, with the page's link.
+        Copy(String),
         Chart(Chart),
         /// Amounts side by side, as shares of the bar's width, in a broker's colour.
         Bar { label: String, hue: String, parts: Vec<f32> },

@@ -93,6 +93,8 @@ crate::views! {
         Branches,
         Node,
         CurrentNode,
+        /// Links behind one button, which has the group's label. A page has at most one.
+        Menu,
     }
 
     /// That of a chart's values.

@@ -14,6 +14,9 @@ pub struct Column {
     pub is_figure: bool,
     /// The value of the parameter `sort` that orders by it.
     pub sort: Option<String>,
+    /// What its title means, if that is one of Pulsar's terms.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub meaning: String,
 }
 
 impl Column {

@@ -72,12 +72,13 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         }
         content => content?,
     };
-    let tools = vec![
-        text("", TextStyle::Spacer),
-        link("Health check…", links::task("check-health", &[]), LinkStyle::Button),
-        link("Rolling restart…", links::task("restart-brokers", &[]), LinkStyle::Button),
-        link("Rebalance…", links::plan("rebalance", &[]), LinkStyle::Button),
-    ];
+    let tools = parts::actions(
+        Some(link("Rebalance…", links::plan("rebalance", &[]), LinkStyle::Button)),
+        vec![
+            link("Health check…", links::task("check-health", &[]), LinkStyle::Button),
+            link("Rolling restart…", links::task("restart-brokers", &[]), LinkStyle::Button),
+        ],
+    );
     Ok(parts::screen(refresh, [vec![head("Brokers", tools), tabs], content].concat()))
 }
 

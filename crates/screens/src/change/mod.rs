@@ -51,10 +51,7 @@ fn origin(cx: &ScreenContext<'_>) -> Option<(String, String)> {
     let places = [(Page::Topic, Param::Topic), (Page::Namespace, Param::Namespace)];
     let (page, param) = places.into_iter().find(|(_, param)| !cx.text(*param).is_empty())?;
     let name = cx.text(param);
-    Some((
-        name.to_owned(),
-        links::to(page, &[(param, name), (Param::Open, cx.text(Param::Policy))]),
-    ))
+    Some((name.to_owned(), links::policy(page, (param, name), cx.text(Param::Policy))))
 }
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {

@@ -79,18 +79,18 @@ fn tools(function: &Observed) -> Vec<Block> {
     let has_others = function.status.count(State::Stopped) < function.status.instances.len();
     let tasks = [
         (has_stopped, "start-function", "Start…"),
+        (true, "update-function", "Update…"),
         (has_others, "stop-function", "Stop…"),
         (has_others, "restart-function", "Restart…"),
         (true, "scale-function", "Scale…"),
-        (true, "update-function", "Update…"),
         (function.name.kind == Kind::Function, "trigger-function", "Trigger…"),
         (true, "delete-function", "Delete…"),
     ];
-    let offered =
+    let mut offered =
         tasks.into_iter().filter(|(is_offered, ..)| *is_offered).map(|(_, task, label)| {
             link(label, links::function_task(task, &function.name, &[]), LinkStyle::Button)
         });
-    [text("", TextStyle::Spacer)].into_iter().chain(offered).collect()
+    parts::actions(offered.next(), offered.collect())
 }
 
 async fn status(cx: &ScreenContext<'_>, function: &Observed) -> Vec<Block> {

@@ -81,5 +81,6 @@ pub fn act(cx: &ScreenContext<'_>, marks: bool) -> Result<Acted, Error> {
     let mark = marks.then(|| ask(&mut form).ok_or_else(|| form.error())).transpose()?;
     let headline = if marks { "It is marked as known." } else { "It is among the problems again." };
     cx.guard.mark_known(finding, mark)?;
+    cx.screens.console.examine_again();
     Ok(Acted { blocks: vec![notice(Tone::Good, headline, "")] })
 }

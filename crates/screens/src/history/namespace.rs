@@ -9,7 +9,8 @@ use pulsarscope_history::Subject;
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Refresh, Screen};
 
-pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+/// The view's namespace, unless it is known not to exist.
+pub async fn named(cx: &ScreenContext<'_>) -> Result<NamespaceName, Error> {
     let name: NamespaceName = cx.text(Param::Namespace).parse()?;
     cx.screens.console.await_topics().await;
     let is_missing = {
@@ -24,7 +25,11 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             format!("the last listing has no namespace {name}"),
         ));
     }
-    let subject = Subject::Namespace(name);
+    Ok(name)
+}
+
+pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
+    let subject = Subject::Namespace(named(cx).await?);
     let section = charts::section(cx, &subject, Now::of(cx, &subject), None).await;
     Ok(parts::screen(Refresh::Live, vec![section]))
 }

@@ -66,7 +66,7 @@ fn failure(checkup: &Checkup) -> Option<Block> {
 fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
     const TITLE: &str = "Needs attention";
     let Some(checkup) = checkup else {
-        let waiting = text("Looking at the suspects…", TextStyle::Loading);
+        let waiting = text("Looking for problems…", TextStyle::Loading);
         return table_card(TITLE, Vec::new(), waiting, None);
     };
     let stage = checkup.stages.iter().find(|own| own.stage.key() == cx.text(Param::Only));
@@ -102,7 +102,7 @@ fn attention(cx: &ScreenContext<'_>, checkup: Option<&Checkup>) -> Block {
         (0, _) if chosen > 0 => empty("None.".to_owned()),
         (0, _) if marked > 0 => empty(format!("Nothing but {}.", plural(marked, "known problem"))),
         (0, _) if checkup.is_open() => {
-            empty("Nothing so far. Some suspects need a second look.".to_owned())
+            empty("Nothing so far. Some topics need a second look.".to_owned())
         }
         (0, Some(stage)) => empty(format!("Nothing was found. {}", stage.sentences())),
         (0, None) => empty(checkup.all_clear()),

@@ -1,8 +1,10 @@
 //! What an examination has found so far, and how far it has got.
 
 use super::{Inspection, StageReport};
-use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Stage};
+use pulsarscope_core::internal::diagnosis::{Finding, MIN_GAP_MS, Severity, Stage};
 use pulsarscope_core::internal::units::{age, count, list, plural};
+use pulsarscope_protocol::page::Page;
+use pulsarscope_protocol::views::Problems;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +30,8 @@ pub struct Checkup {
     pub gaps: Vec<String>,
     /// Whether some topics have yet to get their looks.
     pub is_under_way: bool,
+    /// How many problems each page shows.
+    pub problems: Vec<Problems>,
 }
 
 /// What is kept of a topic's last inspection.
@@ -120,6 +124,32 @@ impl Checkup {
     /// Whether a second look would tell more.
     pub fn is_open(&self) -> bool {
         self.findings.iter().any(is_undecided)
+    }
+
+    /// Counts the problems for which `is_known` does not hold.
+    pub(crate) fn count_problems(&mut self, is_known: impl Fn(&Finding) -> bool) {
+        let mut pages = BTreeMap::<&str, (usize, bool)>::new();
+        let is_problem = |own: &&Finding| own.severity <= Severity::Warning && !is_undecided(own);
+        for finding in self.findings.iter().filter(is_problem).filter(|own| !is_known(own)) {
+            let own = match finding.stage {
+                Stage::Replication => Some(Page::Replication),
+                Stage::Consumers => Some(Page::Subscriptions),
+                Stage::Functions => Some(Page::Functions),
+                Stage::Brokers | Stage::Bookies => Some(Page::Brokers),
+                Stage::Producers | Stage::Policies => None,
+            };
+            for page in own.into_iter().chain([Page::Overview]) {
+                let (count, has_danger) = pages.entry(page.key()).or_default();
+                *count += 1;
+                *has_danger |= finding.severity == Severity::Danger;
+            }
+        }
+        let each = |(page, (count, has_danger)): (&str, _)| Problems {
+            page: page.to_owned(),
+            count,
+            has_danger,
+        };
+        self.problems = pages.into_iter().map(each).collect();
     }
 
     pub(super) fn count(&mut self, suspect: &Examined) {

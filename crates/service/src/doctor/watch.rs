@@ -6,6 +6,7 @@ use super::pace::Effort;
 use super::{Checkup, Examination};
 use crate::ClusterService;
 use pulsarscope_client::transport::{Shared, lock};
+use pulsarscope_protocol::views::Problems;
 use pulsarscope_survey::SurveyFilter;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -106,7 +107,8 @@ impl ClusterService {
                     examination.advance(&client, self.surveyor(), &self.inspector).await;
                 let checkup = has_worked.then(|| {
                     examination.recorded = self.recorded_findings(&examination.area);
-                    self.recorder.dated(examination.checkup(self.surveyor(), &self.inspector))
+                    self.recorder
+                        .dated(examination.checkup(self.surveyor(), &self.inspector), clock.now())
                 });
                 self.watch.put_back(examination, checkup);
                 rest = if has_worked { BREATH } else { rest };
@@ -122,6 +124,14 @@ impl ClusterService {
         let watched = all.entry(area).or_default();
         watched.wanted_at = now;
         watched.latest.clone()
+    }
+
+    /// By the latest findings. Asking starts no examination, and keeps none going.
+    pub(crate) fn problems(&self, area: &SurveyFilter) -> Vec<Problems> {
+        let (now, all) = (self.client().transport().now(), lock(&self.watch.0));
+        let latest =
+            all.get(area).filter(|own| own.is_current(now)).and_then(|own| own.latest.as_ref());
+        latest.map(|checkup| checkup.problems.clone()).unwrap_or_default()
     }
 
     pub fn examine_again(&self) {

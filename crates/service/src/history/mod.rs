@@ -94,10 +94,11 @@ impl Recorder {
     }
 
     /// A finding can be older than the examination that has it.
-    pub(crate) fn dated(&self, mut checkup: Checkup) -> Checkup {
-        let open = &lock(&self.state).seen.findings.open;
+    pub(crate) fn dated(&self, mut checkup: Checkup, now: u64) -> Checkup {
+        let findings = &lock(&self.state).seen.findings;
+        checkup.count_problems(|own| findings.known(&own.key(), now).is_some());
         for finding in checkup.findings.iter_mut().filter(|own| own.since.is_some()) {
-            let recorded = open.get(&finding.key()).map(|own| own.since);
+            let recorded = findings.open.get(&finding.key()).map(|own| own.since);
             finding.since = finding.since.into_iter().chain(recorded).min();
         }
         checkup

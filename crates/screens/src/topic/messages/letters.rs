@@ -75,7 +75,7 @@ pub fn topics_of(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Vec<L
 /// On a subscription's page.
 pub fn of_subscription(cx: &ScreenContext<'_>, topic: &TopicName, name: &str) -> Vec<Block> {
     let button = |own: Letters| {
-        link(own.label, links::topic_tab(&own.topic, "messages", &[]), LinkStyle::Button)
+        link(own.label, links::topic_tab(&own.topic, "messages", &[]), LinkStyle::Plain)
     };
     topics_of(cx, topic, name).into_iter().map(button).collect()
 }
