@@ -136,10 +136,10 @@ impl Call {
     }
 
     /// Whether it may be sent again after a failure. A write may have happened although its answer
-    /// was lost, and each failed read of a message can cost the broker memory.
+    /// was lost, each failed read of a message can cost the broker memory, and a call to a worker a thread.
     pub fn is_repeatable(&self) -> bool {
         let effects = self.effects();
-        !effects.writes && !effects.reveals
+        !effects.writes && !effects.reveals && !self.route.holds_a_thread
     }
 
     /// Whether brokers may take several bundles at once because of it.

@@ -7,6 +7,7 @@ use crate::directory::{Directory, origin_of};
 use crate::precautions::Precautions;
 use crate::service_url::{base_url, service_urls};
 use crate::transport::{BoxFuture, Shared, Transport, bounded, boxed, lock};
+use crate::worker_turns::WorkerTurns;
 use crate::{CallSender, ClusterOptions, Error, ErrorKind, Target, checked, parse, routes, wire};
 use pulsarscope_core::internal::http::{Request, Response};
 use pulsarscope_core::{NamespaceName, TopicName};
@@ -34,6 +35,7 @@ pub struct Connection {
     binary_port: Shared<BinaryPort>,
     /// Held while all brokers are tried, so that calls which fail together share the result.
     probing: futures_util::lock::Mutex<()>,
+    worker_turns: WorkerTurns,
 }
 
 impl Connection {
@@ -56,6 +58,7 @@ impl Connection {
             setup,
             precautions,
             probing,
+            worker_turns: WorkerTurns::default(),
         })
     }
 
@@ -103,7 +106,8 @@ impl Connection {
             }
         };
         notice();
-        let reply = self.attempt(target, call).await;
+        let attempt = boxed(self.attempt(target, call));
+        let reply = self.worker_turns.take(call, &*self.transport, attempt).await;
         notice();
         reply
     }

@@ -79,6 +79,10 @@ impl Action {
         let at = |method, pattern, suffix, effects, purpose| Route {
             api: ApiRoot::AdminV3,
             suffix,
+            holds_a_thread: !matches!(
+                self,
+                Self::List | Self::BuiltIn | Self::Definition | Self::Config
+            ),
             ..routes::route(method, pattern, effects, purpose)
         };
         let shared = |route| Route { concern: Concern::Shared, ..route };

@@ -26,6 +26,7 @@ mod service_url;
 pub mod through_gateway;
 pub mod transport;
 pub mod wire;
+mod worker_turns;
 
 pub use client::{
     CallSender, Client, ClusterOptions, Neighbour, Neighbours, Target, checked, parse, unparsed,

@@ -95,6 +95,8 @@ pub struct Route {
     pub upload_limit: Option<usize>,
     /// Whether its reply is passed on as it arrives, and so is neither shared nor redacted.
     pub streams: bool,
+    /// Whether a functions worker waits for other servers on an HTTP thread; see `WorkerTurns`.
+    pub holds_a_thread: bool,
     /// What it is for, to complete "cannot ...".
     pub purpose: &'static str,
 }
@@ -110,6 +112,7 @@ pub(crate) const fn route(
         api: ApiRoot::Admin,
         upload_limit: None,
         streams: false,
+        holds_a_thread: false,
         pattern,
         suffix: "",
         parameters: &[],

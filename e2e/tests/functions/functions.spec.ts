@@ -41,7 +41,7 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
   await test.step("the flow leads from the source to the sink", async () => {
     await page.getByRole("link", { name: "Open it" }).click();
     const next = page.getByRole("group", { name: "What it feeds" });
-    await next.getByRole("link", { name: `${namespace}/numbers` }).click();
+    await next.getByRole("link", { name: "numbers" }).click();
     await expect(page.getByRole("group", { name: "What feeds it" }).getByRole("group", { name: "source count" })).toContainText("1 of 1 running");
     await next.getByRole("link", { name: "shout" }).click();
     await expect(next.getByRole("group", { name: "sink append" })).toContainText(/[1-9][\d.]* msg\/s/);

@@ -6,10 +6,11 @@ use crate::plan::{Planned, refusal};
 use crate::readings::Readings;
 use crate::runner::Seen;
 use crate::{Context, Plan, PlanError};
-use pulsarscope_client::Error;
+use pulsarscope_client::call::Call;
 use pulsarscope_client::functions::Action;
 use pulsarscope_client::multipart::{self, Part};
 use pulsarscope_client::transport::{BoxFuture, boxed};
+use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::functions::{FunctionName, Input, Kind, State};
 use pulsarscope_core::internal::http::Response;
@@ -20,15 +21,41 @@ use serde_json::{Value, json};
 use std::time::Duration;
 
 const SHOWN_CHARS: usize = 4000;
+const SUBSCRIBING: Duration = Duration::from_secs(20);
 /// Pulsar's answer when the message was published, and no output came in ten seconds.
 const NO_OUTPUT: u16 = 408;
 
 /// Only the answer tells of the output.
-struct Output;
+struct Output {
+    input: TopicName,
+    /// The function's own, if an instance is running.
+    subscription: Option<String>,
+}
+
+impl Output {
+    /// An instance counts as running before it has subscribed, and would miss the message.
+    async fn await_subscription(&self, client: &Client) {
+        let Some(name) = &self.subscription else { return };
+        let call = Call::on_topic(routes::SUBSCRIPTIONS, &self.input).within(SUBSCRIBING);
+        let clock = client.transport();
+        let until = clock.now() + SUBSCRIBING.as_millis() as u64;
+        while clock.now() < until {
+            match client.get::<Vec<String>>(&Target::Service, &call).await {
+                Ok(all) if all.contains(name) => return,
+                // Pulsar's answer to the trigger then says what is wrong, if anything is.
+                Err(error) if error.kind() != ErrorKind::NotFound => return,
+                _ => clock.sleep(Duration::from_millis(500)).await,
+            }
+        }
+    }
+}
 
 impl Check for Output {
-    fn before<'a>(&'a self, _: &'a Readings<'a>) -> BoxFuture<'a, Result<Before, Error>> {
-        boxed(async { Ok(Before::Send(Value::Null)) })
+    fn before<'a>(&'a self, readings: &'a Readings<'a>) -> BoxFuture<'a, Result<Before, Error>> {
+        boxed(async {
+            self.await_subscription(readings.client).await;
+            Ok(Before::Send(Value::Null))
+        })
     }
 
     fn answered(&self, answer: Result<Response, Error>, noted: &mut Value) -> Result<(), Error> {
@@ -98,8 +125,10 @@ pub async fn trigger(
     let title = format!("Trigger {}", function.with_kind());
     let is_idle = present.status.count(State::Running) == 0;
     let is_mute = present.config.output().is_none();
+    let subscription = (!is_idle).then(|| present.config.subscription(function));
+    let output = Output { input: input.clone(), subscription };
     let step =
-        CallStep::new(function, call, Output).given(input.to_string()).waiting(Duration::ZERO);
+        CallStep::new(function, call, output).given(input.to_string()).waiting(Duration::ZERO);
     Ok(Plan::new("Trigger", title, summary, format!("{function} has processed it."))
         .warning(Some("It is a real message: every subscription of that topic gets it, and the output is published too."))
         .warning(is_idle.then_some("No instance is running, so no output will come."))

@@ -1,19 +1,25 @@
 //! Functions, sources and sinks: their secrets, who may change them, and what watching them costs.
 
-use crate::lab::{Lab, View, button, says};
+use crate::lab::{Brokers, Lab, View, button, says};
 use crate::roles::grant;
+use futures_util::future::join_all;
+use pulsarscope_client::connection::Connection;
 use pulsarscope_client::functions::{Action, Workers, subject_of};
 use pulsarscope_client::multipart::{self, Part};
 use pulsarscope_client::routes::{self, ApiRoot};
+use pulsarscope_client::transport::{BoxFuture, Transport};
+use pulsarscope_client::{Client, Error, ErrorKind, Target};
 use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::functions::{FunctionName, Kind};
-use pulsarscope_core::internal::http::{Body, Method, Response};
+use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_core::internal::secrets::MASK;
 use pulsarscope_engine::settings::{Selected, compare, export};
 use pulsarscope_files::settings::Declared;
 use pulsarscope_service::guard::Caller;
 use pulsarscope_sim::Config;
 use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
@@ -285,4 +291,60 @@ async fn an_export_is_no_difference_and_a_changed_file_is_applied_with_the_secre
         subject_of(call).is_some_and(|own| own.0 == Action::Delete)
     };
     assert_eq!(lab.brokers.calls.lock().unwrap().iter().filter(deletes).count(), 0);
+}
+
+/// Its workers take a second for each answer, or with `hangs` give none.
+struct SlowWorkers {
+    brokers: Arc<Brokers>,
+    hangs: AtomicBool,
+    under_way: AtomicUsize,
+    most: AtomicUsize,
+    sent: AtomicUsize,
+}
+
+impl Transport for SlowWorkers {
+    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, Error>> {
+        Box::pin(async move {
+            self.sent.fetch_add(1, SeqCst);
+            self.most.fetch_max(self.under_way.fetch_add(1, SeqCst) + 1, SeqCst);
+            sleep(Duration::from_secs(1)).await;
+            self.under_way.fetch_sub(1, SeqCst);
+            match self.hangs.load(SeqCst) {
+                true => Err(Error::new(ErrorKind::Timeout, "no answer")),
+                false => self.brokers.send(request).await,
+            }
+        })
+    }
+
+    fn now(&self) -> u64 {
+        self.brokers.now()
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'_, ()> {
+        Box::pin(sleep(duration))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_gets_one_read_and_one_change_at_a_time_and_a_rest_after_a_timeout() {
+    let brokers = Lab::of(None).stop().await;
+    let url = brokers.simulator.service_url();
+    let (hangs, under_way, most, sent) = Default::default();
+    let workers = Arc::new(SlowWorkers { brokers, hangs, under_way, most, sent });
+    let client = Client::over(Connection::new(&url, workers.clone()).unwrap());
+    let send = async |action: Action| client.send(&Target::Service, &action.call(&sink())).await;
+
+    let replies = join_all([Action::Status; 6].map(send)).await;
+    assert!(replies.iter().all(Result::is_ok), "{replies:?}");
+    assert_eq!(workers.most.load(SeqCst), 1);
+    join_all([Action::Status, Action::Stop, Action::Start, Action::Status].map(send)).await;
+    assert_eq!(workers.most.load(SeqCst), 2);
+
+    workers.hangs.store(true, SeqCst);
+    workers.sent.store(0, SeqCst);
+    assert!(join_all([Action::Status; 6].map(send)).await.iter().all(Result::is_err));
+    assert_eq!(workers.sent.load(SeqCst), 1);
+    workers.hangs.store(false, SeqCst);
+    sleep(Duration::from_secs(60)).await;
+    assert!(send(Action::Status).await.is_ok());
 }
