@@ -35,12 +35,17 @@ fn card(
     last: Option<Block>,
 ) -> Block {
     found.sort_by_key(|own| own.rank());
-    let problems = Vec::from_iter(found.iter().filter(|own| is_problem(own)));
     let is_open = found.iter().any(|own| own.code == Finding::CANNOT_TELL);
+    // Each busy subscription has one for its first seconds.
+    found.retain(|own| own.code != Finding::CANNOT_TELL);
+    let problems = Vec::from_iter(found.iter().filter(|own| is_problem(own)));
     let (verdict, words) = match (problems.first(), otherwise) {
         (Some(worst), _) => (findings::tag(worst, &plural(problems.len(), "problem")), None),
         (None, Otherwise::Unknown(why)) => (Tag::new("not known", "from-unknown"), Some(why)),
-        (None, _) if is_open => (Tag::new("cannot tell yet", "from-unknown"), None),
+        (None, _) if is_open => {
+            let words = "Nothing so far. It takes another look to see whether each backlog moves.";
+            (Tag::new("cannot tell yet", "from-unknown"), Some(words.to_owned()))
+        }
         (None, Otherwise::Healthy(words)) => (Tag::new("healthy", "good"), Some(words)),
     };
     let mut blocks = Vec::from_iter(

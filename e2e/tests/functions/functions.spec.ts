@@ -83,6 +83,8 @@ test("a pipeline is created, carries messages, is diagnosed, updated, stopped an
     await expect(page.getByRole("table", { name: "Latest exceptions" })).toContainText("IllegalStateException");
   });
 
+  expect(run("doctor", "public/functions", "--output", "json", ...pulsar.options()).stdout).not.toContain("exclusive-producer");
+
   await test.step("a built-in connector's form comes from its definition, and one that dies is diagnosed", async () => {
     await open(page, gateway, { page: "task", task: "create-function", namespace });
     await pick(page, "Kind", "source");

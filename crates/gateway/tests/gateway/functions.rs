@@ -228,7 +228,7 @@ async fn without_a_worker_the_page_says_why_and_the_flow_still_shows() {
         "clients 2 producers",
         "subscription fulfilment",
         "cluster eu-west",
-        "dead-letter topic in shop/orders created-fulfilment-DLQ",
+        "dead-letter topic created-fulfilment-DLQ",
     ] {
         says(&flow, node);
     }

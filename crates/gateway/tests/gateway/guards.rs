@@ -22,7 +22,7 @@ async fn read_only_lets_no_write_and_no_loading_through_on_any_route() {
                     gateway.send(route.method, &format!("{prefix}{}", call.path().unwrap())).await;
                 assert_eq!(
                     status == 403 && body.contains("read-only"),
-                    call.effects().writes || call.effects().loads,
+                    call.effects().writes || call.effects().loads || call.effects().reveals,
                     "{call:?}"
                 );
             }

@@ -18,7 +18,7 @@ async fn after(lab: &Lab, seconds: u64, name: &str, view: View<'_>) -> Value {
 
 /// The first tag, which stands beside the title.
 fn verdict(screen: &Value) -> &str {
-    all(screen, "Tag")[0]["text"].as_str().unwrap()
+    all(screen, "tag")[0]["text"].as_str().unwrap()
 }
 
 #[tokio::test(start_paused = true)]

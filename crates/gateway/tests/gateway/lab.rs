@@ -282,7 +282,7 @@ impl Lab {
     /// The task that a link of the screen leads to.
     pub async fn follow(&self, screen: &Value, task: &str) -> Value {
         let mut links = all(screen, "href").into_iter().filter_map(Value::as_str);
-        let href = links.find(|href| href.contains(&format!("task={task}&")));
+        let href = links.find(|href| format!("{href}&").contains(&format!("task={task}&")));
         self.ask(
             Method::Get,
             &format!("screen/task{}", href.unwrap_or_else(|| panic!("{screen}"))),

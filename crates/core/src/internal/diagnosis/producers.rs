@@ -153,7 +153,12 @@ fn at_producer_limit(case: &Case<'_>, look: &Look, _: Option<&Look>) -> Option<F
 }
 
 fn exclusive(_: &Case<'_>, look: &Look, _: Option<&Look>) -> Option<Finding> {
-    let mut modes = look.stats.publishers.iter().filter_map(|own| own.access_mode.as_deref());
+    // The leader of the functions workers holds their topics so, and must not be closed.
+    let is_a_workers = |name: &str| {
+        name.contains("-fw-") && (name.ends_with("-leader") || name.ends_with("-scheduler-manager"))
+    };
+    let others = look.stats.publishers.iter().filter(|own| !is_a_workers(&own.producer_name));
+    let mut modes = others.filter_map(|own| own.access_mode.as_deref());
     modes.find(|mode| mode.contains("Exclusive"))?;
     let waiting = match look.stats.waiting_publishers {
         0 => "Pulsar does not count those that it turns away.".to_owned(),
