@@ -32,14 +32,13 @@ test("every page and every reading command leaves awkward topics as they were", 
     const scalable = await createScalable(pulsar);
     namespaces.push(...scalable.map((topic) => topic.split("/").slice(2, 4).join("/")));
     const topics = [...Object.values(awkward).map((topic) => `persistent://${topic}`), ...scalable];
-    // Its input is cold, and must stay so. A running instance would load it.
+    // Its input is unloaded below, and must stay so. A running instance would load it.
     const { functionsJar } = pulsar.described;
     if (functionsJar) {
-      const [name, input] = [`${namespaces[0]}/${FUNCTION}`, `${await pulsar.namespace(1)}/cold-input`];
+      const [name, input] = [`${namespaces[0]}/${FUNCTION}`, awkward.unloadedByOthers];
       for (const words of [["create", name, "--jar", functionsJar, "--classname", "Pipeline$Shout", "--inputs", input, "--log-topic", `${input}-log`], ["stop", name, "--yes"]]) {
         expect(run("functions", ...words, ...pulsar.options())).toMatchObject({ status: 0 });
       }
-      await pulsar.send("PUT", `namespaces/${input.replace(/\/[^/]*$/, "")}/unload`);
     }
     const [viewer, admin] = [createToken("viewer", "--messages"), createToken("admin", "--role", "admin")];
     const gateway = await launch("serve", ...pulsar.options(), "--config", file("c.toml", viewer.table + admin.table));

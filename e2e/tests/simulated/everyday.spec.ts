@@ -10,7 +10,7 @@ test("the message at the cursor is decoded and skipped, and a replay warns of wh
   await page.getByLabel("Text", { exact: true }).fill("source=import");
   await expect.poll(async () => (await cells(page.getByRole("table"))).slice(0, 3).map(([id]) => id.split(":").slice(1).join())).toEqual(["1003,-1,0", "1003,-1,1", "1003,-1,2"]);
   await page.getByLabel("Text", { exact: true }).fill("");
-  await choose(page, "Skip…");
+  await page.getByRole("link", { name: "Skip…" }).click();
   await expect(page.getByRole("table", { name: "Messages that are dropped" })).toContainText('"orderId":3000');
   await expect(page.getByRole("button", { name: "Skip" })).toBeDisabled();
   await perform(page, {}, "fulfilment");

@@ -1,8 +1,9 @@
 use crate::rig::{Running, Setup, of_its_kind, outcome};
 use pulsarscope_client::call::Call;
-use pulsarscope_client::routes::{PASSIVE, TABLE};
+use pulsarscope_client::multipart::{self, Part};
+use pulsarscope_client::routes::{ApiRoot, PASSIVE, TABLE};
 use pulsarscope_core::internal::access::{Grant, Role};
-use pulsarscope_core::internal::http::{Method, encode};
+use pulsarscope_core::internal::http::{Body, Method, encode};
 
 pub fn grant(role: Role, tenant: Option<&str>, messages: bool) -> Grant {
     Grant { tenants: tenant.map(|name| vec![name.to_owned()]), ..Grant::everywhere(role, messages) }
@@ -33,17 +34,22 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
         ["shadowTopics", "resourcegroup", "persistence/bookie", "antiAffinity"]
             .iter()
             .any(|start| call.route.suffix.starts_with(start));
+    let is_function = call.route.api == ApiRoot::AdminV3 && pattern.ends_with("{namespace}/{name}");
+    let is_whole_function = is_function && call.route.suffix.is_empty();
+    let runs_code = is_whole_function && [Method::Post, Method::Put].contains(&method);
     let of_tenant = (pattern.contains("{namespace}")
         || pattern.contains("{topic}")
         || pattern.contains("{scalable}")
         || (pattern.contains("{tenant}") && method == Method::Get))
         && !moves_bundles
+        && !runs_code
         && !(uses_what_is_shared && effects.writes);
     let in_scope = match grant.tenants.as_deref() {
         None => true,
         Some([tenant]) => {
             (SHARED.contains(&pattern) && method == Method::Get)
                 || pattern == "capabilities"
+                || pattern.contains("/builtin")
                 || (of_tenant && tenant == "shop")
         }
         Some(_) => unreachable!(),
@@ -63,6 +69,7 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
             ]
             .contains(&pattern))
         || uses_what_is_shared
+        || is_whole_function
         || ["replication", "allowedClusters", "offloadPolicies"].contains(&call.route.suffix)
         || ["encryptionRequired", "subscriptionAuthMode"].contains(&call.route.suffix);
     let needed = match (method != Method::Get && method != Method::Options) || effects.writes {
@@ -71,7 +78,9 @@ fn is_allowed(grant: &Grant, call: &Call, is_idle: bool) -> bool {
         false if effects.loads && is_idle => Role::Operator,
         false => Role::Viewer,
     };
-    let reveals = pattern.contains("/entry/") || pattern.contains("examinemessage");
+    let reveals = pattern.contains("/entry/")
+        || pattern.contains("examinemessage")
+        || (is_function && ["trigger", "state/{key}"].contains(&call.route.suffix));
     grant.clusters.is_none() && in_scope && grant.role >= needed && (grant.messages || !reveals)
 }
 
@@ -110,14 +119,15 @@ async fn every_route_with_every_role_and_scope_reaches_the_brokers_only_if_it_ma
             .filter(|_| !is_idle || call.effects().loads || topic.is_scalable())
         {
             gateway.take_calls();
-            let (status, body) = outcome(
-                gateway.by(index, route.method, &path).body(if route.method == Method::Post {
-                    "true"
-                } else {
-                    ""
-                }),
-            )
-            .await;
+            let request = gateway.by(index, route.method, &path);
+            let is_form = route.api == ApiRoot::AdminV3 && route.upload_limit.is_some();
+            let request = match multipart::join(&[Part::text("url", "function://a/b/c")]) {
+                Body::Bytes { content_type, bytes } if is_form => {
+                    request.header("content-type", content_type).body(bytes)
+                }
+                _ => request.body(if route.method == Method::Post { "true" } else { "" }),
+            };
+            let (status, body) = outcome(request).await;
             let reached = gateway.take_calls();
             if is_allowed(grant, &call, is_idle) {
                 assert!(
