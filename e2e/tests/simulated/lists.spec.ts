@@ -44,7 +44,7 @@ test("a namespace leads to its topics, and a topic to its partitions", async ({ 
   await page.getByRole("link", { name: "Partitions" }).click();
   await expect(page.getByRole("table", { name: "Partitions" }).locator("tbody tr")).toHaveCount(6);
   await page.goBack();
-  await expect(page.locator(".policy").first()).toBeVisible();
+  await expect(page.getByRole("region", { name: "Health" })).toBeVisible();
 });
 
 test("a name that looks like markup stays text", async ({ page, launch, request }) => {
@@ -54,6 +54,9 @@ test("a name that looks like markup stays text", async ({ page, launch, request 
   await open(page, demo, { page: "topics", q: "onerror" });
   await page.getByRole("link", { name }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
+  await expect(page.getByRole("region", { name: "Flow" })).toContainText(name);
+  await expect(page.locator("main img")).toHaveCount(0);
+  await page.getByRole("link", { name: "Policies", exact: true }).click();
   await expect(page.locator(".policy")).toHaveCount(46);
   await expect(page.locator("main img")).toHaveCount(0);
 });
