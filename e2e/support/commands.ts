@@ -47,12 +47,14 @@ export function lookingRuns({ namespaces, topics, scalable, subscription, unowne
     serve: [],
     timeline: [],
     completions: [],
+    "manual-pages": [],
     "token create": [],
     // Other names of `topics unload`.
     "persistent unload": [],
     "non-persistent unload": [],
 
     doctor: [...everywhere, ["--all-clusters"], ["--upgrade-to", "5.0"]],
+    check: [[]],
     ownership: everywhere,
     failover: everywhere,
     explain: each(topics, "--compare-applied"),

@@ -36,40 +36,71 @@ pub struct Cli {
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// Pulsar's admin API: a broker, load balancer or proxy, such as http://localhost:8080
-    #[arg(long, global = true, value_name = "URL")]
+    #[arg(long, global = true, value_name = "URL", env = "PULSARSCOPE_ADMIN_URL")]
     pub admin_url: Option<String>,
     /// Pulsar's binary port, for messages, where the brokers' own addresses cannot be reached
-    #[arg(long, global = true, value_name = "URL")]
+    #[arg(long, global = true, value_name = "URL", env = "PULSARSCOPE_SERVICE_URL")]
     pub service_url: Option<String>,
     /// A file that holds the token for Pulsar
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", env = "PULSARSCOPE_TOKEN_FILE")]
     pub token_file: Option<PathBuf>,
     /// pulsarscope's TOML configuration, or pulsar-admin's client.conf
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", env = "PULSARSCOPE_CONFIG")]
     pub config: Option<PathBuf>,
     /// That file, with the chosen cluster first and these options laid over it
     #[arg(skip)]
     pub settings: Config,
     /// Which of the configuration's clusters; without one, Pulsar's name for the cluster
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", env = "PULSARSCOPE_CLUSTER")]
     pub cluster: Option<String>,
     /// A broker's admin URL, where it differs from its id or the token cannot list brokers; repeatable
-    #[arg(long, global = true, value_name = "[ID=]URL")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "[ID=]URL",
+        env = "PULSARSCOPE_BROKER_URL",
+        value_delimiter = ','
+    )]
     pub broker_url: Vec<String>,
     /// A bookie's HTTP service; {host} stands for each bookie's host; repeatable
-    #[arg(long, global = true, value_name = "[ID=]URL")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "[ID=]URL",
+        env = "PULSARSCOPE_BOOKIE_URL",
+        value_delimiter = ','
+    )]
     pub bookie_url: Vec<String>,
     /// A tenant to show, where the token cannot list tenants; repeatable
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "NAME",
+        env = "PULSARSCOPE_TENANT",
+        value_delimiter = ','
+    )]
     pub tenant: Vec<String>,
+    /// Those of the variable, which stand in for the file's
+    #[arg(skip)]
+    pub usual_tenants: Vec<String>,
     /// Find owners with one call per broker, although that call can hang a busy broker
-    #[arg(long, global = true, conflicts_with = "owners_by_bundle")]
+    #[arg(
+        long,
+        global = true,
+        conflicts_with = "owners_by_bundle",
+        env = "PULSARSCOPE_OWNERS_IN_BULK"
+    )]
     pub owners_in_bulk: bool,
     /// Never make that call, not even where it is safe or a proxy leaves no other way
-    #[arg(long, global = true)]
+    #[arg(long, global = true, env = "PULSARSCOPE_OWNERS_BY_BUNDLE")]
     pub owners_by_bundle: bool,
     /// The broker level of this policy, for brokers that lack the policy
-    #[arg(long, global = true, value_name = "BOOL")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "BOOL",
+        env = "PULSARSCOPE_REPLICATE_SUBSCRIPTION_STATE"
+    )]
     pub replicate_subscription_state: Option<bool>,
     #[arg(long, global = true, value_enum, default_value = "table")]
     pub output: Format,
@@ -95,6 +126,8 @@ pub enum Command {
     Simulate(simulate::Options),
     /// Serve the console for a real cluster
     Serve(serve::Options),
+    /// Try the configuration, each address and the credentials, and say what will be missing
+    Check(crate::commands::check::Options),
     /// Say what needs attention, and why
     Doctor(doctor::Options),
     /// Tell what happened, from the history of the gateway that --admin-url names
@@ -187,6 +220,8 @@ pub enum Command {
     Token(token::Command),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command into a folder
+    ManualPages { folder: PathBuf },
 }
 
 #[derive(Subcommand)]

@@ -1,7 +1,7 @@
 //! From the options and the configuration to a client.
 
 use crate::args::Global;
-use crate::usage;
+use crate::{output, usage};
 use pulsarscope_client::bookies::BookieService;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::native::HttpTransport;
@@ -42,6 +42,10 @@ impl Global {
         let is_elsewhere = self.admin_url.is_some()
             && self.admin_url != cluster.admin_url
             && cluster.admin_url.is_some();
+        // A variable is easily forgotten, and here it leads away from the cluster that was asked for.
+        if is_elsewhere && self.admin_url == std::env::var("PULSARSCOPE_ADMIN_URL").ok() {
+            output::note("PULSARSCOPE_ADMIN_URL is used in place of the configuration's address");
+        }
         cluster.service_url =
             self.service_url.clone().or(cluster.service_url.filter(|_| !is_elsewhere));
         cluster.admin_url = self.admin_url.clone().or(cluster.admin_url);
@@ -55,6 +59,9 @@ impl Global {
         }
         cluster.replicate_subscription_state =
             self.replicate_subscription_state.or(cluster.replicate_subscription_state);
+        if !self.usual_tenants.is_empty() {
+            cluster.tenants.clone_from(&self.usual_tenants);
+        }
         if self.tenant.is_empty() {
             self.tenant.clone_from(&cluster.tenants);
         }

@@ -8,17 +8,23 @@ mod logs;
 mod output;
 mod recording;
 mod state;
+mod variables;
 
 use args::{
     BookiesCommand, BrokersCommand, Cli, Command, NamespacesCommand, ResourceGroupsCommand,
     ScalableCommand, SubscriptionsCommand, TenantsCommand, TopicsCommand,
 };
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use commands::{functions, list, tasks};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::text::printable;
 use std::process::ExitCode;
+
+/// musl's own allocator has one lock for all threads.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A command line that cannot be carried out as it stands.
 pub fn usage(message: impl Into<String>) -> anyhow::Error {
@@ -29,7 +35,7 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 async fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     give_large_buffers_back();
-    match run(Cli::parse()).await {
+    match run(variables::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<commands::settings::Differs>() => ExitCode::from(3),
         Err(error) => {
@@ -64,6 +70,8 @@ async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "pulsarscope", &mut script);
             output::print(&String::from_utf8_lossy(&script))
         }
+        Command::ManualPages { folder } => commands::manual_pages::run(&folder),
+        Command::Check(options) => commands::check::run(&global, options).await,
         Command::Demo(options) => commands::serve::demo(options).await,
         Command::Simulate(options) => commands::simulate::run(options).await,
         Command::Serve(options) => commands::serve::serve(&global, options).await,

@@ -26,33 +26,33 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
 
-const DEFAULT_ADDRESS: &str = "127.0.0.1:8650";
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8650";
 
 #[derive(Args)]
 pub struct Options {
     /// [default: the configuration's, or 127.0.0.1:8650]
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", env = "PULSARSCOPE_LISTEN")]
     listen: Option<String>,
     /// Make everyone a viewer, who changes nothing and loads no idle topic
-    #[arg(long)]
+    #[arg(long, env = "PULSARSCOPE_READ_ONLY")]
     read_only: bool,
     /// Serve other machines without sign-in, although whoever connects acts with the token
-    #[arg(long)]
+    #[arg(long, env = "PULSARSCOPE_ALLOW_ANONYMOUS")]
     allow_anonymous: bool,
     /// Keep marking the subscriptions that replicate-subscription-state requires, resting so long between passes
-    #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "60", conflicts_with = "read_only", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "60", conflicts_with = "read_only", value_parser = clap::value_parser!(u64).range(1..=86_400), env = "PULSARSCOPE_RECONCILE")]
     reconcile: Option<u64>,
     /// Show this snapshot, and reach no cluster
-    #[arg(long, value_name = "FILE", conflicts_with = "reconcile")]
+    #[arg(long, value_name = "FILE", conflicts_with = "reconcile", env = "PULSARSCOPE_SNAPSHOT")]
     snapshot: Option<PathBuf>,
     /// [default: the configuration's, or a file in ~/.local/state/pulsarscope]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", env = "PULSARSCOPE_AUDIT_LOG")]
     audit_log: Option<PathBuf>,
     /// Keep no history on disk and, unless alerts are sent, ask the brokers nothing while no page is open
-    #[arg(long)]
+    #[arg(long, env = "PULSARSCOPE_NO_HISTORY")]
     no_history: bool,
     /// Log every request, not only those that are refused or fail
-    #[arg(long)]
+    #[arg(long, env = "PULSARSCOPE_LOG_REQUESTS")]
     log_requests: bool,
 }
 
@@ -166,7 +166,7 @@ fn snapshot_console(file: &Path, clusters: &[Cluster]) -> anyhow::Result<Cluster
 }
 
 /// A public URL means a proxy, which brings other machines to loopback too.
-async fn refuse_strangers(address: &str, public_url: Option<&str>) -> anyhow::Result<()> {
+pub async fn refuse_strangers(address: &str, public_url: Option<&str>) -> anyhow::Result<()> {
     let mut addresses = tokio::net::lookup_host(address).await.into_iter().flatten();
     let exposure = match public_url {
         _ if addresses.any(|address| !address.ip().is_loopback()) => format!("listen on {address}"),

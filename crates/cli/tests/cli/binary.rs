@@ -17,7 +17,12 @@ pub struct Ran {
 }
 
 pub fn run(arguments: &[&str]) -> Ran {
+    run_with(&[], arguments)
+}
+
+pub fn run_with(variables: &[(&str, &str)], arguments: &[&str]) -> Ran {
     let output = Command::new(env!("CARGO_BIN_EXE_pulsarscope"))
+        .envs(variables.iter().copied())
         .args(arguments)
         .stdin(Stdio::null())
         .output()
@@ -32,7 +37,12 @@ pub fn run(arguments: &[&str]) -> Ran {
 
 impl Server {
     pub fn start(arguments: &[&str]) -> Self {
+        Self::start_with(&[], arguments)
+    }
+
+    pub fn start_with(variables: &[(&str, &str)], arguments: &[&str]) -> Self {
         let mut child = Command::new(env!("CARGO_BIN_EXE_pulsarscope"))
+            .envs(variables.iter().copied())
             .args(arguments)
             .args(["--listen", "127.0.0.1:0"])
             .stdout(Stdio::piped())

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
 mod binary;
+mod check;
 mod commands;
 mod library;
 mod manifests;
@@ -11,3 +12,4 @@ mod on_call;
 mod released;
 mod settings;
 mod tasks;
+mod variables;

@@ -72,6 +72,7 @@ fn every_command_keeps_its_json_keys_and_exit_status() {
     let lines = [
         "ownership",
         "doctor",
+        "check",
         "explain shop/payments/captured --compare-applied",
         "explain shop/launch/waitlist",
         "namespaces explain shop/orders",

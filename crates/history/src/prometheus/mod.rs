@@ -48,11 +48,7 @@ struct Wanted {
 
 /// The body of a successful reply, or else a clause about the server. The client's own errors
 /// advise on reaching Pulsar.
-pub(crate) fn checked(
-    name: &str,
-    url: &str,
-    reply: Result<Response, Error>,
-) -> Result<Vec<u8>, String> {
+pub fn checked(name: &str, url: &str, reply: Result<Response, Error>) -> Result<Vec<u8>, String> {
     let problem = match reply {
         Ok(reply) if reply.is_success() => return Ok(reply.body),
         Ok(Response { status: 401 | 403, .. }) => "refused the credentials".to_owned(),

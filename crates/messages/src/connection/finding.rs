@@ -64,7 +64,21 @@ impl Connection {
     }
 }
 
-async fn service_of_cluster(client: &Client, port: &BinaryPort) -> Result<String, Error> {
+/// Connects and shows the credentials, and names no topic.
+pub async fn try_port(client: &Client, url: &str) -> Result<(), Error> {
+    Connection::open(client, url, None).await.map(drop)
+}
+
+/// A broker always owns its heartbeat namespace, so a lookup there assigns nothing.
+pub async fn port_of_broker(client: &Client, port: &BinaryPort, id: &str) -> Result<String, Error> {
+    let topic = TopicName::from_parts(false, &format!("pulsar/{id}").parse()?, "healthcheck");
+    let lookup = Call::on_topic(routes::LOOKUP, &topic).within(Duration::from_secs(5));
+    let own: pulsarscope_client::wire::Lookup = client.get(&Target::Service, &lookup).await?;
+    let [plain, tls] = [own.broker_url, own.broker_url_tls].map(Option::unwrap_or_default);
+    choose(&plain, &tls, port.is_secure)
+}
+
+pub async fn service_of_cluster(client: &Client, port: &BinaryPort) -> Result<String, Error> {
     let call = Call::new(routes::CLUSTER).argument(client.cluster().await?);
     let cluster = client.value(&Target::Service, &call).await?;
     choose(

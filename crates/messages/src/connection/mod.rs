@@ -3,7 +3,7 @@
 
 mod finding;
 
-pub use finding::is_port_failure;
+pub use finding::{is_port_failure, port_of_broker, service_of_cluster, try_port};
 
 use crate::wire::{self, Command, Content, Frame, code};
 use bytes::BytesMut;
