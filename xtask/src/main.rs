@@ -8,6 +8,7 @@ mod proofs;
 mod pulsar;
 mod shell;
 mod test;
+mod test_dist;
 mod test_pulsar;
 mod tools;
 
@@ -38,8 +39,10 @@ enum Task {
         #[arg(long, default_value_t = 30)]
         seconds: u32,
     },
-    /// Build an archive with the release binary
-    Dist,
+    /// Build a release: the archive, the image, the Helm chart and the demo site
+    Dist(dist::Options),
+    /// Install what `dist` built, on a real API server of Kubernetes, and have it serve real Pulsar
+    TestDist,
     /// Take the screenshots of the manual again
     Screenshots,
 }
@@ -67,7 +70,8 @@ fn run(task: Task) -> Result<()> {
         Task::Proofs(options) => proofs::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz { seconds } => fuzz::run(seconds),
-        Task::Dist => dist::build(),
+        Task::Dist(options) => dist::build(&options),
+        Task::TestDist => test_dist::run(),
         Task::Screenshots => test::screenshots(),
     }
 }

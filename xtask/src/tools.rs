@@ -11,14 +11,18 @@ const TRUNK: &str = "0.21.14";
 const BROWSERS: [&str; 4] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 
-/// Installs the WebAssembly target. Rustup does not do that for a toolchain file.
 pub fn wasm_target() -> Result<()> {
+    rust_target(WASM)
+}
+
+/// Installs a target. Rustup does not do that for a toolchain file.
+pub fn rust_target(target: &str) -> Result<()> {
     let libraries =
-        shell::output(shell::command("rustc --print target-libdir --target").arg(WASM))?;
+        shell::output(shell::command("rustc --print target-libdir --target").arg(target))?;
     if PathBuf::from(libraries).exists() {
         return Ok(());
     }
-    shell::run(shell::command("rustup target add").arg(WASM))
+    shell::run(shell::command("rustup target add").arg(target))
 }
 
 pub fn rust_linters() -> Result<()> {
@@ -99,6 +103,30 @@ pub fn trunk(arguments: &str) -> Result<Command> {
         }
     }
     with_tools(&format!("trunk {arguments} --offline"))
+}
+
+/// A command for helm, kubectl, kube-apiserver or etcd. If one is missing, all come from conda-forge.
+pub fn kubernetes(line: &str) -> Result<Command> {
+    let programs = ["helm", "kubectl", "kube-apiserver", "etcd"];
+    if programs.iter().all(|name| which::which(name).is_ok()) {
+        return Ok(shell::command(line));
+    }
+    let folder = shell::cache_dir().join("kubernetes");
+    if !programs.iter().all(|name| folder.join("bin").join(name).exists()) {
+        let mut conda =
+            shell::command("micromamba create --yes --quiet --channel conda-forge --prefix");
+        conda.arg(&folder).args([
+            "kubernetes-helm",
+            "kubernetes-client",
+            "kubernetes-server",
+            "etcd",
+        ]);
+        shell::run(&mut conda)
+            .with_context(|| format!("this needs micromamba, or else {}", programs.join(", ")))?;
+    }
+    let mut command = shell::command(line);
+    command.env("PATH", folder.join("bin"));
+    Ok(command)
 }
 
 fn locked_version(package: &str) -> Result<String> {

@@ -5,7 +5,7 @@ use crate::{shell, tools};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 const OPENED_PACKAGES: [&str; 8] = [
@@ -121,6 +121,17 @@ impl Server {
             std::thread::sleep(Duration::from_millis(200));
         }
         Ok(())
+    }
+
+    /// Waits a minute at most for it to end by itself.
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        for _ in 0..600 {
+            if let Some(status) = self.child.try_wait()? {
+                return Ok(status);
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        bail!("{} did not stop", self.name)
     }
 
     /// Asks the server to shut down, without waiting for it.

@@ -12,18 +12,19 @@ mod plugins;
 mod tls;
 
 use crate::shell;
-use addresses::{Broker, broker_addresses, check_sockets, free_address};
+pub use addresses::free_address;
+use addresses::{Broker, broker_addresses, check_sockets};
 use admin::is_ready;
 use anyhow::{Context, Result, ensure};
 pub use extension::set_up as build_extension;
-pub use java::Jars;
-use java::Server;
+pub use java::{Jars, Server};
 pub use options::{LoadManager, Options};
 use serde_json::json;
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
+pub use tls::TLS_NAME;
 
 pub const DEFAULT_VERSION: &str = "4.2.4";
 pub const BROKER: &str = "pulsar-broker";

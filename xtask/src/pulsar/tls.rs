@@ -5,6 +5,9 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use std::fs;
 use std::path::Path;
 
+/// The brokers' certificate is good for this name too, which a Service has on Kubernetes.
+pub const TLS_NAME: &str = "prod-pulsar-broker";
+
 /// Writes `ca.pem`, and `.pem` and `.key` files for `broker` and the role `admin`, into `folder`.
 /// Returns the broker settings to match.
 pub fn set_up(folder: &Path) -> Result<String> {
@@ -19,7 +22,8 @@ pub fn set_up(folder: &Path) -> Result<String> {
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
     fs::write(folder.join("ca.pem"), authority.pem())?;
-    for (name, hosts) in [("broker", &["127.0.0.1", "127.0.0.2", "127.0.0.3"][..]), ("admin", &[])]
+    for (name, hosts) in
+        [("broker", &["127.0.0.1", "127.0.0.2", "127.0.0.3", TLS_NAME][..]), ("admin", &[])]
     {
         let key = KeyPair::generate()?;
         fs::write(

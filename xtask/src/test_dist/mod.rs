@@ -1,0 +1,30 @@
+//! `cargo xtask test-dist`: installs what `dist` built, and has it serve a real Pulsar.
+
+mod archive;
+mod chart;
+mod console;
+mod kubernetes;
+mod pod;
+
+use crate::dist::{self, Part};
+use crate::pulsar::{self, Cluster, LoadManager};
+use crate::tools;
+use anyhow::{Result, ensure};
+use kubernetes::Kubernetes;
+
+pub fn run() -> Result<()> {
+    for file in [Part::Archive, Part::Image, Part::Chart].map(Part::file) {
+        ensure!(file.exists(), "there is no {}; run `cargo xtask dist` first", file.display());
+    }
+    tools::java()?;
+    dist::image::check_tools()?;
+    let kubernetes = Kubernetes::start(dist::staging("kubernetes")?)?;
+    chart::refuses_mistakes(&kubernetes)?;
+    let options =
+        pulsar::Options { load_manager: LoadManager::Standalone, auth: true, ..Default::default() };
+    let pulsar = Cluster::start(&options)?;
+    archive::serves(&pulsar)?;
+    chart::serves(&kubernetes, &pulsar)?;
+    println!("The archive, the image and the chart passed.");
+    Ok(())
+}
