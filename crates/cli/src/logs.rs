@@ -2,11 +2,12 @@
 
 use crate::{state, usage};
 use pulsarscope_core::internal::text::printable_json;
-use pulsarscope_files::config::Cluster;
-use pulsarscope_gateway::open_audit_log;
+use pulsarscope_files::config::{Cluster, Rotation};
+use pulsarscope_gateway::open_rotating_audit_log;
 use pulsarscope_service::audit::{Archive, Audit};
 use std::io::Write;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
 
@@ -25,7 +26,12 @@ pub fn start(every_request: bool) -> anyhow::Result<()> {
 }
 
 /// Without a named file, each cluster's address has one in the user's folder for such state.
-pub fn audit_log(named: Option<PathBuf>, cluster: Option<&Cluster>) -> anyhow::Result<Audit> {
+pub fn audit_log(
+    named: Option<PathBuf>,
+    rotation: Option<Rotation>,
+    cluster: Option<&Cluster>,
+) -> anyhow::Result<Audit> {
+    let open_audit_log = |path: &Path| open_rotating_audit_log(path, rotation);
     if let Some(path) = named {
         return open_audit_log(&path).map_err(|error| {
             usage(format!("cannot use the audit log {}: {error}", path.display()))
@@ -62,5 +68,9 @@ impl Write for StandardError {
 impl Archive for StandardError {
     fn append(&self, line: &str, _durable: bool) -> Result<(), String> {
         StandardError.write_all(format!("{line}\n").as_bytes()).map_err(|error| error.to_string())
+    }
+
+    fn read(&self, _times: &Range<u64>, _visit: &mut dyn FnMut(&str)) -> Vec<String> {
+        vec![Audit::NOT_A_FILE.to_owned()]
     }
 }

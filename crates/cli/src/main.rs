@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod connecting;
 mod consent;
+mod journal;
 mod logs;
 mod output;
 mod recording;

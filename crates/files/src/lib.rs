@@ -18,3 +18,12 @@ pub fn read_limited(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
     }
     input::read_limited(file, limit)
 }
+
+/// A file of any size, unpacked if its name ends in `.gz`.
+pub fn open_unpacked(path: &Path) -> std::io::Result<Box<dyn std::io::Read>> {
+    let file = std::fs::File::open(path)?;
+    if path.extension().is_some_and(|ending| ending == "gz") {
+        return Ok(Box::new(flate2::read::MultiGzDecoder::new(file)));
+    }
+    Ok(Box::new(file))
+}

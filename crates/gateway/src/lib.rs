@@ -7,26 +7,36 @@
 mod app;
 mod audit_file;
 mod history_file;
+mod journal;
+mod limits;
 mod metrics;
 mod origin;
+mod reload;
 mod replies;
 mod routing;
 mod server;
+mod sharing;
 mod sign_in;
 mod threads;
+mod tls;
 
 pub use app::Asset;
-pub use audit_file::open_audit_log;
+pub use audit_file::{open_audit_log, open_rotating_audit_log};
 pub use history_file::HistoryFile;
+pub use journal::Journal;
 pub use origin::Site;
-pub use server::tls_acceptor;
-pub use sign_in::{Authenticator, new_token};
+pub use sharing::Sharing;
+pub use sign_in::{Authenticator, SignOuts, new_token};
+pub use tls::tls_acceptor;
 
+use pulsarscope_files::config::Limits;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::audit::{Audit, Entry, Event};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+#[derive(Default)]
 pub struct Gateway {
     /// One for each cluster, the default one first.
     pub clusters: Vec<Screens>,
@@ -36,6 +46,13 @@ pub struct Gateway {
     pub authenticator: Option<Authenticator>,
     pub audit: Arc<Audit>,
     pub tls: Option<tokio_rustls::TlsAcceptor>,
+    pub sign_outs: Arc<SignOuts>,
+    pub limits: Limits,
+    /// Where the tokens, the roles and the certificate's files are read again.
+    pub config_file: Option<PathBuf>,
+    /// How long it goes on serving after the order to stop.
+    pub stop_delay: Duration,
+    pub sharing: Option<Arc<Sharing>>,
 }
 
 /// Milliseconds since the Unix epoch.
@@ -50,9 +67,7 @@ impl Gateway {
             audit: screens.console.audit.clone(),
             clusters: vec![screens],
             assets,
-            site: Site::default(),
-            authenticator: None,
-            tls: None,
+            ..Self::default()
         }
     }
 

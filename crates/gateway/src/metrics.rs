@@ -1,12 +1,13 @@
 //! `/metrics`, in Prometheus's text format. Asking for it causes no call to a broker.
 
-use crate::Gateway;
+use crate::server::Running;
 use pulsarscope_client::transport::lock;
 use pulsarscope_history::alerts::severity_label;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::{Caller, Guard};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// Requests and the time they took, by kind and status.
@@ -82,6 +83,33 @@ fn history(clusters: &[&Screens], caller: &Caller) -> String {
     .concat()
 }
 
+/// What goes wrong without any request failing.
+fn upkeep(running: &Running) -> String {
+    let flag = |holds: bool| (String::new(), f64::from(u8::from(holds)));
+    let others = running.gateway.sharing.as_ref().map(|sharing| sharing.others());
+    [
+        family(
+            "configuration_usable",
+            "gauge",
+            "0 while the configuration or the certificate is bad, and older ones stay in force.",
+            [flag(running.is_configuration_usable.load(Ordering::Relaxed))],
+        ),
+        family(
+            "sharing_in_touch",
+            "gauge",
+            "1 while the topic that gateways share works.",
+            others.map(|others| flag(others.is_some())),
+        ),
+        family(
+            "sharing_others",
+            "gauge",
+            "Other gateways that are heard on it.",
+            others.map(|others| (String::new(), others.unwrap_or(0) as f64)),
+        ),
+    ]
+    .concat()
+}
+
 impl Counts {
     pub fn add(&self, kind: &'static str, status: u16, took: Duration) {
         let mut all = lock(&self.0);
@@ -89,7 +117,8 @@ impl Counts {
         (*count, *sum) = (*count + 1, *sum + took);
     }
 
-    pub fn report(&self, gateway: &Gateway, caller: &Caller, under_way: usize) -> String {
+    pub fn report(&self, running: &Running, caller: &Caller) -> String {
+        let (gateway, under_way) = (&running.gateway, running.under_way());
         let counts = lock(&self.0).clone();
         let requests = |figure: fn(&Tally) -> f64| {
             counts.iter().map(move |((kind, status), own)| {
@@ -158,6 +187,7 @@ impl Counts {
                 }),
             ),
             of_history,
+            upkeep(running),
         ]
         .concat()
     }

@@ -1,7 +1,8 @@
 //! Which cluster a request is for, who sent it, and what answers it.
 
 use crate::replies::{refusal, reply};
-use crate::server::{OwnAddress, Running};
+use crate::server::{Ends, Running};
+use crate::sign_in::Identity;
 use crate::{Gateway, app};
 use axum::extract::Request;
 use axum::http::{Method, Uri, header};
@@ -14,6 +15,7 @@ use pulsarscope_core::internal::http::{self, Body, decode};
 use pulsarscope_core::internal::units::size;
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::{Caller, Guard};
+use std::net::IpAddr;
 use std::time::Duration;
 
 /// A bulk change names each of its items.
@@ -24,6 +26,7 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Health,
+    Ready,
     Metrics,
     Page,
     Api,
@@ -37,6 +40,7 @@ impl Kind {
     pub fn key(self) -> &'static str {
         match self {
             Self::Health => "health",
+            Self::Ready => "ready",
             Self::Metrics => "metrics",
             Self::Page => "page",
             Self::Api => "api",
@@ -108,6 +112,7 @@ impl Address {
     pub fn kind(&self) -> Kind {
         match self.path.as_str() {
             "/healthz" => Kind::Health,
+            "/readyz" => Kind::Ready,
             "/metrics" => Kind::Metrics,
             "/" | "/index.html" => Kind::Page,
             path if path.starts_with("/api/v1/") => Kind::Api,
@@ -171,10 +176,11 @@ async fn body_within(
 
 impl Gateway {
     /// `None` for someone who has not signed in.
-    fn caller(&self, screens: &Screens, request: &Request) -> Option<Caller> {
-        let mut caller = match &self.authenticator {
-            Some(authenticator) => authenticator.identify(request.headers())?,
-            None => Caller::anonymous(screens.console.session.read_only),
+    fn caller(&self, screens: &Screens, identity: &Identity) -> Option<Caller> {
+        let mut caller = match identity {
+            Identity::Known(caller) => caller.clone(),
+            _ if self.authenticator.is_some() => return None,
+            _ => Caller::anonymous(screens.console.session.read_only),
         };
         let names = self.clusters.iter().map(|screens| &screens.console.name);
         caller.clusters = names
@@ -185,13 +191,39 @@ impl Gateway {
     }
 }
 
-pub async fn route(running: &Running, address: Address, request: Request) -> Response {
+fn ask_to_sign_in(running: &Running, identity: &Identity, peer: IpAddr) -> Response {
+    let mut why =
+        "sign in, or send a pulsarscope access token as `Authorization: Bearer …`".to_owned();
+    let mut limit = Ok(());
+    if let Identity::Refused(problem) = identity {
+        limit = running.limits.count_failure(peer, problem);
+        why = format!("{problem}; {why}");
+    }
+    running.gateway.note_refusal("anonymous", "act without signing in", why.clone());
+    match limit {
+        Ok(()) => {
+            let way = [(header::WWW_AUTHENTICATE, "Bearer realm=\"pulsarscope\"")];
+            (way, refusal(401, ErrorKind::Unauthenticated, why)).into_response()
+        }
+        Err(limit) => limit.reply(),
+    }
+}
+
+pub async fn route(
+    running: &Running,
+    address: Address,
+    identity: Identity,
+    request: Request,
+) -> Response {
     let (gateway, kind, headers) = (&running.gateway, address.kind(), request.headers());
     let Some(screens) = address.screens(gateway) else {
         return refusal(404, ErrorKind::NotFound, "this gateway serves no cluster");
     };
-    let (caller, is_read) =
-        (gateway.caller(screens, &request), [Method::GET, Method::HEAD].contains(request.method()));
+    let (caller, is_read) = (
+        gateway.caller(screens, &identity),
+        [Method::GET, Method::HEAD].contains(request.method()),
+    );
+    let ends = Ends::of(&request);
     let refuse = |what: &str, why: String| {
         gateway.note_refusal(
             caller.as_ref().and_then(|caller| caller.name.as_deref()).unwrap_or("anonymous"),
@@ -200,9 +232,7 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
         );
         refusal(403, ErrorKind::Forbidden, why)
     };
-    if let Err(why) =
-        gateway.site.check_host(headers, request.extensions().get().map(|OwnAddress(own)| *own))
-    {
+    if let Err(why) = gateway.site.check_host(headers, Some(ends.own)) {
         return refuse("use a foreign host name", why);
     }
     if let (Err(why), true) = (
@@ -226,7 +256,7 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
     };
     match (kind, caller, &gateway.authenticator) {
         (Kind::SignIn, _, Some(authenticator)) => {
-            authenticator.answer(gateway, &address, request).await
+            authenticator.answer(running, &address, request).await
         }
         (Kind::Page | Kind::File | Kind::Metrics | Kind::SignIn, ..) if !is_read => unsupported(),
         (Kind::Page, None, Some(authenticator)) => {
@@ -247,18 +277,10 @@ pub async fn route(running: &Running, address: Address, request: Request) -> Res
         (Kind::Page | Kind::File | Kind::SignIn, ..) => {
             app::serve(&gateway.assets, &address, headers)
         }
-        (_, None, _) => {
-            let why = "sign in, or send a pulsarscope access token as `Authorization: Bearer …`";
-            gateway.note_refusal("anonymous", "act without signing in", why.to_owned());
-            (
-                [(header::WWW_AUTHENTICATE, "Bearer realm=\"pulsarscope\"")],
-                refusal(401, ErrorKind::Unauthenticated, why),
-            )
-                .into_response()
-        }
+        (_, None, _) => ask_to_sign_in(running, &identity, ends.peer),
         (Kind::Metrics, Some(caller), _) => (
             [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
-            running.counts.report(gateway, &caller, running.under_way()),
+            running.counts.report(running, &caller),
         )
             .into_response(),
         (_, Some(caller), _) => {

@@ -1,39 +1,38 @@
 //! Connections, their limits, and the way down.
 
+use crate::limits::{Limits, Who};
 use crate::metrics::Counts;
 use crate::replies::{harden, refusal};
-use crate::routing::Kind;
+use crate::routing::{Address, Kind};
+use crate::sign_in::Identity;
 use crate::threads::apart;
-use crate::{Gateway, routing};
+use crate::{Gateway, reload, routing};
 use axum::Router;
 use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use pulsarscope_client::ErrorKind;
-use pulsarscope_files::read_limited;
-use std::net::IpAddr;
-use std::path::Path;
-use std::sync::Arc;
+use pulsarscope_client::transport::lock;
+use pulsarscope_files::config;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
 const MAX_CONNECTIONS: usize = 2048;
 const MAX_REQUESTS: usize = 256;
 const MAX_HEAD_BYTES: usize = 64 << 10;
-const MAX_PEM_BYTES: usize = 4 << 20;
 /// For a TLS handshake, and for a request's head. It also ends idle connections.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
@@ -42,6 +41,10 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(25);
 pub struct Running {
     pub gateway: Gateway,
     pub counts: Counts,
+    pub limits: Limits,
+    pub tls: Mutex<Option<TlsAcceptor>>,
+    pub is_configuration_usable: AtomicBool,
+    is_stopping: AtomicBool,
     requests: Arc<Semaphore>,
 }
 
@@ -51,53 +54,58 @@ impl Running {
     }
 }
 
-/// The gateway's own address on a request's connection.
+/// The addresses of a request's connection.
 #[derive(Clone, Copy)]
-pub struct OwnAddress(pub IpAddr);
+pub struct Ends {
+    pub own: IpAddr,
+    pub peer: IpAddr,
+}
 
-pub fn tls_acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor, String> {
-    let unusable =
-        |path: &Path, problem: String| format!("cannot use {}: {problem}", path.display());
-    let read = |path| read_limited(path, MAX_PEM_BYTES).map_err(|problem| unusable(path, problem));
-    let chain = CertificateDer::pem_slice_iter(&read(certificate)?)
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| unusable(certificate, error.to_string()))?;
-    let private = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|error| {
-        unusable(key, format!("it must be a PEM key without a passphrase ({error})"))
-    })?;
-    let versions = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
-        .with_safe_default_protocol_versions();
-    let config =
-        versions.and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private));
-    Ok(TlsAcceptor::from(Arc::new(config.map_err(|error| {
-        unusable(certificate, format!("it must be a PEM certificate for that key ({error})"))
-    })?)))
+impl Ends {
+    pub fn of(request: &Request) -> Self {
+        let unknown = Ipv4Addr::LOCALHOST.into();
+        request.extensions().get().copied().unwrap_or(Self { own: unknown, peer: unknown })
+    }
 }
 
 impl Gateway {
     /// Serves until `shutdown` resolves, and then lets what is under way finish.
-    pub async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+    pub async fn serve(mut self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+        let limits = Limits::new(self.limits, self.authenticator.is_some());
+        self.clusters.iter().for_each(|screens| limits.apply_to(&screens.console));
         let running = Arc::new(Running {
+            tls: Mutex::new(self.tls.take()),
             gateway: self,
             counts: Counts::default(),
+            limits,
+            is_configuration_usable: AtomicBool::new(true),
+            is_stopping: AtomicBool::new(false),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
         });
         let _surveys: Vec<_> = (0..running.gateway.clusters.len())
             .map(|index| keep_surveying(running.clone(), index))
             .collect();
+        let _reloading = keep_reloading(running.clone());
+        let sharing = running.gateway.sharing.clone();
+        let _sharing = sharing.map(|sharing| apart(async move { sharing.run().await }));
         let router = Router::new()
             .fallback(handle)
             .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
             .with_state(running.clone());
         let (connections, graceful) =
             (Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new());
-        let mut shutdown = std::pin::pin!(shutdown);
+        let mut shutdown = std::pin::pin!(async {
+            shutdown.await;
+            // A load balancer needs a moment to notice, and sends requests until it has.
+            running.is_stopping.store(true, Ordering::Relaxed);
+            tokio::time::sleep(running.gateway.stop_delay).await;
+        });
         loop {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
                 () = &mut shutdown => break,
             };
-            let Ok((stream, _)) =
+            let Ok((stream, peer)) =
                 accepted.inspect_err(|error| tracing::error!(%error, "cannot accept a connection"))
             else {
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -108,18 +116,15 @@ impl Gateway {
             else {
                 continue;
             };
-            let (tls, router, watcher, own) = (
-                running.gateway.tls.clone(),
-                router.clone(),
-                graceful.watcher(),
-                OwnAddress(own.ip().to_canonical()),
-            );
+            let (tls, router, watcher) =
+                (lock(&running.tls).clone(), router.clone(), graceful.watcher());
+            let ends = Ends { own: own.ip().to_canonical(), peer: peer.ip().to_canonical() };
             tokio::spawn(async move {
                 let (_permit, _) = (permit, stream.set_nodelay(true));
                 match tls {
-                    None => converse(stream, router, watcher, own).await,
+                    None => converse(stream, router, watcher, ends).await,
                     Some(tls) => match timeout(HEAD_TIMEOUT, tls.accept(stream)).await {
-                        Ok(Ok(stream)) => converse(stream, router, watcher, own).await,
+                        Ok(Ok(stream)) => converse(stream, router, watcher, ends).await,
                         _ => tracing::debug!("a TLS handshake failed"),
                     },
                 }
@@ -140,6 +145,9 @@ impl Gateway {
             );
         }
         running.gateway.audit.close();
+        if let Some(sharing) = &running.gateway.sharing {
+            sharing.finish().await;
+        }
     }
 }
 
@@ -152,15 +160,22 @@ fn keep_surveying(running: Arc<Running>, index: usize) -> impl Future {
     })
 }
 
+/// The same for the configuration's file. A pipe cannot be read twice.
+fn keep_reloading(running: Arc<Running>) -> Option<impl Future> {
+    let path = running.gateway.config_file.clone().filter(|path| path.is_file())?;
+    let first = config::load(&path).unwrap_or_default();
+    Some(apart(async move { reload::keep_reading(&running, &path, first).await }))
+}
+
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     router: Router,
     watcher: Watcher,
-    own: OwnAddress,
+    ends: Ends,
 ) {
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-        request.extensions_mut().insert(own);
+        request.extensions_mut().insert(ends);
         router.call(request)
     });
     let mut http = hyper::server::conn::http1::Builder::new();
@@ -178,56 +193,69 @@ impl Drop for StopOnDrop {
     }
 }
 
+/// Waits for the caller's turn, and then for the answer.
+async fn answer(running: Arc<Running>, address: Address, request: Request) -> Response {
+    let (gateway, peer) = (&running.gateway, Ends::of(&request).peer);
+    let identity =
+        gateway.authenticator.as_ref().map(|own| own.identify(gateway, request.headers()));
+    let who = match &identity {
+        Some(Identity::Known(caller)) => Who::Named(caller.name.clone().unwrap_or_default()),
+        Some(_) => Who::Stranger(peer),
+        None => Who::Anonymous(peer),
+    };
+    let turn = match running.limits.admit(&who).await {
+        Ok(turn) => turn,
+        Err(limit) => return limit.reply(),
+    };
+    let Ok(permit) = running.requests.clone().try_acquire_owned() else {
+        let why = format!("the gateway is busy with {MAX_REQUESTS} other requests; try again");
+        return ([("retry-after", "1")], refusal(503, ErrorKind::Server, why)).into_response();
+    };
+    // A view that is too long for a URL is posted. An action has no screen's name after it.
+    let only_reads = address.kind() == Kind::Api
+        && (request.method() == Method::GET || address.path.starts_with("/api/v1/screen/"));
+    // In a task of its own, a write and its line in the log outlast a client that hangs up.
+    let answering = tokio::spawn(async move {
+        let answer = apart(async move {
+            let (_permit, identity) = (permit, identity.unwrap_or(Identity::Unknown));
+            turn.run(Box::pin(routing::route(&running, address, identity, request))).await
+        });
+        timeout(ANSWER_TIMEOUT, answer).await
+    });
+    let _stop = only_reads.then(|| StopOnDrop(answering.abort_handle()));
+    match answering.await {
+        Ok(Ok(Some(response))) => response,
+        Ok(Err(_)) => refusal(
+            504,
+            ErrorKind::Timeout,
+            format!("the gateway gave up after {} s", ANSWER_TIMEOUT.as_secs()),
+        ),
+        Ok(Ok(None)) | Err(_) => {
+            refusal(500, ErrorKind::Server, "the gateway failed; its log says more")
+        }
+    }
+}
+
 async fn handle(State(running): State<Arc<Running>>, request: Request) -> Response {
     let (start, method) = (Instant::now(), request.method().clone());
-    let address = routing::Address::of(&running.gateway, request.uri());
+    let address = Address::of(&running.gateway, request.uri());
     let (kind, cluster) = (
         address.kind(),
         address.screens(&running.gateway).map(|screens| screens.console.name.clone()),
     );
-    // A view that is too long for a URL is posted. An action has no screen's name after it.
-    let only_reads = kind == Kind::Api
-        && (method == axum::http::Method::GET || address.path.starts_with("/api/v1/screen/"));
-    let mut response = match running.requests.clone().try_acquire_owned() {
-        _ if kind == Kind::Health => "ok\n".into_response(),
-        Ok(permit) => {
-            // In a task of its own, a write and its line in the log outlast a client that hangs up.
-            let running = running.clone();
-            let answering = tokio::spawn(async move {
-                let answer = apart(async move {
-                    let _permit = permit;
-                    routing::route(&running, address, request).await
-                });
-                timeout(ANSWER_TIMEOUT, answer).await
-            });
-            let _stop = only_reads.then(|| StopOnDrop(answering.abort_handle()));
-            match answering.await {
-                Ok(Ok(Some(response))) => response,
-                Ok(Err(_)) => refusal(
-                    504,
-                    ErrorKind::Timeout,
-                    format!("the gateway gave up after {} s", ANSWER_TIMEOUT.as_secs()),
-                ),
-                Ok(Ok(None)) | Err(_) => {
-                    refusal(500, ErrorKind::Server, "the gateway failed; its log says more")
-                }
-            }
+    let mut response = match kind {
+        Kind::Ready if running.is_stopping.load(Ordering::Relaxed) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "stopping\n").into_response()
         }
-        Err(_) => (
-            [("retry-after", "1")],
-            refusal(
-                503,
-                ErrorKind::Server,
-                format!("the gateway is busy with {MAX_REQUESTS} other requests; try again"),
-            ),
-        )
-            .into_response(),
+        Kind::Health | Kind::Ready => "ok\n".into_response(),
+        _ => answer(running.clone(), address, request).await,
     };
     harden(&mut response);
     let (kind, status, took) = (kind.key(), response.status().as_u16(), start.elapsed());
     running.counts.add(kind, status, took);
     // A path can hold a secret, such as a broker setting's value. The audit log has it masked.
     let milliseconds = took.as_millis() as u64;
+    // A 429 is only counted, or a flood of requests would be one of lines too.
     match status {
         401 | 403 | 413 | 500.. => {
             tracing::warn!(%method, kind, cluster, status, milliseconds, "request")

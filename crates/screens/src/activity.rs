@@ -1,16 +1,22 @@
-//! The latest entries of the audit log.
+//! The latest entries of the audit log, and searches of all of it.
 
 use crate::columns::keyed;
 use crate::context::ScreenContext;
+use crate::history::range::time_field;
+use crate::jobs::out_of_touch;
 use crate::list_view::ListView;
-use crate::parts::{self, facts, head, link, text};
+use crate::parts::{self, facts, group, head, link, notice, text};
+use pulsarscope_client::transport::lock;
 use pulsarscope_core::internal::units::{capitalised, count};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{
-    Block, Cell, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle,
+    Block, Cell, Field, Layout, LinkStyle, Refresh, Row, Screen, Tag, TextStyle, Tone,
 };
-use pulsarscope_service::audit::{Entry, Event, Old, Outcome};
+use pulsarscope_service::audit::{Entry, Event, Found, Old, Outcome};
+use pulsarscope_service::ranking::{ListQuery, Ranking};
+
+const PERSON: Param<'static> = Param::Field("person");
 
 const KINDS: [(&str, &str, Option<Event>); 5] = [
     ("", "All", None),
@@ -20,22 +26,90 @@ const KINDS: [(&str, &str, Option<Event>); 5] = [
     ("sign-ins", "Sign-ins", Some(Event::SignIn)),
 ];
 
-pub fn screen(cx: &ScreenContext<'_>) -> Screen {
+/// Whether the filter's words are in what a row shows, or in the request behind it.
+fn is_about(entry: &Entry, query: &ListQuery) -> bool {
+    let logged = [&entry.request, &entry.tenant, &entry.job].into_iter().flatten();
+    let state = outcome(entry).text;
+    let words = logged.chain([&entry.who, &entry.what, &entry.time, &state]);
+    let words = Vec::from_iter(words.map(String::as_str)).join(" ");
+    // Putting a write into words is slow, and most lines are decided without.
+    let has_values = entry.event == Event::Write || entry.value.is_some();
+    query.matches(&words)
+        || (has_values && query.matches(&format!("{words} {}", entry.told().join(" "))))
+}
+
+/// A beginning and an end, where the view has them.
+fn times(cx: &ScreenContext<'_>) -> [Result<Option<u64>, String>; 2] {
+    match [Param::From, Param::Until].map(|param| cx.guard.moment(&cx.view, param)) {
+        [Ok(Some(from)), Ok(Some(until))] if from > until => {
+            [Err("give a beginning that is before the end".to_owned()), Ok(None)]
+        }
+        both => both,
+    }
+}
+
+async fn search(cx: &ScreenContext<'_>, kind: Option<Event>) -> Found {
+    let [Ok(from), Ok(until)] = times(cx) else {
+        let missing = vec!["Nothing was searched, since a time cannot be used.".to_owned()];
+        return Found { entries: Vec::new(), missing };
+    };
+    let (person, query) = (cx.text(PERSON).trim().to_lowercase(), ListQuery::of(&cx.view));
+    let wanted = |entry: &Entry| {
+        kind.is_none_or(|kind| kind == entry.event)
+            && cx.guard.may_see(entry)
+            && entry.who.to_lowercase().contains(&person)
+            && (query.words.is_empty() || is_about(entry, &query))
+    };
+    let times = from.unwrap_or(0)..until.map_or(u64::MAX, |until| until + 1);
+    cx.screens.console.audit.search(times, wanted).await
+}
+
+fn fields(cx: &ScreenContext<'_>) -> Block {
+    let field = |param: Param<'_>, label: &str, example: &str| {
+        let (label, example) = (label.to_owned(), example.to_owned());
+        Block::Field(Field { parameter: param.name(), label, example, ..Field::default() })
+    };
+    let [from, until] = times(cx).map(Result::err);
+    let fields = vec![
+        field(PERSON, "Person", "anyone"),
+        field(Param::Filter, "Subject", "a name, or any words"),
+        time_field(Param::From, "From", "7d ago", from.as_deref()),
+        time_field(Param::Until, "Until", "now", until.as_deref()),
+    ];
+    group(Layout::Times, fields)
+}
+
+pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
     let (switcher, chosen) =
         cx.switcher("Show", Param::Show, &KINDS.map(|(key, label, _)| (key, label.to_owned())));
     let zone = cx.zone();
-    let all = cx.guard.activity();
     let wanted = KINDS.get(chosen).and_then(|(.., event)| *event);
+    let is_search = [PERSON, Param::Filter, Param::From, Param::Until]
+        .iter()
+        .any(|param| !cx.text(*param).trim().is_empty());
+    let is_export = lock(&cx.export).is_some();
+    let Found { entries: all, missing } = if is_search || is_export {
+        search(cx, wanted).await
+    } else {
+        Found { entries: cx.guard.activity(), missing: Vec::new() }
+    };
+    let out_of_touch = out_of_touch(cx);
+    if let Some(sink) = lock(&cx.export).as_mut() {
+        sink.lacks(&missing);
+        if out_of_touch.is_some() {
+            sink.lacks(&["It may lack what other gateways have logged lately.".to_owned()]);
+        }
+    }
     let shown: Vec<&Entry> =
         all.iter().filter(|entry| wanted.is_none_or(|event| event == entry.event)).collect();
     // One look at a topic reads many entries.
     let same_look = |a: &&Entry, b: &&Entry| {
         [a.event, b.event] == [Event::Messages; 2] && (&a.who, &a.what) == (&b.who, &b.what)
     };
-    let rows = shown
-        .chunk_by(same_look)
-        .filter_map(|run| Some(row(run.first()?, run.len(), &zone)))
-        .collect();
+    let query = ListQuery { words: Vec::new(), ..cx.list_query() };
+    let mut ranking = Ranking::new(&query, false);
+    shown.chunk_by(same_look).for_each(|run| ranking.offer(|_: &&[&Entry]| None, run));
+    let rows = ranking.finish().filter_map(|run| Some(row(run.first()?, run.len(), &zone)));
     let columns = keyed(
         &[
             ("time", "Time"),
@@ -48,7 +122,11 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         &[],
         &[],
     );
-    let list = ListView::new("Activity", columns, "Nothing of this kind has been logged.")
+    let unmatched =
+        if missing.is_empty() { "Nothing in the log matches." } else { "Nothing was found." };
+    let empty = if is_search { unmatched } else { "Nothing of this kind has been logged." };
+    let list = ListView::new("Activity", columns, empty)
+        .filtered_elsewhere(unmatched.to_owned())
         .tools(vec![switcher], Vec::new());
     let opened =
         all.iter().find(|entry| entry.id == cx.text(Param::Entry)).map(|entry| details(cx, entry));
@@ -58,14 +136,18 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
         }
         row
     };
-    let head = head(
-        "Activity",
-        vec![text("What was done through this gateway, the latest first", TextStyle::Quiet)],
-    );
-    parts::screen(
-        Refresh::Live,
-        [head].into_iter().chain(opened).chain([list.of_all_with(cx, rows, linked)]).collect(),
-    )
+    let about = if is_search {
+        format!("Found in the audit log at {}, the latest first", zone.show(cx.now()))
+    } else {
+        "The latest entries of the audit log. A search reads all of it.".to_owned()
+    };
+    let mut blocks = vec![head("Activity", vec![text(about, TextStyle::Quiet)]), fields(cx)];
+    blocks.extend(out_of_touch);
+    blocks.extend((!missing.is_empty()).then(|| notice(Tone::Warning, "", missing.join(" "))));
+    blocks.extend(opened);
+    blocks.push(list.of_page(cx, rows.map(linked)));
+    // A search reads every file, so it is not repeated by itself.
+    parts::screen(if is_search { Refresh::Never } else { Refresh::Live }, blocks)
 }
 
 fn outcome(entry: &Entry) -> Tag {
@@ -123,7 +205,7 @@ fn details(cx: &ScreenContext<'_>, entry: &Entry) -> Block {
         ),
         ("Reason", entry.reason.clone().unwrap_or_default()),
     ];
-    let close = parts::group(
+    let close = group(
         Layout::Actions,
         vec![link("Close", cx.with(&[(Param::Entry, "")]), LinkStyle::Button)],
     );

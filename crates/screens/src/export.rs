@@ -58,6 +58,11 @@ fn csv_field(value: &Value) -> String {
 }
 
 impl Sink {
+    /// For what a screen finds out only as it makes its list.
+    pub fn lacks(&mut self, missing: &[String]) {
+        self.missing.extend_from_slice(missing);
+    }
+
     pub fn fill_lines(&mut self, name: &str, lines: impl Iterator<Item = String>) {
         if self.format == Format::JsonLines {
             self.file = Some((
@@ -204,10 +209,10 @@ pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
     cx.screens.console.await_topics().await;
     let _turn = cx.screens.bulky.lock().await;
     let missing = missing(cx).await?;
-    *lock(&cx.export) = Some(Sink { format, missing: missing.clone(), file: None });
+    *lock(&cx.export) = Some(Sink { format, missing, file: None });
     crate::draw(cx).await?;
-    let file = lock(&cx.export).take().and_then(|sink| sink.file);
-    let (name, body) =
+    let file = lock(&cx.export).take().and_then(|sink| Some((sink.file?, sink.missing)));
+    let ((name, body), missing) =
         file.ok_or_else(|| Error::new(ErrorKind::NotFound, "this page has no list to export"))?;
     Ok(attachment(&name, content_type, body, &missing))
 }

@@ -165,9 +165,12 @@ impl Screens {
     ) -> Result<Response, Error> {
         let (path, text) = target.split_once('?').unwrap_or((target, ""));
         let (kind, name) = path.split_once('/').unwrap_or((path, ""));
+        if kind == "jobs" {
+            guard.await_news_of(name.split('/').next().unwrap_or_default()).await;
+        }
         let of_job = match (method, kind, name) {
             (Method::Post, "plans", "") => Some(json(&guard.show_plan(&parsed(body)?).await?)),
-            (Method::Post, "jobs", "") => Some(json(&guard.start_job(parsed(body)?).await?)),
+            (Method::Post, "jobs", "") => return boxed(guard.start_job(parsed(body)?)).await,
             (Method::Delete, "jobs", id) => Some(json(&guard.stop_job(id)?)),
             _ => None,
         };
@@ -181,6 +184,7 @@ impl Screens {
             &text,
             if path == "snapshot" { Some(ScreenName::Snapshot) } else { screen },
         )?;
+        guard.await_news_of(view.text(Param::Job)).await;
         let cx = ScreenContext::new(self, clusters, guard, screen, view);
         let answer = match (method, kind, name) {
             (Method::Post, "screen", "") => json(&self.act(&cx).await?),
@@ -262,7 +266,7 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     };
     let Some(name) = cx.name else { return none() };
     match name {
-        ScreenName::Activity => Ok(activity::screen(cx)),
+        ScreenName::Activity => Ok(boxed(activity::screen(cx)).await),
         ScreenName::Broker => boxed(brokers::one(cx)).await,
         ScreenName::Brokers => boxed(brokers::screen(cx)).await,
         ScreenName::Bulk => boxed(bulk::screen(cx)).await,
@@ -276,7 +280,7 @@ async fn draw(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         ScreenName::Function => boxed(functions::one(cx)).await,
         ScreenName::Functions => boxed(functions::list(cx)).await,
         ScreenName::TopicFlow => boxed(flow::screen(cx)).await,
-        ScreenName::Jobs => Ok(jobs::screen(cx)),
+        ScreenName::Jobs => Ok(boxed(jobs::screen(cx)).await),
         ScreenName::NamespaceAccess => boxed(access::of_namespace(cx)).await,
         ScreenName::NamespaceManage => boxed(manage::namespace(cx)).await,
         ScreenName::Namespaces => Ok(boxed(lists::namespaces(cx)).await),

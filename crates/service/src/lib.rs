@@ -3,9 +3,11 @@
 //!
 //! This crate is internal to pulsarscope, and may change in any release.
 
+pub mod allowance;
 mod answers;
 pub mod audit;
 pub mod by_policy;
+mod ceiling;
 pub mod clients;
 pub mod conditions;
 pub mod doctor;
@@ -17,6 +19,7 @@ pub mod lists;
 mod locate;
 mod map;
 mod missing;
+pub mod news;
 mod picture;
 pub mod ranking;
 pub mod roles;
@@ -37,9 +40,11 @@ pub use missing::missing;
 pub use status::status;
 
 use crate::audit::Audit;
+use crate::ceiling::Ceiling;
 use crate::doctor::{Inspector, Watch};
 use crate::history::Recorder;
 use crate::jobs::Jobs;
+use crate::news::Outbox;
 use crate::snapshot::Reach;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::functions::Workers;
@@ -78,6 +83,8 @@ pub struct ClusterService {
     pub inspector: Inspector,
     pub audit: Shared<Audit>,
     pub jobs: Jobs,
+    pub ceiling: Ceiling,
+    pub outbox: Outbox,
     pub recorder: Recorder,
     pub masks: Vec<MaskRule>,
     /// The calls that it forwards.
@@ -104,6 +111,8 @@ impl ClusterService {
             inspector: Inspector::default(),
             audit: Shared::default(),
             jobs: Jobs::default(),
+            ceiling: Ceiling::default(),
+            outbox: Outbox::default(),
             recorder: Recorder::default(),
             masks: Vec::new(),
             routes: routes::TABLE.clone(),

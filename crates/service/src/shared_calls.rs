@@ -100,6 +100,7 @@ impl ClusterService {
     ) -> Result<Response, Error> {
         let effects = call.effects();
         if effects.writes || effects.reveals || call.route.streams || !call.body.is_empty() {
+            self.await_turn().await;
             return self.client().exchange(target, call).await;
         }
         let key = format!("{target:?} {} {}", call.path()?, call.follows_redirects);
@@ -108,6 +109,7 @@ impl ClusterService {
         if let Some(reply) = &*outcome {
             return reply.clone();
         }
+        self.await_turn().await;
         let reply = self.exchange_briefly(target, call).await;
         if self.calls.end(&key, &flight) {
             *outcome = Some(reply.clone());

@@ -3,7 +3,7 @@
 use super::{bind, replication, simulate, stop_requested};
 use crate::args::Global;
 use crate::connecting::connect_among;
-use crate::{output, usage};
+use crate::{journal, output, usage};
 use clap::Args;
 use pulsarscope_client::binary::WithPeers;
 use pulsarscope_client::bookies::BookieService;
@@ -106,11 +106,13 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
         .map(|(certificate, key)| tls_acceptor(&certificate, &key))
         .transpose()
         .map_err(usage)?;
+    let secret = sign_in.secret.clone();
     let authenticator = Authenticator::new(sign_in, &site, tls.is_some())?;
 
     crate::logs::start(options.log_requests)?;
     let audit = Arc::new(crate::logs::audit_log(
         options.audit_log.or(settings.audit_log),
+        settings.audit_rotation,
         clusters.first(),
     )?);
     let listener = bind(&address).await?;
@@ -128,11 +130,27 @@ pub async fn serve(global: &Global, options: Options) -> anyhow::Result<()> {
         Screens::new(console)
     };
     let screens: Vec<Screens> = consoles.into_iter().map(screens_of).collect();
-    announce(&listener, tls.is_some(), site.public_url.as_deref())?;
-    screens.iter().zip(clusters).for_each(|(screens, cluster)| attend(screens, cluster));
-    Gateway { clusters: screens, assets: assets(), site, authenticator, audit, tls }
-        .serve(listener, stop_requested())
-        .await;
+    let mut gateway = Gateway {
+        clusters: screens,
+        assets: assets(),
+        site,
+        authenticator,
+        audit,
+        tls,
+        limits: settings.limits,
+        config_file: global.config.clone(),
+        stop_delay: Duration::from_secs(settings.stop_delay_seconds),
+        ..Gateway::default()
+    };
+    // Without a secret, no cookie outlasts a restart. A snapshot reaches no topic.
+    if let Some(secret) = &secret {
+        let sharing = settings.sharing.filter(|_| options.snapshot.is_none());
+        let path = journal::path(&history, global.settings.clusters.first());
+        journal::attach(&mut gateway, path, sharing, secret)?;
+    }
+    announce(&listener, gateway.tls.is_some(), gateway.site.public_url.as_deref())?;
+    gateway.clusters.iter().zip(clusters).for_each(|(screens, cluster)| attend(screens, cluster));
+    gateway.serve(listener, stop_requested()).await;
     Ok(())
 }
 

@@ -507,3 +507,19 @@ fn a_released_broker_needs_a_fallback() {
         true
     );
 }
+
+#[test]
+fn a_token_can_expire_and_the_configuration_takes_its_table() {
+    let create = |when| run(&["token", "create", "ci", "--expires", when]);
+    let expiry = |when| {
+        let config = pulsarscope_files::config::parse(create(when).out.as_bytes(), "".as_ref());
+        config.unwrap().sign_in.tokens.remove(0).expires.unwrap()
+    };
+    assert_eq!(expiry("2999-03-31 18:00 +02:00"), "2999-03-31T16:00:00Z");
+    assert_eq!(expiry("2999-03-31"), "2999-03-31T00:00:00Z");
+    assert!(expiry("1h") < expiry("90d"));
+    for (when, words) in [("2020-01-01", "has passed"), ("soon", "such as 90d")] {
+        let ran = create(when);
+        assert!(ran.status == 2 && ran.err.contains(words), "{}", ran.err);
+    }
+}

@@ -1,6 +1,6 @@
 //! From the file as it is written to a configuration that makes sense.
 
-use super::{Cluster, Config, Gateway, Oidc, SignIn, Token, history, layout};
+use super::{Cluster, Config, Gateway, Oidc, SignIn, Token, gateway, history, layout};
 use crate::client_conf::is_binary_url;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::check_part;
@@ -28,13 +28,12 @@ impl Table<'_> {
         key: &str,
         problem: impl Into<String>,
     ) -> Result<(), Problem> {
-        let path = self
-            .keys
-            .iter()
-            .chain([&key])
-            .filter(|key| !key.is_empty())
-            .map(|key| (*key).to_owned());
-        if holds { Ok(()) } else { Err((path.collect(), problem.into())) }
+        if holds { Ok(()) } else { Err(self.problem(key, problem)) }
+    }
+
+    pub fn problem(self, key: &str, problem: impl Into<String>) -> Problem {
+        let keys = self.keys.iter().chain([&key]).filter(|key| !key.is_empty());
+        (keys.map(|key| (*key).to_owned()).collect(), problem.into())
     }
 
     pub fn path(self, path: PathBuf) -> PathBuf {
@@ -129,7 +128,18 @@ pub fn config(file: layout::File, folder: &Path) -> Result<Config, Problem> {
 
     let (table, own) = (Table { keys: &["gateway"], folder }, file.gateway);
     own.public_url.iter().try_for_each(|url| table.url("public-url", url))?;
+    table.require(own.stop_delay_seconds <= 300, "stop-delay-seconds", "must be at most 300")?;
+    top.require(
+        file.sharing.is_none() || own.secret_file.is_some(),
+        "sharing",
+        "needs secret-file under [gateway], the same on each gateway, which seals what they share",
+    )?;
+    let sharing = |own| gateway::sharing(Table { keys: &["sharing"], folder }, own, &names);
     let gateway = Gateway {
+        audit_rotation: gateway::rotation(table, &own)?,
+        stop_delay_seconds: own.stop_delay_seconds,
+        limits: file.limits,
+        sharing: file.sharing.map(sharing).transpose()?,
         listen: own.listen,
         public_url: own.public_url.map(|url| format!("{}/", url.trim_end_matches('/'))),
         audit_log: own.audit_log.map(|path| table.path(path)),
@@ -160,6 +170,7 @@ pub fn config(file: layout::File, folder: &Path) -> Result<Config, Problem> {
     for (index, group) in file.groups.into_iter().enumerate() {
         let table = Table { keys: &["groups", &index.to_string()], folder };
         table.require(group.sha256.is_none(), "sha256", "belongs in a [[tokens]] table")?;
+        table.require(group.expires.is_none(), "expires", "belongs in a [[tokens]] table")?;
         sign_in.groups.push((group.name.clone(), grant(table, group, &names)?));
     }
     for (index, token) in file.tokens.into_iter().enumerate() {
@@ -180,6 +191,7 @@ pub fn config(file: layout::File, folder: &Path) -> Result<Config, Problem> {
         sign_in.tokens.push(Token {
             name: token.name.clone(),
             sha256,
+            expires: token.expires.as_ref().map(|at| gateway::expiry(table, at)).transpose()?,
             grant: grant(table, token, &names)?,
         });
     }

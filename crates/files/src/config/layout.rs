@@ -33,6 +33,9 @@ tables! {
         #[serde(default)]
         pub history: History,
         pub alertmanager: Option<Alertmanager>,
+        #[serde(default)]
+        pub limits: super::Limits,
+        pub sharing: Option<Sharing>,
         pub oidc: Option<Oidc>,
         #[serde(default)]
         pub groups: Vec<Holder>,
@@ -130,11 +133,21 @@ tables! {
         pub listen: Option<String>,
         pub public_url: Option<String>,
         pub audit_log: Option<PathBuf>,
+        pub audit_rotate_megabytes: Option<u64>,
+        pub audit_keep_files: Option<usize>,
+        #[serde(default)]
+        pub stop_delay_seconds: u64,
         pub secret_file: Option<PathBuf>,
         pub certificate_file: Option<PathBuf>,
         pub key_file: Option<PathBuf>,
         #[serde(default)]
         pub read_only: bool,
+    }
+
+    pub struct Sharing {
+        pub topic: String,
+        pub cluster: Option<String>,
+        pub keep_days: Option<u64>,
     }
 
     pub struct Oidc {
@@ -150,6 +163,7 @@ tables! {
     pub struct Holder {
         pub name: String,
         pub sha256: Option<String>,
+        pub expires: Option<toml::Value>,
         pub role: Role,
         pub clusters: Option<Vec<String>>,
         pub tenants: Option<Vec<String>>,

@@ -1,9 +1,11 @@
 //! pulsarscope's configuration: clusters, the gateway, and who may sign in.
 
 mod checks;
+mod gateway;
 mod history;
 mod layout;
 
+pub use gateway::{Limits, Rotation, Sharing};
 pub use history::{Alertmanager, History, Prometheus};
 
 use crate::{client_conf, read_limited};
@@ -64,6 +66,11 @@ pub struct Gateway {
     /// A certificate and its key.
     pub tls: Option<(PathBuf, PathBuf)>,
     pub read_only: bool,
+    pub audit_rotation: Option<Rotation>,
+    /// How long it goes on serving after the order to stop, while `/readyz` says so.
+    pub stop_delay_seconds: u64,
+    pub limits: Limits,
+    pub sharing: Option<Sharing>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -92,6 +99,8 @@ pub struct Token {
     /// In lower-case hexadecimal.
     pub sha256: String,
     pub grant: Grant,
+    /// Always written like `2027-03-31T18:00:00Z`.
+    pub expires: Option<String>,
 }
 
 impl SignIn {

@@ -1,5 +1,6 @@
 //! Cookies that the browser can neither read nor change.
 
+use super::digest;
 use crate::now;
 use axum::http::{HeaderMap, HeaderValue, header};
 use cookie::time::Duration;
@@ -13,6 +14,14 @@ use serde::de::DeserializeOwned;
 const SHORTEST_SECRET: usize = 32;
 /// Browsers drop a longer cookie without a word.
 const LONGEST_COOKIE: usize = 4000;
+
+/// What a cookie held.
+pub struct Opened<T> {
+    pub content: T,
+    pub until: u64,
+    /// The same for every copy of this cookie, however it is spelt.
+    pub fingerprint: String,
+}
 
 pub struct Sealer {
     key: Key,
@@ -68,7 +77,23 @@ impl Sealer {
         self.cookie(name, String::new(), 0).to_string().try_into().ok()
     }
 
-    pub fn open<T: DeserializeOwned>(&self, headers: &HeaderMap, name: &str) -> Option<T> {
+    /// It opens only under the same name.
+    pub fn seal_text(&self, name: &'static str, text: String) -> Option<String> {
+        let mut jar = CookieJar::new();
+        jar.private_mut(&self.key).add((name, text));
+        Some(jar.get(name)?.value().to_owned())
+    }
+
+    pub fn open_text(&self, name: &'static str, sealed: String) -> Option<String> {
+        let opened = CookieJar::new().private(&self.key).decrypt(Cookie::new(name, sealed))?;
+        Some(opened.value().to_owned())
+    }
+
+    pub fn open<T: DeserializeOwned>(
+        &self,
+        headers: &HeaderMap,
+        name: &'static str,
+    ) -> Option<Opened<T>> {
         let lines = headers
             .get_all(header::COOKIE)
             .into_iter()
@@ -78,9 +103,9 @@ impl Sealer {
             .flatten()
             .filter(|cookie| cookie.name() == name)
             .find_map(|cookie| {
-                let opened = CookieJar::new().private(&self.key).decrypt(cookie.into_owned())?;
-                let (until, content): (u64, T) = serde_json::from_str(opened.value()).ok()?;
-                (now() < until).then_some(content)
+                let text = self.open_text(name, cookie.value().to_owned())?;
+                let (until, content): (u64, T) = serde_json::from_str(&text).ok()?;
+                (now() < until).then(|| Opened { content, until, fingerprint: digest(&text) })
             })
     }
 }

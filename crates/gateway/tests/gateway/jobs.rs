@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
-fn by(lab: &Lab, role: Role, tenant: Option<&str>) -> Lab {
+pub fn by(lab: &Lab, role: Role, tenant: Option<&str>) -> Lab {
     let mut lab = lab.clone();
     lab.caller.grants = vec![grant(role, tenant, false)];
     lab
@@ -20,7 +20,7 @@ fn writes(lab: &Lab) -> usize {
     lab.brokers.calls.lock().unwrap().iter().filter(|call| call.effects().writes).count()
 }
 
-async fn drain(lab: &Lab) -> Value {
+pub async fn drain(lab: &Lab) -> Value {
     let plan = "plan?action=drain&broker=broker-2.us-east.example:8080&pace=10000";
     lab.ask(Method::Get, plan, "").await["start"].take()
 }

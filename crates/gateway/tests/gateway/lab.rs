@@ -165,7 +165,6 @@ impl Lab {
 
     pub fn masking(config: Config, masks: Vec<MaskRule>) -> Self {
         let simulator = Arc::new(Simulator::new(config, START));
-        let url = simulator.service_url();
         let brokers = Arc::new(Brokers {
             simulator,
             began: Instant::now(),
@@ -173,7 +172,12 @@ impl Lab {
             calls: Mutex::default(),
             connections: Arc::default(),
         });
-        let ports = brokers.clone();
+        Self::reaching(brokers, masks)
+    }
+
+    /// A gateway that reaches the binary ports too.
+    pub fn reaching(brokers: Arc<Brokers>, masks: Vec<MaskRule>) -> Self {
+        let (url, ports) = (brokers.simulator.service_url(), brokers.clone());
         let transport =
             WithPeers { accept: move |url: &str| ports.accept(url), inner: brokers.clone() };
         let client = Client::over(Connection::new(&url, Arc::new(transport)).unwrap());

@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
 mod audit;
+mod audit_search;
 mod bulk;
+mod caller_limits;
 mod changing;
 mod connecting;
 mod costs;
@@ -22,6 +24,7 @@ mod on_call;
 mod policies;
 mod refusals;
 mod releases;
+mod reloading;
 mod rig;
 mod roles;
 mod saving;
@@ -29,7 +32,9 @@ mod scalable;
 mod searching;
 mod sending;
 mod settings;
+mod sharing;
 mod sign_in;
+mod sign_out;
 mod snapshots;
 mod tasks;
 mod tour;

@@ -93,7 +93,7 @@ impl Setup {
             vec![screens("us-east", &self, reached.clone()), screens("lab", &self, Arc::default())];
         let token = |(index, grant): (usize, Grant)| {
             let (secret, sha256) = new_token().unwrap();
-            (secret, Token { name: index.to_string(), sha256, grant })
+            (secret, Token { name: index.to_string(), sha256, grant, expires: None })
         };
         let (secrets, tokens) = self.grants.into_iter().enumerate().map(token).unzip();
         let authenticator =
@@ -106,7 +106,7 @@ impl Setup {
             site: self.site,
             authenticator,
             audit: self.audit,
-            tls: None,
+            ..Gateway::default()
         });
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -122,6 +122,17 @@ impl Setup {
             tokens: secrets,
         }
     }
+}
+
+/// Waits for what a gateway does by itself. The limit only ends a test that has failed.
+pub async fn eventually(holds: impl AsyncFn() -> bool) {
+    for _ in 0..2400 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
+    panic!("it did not come true");
 }
 
 pub async fn outcome(request: reqwest::RequestBuilder) -> (u16, String) {

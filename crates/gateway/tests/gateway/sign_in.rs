@@ -3,7 +3,7 @@ use crate::roles::grant;
 use pulsarscope_core::internal::access::{Grant, Role};
 use pulsarscope_core::internal::http::{Method, encode};
 
-async fn sign_in(gateway: &Running, token: &str, next: &str) -> reqwest::Response {
+pub async fn sign_in(gateway: &Running, token: &str, next: &str) -> reqwest::Response {
     gateway
         .request(Method::Post, "/auth/token")
         .body(format!("token={token}&next={}", encode(next)))

@@ -141,17 +141,10 @@ impl Findings {
     }
 
     /// With `None`, it is no longer known.
-    pub fn mark(&mut self, finding: &Finding, by: &str, known: Option<Known>, now: u64) -> Event {
-        let what = What::Known {
-            headline: finding.headline.clone(),
-            by: by.to_owned(),
-            reason: known.as_ref().map(|own| own.reason.clone()).unwrap_or_default(),
-            until: known.as_ref().map(|own| own.until),
-        };
+    pub fn mark(&mut self, key: &str, known: Option<Known>) {
         match known {
-            Some(known) => self.known.insert(finding.key(), known),
-            None => self.known.remove(&finding.key()),
+            Some(known) => self.known.insert(key.to_owned(), known),
+            None => self.known.remove(key),
         };
-        Event::new(now, Subject::of_finding(finding), what)
     }
 }

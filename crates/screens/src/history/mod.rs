@@ -5,7 +5,7 @@ pub mod charts;
 pub mod known;
 pub mod map;
 pub mod namespace;
-mod range;
+pub mod range;
 pub mod stories;
 pub mod timeline;
 

@@ -3,14 +3,49 @@
 use super::result::{tone, when};
 use super::stop_button;
 use crate::context::ScreenContext;
-use crate::parts::{self, group, head, link, table_card, text, trail};
+use crate::parts::{self, card, group, head, link, notice, sentence, table_card, text, trail};
+use pulsarscope_client::Error;
 use pulsarscope_protocol::jobs::JobSummary;
 use pulsarscope_protocol::page::Page;
 use pulsarscope_protocol::screen::{
     Block, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
+use pulsarscope_service::jobs::Job;
+
+/// Says so while what other gateways do cannot be known.
+pub fn out_of_touch(cx: &ScreenContext<'_>) -> Option<Block> {
+    let problem = cx.screens.console.outbox.problem()?;
+    let mut detail = "What they do is missing here, and is caught up later.".to_owned();
+    // It names a topic and brokers.
+    if cx.guard.rights.tenants().is_none() {
+        detail = format!("{detail} {}", sentence(&problem));
+    }
+    Some(notice(Tone::Warning, "This gateway is out of touch with the others.", detail))
+}
+
+/// It is planned anew, so that what was done before is seen.
+async fn run_again(cx: &ScreenContext<'_>, job: &Job) -> Option<Block> {
+    let blocks = match job.again().filter(|_| job.is_interrupted())? {
+        Ok(request) => match pulsarscope_engine::plan(&cx.engine(), &request).await {
+            Ok(plan) => {
+                let summary = text(&plan.summary, TextStyle::Plain);
+                [vec![summary], cx.offer(request, &plan).await].concat()
+            }
+            Err(error) => vec![notice(Tone::Info, "", sentence(&Error::from(error).to_string()))],
+        },
+        Err(page) => {
+            let why =
+                "What was entered for it was not shared: it could hold a secret, or was too large.";
+            let open = link("Enter it again…", page, LinkStyle::Button);
+            vec![text(why, TextStyle::Plain), group(Layout::Actions, vec![open])]
+        }
+    };
+    Some(card("Run it again", blocks))
+}
 
 fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
+    let is_interrupted = cx.guard.job(&job.id).is_ok_and(|job| job.is_interrupted());
+    let state = if is_interrupted { "interrupted".to_owned() } else { job.state() };
     let class = match job.ended.map(|(verdict, _)| tone(verdict)) {
         None => "from-topic-local",
         Some(Tone::Good) => "good",
@@ -22,20 +57,19 @@ fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
         link(&job.title, job.href.clone(), LinkStyle::Headline),
         text(when(cx, job), TextStyle::Quiet),
     ];
-    let beside = [Block::Tag(Tag::new(job.state(), class))].into_iter().chain(stop_button(job));
+    let beside = [Block::Tag(Tag::new(state, class))].into_iter().chain(stop_button(job));
     group(
         Layout::Finding,
         vec![group(Layout::Words, words), group(Layout::Actions, beside.collect())],
     )
 }
 
-pub fn screen(cx: &ScreenContext<'_>) -> Screen {
+pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
     if let Some(Ok(job)) = &cx.job {
         let above = trail(vec![("Jobs".to_owned(), links::page(Page::Jobs))]);
-        return parts::screen(
-            Refresh::Never,
-            vec![above, head(&job.title, Vec::new()), Block::Result],
-        );
+        let mut blocks = vec![above, head(&job.title, Vec::new()), Block::Result];
+        blocks.extend(run_again(cx, job).await);
+        return parts::screen(Refresh::Never, blocks);
     }
     let jobs = cx.guard.jobs().into_iter().map(|job| cx.guard.job_summary(&job));
     let (ended, running): (Vec<_>, Vec<_>) = jobs.partition(|job| job.ended.is_some());
@@ -48,11 +82,12 @@ pub fn screen(cx: &ScreenContext<'_>) -> Screen {
     };
     let about =
         text("A change goes on in the gateway, even if its tab is closed.", TextStyle::Lead);
-    let blocks = vec![
+    let mut blocks = vec![
         head("Jobs", vec![about, link("Activity", links::page(Page::Activity), LinkStyle::Button)]),
         Block::Result,
         section("Running", running, "No job is running."),
         section("Recent", ended, "None has ended since the gateway started."),
     ];
+    blocks.splice(1..1, out_of_touch(cx));
     parts::screen(Refresh::Live, blocks)
 }

@@ -4,7 +4,7 @@ mod list;
 mod onward;
 mod result;
 
-pub use list::screen;
+pub use list::{out_of_touch, screen};
 pub use result::{running, show_result};
 
 use crate::context::ScreenContext;

@@ -157,6 +157,7 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
                 .or_else(|| onward::resume(report.details.resume.as_ref()?))
                 .or_else(|| onward::sent(report.details.sent.as_ref()?))
                 .or_else(|| onward::of(&job.request, report.verdict))
+                .filter(|_| !job.is_interrupted())
                 .map(|(label, href)| link(label, href, LinkStyle::Button));
             let onward = onward.into_iter().chain(crate::bulk::onward(job, report));
             vec![notice_with(tone, &report.headline, &report.detail, onward.collect())]

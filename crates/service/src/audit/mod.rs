@@ -2,6 +2,7 @@
 
 mod recent;
 mod refusals;
+mod search;
 mod wording;
 
 use pulsarscope_client::transport::{Portable, lock};
@@ -9,11 +10,13 @@ use recent::Recent;
 use refusals::Refusals;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::sync::Mutex;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::UNIX_EPOCH;
 
 pub use pulsarscope_engine::moments::rfc3339 as timestamp;
+pub use search::Found;
 
 const VERSION: u32 = 1;
 
@@ -90,18 +93,31 @@ pub enum Old {
 pub trait Archive: Portable {
     /// With `durable`, it returns only once the line would survive a crash.
     fn append(&self, line: &str, durable: bool) -> Result<(), String>;
+
+    /// Visits its lines, the oldest first. It may pass over those of other times. Gives what it
+    /// could not read, as sentences.
+    fn read(&self, times: &Range<u64>, visit: &mut dyn FnMut(&str)) -> Vec<String>;
+}
+
+/// Where several gateways keep each other's lines.
+struct Copies {
+    /// It ends each id, so that no two gateways give the same.
+    gateway: String,
+    archive: Box<dyn Archive>,
 }
 
 #[derive(Default)]
 pub struct Audit {
     archive: Option<Box<dyn Archive>>,
+    copies: OnceLock<Copies>,
+    searching: futures_util::lock::Mutex<()>,
     recent: Mutex<Recent>,
     refusals: Mutex<Refusals>,
     count: AtomicU64,
     failures: AtomicU64,
 }
 
-pub(crate) fn time_of(entry: &Entry) -> u64 {
+pub fn time_of(entry: &Entry) -> u64 {
     let time = humantime::parse_rfc3339(&entry.time).unwrap_or(UNIX_EPOCH);
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
 }
@@ -121,12 +137,19 @@ impl Audit {
         }
     }
 
+    /// Each further line goes there too, and searches read it. A failure there stops nothing.
+    pub fn copy_to(&self, gateway: &str, archive: Box<dyn Archive>) {
+        self.copies.get_or_init(|| Copies { gateway: gateway.to_owned(), archive });
+    }
+
     /// An entry to fill in and record.
     pub fn begin(&self, now: u64, who: &str, event: Event, what: String) -> Entry {
         let (cluster, tenant, job, request, value, old, status, reason, times) = Default::default();
+        let mut id = format!("{now}-{}", self.count.fetch_add(1, Ordering::Relaxed));
+        id.extend(self.copies.get().map(|copies| format!("-{}", copies.gateway)));
         Entry {
             version: VERSION,
-            id: format!("{now}-{}", self.count.fetch_add(1, Ordering::Relaxed)),
+            id,
             time: timestamp(now),
             who: who.to_owned(),
             event,
@@ -149,11 +172,16 @@ impl Audit {
     }
 
     fn archive(&self, entry: &Entry) -> Result<(), String> {
-        let Some(archive) = &self.archive else { return Ok(()) };
         let line = serde_json::to_string(entry).map_err(|error| error.to_string())?;
-        archive.append(&line, entry.outcome == Outcome::Sending).inspect_err(|_| {
-            self.failures.fetch_add(1, Ordering::Relaxed);
-        })
+        if let Some(archive) = &self.archive {
+            archive.append(&line, entry.outcome == Outcome::Sending).inspect_err(|_| {
+                self.failures.fetch_add(1, Ordering::Relaxed);
+            })?;
+        }
+        if let Some(copies) = self.copies.get() {
+            drop(copies.archive.append(&line, false));
+        }
+        Ok(())
     }
 
     pub fn record(&self, entry: &Entry) -> Result<(), String> {

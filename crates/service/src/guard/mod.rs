@@ -77,11 +77,13 @@ impl Guard {
 
     /// The latest entries of the audit log that concern what the caller may see.
     pub fn activity(&self) -> Vec<Entry> {
-        self.console.audit.recent(|entry| {
-            let scope = entry.tenant.as_deref().map_or(Scope::Cluster, Scope::Tenant);
-            entry.cluster.as_ref().is_none_or(|name| *name == self.console.name)
-                && self.rights.role(scope).is_some()
-        })
+        self.console.audit.recent(|entry| self.may_see(entry))
+    }
+
+    pub fn may_see(&self, entry: &Entry) -> bool {
+        let scope = entry.tenant.as_deref().map_or(Scope::Cluster, Scope::Tenant);
+        entry.cluster.as_ref().is_none_or(|name| *name == self.console.name)
+            && self.rights.role(scope).is_some()
     }
 
     /// For the gateway's own routes. `what` completes "cannot ...". A refusal is logged.
@@ -145,6 +147,9 @@ impl Guard {
 
     async fn carry(&self, target: &Target, call: &Call) -> Result<Response, Error> {
         self.admit(call).await?;
+        if let Some(name) = &self.caller.name {
+            self.console.await_turn_of(name).await;
+        }
         let effects = call.effects();
         if effects.writes {
             return self.write(target, call).await;
@@ -162,6 +167,7 @@ impl Guard {
 
     async fn write(&self, target: &Target, call: &Call) -> Result<Response, Error> {
         let (console, client) = (&self.console, self.console.client());
+        console.await_turn().await;
         let old = old_value::read(client, target, call).await;
         let mut entry = Entry { old, ..self.entry_for(Event::Write, call) };
         let config = self.sent_config(call).await;

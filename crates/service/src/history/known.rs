@@ -3,18 +3,52 @@
 use crate::ClusterService;
 use crate::audit::{Entry, Event, Outcome};
 use crate::guard::Guard;
+use crate::news::News;
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{CallSender, Error};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
 use pulsarscope_core::internal::diagnosis::{Finding, Severity};
 use pulsarscope_history::changes::Known;
+use pulsarscope_history::{Event as Happening, Subject, What};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// How the audit log's entries begin.
 pub(super) const MARK: &str = "mark as known";
 pub(super) const UNMARK: &str = "take the mark “known” off";
 
+/// Someone marks a finding as known, or takes the mark off.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mark {
+    pub key: String,
+    subject: Subject,
+    headline: String,
+    by: String,
+    at: u64,
+    known: Option<Known>,
+    /// Until when it, or the mark that it replaces, would be in force.
+    pub matters_until: u64,
+}
+
 impl ClusterService {
+    pub(crate) fn apply_mark(&self, mark: Mark) {
+        let now = self.client().transport().now();
+        let known = mark.known.filter(|known| now < known.until);
+        let seen = &mut lock(&self.recorder.state).seen;
+        if seen.findings.known(&mark.key, now) == known.as_ref() {
+            return;
+        }
+        let what = What::Known {
+            headline: mark.headline,
+            by: mark.by,
+            reason: known.as_ref().map(|own| own.reason.clone()).unwrap_or_default(),
+            until: known.as_ref().map(|own| own.until),
+        };
+        seen.findings.mark(&mark.key, known);
+        let event = Happening::new(mark.at, mark.subject, what);
+        self.recorder.history.add_changes(now, &[event], seen);
+    }
+
     pub fn known(&self, finding: &Finding) -> Option<Known> {
         let now = self.client().transport().now();
         lock(&self.recorder.state).seen.findings.known(&finding.key(), now).cloned()
@@ -43,11 +77,19 @@ impl Guard {
             ..self.entry(Event::Write, what, scope(finding))
         };
         self.record(&entry, "nothing was marked")?;
-        let (now, recorder) = (self.transport().now(), &self.console.recorder);
         let known = mark.map(|(reason, until)| Known { by: self.who().to_owned(), reason, until });
-        let seen = &mut lock(&recorder.state).seen;
-        let event = seen.findings.mark(finding, self.who(), known, now);
-        recorder.history.add_changes(now, &[event], seen);
+        let former = self.console.known(finding);
+        let mark = Mark {
+            key: finding.key(),
+            subject: Subject::of_finding(finding),
+            headline: finding.headline.clone(),
+            by: self.who().to_owned(),
+            at: self.transport().now(),
+            matters_until: known.iter().chain(&former).map(|own| own.until).max().unwrap_or(0),
+            known,
+        };
+        self.console.apply_mark(mark.clone());
+        self.console.outbox.add(News::Known(mark));
         Ok(())
     }
 

@@ -9,6 +9,7 @@ mod timeline;
 mod writes;
 
 pub use figures::{of_function, of_remote};
+pub use known::Mark;
 pub use questions::{Charted, Source};
 pub use timeline::Timeline;
 

@@ -1,12 +1,15 @@
 //! From a request to a job. The gateway plans again, and holds that plan to what its user saw.
 
-use super::job::{Job, demands};
+use super::NotBegun;
+use super::job::{Job, demands, tenants_of};
 use crate::guard::Guard;
 use futures_util::future::select;
 use pulsarscope_client::transport::{Shared, boxed};
 use pulsarscope_client::{CallSender, Client, Error, ErrorKind, routes};
 use pulsarscope_core::internal::access::{Demand, Role};
+use pulsarscope_core::internal::http::Response;
 use pulsarscope_core::internal::text::printable;
+use pulsarscope_core::internal::units::plural;
 use pulsarscope_engine::{Context, Plan, Request};
 use pulsarscope_protocol::jobs::JobSummary;
 use serde::{Deserialize, Serialize};
@@ -68,7 +71,8 @@ impl Guard {
 
     fn require_role(&self, role: Role, request: &Request, what: &str) -> Result<(), Error> {
         let messages = request.concerns_messages();
-        let mut demands = demands(request, role).into_iter();
+        let tenants = tenants_of(request);
+        let mut demands = demands(&tenants, role).into_iter();
         demands.try_for_each(|demand| self.require(Demand { messages, ..demand }, what))
     }
 
@@ -86,11 +90,30 @@ impl Guard {
         }))
     }
 
-    pub async fn start_job(&self, start: Start) -> Result<JobSummary, Error> {
+    /// The reply has the job's summary.
+    pub async fn start_job(&self, start: Start) -> Result<Response, Error> {
+        match self.begin_job(start).await {
+            Ok(summary) => Ok(Response::json(200, crate::json(&summary)?)),
+            Err(NotBegun::Failed(error)) => Err(error),
+            Err(NotBegun::TooMany(running)) => {
+                let why = format!(
+                    "you have {} running, which is the limit for one caller (jobs-at-once); try again when one has ended",
+                    plural(running, "job")
+                );
+                let refusal = Error::new(ErrorKind::Refused, why).to_response();
+                let headers = vec![("retry-after".to_owned(), "5".to_owned())];
+                Ok(Response { status: 429, headers, ..refusal })
+            }
+        }
+    }
+
+    async fn begin_job(&self, start: Start) -> Result<JobSummary, NotBegun> {
         self.require_role(Role::Operator, &start.request, "change anything there")?;
         self.console.await_topics().await;
         let (client, planned_at) = (self.client(), self.transport().now());
-        let plan = pulsarscope_engine::plan(&self.engine(&client), &start.request).await?;
+        let plan = pulsarscope_engine::plan(&self.engine(&client), &start.request)
+            .await
+            .map_err(Error::from)?;
         for call in plan.calls() {
             self.require(call.demand(), &call.purpose())?;
         }
