@@ -32,6 +32,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# With more than one, set config.sharing.topic too.
 replicas: 1
 resources:
   requests: {cpu: 100m, memory: 256Mi}

@@ -25,13 +25,16 @@ pub fn set_up(jars: &Jars, folder: &Path) -> Result<String> {
         create.args(["create", "--secret-key", &key_url, "--subject", role]);
         fs::write(folder.join(format!("{role}.token")), shell::output(&mut create)?)?;
     }
-    fs::write(folder.join("htpasswd"), HTPASSWD)?;
+
+    // A standalone broker runs in a folder of its own.
+    let passwords = folder.join("htpasswd").display().to_string();
+    fs::write(&passwords, HTPASSWD)?;
     let admin_token = fs::read_to_string(folder.join("admin.token"))?;
     Ok(format!(
         "authenticationEnabled=true\n\
          authorizationEnabled=true\n\
          authenticationProviders={PROVIDER}Token,{PROVIDER}Tls,{PROVIDER}Basic\n\
-         basicAuthConf=htpasswd\n\
+         basicAuthConf={passwords}\n\
          tokenSecretKey={key_url}\n\
          superUserRoles=admin\n\
          brokerClientAuthenticationPlugin=org.apache.pulsar.client.impl.auth.AuthenticationToken\n\

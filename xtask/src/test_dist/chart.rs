@@ -114,7 +114,7 @@ fn with_installed_pod(
         json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "first"}, "spec": spec});
     kubernetes.create(&first, "server")?;
 
-    let pod = Pod::new(kubernetes, &spec, &[TLS_NAME])?;
+    let pod = Pod::new(kubernetes, &spec, TLS_NAME)?;
     let arguments = items(&spec, "/containers/0/args").map(|own| text(own, ""));
     pod.serving(&arguments.collect::<Result<Vec<_>>>()?, || {
         test(&pod)?;
@@ -137,7 +137,7 @@ fn with_only_the_release(kubernetes: &Kubernetes) -> Result<String> {
         pod.console.expect("GET /admin/v2/tenants", &[], 401, "sign in")?;
         pod.console.expect_serving("/", &[&admin])?;
         pod.console.expect("PUT /admin/v2/namespaces/public/from-the-chart", &[&admin], 204, "")?;
-        let audit = fs::read_to_string(pod.volume("state").join("audit.jsonl"))?;
+        let audit = fs::read_to_string(pod.volume("state").join("audit.jsonl")).unwrap_or_default();
         ensure!(audit.contains("from-the-chart"), "the audit log lacks the change: {audit}");
         let checked = shell::output(&mut pod.command(&["check"])?)?;
         eprintln!("{checked}");
@@ -164,6 +164,7 @@ fn with_everything(kubernetes: &Kubernetes, admin: &str) -> Result<()> {
         "config": {
             "oidc": oidc,
             "groups": [{"name": "a \"b\"\n[c] = 1.0 {{ d }}", "role": "viewer"}],
+            "sharing": {"topic": "public/default/pulsarscope"},
             "history": {"limit-megabytes": 1_000_000},
         },
         "secretFiles": {"oidc-secret": {"name": "provider", "key": "client"}},

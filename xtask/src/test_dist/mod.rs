@@ -8,7 +8,7 @@ mod pod;
 
 use crate::dist::{self, Part};
 use crate::pulsar::{self, Cluster, LoadManager};
-use crate::tools;
+use crate::{shell, tools};
 use anyhow::{Result, ensure};
 use kubernetes::Kubernetes;
 
@@ -16,6 +16,8 @@ pub fn run() -> Result<()> {
     for file in [Part::Archive, Part::Image, Part::Chart].map(Part::file) {
         ensure!(file.exists(), "there is no {}; run `cargo xtask dist` first", file.display());
     }
+    let user = shell::output(&mut shell::command("id -u"))?;
+    ensure!(user == "0", "this mounts the image read-only, which only root can");
     tools::java()?;
     dist::image::check_tools()?;
     let kubernetes = Kubernetes::start(dist::staging("kubernetes")?)?;

@@ -38,11 +38,12 @@ pub fn text<'a>(value: &'a Value, pointer: &str) -> Result<&'a str> {
 }
 
 impl Pod {
-    /// `hosts` are the names of Services, which all lead to loopback.
-    pub fn new(kubernetes: &Kubernetes, spec: &Value, hosts: &[&str]) -> Result<Self> {
+    /// The name `service` leads to loopback.
+    pub fn new(kubernetes: &Kubernetes, spec: &Value, service: &str) -> Result<Self> {
         let folder = dist::staging("pod")?;
         let image = format!("oci-archive:{}", Part::Image.file().display());
-        let container = shell::output(buildah(&folder).args(["from", "--quiet", &image]))?;
+        let host = format!("--add-host={service}:127.0.0.1");
+        let container = shell::output(buildah(&folder).args(["from", "--quiet", &host, &image]))?;
         let console = Console(free_address(Ipv4Addr::LOCALHOST)?);
         let mut pod = Self { folder, container, options: Vec::new(), console };
         for mount in items(spec, "/containers/0/volumeMounts") {
@@ -66,26 +67,17 @@ impl Pod {
         }
         // It shares the machine's network.
         pod.options.push(format!("--env=PULSARSCOPE_LISTEN={}", pod.console.0));
-        let lines = hosts.iter().map(|host| format!("127.0.0.1 {host}\n"));
-        fs::write(pod.folder.join("hosts"), lines.collect::<String>())?;
-        pod.options.push(format!("--volume={}:/etc/hosts:ro", pod.folder.join("hosts").display()));
         Ok(pod)
     }
 
     pub fn command(&self, arguments: &[&str]) -> Result<Command> {
-        let within = |command: &Command| {
-            let mut outer = buildah(&self.folder);
-            outer.args(["unshare", "--"]).arg(command.get_program()).args(command.get_args());
-            outer
-        };
-        let root =
-            shell::output(&mut within(buildah(&self.folder).args(["mount", &self.container])))?;
+        let root = shell::output(buildah(&self.folder).args(["mount", &self.container]))?;
         let mut run = buildah(&self.folder);
         run.args(["run", "--cap-drop=all"]).args(&self.options);
         run.args([&self.container, "--", "pulsarscope"]).args(arguments);
         let mut mounted = shell::command("unshare --mount sh -c");
         mounted.args([READ_ONLY, "sh", &root]).arg(run.get_program()).args(run.get_args());
-        Ok(within(&mounted))
+        Ok(mounted)
     }
 
     /// Runs `test` while the gateway serves, and then stops that as Kubernetes does.

@@ -12,7 +12,8 @@
 {{- define "pulsarscope.config" -}}
 {{- $pulsar := include "pulsarscope.pulsar" . | fromJson -}}
 {{- $made := include "pulsarscope.made" . | fromJson -}}
-{{- $gateway := dict "audit-log" "/var/lib/pulsarscope/audit.jsonl" -}}
+{{/* A full volume would stop every change. The delay lets the Service drop a pod before it stops. */}}
+{{- $gateway := dict "audit-log" "/var/lib/pulsarscope/audit.jsonl" "audit-rotate-megabytes" 100 "audit-keep-files" 5 "stop-delay-seconds" 5 -}}
 {{- with include "pulsarscope.url" . }}{{ $_ := set $gateway "public-url" . }}{{ end -}}
 {{- if include "pulsarscope.hasSignIn" . }}{{ $_ := set $gateway "secret-file" "cookie-secret" }}{{ end -}}
 {{- $config := dict "version" 1 "default-cluster" $pulsar.name "clusters" (dict $pulsar.name $pulsar.table) "gateway" $gateway "history" (dict "folder" "/var/lib/pulsarscope") -}}

@@ -28,7 +28,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The gateway gives the requests under way 25 seconds.
+      # After its delay, the gateway gives the requests under way 25 seconds.
       terminationGracePeriodSeconds: 40
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
