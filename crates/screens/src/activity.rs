@@ -73,7 +73,7 @@ fn fields(cx: &ScreenContext<'_>) -> Block {
     let fields = vec![
         field(PERSON, "Person", "anyone"),
         field(Param::Filter, "Subject", "a name, or any words"),
-        time_field(Param::From, "From", "7d ago", from.as_deref()),
+        time_field(Param::From, "From", "any time, or 7d ago", from.as_deref()),
         time_field(Param::Until, "Until", "now", until.as_deref()),
     ];
     group(Layout::Times, fields)

@@ -3,7 +3,7 @@
 use crate::ClusterService;
 use crate::audit::{Entry, Event, Outcome, time_of};
 use crate::history::Mark;
-use crate::jobs::JobRecord;
+use crate::jobs::{Contact, JobRecord};
 use pulsarscope_client::transport::lock;
 use serde::{Deserialize, Serialize};
 use std::sync::Mutex;
@@ -18,6 +18,8 @@ pub enum News {
     Job(Box<JobRecord>),
     /// Asks the gateway that runs this job to stop it.
     Stop(String),
+    /// This gateway fell silent with jobs running. One that starts later need not wait to see that.
+    Silent(String),
     Known(Mark),
 }
 
@@ -27,6 +29,7 @@ impl News {
         match self {
             Self::Job(record) => format!("job {}", record.id),
             Self::Stop(id) => format!("stop {id}"),
+            Self::Silent(gateway) => format!("silent {gateway}"),
             Self::Known(mark) => format!("known {}", mark.key),
         }
     }
@@ -78,11 +81,18 @@ impl ClusterService {
         told.into_iter().flatten().chain(jobs.into_iter().map(Box::new).map(News::Job)).collect()
     }
 
+    pub fn review_jobs(&self, contact_with: impl Fn(&str) -> Contact) {
+        for gateway in self.jobs.review(contact_with) {
+            self.outbox.add(News::Silent(gateway));
+        }
+    }
+
     /// Hearing the same twice changes nothing.
     pub fn hear(&self, gateway: &str, news: News) {
         match news {
             News::Job(record) => self.jobs.hear(gateway, *record, self.client()),
             News::Stop(id) => self.jobs.stop_own(&id),
+            News::Silent(gateway) => self.jobs.note_silence(&gateway),
             News::Known(mark) => self.apply_mark(mark),
         }
     }

@@ -114,7 +114,7 @@ impl Sharing {
             }
             for console in &self.consoles {
                 let peers = lock(&self.peers);
-                console.jobs.review(|gateway| peers.contact_with(gateway, now));
+                console.review_jobs(|gateway| peers.contact_with(gateway, now));
                 console.outbox.set_problem(failure.clone().or_else(|| peers.problem(now)));
             }
             self.client.transport().sleep(TICK).await;
@@ -127,7 +127,7 @@ impl Sharing {
                 let now = self.now();
                 let until = match &news {
                     News::Known(mark) => mark.matters_until.max(now + DAY),
-                    News::Job(_) | News::Stop(_) => now + JOBS_KEPT_MS,
+                    News::Job(_) | News::Stop(_) | News::Silent(_) => now + JOBS_KEPT_MS,
                 };
                 let key = format!("{} {}", console.name, news.key());
                 let body = serde_json::json!([console.name, news]).to_string();

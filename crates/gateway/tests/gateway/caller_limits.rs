@@ -90,6 +90,7 @@ async fn a_caller_with_all_its_jobs_running_gets_no_more_until_one_ends() {
     let reply = lab.screens.handle(ann.caller.clone(), Method::Post, "/api/v1/jobs", body).await;
     assert_eq!((reply.status, reply.headers[0].0.as_str()), (429, "retry-after"));
     bob.start(&create("b")).await.unwrap();
+    ann.ask(Method::Delete, &format!("jobs/{}", long.id), "").await;
     lab.end_of(&long.id).await;
     ann.start(&create("a")).await.unwrap();
 }

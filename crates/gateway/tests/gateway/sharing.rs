@@ -1,6 +1,6 @@
 //! Gateways that act as one through a topic.
 
-use crate::jobs::{by, drain};
+use crate::jobs::by;
 use crate::lab::{Lab, PUBLISH, all, button, says};
 use pulsarscope_client::{Error, ErrorKind, routes};
 use pulsarscope_core::internal::access::Role;
@@ -82,6 +82,11 @@ impl Member {
         self.lab.start(&json!({"request": request})).await.unwrap()
     }
 
+    async fn drain(&self, pace_ms: u32) -> Value {
+        let plan = format!("plan?action=drain&broker=broker-2.us-east.example:8080&pace={pace_ms}");
+        self.lab.ask(Method::Get, &plan, "").await["start"].take()
+    }
+
     async fn page_of(&self, job: &JobSummary) -> Value {
         self.lab.screen("jobs", &[("job", &job.id)]).await
     }
@@ -147,20 +152,24 @@ async fn what_the_topic_has_lost_is_sent_again() {
 async fn a_job_whose_gateway_died_is_interrupted_and_runs_again_on_another() {
     let site = Site::new();
     let (first, second) = (site.start("first").await, site.start("second").await);
-    let job = first.lab.start(&drain(&first.lab).await).await.unwrap();
-    seconds(5).await;
+    seconds(4).await;
+    let job = first.lab.start(&first.drain(1000).await).await.unwrap();
+    seconds(1).await;
     assert!(second.lab.job(&job.id).await.summary.ended.is_none());
-    says(&second.lab.start(&drain(&second.lab).await).await.unwrap_err(), "changing the same");
+    says(&second.lab.start(&second.drain(1000).await).await.unwrap_err(), "changing the same");
     first.kill().await;
     seconds(40).await;
 
     says(&second.lab.screen("jobs", &[]).await, "interrupted");
+    second.kill().await;
+    let second = site.start("second").await;
     let page = second.page_of(&job).await;
     says(&page, "This job was interrupted.");
-    assert_eq!(
-        button(&by(&second.lab, Role::Viewer, None).screen("jobs", &[("job", &job.id)]).await),
-        None
-    );
+    says(&page, "retry=true");
+    let view = [("job", job.id.as_str()), ("retry", "true")];
+    let page = second.lab.screen("jobs", &view).await;
+    assert_eq!(button(&by(&second.lab, Role::Viewer, None).screen("jobs", &view).await), None);
+    says(&page, "Run it again");
     let again = second.lab.start(&button(&page).unwrap()).await.unwrap();
     assert_eq!(second.lab.end_of(&again.id).await.summary.ended.unwrap().0, Verdict::Done);
 }
@@ -169,8 +178,7 @@ async fn a_job_whose_gateway_died_is_interrupted_and_runs_again_on_another() {
 async fn an_outage_interrupts_no_job_and_either_gateway_can_stop_it() {
     let site = Site::new();
     let (first, second) = (site.start("first").await, site.start("second").await);
-    let plan = "plan?action=drain&broker=broker-2.us-east.example:8080&pace=60000";
-    let job = first.lab.start(&first.lab.ask(Method::Get, plan, "").await["start"]).await.unwrap();
+    let job = first.lab.start(&first.drain(60_000).await).await.unwrap();
     seconds(2).await;
     site.publishing(|| Err(Error::new(ErrorKind::Unreachable, "down")));
     seconds(60).await;

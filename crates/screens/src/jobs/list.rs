@@ -5,8 +5,9 @@ use super::stop_button;
 use crate::context::ScreenContext;
 use crate::parts::{self, card, group, head, link, notice, sentence, table_card, text, trail};
 use pulsarscope_client::Error;
+use pulsarscope_engine::Plan;
 use pulsarscope_protocol::jobs::JobSummary;
-use pulsarscope_protocol::page::Page;
+use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
     Block, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
@@ -25,9 +26,12 @@ pub fn out_of_touch(cx: &ScreenContext<'_>) -> Option<Block> {
 
 /// It is planned anew, so that what was done before is seen.
 async fn run_again(cx: &ScreenContext<'_>, job: &Job) -> Option<Block> {
+    cx.view.flag(Param::Retry).then_some(())?;
     let blocks = match job.again().filter(|_| job.is_interrupted())? {
         Ok(request) => match pulsarscope_engine::plan(&cx.engine(), &request).await {
             Ok(plan) => {
+                // A plan of ownership has no label, since its own page words the button.
+                let plan = Plan { verb: "Run it again".to_owned(), ..plan };
                 let summary = text(&plan.summary, TextStyle::Plain);
                 [vec![summary], cx.offer(request, &plan).await].concat()
             }
@@ -40,7 +44,7 @@ async fn run_again(cx: &ScreenContext<'_>, job: &Job) -> Option<Block> {
             vec![text(why, TextStyle::Plain), group(Layout::Actions, vec![open])]
         }
     };
-    Some(card("Run it again", blocks))
+    Some(card("What would happen now", blocks))
 }
 
 fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
@@ -67,9 +71,8 @@ fn row(cx: &ScreenContext<'_>, job: &JobSummary) -> Block {
 pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
     if let Some(Ok(job)) = &cx.job {
         let above = trail(vec![("Jobs".to_owned(), links::page(Page::Jobs))]);
-        let mut blocks = vec![above, head(&job.title, Vec::new()), Block::Result];
-        blocks.extend(run_again(cx, job).await);
-        return parts::screen(Refresh::Never, blocks);
+        let body = run_again(cx, job).await.unwrap_or(Block::Result);
+        return parts::screen(Refresh::Never, vec![above, head(&job.title, Vec::new()), body]);
     }
     let jobs = cx.guard.jobs().into_iter().map(|job| cx.guard.job_summary(&job));
     let (ended, running): (Vec<_>, Vec<_>) = jobs.partition(|job| job.ended.is_some());
@@ -82,11 +85,16 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
     };
     let about =
         text("A change goes on in the gateway, even if its tab is closed.", TextStyle::Lead);
+    let none_ended = if cx.screens.console.outbox.is_open() {
+        "None is known to have ended in the last week."
+    } else {
+        "None has ended since the gateway started."
+    };
     let mut blocks = vec![
         head("Jobs", vec![about, link("Activity", links::page(Page::Activity), LinkStyle::Button)]),
         Block::Result,
         section("Running", running, "No job is running."),
-        section("Recent", ended, "None has ended since the gateway started."),
+        section("Recent", ended, none_ended),
     ];
     blocks.splice(1..1, out_of_touch(cx));
     parts::screen(Refresh::Live, blocks)

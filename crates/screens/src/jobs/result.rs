@@ -31,7 +31,9 @@ pub fn tone(verdict: Verdict) -> Tone {
 }
 
 pub fn when(cx: &ScreenContext<'_>, job: &JobSummary) -> String {
-    let ended = job.ended.map(|(_, ago)| format!(" It ended {} ago.", age(ago)));
+    let is_interrupted = cx.guard.job(&job.id).is_ok_and(|job| job.is_interrupted());
+    let verb = if is_interrupted { "last reported" } else { "ended" };
+    let ended = job.ended.map(|(_, ago)| format!(" It {verb} {} ago.", age(ago)));
     format!(
         "Started by {} at {}.{}",
         job.who,
@@ -152,12 +154,17 @@ async fn result(cx: &ScreenContext<'_>, job: &Job, report: &Report) -> Vec<Block
             let mut back = unloaded.map(|item| {
                 ("Back to the subscription", links::subscription(&item.topic, &item.subscription))
             });
-            let onward = back
-                .next()
+            let again = job.is_interrupted().then(|| {
+                (
+                    "Run it again…",
+                    links::to(Page::Jobs, &[(Param::Job, &job.id), (Param::Retry, "true")]),
+                )
+            });
+            let onward = again
+                .or_else(|| back.next())
                 .or_else(|| onward::resume(report.details.resume.as_ref()?))
                 .or_else(|| onward::sent(report.details.sent.as_ref()?))
                 .or_else(|| onward::of(&job.request, report.verdict))
-                .filter(|_| !job.is_interrupted())
                 .map(|(label, href)| link(label, href, LinkStyle::Button));
             let onward = onward.into_iter().chain(crate::bulk::onward(job, report));
             vec![notice_with(tone, &report.headline, &report.detail, onward.collect())]

@@ -8,6 +8,8 @@ use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_core::internal::units::count;
 use pulsarscope_engine::{Details, Report};
 use pulsarscope_protocol::jobs::{StepReport, StepResult, StepState, Verdict};
+use pulsarscope_protocol::plan::Outcome;
+use std::collections::BTreeSet;
 
 /// What is known of the gateway that runs a job.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +21,7 @@ pub enum Contact {
     Silent,
 }
 
+#[derive(Clone)]
 pub(super) struct Elsewhere {
     pub gateway: String,
     pub contact: Contact,
@@ -57,9 +60,16 @@ impl Elsewhere {
         };
         if record.steps.len() < record.total {
             let [shown, all] = [record.steps.len(), record.total].map(|own| count(own as u64));
-            detail += &format!(" Of its {all} steps, {shown} are listed, those not done first.");
+            detail += &format!(" Of its {all} steps, {shown} are listed.");
         }
-        let details = Details { outcome: record.outcome(), ..Details::default() };
+        // The page of a plan of ownership says only what its outcome does.
+        let in_words = (!record.ownership.is_null()).then(|| Outcome {
+            complete: verdict.is_success(),
+            summary: headline.clone(),
+            departures: Vec::new(),
+            bundles: Vec::new(),
+        });
+        let details = Details { outcome: record.outcome().or(in_words), ..Details::default() };
         Some((at, Report { verdict, headline, detail, steps: self.steps(), error: None, details }))
     }
 }
@@ -98,17 +108,31 @@ impl Jobs {
     }
 
     /// A job is interrupted while its gateway is silent, and goes on if that is heard again.
-    pub fn review(&self, contact_with: impl Fn(&str) -> Contact) {
-        let mut state = lock(&self.state);
+    /// Gives the gateways whose jobs it has now found interrupted.
+    pub(crate) fn review(&self, contact_with: impl Fn(&str) -> Contact) -> BTreeSet<String> {
+        let (mut state, mut silent) = (lock(&self.state), BTreeSet::new());
         for job in state.all.clone() {
             let unfinished = job.elsewhere.as_ref().filter(|own| own.record.ending.is_none());
             let Some(old) = unfinished else { continue };
             let contact = contact_with(&old.gateway);
             // That this gateway loses the topic brings no other back.
             let stays_silent = old.contact == Contact::Silent && contact == Contact::Unknown;
-            if contact != old.contact && !stays_silent {
-                let (gateway, record) = (old.gateway.clone(), old.record.clone());
-                let elsewhere = Elsewhere { gateway, contact, record };
+            if contact == old.contact || stays_silent {
+                continue;
+            }
+            silent.extend((contact == Contact::Silent).then(|| old.gateway.clone()));
+            state.put(Job::of_another(Elsewhere { contact, ..old.clone() }, job.client.clone()));
+        }
+        silent
+    }
+
+    /// What this gateway has heard itself counts for more.
+    pub(crate) fn note_silence(&self, gateway: &str) {
+        let mut state = lock(&self.state);
+        for job in state.all.clone() {
+            let Some(old) = job.elsewhere.as_ref().filter(|_| job.is_running()) else { continue };
+            if old.gateway == gateway && old.contact == Contact::Unknown {
+                let elsewhere = Elsewhere { contact: Contact::Silent, ..old.clone() };
                 state.put(Job::of_another(elsewhere, job.client.clone()));
             }
         }

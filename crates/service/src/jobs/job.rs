@@ -17,8 +17,9 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-/// How often other gateways are told of a job's progress.
+/// How often other gateways are told of a job's progress. A longer report comes less often.
 const REPORT_EVERY_MS: u64 = 1000;
+const REPORT_MS_PER_STEP: u64 = 10;
 /// With more, other gateways do not hold their jobs back for this one.
 const MOST_SHARED_SUBJECTS: usize = 1000;
 /// How long the first report of another gateway's job may take to arrive.
@@ -101,14 +102,16 @@ impl Job {
             ..State::default()
         };
         // The page that began it may need what has not been shared.
-        let is_whole = !record.request.is_null() && !elsewhere.is_interrupted();
+        let (request, ownership) = (record.request(), record.ownership());
+        let lacks_plan = matches!(request, Some(Request::Ownership(_))) && ownership.is_none();
+        let is_whole = request.is_some() && !lacks_plan && !elsewhere.is_interrupted();
         let in_list = || links::to(Page::Jobs, &[(Param::Job, &record.id)]);
         Self {
             id: record.id.clone(),
             title: record.title.clone(),
             who: record.who.clone(),
-            request: record.request().unwrap_or(Request::Many(Vec::new())),
-            ownership: record.ownership(),
+            request: request.unwrap_or(Request::Many(Vec::new())),
+            ownership,
             href: if is_whole { record.href.clone() } else { in_list() },
             started_at: record.started_at,
             tenants: record.tenants.clone(),
@@ -123,7 +126,9 @@ impl Job {
     /// What other gateways are to be told now, if anything.
     pub(super) fn changed_record(&self, now: u64) -> Option<JobRecord> {
         let mut state = lock(&self.state);
-        let is_due = state.ended.is_some() || now >= state.reported_at + REPORT_EVERY_MS;
+        let length = state.steps.len().min(record::MOST_STEPS) as u64;
+        let due_at = state.reported_at + REPORT_EVERY_MS + length * REPORT_MS_PER_STEP;
+        let is_due = state.ended.is_some() || now >= due_at;
         if !self.is_own() || state.is_reported || !is_due {
             return None;
         }
@@ -152,7 +157,7 @@ impl Job {
             stopping: state.stopping,
             sent,
             total,
-            steps: record::most_telling(steps),
+            steps: record::shared_steps(steps, self.ownership.is_some()),
             ending,
             request: record::part(&self.request),
             ownership: record::part(&self.ownership),

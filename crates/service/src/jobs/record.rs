@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
-/// So many steps are shared, those that are not done first.
-const MOST_STEPS: usize = 500;
+pub(super) const MOST_STEPS: usize = 500;
 /// A larger request, plan or outcome stays with its gateway.
 const LARGEST_PART: usize = 256 << 10;
 const WITHHELD: &str = "only the gateway that ran it has the details";
@@ -104,9 +103,10 @@ pub(super) fn part(value: &impl Serialize) -> Value {
     if value.to_string().len() > LARGEST_PART { Value::Null } else { value }
 }
 
-pub(super) fn most_telling(steps: &[StepReport]) -> Vec<StepReport> {
+/// Of too many, those that are not done. A plan of ownership knows its steps by their places.
+pub(super) fn shared_steps(steps: &[StepReport], keeps_order: bool) -> Vec<StepReport> {
     let mut all = Vec::from_iter(steps);
-    if all.len() > MOST_STEPS {
+    if all.len() > MOST_STEPS && !keeps_order {
         all.sort_by_key(|step| matches!(&step.state, StepState::Ended(result) if result.is_done()));
     }
     all.into_iter().take(MOST_STEPS).cloned().collect()
