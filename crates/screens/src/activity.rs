@@ -7,6 +7,7 @@ use crate::jobs::out_of_touch;
 use crate::list_view::ListView;
 use crate::parts::{self, facts, group, head, link, notice, text};
 use pulsarscope_client::transport::lock;
+use pulsarscope_core::internal::policy::catalogue::CATALOGUE;
 use pulsarscope_core::internal::units::{capitalised, count};
 use pulsarscope_engine::moments::Zone;
 use pulsarscope_protocol::page::Param;
@@ -26,16 +27,26 @@ const KINDS: [(&str, &str, Option<Event>); 5] = [
     ("sign-ins", "Sign-ins", Some(Event::SignIn)),
 ];
 
-/// Whether the filter's words are in what a row shows, or in the request behind it.
-fn is_about(entry: &Entry, query: &ListQuery) -> bool {
-    let logged = [&entry.request, &entry.tenant, &entry.job].into_iter().flatten();
-    let state = outcome(entry).text;
-    let words = logged.chain([&entry.who, &entry.what, &entry.time, &state]);
-    let words = Vec::from_iter(words.map(String::as_str)).join(" ");
-    // Putting a write into words is slow, and most lines are decided without.
-    let has_values = entry.event == Event::Write || entry.value.is_some();
-    query.matches(&words)
-        || (has_values && query.matches(&format!("{words} {}", entry.told().join(" "))))
+/// The filter's words that no policy's title has, and which so must be in the logged line itself.
+fn logged_words(query: &ListQuery) -> Vec<&str> {
+    let titles = Vec::from_iter(CATALOGUE.iter().map(|policy| format!("“{}”", policy.title)));
+    let titles = titles.join(" ").to_lowercase();
+    query.words.iter().map(String::as_str).filter(|word| !titles.contains(word)).collect()
+}
+
+/// Whether the filter's words are in an entry, or in the title of the policy that it changes.
+fn is_about(entry: &Entry, query: &ListQuery, logged_words: &[&str]) -> bool {
+    let old = if let Some(Old::Value(value)) = &entry.old { Some(value) } else { None };
+    let values = entry.value.iter().chain(old).map(ToString::to_string);
+    let texts = [&entry.request, &entry.tenant, &entry.job].into_iter().flatten();
+    let texts = texts.chain([&entry.who, &entry.what, &entry.time]).cloned();
+    let line = Vec::from_iter(texts.chain(values).chain([outcome(entry).text])).join(" ");
+    let line = line.to_lowercase();
+    if !logged_words.iter().all(|word| line.contains(word)) {
+        return false;
+    }
+    // Putting a write into words is slow, so it comes last.
+    query.matches(&line) || query.matches(&format!("{line} {}", entry.told().join(" ")))
 }
 
 /// A beginning and an end, where the view has them.
@@ -54,11 +65,12 @@ async fn search(cx: &ScreenContext<'_>, kind: Option<Event>) -> Found {
         return Found { entries: Vec::new(), missing };
     };
     let (person, query) = (cx.text(PERSON).trim().to_lowercase(), ListQuery::of(&cx.view));
+    let logged_words = logged_words(&query);
     let wanted = |entry: &Entry| {
         kind.is_none_or(|kind| kind == entry.event)
             && cx.guard.may_see(entry)
             && entry.who.to_lowercase().contains(&person)
-            && (query.words.is_empty() || is_about(entry, &query))
+            && (query.words.is_empty() || is_about(entry, &query, &logged_words))
     };
     let times = from.unwrap_or(0)..until.map_or(u64::MAX, |until| until + 1);
     cx.screens.console.audit.search(times, wanted).await
