@@ -90,6 +90,8 @@ pub(super) fn is_plain(request: &Request) -> bool {
         | ClearBacklog { .. }
         | ExpireMessages { .. }
         | ResetCursor { .. }
+        | OperateFunction { .. }
+        | DeleteFunction { .. }
         | CheckHealth { .. }
         | RestartBrokers { .. } => true,
         _ => false,
