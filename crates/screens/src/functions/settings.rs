@@ -1,7 +1,7 @@
 //! A function's configuration, its log and its state.
 
 use crate::context::ScreenContext;
-use crate::parts::{card, group, link, notice, notice_with, sentence, text};
+use crate::parts::{card, group, link, notice, sentence, text};
 use crate::tasks::Form;
 use pulsarscope_client::functions::Workers;
 use pulsarscope_core::internal::functions::{Kind, Observed};
@@ -39,14 +39,11 @@ pub fn log(cx: &ScreenContext<'_>, function: &Observed) -> Vec<Block> {
             &function.name,
             &[(Param::Field("log"), &suggested)],
         );
-        return vec![notice_with(
-            Tone::Info,
-            "It has no log topic.",
-            format!(
-                "Its log is then only in files on its workers. With a logTopic, each line is published there too.{since}"
-            ),
-            vec![link("Give it one…", form, LinkStyle::Button)],
-        )];
+        let words = format!(
+            "It has no log topic, so its log is only in files on its workers. With a logTopic, each line is published there too.{since}"
+        );
+        let give = group(Layout::Actions, vec![link("Give it one…", form, LinkStyle::Button)]);
+        return vec![card("Log", vec![text(words, TextStyle::Sentence), give])];
     };
     let show = |label, more: &[(Param<'_>, &str)], style| {
         link(label, links::topic_tab(&topic, "messages", more), style)

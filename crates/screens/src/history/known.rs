@@ -66,7 +66,8 @@ pub fn blocks(cx: &ScreenContext<'_>, finding: &Finding) -> Vec<Block> {
             fields.into_iter().fold(of, |view, (param, _)| view.with(param, cx.text(param)));
         button("Mark as known", ButtonStyle::Primary, action("mark-known", typed))
     });
-    let hint = "It then leaves the list of problems. Its alert goes on; silence that in Alertmanager.";
+    let hint =
+        "It then leaves the list of problems. Its alert goes on; silence that in Alertmanager.";
     let last = mark.into_iter().chain([opener("Cancel", ""), text(hint, TextStyle::Quiet)]);
     form.blocks.into_iter().chain([group(Layout::Actions, last.collect())]).collect()
 }
