@@ -4,7 +4,7 @@ use super::{bind, stop_requested};
 use crate::output;
 use anyhow::Context;
 use axum::body::{Body, Bytes};
-use axum::http::{Method as HttpMethod, Response, Uri, header};
+use axum::http::{HeaderMap, Method as HttpMethod, Response, Uri, header};
 use clap::{Args, ValueEnum, value_parser};
 use pulsarscope_client::native::HttpTransport;
 use pulsarscope_client::transport::Transport;
@@ -118,15 +118,19 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     for (listener, id) in listeners.into_iter().zip(ids) {
         output::print(&format!("A simulated broker is at http://{id}"))?;
         let (simulator, clock) = (Arc::clone(&simulator), Arc::clone(&clock));
-        let broker = move |method: HttpMethod, uri: Uri, body: Bytes| async move {
+        let broker = move |method: HttpMethod, uri: Uri, headers: HeaderMap, bytes: Bytes| async move {
             let url = format!(
                 "http://{id}{}",
                 uri.path_and_query().map_or("/", |target| target.as_str())
             );
-            let request = Method::parse(method.as_str()).map(|method| Request {
-                body: http::Body::json(body),
-                ..Request::new(method, url)
-            });
+            let body = match headers.get(header::CONTENT_TYPE).and_then(|own| own.to_str().ok()) {
+                Some(kind) if kind.starts_with("multipart/") => {
+                    http::Body::Bytes { content_type: kind.to_owned(), bytes }
+                }
+                _ => http::Body::json(bytes),
+            };
+            let request = Method::parse(method.as_str())
+                .map(|method| Request { body, ..Request::new(method, url) });
             let answer = request.and_then(|request| simulator.handle(&request, clock.now()));
             over_http(answer.unwrap_or_else(|| http::Response::empty(405)))
         };
