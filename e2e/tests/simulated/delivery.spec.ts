@@ -58,6 +58,8 @@ test("the static demo runs under a sub-path and a strict policy, with no server 
   await page.keyboard.press("Enter");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("shipped");
   await page.reload();
+  await expect(page.getByRole("region", { name: "Flow" })).toContainText("fulfilment");
+  await page.getByRole("link", { name: "Policies", exact: true }).click();
   await expect(policy(page, "retention").locator(".value")).toContainText("50 GiB");
   expect(missing).toEqual([]);
 });
