@@ -1,6 +1,7 @@
 //! The files that the audit log has been rotated into, by the gateway or by another tool.
 
 use pulsarscope_service::audit::timestamp;
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -43,15 +44,28 @@ pub fn beside(log: &Path) -> io::Result<Vec<Rotated>> {
     Ok(all)
 }
 
+/// Those that the gateway has named, the oldest first. Their times on the disk can be equal.
+fn own_beside(log: &Path) -> io::Result<BTreeSet<PathBuf>> {
+    Ok(beside(log)?.into_iter().filter(|file| file.is_own).map(|file| file.path).collect())
+}
+
 /// Moves the log aside. Past `kept`, it deletes the oldest of the files that it has named itself.
 pub fn rotate(log: &Path, now: u64, kept: Option<usize>) -> io::Result<()> {
-    let named = |at: u64| {
-        let mut name = log.as_os_str().to_owned();
-        name.push(format!(".{}", timestamp(at).replace(['-', ':'], "")));
-        PathBuf::from(name)
-    };
-    let free = (now..).map(named).find(|path| !path.exists());
-    std::fs::rename(log, free.unwrap_or_default())?;
-    let newest_first = beside(log)?.into_iter().rev().filter(|file| file.is_own);
-    newest_first.skip(kept.unwrap_or(usize::MAX)).try_for_each(|old| std::fs::remove_file(old.path))
+    let older = own_beside(log)?;
+    // Within one millisecond, or after the clock was set back, the name must still sort last.
+    let after_last = older.last().and_then(|last| time_in_name(last)).map_or(0, |at| at + 1);
+    let mut name = log.as_os_str().to_owned();
+    name.push(format!(".{}", timestamp(now.max(after_last)).replace(['-', ':'], "")));
+    std::fs::rename(log, name)?;
+    let all = own_beside(log)?;
+    all.iter().rev().skip(kept.unwrap_or(usize::MAX)).try_for_each(std::fs::remove_file)
+}
+
+fn time_in_name(own: &Path) -> Option<u64> {
+    let name = own.to_string_lossy();
+    let time = name.get(name.len().checked_sub(OWN_ENDING.len() - 1)?..)?;
+    let [year, month, day_and_hour, minute, rest] =
+        [0..4, 4..6, 6..11, 11..13, 13..time.len()].map(|part| time.get(part).unwrap_or_default());
+    let at = humantime::parse_rfc3339(&format!("{year}-{month}-{day_and_hour}:{minute}:{rest}"));
+    Some(at.ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64)
 }

@@ -90,3 +90,16 @@ fn a_rotation_deletes_only_the_oldest_of_its_own_files() {
     );
     assert!(foreign.exists());
 }
+
+#[test]
+fn a_rotation_keeps_the_newest_lines_although_the_clock_was_set_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("audit.jsonl");
+    let ahead = folder.path().join("audit.jsonl.29990101T000000.000Z");
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(3600);
+    std::fs::File::create(&ahead).unwrap().set_modified(later).unwrap();
+    let audit = open_rotating_audit_log(&log, Some(Rotation { bytes: 1, kept: Some(1) })).unwrap();
+    write(&audit, 0, "ann", "shop/orders");
+    let kept = std::fs::read_to_string(folder.path().join("audit.jsonl.29990101T000000.001Z"));
+    assert!(kept.unwrap().contains("shop/orders") && !ahead.exists());
+}
