@@ -3,10 +3,11 @@
 use crate::routing::Address;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use pulsarscope_protocol::page::{Page, View};
+use pulsarscope_protocol::screen::links;
 
-/// The map's link, and what the app asks for there.
-const MAP: &str = "?page=ownership";
-const MAP_QUESTION: &str = "<api/v1/picture>; rel=preload; as=fetch; crossorigin";
+/// Proxies refuse a long header.
+const LONGEST_PRELOAD: usize = 1000;
 
 pub struct Asset {
     /// Relative to the app's root.
@@ -25,6 +26,14 @@ fn content_type(path: &str) -> &'static str {
         Some("svg") => "image/svg+xml",
         _ => "application/octet-stream",
     }
+}
+
+/// The map's data can be on its way while the app loads. A screen's question has the browser's zone.
+fn preload(query: &str) -> Option<String> {
+    let view = Some(View::of_link(query)).filter(|view| view.page() == Some(Page::Ownership))?;
+    let link =
+        format!("<api/v1/{}>; rel=preload; as=fetch; crossorigin", links::picture_question(view));
+    (link.len() <= LONGEST_PRELOAD).then_some(link)
 }
 
 pub fn serve(assets: &[Asset], address: &Address, headers: &HeaderMap) -> Response {
@@ -52,9 +61,8 @@ pub fn serve(assets: &[Asset], address: &Address, headers: &HeaderMap) -> Respon
         (header::VARY, "accept-encoding"),
         (header::CONTENT_TYPE, content_type(path)),
     ];
-    // The map's data can be on its way while the app loads. A screen's question has the browser's zone.
-    let is_map = path == "index.html" && address.query == MAP;
-    let early = is_map.then_some([(header::LINK, MAP_QUESTION)]);
+    let early = preload(&address.query).filter(|_| path == "index.html");
+    let early = early.map(|link| [(header::LINK, link)]);
     if lists(header::IF_NONE_MATCH, asset.etag) {
         (StatusCode::NOT_MODIFIED, common, early, ()).into_response()
     } else if lists(header::ACCEPT_ENCODING, "br") {

@@ -2,7 +2,6 @@ import { extname } from "node:path";
 import { expect, open, policy, test } from "../../support/fixtures.ts";
 import { FOLDER, staticSite } from "../../support/static-site.ts";
 
-// A little above the size reached. The target is 450 KB.
 const BUDGET = 300_000;
 
 test("the embedded app is within its size budget", async ({ page, openDemo }) => {
@@ -24,12 +23,17 @@ test("the map's data is asked for while the app loads, and only for the map", as
   await page.goto(demo.url);
   await expect(page.getByRole("link", { name: "Open the map" })).toBeVisible();
   expect(asked).toEqual([]);
-  await open(page, demo, { page: "ownership" });
-  await expect(page.locator(".strip").first()).toBeVisible();
-  const times = await page.evaluate(() => performance.getEntriesByType("resource").filter(({ name }) => name.includes("/api/v1/picture")).map(({ initiatorType, startTime }) => [initiatorType, startTime]));
-  const [[initiator, early], next] = times;
-  expect(initiator).not.toBe("fetch");
-  expect(next?.[1] ?? Infinity, "the app asks again only at its refresh").toBeGreaterThan(early + 1900);
+  // With the clock stopped there is no refresh, so any other request would be the app's own first one.
+  await page.addInitScript(() => (window.setInterval = () => 0));
+  for (const view of [{ page: "ownership" }, { q: "shop/", view: "brokers", sort: "backlog" }]) {
+    asked.length = 0;
+    await open(page, demo, view);
+    await expect(page.locator(".tiles .tile").first()).toBeVisible();
+    const initiators = await page.evaluate(() => performance.getEntriesByType("resource").filter(({ name }) => name.includes("/api/v1/picture")).map(({ initiatorType }) => initiatorType));
+    expect(initiators).toHaveLength(1);
+    expect(initiators).not.toContain("fetch");
+    expect(asked).toHaveLength(1);
+  }
 });
 
 test("the plan page is fetched when it is first opened, and says so if that fails", async ({ context, demo }) => {

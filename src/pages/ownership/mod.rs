@@ -66,12 +66,7 @@ pub fn page() -> AnyView {
             .unwrap_or_default()
     };
     let scene = Scene {
-        picture: live(Role::Page, move || {
-            format!(
-                "picture{}",
-                app.link_with(&[(Param::Page, ""), (Param::Sort, ""), (Param::Reverse, "")])
-            )
-        }),
+        picture: live(Role::Page, move || links::picture_question(app.location.get())),
         pinned: live(Role::Detail, pin_question),
         metric: Memo::new(move |_| Metric::parse(&fill.get()).unwrap_or_default()),
         bundle: app.parameter(Param::Bundle),

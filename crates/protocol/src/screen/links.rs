@@ -53,6 +53,12 @@ pub fn pinned(topic: &TopicName) -> String {
     to(Page::Ownership, &[(Param::Pin, &topic.to_string()), system_flag(topic.namespace())])
 }
 
+/// What the map of a view asks under `/api/v1/`.
+pub fn picture_question(view: View) -> String {
+    let unused = [Param::Page, Param::Sort, Param::Reverse].map(|param| (param, ""));
+    format!("picture{}", view.with_all(&unused).suffix())
+}
+
 pub fn bundle_key(namespace: &NamespaceName, range: BundleRange) -> String {
     format!("{namespace}/{range}")
 }
