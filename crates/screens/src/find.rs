@@ -235,7 +235,7 @@ fn topics_and_subscriptions(
         .filter(|(name, _)| area.contains(name) && (query.with_system || !name.is_system()))
     {
         let search = Search::new(&query.words, namespace.as_str());
-        for (head, parts) in record.topics.headed() {
+        for (head, parts, briefs) in record.topics.briefed() {
             let Some(first) = parts.first().filter(|_| query.with_system || !head.internal) else {
                 continue;
             };
@@ -245,11 +245,14 @@ fn topics_and_subscriptions(
                     .filter(|own| !topics.contains(own));
                 topics.extend(new);
             }
-            let mut wanted = parts.iter().take_while(|_| subscriptions.len() < OTHERS);
-            let figures = wanted.find_map(|part| survey.figures_of(part)).filter(|figures| {
-                words.iter().any(|word| figures.pairs.may_contain(*word))
-                    && search.may_find(head.pairs.and(figures.pairs))
-            });
+            let may_have = |names: BigramFilter| {
+                words.iter().any(|word| names.may_contain(*word))
+                    && search.may_find(head.pairs.and(names))
+            };
+            let is_wanted =
+                subscriptions.len() < OTHERS && briefs.iter().any(|own| may_have(own.pairs));
+            let figures =
+                parts.iter().take_while(|_| is_wanted).find_map(|part| survey.figures_of(part));
             for own in figures.iter().flat_map(|figures| &figures.topic.subscriptions) {
                 // Otherwise every topic that is found would bring all its subscriptions.
                 let is_named = query.words.iter().any(|word| contains_folded(&own.name, word));

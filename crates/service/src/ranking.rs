@@ -196,12 +196,31 @@ impl<T> Ranking<T> {
         }
     }
 
-    /// Counts so many items without seeing them, if no figure up to `most` can reach the page.
+    /// Counts so many items without seeing them, if none can reach the page. None has a figure above
+    /// `most`. Afterwards, heed `last_page`.
     #[inline]
     pub fn pass_over(&mut self, items: usize, most: f64) -> bool {
-        let is_out_of_reach = self.by_figure && !self.reversed && 0.0 - most >= self.bar;
-        self.total += if is_out_of_reach { items } else { 0 };
-        is_out_of_reach
+        let is_before = !self.by_figure && self.total + items <= self.offset;
+        let is_after = match self.by_figure {
+            true => 0.0 - most >= self.bar,
+            false => self.total >= self.offset.saturating_add(self.limit),
+        };
+        if self.reversed || !(is_before || is_after) {
+            return false;
+        }
+        self.total += items;
+        if is_before {
+            self.kept.clear();
+            self.passed = self.total;
+        }
+        true
+    }
+
+    /// Where the last page begins, if the offset is beyond it.
+    pub fn last_page(&self) -> Option<usize> {
+        let limit = self.limit.max(1);
+        (self.offset > 0 && self.offset >= self.total)
+            .then(|| self.total.saturating_sub(1) / limit * limit)
     }
 
     /// The last of those before the page are kept too, in case the list ends there.
@@ -226,12 +245,7 @@ impl<T> Ranking<T> {
     where
         T: 'a,
     {
-        let limit = self.limit.max(1);
-        let offset = if self.offset < self.total {
-            self.offset
-        } else {
-            self.total.saturating_sub(1) / limit * limit
-        };
+        let (limit, offset) = (self.limit.max(1), self.last_page().unwrap_or(self.offset));
         let before = offset.saturating_sub(self.passed);
         if before > 0 {
             self.kept.select_nth_unstable_by(before, order);

@@ -43,6 +43,12 @@ impl<'a> Search<'a> {
         self.open.iter().all(|word| names.may_contain(word.pairs))
     }
 
+    /// Never false where a word that is still open is in one of these names.
+    #[inline]
+    pub fn may_find_any(&self, names: BigramFilter) -> bool {
+        self.open.iter().any(|word| names.may_contain(word.pairs))
+    }
+
     /// For each of a namespace's topics in turn. Neighbours begin alike, so most names are not read.
     #[inline]
     pub fn finds_next(&mut self, head: TopicIndexEntry, parts: &[TopicRecord]) -> bool {

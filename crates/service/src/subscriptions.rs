@@ -47,17 +47,21 @@ pub fn ranked<'a, R: 'a>(
             };
             let parts =
                 only.as_ref().map_or(record.topics.at(topic), |only| record.topics.find(only));
-            survey.each_subscription_on(
-                name,
-                parts,
-                |_| true,
-                |own| {
-                    rows.extend(places.get(own.name).map(|place| (*place, row(&survey, &own))));
-                },
-            );
+            survey.each_subscription_on(name, parts, |own| {
+                rows.extend(places.get(own.name).map(|place| (*place, row(&survey, &own))));
+            });
         }
         rows.into_values().collect()
     })
+}
+
+/// A value that the figure of this key passes in none of a record's subscriptions.
+fn most(sort: &str) -> fn(&SortFigures) -> f64 {
+    match sort {
+        "backlog" => |brief| brief.backlog() as f64,
+        "consumers" => |brief| brief.clients().into(),
+        _ => |_| f64::INFINITY,
+    }
 }
 
 fn ordered<'a>(
@@ -66,26 +70,40 @@ fn ordered<'a>(
     query: &ListQuery,
 ) -> (Vec<NamespaceName>, Rows<'a, Key>) {
     let figure = FIGURES.iter().find(|(key, _)| *key == query.sort).map(|(_, figure)| *figure);
-    let mut ranking = Ranking::new(query, figure.is_some());
-    // The Overview asks this at each refresh.
-    let is_by_backlog_alone =
-        query.sort == "backlog" && query.words.is_empty() && query.conditions.is_empty();
+    let (mut ranking, most) = (Ranking::new(query, figure.is_some()), most(&query.sort));
     let covered = || survey.namespaces.iter().filter(|(name, _)| area.covers(name));
     for (index, (name, record)) in (0..).zip(covered()) {
-        let search = Search::new(&query.words, name.as_str());
-        for topic in record.subscribed(area) {
-            let backlogs =
-                topic.brief.filter(|_| is_by_backlog_alone).and_then(SortFigures::backlogs);
-            if backlogs.is_some_and(|(count, most)| ranking.pass_over(count, most as f64)) {
-                continue;
-            }
-            let sieve = |names| search.may_find(topic.name.and(names));
-            survey.each_subscription_on(name, topic.parts, sieve, |own| {
-                if search.finds(own.record, own.name) && query.conditions.admit_subscription(&own) {
+        let [search, mut of_topics] = [(); 2].map(|()| Search::new(&query.words, name.as_str()));
+        let offer = |ranking: &mut Ranking<_>, parts, is_found: bool| {
+            survey.each_subscription_on(name, parts, |own| {
+                if (is_found || search.finds(own.record, own.name))
+                    && query.conditions.admit_subscription(&own)
+                {
                     ranking.offer(|_| figure?(&own), (index, own.record, own.name));
                 }
             });
+        };
+        if let SurveyFilter::Topic(topic) = area {
+            offer(&mut ranking, record.topics.find(topic), false);
+            continue;
         }
+        // Most topics are settled by their digests, and their records are never read.
+        for (head, parts, briefs) in record.topics.briefed() {
+            let is_found = of_topics.finds_next(head, parts);
+            let is_settled = match briefs {
+                _ if head.internal => true,
+                [only] if is_found && query.conditions.is_empty() => {
+                    only.subscriptions().is_some_and(|count| ranking.pass_over(count, most(only)))
+                }
+                _ => !is_found && !briefs.iter().any(|own| search.may_find_any(own.pairs)),
+            };
+            if !is_settled {
+                offer(&mut ranking, parts, is_found);
+            }
+        }
+    }
+    if let Some(offset) = ranking.last_page() {
+        return ordered(survey, area, &ListQuery { offset, ..query.clone() });
     }
     let keys = ranking
         .finish()

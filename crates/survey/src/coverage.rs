@@ -33,20 +33,19 @@ impl Survey {
 
     /// Of the topics that are not Pulsar's own.
     pub fn coverage_of(&self, record: &NamespaceRecord, placements: &[Placement]) -> Coverage {
-        let own = record.topics.headed().filter(|(head, _)| !head.internal);
+        let own = record.topics.briefed().filter(|(head, ..)| !head.internal);
         let is_released = |placement: &Placement| {
             placement.state == BundleState::Unowned
                 && self.sums(record).any(|sum| sum.range.overlaps(placement.range))
         };
         if placements.iter().any(is_released) {
             let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
-            return self.coverage_of_parts(own.flat_map(|(_, parts)| parts).map(placed));
+            return self.coverage_of_parts(own.flat_map(|(_, parts, _)| parts).map(placed));
         }
         // Otherwise the briefs tell, and most records need not be read.
         let reports: Vec<u32> = self.brokers.iter().map(BrokerRecord::report).collect();
         let mut coverage = Coverage::default();
-        for (head, parts) in own {
-            let briefs = record.topics.briefs().get(head.start as usize..).unwrap_or_default();
+        for (head, parts, briefs) in own {
             for (part, brief) in parts.iter().zip(briefs) {
                 match brief.is_current(&reports) {
                     true => {}

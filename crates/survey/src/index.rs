@@ -73,6 +73,8 @@ pub struct SortFigures {
     /// `u8::MAX` for that many or more.
     subscriptions: u8,
     pub(super) has_suspect: bool,
+    /// Of its subscriptions' names.
+    pub pairs: BigramFilter,
     backlog: u64,
     storage_bytes: u64,
     throughput: f32,
@@ -86,8 +88,12 @@ impl SortFigures {
         let Some(figures) = &record.figures else { return Self::default() };
         let (load, subscriptions) = (&figures.topic.load, &figures.topic.subscriptions);
         Self {
-            slot: figures.slot as u16,
-            report: figures.report,
+            slot: figures.slot,
+            report: figures.report.get(),
+            pairs: subscriptions
+                .iter()
+                .map(|own| BigramFilter::of(&own.name))
+                .fold(BigramFilter::default(), BigramFilter::and),
             subscriptions: u8::try_from(subscriptions.len()).unwrap_or(u8::MAX),
             has_suspect: subscriptions.iter().any(|own| Suspicion::of(own).is_some()),
             backlog: load.backlog,
@@ -104,10 +110,22 @@ impl SortFigures {
         self.report != 0
     }
 
-    /// How many subscriptions it has, and a backlog that none of them passes. `None` if they are too many.
+    /// How many it has. `None` if they are too many.
     #[inline]
-    pub fn backlogs(&self) -> Option<(usize, u64)> {
-        (self.subscriptions < u8::MAX).then_some((self.subscriptions.into(), self.backlog))
+    pub fn subscriptions(&self) -> Option<usize> {
+        (self.subscriptions < u8::MAX).then_some(self.subscriptions.into())
+    }
+
+    /// Of all its subscriptions together.
+    #[inline]
+    pub fn backlog(&self) -> u64 {
+        self.backlog
+    }
+
+    /// Its producers and consumers.
+    #[inline]
+    pub fn clients(&self) -> u32 {
+        self.clients
     }
 
     /// Whether it is from its broker's latest report. `reports` has their numbers, by slot.

@@ -128,7 +128,8 @@ impl Survey {
             .and_then(|placement| placement.slot);
         let presence = self.presence(name, topic, placement);
         let loaded = presence == Presence::Loaded;
-        let figures = self.figures_of(topic).filter(|figures| loaded && Some(figures.slot) == slot);
+        let figures =
+            self.figures_of(topic).filter(|figures| loaded && Some(figures.slot()) == slot);
         Partition {
             name: topic.name(name),
             range: placement.map(|placement| placement.range),

@@ -336,9 +336,7 @@ impl Survey {
 
     /// A topic's figures, if they are from its broker's latest report.
     pub fn figures_of<'a>(&self, topic: &'a TopicRecord) -> Option<&'a Figures> {
-        topic.figures.as_ref().filter(|figures| {
-            self.brokers.get(figures.slot).is_some_and(|broker| broker.report == figures.report)
-        })
+        topic.figures.as_ref().filter(|figures| figures.is_current(&self.brokers))
     }
 
     /// Whether a topic without figures is known to be idle, rather than just unreported.

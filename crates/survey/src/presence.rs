@@ -157,7 +157,7 @@ impl Survey {
         let list = owner.loaded.names.as_ref().filter(|(at, _)| {
             topic.is_persistent() && unloaded_at < Some(*at) && owner.timing.made_after <= *at
         });
-        let is_reported = self.figures_of(topic).map(|figures| figures.slot) == placement.slot;
+        let is_reported = self.figures_of(topic).map(|figures| figures.slot()) == placement.slot;
         match list {
             Some((_, names)) if names.contains(&name.to_string()) => Presence::Loaded,
             Some(_) => Presence::NotLoaded,
@@ -184,7 +184,7 @@ impl Survey {
             self.namespaces.get(topic.namespace()).is_some_and(|record| {
                 let figures =
                     record.topics.find(topic).first().and_then(|own| self.figures_of(own));
-                figures.is_none_or(|figures| figures.slot != slot)
+                figures.is_none_or(|figures| figures.slot() != slot)
             })
         };
         let awaiting =

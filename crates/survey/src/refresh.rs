@@ -259,9 +259,7 @@ impl Surveyor {
         .await;
         let survey = &mut *self.survey();
         let Some(record) = survey.namespaces.get_mut(name) else { return };
-        let is_current = |figures: &Figures| {
-            survey.brokers.get(figures.slot).is_some_and(|broker| broker.report == figures.report)
-        };
+        let is_current = |figures: &Figures| figures.is_current(&survey.brokers);
         let hashed = survey.facts.default_assigner != Some(false);
         if let Some(names) = partitioned.filter(|_| listed.is_ok()) {
             record.topics.set_partitioned(name, &names);

@@ -1,6 +1,6 @@
 //! The survey's subscriptions, each with its partitions added up.
 
-use crate::{BigramFilter, NamespaceRecord, SortFigures, Survey, SurveyFilter, TopicRecord};
+use crate::{SortFigures, Survey, SurveyFilter, TopicRecord};
 use pulsarscope_client::figures::{Kind, SubscriptionFigures};
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::dead_letters::REPLAY_SUBSCRIPTION;
@@ -77,7 +77,8 @@ impl<'a> SubscriptionSummary<'a> {
         own: &'a SubscriptionFigures,
     ) -> Self {
         let SubscriptionFigures { kind, backlog, growth, rate_out, consumers, .. } = *own;
-        let (name, unacked, suspicion) = (&own.name, own.unacked.into(), Suspicion::of(own));
+        let (name, unacked, suspicion) =
+            (own.name.as_str(), own.unacked.into(), Suspicion::of(own));
         Self {
             namespace,
             record,
@@ -139,37 +140,6 @@ impl<'a> SubscriptionSummary<'a> {
     }
 }
 
-/// A topic, for a pass over subscriptions.
-pub struct Subscribed<'a> {
-    pub name: BigramFilter,
-    pub parts: &'a [TopicRecord],
-    /// Where it is at hand and tells of the whole topic, so that the record need not be read.
-    pub brief: Option<&'a SortFigures>,
-}
-
-impl NamespaceRecord {
-    /// The area's topics. Pulsar's own count only by name.
-    #[inline]
-    pub fn subscribed(
-        &self,
-        area: &SurveyFilter,
-    ) -> impl Iterator<Item = Subscribed<'_>> + use<'_> {
-        let named = match area {
-            SurveyFilter::Topic(topic) => {
-                let name = BigramFilter::of(topic.local_name());
-                Some(Subscribed { name, parts: self.topics.find(topic), brief: None })
-            }
-            _ => None,
-        };
-        let all = self.topics.headed().take(if named.is_some() { 0 } else { usize::MAX });
-        let all = all.filter(|(head, _)| !head.internal).map(|(head, parts)| {
-            let brief = self.topics.briefs().get(head.start as usize).filter(|_| parts.len() == 1);
-            Subscribed { name: head.pairs, parts, brief }
-        });
-        named.into_iter().chain(all)
-    }
-}
-
 impl Survey {
     /// An estimate of a subscription's backlog, in bytes and in messages.
     pub fn size_of(&self, own: &SubscriptionSummary<'_>) -> [Option<f64>; 2] {
@@ -184,13 +154,21 @@ impl Survey {
         each.reduce(|[a, b], [c, d]| [add(a, c), add(b, d)]).unwrap_or_default()
     }
 
-    /// Visits the subscriptions of loaded topics, in order of topic.
+    /// Visits the subscriptions of loaded topics, in order of topic. Pulsar's own topics count only by name.
     pub fn each_subscription<'a>(
         &'a self,
         area: &SurveyFilter,
-        visit: impl FnMut(SubscriptionSummary<'a>),
+        mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
-        self.each_current(area, |_| true, visit);
+        self.each_subscription_where(
+            area,
+            |_| true,
+            |own| {
+                if own.is_current {
+                    visit(own);
+                }
+            },
+        );
     }
 
     /// The same for those that are suspect.
@@ -199,7 +177,7 @@ impl Survey {
         area: &SurveyFilter,
         mut visit: impl FnMut(SubscriptionSummary<'a>, Suspicion),
     ) {
-        self.each_current(
+        self.each_subscription_where(
             area,
             |brief| brief.has_suspect,
             |own| {
@@ -210,39 +188,48 @@ impl Survey {
         );
     }
 
-    fn each_current<'a>(
+    /// A topic is not read if none of its digests `may_matter`.
+    fn each_subscription_where<'a>(
         &'a self,
         area: &SurveyFilter,
-        is_wanted: impl Fn(&SortFigures) -> bool,
+        may_matter: impl Fn(&SortFigures) -> bool,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
-        let mut visit = |own: SubscriptionSummary<'a>| {
-            if own.is_current {
-                visit(own);
-            }
-        };
+        if let SurveyFilter::Topic(topic) = area {
+            return self.each_subscription_of(topic, visit);
+        }
         for (name, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-            let wanted = record.subscribed(area).filter(|topic| topic.brief.is_none_or(&is_wanted));
-            wanted.for_each(|topic| {
-                self.each_subscription_on(name, topic.parts, |_| true, &mut visit)
-            });
+            for (head, parts, briefs) in record.topics.briefed() {
+                if !head.internal && briefs.iter().any(&may_matter) {
+                    self.each_subscription_on(name, parts, &mut visit);
+                }
+            }
         }
     }
 
-    /// Those of one topic, and also those that only an earlier report had. `sieve` is asked about the
-    /// names on each of its partitions.
+    /// Those of one topic or partition, and also those that only an earlier report had.
+    pub fn each_subscription_of<'a>(
+        &'a self,
+        topic: &TopicName,
+        visit: impl FnMut(SubscriptionSummary<'a>),
+    ) {
+        if let Some((name, record)) = self.namespaces.get_key_value(topic.namespace()) {
+            self.each_subscription_on(name, record.topics.find(topic), visit);
+        }
+    }
+
+    /// The same by its records.
     #[inline]
     pub fn each_subscription_on<'a>(
         &'a self,
         namespace: &'a NamespaceName,
         parts: &'a [TopicRecord],
-        sieve: impl Fn(BigramFilter) -> bool,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
         let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
         let unknown = (parts.len() - reported.clone().count()) as u32;
-        for (part, figures) in reported.filter(|(_, own)| sieve(own.pairs)) {
+        for (part, figures) in reported {
             let is_current = self.figures_of(part).is_some();
             for own in &figures.topic.subscriptions {
                 let summary = SubscriptionSummary {
@@ -253,7 +240,7 @@ impl Survey {
                 match parts.len() {
                     1 => visit(summary),
                     _ => drop(
-                        sums.entry(&own.name)
+                        sums.entry(own.name.as_str())
                             .and_modify(|sum| sum.add(&summary))
                             .or_insert(summary),
                     ),

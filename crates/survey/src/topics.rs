@@ -2,7 +2,7 @@
 
 use crate::partitions::{Declared, PartitionCount};
 use crate::segments::KnownLayout;
-use crate::{BigramFilter, SortFigures, TopicIndexEntry};
+use crate::{BrokerRecord, SortFigures, TopicIndexEntry};
 use compact_str::CompactString;
 use pulsarscope_client::figures::{BundleReport, TopicFigures};
 use pulsarscope_core::internal::load::{self, Load};
@@ -10,17 +10,28 @@ use pulsarscope_core::internal::scalable::{KeyRange, split_segment};
 use pulsarscope_core::internal::{Domain, is_internal_topic, split_partition, topic_hash};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 #[derive(Debug)]
 pub struct Figures {
-    pub slot: usize,
+    pub(super) slot: u16,
     /// Figures lapse when their broker's next report lacks them, with no need to find them.
-    pub report: u32,
+    pub(super) report: NonZeroU32,
     /// The earliest time at which that report can have been made.
     pub made_after: u64,
-    /// Of its subscriptions' names.
-    pub pairs: BigramFilter,
     pub topic: TopicFigures,
+}
+
+impl Figures {
+    /// Their broker's.
+    pub fn slot(&self) -> usize {
+        self.slot.into()
+    }
+
+    /// Whether they are from their broker's latest report.
+    pub(super) fn is_current(&self, brokers: &[BrokerRecord]) -> bool {
+        brokers.get(self.slot()).is_some_and(|broker| broker.report() == self.report.get())
+    }
 }
 
 /// A topic that is not partitioned, one partition, or one segment.
@@ -186,6 +197,17 @@ impl TopicTable {
             let end =
                 self.heads.get(index + 1).map_or(self.records.len(), |next| next.start as usize);
             Some((*head, self.records.get(head.start as usize..end)?))
+        })
+    }
+
+    /// The same with the digest of each record.
+    #[inline]
+    pub fn briefed(
+        &self,
+    ) -> impl Iterator<Item = (TopicIndexEntry, &[TopicRecord], &[SortFigures])> {
+        self.headed().map(|(head, parts)| {
+            let start = head.start as usize;
+            (head, parts, self.briefs.get(start..start + parts.len()).unwrap_or_default())
         })
     }
 
@@ -390,16 +412,16 @@ impl TopicTable {
                     .figures
                     .as_ref()
                     .zip(earlier)
-                    .filter(|(before, (last, _))| before.report == *last);
+                    .filter(|(before, (last, _))| before.report.get() == *last);
                 if let Some((before, (_, seconds))) = before {
                     measure_growth(&mut topic, &before.topic, seconds);
                 }
-                let pairs = topic
-                    .subscriptions
-                    .iter()
-                    .map(|own| BigramFilter::of(&own.name))
-                    .fold(BigramFilter::default(), BigramFilter::and);
-                record.figures = Some(Figures { slot, report, made_after, pairs, topic });
+                record.figures = NonZeroU32::new(report).map(|report| Figures {
+                    slot: slot as u16,
+                    report,
+                    made_after,
+                    topic,
+                });
                 if let Some(brief) = self.briefs.get_mut(index) {
                     *brief = SortFigures::of(record);
                 }

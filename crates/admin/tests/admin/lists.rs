@@ -10,7 +10,7 @@ use pulsarscope_service::guard::Guard;
 use pulsarscope_service::ranking::ListQuery;
 use pulsarscope_service::subscriptions::ranked;
 use pulsarscope_sim::{Config, Health};
-use pulsarscope_survey::{SurveyFilter, Surveyor};
+use pulsarscope_survey::{SubscriptionSummary, SurveyFilter, Surveyor};
 
 async fn rows(console: &Guard, query: &str) -> Vec<TopicRow> {
     let json = console.answer(&format!("topics?limit=1000&{query}")).await.unwrap();
@@ -102,6 +102,46 @@ async fn the_largest_backlogs_and_the_suspects_are_those_of_a_pass_over_all() {
         })
         .collected();
         assert_eq!((page.total, &page.rows[..]), (all.len(), &all[offset..offset + 50]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_of_subscriptions_is_that_of_a_plain_search_of_all() {
+    let (lab, area) = (Lab::new(Config::demo(3, 3000)), SurveyFilter::Cluster);
+    let surveyor = Surveyor::of_area(&lab.client(), &area, &[]).await.unwrap();
+    let name = |own: &SubscriptionSummary<'_>| {
+        (own.consumers, format!("{}/{} {}", own.namespace, own.topic().local_name(), own.name))
+    };
+    let mut all = Vec::new();
+    surveyor.survey().each_subscription(&area, |own| all.push(name(&own)));
+    let some_name = all[4000].1.rsplit(' ').next().unwrap();
+    for typed in ["", "e", "1", "-01", "shop/ fulfil", some_name, &format!("2 {some_name}")] {
+        let words = Vec::from_iter(typed.split_whitespace().map(str::to_lowercase));
+        let matches =
+            |own: &&(u32, String)| words.iter().all(|word| own.1.to_lowercase().contains(word));
+        let mut expected = Vec::from_iter(all.iter().filter(matches).cloned());
+        assert!(!expected.is_empty(), "{typed}");
+        for sort in ["", "consumers"] {
+            expected.sort_by_key(|own| std::cmp::Reverse(if sort.is_empty() { 0 } else { own.0 }));
+            for offset in [0, 7, 1501, 1_000_000] {
+                let query = ListQuery {
+                    words: words.clone(),
+                    sort: sort.into(),
+                    offset,
+                    limit: 50,
+                    ..Default::default()
+                };
+                let page = ranked(&surveyor, &area, &query, |_, own| name(own)).collected();
+                let start =
+                    if offset < expected.len() { offset } else { (expected.len() - 1) / 50 * 50 };
+                let rows = &expected[start..expected.len().min(start + 50)];
+                assert_eq!(
+                    (page.total, page.offset, &page.rows[..]),
+                    (expected.len(), start, rows),
+                    "{typed} {sort} {offset}"
+                );
+            }
+        }
     }
 }
 

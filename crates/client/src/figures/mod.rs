@@ -3,6 +3,7 @@
 
 mod scanner;
 
+use arcstr::ArcStr;
 use compact_str::CompactString;
 use memchr::memmem::Finder;
 use pulsarscope_core::BundleRange;
@@ -12,6 +13,7 @@ use scanner::Scanner;
 use serde::de::{Error as _, IgnoredAny};
 use smallvec::SmallVec;
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 /// The topics that one broker has loaded, by namespace and bundle.
@@ -63,7 +65,8 @@ impl TopicFigures {
 
 #[derive(Clone, Debug, Default)]
 pub struct SubscriptionFigures {
-    pub name: CompactString,
+    /// Many topics have subscriptions of one name, and those of a report share it.
+    pub name: ArcStr,
     pub backlog: u64,
     pub rate_out: f32,
     /// Entries a second by which the backlog grows; `None` until it has been seen twice.
@@ -114,12 +117,15 @@ pub fn parse(body: &[u8]) -> Result<Report<'_>, serde_json::Error> {
 
 fn report(text: &str) -> Option<Report<'_>> {
     let (mut json, mut report) = (Scanner::new(text), Report::new());
+    let mut names = HashSet::new();
     json.object(|json, namespace| {
         let mut bundles = Vec::new();
         json.object(|json, range| {
             let mut topics = Vec::new();
             json.object(|json, _domain| {
-                json.object(|json, name| topic(json).map(|figures| topics.push((name, figures))))
+                json.object(|json, name| {
+                    topic(json, &mut names).map(|figures| topics.push((name, figures)))
+                })
             })?;
             range.parse().ok().map(|range| bundles.push((range, topics)))
         })?;
@@ -129,7 +135,15 @@ fn report(text: &str) -> Option<Report<'_>> {
     json.is_at_end().then_some(report)
 }
 
-fn topic(json: &mut Scanner<'_>) -> Option<TopicFigures> {
+fn shared(name: &str, names: &mut HashSet<ArcStr>) -> ArcStr {
+    names.get(name).cloned().unwrap_or_else(|| {
+        let new = ArcStr::from(name);
+        names.insert(new.clone());
+        new
+    })
+}
+
+fn topic(json: &mut Scanner<'_>, names: &mut HashSet<ArcStr>) -> Option<TopicFigures> {
     let mut topic = TopicFigures::default();
     let TopicFigures { load, backlog_bytes, subscriptions, .. } = &mut topic;
     let (mut replicators, mut published, mut published_bytes) = (Vec::new(), 0.0, 0.0);
@@ -153,9 +167,8 @@ fn topic(json: &mut Scanner<'_>) -> Option<TopicFigures> {
                 // Compaction keeps a cursor that is listed as a subscription, but is nobody's backlog.
                 match is_internal_cursor(&name) {
                     true => json.value().map(drop),
-                    false => {
-                        subscription(json, &name, &mut span).map(|own| subscriptions.push(own))
-                    }
+                    false => subscription(json, shared(&name, names), &mut span)
+                        .map(|own| subscriptions.push(own)),
                 }
             })?,
             _ => drop(json.value()?),
@@ -193,8 +206,12 @@ fn replicator(json: &mut Scanner<'_>, cluster: &str) -> Option<ReplicatorFigures
     Some(own)
 }
 
-fn subscription(json: &mut Scanner<'_>, name: &str, span: &mut u64) -> Option<SubscriptionFigures> {
-    let mut own = SubscriptionFigures { name: name.into(), ..SubscriptionFigures::default() };
+fn subscription(
+    json: &mut Scanner<'_>,
+    name: ArcStr,
+    span: &mut u64,
+) -> Option<SubscriptionFigures> {
+    let mut own = SubscriptionFigures { name, ..SubscriptionFigures::default() };
     let (mut acknowledges, mut delivered) = (true, 0);
     json.object(|json, key| {
         match &*key {

@@ -86,19 +86,12 @@ fn figures(cx: &Context<'_>, items: &[Item]) -> String {
         let (mut clients, mut is_reported) = (0, false);
         match (item, item.area()) {
             (Item::Subscription(wanted), _) => {
-                let Some(record) = survey.namespaces.get(item.namespace()) else { continue };
-                let parts = record.topics.find(&wanted.topic);
-                survey.each_subscription_on(
-                    item.namespace(),
-                    parts,
-                    |_| true,
-                    |own| {
-                        if own.name == wanted.name {
-                            (backlog, clients, is_reported) =
-                                (backlog + own.backlog, own.consumers, true);
-                        }
-                    },
-                );
+                survey.each_subscription_of(&wanted.topic, |own| {
+                    if own.name == wanted.name {
+                        (backlog, clients, is_reported) =
+                            (backlog + own.backlog, own.consumers, true);
+                    }
+                });
             }
             (_, SurveyFilter::Topic(topic)) => {
                 let table = survey.namespaces.get(topic.namespace()).map(|record| &record.topics);

@@ -128,9 +128,8 @@ fn largest(survey: &Survey, metric: Metric, limit: usize) -> Vec<TopicName> {
     let reports = Vec::from_iter(survey.brokers.iter().map(BrokerRecord::report));
     let mut ranking = Ranking::new(&ListQuery { limit, ..ListQuery::default() }, true);
     for (name, record) in survey.namespaces.iter().filter(|(name, _)| !name.is_system()) {
-        for (head, parts) in record.topics.headed().filter(|(head, _)| !head.internal) {
-            let briefs = record.topics.briefs().iter().skip(head.start as usize).take(parts.len());
-            let current = briefs.filter(|own| own.is_current(&reports));
+        for (_, parts, briefs) in record.topics.briefed().filter(|(head, ..)| !head.internal) {
+            let current = briefs.iter().filter(|own| own.is_current(&reports));
             let sum = current.filter_map(|own| own.figure(&reports, metric)).reduce(|a, b| a + b);
             if let Some((sum, first)) = sum.zip(parts.first()) {
                 ranking.offer(|_| Some(sum), (name, first));
@@ -162,7 +161,7 @@ fn of_topic(survey: &Survey, topic: &TopicName, fresh: &[bool]) -> Option<(Figur
     let parts = survey.namespaces.get(topic.namespace())?.topics.find(topic);
     let current = || parts.iter().filter_map(|part| survey.figures_of(part));
     // A sum could hold figures that have long ceased to be true.
-    current().all(|own| fresh.get(own.slot) == Some(&true)).then_some(())?;
+    current().all(|own| fresh.get(own.slot()) == Some(&true)).then_some(())?;
     let load = load::total(current().map(|own| Some(own.topic.load)))?;
     let is_partial = current().count() < parts.iter().filter(|part| part.figures.is_some()).count();
     let mut subscriptions = Vec::new();
