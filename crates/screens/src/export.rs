@@ -3,6 +3,7 @@
 use crate::columns::{ListColumn, Place};
 use crate::context::ScreenContext;
 use crate::list_view::words_of;
+use crate::packed::Packed;
 use pulsarscope_client::transport::lock;
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::http::Response;
@@ -11,6 +12,8 @@ use pulsarscope_core::internal::units::{count, short_list};
 use pulsarscope_protocol::page::{Param, ScreenName};
 use pulsarscope_protocol::screen::{Block, Cell, Row};
 use serde_json::Value;
+use std::io::{self, Write};
+use std::sync::Arc;
 
 /// The key of a last column, which only an export that lacks something has.
 const INCOMPLETE: &str = "incomplete";
@@ -29,7 +32,7 @@ pub struct Sink {
     format: Format,
     missing: Vec<String>,
     /// The file's name and content, once a list has been written.
-    file: Option<(String, Vec<u8>)>,
+    file: Option<(String, io::Result<Packed>)>,
 }
 
 /// A figure is exact, in bytes or in messages a second, and null if it is not known.
@@ -57,18 +60,45 @@ fn csv_field(value: &Value) -> String {
     }
 }
 
+fn write_json(
+    file: &mut dyn Write,
+    keys: &[String],
+    records: impl Iterator<Item = Vec<Value>>,
+) -> io::Result<()> {
+    write!(file, "[")?;
+    for (index, record) in records.enumerate() {
+        let fields = keys.iter().zip(record).map(|(key, value)| format!("\"{key}\":{value}"));
+        let fields = Vec::from_iter(fields).join(",");
+        write!(file, "{}\n{{{fields}}}", if index > 0 { "," } else { "" })?;
+    }
+    writeln!(file, "\n]")
+}
+
+fn write_csv(
+    file: &mut dyn Write,
+    keys: &[String],
+    records: impl Iterator<Item = Vec<Value>>,
+) -> io::Result<()> {
+    // Without this mark, Excel misreads every name that is not ASCII.
+    write!(file, "\u{feff}")?;
+    let mut csv = csv::Writer::from_writer(file);
+    csv.write_record(keys)?;
+    for record in records {
+        csv.write_record(record.iter().map(csv_field))?;
+    }
+    csv.flush()
+}
+
 impl Sink {
     /// For what a screen finds out only as it makes its list.
     pub fn lacks(&mut self, missing: &[String]) {
         self.missing.extend_from_slice(missing);
     }
 
-    pub fn fill_lines(&mut self, name: &str, lines: impl Iterator<Item = String>) {
+    pub fn fill_lines(&mut self, name: &str, mut lines: impl Iterator<Item = String>) {
         if self.format == Format::JsonLines {
-            self.file = Some((
-                format!("{name}.jsonl"),
-                lines.flat_map(|line| (line + "\n").into_bytes()).collect(),
-            ));
+            let content = Packed::of(|file| lines.try_for_each(|line| writeln!(file, "{line}")));
+            self.file = Some((format!("{name}.jsonl"), content));
         }
     }
 
@@ -95,24 +125,10 @@ impl Sink {
                 order.iter().filter_map(|(index, column)| Some((*column, row.cells.get(*index)?)));
             cells.map(value).chain(is_incomplete.then(|| reason.take())).collect::<Vec<_>>()
         });
-        let content = if self.format == Format::Json {
-            let mut json = String::from("[");
-            for (index, record) in records.enumerate() {
-                let fields: Vec<String> = keys
-                    .iter()
-                    .zip(record)
-                    .map(|(key, value)| format!("\"{key}\":{value}"))
-                    .collect();
-                json += &format!("{}\n{{{}}}", if index > 0 { "," } else { "" }, fields.join(","));
-            }
-            (json + "\n]\n").into_bytes()
-        } else {
-            // Without this mark, Excel misreads every name that is not ASCII.
-            let mut csv = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
-            let lines = records.map(|record| record.iter().map(csv_field).collect::<Vec<_>>());
-            [keys.clone()].into_iter().chain(lines).for_each(|line| drop(csv.write_record(line)));
-            csv.into_inner().unwrap_or_default()
-        };
+        let content = Packed::of(|file| match self.format {
+            Format::Json => write_json(file, &keys, records),
+            _ => write_csv(file, &keys, records),
+        });
         let name = label.to_lowercase().replace(' ', "-");
         self.file = Some((
             format!("{name}.{}", if self.format == Format::Json { "json" } else { "csv" }),
@@ -212,7 +228,11 @@ pub async fn download(cx: &ScreenContext<'_>) -> Result<Response, Error> {
     *lock(&cx.export) = Some(Sink { format, missing, file: None });
     crate::draw(cx).await?;
     let file = lock(&cx.export).take().and_then(|sink| Some((sink.file?, sink.missing)));
-    let ((name, body), missing) =
+    let ((name, content), missing) =
         file.ok_or_else(|| Error::new(ErrorKind::NotFound, "this page has no list to export"))?;
-    Ok(attachment(&name, content_type, body, &missing))
+    let content = content.map_err(|error| {
+        Error::new(ErrorKind::Server, format!("the file cannot be made: {error}"))
+    })?;
+    let head = attachment(&name, content_type, Vec::new(), &missing);
+    Ok(Response { stream: Some(Arc::new(content)), ..head })
 }

@@ -26,6 +26,7 @@ mod list_view;
 mod lists;
 mod manage;
 mod overview;
+mod packed;
 mod parts;
 mod replication;
 mod scans;
@@ -133,10 +134,12 @@ impl Screens {
         target: &str,
         body: Body,
     ) -> Response {
-        self.handle_among(std::slice::from_ref(self), caller, method, target, body).await
+        let only = std::slice::from_ref(self);
+        let reply = self.handle_among(only, caller, method, target, body).await;
+        reply.whole().await.unwrap_or_else(|why| Error::new(ErrorKind::BadReply, why).to_response())
     }
 
-    /// The same, in a gateway that serves all these clusters.
+    /// The same, in a gateway that serves all these clusters. The reply's body can be a stream.
     pub async fn handle_among(
         &self,
         clusters: &[Self],

@@ -129,6 +129,16 @@ impl Response {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
+
+    /// With what its stream brings as its body.
+    pub async fn whole(mut self) -> Result<Self, String> {
+        if let Some(stream) = self.stream.take() {
+            while let Some(chunk) = stream.next().await? {
+                self.body.extend(chunk);
+            }
+        }
+        Ok(self)
+    }
 }
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
