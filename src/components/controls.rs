@@ -3,6 +3,7 @@
 use super::notices::{Tone, notice};
 use crate::state::app;
 use leptos::prelude::*;
+use pulsarscope_core::internal::names_in_text;
 use pulsarscope_core::internal::units::count;
 use pulsarscope_protocol::page::{Param, View};
 pub use pulsarscope_protocol::screen::Window;
@@ -32,6 +33,15 @@ pub fn menu(links: AnyView) -> AnyView {
 
 pub fn paragraph(text: impl Into<String>, class: &'static str) -> AnyView {
     view! { <p class=class>{text.into()}</p> }.into_any()
+}
+
+/// A sentence in which names stand out.
+pub fn prose(text: &str) -> Vec<AnyView> {
+    let piece = |(piece, is_name): (&str, bool)| match is_name {
+        true => view! { <span class="named">{piece.to_owned()}</span> }.into_any(),
+        false => piece.to_owned().into_any(),
+    };
+    names_in_text::pieces(text).into_iter().map(piece).collect()
 }
 
 pub fn button(

@@ -1,6 +1,6 @@
 //! What is wrong or missing, and why.
 
-use super::controls::{dynamic, text};
+use super::controls::{dynamic, prose, text};
 use crate::backend;
 use crate::state::app;
 use leptos::prelude::*;
@@ -21,7 +21,7 @@ pub fn notice(
             Tone::Info => ("notice info", "note"),
             Tone::Good => ("notice good", "status"),
         };
-        view! { <div class=class role=role><p><strong>{headline}</strong>" "{detail}</p>{action}</div> }.into_any()
+        view! { <div class=class role=role><p><strong>{prose(&headline)}</strong>" "{prose(&detail)}</p>{action}</div> }.into_any()
     }
     inner(tone, headline.into(), detail.into(), action)
 }

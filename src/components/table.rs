@@ -12,7 +12,8 @@ fn heading(column: Column) -> AnyView {
     let app = app();
     let meaning = Some(column.meaning).filter(|words| !words.is_empty());
     let Some(key) = column.sort else {
-        return view! { <th scope="col" class=column.is_figure.then_some("figure") title=meaning>{column.title}</th> }.into_any();
+        let stop = meaning.is_some().then_some("0");
+        return view! { <th scope="col" class=column.is_figure.then_some("figure") title=meaning tabindex=stop>{column.title}</th> }.into_any();
     };
     let (sort, reverse) = (app.parameter(Param::Sort), app.parameter(Param::Reverse));
     // Names ascend and figures descend, until reversed.

@@ -1,12 +1,12 @@
 //! Draws a screen's blocks. Each keeps its element while it stays, and with it focus and typing.
 
 use super::{ScreenState, bars, chart, classes, forms};
-use crate::components::controls::{dynamic, menu, text, title};
+use crate::components::controls::{dynamic, menu, prose, text, title};
 use crate::components::notices::notice;
 use crate::components::table::{keyed, table};
 use crate::components::tags::tag;
 use leptos::prelude::*;
-use pulsarscope_protocol::screen::{Block, Column, Field, Layout, LinkStyle, Table};
+use pulsarscope_protocol::screen::{Block, Column, Field, Layout, LinkStyle, Table, TextStyle};
 
 /// What a block is known by: all that its element cannot change.
 fn identity(block: &Block) -> String {
@@ -147,6 +147,10 @@ pub fn plain(screen: ScreenState, block: Block) -> AnyView {
     match block {
         Block::Heading { text, minor: false } => title(&text),
         Block::Heading { text, .. } => view! { <h2>{text}</h2> }.into_any(),
+        Block::Text {
+            text,
+            style: style @ (TextStyle::Plain | TextStyle::Quiet | TextStyle::Sentence),
+        } => view! { <p class=classes::of_text(style)>{prose(&text)}</p> }.into_any(),
         Block::Text { text, style } => {
             view! { <p class=classes::of_text(style)>{text}</p> }.into_any()
         }

@@ -15,6 +15,7 @@ pub mod isolation;
 pub mod load;
 pub mod login;
 pub mod masking;
+pub mod names_in_text;
 pub mod ownership;
 pub mod pattern;
 pub mod planner;
