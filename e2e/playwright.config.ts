@@ -30,6 +30,7 @@ export default defineConfig({
     { name: "functions", testDir: "tests/functions", outputDir: `${outputDir}-functions`, workers: 1, timeout: 900_000, expect: { timeout: 90_000 } },
     { name: "history", testDir: "tests/history", timeout: 1_800_000, expect: { timeout: 20_000 } },
     { name: "bench", testDir: "tests/bench", workers: 1, timeout: 1_200_000, expect: { timeout: 180_000 } },
+    { name: "soak", testDir: "tests/soak", timeout: 0 },
     { name: "screenshots", testDir: "tests/screenshots" },
   ],
 });

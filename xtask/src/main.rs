@@ -7,6 +7,7 @@ mod interrupt;
 mod proofs;
 mod pulsar;
 mod shell;
+mod soak;
 mod test;
 mod test_dist;
 mod test_pulsar;
@@ -33,6 +34,8 @@ enum Task {
     Proofs(proofs::Options),
     /// Measure speed, size and memory, and print each figure beside its target
     Bench(bench::Options),
+    /// Run two gateways for an hour, with traffic and restarts, and check their memory and audit logs
+    Soak(soak::Options),
     /// Fuzz each of our own parsers
     Fuzz {
         /// For each parser
@@ -69,6 +72,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test(options) => test::run(&options),
         Task::Proofs(options) => proofs::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Soak(options) => soak::run(&options),
         Task::Fuzz { seconds } => fuzz::run(seconds),
         Task::Dist(options) => dist::build(&options),
         Task::TestDist => test_dist::run(),

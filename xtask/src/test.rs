@@ -2,7 +2,7 @@
 
 use crate::pulsar::{self, Jars};
 use crate::test_pulsar::{self, Configuration};
-use crate::{shell, tools};
+use crate::{dist, shell, tools};
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use std::process::Command;
@@ -131,13 +131,7 @@ pub fn playwright(project: &str) -> Result<Command> {
 
 fn browser() -> Result<()> {
     let site = shell::target_dir().join("static-demo");
-    // The embedded app's folder has the dependencies built already.
-    shell::run(
-        tools::trunk("build --release --locked")?
-            .arg("--dist")
-            .arg(&site)
-            .env("CARGO_TARGET_DIR", shell::target_dir().join("embedded-app")),
-    )?;
+    dist::site::build_into(&site, &shell::target_dir())?;
     shell::run(
         playwright("walking")?
             .args(["--project", "simulated"])

@@ -77,7 +77,39 @@ async function requests(gateway, brokers) {
   report("Requests to brokers in a minute, 100,000 topics: 1, 50 and no viewers, with `--no-history`", `${count(one)}, ${count(fifty)} and ${none}`, `${count(allowed)}, the same, and none`, fifty <= allowed && fifty <= one * 1.1 && none === 0);
 }
 
-async function keyToRows(page, gateway) {
+/** How long each answer takes for viewers who come at any moment, ask every 2 s, and go through four pages. */
+async function answerTimes(gateway, viewers) {
+  const [times, end] = [[], Date.now() + 60_000];
+  const pages = ["picture", "screen/topics?sort=backlog", "screen/namespaces", "screen/overview"];
+  const viewer = async (_, index) => {
+    await sleep(Math.random() * 2000);
+    for (let round = index; Date.now() < end; round++) {
+      const start = performance.now();
+      const answer = fetch(`${gateway.url}api/v1/${pages[round % pages.length]}`).then(async (reply) => {
+        await reply.arrayBuffer();
+        times.push(performance.now() - start);
+        return reply.status;
+      });
+      if ((await Promise.all([answer, sleep(2000)]))[0] !== 200) throw new Error("a viewer got no page");
+    }
+  };
+  await Promise.all(Array.from({ length: viewers }, viewer));
+  return percentile(times, 0.95);
+}
+
+async function manyViewers(gateway) {
+  await ask(gateway, "screen/overview");
+  const [one, many] = [await answerTimes(gateway, 1), await answerTimes(gateway, 200)];
+  report("200 viewers at once, 100,000 topics, 95th percentile", `${(many / one).toFixed(1)}× (${ms(many)} against ${ms(one)})`, "2× one viewer", many <= 2 * one);
+}
+
+const LISTS = {
+  topics: ["1,000,000 topics", ["Throughput", "Throughput", "Backlog", "Storage", "Clients", "Topic", "Topic", "Published"]],
+  subscriptions: ["their subscriptions", ["Backlog", "Backlog", "Trend", "Delivered", "Consumers", "Topic", "Topic", "Backlog"]],
+};
+
+async function keyToRows(list, page, gateway) {
+  const [label, columns] = LISTS[list];
   await page.addInitScript(() => {
     const read = Response.prototype.arrayBuffer;
     for (const type of ["keydown", "click", "scroll"]) addEventListener(type, ({ timeStamp }) => (window.began ??= timeStamp), true);
@@ -88,7 +120,7 @@ async function keyToRows(page, gateway) {
       return bytes;
     };
   });
-  await open(page, gateway, { page: "topics" });
+  await open(page, gateway, { page: list });
   await expect(page.locator("tbody tr")).toHaveCount(50);
   const times = { search: [], sort: [], page: [] };
   const time = async (kind, act) => {
@@ -99,17 +131,17 @@ async function keyToRows(page, gateway) {
     times[kind].push(await (await page.waitForFunction(() => window.took)).jsonValue());
   };
   for (let round = 0; round < 3; round++) {
-    await page.getByLabel("Filter topics").focus();
+    await page.getByLabel(`Filter ${list}`).focus();
     const typed = ["vehicle-1234", "region-31 77", "le-0"][round];
     for (const key of [...typed, ...Array(typed.length).fill("Backspace")]) await time("search", () => page.keyboard.press(key));
-    for (const name of ["Throughput", "Throughput", "Backlog", "Storage", "Clients", "Topic", "Topic", "Published"]) {
+    for (const name of columns) {
       const { x, y } = await page.locator("thead").getByRole("link", { name: new RegExp(`^${name}`) }).boundingBox();
       await time("sort", () => page.mouse.click(x + 4, y + 4));
     }
     for (const share of [0.001, 0.002, 0.1, 0.3, 0.5, 0.7, 0.9, 1, 0]) await time("page", () => page.locator(".windowed").evaluate((frame, share) => frame.scrollTo(0, frame.scrollHeight * share), share));
   }
   const slow = Object.entries(times).map(([kind, all]) => [kind, percentile(all, 0.95)]);
-  report("From key to rows, 1,000,000 topics, 95th percentile", slow.map(([kind, time]) => `${kind} ${ms(time)}`).join(", "), "100 ms", slow.every(([, time]) => time <= 100));
+  report(`From key to rows, ${label}, 95th percentile`, slow.map(([kind, time]) => `${kind} ${ms(time)}`).join(", "), "50 ms", slow.every(([, time]) => time <= 50));
 }
 
 async function frames(browser, page, gateway) {
@@ -206,22 +238,29 @@ test("the gateway and the app", async ({ browser, context, launch, host }) => {
       await expect(page.locator(".strip").first()).toBeVisible();
       await page.close();
       const [size, first] = [sizes.reduce((sum, size) => sum + size), percentile(least, 0.5)];
-      report("The embedded app, as served with Brotli", `${Math.round(size / 1000)} KB`, "450 KB; aim for 350", size <= 450_000);
-      report("Cold load to a drawn map, 1,000 topics", `${(load / first).toFixed(1)}× (${ms(load)} against ${ms(first)})`, "3× a one-page app", load <= 3 * first);
+      report("The embedded app, as served with Brotli", `${Math.round(size / 1000)} KB`, "300 KB", size <= 300_000);
+      report("Cold load to a drawn map, 1,000 topics", `${(load / first).toFixed(1)}× (${ms(load)} against ${ms(first)})`, "2× a one-page app", load <= 2 * first);
       smallLoad = load;
     } else if (topics === 100_000) {
       await requests(gateway, brokers);
     } else {
       report("The same at 1,000,000 topics", `${(load / smallLoad).toFixed(1)}× (${ms(load)})`, "2× that at 1,000", load <= 2 * smallLoad);
-      for (const measure of [keyToRows, (...given) => frames(browser, ...given), memory]) {
+      for (const measure of [keyToRows.bind(null, "topics"), frames.bind(null, browser), memory, keyToRows.bind(null, "subscriptions")]) {
         const page = await context.newPage();
         await measure(page, gateway);
         await page.close();
       }
     }
-    const [peak, allowed] = [1024 * /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${gateway.pid}/status`, "utf8"))[1], 50e6 + 500 * topics];
-    report(`The gateway's peak memory, ${count(topics)} topics`, mb(peak), mb(allowed), peak <= allowed);
-    if (topics === 1_000_000) await duringExport(gateway);
+    const reportPeak = (when, allowed) => {
+      const peak = 1024 * /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${gateway.pid}/status`, "utf8"))[1];
+      report(`The gateway's peak memory, ${when}`, mb(peak), mb(allowed), peak <= allowed);
+    };
+    reportPeak(`${count(topics)} topics`, Math.min(50e6 + 500 * topics, 400e6));
+    if (topics === 100_000) await manyViewers(gateway);
+    if (topics === 1_000_000) {
+      await duringExport(gateway);
+      reportPeak("with that export", 400e6);
+    }
     await stop();
   }
 });

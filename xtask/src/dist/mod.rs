@@ -4,7 +4,7 @@ mod archive;
 mod binary;
 mod chart;
 pub mod image;
-mod site;
+pub mod site;
 
 use crate::{shell, tools};
 use anyhow::{Result, ensure};

@@ -1,8 +1,10 @@
 //! `cargo xtask test-dist`: installs what `dist` built, and has it serve a real Pulsar.
 
 mod archive;
+mod binary;
 mod chart;
 mod console;
+mod install;
 mod kubernetes;
 mod pod;
 
@@ -20,13 +22,14 @@ pub fn run() -> Result<()> {
     ensure!(user == "0", "this mounts the image read-only, which only root can");
     tools::java()?;
     dist::image::check_tools()?;
+    let installed = [archive::unpack()?, install::build()?];
     let kubernetes = Kubernetes::start(dist::staging("kubernetes")?)?;
     chart::refuses_mistakes(&kubernetes)?;
     let options =
         pulsar::Options { load_manager: LoadManager::Standalone, auth: true, ..Default::default() };
     let pulsar = Cluster::start(&options)?;
-    archive::serves(&pulsar)?;
+    installed.iter().try_for_each(|folder| binary::serves(folder, &pulsar))?;
     chart::serves(&kubernetes, &pulsar)?;
-    println!("The archive, the image and the chart passed.");
+    println!("The archive, `cargo install`, the image and the chart passed.");
     Ok(())
 }
