@@ -169,7 +169,7 @@ impl Counts {
             family(
                 "brokers",
                 "gauge",
-                "Brokers in the last survey.",
+                "Brokers at the last reading.",
                 surveyed().map(|(labels, status)| (labels.clone(), status.brokers as f64)),
             ),
             family(

@@ -7,7 +7,7 @@ use pulsarscope_core::internal::units::{age, count, list, plural, rate, sentence
 /// Writes a time, leaving out the date if it is that of the second.
 pub type Clock<'a> = &'a dyn Fn(u64, u64) -> String;
 
-const OUTSIDE: &str = "It was not done through this gateway, and Pulsar does not say by whom.";
+const OUTSIDE: &str = "It was not done through this console, and Pulsar does not say by whom.";
 /// Of a story's findings or changes, so many are named.
 const NAMED: usize = 2;
 
@@ -31,9 +31,9 @@ impl Cause {
     /// In a few words.
     pub fn brief(&self) -> String {
         match self {
-            Self::Gateway { by, .. } if by.is_empty() => "through this gateway".to_owned(),
+            Self::Gateway { by, .. } if by.is_empty() => "through this console".to_owned(),
             Self::Gateway { by, job: Some(_), title } => format!("by the job “{title}” of {by}"),
-            Self::Gateway { by, .. } => format!("by {by}, through this gateway"),
+            Self::Gateway { by, .. } => format!("by {by}, through this console"),
             Self::BrokerLeft => "because its broker left".to_owned(),
             Self::Split => "after a split".to_owned(),
             Self::LoadManager { .. } => "probably by the load manager".to_owned(),

@@ -7,7 +7,7 @@ use crate::parts::{self, columns, head, rows, sentence, table, table_card, text}
 use futures_util::future::{join_all, select};
 use pulsarscope_client::transport::boxed;
 use pulsarscope_core::internal::access::Scope;
-use pulsarscope_core::internal::diagnosis::{Severity, Stage};
+use pulsarscope_core::internal::diagnosis::Stage;
 use pulsarscope_core::internal::units::{list, plural};
 use pulsarscope_protocol::page::{Page, View};
 use pulsarscope_protocol::screen::{Cell, Refresh, Screen, Tag, TextStyle, links};
@@ -72,9 +72,7 @@ fn row(guard: &Guard) -> (State, Vec<Cell>) {
             |(own, report)| Cell::tags(vec![verdict(own, report)]),
         )
     };
-    let worst = checkup
-        .and_then(|own| own.findings.first())
-        .filter(|own| own.severity <= Severity::Warning);
+    let worst = checkup.and_then(|own| own.findings.first()).filter(|own| own.is_problem());
     let (state, words) = match (&status.failure, worst, checkup) {
         (Some(why), ..) => (State::Troubled, Cell::plain(sentence(why), "problem prose")),
         (_, Some(worst), _) => {

@@ -2,7 +2,7 @@
 
 use crate::context::ScreenContext;
 use crate::history::known;
-use crate::parts::{group, link, text};
+use crate::parts::{group, labelled, link, text};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::units::{age, count, plural};
 use pulsarscope_protocol::page::{Page, Param};
@@ -181,11 +181,6 @@ fn evidence(finding: &Finding) -> Vec<Block> {
     let contacts: Vec<Block> = owner.chain(runbook).collect();
     words.extend((!contacts.is_empty()).then(|| group(Layout::Actions, contacts)));
     words
-}
-
-/// Its label keeps its element, and so the focus, when findings change places.
-fn labelled(layout: Layout, label: String, blocks: Vec<Block>) -> Block {
-    Block::Group { layout, role: "group".to_owned(), label, blocks }
 }
 
 fn label(finding: &Finding) -> String {

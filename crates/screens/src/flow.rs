@@ -3,7 +3,7 @@
 use crate::context::ScreenContext;
 use crate::findings::tag;
 use crate::functions::{self, worst_problem};
-use crate::parts::{card, group, link, text};
+use crate::parts::{card, group, labelled, link, text};
 use crate::topic::messages::letters;
 use pulsarscope_core::internal::dead_letters::{self, possible_origins};
 use pulsarscope_core::internal::diagnosis::{Finding, Look, Stage};
@@ -47,7 +47,7 @@ impl Node {
         let mut blocks = vec![text(format!("{}{place}", self.kind), TextStyle::Caption), name];
         blocks.extend(self.figures.into_iter().map(|own| text(own, TextStyle::Caption)));
         blocks.extend(self.problem.map(|own| Block::Tag(tag(&own, &own.headline))));
-        Block::Group { layout, role: "group".to_owned(), label, blocks }
+        labelled(layout, label, blocks)
     }
 }
 
@@ -62,12 +62,7 @@ fn side(mut branches: Vec<Branch>, label: &str, none: &str) -> Block {
         (more > 0).then(|| text(format!("and {} more", count(more as u64)), TextStyle::Caption)),
     );
     blocks.extend(blocks.is_empty().then(|| text(none, TextStyle::Caption)));
-    Block::Group {
-        layout: Layout::Branches,
-        role: "group".to_owned(),
-        label: label.to_owned(),
-        blocks,
-    }
+    labelled(Layout::Branches, label.to_owned(), blocks)
 }
 
 fn diagram(before: Block, middle: Node, after: Block, remark: Option<Block>) -> Block {

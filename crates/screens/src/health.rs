@@ -5,7 +5,7 @@ use crate::parts::{self, group, link, notice, sentence, table_card, text};
 use crate::{findings, flow, functions, history};
 use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
-use pulsarscope_core::internal::diagnosis::{Finding, Severity, Stage};
+use pulsarscope_core::internal::diagnosis::{Finding, Stage};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::units::plural;
 use pulsarscope_protocol::page::{Page, Param};
@@ -23,10 +23,6 @@ enum Otherwise {
     Unknown(String),
 }
 
-fn is_problem(finding: &Finding) -> bool {
-    finding.severity <= Severity::Warning && finding.code != Finding::CANNOT_TELL
-}
-
 /// `rest` leads to the findings that it has no room for.
 fn card(
     mut found: Vec<&Finding>,
@@ -38,7 +34,7 @@ fn card(
     let is_open = found.iter().any(|own| own.code == Finding::CANNOT_TELL);
     // Each busy subscription has one for its first seconds.
     found.retain(|own| own.code != Finding::CANNOT_TELL);
-    let problems = Vec::from_iter(found.iter().filter(|own| is_problem(own)));
+    let problems = Vec::from_iter(found.iter().filter(|own| own.is_problem()));
     let (verdict, words) = match (problems.first(), otherwise) {
         (Some(worst), _) => (findings::tag(worst, &plural(problems.len(), "problem")), None),
         (None, Otherwise::Unknown(why)) => (Tag::new("not known", "from-unknown"), Some(why)),
@@ -88,11 +84,13 @@ pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     if !own.is_empty() {
         cx.screens.console.show_functions();
     }
-    found.extend(own.iter().flat_map(|function| function.findings(&inspection.findings)));
+    found.extend(own.iter().flat_map(|function| {
+        cx.screens.console.functions().findings(function, &inspection.findings, cx.now())
+    }));
     let failure =
-        inspection.failure.as_ref().filter(|_| found.iter().any(is_problem)).map(|error| {
-            notice(Tone::Warning, "Not all of it answered.", sentence(&error.to_string()))
-        });
+        inspection.failure.as_ref().filter(|_| found.iter().any(Finding::is_problem)).map(
+            |error| notice(Tone::Warning, "Not all of it answered.", sentence(&error.to_string())),
+        );
     let rest = links::topic_tab(&topic, "subscriptions", &[]);
     let health = card(found.iter().collect(), otherwise(&inspection, &topic), rest, None);
     let blocks = failure.into_iter().chain([health, flow::of_topic(cx, &topic, &inspection)]);
@@ -110,7 +108,7 @@ pub async fn namespace(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let of_servers = checkup.findings.iter().filter(|own| {
         matches!(own.stage, Stage::Brokers | Stage::Bookies)
             && own.namespace.is_none()
-            && is_problem(own)
+            && own.is_problem()
     });
     let shared = Some(of_servers.count()).filter(|count| *count > 0).map(|count| {
         let words = format!(

@@ -42,6 +42,11 @@ fn landmark(layout: Layout, role: &str, label: &str, blocks: Vec<Block>) -> Bloc
     Block::Group { layout, role: role.to_owned(), label: label.to_owned(), blocks }
 }
 
+/// Its label keeps its element, and so the focus, when groups change places.
+pub fn labelled(layout: Layout, label: String, blocks: Vec<Block>) -> Block {
+    landmark(layout, "group", &label, blocks)
+}
+
 pub fn region(layout: Layout, label: &str, blocks: Vec<Block>) -> Block {
     landmark(layout, "region", label, blocks)
 }

@@ -43,7 +43,7 @@ fn order(cx: &ScreenContext<'_>, form: &mut Form<'_>) -> Option<Order> {
             check_part("tenant", name).and_then(|()| sees(name)).map(|()| name.to_owned())
         });
     let tenants = only.clone().flatten().map(|name| vec![name]).or(cx.guard.rights.tenants());
-    let suspects = form.ask("inspect", "Suspects to inspect").start("25").number(0..=MAX_SUSPECTS);
+    let suspects = form.ask("inspect", "Topics to inspect").start("25").number(0..=MAX_SUSPECTS);
     let topics = form
         .ask("topics", "Topics to explain")
         .example("tenant/namespace/topic, one to a line")

@@ -19,9 +19,9 @@ test("an opened policy shows what became of each level", async ({ page, openDemo
   await expect(rate.locator("[data-level] .tag")).toHaveText([/ignored/i, /not set/i, /in force/i, /hidden/i]);
 });
 
-test("the list narrows to what is overridden, suspect or typed", async ({ page, openDemo }) => {
+test("the list narrows to what is overridden, remarked on or typed", async ({ page, openDemo }) => {
   await openDemo(topic("shop/orders/created"));
-  await page.getByRole("link", { name: /^Suspect/ }).click();
+  await page.getByRole("link", { name: /^With a remark/ }).click();
   await expect(policy(page, "dispatch-rate")).toBeVisible();
   await expect(policy(page, "max-consumers")).toHaveCount(0);
   await page.getByRole("link", { name: /^Overridden/ }).click();

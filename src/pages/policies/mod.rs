@@ -153,7 +153,7 @@ impl Policies {
             ("overridden", format!("Overridden {}", count(Explanation::is_overridden))),
             (
                 "suspect",
-                format!("Suspect {}", count(|explanation| !explanation.findings.is_empty())),
+                format!("With a remark {}", count(|explanation| !explanation.findings.is_empty())),
             ),
         ];
         let read_at = resolved.read_at;

@@ -36,7 +36,7 @@ pub struct Options {
     /// Every cluster of the configuration
     #[arg(long, conflicts_with_all = ["namespace", "topic"])]
     all_clusters: bool,
-    /// Inspect at most so many suspect topics, the worst first [default: all]
+    /// Inspect at most so many topics that look wrong, the worst first [default: all]
     #[arg(long, value_name = "N")]
     max_topics: Option<usize>,
     /// End after so long, and say what is left
@@ -140,7 +140,7 @@ async fn examine(
     checkup.gaps.extend(status.failure.into_iter().chain(gaps));
     if checkup.inspected + checkup.unloaded < checkup.suspects && checkup.gaps.is_empty() {
         let option = if checkup.is_under_way { "--within" } else { "--max-topics" };
-        output::note(&format!("not every suspect topic was inspected; raise {option}"));
+        output::note(&format!("not every topic that looks wrong was inspected; raise {option}"));
     }
     Ok(checkup)
 }

@@ -66,7 +66,7 @@ impl Attendant for Terminal<'_> {
             match Surveyor::of_area(self.client, &SurveyFilter::Cluster, &self.global.tenant).await
             {
                 Ok(surveyor) => pulsarscope_service::jobs::problems(&surveyor).await,
-                Err(error) => BTreeMap::from([("the survey".to_owned(), error.to_string())]),
+                Err(error) => BTreeMap::from([("the cluster".to_owned(), error.to_string())]),
             }
         })
     }

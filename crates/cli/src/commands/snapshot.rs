@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub struct Options {
     /// Where to save it [default: the cluster's name and the time]
     file: Option<PathBuf>,
-    /// Inspect so many suspect topics, the worst first
+    /// Inspect so many topics that look wrong, the worst first
     #[arg(long, value_name = "N", default_value_t = 25)]
     inspect: usize,
     /// Inspect this topic too, and read all its policies; repeatable

@@ -36,11 +36,15 @@ pub async fn stored(client: &Client, function: &FunctionName) -> Result<Option<C
     }
 }
 
-pub async fn existing(client: &Client, function: &FunctionName) -> Result<Observed, Error> {
-    let config = stored(client, function).await?.ok_or_else(|| {
+pub async fn config_of(client: &Client, function: &FunctionName) -> Result<Config, Error> {
+    stored(client, function).await?.ok_or_else(|| {
         Error::new(ErrorKind::NotFound, format!("there is no {} {function}", function.kind.key()))
-    })?;
-    Workers(client).observe(function, config).await
+    })
+}
+
+/// With its status, for which the worker asks each instance.
+pub async fn existing(client: &Client, function: &FunctionName) -> Result<Observed, Error> {
+    Workers(client).observe(function, config_of(client, function).await?).await
 }
 
 async fn status(readings: &Readings<'_>, function: &FunctionName) -> Result<Status, Error> {

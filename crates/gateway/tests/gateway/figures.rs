@@ -258,10 +258,13 @@ async fn the_overview_says_how_old_its_all_clear_is_and_follows_the_next_report(
     let cluster = Watched::new(Config::empty(1));
     cluster.abandoned("public/default/stuck", 0).await;
     let calm = cluster.watch("screen/overview", 56).await.to_string();
-    let words = ["Nothing needs attention in what", "suspect backlog, by figures up to 6"];
+    let words = ["Nothing needs attention in what", "backlog that looks wrong, by figures up to 6"];
     assert!(words.iter().all(|words| calm.contains(words)), "{calm}");
     let later = cluster.watch("screen/overview", 10).await.to_string();
-    assert!(later.contains("Checked 1 of 1 suspect topic, by figures up to"), "{later}");
+    assert!(
+        later.contains("Checked 1 of 1 topic whose backlog looked wrong, by figures up to"),
+        "{later}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -278,7 +281,7 @@ async fn every_suspect_is_inspected_at_a_bounded_pace_and_one_cause_takes_one_li
         Response { body: text.into_bytes(), ..reply }
     });
     let overview = cluster.watch("screen/overview", 150).await.to_string();
-    assert!(overview.contains("Checked 201 of 201 suspect topics"), "{overview}");
+    assert!(overview.contains("Checked 201 of 201 topics whose"), "{overview}");
     assert!(overview.contains("201 subscriptions") && overview.len() < 30_000, "{overview}");
 
     let asked = cluster.brokers.asked.lock().unwrap();

@@ -250,8 +250,23 @@ async fn a_worker_that_is_starting_delays_no_page_and_is_not_taken_for_well() {
     says(&lab.overview_after(30).await, "Not checked: any function");
     let began = Instant::now();
     says(&lab.screen("functions", &[]).await, "is starting, or does not answer");
-    lab.screen("topic-summary", &[("topic", "iot/telemetry/alarms")]).await;
+    let summary = lab.screen("topic-summary", &[("topic", "iot/telemetry/alarms")]).await;
     assert_eq!(began.elapsed(), Duration::ZERO);
+    says(&summary, "Last seen");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_that_is_refused_is_not_taken_for_an_empty_one() {
+    let lab = Lab::of(None);
+    lab.tamper(|call, simulated| {
+        let is_listing = Kind::ALL.iter().any(|kind| call.route == Action::List.route(*kind));
+        Ok(if is_listing { Response::json(403, r#"{"reason": "no grant"}"#) } else { simulated() })
+    });
+    says(&lab.overview_after(10).await, "any others in iot/telemetry");
+    for page in [lab.screen("functions", &[]).await, lab.screen("function", FUNCTION).await] {
+        says(&page, "Not all could be listed in iot/telemetry");
+        assert!(!page.to_string().to_lowercase().contains("there is no"), "{page}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

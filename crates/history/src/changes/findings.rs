@@ -98,7 +98,7 @@ impl Findings {
         self.looked = Some((now, began_at));
         let is_first = now < began_at + BEGINNING_MS;
         let (mut events, mut present) = (Vec::new(), BTreeMap::new());
-        for finding in found.iter().filter(|own| own.severity <= Severity::Warning) {
+        for finding in found.iter().filter(|own| own.is_problem()) {
             let key = finding.key();
             let is_new = !self.open.contains_key(&key);
             if finding.code == Finding::CANNOT_TELL

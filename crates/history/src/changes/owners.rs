@@ -221,7 +221,7 @@ impl Owners {
             brokers.dedup();
             let others = Some(restless().count() - 1).filter(|others| *others > 0);
             let evidence = format!(
-                "{} was moved {} in the last 3 hours, off {}, and not through this gateway. Each move disconnects its clients.{}",
+                "{} was moved {} in the last 3 hours, off {}, and not through this console. Each move disconnects its clients.{}",
                 worst.range,
                 plural(worst.moves.len(), "time"),
                 short_list(&brokers),

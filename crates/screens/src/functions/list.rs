@@ -71,11 +71,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         .then(|| link("Create…", links::task("create-function", &[]), LinkStyle::Primary));
     let beside = [text("with sources and sinks", TextStyle::Lead)].into_iter().chain(create);
     let mut blocks = vec![head("Functions", beside.collect()), Block::Result];
-    blocks.extend(worker_notice(cx));
+    blocks.extend(worker_notice(cx, &area));
     if is_present || !entries.is_empty() {
         let mut all = Vec::from_iter(entries.iter().map(|(name, entry)| row(cx, name, entry)));
         all.sort_by(|a, b| a.0.cmp(&b.0));
         let empty = match directory.is_complete() {
+            true if directory.withheld(&area).is_some() => "None could be listed.",
             true => {
                 "There is none. A source brings messages in, a function works on them, and a sink takes them out."
             }

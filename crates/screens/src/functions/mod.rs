@@ -11,7 +11,7 @@ use crate::context::ScreenContext;
 use crate::parts::{notice, sentence};
 use pulsarscope_client::transport::Shared;
 use pulsarscope_client::{Error, ErrorKind};
-use pulsarscope_core::internal::diagnosis::{Finding, Severity};
+use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::functions::{FunctionName, Kind, Observed};
 use pulsarscope_engine::functions::NO_WORKER;
 use pulsarscope_protocol::page::Param;
@@ -28,10 +28,14 @@ pub fn named(cx: &ScreenContext<'_>) -> Result<FunctionName, Error> {
     FunctionName::parse(kind, &whole).map_err(invalid)
 }
 
-/// Why there is nothing, or nothing current, to show.
-fn worker_notice(cx: &ScreenContext<'_>) -> Option<Block> {
-    Some(match cx.screens.console.functions().worker() {
-        Worker::Present => return None,
+/// Why there is nothing, nothing current or not everything of an area to show.
+fn worker_notice(cx: &ScreenContext<'_>, area: &SurveyFilter) -> Option<Block> {
+    let directory = cx.screens.console.functions();
+    Some(match directory.worker() {
+        Worker::Present => {
+            let why = format!("Not all could be listed in {}.", directory.withheld(area)?);
+            notice(Tone::Info, "Some may be missing.", why)
+        }
         Worker::NotAsked => notice(Tone::Info, "", "The functions worker has not answered yet."),
         Worker::Absent => notice(Tone::Info, "", sentence(NO_WORKER)),
         Worker::Failing(error) => notice(
@@ -57,7 +61,9 @@ pub fn on_topic(
 
 /// Its own findings, from its latest reading and the latest findings about topics.
 pub fn findings(cx: &ScreenContext<'_>, function: &Observed) -> Vec<Finding> {
-    function.findings(cx.checkup().as_ref().map_or(&[], |checkup| &checkup.findings))
+    let checkup = cx.checkup();
+    let of_topics = checkup.as_ref().map_or(&[][..], |checkup| &checkup.findings);
+    cx.screens.console.functions().findings(function, of_topics, cx.now())
 }
 
 /// A topic's findings, in which a subscription that belongs to a function names it.
@@ -72,5 +78,5 @@ pub fn claimed(cx: &ScreenContext<'_>, findings: &[Finding]) -> Vec<Finding> {
 }
 
 pub fn worst_problem(findings: &[Finding]) -> Option<&Finding> {
-    findings.iter().filter(|own| own.severity <= Severity::Warning).min_by_key(|own| own.rank())
+    findings.iter().filter(|own| own.is_problem()).min_by_key(|own| own.rank())
 }

@@ -17,7 +17,9 @@ use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
     Block, Cell, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
+use pulsarscope_service::functions::Worker;
 use pulsarscope_service::history::of_function;
+use pulsarscope_survey::SurveyFilter;
 
 const EXCEPTIONS_SHOWN: usize = 10;
 const EXCEPTION_CHARS: usize = 600;
@@ -34,7 +36,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let kind = Block::Tag(Tag::new(name.kind.key(), ""));
     let beside = [kind].into_iter().chain(observed.iter().flat_map(|own| tools(own)));
     let mut blocks = vec![trail(steps), head(&name.name, beside.collect()), Block::Result];
-    let worker = worker_notice(cx);
+    let is_read = entry.is_some() && console.functions().worker() == Worker::Present;
+    let worker =
+        worker_notice(cx, &SurveyFilter::Namespace(name.namespace.clone())).filter(|_| !is_read);
     if entry.is_none() && worker.is_none() && console.functions().is_complete() {
         let why = format!("there is no {} {name}", name.kind.key());
         return Err(Error::new(ErrorKind::NotFound, why));

@@ -4,7 +4,7 @@ use crate::context::ScreenContext;
 use crate::parts::{action, button, group, link, notice, text};
 use crate::tasks::Form;
 use pulsarscope_client::{Error, ErrorKind};
-use pulsarscope_core::internal::diagnosis::{Finding, Severity};
+use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_engine::moments::parse_age;
 use pulsarscope_history::DAY;
 use pulsarscope_protocol::page::{Param, View};
@@ -29,8 +29,7 @@ fn ask(form: &mut Form<'_>) -> Option<(String, u64)> {
 
 /// For a finding that is opened: its mark, or the way to give it one.
 pub fn blocks(cx: &ScreenContext<'_>, finding: &Finding) -> Vec<Block> {
-    let may_mark =
-        cx.guard.marking_denial(finding).is_none() && finding.severity <= Severity::Warning;
+    let may_mark = cx.guard.marking_denial(finding).is_none() && finding.is_problem();
     let of = View::default().with(Param::Entry, &finding.key());
     if let Some(known) = cx.screens.console.known(finding) {
         let words = format!(

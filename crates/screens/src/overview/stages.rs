@@ -3,7 +3,7 @@
 use crate::context::ScreenContext;
 use crate::findings;
 use crate::parts::{group, link, region, text};
-use pulsarscope_core::internal::diagnosis::{Finding, Severity, Stage};
+use pulsarscope_core::internal::diagnosis::{Finding, Stage};
 use pulsarscope_core::internal::units::{capitalised, plural};
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, Tag, TextStyle, links};
@@ -12,7 +12,7 @@ use pulsarscope_service::doctor::{Checkup, StageReport};
 /// Green only where all was looked at.
 pub fn verdict(checkup: &Checkup, report: &StageReport) -> Tag {
     let own = || checkup.findings.iter().filter(|finding| finding.stage == report.stage);
-    let problems: Vec<&Finding> = own().filter(|own| own.severity <= Severity::Warning).collect();
+    let problems: Vec<&Finding> = own().filter(|own| own.is_problem()).collect();
     let is_open = own().any(|own| own.code == Finding::CANNOT_TELL);
     let of_suspects = matches!(report.stage, Stage::Replication | Stage::Consumers);
     let is_behind = of_suspects && checkup.inspected + checkup.unloaded < checkup.suspects;

@@ -12,7 +12,7 @@ use pulsarscope_core::internal::policy::{field, put};
 use pulsarscope_core::internal::secrets::MASK;
 use pulsarscope_core::internal::units::{list, sentence, size};
 use pulsarscope_core::{NameError, NamespaceName, TopicName};
-use pulsarscope_engine::functions::{NO_WORKER, existing, is_url};
+use pulsarscope_engine::functions::{NO_WORKER, config_of, is_url};
 use pulsarscope_engine::settings::function_config;
 use pulsarscope_engine::{Request, names};
 use pulsarscope_protocol::page::Param;
@@ -211,7 +211,7 @@ pub async fn create(form: &mut Form<'_>) -> Asked {
 pub async fn update(form: &mut Form<'_>) -> Asked {
     let function = function(form);
     filled!(function);
-    let present = existing(form.cx.client(), &function).await?.config;
+    let present = config_of(form.cx.client(), &function).await?;
     let (written, mut start) = (present.written(), present.written());
     form.cx
         .view

@@ -5,7 +5,7 @@ use super::{Asked, filled};
 use crate::functions::named;
 use pulsarscope_core::internal::functions::{FunctionName, Kind};
 use pulsarscope_engine::Request;
-use pulsarscope_engine::functions::{Operation, existing};
+use pulsarscope_engine::functions::{Operation, config_of};
 use serde_json::json;
 
 /// The one that the view names, or else one that is typed.
@@ -46,7 +46,7 @@ pub async fn restart(form: &mut Form<'_>) -> Asked {
 pub async fn scale(form: &mut Form<'_>) -> Asked {
     let function = function(form);
     filled!(function);
-    let present = existing(form.cx.client(), &function).await?.config.parallelism().unwrap_or(1);
+    let present = config_of(form.cx.client(), &function).await?.parallelism().unwrap_or(1);
     let count = form.ask("instances", "Instances").start(&present.to_string()).number(1..=1000);
     Ok(count
         .map(|count| Request::UpdateFunction { function, config: json!({"parallelism": count}) }))

@@ -129,8 +129,7 @@ impl Checkup {
     /// Counts the problems for which `is_known` does not hold.
     pub(crate) fn count_problems(&mut self, is_known: impl Fn(&Finding) -> bool) {
         let mut pages = BTreeMap::<&str, (usize, bool)>::new();
-        let is_problem = |own: &&Finding| own.severity <= Severity::Warning && !is_undecided(own);
-        for finding in self.findings.iter().filter(is_problem).filter(|own| !is_known(own)) {
+        for finding in self.findings.iter().filter(|own| own.is_problem() && !is_known(own)) {
             let own = match finding.stage {
                 Stage::Replication => Some(Page::Replication),
                 Stage::Consumers => Some(Page::Subscriptions),
@@ -172,11 +171,11 @@ impl Checkup {
             None => String::new(),
         };
         match self.suspects {
-            0 => format!("No loaded topic has a suspect backlog{figures}."),
+            0 => format!("No loaded topic has a backlog that looks wrong{figures}."),
             all => format!(
-                "Checked {} of {}{figures}.",
+                "Checked {} of {} whose backlog looked wrong{figures}.",
                 count(self.inspected as u64),
-                plural(all, "suspect topic")
+                plural(all, "topic")
             ),
         }
     }

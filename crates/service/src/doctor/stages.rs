@@ -146,6 +146,9 @@ pub fn functions(directory: &Directory, area: &SurveyFilter) -> Option<StageRepo
         0 => (!directory.is_complete()).then(|| "those that are not listed yet".to_owned()),
         some => Some(format!("{some} of them{}", why.unwrap_or_default())),
     };
+    let withheld = directory.withheld(area).map(|own| format!("any others in {own}"));
+    let unchecked = Some(list(&Vec::from_iter(unchecked.into_iter().chain(withheld))))
+        .filter(|all| !all.is_empty());
     let sum = |of: fn(&Status) -> usize| observed.iter().map(|own| of(&own.status)).sum::<usize>();
     let (running, all) = (sum(|own| own.count(State::Running)), sum(|own| own.instances.len()));
     let of_kind = |kind: Kind| {
@@ -165,7 +168,7 @@ pub fn functions(directory: &Directory, area: &SurveyFilter) -> Option<StageRepo
 fn screening(examination: &Examination, survey: &Survey, now: u64) -> (String, Option<String>) {
     let Some(screening) = &examination.screening else {
         let why = if survey.is_snapshot { ", which a snapshot lacks" } else { "" };
-        return (String::new(), Some(format!("the topics that no backlog made suspect{why}")));
+        return (String::new(), Some(format!("the topics whose backlog looks right{why}")));
     };
     let failed = screening
         .failed

@@ -11,6 +11,7 @@ use pulsarscope_client::transport::{Shared, lock};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_core::internal::functions::{FunctionName, Input, Observed};
+use pulsarscope_core::internal::units::{age, short_list};
 use pulsarscope_survey::{Survey, SurveyFilter};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
@@ -57,6 +58,8 @@ struct State {
     assigned: BTreeMap<NamespaceName, BTreeSet<String>>,
     /// Those that are due to be listed.
     unlisted: BTreeSet<NamespaceName>,
+    /// Those that the workers would not list in full, with their refusal.
+    withheld: BTreeMap<NamespaceName, Error>,
     /// When all were last taken to be, for a token that may not read the assignments.
     swept_at: Option<u64>,
     entries: BTreeMap<FunctionName, Entry>,
@@ -90,6 +93,14 @@ impl Directory {
         }
     }
 
+    /// The namespaces that may have more than the entries tell, and why, as a phrase.
+    pub fn withheld(&self, area: &SurveyFilter) -> Option<String> {
+        let state = lock(&self.0);
+        let own = || state.withheld.iter().filter(|(name, _)| area.contains(name));
+        let names = Vec::from_iter(own().map(|(name, _)| name.to_string()));
+        Some(format!("{} ({})", short_list(&names), own().next()?.1))
+    }
+
     pub fn readings(&self) -> u64 {
         lock(&self.0).readings
     }
@@ -116,15 +127,25 @@ impl Directory {
         state.entries.values().filter_map(|own| own.observed.clone()).filter(is_meant).collect()
     }
 
+    /// A function's own. They say so if they are from before it could no longer be read.
+    pub fn findings(&self, function: &Observed, of_topics: &[Finding], now: u64) -> Vec<Finding> {
+        let mut own = function.findings(of_topics);
+        let is_old = self.entry(&function.name).is_some_and(|own| own.failure.is_some())
+            || (self.worker() != Worker::Present && now > function.at);
+        for finding in own.iter_mut().filter(|_| is_old) {
+            let when = age(now.saturating_sub(function.at));
+            finding.evidence = format!("Last seen {when} ago: {}", finding.evidence);
+            finding.last_seen = Some(function.at);
+        }
+        own
+    }
+
     /// Adds the functions' own findings to those about topics, which then name their function.
     pub fn diagnose(&self, area: &SurveyFilter, findings: &mut Vec<Finding>, now: u64) {
         let mut added = Vec::new();
         for function in self.observed(area) {
-            let mut own = function.findings(findings);
+            let mut own = self.findings(&function, findings, now);
             findings.iter_mut().for_each(|finding| function.claim(finding, own.first()));
-            let is_old = self.entry(&function.name).is_some_and(|own| own.failure.is_some())
-                || (self.worker() != Worker::Present && now > function.at);
-            own.iter_mut().for_each(|finding| finding.last_seen = is_old.then_some(function.at));
             added.append(&mut own);
         }
         findings.append(&mut added);

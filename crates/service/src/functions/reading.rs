@@ -85,6 +85,7 @@ impl Directory {
                 let all = assigned.keys().chain(state.assigned.keys());
                 let changed = all.filter(|name| assigned.get(*name) != state.assigned.get(*name));
                 state.unlisted.extend(changed.cloned());
+                state.withheld.retain(|name, _| assigned.contains_key(name));
                 state.assigned = assigned;
                 Worker::Present
             }
@@ -95,7 +96,7 @@ impl Directory {
         };
         let state = &mut *lock(&self.0);
         if worker == Worker::Absent {
-            (state.entries, state.assigned, state.unlisted) = Default::default();
+            (state.entries, state.assigned, state.unlisted, state.withheld) = Default::default();
         }
         state.readings += u64::from(state.worker != worker);
         (state.worker, state.asked_at) = (worker, Some(now));
@@ -117,24 +118,30 @@ impl Directory {
         let state = &mut *lock(&self.0);
         if is_due(state.swept_at, SWEEP_MS, now) {
             state.swept_at = Some(now);
+            state.withheld.retain(|name, _| namespaces.contains(name));
             state.unlisted.extend(namespaces);
         }
         Worker::Present
     }
 
     async fn list(&self, client: &Client, namespace: &NamespaceName) {
-        let mut listed = BTreeSet::new();
+        let (mut listed, mut refusal) = (BTreeSet::new(), None);
         for kind in Kind::ALL {
             match Workers(client).list(kind, namespace).await {
                 Ok(names) => listed.extend(names),
                 // Each kind has a grant of its own.
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Forbidden | ErrorKind::InvalidInput) => {}
+                Err(error) if error.kind() == ErrorKind::Forbidden => refusal = Some(error),
+                // No function can have a namespace of that name.
+                Err(error) if error.kind() == ErrorKind::InvalidInput => {}
                 Err(error) => return lock(&self.0).worker = failed(error),
             }
         }
         let state = &mut *lock(&self.0);
         state.unlisted.remove(namespace);
+        match refusal {
+            Some(error) => state.withheld.insert(namespace.clone(), error),
+            None => state.withheld.remove(namespace),
+        };
         state.entries.retain(|name, _| name.namespace != *namespace || listed.contains(name));
         for name in listed {
             state.entries.entry(name).or_default();
@@ -144,7 +151,14 @@ impl Directory {
 
     async fn read(&self, client: &Client, function: &FunctionName) {
         let (now, Some(before)) = (client.transport().now(), self.entry(function)) else { return };
-        let known = before.observed.as_ref().filter(|_| !is_due(before.config_at, CONFIG_MS, now));
+        // An error can quote a secret that someone else has set since the configuration was read.
+        let quotes = |own: &Observed| {
+            own.status.instances.iter().any(|own| !own.error.is_empty() || !own.latest.is_empty())
+        };
+        let known = before
+            .observed
+            .as_ref()
+            .filter(|own| !quotes(own) && !is_due(before.config_at, CONFIG_MS, now));
         let read = async |known| {
             let config = match known {
                 Some(config) => config,
@@ -153,10 +167,6 @@ impl Directory {
             Workers(client).observe(function, config).await
         };
         let mut observed = read(known.map(|own| own.config.clone())).await;
-        // An error can quote a secret that someone else has set since the configuration was read.
-        let quotes = |own: &Observed| {
-            own.status.instances.iter().any(|own| !own.error.is_empty() || !own.latest.is_empty())
-        };
         if known.is_some() && observed.as_ref().is_ok_and(quotes) {
             observed = read(None).await;
         }

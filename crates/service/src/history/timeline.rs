@@ -24,7 +24,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub const USUAL_MS: u64 = DAY;
-    pub const UNSEEN: &str = "Changes to namespaces and brokers are seen whoever makes them. Changes to a topic's own policies are seen only if they are made through this gateway.";
+    pub const UNSEEN: &str = "Changes to namespaces and brokers are seen whoever makes them. Changes to a topic's own policies are seen only if they are made through this console.";
 
     pub fn json(&self, zone: &Zone) -> Value {
         let clock = |at, beside| zone.show_beside(at, beside);

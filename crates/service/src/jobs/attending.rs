@@ -4,7 +4,7 @@ use crate::ClusterService;
 use crate::doctor::{Examination, Inspector};
 use pulsarscope_client::Error;
 use pulsarscope_client::transport::{BoxFuture, Portable, boxed};
-use pulsarscope_core::internal::diagnosis::{Remedy, Severity};
+use pulsarscope_core::internal::diagnosis::Remedy;
 use pulsarscope_engine::restart::Attendant;
 use pulsarscope_survey::{SurveyFilter, Surveyor};
 use std::collections::BTreeMap;
@@ -22,8 +22,7 @@ pub async fn problems(surveyor: &Surveyor) -> BTreeMap<String, String> {
     let checkup =
         examination.finish(&surveyor.client, surveyor, &inspector, LONGEST_CHECK, &|_| {}).await;
     let pressing = checkup.findings.iter().filter(|finding| {
-        finding.severity <= Severity::Warning
-            && !matches!(finding.remedy, Some(Remedy::Rebalance { .. }))
+        finding.is_problem() && !matches!(finding.remedy, Some(Remedy::Rebalance { .. }))
     });
     // A topic that was in trouble before may show it in another way once it has moved.
     let keyed = pressing.map(|finding| {

@@ -10,7 +10,7 @@ use pulsarscope_client::{Client, Error, ErrorKind};
 use pulsarscope_core::NamespaceName;
 use pulsarscope_core::internal::functions::{FunctionName, Instance, Kind, State};
 use pulsarscope_core::internal::units::count;
-use pulsarscope_engine::functions::{NO_WORKER, existing};
+use pulsarscope_engine::functions::{NO_WORKER, config_of, existing};
 use pulsarscope_engine::moments::rfc3339;
 use pulsarscope_files::settings::function_config;
 use serde_json::{Value, json};
@@ -141,7 +141,7 @@ pub async fn status(
 }
 
 pub async fn config(global: &Global, function: &FunctionName) -> anyhow::Result<()> {
-    let config = existing(&global.client()?, function).await?.config;
+    let config = config_of(&global.client()?, function).await?;
     match global.output {
         Format::Json => output::json(&config.masked()),
         Format::Table => output::print(function_config::yaml(&config.masked()).trim_end()),
@@ -150,6 +150,6 @@ pub async fn config(global: &Global, function: &FunctionName) -> anyhow::Result<
 
 pub async fn state(global: &Global, function: &FunctionName, key: &str) -> anyhow::Result<()> {
     let client = global.client()?;
-    existing(&client, function).await?;
+    config_of(&client, function).await?;
     output::json(&Workers(&client).state(function, key).await?)
 }

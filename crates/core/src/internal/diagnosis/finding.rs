@@ -241,6 +241,11 @@ impl Finding {
         format!("{} {}", self.code, self.subject()).trim_end().to_owned()
     }
 
+    /// Whether it is more than a note.
+    pub fn is_problem(&self) -> bool {
+        self.severity <= Severity::Warning
+    }
+
     /// Sorts the worst first.
     pub fn rank(&self) -> impl Ord + use<> {
         (self.severity, self.quota_in_seconds.unwrap_or(u64::MAX), std::cmp::Reverse(self.backlog))

@@ -271,7 +271,7 @@ impl Observed {
             return;
         }
         finding.function = Some(self.name.clone());
-        let cause = own.filter(|own| own.severity <= Severity::Warning);
+        let cause = own.filter(|own| own.is_problem());
         let Some(cause) = cause.filter(|_| finding.stage == Stage::Consumers) else {
             finding.evidence += &format!(" It is the subscription of {}.", self.name.with_kind());
             return;
