@@ -12,7 +12,7 @@ use pulsarscope_client::explain::{Selection, read_topic};
 use pulsarscope_client::{Error, Wake, routes};
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::policy::field;
-use pulsarscope_core::internal::units::{plural, sentence};
+use pulsarscope_core::internal::units::{plural, sentence, size};
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{
@@ -142,16 +142,15 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
     let mut blocks = grants(cx, topic.namespace(), Some(&topic)).await?;
     let readout = read_topic(cx.client(), &topic, Wake::Never, &Selection::default()).await?;
-    let loads: Vec<Load> = cx
-        .parts(&topic)
-        .await
-        .unwrap_or_default()
-        .iter()
-        .filter_map(|part| Some(part.figures.as_ref()?.load))
-        .collect();
+    let inspection = cx.inspect(&topic).await.ok();
+    let reported = inspection.iter().flat_map(|own| &own.parts).flat_map(|part| &part.figures);
+    let loads = Vec::from_iter(reported.map(|figures| figures.load));
+    let looks = || inspection.iter().flat_map(|own| &own.looks).map(|look| &look.stats);
     // Each partition counts its own clients.
     let most = |figure: fn(&Load) -> u32, noun| Some((loads.iter().map(figure).max()?, noun));
-    let mut refusals = Vec::new();
+    let found = inspection.iter().flat_map(|own| &own.findings);
+    let quotas = found.filter(|own| own.stops_producers && own.quota_in_seconds == Some(0));
+    let mut refusals = Vec::from_iter(quotas.map(crate::findings::as_notice));
     let limit = |key: &str| {
         let explanation = readout.settings.explain(key).ok()?;
         let used = match key {
@@ -174,7 +173,13 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             let raise = link("Raise the limit…", change.clone(), LinkStyle::Button);
             notice_with(Tone::Warning, format!("A new {noun} is refused."), detail, vec![raise])
         }));
-        let used = used.map(|(used, noun)| plural(used as usize, noun));
+        let used = match key {
+            "backlog-quota-size" => looks()
+                .filter_map(|own| own.backlog_size)
+                .max()
+                .map(|bytes| size(bytes.max(0) as f64)),
+            _ => used.map(|(used, noun)| plural(used as usize, noun)),
+        };
         Some(vec![
             Cell {
                 class: String::new(),

@@ -150,7 +150,8 @@ impl<'a> ScreenContext<'a> {
             self.surveyor().confirm_partition_count(topic).await;
         }
         let is_partitioned = self.surveyor().survey().partitions(topic).is_some();
-        if !is_partitioned && self.surveyor().survey().parts(topic).is_empty() {
+        let is_unlisted = self.surveyor().survey().is_unlisted(topic);
+        if is_unlisted || (!is_partitioned && self.surveyor().survey().parts(topic).is_empty()) {
             self.surveyor().renew(&SurveyFilter::Topic(topic.clone())).await?;
         }
         self.surveyor().confirm(std::slice::from_ref(topic)).await;

@@ -2,11 +2,11 @@
 
 use crate::context::ScreenContext;
 use crate::history::known;
-use crate::parts::{group, labelled, link, text};
+use crate::parts::{group, labelled, link, notice_with, sentence, text};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity};
 use pulsarscope_core::internal::units::{age, count, plural};
 use pulsarscope_protocol::page::{Page, Param};
-use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, Tag, TextStyle, links};
+use pulsarscope_protocol::screen::{Block, Layout, LinkStyle, Tag, TextStyle, Tone, links};
 use pulsarscope_service::doctor::grouped;
 
 /// Of the findings of one cause, when it is opened.
@@ -106,6 +106,15 @@ fn remedy(finding: &Finding) -> Option<Block> {
             let id = [(Param::Field("transaction"), &*transaction.to_string())];
             ("Abort it…", links::task("abort-transaction", &id))
         }
+        Remedy::CreateSubscription => {
+            let topic = finding.topic.as_ref()?.to_string();
+            let form = [
+                (Param::Topic, &*topic),
+                (Param::Subscription, "keep"),
+                (Param::Field("start"), "earliest"),
+            ];
+            ("Keep them…", links::task("create-subscription", &form))
+        }
         Remedy::Reconcile => (
             "Mark them…",
             links::to(Page::Failover, &[(Param::Namespace, namespace), (Param::Fix, "true")]),
@@ -134,7 +143,7 @@ fn remedy(finding: &Finding) -> Option<Block> {
             ("Show the messages", links::topic_tab(finding.topic.as_ref()?, "messages", &cursor))
         }
         Remedy::ShowDeadLetters => {
-            ("Show the letters", links::topic_tab(finding.topic.as_ref()?, "messages", &[]))
+            ("Show the messages", links::topic_tab(finding.topic.as_ref()?, "messages", &[]))
         }
         Remedy::ShowPartitions => {
             ("Show the partitions", links::parts_tab(finding.topic.as_ref()?))
@@ -206,6 +215,13 @@ fn entry_with(finding: &Finding, subject: Option<Block>) -> Block {
     let top = group(Layout::Actions, top.into_iter().chain(subject).collect());
     let words = group(Layout::Words, [vec![top], evidence(finding)].concat());
     labelled(Layout::Finding, label(finding), vec![words, buttons(finding)])
+}
+
+/// For a tab on which it matters, but which lists no findings.
+pub fn as_notice(finding: &Finding) -> Block {
+    let tone = if finding.severity == Severity::Danger { Tone::Danger } else { Tone::Warning };
+    let detail = format!("{} {}", finding.evidence, finding.fix);
+    notice_with(tone, sentence(&finding.headline), detail, Vec::from_iter(remedy(finding)))
 }
 
 /// The same on a function's page, where no link needs to lead to that.

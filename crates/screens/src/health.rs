@@ -7,12 +7,14 @@ use pulsarscope_client::Error;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::diagnosis::{Finding, Stage};
 use pulsarscope_core::internal::ownership::BundleState;
-use pulsarscope_core::internal::units::plural;
+use pulsarscope_core::internal::stats::is_internal_cursor;
+use pulsarscope_core::internal::units::{entries, plural, short_list};
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{
     Block, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
-use pulsarscope_service::doctor::Inspection;
+use pulsarscope_service::doctor::{Inspection, reported};
+use std::collections::BTreeMap;
 
 const SHOWN: usize = 5;
 
@@ -76,10 +78,27 @@ fn otherwise(inspection: &Inspection, topic: &TopicName) -> Otherwise {
     }
 }
 
+/// It is no trouble now, but it is where messages have gone.
+fn expired(inspection: &Inspection) -> Option<Block> {
+    let mut counts = BTreeMap::<&str, i64>::new();
+    for (name, own) in inspection.looks.iter().flat_map(|look| &look.stats.subscriptions) {
+        if own.total_msg_expired > 0 && !is_internal_cursor(name) {
+            let sum = counts.entry(name).or_default();
+            *sum = sum.saturating_add(own.total_msg_expired);
+        }
+    }
+    let each =
+        Vec::from_iter(counts.iter().map(|(name, all)| format!("{} of “{name}”", entries(*all))));
+    let words =
+        format!("Expired unacknowledged, since the topic was loaded: {}.", short_list(&each));
+    (!each.is_empty()).then(|| text(words, TextStyle::Sentence))
+}
+
 pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
     let inspection = cx.inspect(&topic).await?;
     let mut found = functions::claimed(cx, &inspection.findings);
+    found.extend(reported(&cx.surveyor().survey(), &topic));
     let own = functions::on_topic(cx, &topic);
     if !own.is_empty() {
         cx.screens.console.show_functions();
@@ -92,7 +111,8 @@ pub async fn topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             |error| notice(Tone::Warning, "Not all of it answered.", sentence(&error.to_string())),
         );
     let rest = links::topic_tab(&topic, "subscriptions", &[]);
-    let health = card(found.iter().collect(), otherwise(&inspection, &topic), rest, None);
+    let health =
+        card(found.iter().collect(), otherwise(&inspection, &topic), rest, expired(&inspection));
     let blocks = failure.into_iter().chain([health, flow::of_topic(cx, &topic, &inspection)]);
     Ok(parts::screen(Refresh::Live, blocks.collect()))
 }

@@ -198,7 +198,7 @@ fn diagnosis(
 }
 
 /// The backlog in other terms than entries, each of which can be a batch.
-fn waiting(backlog: &Backlog, quota: Option<String>) -> Block {
+fn waiting(backlog: &Backlog, quota: Option<String>, expired: i64) -> Block {
     let known = |words: Option<String>| words.unwrap_or_else(|| "not known".to_owned());
     let mut pairs = vec![
         ("Messages, estimated", known(backlog.messages.map(Backlog::about))),
@@ -209,7 +209,11 @@ fn waiting(backlog: &Backlog, quota: Option<String>) -> Block {
         pairs.push(("Due", entries(backlog.entries - backlog.delayed)));
         pairs.push(("Delayed", entries(backlog.delayed)));
     }
-    pairs.extend(quota.map(|when| ("Quota", when)));
+    pairs.extend(quota.map(|when| ("Quota full", when)));
+    pairs.extend(
+        (expired > 0)
+            .then(|| ("Expired", format!("{}, since the topic was loaded", entries(expired)))),
+    );
     parts::region(Layout::Measure, "What waits", vec![parts::facts(pairs)])
 }
 
@@ -238,12 +242,13 @@ async fn measures(
             seen.iter().map(|(_, own)| own.msg_rate_out.or_zero()).sum::<f64>(),
         )
         .with(Figure::Consumers, consumers as f64);
+    let expired = seen.iter().map(|(_, own)| own.total_msg_expired).fold(0, i64::saturating_add);
     let subject = Subject::Subscription(topic.clone(), name.to_owned());
     charts::section(
         cx,
         &subject,
         Now { figures: Some(figures), trend },
-        Some(waiting(&whole, quota)),
+        Some(waiting(&whole, quota, expired)),
     )
     .await
 }
@@ -359,7 +364,7 @@ fn partitions(inspection: &Inspection, topic: &TopicName, name: &str, seen: &[Se
             .findings
             .iter()
             .filter(holds)
-            .map(|finding| findings::tag(finding, &finding.code.replace('-', " ")));
+            .map(|finding| findings::tag(finding, &finding.headline));
         let owner = inspection
             .parts
             .iter()

@@ -149,6 +149,15 @@ impl Survey {
         parts.map(|part| self.part(topic.namespace(), record, &placements, part)).collect()
     }
 
+    /// Whether a broker's last report has the topic, but its namespace's last list does not. It is
+    /// then either new, or deleted.
+    pub fn is_unlisted(&self, topic: &TopicName) -> bool {
+        let table = self.namespaces.get(topic.namespace()).map(|record| &record.topics);
+        table.is_some_and(|own| {
+            own.is_listed && own.find(topic).iter().any(TopicRecord::is_unlisted)
+        })
+    }
+
     fn within<'a>(
         &'a self,
         area: &'a SurveyFilter,
@@ -273,9 +282,10 @@ impl Surveyor {
         ) {
             (_, Some(problem)) => Err(problem),
             (SurveyFilter::Topic(topic), None)
-                if survey.parts(topic).is_empty()
-                    && survey.partitions(topic).is_none()
-                    && survey.layout(topic).is_none() =>
+                if survey.is_unlisted(topic)
+                    || (survey.parts(topic).is_empty()
+                        && survey.partitions(topic).is_none()
+                        && survey.layout(topic).is_none()) =>
             {
                 let why = if topic.is_persistent() { "does not exist" } else { "is not loaded" };
                 Err(Error::new(ErrorKind::NotFound, format!("{topic} {why}")))

@@ -98,6 +98,11 @@ impl TopicRecord {
         self.partition.is_some() || self.emptied
     }
 
+    /// Whether only a report names it, although the namespace's list would if it existed.
+    pub(super) fn is_unlisted(&self) -> bool {
+        !self.listed && self.kind == Domain::Persistent && !self.is_partitioned() && !self.internal
+    }
+
     pub fn is_persistent(&self) -> bool {
         self.kind != Domain::NonPersistent
     }

@@ -192,7 +192,7 @@ test("an order is found with where its subscriptions stand, and chosen dead lett
     await expect.poll(() => run("messages", "search", `${jobs}-worker-DLQ`, ...pulsar.options()).stderr).toContain("3 matches");
     await java.run("stop", jobs, "failing");
     await open(page, gateway, { page: "topic", topic: `${jobs}-worker-DLQ`, tab: "messages" });
-    await expect(page.getByText("the dead-letter topic of worker on jobs")).toBeVisible();
+    await expect(page.getByText("the dead-letter topic of “worker” on “jobs”")).toBeVisible();
     await page.getByRole("row", { name: /job b/ }).getByRole("link", { name: "Choose" }).click();
     await page.getByRole("link", { name: "Replay the 1 chosen…" }).click();
     await expect(page.getByText(/Every subscription of jobs gets it again.*: worker/)).toBeVisible();

@@ -121,6 +121,8 @@ pub struct SubscriptionStats {
     pub msg_backlog: i64,
     pub backlog_size: Option<i64>,
     pub msg_delayed: i64,
+    /// Entries, since the topic was loaded.
+    pub total_msg_expired: i64,
     pub msg_rate_out: Figure,
     pub msg_rate_redeliver: Figure,
     pub message_ack_rate: Figure,

@@ -1,13 +1,13 @@
 //! Findings on ownership, partitions and namespaces' policies, from the survey alone.
 
+use super::dead_letters;
 use crate::map;
 use pulsarscope_client::ErrorKind;
 use pulsarscope_core::NamespaceName;
-use pulsarscope_core::internal::dead_letters::{Kind, possible_origins};
 use pulsarscope_core::internal::diagnosis::{Finding, Remedy, Severity, Stage};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::internal::policy::{self, replication};
-use pulsarscope_core::internal::units::{counted, percent, plural, rate, sentence, short_list};
+use pulsarscope_core::internal::units::{percent, plural, rate, sentence, short_list};
 use pulsarscope_survey::{Survey, SurveyFilter, TopicRecord};
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ const BUSY: f32 = 20.0;
 
 pub fn findings(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
     let mut findings = hot_partitions(survey, area);
-    findings.extend(dead_letters(survey, area));
+    findings.extend(dead_letters::findings(survey, area));
     if *area == SurveyFilter::Cluster {
         findings.extend(ownership(survey).into_iter().map(|own| own.at(Stage::Brokers)));
     }
@@ -63,49 +63,6 @@ fn hot_partitions(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
             let finding =
                 finding.about(&topic).at(Stage::Producers).mended_by(Remedy::ShowPartitions);
             findings.push(Finding { partitions: Vec::from_iter(part.partition), ..finding });
-        }
-    }
-    findings
-}
-
-/// Each letter is a message that some consumer has given up on.
-fn dead_letters(survey: &Survey, area: &SurveyFilter) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (name, record) in survey.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-        for parts in record.topics.topics() {
-            let Some(first) =
-                parts.first().filter(|own| Kind::of_name(&own.base) == Some(Kind::DeadLetter))
-            else {
-                continue;
-            };
-            let loads = parts.iter().filter_map(|part| survey.load_of(part, None));
-            let (arriving, topic) =
-                (loads.map(|own| own.messages_in).sum::<f32>(), first.topic(name));
-            if arriving <= 0.0 || matches!(area, SurveyFilter::Topic(only) if only.base() != topic)
-            {
-                continue;
-            }
-            let mut origins = possible_origins(&topic).into_iter();
-            let origin = origins.find(|own| !record.topics.find(&own.topic).is_empty());
-            let whose = origin.map(|own| {
-                format!(
-                    " By its name, they are those of {} on {}.",
-                    own.subscription,
-                    own.topic.local_name()
-                )
-            });
-            let finding = Finding::new(
-                "dead-letters-growing",
-                Severity::Warning,
-                "Dead letters are arriving",
-                format!(
-                    "Consumers give up on {} a minute.{}",
-                    counted((arriving * 60.0).ceil() as i64, "message"),
-                    whose.unwrap_or_default()
-                ),
-                "Read them to find why. Once the consumer is mended, replay them.",
-            );
-            findings.push(finding.about(&topic).mended_by(Remedy::ShowDeadLetters));
         }
     }
     findings

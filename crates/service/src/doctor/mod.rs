@@ -3,6 +3,7 @@
 
 mod checkup;
 mod cluster;
+mod dead_letters;
 mod examination;
 mod inspection;
 mod looking;
@@ -22,6 +23,7 @@ pub(crate) use watch::Watch;
 
 use pulsarscope_client::Client;
 use pulsarscope_core::TopicName;
+use pulsarscope_core::internal::diagnosis::Finding;
 use pulsarscope_survey::{Survey, SurveyFilter, Surveyor};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -48,6 +50,11 @@ pub fn suspects(survey: &Survey, area: &SurveyFilter) -> Vec<TopicName> {
     all.sort_by_key(|(turn, _)| *turn);
     let mut seen = BTreeSet::new();
     all.into_iter().map(|(_, topic)| topic).filter(|topic| seen.insert(topic.clone())).collect()
+}
+
+/// What the brokers' reports show of a topic, and an inspection does not.
+pub fn reported(survey: &Survey, topic: &TopicName) -> Vec<Finding> {
+    cluster::findings(survey, &SurveyFilter::Topic(topic.clone()))
 }
 
 /// A whole examination, with two looks at each of at most `limit` suspects.

@@ -75,12 +75,18 @@ fn brokers(survey: &Survey) -> StageReport {
     let answering = || survey.live_brokers().filter(|(_, broker)| broker.silence.is_none());
     let unread = answering().filter(|(_, broker)| broker.process.is_none()).count();
     let (all, answering) = (survey.live_brokers().count(), answering().count());
+    let unchecked = [
+        (answering < all)
+            .then(|| format!("{} that gave no answer", plural(all - answering, "broker"))),
+        (unread > 0)
+            .then(|| format!("the direct memory and restarts of {}", plural(unread, "broker"))),
+    ];
     StageReport {
         stage: Stage::Brokers,
         state: format!("{answering} of {all} answer"),
-        checked: "Checked that each is ready, without the health check that publishes.".to_owned(),
-        unchecked: (unread > 0)
-            .then(|| format!("the direct memory and restarts of {}", plural(unread, "broker"))),
+        checked: "Asked each whether it is ready.".to_owned(),
+        unchecked: Some(list(&Vec::from_iter(unchecked.into_iter().flatten())))
+            .filter(|what| !what.is_empty()),
     }
 }
 

@@ -69,6 +69,8 @@ pub enum Remedy {
     AbortTransaction {
         transaction: TransactionId,
     },
+    /// At the earliest message, so that it keeps them all.
+    CreateSubscription,
     Reconcile,
     Rebalance {
         by: &'static str,

@@ -6,6 +6,7 @@ use crate::parts::{link, notice_with, row_action};
 use crate::tasks::items;
 use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::dead_letters::{Kind, REAL_TOPIC, possible_origins};
+use pulsarscope_core::internal::diagnosis::Remedy;
 use pulsarscope_engine::moments::{parse_time, rfc3339};
 use pulsarscope_messages::record::Record;
 use pulsarscope_protocol::page::Param;
@@ -21,7 +22,7 @@ pub fn of_topic(cx: &ScreenContext<'_>, topic: &TopicName) -> Option<Block> {
         possible_origins(topic).into_iter().find(|own| !survey.parts(&own.topic).is_empty());
     let whose = origin
         .as_ref()
-        .map(|own| format!(" of {} on {}", own.subscription, own.topic.local_name()));
+        .map(|own| format!(" of “{}” on “{}”", own.subscription, own.topic.local_name()));
     let back = origin.map(|own| {
         link(
             "Open the subscription",
@@ -43,6 +44,16 @@ pub fn of_topic(cx: &ScreenContext<'_>, topic: &TopicName) -> Option<Block> {
         words,
         back.into_iter().chain([link("Count by origin", by_origin, LinkStyle::Button)]).collect(),
     ))
+}
+
+/// A warning that nothing keeps the topic's letters, if so.
+pub fn unkept(cx: &ScreenContext<'_>, topic: &TopicName) -> Option<Block> {
+    Kind::of(topic)?;
+    let found = pulsarscope_service::doctor::reported(&cx.surveyor().survey(), topic);
+    found
+        .iter()
+        .find(|own| own.remedy == Some(Remedy::CreateSubscription))
+        .map(crate::findings::as_notice)
 }
 
 pub struct Letters {

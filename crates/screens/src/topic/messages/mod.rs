@@ -72,9 +72,12 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         }
     }
     form.complete(cx, &cx.screens.sessions.fields(cx, &opened));
-    screen
-        .blocks
-        .splice(..0, letters::of_topic(cx, &topic).into_iter().chain([form.card(cx, &topic)]));
+    screen.blocks.splice(
+        ..0,
+        [letters::of_topic(cx, &topic), letters::unkept(cx, &topic), Some(form.card(cx, &topic))]
+            .into_iter()
+            .flatten(),
+    );
     Ok(screen)
 }
 
