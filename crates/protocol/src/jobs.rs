@@ -62,6 +62,7 @@ crate::views! {
         pub sent: usize,
         pub total: usize,
         pub stopping: bool,
+        pub waits_for_user: bool,
         /// Whether the caller may stop it.
         pub stoppable: bool,
     }
@@ -147,6 +148,7 @@ impl JobSummary {
         match self.ended {
             Some((verdict, _)) => verdict.label().to_owned(),
             None if self.stopping => "stopping…".to_owned(),
+            None if self.waits_for_user => "waiting for you".to_owned(),
             None if self.sent == self.total => "checking…".to_owned(),
             None => format!("{} of {}", self.sent, self.total),
         }

@@ -159,6 +159,14 @@ impl Guard {
                     links::href(query.with(Param::Page, Page::Plan.key())),
                 );
                 plan.start = Start::json(request, Some(&plan.clone().into()), view);
+                for id in console.jobs.all().iter().filter_map(|job| job.awaited_broker()) {
+                    if plan.steps.iter().any(|step| step.to.as_ref() == Some(&id)) {
+                        let warning = format!(
+                            "{id} is drained, and waits for its restart. What goes there now has to move again."
+                        );
+                        plan.warnings.insert(0, warning);
+                    }
+                }
                 json(&plan)
             }
             "jobs" => json(&Vec::from_iter(self.jobs().iter().map(|job| self.job_summary(job)))),

@@ -12,7 +12,7 @@ use pulsarscope_client::Error;
 use pulsarscope_client::api::Api;
 use pulsarscope_client::transport::{BoxFuture, Portable};
 use pulsarscope_core::internal::brokers::natural_key;
-use pulsarscope_core::internal::units::{list, plural, short_list};
+use pulsarscope_core::internal::units::{list, percent, plural, short_list};
 use std::collections::BTreeMap;
 
 /// What the engine cannot do itself.
@@ -63,9 +63,10 @@ pub(crate) async fn plan(cx: &Context<'_>, done: &[String], pace_ms: u64) -> Pla
         if brokers.len() > 12 { short_list(&brokers) } else { list(&brokers) }
     );
     let moves = format!(
-        "Clients reconnect each time their bundle moves: once, and twice for about 2 in {all} bundles."
+        "Clients reconnect once, as their bundle moves. Those of about {} of the bundles do so twice.",
+        percent(2.0 / all as f64)
     );
-    let plan = Plan::new("Begin", title, summary, String::new())
+    let plan = Plan::new("Begin the restart", title, summary, String::new())
         .warning(Some(if all > 2 { moves } else { "Clients reconnect twice, as their bundle moves away and back.".to_owned() }))
         .warning(Some("Pulsar may give a drained broker new bundles while it waits. It hands them over as it shuts down, so restart it gracefully."))
         .disrupting();

@@ -1,10 +1,11 @@
 //! A rolling restart that meets trouble, and the finding that only the policy gives.
 
-use crate::lab::Lab;
+use crate::lab::{Lab, says};
 use pulsarscope_client::Error;
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
 use pulsarscope_client::transport::BoxFuture;
+use pulsarscope_core::internal::http::Method;
 use pulsarscope_engine::restart::Attendant;
 use pulsarscope_engine::{Context, Report, Request, Unwatched, plan, run};
 use pulsarscope_protocol::jobs::Verdict;
@@ -117,4 +118,27 @@ async fn a_replication_policy_that_nothing_enforces_is_a_finding_until_it_is() {
         (Context::new(&lab.client), Request::Reconcile { area: area.clone(), wake: false });
     run(&cx, &plan(&cx, &fix).await.unwrap(), &Unwatched).await;
     assert!(!is_found().await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restart_that_waits_says_so_and_tells_of_what_its_broker_is_given() {
+    let lab = Lab::new(Config::demo(3, 0));
+    let job = lab.start(&json!({"request": ALL})).await.unwrap();
+    let mut report = lab.job(&job.id).await;
+    for _ in 0..300 {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        report = lab.job(&job.id).await;
+    }
+    assert_eq!(report.summary.state(), "waiting for you");
+    says(&lab.screen("jobs", &[("job", &job.id)]).await, "Its bundles have moved.");
+
+    let plan = lab.ask(Method::Get, "plan?action=preload&namespace=shop/launch", "").await;
+    says(&plan["warnings"][0], &format!("{} is drained", report.steps.last().unwrap().subject));
+    let preload = lab.start(&plan["start"]).await.unwrap();
+    lab.end_of(&preload.id).await;
+    for _ in 0..10 {
+        lab.screen("brokers", &[]).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    says(&lab.screen("jobs", &[("job", &job.id)]).await, "It was drained, but is seen with");
 }

@@ -83,8 +83,7 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Screen {
         };
         table_card(title, Vec::new(), rows, None)
     };
-    let about =
-        text("A change goes on in the gateway, even if its tab is closed.", TextStyle::Lead);
+    let about = text("A job keeps running if you close this tab.", TextStyle::Lead);
     let none_ended = if cx.screens.console.outbox.is_open() {
         "None is known to have ended in the last week."
     } else {

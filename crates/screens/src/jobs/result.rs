@@ -6,7 +6,7 @@ use crate::context::{PAGE_SIZE, ScreenContext};
 use crate::parts::{
     self, columns, group, head, link, notice, notice_with, rows, sentence, table, table_card, text,
 };
-use pulsarscope_core::internal::units::{age, count};
+use pulsarscope_core::internal::units::{age, count, plural};
 use pulsarscope_engine::{Report, Request, restart};
 use pulsarscope_protocol::jobs::{JobSummary, StepReport, StepState, Verdict};
 use pulsarscope_protocol::page::{Page, Param, ScreenName};
@@ -14,6 +14,7 @@ use pulsarscope_protocol::screen::{
     Block, Cell, Layout, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
 };
 use pulsarscope_service::jobs::Job;
+use pulsarscope_survey::SurveyFilter;
 use std::time::Duration;
 
 /// How long a question about a running job waits for its end.
@@ -78,17 +79,8 @@ pub async fn running(cx: &ScreenContext<'_>) -> Option<Screen> {
             ),
         ),
     };
-    // A rolling restart waits for its user.
-    let asked = steps
-        .last()
-        .filter(|_| matches!(job.request, Request::RestartBrokers { .. }) && !summary.stopping);
-    let asked =
-        asked.filter(|last| last.state == StepState::Checking(restart::asking(&last.subject)));
-    let state = match asked {
-        Some(last) => {
-            let next = "Its bundles have moved. This goes on by itself once it is back.";
-            notice(Tone::Warning, sentence(last.state.remark()), next)
-        }
+    let state = match job.awaited_broker() {
+        Some(id) => notice(Tone::Warning, sentence(&restart::asking(&id)), while_awaited(cx, &id)),
         None => notice(Tone::Info, headline, detail),
     };
     let mut blocks = vec![
@@ -103,6 +95,24 @@ pub async fn running(cx: &ScreenContext<'_>) -> Option<Screen> {
     ];
     blocks.extend((steps.len() > 1).then(|| listing(cx, job, steps)));
     Some(parts::screen(Refresh::Now, blocks))
+}
+
+/// A broker can be given bundles again while it waits.
+fn while_awaited(cx: &ScreenContext<'_>, id: &str) -> String {
+    let map = pulsarscope_service::map(&cx.surveyor().survey(), &SurveyFilter::Cluster, false);
+    let bundles = match map
+        .brokers
+        .iter()
+        .find(|own| own.name.id == id)
+        .map_or(0, |own| own.bundles)
+    {
+        0 => "Its bundles have moved.".to_owned(),
+        some => format!(
+            "It was drained, but is seen with {} now. Stop it gracefully, so that it hands over what it has.",
+            plural(some, "bundle")
+        ),
+    };
+    format!("{bundles} This goes on by itself once it is back.")
 }
 
 /// Puts the result of the view's job where the screen has a place for it.

@@ -8,7 +8,7 @@ use futures_util::future::select;
 use pulsarscope_client::transport::{Shared, Transport, lock};
 use pulsarscope_client::{CallSender, Client, Error, ErrorKind};
 use pulsarscope_core::internal::access::{Demand, Role, Scope};
-use pulsarscope_engine::{Plan, Progress, Report, Request};
+use pulsarscope_engine::{Plan, Progress, Report, Request, restart};
 use pulsarscope_protocol::jobs::{JobReport, JobSummary, StepReport, StepState};
 use pulsarscope_protocol::page::{Page, Param, View};
 use pulsarscope_protocol::plan::OwnershipPlan;
@@ -197,6 +197,14 @@ impl Job {
         lock(&self.state).steps.clone()
     }
 
+    /// The broker that a rolling restart has drained, and now waits for its user to restart.
+    pub fn awaited_broker(&self) -> Option<String> {
+        let state = lock(&self.state);
+        let last = state.steps.last().filter(|_| state.ended.is_none() && !state.stopping)?;
+        (last.state == StepState::Checking(restart::asking(&last.subject)))
+            .then(|| last.subject.clone())
+    }
+
     pub(super) fn stop(&self) {
         let mut state = lock(&self.state);
         state.is_reported &= state.stopping || state.ended.is_some();
@@ -308,6 +316,7 @@ impl Guard {
     }
 
     pub fn job_summary(&self, job: &Job) -> JobSummary {
+        let waits_for_user = job.awaited_broker().is_some();
         let (state, now) = (lock(&job.state), job.clock().now());
         let told = job.elsewhere.as_ref().map(|own| (own.record.sent, own.record.total));
         let (sent, total) = told.unwrap_or_else(|| state.progress());
@@ -324,6 +333,7 @@ impl Guard {
             sent,
             total,
             stopping: state.stopping,
+            waits_for_user,
             stoppable: state.ended.is_none() && self.has(Role::Operator, job),
         }
     }
