@@ -64,8 +64,9 @@ test("the morning finds a broker, a stall and a changed retention, and the alert
             expect.soft(Math.abs(our - their), `${JSON.stringify(subject)} ${name}`).toBeLessThanOrEqual(leeway);
           }
         }
-        const hostile = await lines(gateway, { topic: `${namespace}/${odd}`, subscription: '"} or up{a="', source: "prometheus" });
-        expect(hostile.screen).toContain("Prometheus has no series of it");
+        const hostile = { topic: `${namespace}/${odd}`, subscription: '"} or up{a="', source: "prometheus" };
+        // A page does not wait long for Prometheus.
+        await expect.poll(async () => (await lines(gateway, hostile)).screen).toContain("Prometheus has no series of it");
       }
     });
 
