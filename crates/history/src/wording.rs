@@ -254,7 +254,10 @@ impl Story {
         let time = |at| clock(at, self.at());
         let is_first = |event: &Event| matches!(event.what, What::Opened { is_first: true, .. });
         if self.0.first().is_some_and(is_first) {
-            return format!("As the gateway began to look: {}", self.findings(&time).join("; "));
+            return format!(
+                "Found in the first minutes of watching: {}",
+                self.findings(&time).join("; ")
+            );
         }
         if let [only] = self.0.as_slice() {
             return match (&only.what, only.values()) {

@@ -38,7 +38,7 @@ fn searching(text: Option<&str>, filter: Option<&str>) -> Cell {
 }
 
 impl Scanned for Found {
-    const KINDS: &[(&str, &str)] = &[("", "Connections"), ("versions", "Versions")];
+    const KINDS: &[(&str, &str)] = &[("", "Clients"), ("versions", "Versions")];
 
     fn kind(&self) -> usize {
         if matches!(self, Self::Connection(_)) { CONNECTIONS } else { VERSIONS }

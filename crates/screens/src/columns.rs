@@ -18,6 +18,14 @@ pub enum Place {
     /// On the screen where it stands, and in an export after the others.
     ExportedLast,
     ExportOnly,
+    /// Only in an export, after the others.
+    OnlyExportedLast,
+}
+
+impl Place {
+    pub fn is_last(self) -> bool {
+        matches!(self, Self::ExportedLast | Self::OnlyExportedLast)
+    }
 }
 
 /// A key and a heading.
@@ -79,7 +87,8 @@ pub fn on_screen(
     columns: &[ListColumn],
     rows: impl Iterator<Item = Row>,
 ) -> (Vec<Column>, Vec<Row>) {
-    let is_shown = |column: &&ListColumn| column.place != Place::ExportOnly;
+    let is_shown =
+        |column: &&ListColumn| matches!(column.place, Place::Everywhere | Place::ExportedLast);
     let shown = |row: Row| {
         let cells = row.cells.into_iter().zip(columns).filter(|(_, own)| is_shown(own));
         Row { cells: cells.map(|(cell, _)| cell).collect(), ..row }

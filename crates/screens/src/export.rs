@@ -1,6 +1,6 @@
 //! A screen's whole list as a CSV or JSON file, filtered and sorted as it is shown.
 
-use crate::columns::{ListColumn, Place};
+use crate::columns::ListColumn;
 use crate::context::ScreenContext;
 use crate::list_view::words_of;
 use crate::packed::Packed;
@@ -114,7 +114,7 @@ impl Sink {
         let is_incomplete = !self.missing.is_empty();
         let mut order: Vec<(usize, &ListColumn)> =
             columns.iter().enumerate().filter(|(_, column)| column.key.is_some()).collect();
-        order.sort_by_key(|(_, column)| column.place == Place::ExportedLast);
+        order.sort_by_key(|(_, column)| column.place.is_last());
         let keys = order.iter().filter_map(|(_, column)| column.key);
         let keys: Vec<String> =
             keys.chain(is_incomplete.then_some(INCOMPLETE)).map(str::to_owned).collect();

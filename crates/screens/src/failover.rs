@@ -186,8 +186,11 @@ fn summary(cx: &ScreenContext<'_>, scan: &Scan<Position>) -> Block {
         short_list(&names),
         count(scan.count(FIXABLE) as u64)
     );
-    let fix =
-        link("Replicate them by policy…", cx.with(&[(Param::Fix, "true")]), LinkStyle::Primary);
+    let fix = link(
+        "Replicate them by policy…",
+        cx.with(&[(Param::Fix, "true"), (Param::Show, ""), (Param::Offset, "")]),
+        LinkStyle::Primary,
+    );
     notice_with(
         tone,
         headline,
@@ -292,7 +295,7 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
     let request = Request::SetReplicated { subscription, on: !position.replicated };
     let switch = own.map(|own| match cx.denial(Some(topic.namespace().tenant())) {
         None => cx.start_button(
-            if own.replicated { "Switch off" } else { "Switch on" }, ButtonStyle::Plain,
+            if own.replicated { "Stop replicating it" } else { "Replicate it" }, ButtonStyle::Plain,
             request,
             cx.shareable_link(),
         ),
@@ -310,7 +313,13 @@ pub fn card(cx: &ScreenContext<'_>, topic: &TopicName, name: &str, rows: &[Posit
     });
     let policy = link(
         "Change the policy…",
-        links::change(KEY, &[(Param::Topic, &topic.to_string())]),
+        links::change(
+            KEY,
+            &[
+                (Param::Topic, &topic.to_string()),
+                (Param::Field("value"), if position.replicated { "" } else { "on" }),
+            ],
+        ),
         LinkStyle::Button,
     );
     let tags = group(Layout::Actions, remarks(position).into_iter().map(Block::Tag).collect());

@@ -106,7 +106,7 @@ pub async fn topics(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let others = [
         link("Clients", links::to(Page::Clients, &[place]), LinkStyle::Button),
         link(
-            "Ask by policy",
+            "Find by policy",
             links::to(Page::Settings, &[(Param::Tab, "ask"), place]),
             LinkStyle::Button,
         ),

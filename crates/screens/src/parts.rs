@@ -89,8 +89,12 @@ pub fn head(title: impl Into<String>, beside: Vec<Block>) -> Block {
 
 /// For a page's head: its main action, and the others in a menu.
 pub fn actions(main: Option<Block>, others: Vec<Block>) -> Vec<Block> {
-    let menu = (!others.is_empty()).then(|| landmark(Layout::Menu, "group", "More", others));
-    [Some(text("", TextStyle::Spacer)), main, menu].into_iter().flatten().collect()
+    [Some(text("", TextStyle::Spacer)), main, menu(others)].into_iter().flatten().collect()
+}
+
+/// A page can have only one.
+pub fn menu(links: Vec<Block>) -> Option<Block> {
+    (!links.is_empty()).then(|| landmark(Layout::Menu, "group", "More", links))
 }
 
 /// The pages above this one, as names and links.

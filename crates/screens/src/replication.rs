@@ -68,8 +68,7 @@ fn summary(
 ) -> Block {
     let Replication { cluster, replicators, disconnected, suspect, backlog, .. } = remote;
     let worst = known.iter().map(|own| own.severity).min();
-    let oldest =
-        oldest.map(|old| format!(", and the oldest that was read is {} old", age(old * 1000)));
+    let oldest = oldest.map(|old| format!(", and the oldest is at least {} old", age(old * 1000)));
     let (tone, headline) = match (suspect, worst) {
         (0, None | Some(Severity::Note)) => {
             (Tone::Good, format!("{cluster} is up to date, but for what is on its way."))

@@ -123,7 +123,7 @@ fn columns(second: ListColumn) -> Vec<ListColumn> {
         .collect();
     let sizes = [("backlog-messages", "Messages"), ("backlog-bytes", "Size"), ("oldest", "Oldest")];
     figures.splice(1..1, sizes.map(|(key, title)| ListColumn::figure(key, title).exported_last()));
-    let last = [ListColumn::figure("quota", "Quota"), ListColumn::text("cause", "Cause")];
+    let last = [ListColumn::figure("quota", "Quota full"), ListColumn::text("cause", "Cause")];
     let first = [ListColumn::text("subscription", "Subscription"), second];
     first.into_iter().chain(figures).chain(last).collect()
 }
@@ -132,6 +132,7 @@ fn columns(second: ListColumn) -> Vec<ListColumn> {
 fn beside_topics(topic: ListColumn) -> Vec<ListColumn> {
     let place = |own: ListColumn| match own.key {
         Some("unacked") => ListColumn { place: Place::ExportOnly, ..own },
+        Some("backlog-bytes") => ListColumn { place: Place::OnlyExportedLast, ..own },
         _ => own,
     };
     columns(topic).into_iter().map(place).collect()
@@ -143,13 +144,7 @@ pub fn worst(cx: &ScreenContext<'_>, known: &[Finding], most: usize) -> Block {
     let worst = ranked(cx.surveyor(), &area, &query, |survey, own| {
         (own.backlog > 0).then(|| row(cx, survey, own, &known, None, marks))
     });
-    let topic = ListColumn::text("topic", "Topic");
-    // This table does not scroll, and so has room for one less.
-    let mut columns = beside_topics(topic);
-    columns
-        .iter_mut()
-        .filter(|own| own.key == Some("backlog-bytes"))
-        .for_each(|own| own.place = Place::ExportOnly);
+    let columns = beside_topics(ListColumn::text("topic", "Topic"));
     let (columns, rows) = on_screen(&columns, worst.rows.flatten());
     let shortfall = marks.shortfall(Metric::Backlog, &cx.surveyor().survey().coverage(&area));
     let columns = columns.into_iter().map(|column| Column { sort: None, ..column }).collect();
@@ -221,14 +216,12 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     };
     let marks = Marks::of(cx);
     let of = [(Param::Topic, &*topic.to_string())];
-    let mut tools = vec![
-        link("New…", links::task("create-subscription", &of), LinkStyle::Button),
+    let create = link("New…", links::task("create-subscription", &of), LinkStyle::Button);
+    let others = vec![
         link("Failover readiness", links::to(Page::Failover, &[of[0]]), LinkStyle::Button),
         link("Unload subscriptions…", links::unload(&topic, ""), LinkStyle::Button),
     ];
-    if topic.is_scalable() {
-        tools.truncate(1);
-    }
+    let tools = [create].into_iter().chain(parts::menu(others).filter(|_| !topic.is_scalable()));
     let load = (!is_loaded)
         .then(|| link("Load the topic…", links::task("load-topic", &of), LinkStyle::Button));
     let list_view = ListView::new(

@@ -44,7 +44,7 @@ test("values set at each level are explained in the browser and by explain", asy
     await expect(policy(page, key).locator(".source")).toHaveText(label);
   }
 
-  await page.getByRole("button", { name: "Check against applied=true" }).click();
+  await page.getByRole("button", { name: "Compare with Pulsar's answer" }).click();
   await expect(policy(page, "dispatch-rate")).toContainText("applied differs, as known");
   await expect(page.getByText("applied differs unexpectedly")).toHaveCount(0);
 

@@ -66,7 +66,7 @@ test("a shorter TTL shows each topic's fate and needs the name typed", async ({ 
   await open(page, await launch("demo", "--no-open"), change("message-ttl", { namespace: "shop/carts" }));
   await field(page, "Time").fill("1h");
   await expect(page.getByRole("row", { name: /item-added/ })).toContainText(/1 day.*1 hour/);
-  await page.getByRole("link", { name: "Shielded 1" }).click();
+  await page.getByRole("link", { name: "Have their own 1" }).click();
   await expect(page.getByRole("row", { name: /abandoned/ })).toContainText("the topic's own value");
   await expect(outcome(page)).toContainText("Unacknowledged messages older than 1 hour expire");
   await expect(button(page, "Save")).toBeDisabled();
@@ -154,7 +154,7 @@ for (const dialect of ["stock", "proposals"]) {
     await open(page, demo, { page: "subscription", topic: "shop/payments/authorised", subscription: "fraud-check" });
     const card = page.getByRole("region", { name: "Replication" });
     await expect(card).toContainText("The policy on the namespace requires it");
-    await button(page, "Switch off").click();
+    await button(page, "Stop replicating it").click();
     await expect(page.getByRole("alert")).toContainText("must stay replicated: the namespace sets");
 
     await open(page, demo, { page: "namespace", namespace: "shop/payments", tab: "policies" });

@@ -36,7 +36,7 @@ test("the broker's applied answer is compared on request, without the call that 
   await openDemo(topic("shop/orders/created"));
   await expect(page.locator(".policy")).toHaveCount(46);
   asked.length = 0;
-  await page.getByRole("button", { name: "Check against applied=true" }).click();
+  await page.getByRole("button", { name: "Compare with Pulsar's answer" }).click();
   await expect(policy(page, "dispatch-rate")).toContainText("applied differs, as known");
   await expect(policy(page, "max-consumers")).toContainText("applied agrees");
   expect(asked.length).toBeGreaterThan(20);

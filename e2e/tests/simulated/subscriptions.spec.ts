@@ -64,7 +64,7 @@ test("a selector that is wrong says so, and a fallback must be chosen", async ({
   page.on("request", (request) => request.method() !== "GET" && sent.push(request.url()));
   await open(page, await launch("demo", "--no-open", "--dialect", "stock"), { page: "topic", topic: "shop/search/queries", tab: "subscriptions" });
   await expect(page.getByRole("row", { name: /ranking/ })).toContainText("one cluster only");
-  await page.getByRole("link", { name: "Unload subscriptions…" }).click();
+  await choose(page, "Unload subscriptions…");
   const selector = page.getByLabel("Subscriptions", { exact: true });
   for (const [typed, problem] of [["rank(", /valid pattern/], ["nobody", /matches no subscription/], ["__compaction", /never unloaded/]]) {
     await selector.fill(typed);

@@ -50,7 +50,7 @@ pub fn bundle(scene: Scene) -> AnyView {
                 paragraph("Select a bundle to see its load at that time, and its moves.", "hint")
             }
             None => paragraph(
-                "Select a bundle to see its topics and load, or to move it. Select a broker to drain it.",
+                "A bundle is a share of a namespace's topics, which one broker owns at a time. Select a bundle to see its topics and load, or to move it. Select a broker to drain it.",
                 "hint",
             ),
         }))

@@ -122,7 +122,10 @@ pub(super) fn brokers(plan: &OwnershipPlan) -> Option<AnyView> {
         view! { <li class=colour_class(&share.name)>{tag(Tag::broker(&share.name))}<span class="figure quiet">{figures}</span>{bars}</li> }.into_any()
     };
     let rows: Vec<AnyView> = plan.brokers.iter().map(row).collect();
-    (!rows.is_empty()).then(|| {
+    // Where Pulsar places cold bundles, the plan cannot say what each broker gets.
+    let is_open = !plan.steps.is_empty()
+        && plan.steps.iter().all(|step| step.from.is_none() && step.to.is_none());
+    (!rows.is_empty() && !is_open).then(|| {
         view! { <section class="card" aria-label="Brokers"><header><h2>"Brokers"</h2><span class="quiet">"before, and as planned"</span></header><ul class="shares">{rows}</ul></section> }.into_any()
     })
 }

@@ -24,17 +24,23 @@ pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> 
     });
     let rows = Signal::derive(move || {
         let Window { offset, size, total } = window.get();
-        let report = job.report.get();
+        let (report, outcome) = (job.report.get(), page.outcome());
         let row = |(place, index): (usize, usize)| {
             let taken = report.as_ref().and_then(|report| report.steps.get(place));
             let status = taken.map(|taken| Tag::step(&taken.state));
-            let mut cells = match plan.steps.get(index) {
-                Some(step) => cells(&plan, step),
-                // A drain has found it on the broker again.
-                None => {
-                    [vec![Cell::plain(&taken?.subject, "name")], vec![Cell::default(); 4]].concat()
-                }
-            };
+            let mut cells =
+                match plan.steps.get(index) {
+                    Some(step) => {
+                        // Where Pulsar chooses the broker, only the outcome tells it.
+                        let reported = outcome.iter().flat_map(|own| &own.bundles).find(|own| {
+                            (&own.namespace, own.range) == (&step.namespace, step.range)
+                        });
+                        cells(&plan, step, &step.to.clone().or_else(|| reported?.owner.clone()))
+                    }
+                    // A drain has found it on the broker again.
+                    None => [vec![Cell::plain(&taken?.subject, "name")], vec![Cell::default(); 4]]
+                        .concat(),
+                };
             let verb = || Some(Tag::new(plan.steps.get(index)?.verb(), ""));
             cells.push(Cell::tags(status.or_else(verb).into_iter().collect()));
             Some(Row { key: index.to_string(), cells })
@@ -55,7 +61,7 @@ pub(super) fn view(page: PlanPage, plan: Arc<OwnershipPlan>) -> Option<AnyView> 
     })
 }
 
-fn cells(plan: &OwnershipPlan, step: &Step) -> Vec<Cell> {
+fn cells(plan: &OwnershipPlan, step: &Step, to: &Option<String>) -> Vec<Cell> {
     let broker = |id: &Option<String>| {
         let share = plan.brokers.iter().find(|share| Some(&share.name.id) == id.as_ref());
         share.map_or_else(
@@ -69,7 +75,7 @@ fn cells(plan: &OwnershipPlan, step: &Step) -> Vec<Cell> {
             ..Cell::plain(step.range.to_string(), "name")
         },
         broker(&step.from),
-        broker(&step.to),
+        broker(to),
         Cell::metric(Metric::Clients, step.load),
         Cell::metric(Metric::Throughput, step.load),
     ]

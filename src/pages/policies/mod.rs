@@ -166,7 +166,7 @@ impl Policies {
         });
         let for_check = resolved.clone();
         let check = resolved.readout.settings.subject.topic().map(|_| {
-            button("Check against applied=true", "", move || {
+            button("Compare with Pulsar's answer", "", move || {
                 self.check_applied(app, for_check.clone())
             })
         });

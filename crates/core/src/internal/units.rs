@@ -140,5 +140,6 @@ pub fn age(milliseconds: u64) -> String {
 
 /// An error's message as a sentence.
 pub fn sentence(message: &str) -> String {
-    format!("{}.", capitalised(message).trim_end_matches('.'))
+    let end = if message.ends_with('?') { "" } else { "." };
+    format!("{}{end}", capitalised(message).trim_end_matches('.'))
 }

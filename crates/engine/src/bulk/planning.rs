@@ -211,7 +211,7 @@ pub(crate) async fn plan(cx: &Context<'_>, bulk: &Bulk) -> Planned {
     let unseen = names.len().saturating_sub(PLANNED_AHEAD);
     let unseen = (unseen > 0).then(|| {
         format!(
-            " The first {PLANNED_AHEAD} were checked now, and the other {} at their turn.",
+            " The first {PLANNED_AHEAD} are checked. The rest, {} in all, are checked as their turn comes.",
             count(unseen as u64)
         )
     });

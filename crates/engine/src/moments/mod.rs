@@ -43,6 +43,12 @@ pub fn parse_time(text: &str, now: u64) -> Result<u64, String> {
         {
             format!("leave out “{zone}” for your own zone, or give an offset such as +01:00")
         }
+        None if dated(&format!("2026-01-05 {text}")).is_some() && text.contains(':') => {
+            format!(
+                "give a date with the time, such as {} {text}",
+                rfc3339(now).get(..10).unwrap_or_default()
+            )
+        }
         _ => "give an age such as 2h ago, or a date and time such as 2026-01-05 08:00".to_owned(),
     })
 }

@@ -85,8 +85,8 @@ impl BundlePlanner<'_> {
                         format!("Has the broker that is asked take {bundles}.")
                     }
                 };
-                let topics = self.named().map(|(_, cell)| cell.topics).sum();
-                match intent.load_topics {
+                let topics: usize = self.named().map(|(_, cell)| cell.topics).sum();
+                match intent.load_topics && topics > 0 {
                     true => format!(
                         "{placing} Loads up to {}. No client is disconnected.",
                         plural(topics, "topic")

@@ -471,7 +471,7 @@ pub async fn planned(cx: &Context<'_>, apply: &Apply, comparison: &Comparison) -
         comparison.differences.iter().filter(|own| own.is_removal() && !apply.prune).count();
     let extra = (extra > 0).then(|| {
         format!(
-            "The cluster has {} that the file lacks. Only pruning removes them.",
+            "The cluster has {} that the file lacks. They stay, unless you ask for their removal.",
             plural(extra, "setting")
         )
     });

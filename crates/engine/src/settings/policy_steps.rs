@@ -111,7 +111,11 @@ impl Check for Holds {
         boxed(async move {
             let now = self.now(readings.client).await?;
             Ok(match now == self.to {
-                true => Seen::Done(format!("it is now “{}”", self.words(&now))),
+                true => Seen::Done(format!(
+                    "“{}” is now “{}”",
+                    self.slot.policy.title,
+                    self.words(&now)
+                )),
                 false => Seen::NotYet(format!("it reads “{}”", self.words(&now))),
             })
         })

@@ -184,7 +184,8 @@ pub(crate) async fn delete_namespace(
     let title = format!("Delete the namespace {name}");
     Ok(Plan::new("Delete the namespace", title, deleted.clone(), deleted)
         .warning(
-            (held.is_some() && !force).then_some("It still has topics, so Pulsar will refuse."),
+            (held.is_some() && !force)
+                .then(|| format!("{name} still has topics, so Pulsar will refuse.")),
         )
         .losing(loss, name.as_str())
         .steps([step]))

@@ -260,7 +260,11 @@ async fn a_listing_that_is_refused_is_not_taken_for_an_empty_one() {
     let lab = Lab::of(None);
     lab.tamper(|call, simulated| {
         let is_listing = Kind::ALL.iter().any(|kind| call.route == Action::List.route(*kind));
-        Ok(if is_listing { Response::json(403, r#"{"reason": "no grant"}"#) } else { simulated() })
+        Ok(if is_listing {
+            Response::json(401, r#"{"reason": "Client is not authorized"}"#)
+        } else {
+            simulated()
+        })
     });
     says(&lab.overview_after(10).await, "any others in iot/telemetry");
     for page in [lab.screen("functions", &[]).await, lab.screen("function", FUNCTION).await] {

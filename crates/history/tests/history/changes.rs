@@ -92,8 +92,7 @@ fn a_finding_clears_only_once_it_has_stayed_away_while_it_was_looked_for() {
 fn the_first_findings_are_told_together_and_not_as_having_begun_then() {
     let all = ["a", "b", "c", "d"].map(stalled);
     let (events, _) = Findings::default().compare(&Vec::from_iter(&all), false, minute(0), MINUTE);
-    let words =
-        "As the gateway began to look: a on shop/orders/paid: it has stalled, and 3 more findings";
+    let words = "Found in the first minutes of watching: a on shop/orders/paid: it has stalled, and 3 more findings";
     assert_eq!(told(events), [words]);
 }
 

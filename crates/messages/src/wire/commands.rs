@@ -10,7 +10,6 @@ pub mod code {
     pub const PERSISTENCE: i32 = 2;
     pub const AUTHENTICATION: i32 = 3;
     pub const AUTHORIZATION: i32 = 4;
-    pub const CONSUMER_BUSY: i32 = 5;
     pub const SERVICE_NOT_READY: i32 = 6;
     pub const TOPIC_NOT_FOUND: i32 = 11;
     pub const SUBSCRIPTION_NOT_FOUND: i32 = 12;

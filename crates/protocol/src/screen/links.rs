@@ -175,9 +175,10 @@ impl Effect {
         let view = label.ends_with('…').then(|| View::of_link(href))?;
         let verb = view.text(Param::Task).split('-').next().unwrap_or_default();
         match (view.page()?, verb) {
-            (Page::Task, "delete" | "skip" | "clear" | "expire" | "reset" | "abort") => {
-                Some(Self::Destroys)
-            }
+            (
+                Page::Task,
+                "delete" | "skip" | "clear" | "expire" | "reset" | "abort" | "revoke" | "remove",
+            ) => Some(Self::Destroys),
             (
                 Page::Task | Page::Change | Page::Plan | Page::Unload | Page::Bulk | Page::Failover,
                 _,

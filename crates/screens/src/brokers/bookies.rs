@@ -76,7 +76,7 @@ fn list(cx: &ScreenContext<'_>, bookies: &Bookies, in_use: &InUse) -> Block {
             Cell { tags: Vec::from_iter(full), ..Cell::measure(used, percent) },
             Cell::measure(bookie.disk.map(|disk| disk.free), size),
             Cell::tags(Vec::from_iter(verdict)),
-            Cell::plain(spare.why, "quiet wide"),
+            Cell::wrapped(spare.why, "quiet wide"),
         ]
     };
     let mut columns = keyed(

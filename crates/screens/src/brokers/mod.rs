@@ -14,7 +14,7 @@ use crate::history::charts::{self, Now};
 use crate::history::with_trend;
 use crate::list_view::ListView;
 use crate::parts::{
-    self, card, entries, facts, head, link, notice, row_action, rows, strings, text, trail,
+    self, card, entries, facts, head, link, notice, row_action, rows, strings, trail,
 };
 use pulsarscope_client::call::Call;
 use pulsarscope_client::transport::{bounded, boxed};
@@ -24,9 +24,7 @@ use pulsarscope_core::internal::load::Metric;
 use pulsarscope_core::internal::policy::field;
 use pulsarscope_core::internal::units::{age, plural, sentence};
 use pulsarscope_history::Subject;
-use pulsarscope_protocol::screen::{
-    Block, Cell, LinkStyle, Refresh, Screen, Tag, TextStyle, Tone, links,
-};
+use pulsarscope_protocol::screen::{Block, Cell, LinkStyle, Refresh, Screen, Tag, Tone, links};
 use pulsarscope_protocol::views::{Broker, Map};
 use pulsarscope_service::map;
 use serde_json::Value;
@@ -181,8 +179,7 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let broker = broker.ok_or_else(|| {
         Error::new(ErrorKind::NotFound, format!("`{id}` is not a broker of this cluster"))
     })?;
-    let tools = [
-        text("", TextStyle::Spacer),
+    let others = vec![
         link(
             "Show on the map",
             links::to(Page::Ownership, &[(Param::View, "brokers"), (Param::Broker, id)]),
@@ -193,8 +190,9 @@ pub async fn one(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
             links::task("check-health", &[(Param::Field("broker"), id)]),
             LinkStyle::Button,
         ),
-        link("Drain…", links::plan("drain", &[(Param::Broker, id)]), LinkStyle::Button),
     ];
+    let drain = link("Drain…", links::plan("drain", &[(Param::Broker, id)]), LinkStyle::Button);
+    let tools = parts::actions(Some(drain), others);
     let carried = broker.load.map_or_else(
         || "not reported".to_owned(),
         |load| {

@@ -6,8 +6,12 @@ use pulsarscope_engine::change::views::{Affected, Impact};
 use pulsarscope_protocol::screen::{Cell, Row, Tag};
 
 impl Scanned for Affected {
-    const KINDS: &[(&str, &str)] =
-        &[("", "Change"), ("shielded", "Shielded"), ("unread", "Not read"), ("same", "Stay")];
+    const KINDS: &[(&str, &str)] = &[
+        ("", "Would change"),
+        ("shielded", "Have their own"),
+        ("unread", "Not read"),
+        ("same", "Unchanged"),
+    ];
 
     fn kind(&self) -> usize {
         self.fate as usize
@@ -25,7 +29,7 @@ impl Scanned for Affected {
                 format!("Not read, since {why}."),
             ),
             (Impact::Shielded, why) => {
-                (self.from.clone(), "the same".to_owned(), format!("Shielded by {why}."))
+                (self.from.clone(), "the same".to_owned(), format!("Decided by {why}."))
             }
             _ => (self.from.clone(), self.to.clone(), String::new()),
         };

@@ -67,8 +67,8 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     console.await_functions().await;
     let (directory, entries) = (console.functions(), console.functions().entries(&area));
     let is_present = directory.worker() == Worker::Present;
-    let create = is_present
-        .then(|| link("Create…", links::task("create-function", &[]), LinkStyle::Primary));
+    let create =
+        is_present.then(|| link("Create…", links::task("create-function", &[]), LinkStyle::Button));
     let beside = [text("with sources and sinks", TextStyle::Lead)].into_iter().chain(create);
     let mut blocks = vec![head("Functions", beside.collect()), Block::Result];
     blocks.extend(worker_notice(cx, &area));

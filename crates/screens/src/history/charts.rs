@@ -161,7 +161,7 @@ impl<'a> Charts<'a> {
                 "This gateway has no figures of it in this range. While it is loaded, it is recorded from now on.".to_owned()
             }
             (_, None) => "This gateway has no figures of it in this range.".to_owned(),
-            _ if console.session.demo => "From the demo's history, which is made up until its start.".to_owned(),
+            _ if console.session.demo => "History from before the demo started is made up.".to_owned(),
             _ if series.is_coarse => "From this gateway's history, which after two days has means of half hours.".to_owned(),
             _ if series.grid.step > MINUTE => format!("From this gateway's history, as means of {step}."),
             _ => "From this gateway's history, by the minute.".to_owned(),

@@ -114,8 +114,9 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     if subject != Subject::Cluster {
         beside.push(link(format!("of {subject}"), links::href(range), LinkStyle::Dismiss));
     }
-    let then = View::of(Page::Ownership)
-        .with(Param::At, &(charts.range.times.start / 60_000 * 60_000).to_string());
+    let first_map = cx.screens.console.recorder.history.begins_at().unwrap_or(0);
+    let at = first_map.max(charts.range.times.start / 60_000 * 60_000);
+    let then = View::of(Page::Ownership).with(Param::At, &at.to_string());
     beside.extend([
         text("", TextStyle::Spacer),
         link("The map as it was", links::href(then), LinkStyle::Button),

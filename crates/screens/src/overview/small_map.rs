@@ -59,7 +59,11 @@ pub fn card(cx: &ScreenContext<'_>) -> Option<Block> {
             text(words, TextStyle::Quiet),
         ]);
     }
-    let scale = if has_traffic { "Each bundle is as wide as its throughput." } else { "" };
+    let scale = if has_traffic {
+        "Each piece is a bundle, a share of one namespace's topics, as wide as its throughput."
+    } else {
+        ""
+    };
     let tools = vec![
         text(scale, TextStyle::Lead),
         link("Open the map", links::page(Page::Ownership), LinkStyle::Button),

@@ -84,13 +84,18 @@ pub async fn screen(
     let has_job = cx.job.is_some();
     let selection = Selection::of(cx).filter(|_| !has_job).unwrap_or_default();
     let chosen = scan.rows.iter().filter(|own| selection.has(&row_key(own), own.is_proved));
-    let (bulk, is_still) = (Bulk::cleaning(chosen), scan.done || !wanted);
+    let (ticked, bulk, is_still) =
+        (chosen.clone().count(), Bulk::cleaning(chosen), scan.done || !wanted);
     if scan.done {
         let span = exact_duration(i64::from(idle_seconds) * 1000);
-        let [proved, unproved] = [PROVED, UNPROVED].map(|kind| count(scan.count(kind) as u64));
-        let words = format!(
-            "{proved} found to be unused for {span}, or to lack partitions. For another {unproved}, Pulsar does not show how long."
+        let mut words = format!(
+            "Unused for {span}, or lacking partitions: {}.",
+            count(scan.count(PROVED) as u64)
         );
+        if scan.count(UNPROVED) > 0 {
+            let unproved = count(scan.count(UNPROVED) as u64);
+            words += &format!(" For {unproved} more, Pulsar does not show how long.");
+        }
         blocks.push(text(words, TextStyle::Sentence));
     }
     let mut tools = Vec::new();
@@ -108,7 +113,7 @@ pub async fn screen(
         match cx.view.flag(Param::Fix) {
             true => blocks.push(card("What would happen", bulk::outcome(cx, bulk).await?)),
             false => {
-                let label = format!("Clean up {}…", count(bulk.items.len() as u64));
+                let label = format!("Clean up {}…", count(ticked as u64));
                 tools.push(link(label, cx.with(&[(Param::Fix, "true")]), LinkStyle::Primary));
             }
         }

@@ -140,7 +140,7 @@ pub async fn screen(
                 (left, false) => (
                     "At least ",
                     format!(
-                        " {} topics or partitions are not loaded, and count once they are checked.",
+                        " Topics or partitions that are not loaded, {} in all, count once they are checked.",
                         count(left as u64)
                     ),
                 ),

@@ -7,7 +7,7 @@ use crate::parts::{card, rows, text};
 use pulsarscope_core::internal::treemap::{Rect, layout};
 use pulsarscope_core::internal::units::{age, percent, size};
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_history::{Figure, Grid, Subject};
+use pulsarscope_history::{Figure, Grid, MINUTE, Subject};
 use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::{Block, Cell, Row, Span, TextStyle, links};
 use pulsarscope_service::storage::TopicStorage;
@@ -161,22 +161,26 @@ fn treemap(whole: &Share) -> Block {
 
 /// Since the first figure of the last day, by the history of what was loaded.
 pub fn growth(cx: &ScreenContext<'_>, subject: &Subject) -> Cell {
-    let start = (cx.now() / HALF_HOUR).saturating_sub(48) * HALF_HOUR;
-    let series = cx
-        .screens
-        .console
-        .recorder
-        .history
-        .series(subject, Grid { start, step: HALF_HOUR, count: 49 });
-    let mut known = (0..)
-        .zip(&series.points)
-        .filter_map(|(index, point)| Some((index, point.as_ref()?.get(Figure::Storage)?)));
-    let Some(((first, then), (last, now))) = known.next().zip(known.last()) else {
-        return Cell::figure(None);
+    let known = |start: u64, step: u64, count: usize| {
+        let series =
+            cx.screens.console.recorder.history.series(subject, Grid { start, step, count });
+        let times = (start..).step_by(step as usize);
+        Vec::from_iter(
+            times
+                .zip(series.points)
+                .filter_map(|(at, point)| Some((at, point?.get(Figure::Storage)?))),
+        )
     };
+    let half_hours = known((cx.now() / HALF_HOUR).saturating_sub(48) * HALF_HOUR, HALF_HOUR, 49);
+    // The mean of a half hour that is partly filled stands for no time in particular.
+    let minutes = |half_hour: Option<&(u64, f64)>| {
+        half_hour.map_or(Vec::new(), |(at, _)| known(*at, MINUTE, 30))
+    };
+    let (earliest, latest) = (minutes(half_hours.first()), minutes(half_hours.last()));
+    let ends = earliest.first().zip(latest.last()).filter(|(first, last)| first.0 < last.0);
+    let Some((&(first, then), &(last, now))) = ends else { return Cell::figure(None) };
     let sign = if now < then { "−" } else { "+" };
-    let words =
-        format!("{sign}{} in {}", size((now - then).abs()), age((last - first) * HALF_HOUR));
+    let words = format!("{sign}{} in {}", size((now - then).abs()), age(last - first));
     Cell { exact: Some(now - then), ..Cell::figure(Some(words)) }
 }
 

@@ -61,7 +61,7 @@ pub fn offer(cx: &ScreenContext<'_>, topic: &TopicName, headline: &str) -> Block
             let read =
                 action("read-schemas", View::default().with(Param::Topic, &topic.to_string()));
             let button = button("Read older versions, at that risk", ButtonStyle::Plain, read);
-            notice_with(Tone::Warning, headline, RISK, vec![button])
+            notice_with(Tone::Info, headline, RISK, vec![button])
         }
     }
 }

@@ -26,11 +26,15 @@ fn is(call: &Call, routes: &[Route]) -> bool {
     routes.contains(&call.route)
 }
 
+fn job_title(console: &ClusterService, entry: &Entry) -> Option<String> {
+    let job = console.jobs.all().into_iter().find(|job| Some(&job.id) == entry.job.as_ref())?;
+    Some(job.title.clone())
+}
+
 fn as_move(console: &ClusterService, entry: &Entry, call: &Call) -> Option<OwnMove> {
     use routes::*;
     is(call, &[UNLOAD_BUNDLE, UNLOAD_NAMESPACE, SPLIT_BUNDLE, PRELOAD_NAMESPACE]).then_some(())?;
-    let job = console.jobs.all().into_iter().find(|job| Some(&job.id) == entry.job.as_ref());
-    let title = job.map_or_else(|| entry.what.clone(), |job| job.title.clone());
+    let title = job_title(console, entry).unwrap_or_else(|| entry.what.clone());
     Some(OwnMove {
         at: time_of(entry),
         namespace: call.namespace.clone()?,
@@ -71,8 +75,11 @@ fn subject(entry: &Entry, call: Option<&Call>) -> Subject {
     }
 }
 
-fn as_event(entry: &Entry, call: Option<&Call>) -> Event {
+fn as_event(console: &ClusterService, entry: &Entry, call: Option<&Call>) -> Event {
     let [what, old, new] = entry.told();
+    // A job looks up a made-up name to give a bundle an owner, and that name tells nothing.
+    let lookup = call.filter(|call| call.route == routes::LOOKUP);
+    let what = lookup.and_then(|_| job_title(console, entry)).unwrap_or(what);
     let value = |words: String| entry.old.as_ref().map(|_| clipped(&words, LONGEST_VALUE));
     let what = What::Done {
         what,
@@ -113,7 +120,7 @@ pub fn read(
         match call.as_ref().and_then(|call| as_move(console, entry, call)) {
             Some(moved) => own.moves.push(moved),
             None if at > logged_until && at <= seen.logged_until => {
-                events.push(as_event(entry, call.as_ref()))
+                events.push(as_event(console, entry, call.as_ref()))
             }
             None => {}
         }

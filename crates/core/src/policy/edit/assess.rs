@@ -105,7 +105,7 @@ pub fn assess(slot: &Slot, before: &Settings, stored: &Value, value: &Value) -> 
     .flatten()
     .collect();
     let findings = new_findings(slot, before, &after);
-    let idle = findings.is_empty().then(|| without_effect(slot, &after, value)).flatten();
+    let idle = findings.is_empty().then(|| without_effect(slot, before, &after, value)).flatten();
     let late = delay(slot).map(str::to_owned);
     Assessment {
         problem: None,
@@ -291,7 +291,12 @@ fn new_findings(slot: &Slot, before: &Settings, after: &Settings) -> Vec<String>
     warnings
 }
 
-fn without_effect(slot: &Slot, after: &Settings, value: &Value) -> Option<String> {
+fn without_effect(
+    slot: &Slot,
+    before: &Settings,
+    after: &Settings,
+    value: &Value,
+) -> Option<String> {
     let explanation = slot.explain(after);
     let report = explanation
         .levels
@@ -305,5 +310,11 @@ fn without_effect(slot: &Slot, after: &Settings, value: &Value) -> Option<String
         }
         _ => return None,
     };
-    Some(format!("This value would have no effect: {why}."))
+    // It can still take the place of a value that counted.
+    Some(match explanation.text == slot.explain(before).text {
+        true => format!("This value would have no effect: {why}."),
+        false => {
+            format!("This only ends the present value, and the next level then decides: {why}.")
+        }
+    })
 }

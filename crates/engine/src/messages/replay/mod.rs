@@ -163,7 +163,7 @@ pub async fn plan(cx: &Context<'_>, replay: &Replay) -> Planned {
         sentence(&format!("{at_least}{} {verb} to {name}", plural(*letters, "message")))
     });
     let summary = format!(
-        "{} The subscription {} on {} records {them}, so none is replayed twice; after a kill, up to {} can be. Until it is deleted, what is not replayed is its backlog, and counts towards the quota.",
+        "{} The subscription “{}” on “{}” records what is replayed, so a second run repeats none. Only if pulsarscope is killed midway can up to {} be repeated. The rest is that subscription's backlog, and counts towards the quota.",
         Vec::from_iter(shares).join(" "),
         work.subscription,
         topic.local_name(),
