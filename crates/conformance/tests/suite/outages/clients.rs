@@ -209,6 +209,15 @@ async fn what_holds_consumers_up_is_named_and_mended(cluster: &Cluster) -> Outco
     java.answer("stop", &keyed, "hot");
     java.answer("start-producer", &keyed, "spread 20");
     java.answer("stop", &lopsided, "uneven");
+
+    // With Pulsar's defaults, nothing keeps what the consumer has now set aside.
+    let found =
+        doctor.finds(&[("looping-billing-DLQ", "dead-letters-unkept", "no retention")]).await;
+    let letters = found[0].topic.clone().unwrap();
+    let keep = Call::on_topic(routes::CREATE_SUBSCRIPTION, &letters).argument("keep");
+    cluster.send(keep.json(&json!({"ledgerId": -1, "entryId": -1}))).await;
+    doctor.finds(&[("looping-billing-DLQ", "no-consumers", "40 entries")]).await;
+    java.answer("start-consumer", &letters, "keeper keep Shared ack");
     doctor.finds(&[]).await;
     Ok(())
 }
