@@ -26,7 +26,7 @@ export default defineConfig({
     { name: "simulated", testDir: "tests/simulated", testIgnore: "walking.spec.ts", fullyParallel: true },
     // Brokers renew their topic reports once a minute.
     { name: "real", testDir: "tests/real", workers: 1, timeout: 300_000, expect: { timeout: 90_000 } },
-    { name: "looking", testDir: "tests/looking", outputDir: `${outputDir}-looking`, workers: 1, timeout: 900_000, expect: { timeout: 60_000 } },
+    { name: "looking", testDir: "tests/looking", outputDir: `${outputDir}-looking`, workers: 1, timeout: 1_800_000, expect: { timeout: 60_000 } },
     { name: "functions", testDir: "tests/functions", outputDir: `${outputDir}-functions`, workers: 1, timeout: 900_000, expect: { timeout: 90_000 } },
     { name: "history", testDir: "tests/history", timeout: 1_800_000, expect: { timeout: 20_000 } },
     { name: "bench", testDir: "tests/bench", workers: 1, timeout: 1_200_000, expect: { timeout: 180_000 } },

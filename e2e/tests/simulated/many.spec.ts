@@ -49,7 +49,7 @@ test("the treemap leads to what holds the bytes, and cleaning up removes it", as
   await expect(page.getByRole("row", { name: /newsletter-2024/ })).toContainText(/frees \d+ MiB at the next trim/);
   await link(page, "Clean-up").click();
   await link(page, "Select all that are proved").click();
-  await link(page, "Clean up 3…").click();
+  await link(page, "Clean up 1…").click();
   await perform(page, {}, "1 subscription");
   await expect(page.locator(".notice.good")).toContainText("Done for 1 subscription");
   await expect(page.getByRole("row", { name: /newsletter-2024/ })).toHaveCount(0);

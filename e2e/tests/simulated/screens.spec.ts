@@ -17,6 +17,7 @@ async function violations(page) {
 
 for (const view of SCREENS) {
   test(`${Object.entries(view).flat().join(" ")}: loading, stale, both themes, 768 px`, async ({ page, openDemo }) => {
+    test.slow("values" in view, "axe goes through a table with every point of the charts");
     let network = "held";
     await page.route(/\/(api|admin)\//, async (route) => {
       while (network === "held") await new Promise((resolve) => setTimeout(resolve, 20));
