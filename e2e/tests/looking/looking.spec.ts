@@ -47,9 +47,13 @@ test("every page and every reading command leaves awkward topics as they were", 
     await pulsar.awaitReports();
 
     let before;
+    // Pulsar may move a bundle by itself, so a failure says what had only been away.
+    const gone = new Map();
     const expectUnchanged = async (what) => {
       const now = await state(pulsar, namespaces);
-      expect.soft(now.filter((line) => !before.includes(line)), `what ${what} added`).toEqual([]);
+      const added = now.filter((line) => !before.includes(line)).map((line) => (gone.has(line) ? `${line}, gone since ${gone.get(line)}` : line));
+      expect.soft(added, `what ${what} added`).toEqual([]);
+      before.filter((line) => !now.includes(line)).forEach((line) => gone.set(line, what));
       before = now;
     };
     const expectUnloaded = async (topic) => {
