@@ -167,7 +167,7 @@ pub async fn carry_out(global: &Global, mut draft: PolicyChange) -> anyhow::Resu
     let stake = plan.at_stake(&affected, true);
     let mut result = json!({
         "policy": draft.slot.policy.key, "level": draft.slot.level.key(), "summary": plan.summary,
-        "warnings": plan.warnings, "stake": stake, "command": plan.command, "topics": affected,
+        "warnings": plan.warnings_with(&affected), "stake": stake, "command": plan.command, "topics": affected,
         "order": plan.steps,
     });
     let words = described(&preview, plan, &affected, stake.as_deref());
@@ -310,7 +310,8 @@ fn described(preview: &Preview, plan: &Plan, affected: &[Affected], stake: Optio
     if plan.own.is_none() && !plan.unchanged {
         blocks.push(impact(affected));
     }
-    blocks.extend(plan.warnings.iter().map(|warning| paragraph(&format!("warning: {warning}"))));
+    let warnings = plan.warnings_with(affected);
+    blocks.extend(warnings.iter().map(|warning| paragraph(&format!("warning: {warning}"))));
     blocks.extend(stake.map(|stake| paragraph(&format!("DATA AT STAKE: {stake}"))));
     if let Some(command) = &plan.command {
         let lines: Vec<String> =

@@ -82,6 +82,7 @@ pub(super) fn affected(
         to: effect.to,
         why,
         stake: effect.stake,
+        warning: effect.warning,
     }
 }
 

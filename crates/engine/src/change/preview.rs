@@ -61,9 +61,7 @@ pub async fn preview(
                 checked.assessment.warnings.insert(0, warning);
                 checked.assessment.grave = true;
             }
-            let backlog = largest_backlog(&parts);
-            checked.assessment.warnings.extend(quota_reached(&state, &checked.value, backlog));
-            preview.plan = Some(plan(&state, checked, backlog));
+            preview.plan = Some(plan(&state, checked, largest_backlog(&parts)));
             Vec::new()
         }
         Err(Refusal { problems, offer }) => {
@@ -91,20 +89,6 @@ pub async fn preview(
         });
     }
     Ok(preview)
-}
-
-/// A quota that evicts has a stake instead.
-fn quota_reached(state: &PolicyState<'_>, value: &Value, backlog: Backlog) -> Option<String> {
-    let slot = Some(&state.draft.slot).filter(|slot| slot.policy.shape == Shape::SizeQuota)?;
-    let Backlog::Known(bytes @ 1..) = backlog else { return None };
-    let (quota, _) = slot.explain(&slot.changed(&state.settings, &state.stored, value)).outcome?;
-    let is_reached = u64::try_from(number(&quota, "limitSize")).is_ok_and(|limit| bytes >= limit);
-    (is_reached && text(&quota, "policy") != "consumer_backlog_eviction").then(|| {
-        format!(
-            "The backlog of {} fills this quota already, so producers cannot send until it shrinks.",
-            size(bytes as f64)
-        )
-    })
 }
 
 /// Pulsar takes any quorum, and fails only when it next needs a ledger.
@@ -193,7 +177,7 @@ fn stored_text(state: &PolicyState<'_>) -> String {
 }
 
 fn plan(state: &PolicyState<'_>, checked: Checked, backlog: Backlog) -> Plan {
-    let Checked { value, assessment, others, steps } = checked;
+    let Checked { value, mut assessment, others, steps } = checked;
     let (draft, slot, before) = (state.draft, &state.draft.slot, &state.settings);
     let (stored, masked) = (secrets::masked(&state.stored), secrets::masked(&value));
     let after = slot.changed(before, &stored, &masked);
@@ -216,10 +200,12 @@ fn plan(state: &PolicyState<'_>, checked: Checked, backlog: Backlog) -> Plan {
     };
     let mut summary = format!("{whom} {}.", movement(&effect));
     let mut stakes: Vec<String> = effect.stake.clone().filter(|_| !by_topic).into_iter().collect();
+    assessment.warnings.extend(effect.warning.clone());
     for other in &others {
         let effect = edit::effect(&other.slot, before, &other.applied_to(before), backlog);
         summary += &format!(" Its {} {}.", quoted(other.slot.policy.title), movement(&effect));
         stakes.extend(effect.stake);
+        assessment.warnings.extend(effect.warning);
     }
     Plan {
         unchanged: state.holds(&value) && steps.is_empty(),

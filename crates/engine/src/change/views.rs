@@ -100,6 +100,9 @@ views! {
         pub to: String,
         pub why: Option<String>,
         pub stake: Option<String>,
+        /// What it stops, though it deletes nothing.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub warning: Option<String>,
     }
 
     #[derive(Copy)]
@@ -141,18 +144,28 @@ impl Impact {
     }
 }
 
+/// What is said of the first topic of which anything is.
+fn of_topics(affected: &[Affected], said: fn(&Affected) -> Option<&String>) -> Option<String> {
+    let mut all = affected.iter().filter_map(|row| Some((row.topic.local_name(), said(row)?)));
+    let (name, words) = all.next()?;
+    Some(match all.next() {
+        None => format!("{name}: {words}"),
+        Some(_) => format!("{name}: {words} The same holds for other topics."),
+    })
+}
+
 impl Plan {
     /// What is at stake, given the impact as far as it has been read.
     pub fn at_stake(&self, affected: &[Affected], complete: bool) -> Option<String> {
-        let mut stakes =
-            affected.iter().filter_map(|row| Some((row.topic.local_name(), row.stake.as_ref()?)));
-        let of_topics = stakes.next().map(|(name, stake)| match stakes.count() {
-            0 => format!("{name}: {stake}"),
-            _ => format!("{name}: {stake} The same holds for other topics."),
-        });
         self.stake
             .clone()
-            .or(of_topics)
+            .or_else(|| of_topics(affected, |row| row.stake.as_ref()))
             .or_else(|| self.unchecked_stake.clone().filter(|_| !complete))
+    }
+
+    /// Its own warnings, and those of the topics below it as far as they have been read.
+    pub fn warnings_with(&self, affected: &[Affected]) -> Vec<String> {
+        let below = of_topics(affected, |row| row.warning.as_ref()).filter(|_| self.own.is_none());
+        self.warnings.iter().cloned().chain(below).collect()
     }
 }

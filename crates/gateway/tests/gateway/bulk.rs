@@ -11,7 +11,7 @@ const SELECTED: [(&str, &str); 4] =
 
 impl Lab {
     /// The screen once its scan has ended.
-    async fn scanned(&self, name: &str, view: View<'_>) -> Value {
+    pub async fn scanned(&self, name: &str, view: View<'_>) -> Value {
         let view = [view, &[("page", name), ("memory", "opened=1")]].concat();
         loop {
             let screen = self.screen(name, &view).await;

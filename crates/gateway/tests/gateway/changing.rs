@@ -361,3 +361,16 @@ async fn a_quota_that_would_hold_producers_says_so_and_is_not_restored_by_one_cl
     let saved = lab.press(&form("900MiB", "hold-producers").await).await;
     says(&lab.undo_form(&saved).await, WARNING);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_quota_on_a_namespace_names_a_topic_whose_producers_it_would_stop() {
+    let lab = Lab::of(None);
+    for (limit, warns) in [("1MiB", true), ("9GiB", false)] {
+        let place = [("policy", "backlog-quota-size"), ("namespace", "shop/orders")];
+        let fields = [("f.limit", limit), ("f.action", "hold-producers")];
+        let shown = lab.scanned("change", &[place, fields].concat()).await.to_string();
+        assert!(shown.contains("shop/orders/paid"), "{shown}");
+        assert_eq!(shown.contains("fills this quota already"), warns, "{shown}");
+        assert_eq!(shown.contains("stops producers"), warns, "{shown}");
+    }
+}

@@ -18,7 +18,8 @@ impl Scanned for Affected {
     }
 
     fn is_news(&self, kept: &[Self]) -> bool {
-        self.stake.is_some() && kept.iter().all(|row| row.stake.is_none())
+        (self.stake.is_some() && kept.iter().all(|row| row.stake.is_none()))
+            || (self.warning.is_some() && kept.iter().all(|row| row.warning.is_none()))
     }
 
     fn row(&self) -> Row {
@@ -33,10 +34,10 @@ impl Scanned for Affected {
             }
             _ => (self.from.clone(), self.to.clone(), String::new()),
         };
-        let remark = Cell {
-            tags: self.stake.iter().map(|_| Tag::new("data at stake", "danger flagged")).collect(),
-            ..Cell::plain(why, "quiet prose")
-        };
+        let stake = self.stake.iter().map(|_| Tag::new("data at stake", "danger flagged"));
+        let stopped = self.warning.iter().map(|_| Tag::new("stops producers", "warning flagged"));
+        let remark =
+            Cell { tags: stake.chain(stopped).collect(), ..Cell::plain(why, "quiet prose") };
         Row {
             key: self.topic.to_string(),
             cells: vec![

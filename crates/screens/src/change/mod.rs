@@ -292,7 +292,8 @@ fn consequences(
         let why = text("Pulsar takes it in this order:", TextStyle::Quiet);
         blocks.push(region(Layout::Stack, "Steps", [why].into_iter().chain(steps).collect()));
     }
-    blocks.extend(plan.warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
+    let warnings = plan.warnings_with(scan.map_or(&[], |scan| &scan.rows));
+    blocks.extend(warnings.iter().map(|warning| notice(Tone::Warning, "", warning)));
     blocks.extend(stake.iter().map(|stake| notice(Tone::Danger, "Data is at stake.", stake)));
     let request = Request::SetPolicy {
         change: asked.clone(),

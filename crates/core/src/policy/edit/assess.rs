@@ -3,7 +3,7 @@
 use super::Slot;
 use super::form::{Problem, fields, why_field_lacks};
 use super::slot::FROM_FILE;
-use super::stakes::{Backlog, stake};
+use super::stakes::{Backlog, stake, stops_producers};
 use crate::internal::secrets;
 use crate::internal::version::Version;
 use crate::policy::explanation::Standing;
@@ -32,6 +32,8 @@ pub struct Effect {
     /// The level above the changed one that decides instead.
     pub shielded_by: Option<Level>,
     pub stake: Option<String>,
+    /// What it stops, though it deletes nothing.
+    pub warning: Option<String>,
 }
 
 pub fn effect(slot: &Slot, before: &Settings, after: &Settings, backlog: Backlog) -> Effect {
@@ -58,7 +60,9 @@ pub fn effect(slot: &Slot, before: &Settings, after: &Settings, backlog: Backlog
         None => stake(slot.policy, None, value(&from).as_ref(), &strictest(slot), backlog)
             .map(|_| "The value that would be inherited is not known, and may delete more than the present one.".to_owned()),
     };
+    let warning = value(&to).filter(|_| changes);
     Effect {
+        warning: warning.and_then(|new| stops_producers(slot.policy, &new, backlog)),
         shielded_by: winner
             .map(|report| report.level)
             .filter(|level| !changes && *level < slot.level),

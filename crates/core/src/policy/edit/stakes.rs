@@ -1,7 +1,7 @@
-//! What a change of the enforced value can delete.
+//! What a change of the enforced value can delete or stop.
 
 use crate::internal::units;
-use crate::policy::spec::{Policy, is_true, number, text};
+use crate::policy::spec::{Policy, Shape, is_true, number, text};
 use crate::policy::wording::{self, seconds};
 use serde_json::Value;
 
@@ -17,6 +17,22 @@ fn limit(value: &Value, name: &str, none_up_to: i64) -> i64 {
     Some(number(value, name)).filter(|limit| *limit > none_up_to).unwrap_or(i64::MAX)
 }
 
+fn evicts(quota: &Value) -> bool {
+    text(quota, "policy") == "consumer_backlog_eviction"
+}
+
+/// A quota that evicts has a stake instead.
+pub fn stops_producers(policy: &Policy, to: &Value, backlog: Backlog) -> Option<String> {
+    let Backlog::Known(bytes @ 1..) = backlog else { return None };
+    let is_reached = u64::try_from(number(to, "limitSize")).is_ok_and(|limit| bytes >= limit);
+    (policy.shape == Shape::SizeQuota && is_reached && !evicts(to)).then(|| {
+        format!(
+            "The backlog of {} fills this quota already, so producers cannot send until it shrinks.",
+            units::size(bytes as f64)
+        )
+    })
+}
+
 /// `from` is `None` if it is not known, and then counts as the most lenient value.
 pub fn stake(
     policy: &Policy,
@@ -28,7 +44,6 @@ pub fn stake(
     let lowered = |name, none_up_to| {
         limit(to, name, none_up_to) < from.map_or(i64::MAX, |from| limit(from, name, none_up_to))
     };
-    let evicts = |quota: &Value| text(quota, "policy") == "consumer_backlog_eviction";
     let evicts_more = |name, none_up_to| {
         let newly = !from.is_some_and(evicts) && limit(to, name, none_up_to) < i64::MAX;
         evicts(to) && (newly || lowered(name, none_up_to))
