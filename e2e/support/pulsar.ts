@@ -6,7 +6,7 @@ import { required } from "./binary.ts";
 
 interface Description {
   loadManager: "modular" | "extensible" | "standalone";
-  brokers: { id: string; adminUrl: string; adminUrlTls: string | null; serviceUrl: string; pid: number; command: string[] }[];
+  brokers: { id: string; adminUrl: string; adminUrlTls: string | null; serviceUrl: string; pid: number; command: string[]; openAtStart: number | null }[];
   monitoring: { prometheusUrl: string; victoriaMetricsUrl: string; alertmanagerUrl: string; receiverPort: number } | null;
   remote: { adminUrl: string } | null;
   proxyUrl: string | null;

@@ -1,5 +1,4 @@
 // Looking changes nothing, on real Pulsar with its default settings and its own timers.
-import { setTimeout as sleep } from "node:timers/promises";
 import { createAwkward, createScalable, SUBSCRIPTION } from "../../support/awkward.ts";
 import { createToken, run } from "../../support/binary.ts";
 import { Clients } from "../../support/clients.ts";
@@ -19,13 +18,6 @@ async function state(pulsar, namespaces) {
   ].filter((line) => !line.endsWith("/__change_events"));
 }
 
-/** A request that reaches a broker while it starts can stay open for good. */
-async function stuckRequests(pulsar) {
-  const samples = [];
-  for (let second = 0; second < 5; second++) samples.push((await Promise.all([pulsar.openRequests(), sleep(1000)]))[0]);
-  return pulsar.described.brokers.map((_, index) => Math.min(...samples.map((sample) => sample[index])));
-}
-
 /** A file of settings that differs on every namespace and topic. JSON is YAML too. */
 function declaring(namespaces, topics) {
   const policies = { "max-producers": 7 };
@@ -34,7 +26,7 @@ function declaring(namespaces, topics) {
 }
 
 test("every page and every reading command leaves awkward topics as they were", async ({ page, context, request, launch, pulsar, file }) => {
-  const [stuck, clients] = [await stuckRequests(pulsar), new Clients(pulsar)];
+  const clients = new Clients(pulsar);
   try {
     const { namespaces, ...awkward } = await createAwkward(pulsar, clients);
     const scalable = await createScalable(pulsar);
@@ -116,7 +108,8 @@ test("every page and every reading command leaves awkward topics as they were", 
     expect.soft(added.filter((line) => !line.startsWith("owned ")), "what agreeing loaded").toEqual([]);
 
     for (const tab of [page, ...idle]) await tab.goto("about:blank");
-    await expect.configure({ soft: true }).poll(() => pulsar.openRequests(), { message: "no request is still open", timeout: 20_000 }).toEqual(stuck);
+    const opened = async () => (await pulsar.openRequests()).map((open, index) => Math.max(0, open - pulsar.described.brokers[index].openAtStart));
+    await expect.configure({ soft: true }).poll(opened, { message: "no request is still open, but for those of the cluster's start", timeout: 20_000 }).toEqual(pulsar.described.brokers.map(() => 0));
     if (pulsar.hasScalableTopics) {
       const controllers = () => pulsar.zookeeper("ls", "-R", `/topics/${pulsar.tenant}`).split("\n").filter((path) => path.endsWith("/controller"));
       expect(controllers(), "the controllers that looking started").toEqual([]);

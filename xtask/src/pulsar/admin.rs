@@ -26,11 +26,28 @@ pub fn register_cluster(broker: &Broker, name: &str, peer: &Broker) -> Result<()
     call(broker.web, "", "PUT", &format!("clusters/{name}"), &urls.to_string())
 }
 
+/// A request that reaches a broker while it starts can stay open for good.
+pub fn open_requests(web: SocketAddr) -> Option<u32> {
+    let sample = |_| {
+        std::thread::sleep(Duration::from_millis(200));
+        let metrics = send(web, "", "GET", "/metrics/", "").ok()?;
+        let line = metrics.lines().find(|line| line.starts_with("jetty_requests_active"))?;
+        let active: f64 = line.split(' ').nth(1)?.parse().ok()?;
+        // One is this request.
+        Some((active - 1.0) as u32)
+    };
+    (0..3).filter_map(sample).min()
+}
+
 fn call(web: SocketAddr, token: &str, method: &str, path: &str, body: &str) -> Result<()> {
+    send(web, token, method, &format!("/admin/v2/{path}"), body).map(drop)
+}
+
+fn send(web: SocketAddr, token: &str, method: &str, path: &str, body: &str) -> Result<String> {
     let mut stream = TcpStream::connect(web)?;
     stream.set_read_timeout(Some(Duration::from_secs(30)))?;
     let request = format!(
-        "{method} /admin/v2/{path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\
+        "{method} {path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\
          Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
         body.len()
     );
@@ -39,5 +56,5 @@ fn call(web: SocketAddr, token: &str, method: &str, path: &str, body: &str) -> R
     stream.read_to_string(&mut reply)?;
     let succeeded = reply.split(' ').nth(1).is_some_and(|status| status.starts_with('2'));
     ensure!(succeeded, "{method} {path} failed on {web}:\n{reply}");
-    Ok(())
+    Ok(reply)
 }

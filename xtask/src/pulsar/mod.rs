@@ -314,6 +314,7 @@ impl Cluster {
                 "serviceUrl": broker.service_url(),
                 "pid": server.pid(),
                 "command": server.words,
+                "openAtStart": admin::open_requests(broker.web),
             })
         });
         let remote = self.remote.as_ref().map(|(broker, server)| {
