@@ -12,6 +12,7 @@ use pulsarscope_client::transport::{Shared, bounded, boxed};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::{NamespaceName, TopicName};
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
 
 /// Looks within this time share one list, and a millisecond longer for every so many topics in it.
 const SHARED_MS: u64 = 500;
@@ -40,12 +41,47 @@ pub enum Presence {
 #[derive(Debug, Default)]
 pub(super) struct LoadedList {
     /// With when it was asked for.
-    names: Option<(u64, BTreeSet<String>)>,
+    names: Option<(u64, Names)>,
     tried_at: Option<u64>,
     /// When a look at a topic last asked for it.
     confirmed_at: Option<u64>,
     /// Held while it is read, so that looks at the same time share the call.
     reading: Shared<Mutex<()>>,
+}
+
+/// The long lists of all brokers would take a third as much memory as the survey, so of those only
+/// hashes are kept. Of 64 bits, a wrong match is far less likely than an unload just after the list.
+#[derive(Debug)]
+enum Names {
+    Short(BTreeSet<String>),
+    Long(RandomState, Vec<u64>),
+}
+
+impl Names {
+    fn of(names: &BTreeSet<String>) -> Self {
+        if names.len() <= SHORT_LIST as usize {
+            return Self::Short(names.clone());
+        }
+        let hasher = RandomState::new();
+        let mut hashes = Vec::from_iter(names.iter().map(|name| hasher.hash_one(name)));
+        hashes.sort_unstable();
+        Self::Long(hasher, hashes)
+    }
+
+    fn contains(&self, topic: &TopicName) -> bool {
+        let name = topic.to_string();
+        match self {
+            Self::Short(names) => names.contains(&name),
+            Self::Long(hasher, hashes) => hashes.binary_search(&hasher.hash_one(&name)).is_ok(),
+        }
+    }
+
+    fn count(&self) -> usize {
+        match self {
+            Self::Short(names) => names.len(),
+            Self::Long(_, hashes) => hashes.len(),
+        }
+    }
 }
 
 impl Surveyor {
@@ -76,7 +112,7 @@ impl Surveyor {
         let Some(reading) = reading else { return };
         let _turn = reading.lock().await;
         let is_fresh = self.survey().live_broker(id).is_none_or(|(_, broker)| {
-            let topics = broker.loaded.names.as_ref().map_or(0, |(_, names)| names.len());
+            let topics = broker.loaded.names.as_ref().map_or(0, |(_, names)| names.count());
             let lasts = SHARED_MS + (topics / TOPICS_PER_MS) as u64;
             let confirmed_at = broker.loaded.confirmed_at;
             confirmed_at.is_some_and(|at| began < at + lasts)
@@ -90,15 +126,16 @@ impl Surveyor {
         }
     }
 
-    async fn read_loaded(&self, id: &str) {
+    async fn read_loaded(&self, id: &str) -> Option<BTreeSet<String>> {
         let asked_at = self.now();
         let names = Api(&self.client).loaded_topics(id).await.ok();
+        let kept = names.as_ref().map(|names| (asked_at, Names::of(names)));
         if let Some((_, broker)) = self.survey().live_broker(id)
             && broker.loaded.tried_at <= Some(asked_at)
         {
-            broker.loaded.names = names.map(|names| (asked_at, names));
-            broker.loaded.tried_at = Some(asked_at);
+            (broker.loaded.names, broker.loaded.tried_at) = (kept, Some(asked_at));
         }
+        names
     }
 
     /// Lists the namespaces again in which some of these topics are not known yet.
@@ -118,11 +155,10 @@ impl Surveyor {
     /// Has the owners of a broker's bundles asked for again, and those of the topics it has loaded.
     /// In a large cluster these are otherwise as old as the last reports.
     pub async fn doubt_bundles_of(&self, id: &str) {
-        self.read_loaded(id).await;
+        let loaded = self.read_loaded(id).await.unwrap_or_default();
         let survey = &mut *self.survey();
         let Some(broker) = survey.brokers.iter().find(|broker| broker.id == id) else { return };
-        let loaded = broker.loaded.names.iter().flat_map(|(_, names)| names);
-        let of_topics = loaded.filter_map(|name| {
+        let of_topics = loaded.iter().filter_map(|name| {
             let topic: TopicName = name.parse().ok()?;
             let range = survey.namespaces.get(topic.namespace())?.bundles()?.range_of(&topic);
             Some((topic.namespace().clone(), range))
@@ -159,7 +195,7 @@ impl Survey {
         });
         let is_reported = self.figures_of(topic).map(|figures| figures.slot()) == placement.slot;
         match list {
-            Some((_, names)) if names.contains(&name.to_string()) => Presence::Loaded,
+            Some((_, names)) if names.contains(&name) => Presence::Loaded,
             Some(_) => Presence::NotLoaded,
             None if is_reported && unloaded_at < owner.figures_made_after() => Presence::Loaded,
             None if owner.figures_at.is_some() => Presence::Unreported,
@@ -169,9 +205,9 @@ impl Survey {
 
     /// The loaded topics that no report has yet, as far as the short lists tell.
     pub fn awaiting_figures(&self, area: &SurveyFilter) -> BTreeSet<TopicName> {
-        let lists = self.live_brokers().filter_map(|(slot, broker)| {
-            let (_, names) = broker.loaded.names.as_ref().filter(|_| broker.silence.is_none())?;
-            (names.len() <= SHORT_LIST as usize).then_some((slot, names))
+        let lists = self.live_brokers().filter_map(|(slot, broker)| match &broker.loaded.names {
+            Some((_, Names::Short(names))) if broker.silence.is_none() => Some((slot, names)),
+            _ => None,
         });
         let loaded = lists.flat_map(|(slot, names)| {
             names.iter().filter_map(move |name| Some((slot, name.parse::<TopicName>().ok()?)))
@@ -198,7 +234,7 @@ impl Survey {
         let open = parts.filter_map(|part| {
             let owner = self.brokers.iter().find(|broker| Some(&broker.id) == part.owner.as_ref());
             let list = owner.and_then(|owner| owner.loaded.names.as_ref());
-            let is_listed = list.is_some_and(|(_, names)| names.contains(&part.name.to_string()));
+            let is_listed = list.is_some_and(|(_, names)| names.contains(&part.name));
             let (name, range) = (part.name.namespace(), part.range.filter(|_| !is_listed)?);
             let seen_at = self.seen_at(self.namespaces.get(name)?, range);
             let is_fresh = seen_at.is_some_and(|at| now < at + OWNER_FRESH_MS)
@@ -222,5 +258,23 @@ impl Survey {
             due.extend((is_short && is_due && broker.silence.is_none()).then(|| broker.id.clone()));
         }
         due
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_of_any_length_has_its_own_topics_and_no_others() {
+        let name = |index: u32| format!("persistent://shop/orders/t-{index}");
+        for length in [0, 3, SHORT_LIST, SHORT_LIST + 1] {
+            let names = Names::of(&(0..length).map(|index| name(2 * index)).collect());
+            assert_eq!(names.count(), length as usize);
+            for index in 0..2 * length + 2 {
+                let is_listed = index % 2 == 0 && index < 2 * length;
+                assert_eq!(names.contains(&name(index).parse().unwrap()), is_listed, "{index}");
+            }
+        }
     }
 }
