@@ -1,5 +1,7 @@
 //! The `pulsarscope` command.
 
+#[cfg(all(target_os = "linux", any(target_env = "gnu", target_env = "musl")))]
+mod allocator;
 mod args;
 mod commands;
 mod connecting;
@@ -22,11 +24,6 @@ use pulsarscope_core::internal::functions::Kind;
 use pulsarscope_core::internal::text::printable;
 use std::process::ExitCode;
 
-/// musl's own allocator has one lock for all threads.
-#[cfg(target_env = "musl")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// A command line that cannot be carried out as it stands.
 pub fn usage(message: impl Into<String>) -> anyhow::Error {
     Error::new(ErrorKind::InvalidInput, message).into()
@@ -35,7 +32,7 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 #[tokio::main]
 async fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    give_large_buffers_back();
+    allocator::give_large_buffers_back();
     match run(variables::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<commands::settings::Differs>() => ExitCode::from(3),
@@ -47,14 +44,6 @@ async fn main() -> ExitCode {
             ExitCode::from(if wrong_usage { 2 } else { 1 })
         }
     }
-}
-
-/// Once a large buffer is freed, glibc keeps later ones in its heaps, one for each thread. Brokers'
-/// reports then leave holes of a third of the survey. Setting its default stops that.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "mallopt takes two numbers, and the allocator's own lock")]
-fn give_large_buffers_back() {
-    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10) };
 }
 
 async fn run(Cli { mut global, command }: Cli) -> anyhow::Result<()> {
