@@ -28,3 +28,20 @@ pub fn afford(work: usize) -> bool {
 pub fn resume(again: Trigger) {
     set_timeout(move || again.notify(), FRAME);
 }
+
+/// Follows a signal a frame behind, so that its readers do not all run in one. What replaces
+/// `None` does not wait, since a new page appears whole.
+pub fn behind<T: Clone + Send + Sync + 'static>(
+    source: RwSignal<Option<T>>,
+) -> RwSignal<Option<T>> {
+    let follower = RwSignal::new(source.get_untracked());
+    let catch_up = move || drop(source.try_get_untracked().map(|now| follower.try_set(now)));
+    Effect::new(move |_| {
+        source.track();
+        match follower.with_untracked(Option::is_none) {
+            true => catch_up(),
+            false => set_timeout(catch_up, FRAME),
+        }
+    });
+    follower
+}

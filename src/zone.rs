@@ -1,6 +1,8 @@
 //! The zone in which times are typed and shown: the browser's, or UTC if the user prefers that.
 
 use crate::components::controls::{dynamic, paragraph, text};
+use crate::pacing::FRAME;
+use crate::state::app;
 use js_sys::{Array, Date, Intl, Object, Reflect};
 use leptos::prelude::*;
 use pulsarscope_core::internal::http::Query;
@@ -95,12 +97,19 @@ pub fn written(time: u64) -> String {
     String::from(shifted.to_iso_string()).chars().take(16).collect::<String>().replace('T', " ")
 }
 
-/// It names the zone, and switches to UTC and back.
+/// It names the zone, and switches to UTC and back. A browser takes a frame or two to name its
+/// zone for the first time, so the page's data is drawn first.
 pub fn switch() -> AnyView {
-    let own = browser_zone();
-    if own == "UTC" {
-        return ().into_any();
-    }
+    let (viewer, is_due) = (app().viewer(), RwSignal::new(false));
+    Effect::new(move |_| {
+        if viewer.with(Option::is_some) && !is_due.get_untracked() {
+            request_animation_frame(move || set_timeout(move || is_due.set(true), FRAME));
+        }
+    });
+    dynamic(move || is_due.get().then(browser_zone).filter(|own| own != "UTC").map(switch_from))
+}
+
+fn switch_from(own: String) -> AnyView {
     let name = dynamic(move || {
         Some(paragraph(format!("Times in {}", if in_utc() { "UTC" } else { &own }), "quiet"))
     });

@@ -5,7 +5,7 @@
 use super::table::{Cell, Row};
 use leptos::prelude::document;
 use std::ops::Range;
-use web_sys::Element;
+use web_sys::{Element, Node};
 
 /// A longer text may be cut off, so it is a tooltip too.
 const SHORT: usize = 24;
@@ -13,7 +13,7 @@ const SHORT: usize = 24;
 struct Drawn {
     key: String,
     element: Element,
-    cells: Vec<(Cell, Element)>,
+    cells: Vec<DrawnCell>,
 }
 
 #[derive(Default)]
@@ -24,79 +24,116 @@ fn add(parent: &Element, tag: &str) -> Option<Element> {
     parent.append_child(&element).ok().map(|_| element)
 }
 
-fn add_span(parent: &Element, class: &str, text: &str) -> Option<()> {
-    let span = add(parent, "span")?;
-    span.set_class_name(class);
-    span.set_text_content(Some(text));
-    Some(())
+/// What a cell's contents are made of.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Text,
+    Span,
+    Link,
+    Trend,
 }
 
-fn add_trend(parent: &Element, path: &str) -> Option<()> {
-    let add = |parent: &Element, tag: &str, name: &str, value: &str| {
-        let element = document().create_element_ns(Some("http://www.w3.org/2000/svg"), tag).ok()?;
-        element.set_attribute(name, value).ok()?;
-        parent.append_child(&element).ok().map(|_| element)
-    };
-    add(&add(parent, "svg", "viewBox", "0 0 20 10")?, "path", "d", path).map(drop)
-}
+/// Its kind, its one attribute, and its text.
+type Piece<'a> = (Kind, &'a str, &'a str);
 
-fn fill(element: &Element, old: &Cell, cell: &Cell) -> Option<()> {
-    if old.class != cell.class {
-        element.set_class_name(&cell.class);
-    }
-    if old.text.len().max(cell.text.len()) > SHORT {
-        element
-            .set_attribute("title", if cell.text.len() > SHORT { &cell.text } else { "" })
-            .ok()?;
-    }
-    let link = old
-        .href
-        .as_ref()
-        .and(cell.href.as_ref())
-        .filter(|_| (&old.prefix, &old.tags) == (&cell.prefix, &cell.tags));
-    if let Some((href, link)) =
-        link.and_then(|href| Some((href, element.query_selector("a").ok()??)))
-    {
-        link.set_text_content(Some(&cell.text));
-        return link.set_attribute("href", href).ok();
-    }
-    // The style sheet can give a span two lines, but not a cell.
-    let has_more = !(cell.prefix.is_empty() && cell.tags.is_empty() && cell.trend.is_empty());
-    let is_bare = cell.href.is_none() && !has_more && !cell.wraps;
-    element.set_text_content(Some(if is_bare { &cell.text } else { "" }));
+fn pieces(cell: &Cell) -> Vec<Piece<'_>> {
+    let mut all = Vec::new();
     if !cell.trend.is_empty() {
-        add_trend(element, &cell.trend)?;
+        all.push((Kind::Trend, &*cell.trend, ""));
     }
     if !cell.prefix.is_empty() {
-        add_span(element, "quiet", &cell.prefix)?;
+        all.push((Kind::Span, "quiet", &*cell.prefix));
     }
+    // The style sheet can give a span two lines, but not a cell.
+    let is_bare = all.is_empty() && cell.tags.is_empty() && !cell.wraps;
     match &cell.href {
-        Some(href) => {
-            let link = add(element, "a")?;
-            link.set_text_content(Some(&cell.text));
-            link.set_attribute("href", href).ok()?;
-        }
-        None if is_bare || cell.text.is_empty() => {}
-        None => add_span(element, "", &cell.text)?,
+        Some(href) => all.push((Kind::Link, href, &cell.text)),
+        None if cell.text.is_empty() => {}
+        None => all.push((if is_bare { Kind::Text } else { Kind::Span }, "", &cell.text)),
     }
-    cell.tags.iter().try_for_each(|tag| add_span(element, &tag.class, &tag.text))
+    for tag in &cell.tags {
+        all.push((Kind::Span, &tag.class, &tag.text));
+    }
+    all
+}
+
+/// Gives the element that takes its attribute, and the node that takes its text.
+fn add_piece(parent: &Element, kind: Kind) -> Option<(Element, Node)> {
+    let add_svg = |parent: &Element, tag: &str| {
+        let element = document().create_element_ns(Some("http://www.w3.org/2000/svg"), tag).ok()?;
+        parent.append_child(&element).ok().map(|_| element)
+    };
+    let element = match kind {
+        Kind::Text => parent.clone(),
+        Kind::Span => add(parent, "span")?,
+        Kind::Link => add(parent, "a")?,
+        Kind::Trend => {
+            let picture = add_svg(parent, "svg")?;
+            picture.set_attribute("viewBox", "0 0 20 10").ok()?;
+            add_svg(&picture, "path")?
+        }
+    };
+    let text = element.append_child(&document().create_text_node("")).ok()?;
+    Some((element, text))
+}
+
+struct DrawnCell {
+    shown: Cell,
+    element: Element,
+    nodes: Vec<(Element, Node)>,
+}
+
+impl DrawnCell {
+    /// Nodes are kept where they can be, since the browser must work out the style of each new one.
+    fn show(&mut self, cell: &Cell) -> Option<()> {
+        if self.shown.class != cell.class {
+            self.element.set_class_name(&cell.class);
+        }
+        if self.shown.text.len().max(cell.text.len()) > SHORT {
+            let title = if cell.text.len() > SHORT { &cell.text } else { "" };
+            self.element.set_attribute("title", title).ok()?;
+        }
+        let (mut old, new) = (pieces(&self.shown), pieces(cell));
+        if !old.iter().map(|piece| piece.0).eq(new.iter().map(|piece| piece.0)) {
+            self.element.set_text_content(None);
+            self.nodes.clear();
+            old.clear();
+            for (kind, ..) in &new {
+                self.nodes.push(add_piece(&self.element, *kind)?);
+                old.push((*kind, "", ""));
+            }
+        }
+        for ((old, (kind, attribute, text)), (element, node)) in
+            old.into_iter().zip(new).zip(&self.nodes)
+        {
+            if old.1 != attribute {
+                let name = match kind {
+                    Kind::Link => "href",
+                    Kind::Trend => "d",
+                    Kind::Span | Kind::Text => "class",
+                };
+                element.set_attribute(name, attribute).ok()?;
+            }
+            if old.2 != text {
+                node.set_node_value(Some(text));
+            }
+        }
+        self.shown.clone_from(cell);
+        Some(())
+    }
 }
 
 impl Drawn {
     fn show(&mut self, row: &Row) -> Option<()> {
-        self.cells
-            .drain(row.cells.len().min(self.cells.len())..)
-            .for_each(|(_, element)| element.remove());
+        let surplus = self.cells.drain(row.cells.len().min(self.cells.len())..);
+        surplus.for_each(|old| old.element.remove());
         while self.cells.len() < row.cells.len() {
-            self.cells.push((Cell::default(), add(&self.element, "td")?));
+            let element = add(&self.element, "td")?;
+            self.cells.push(DrawnCell { shown: Cell::default(), element, nodes: Vec::new() });
         }
-        for ((old, element), cell) in
-            self.cells.iter_mut().zip(&row.cells).filter(|((old, _), cell)| old != *cell)
-        {
-            fill(element, old, cell)?;
-            old.clone_from(cell);
-        }
-        Some(())
+        let mut changed =
+            self.cells.iter_mut().zip(&row.cells).filter(|(old, new)| old.shown != **new);
+        changed.try_for_each(|(old, new)| old.show(new))
     }
 }
 

@@ -4,6 +4,8 @@ use super::Scene;
 use crate::components::controls::{actions, dynamic, link, paragraph, percent, text};
 use crate::components::table::keyed;
 use crate::components::tags::{Tag, colour_class, tags};
+use crate::live::Live;
+use crate::pacing;
 use crate::state::app;
 use leptos::prelude::*;
 use pulsarscope_core::internal::units::{age, plural};
@@ -12,6 +14,9 @@ use pulsarscope_protocol::views::Broker;
 
 pub fn panel(scene: Scene) -> AnyView {
     let app = app();
+    // A hundred rows and the map together would not fit into one frame.
+    let picture = Live { data: pacing::behind(scene.picture.data), ..scene.picture };
+    let scene = Scene { picture, ..scene };
     let ids = move || scene.now().map.brokers.iter().map(|broker| broker.name.id.clone()).collect();
     let largest = Memo::new(move |_| {
         let metric = scene.metric.get();
@@ -61,13 +66,8 @@ pub fn panel(scene: Scene) -> AnyView {
 fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -> AnyView {
     let id = StoredValue::new(id);
     let broker = Memo::new(move |_| {
-        scene
-            .now()
-            .map
-            .brokers
-            .iter()
-            .find(|broker| id.with_value(|id| broker.name.id == *id))
-            .cloned()
+        let picture = scene.now();
+        id.with_value(|id| picture.map.brokers.iter().find(|own| own.name.id == *id).cloned())
     });
     let part = move |read: Box<dyn Fn(&Broker) -> String + Send + Sync>| {
         text(move || broker.with(|broker| broker.as_ref().map(&read).unwrap_or_default()))
