@@ -16,7 +16,7 @@ const SAMPLES: [(&str, Check); 13] = [
     ("broker-stats-topics-2.5.json", |file| {
         let report = figures::parse(file).unwrap();
         let (range, topics) = &report[0].1[0];
-        let (name, load) = (&topics[0].0, topics[0].1.load);
+        let (name, load) = (&topics[0].0, topics[0].1.load());
         assert_eq!(
             (report[0].0.as_ref(), *range),
             ("public/functions", Bundles::even(4).range_of(&name.parse::<TopicName>().unwrap()))

@@ -144,7 +144,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let readout = read_topic(cx.client(), &topic, Wake::Never, &Selection::default()).await?;
     let inspection = cx.inspect(&topic).await.ok();
     let reported = inspection.iter().flat_map(|own| &own.parts).flat_map(|part| &part.figures);
-    let loads = Vec::from_iter(reported.map(|figures| figures.load));
+    let loads = Vec::from_iter(reported.map(|figures| figures.load()));
     let looks = || inspection.iter().flat_map(|own| &own.looks).map(|look| &look.stats);
     // Each partition counts its own clients.
     let most = |figure: fn(&Load) -> u32, noun| Some((loads.iter().map(figure).max()?, noun));

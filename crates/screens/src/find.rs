@@ -11,8 +11,8 @@ use pulsarscope_protocol::page::{Page, Param};
 use pulsarscope_protocol::screen::links;
 use pulsarscope_protocol::views::{Answer, Found};
 use pulsarscope_service::ranking::ListQuery;
-use pulsarscope_service::search::{Search, contains_folded};
-use pulsarscope_survey::{BigramFilter, Survey, SurveyFilter, TopicRecord, TopicTable};
+use pulsarscope_service::search::{Search, contains_folded, may_name_subscription};
+use pulsarscope_survey::{IndexedTopic, Survey, SurveyFilter, TopicRecord, TopicTable};
 
 const TOPICS: usize = 8;
 /// Of each other kind.
@@ -228,29 +228,27 @@ fn topics_and_subscriptions(
     mut topics: Vec<Found>,
 ) -> (Vec<Found>, Vec<Found>) {
     let mut subscriptions = Vec::<Found>::new();
-    let words: Vec<BigramFilter> = query.words.iter().map(|word| BigramFilter::of(word)).collect();
     for (namespace, record) in survey
         .namespaces
         .iter()
         .filter(|(name, _)| area.contains(name) && (query.with_system || !name.is_system()))
     {
         let search = Search::new(&query.words, namespace.as_str());
-        for (head, parts, briefs) in record.topics.briefed() {
-            let Some(first) = parts.first().filter(|_| query.with_system || !head.internal) else {
+        let has_named = query.words.iter().any(|word| may_name_subscription(&record.topics, word));
+        let beyond = search.beyond_subscriptions(&record.topics);
+        for IndexedTopic { parts, pairs, internal, .. } in record.topics.indexed() {
+            let Some(first) = parts.first().filter(|_| query.with_system || !internal) else {
                 continue;
             };
             let topic = || first.topic(namespace);
-            if topics.len() < TOPICS && search.may_find(head.pairs) && search.finds(first, "") {
+            if topics.len() < TOPICS && search.may_find(pairs) && search.finds(first, "") {
                 let new = found_topic(namespace, &record.topics, parts)
                     .filter(|own| !topics.contains(own));
                 topics.extend(new);
             }
-            let may_have = |names: BigramFilter| {
-                words.iter().any(|word| names.may_contain(*word))
-                    && search.may_find(head.pairs.and(names))
-            };
-            let is_wanted =
-                subscriptions.len() < OTHERS && briefs.iter().any(|own| may_have(own.pairs));
+            let is_wanted = has_named
+                && subscriptions.len() < OTHERS
+                && beyond.as_ref().unwrap_or(&search).may_find(pairs);
             let figures =
                 parts.iter().take_while(|_| is_wanted).find_map(|part| survey.figures_of(part));
             for own in figures.iter().flat_map(|figures| &figures.topic.subscriptions) {

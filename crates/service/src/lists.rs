@@ -10,8 +10,8 @@ use pulsarscope_core::{BundleRange, NamespaceName};
 use pulsarscope_engine::broker_names;
 use pulsarscope_protocol::views::{BrokerName, Loaded, NamespaceRow, TopicRow};
 use pulsarscope_survey::{
-    BrokerRecord, NamespaceRecord, Placement, Presence, SortFigures, Survey, SurveyFilter,
-    Surveyor, TopicIndexEntry, TopicKey, TopicRecord,
+    NamespaceRecord, Numbering, Placement, Presence, Survey, SurveyFilter, Surveyor, TopicKey,
+    TopicRecord, TopicTable,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,10 +47,10 @@ impl<'a> Located<'a> {
         let presence = |part| self.survey.presence(self.name, part, self.placement(part));
         let all: Vec<Presence> = parts.iter().map(presence).collect();
         match all.iter().filter(|own| **own == Presence::Loaded).count() {
-            0 if parts.first().is_some_and(|own| own.emptied && own.is_scalable()) => {
+            0 if parts.first().is_some_and(|own| own.is_emptied() && own.is_scalable()) => {
                 Loaded::Unknown
             }
-            0 if parts.first().is_some_and(|first| first.emptied) => Loaded::Missing,
+            0 if parts.first().is_some_and(|first| first.is_emptied()) => Loaded::Missing,
             0 if all.contains(&Presence::Unknown) => Loaded::Unknown,
             0 if all.contains(&Presence::Unreported) => Loaded::Unreported,
             0 => Loaded::No,
@@ -93,47 +93,37 @@ pub fn topics<'a>(
     query: &ListQuery,
     filter: &'a TopicFilter,
 ) -> Rows<'a, TopicRow> {
-    let (namespaces, keys) = ordered_topics(&surveyor.survey(), query, filter);
-    keys.in_chunks(move |keys| {
+    let (numbering, numbers) = ordered_topics(&surveyor.survey(), query, filter);
+    numbers.in_chunks(move |numbers| {
         let survey = &*surveyor.survey();
         let (brokers, mut located) = (broker_names(survey), BTreeMap::new());
-        let row = |(index, key): &(usize, TopicKey)| {
-            let entry = survey.namespaces.get_key_value(namespaces.get(*index)?)?;
-            let namespace = located.entry(*index).or_insert_with(|| Located::new(survey, entry));
-            topic_row(namespace, filter, key, &brokers)
+        let row = |number: &u32| {
+            let (entry, key) = numbering.find(survey, *number)?;
+            let key = if filter.bundle.is_some() { key } else { key.whole() };
+            let namespace = located.entry(entry.0).or_insert_with(|| Located::new(survey, entry));
+            topic_row(namespace, filter, &key, &brokers)
         };
-        keys.iter().filter_map(row).collect()
+        numbers.iter().filter_map(row).collect()
     })
 }
 
-/// The namespaces, and each topic with the index of its own.
+/// Each topic is given by the number of its first record.
 fn ordered_topics<'a>(
     survey: &Survey,
     query: &ListQuery,
     filter: &TopicFilter,
-) -> (Vec<NamespaceName>, Rows<'a, (usize, TopicKey)>) {
+) -> (Numbering, Rows<'a, u32>) {
     let wanted = survey.namespaces.iter().filter(|(name, _)| filter.area.contains(name));
-    let namespaces: Vec<Located<'_>> = wanted.map(|entry| Located::new(survey, entry)).collect();
-    let mut ranking =
-        Ranking::new(query, Metric::parse(&query.sort).is_some() || query.sort == BY_PARTITIONS);
-    // A deep page keeps most of the list, so a topic is ranked as one number: its first record's
-    // among those of all namespaces.
-    let (mut firsts, mut next) = (Vec::new(), 0);
-    for namespace in &namespaces {
-        rank_topics(namespace, query, filter, next, &mut ranking);
-        firsts.push(next);
-        next += namespace.record.topics.records().len() as u32;
-    }
-    let keys = ranking.finish().detached(|number| {
-        let index = firsts.partition_point(|first| *first <= number).checked_sub(1)?;
-        let (namespace, start) = (namespaces.get(index)?, number - firsts.get(index)?);
-        let first = namespace.record.topics.records().get(start as usize)?;
-        Some((
-            index,
-            if filter.bundle.is_some() { first.partition_key() } else { first.topic_key() },
-        ))
+    let wanted = Vec::from_iter(wanted);
+    let numbering = Numbering::of(&wanted);
+    let namespaces = Vec::from_iter(wanted.into_iter().map(|entry| Located::new(survey, entry)));
+    let by_figure = Metric::parse(&query.sort).is_some() || query.sort == BY_PARTITIONS;
+    let ranking = Ranking::of_long(query, by_figure, |ranking| {
+        for (namespace, first) in namespaces.iter().zip(numbering.firsts()) {
+            rank_topics(namespace, query, filter, first, ranking);
+        }
     });
-    (namespaces.iter().map(|namespace| namespace.name.clone()).collect(), keys)
+    (numbering, ranking.finish().detached(Some))
 }
 
 fn topic_row(
@@ -171,7 +161,7 @@ fn rank_topics(
 ) {
     let Located { survey, name, record, placements } = namespace;
     let (table, metric) = (&record.topics, Metric::parse(&query.sort));
-    let (system, mut search) = (name.is_system(), Search::new(&query.words, name.as_str()));
+    let (system, search) = (name.is_system(), Search::new(&query.words, name.as_str()));
     let is_hidden = |internal: bool| !query.with_system && (system || internal);
     // Then no topic's figures depend on which bundle it is in.
     let all_served = placements.iter().all(|placement| placement.state != BundleState::Unowned);
@@ -202,42 +192,55 @@ fn rank_topics(
         }
         return;
     }
-    let (briefs, reports) =
-        (table.briefs(), survey.brokers.iter().map(BrokerRecord::report).collect::<Vec<_>>());
-    let found = table
-        .headed()
-        .filter(move |(head, parts)| search.finds_next(*head, parts) && passes(parts));
+    let passes: Option<Test<'_>> = if query.conditions.is_empty() { None } else { Some(&passes) };
+    let sieve = Sieve { table, search, passes, hidden: [false, true].map(is_hidden), first };
     match metric {
         Some(metric) if all_served || Coverage::is_kept(metric) => {
-            offer_each(found, is_hidden, first, ranking, |head, parts| {
-                let own = |brief: &SortFigures| brief.figure(&reports, metric);
-                match briefs.get(head.start as usize..head.start as usize + parts.len())? {
-                    [only] => own(only),
-                    all => all.iter().filter_map(own).reduce(|a, b| a + b),
-                }
+            sieve.offer_each(ranking, |parts| match parts {
+                [only] => survey.figure_of(only, metric),
+                all => survey.figure_of_parts(all, metric),
             })
         }
-        Some(_) => offer_each(found, is_hidden, first, ranking, |_, parts| figure(parts)),
-        None => offer_each(found, is_hidden, first, ranking, |head, parts| {
-            if head.partitioned { declared(parts) } else { None }
+        Some(_) => sieve.offer_each(ranking, figure),
+        None => sieve.offer_each(ranking, |parts| {
+            parts.first()?.is_partitioned().then(|| declared(parts))?
         }),
     }
 }
 
-/// Generic, so that each kind of figure gets a tight loop of its own.
-#[inline(never)]
-fn offer_each<'a>(
-    topics: impl Iterator<Item = (TopicIndexEntry, &'a [TopicRecord])>,
-    is_hidden: impl Fn(bool) -> bool,
+type Test<'a> = &'a dyn Fn(&[TopicRecord]) -> bool;
+
+/// Which of a namespace's topics are in the list.
+struct Sieve<'a> {
+    table: &'a TopicTable,
+    search: Search<'a>,
+    passes: Option<Test<'a>>,
+    /// Whether the users' topics are hidden, and whether Pulsar's own are.
+    hidden: [bool; 2],
+    /// The number of the namespace's first record.
     first: u32,
-    ranking: &mut Ranking<u32>,
-    figure: impl Fn(TopicIndexEntry, &[TopicRecord]) -> Option<f64>,
-) {
-    let hidden = [false, true].map(is_hidden);
-    topics.for_each(|(head, parts)| match hidden.get(usize::from(head.internal)) {
-        Some(true) => ranking.hidden += 1,
-        _ => ranking.offer(|_| figure(head, parts), first + head.start),
-    });
+}
+
+impl Sieve<'_> {
+    /// Generic, so that each kind of figure gets a tight loop of its own.
+    #[inline(never)]
+    fn offer_each(
+        self,
+        ranking: &mut Ranking<u32>,
+        figure: impl Fn(&[TopicRecord]) -> Option<f64>,
+    ) {
+        let Self { table, mut search, passes, hidden: [hides_users, hides_internal], first } = self;
+        for topic in table.indexed_to_read(ranking.reads_all() && search.finds_all()) {
+            if !search.finds_next(&topic) || passes.is_some_and(|passes| !passes(topic.parts)) {
+                continue;
+            }
+            if hides_users || (hides_internal && topic.internal) {
+                ranking.hidden += 1;
+            } else {
+                ranking.offer(|_| figure(topic.parts), first + topic.start);
+            }
+        }
+    }
 }
 
 /// Besides the metrics, namespaces sort by this.

@@ -1,6 +1,6 @@
 //! Finding typed words in the names of a million topics and their subscriptions.
 
-use pulsarscope_survey::{BigramFilter, TopicIndexEntry, TopicRecord};
+use pulsarscope_survey::{BigramFilter, IndexedTopic, TopicRecord, TopicTable};
 
 /// The words of a search, prepared for the topics of one namespace.
 pub struct Search<'a> {
@@ -10,6 +10,7 @@ pub struct Search<'a> {
     enough: Option<usize>,
 }
 
+#[derive(Clone)]
 struct Word<'a> {
     text: &'a str,
     /// The starts that a topic's own name needs if the word begins in the namespace's.
@@ -37,25 +38,33 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Whether the namespace's own name has every word.
+    pub fn finds_all(&self) -> bool {
+        self.open.is_empty()
+    }
+
     /// Far quicker than `finds`, and never false where that is true.
     #[inline]
     pub fn may_find(&self, names: BigramFilter) -> bool {
         self.open.iter().all(|word| names.may_contain(word.pairs))
     }
 
-    /// Never false where a word that is still open is in one of these names.
-    #[inline]
-    pub fn may_find_any(&self, names: BigramFilter) -> bool {
-        self.open.iter().any(|word| names.may_contain(word.pairs))
+    /// The search for those words that a topic's name must have, since no subscription here does.
+    /// `None` if that is all of them.
+    pub fn beyond_subscriptions(&self, table: &TopicTable) -> Option<Self> {
+        let open = self.open.iter().filter(|word| !may_name_subscription(table, word.text));
+        let open = Vec::from_iter(open.cloned());
+        (open.len() < self.open.len()).then_some(Self { open, enough: None })
     }
 
     /// For each of a namespace's topics in turn. Neighbours begin alike, so most names are not read.
-    #[inline]
-    pub fn finds_next(&mut self, head: TopicIndexEntry, parts: &[TopicRecord]) -> bool {
-        if self.enough.is_none_or(|length| length > head.shared.into()) {
-            self.enough = parts
+    #[inline(always)]
+    pub fn finds_next(&mut self, topic: &IndexedTopic<'_>) -> bool {
+        if self.enough.is_none_or(|length| length > topic.shared.into()) {
+            self.enough = topic
+                .parts
                 .first()
-                .filter(|_| self.may_find(head.pairs))
+                .filter(|_| self.may_find(topic.pairs))
                 .and_then(|first| self.end_in(first));
         }
         self.enough.is_some()
@@ -94,6 +103,12 @@ fn end_of(name: &str, word: &str) -> Option<usize> {
     let is_word =
         |part: &[u8]| (part.first(), part.last()) == (word.first(), word.last()) && part == word;
     Some(name.as_bytes().windows(word.len()).position(is_word)? + word.len())
+}
+
+/// Never false where one of the table's subscriptions has the word in its name.
+pub fn may_name_subscription(table: &TopicTable, word: &str) -> bool {
+    let names = table.subscription_names();
+    names.is_none_or(|names| names.iter().any(|name| contains_folded(name, word)))
 }
 
 pub fn contains_folded(name: &str, word: &str) -> bool {

@@ -2,26 +2,46 @@
 
 use crate::ranking::{ListQuery, Ranking, Rows};
 use crate::search::Search;
-use compact_str::CompactString;
-use pulsarscope_core::NamespaceName;
+use arcstr::ArcStr;
 use pulsarscope_survey::{
-    SortFigures, SubscriptionSummary, Survey, SurveyFilter, Surveyor, TopicKey,
+    Namespace, Numbering, SubscriptionSummary, Survey, SurveyFilter, Surveyor, TopicRecord,
 };
 use std::collections::BTreeMap;
 
-pub type Figure = fn(&SubscriptionSummary<'_>) -> Option<f64>;
+#[derive(Clone, Copy)]
+pub enum Figure {
+    Backlog,
+    Growth,
+    Rate,
+    Unacked,
+    Consumers,
+}
 
 /// Each sortable column's key and figure.
 pub const FIGURES: [(&str, Figure); 5] = [
-    ("backlog", |own| Some(own.backlog as f64)),
-    ("growth", |own| own.growth.map(f64::from)),
-    ("rate", |own| own.is_current.then(|| own.rate_out.into())),
-    ("unacked", |own| own.is_current.then_some(own.unacked as f64)),
-    ("consumers", |own| own.is_current.then(|| own.consumers.into())),
+    ("backlog", Figure::Backlog),
+    ("growth", Figure::Growth),
+    ("rate", Figure::Rate),
+    ("unacked", Figure::Unacked),
+    ("consumers", Figure::Consumers),
 ];
 
-/// The index of its namespace, its topic, and its name.
-type Key = (u32, TopicKey, CompactString);
+impl Figure {
+    fn sorted_by(query: &ListQuery) -> Option<Self> {
+        FIGURES.into_iter().find(|(key, _)| *key == query.sort).map(|(_, figure)| figure)
+    }
+
+    #[inline(always)]
+    pub fn of(self, own: &SubscriptionSummary<'_>) -> Option<f64> {
+        match self {
+            Self::Backlog => Some(own.backlog as f64),
+            Self::Growth => own.growth.map(f64::from),
+            Self::Rate => own.is_current.then(|| own.rate_out.into()),
+            Self::Unacked => own.is_current.then_some(own.unacked as f64),
+            Self::Consumers => own.is_current.then(|| own.consumers.into()),
+        }
+    }
+}
 
 /// Only the order is taken at once. A subscription that is gone before its row is made is left out.
 pub fn ranked<'a, R: 'a>(
@@ -30,23 +50,20 @@ pub fn ranked<'a, R: 'a>(
     query: &ListQuery,
     row: impl Fn(&Survey, &SubscriptionSummary<'_>) -> R + 'a,
 ) -> Rows<'a, R> {
-    let (namespaces, keys) = ordered(&surveyor.survey(), area, query);
+    let (numbering, keys) = ordered(&surveyor.survey(), area, query);
     let only = if let SurveyFilter::Topic(topic) = area { Some(topic.clone()) } else { None };
     keys.in_chunks(move |keys| {
-        // A topic's subscriptions are added up together, so each topic is visited once.
-        let mut places = BTreeMap::<_, BTreeMap<&str, usize>>::new();
-        for (place, (index, topic, name)) in keys.iter().enumerate() {
-            places.entry((*index, topic)).or_default().insert(name, place);
-        }
         let (survey, mut rows) = (surveyor.survey(), BTreeMap::new());
-        for ((index, topic), places) in places {
-            let entry = namespaces.get(index as usize);
-            let Some((name, record)) = entry.and_then(|name| survey.namespaces.get_key_value(name))
-            else {
-                continue;
-            };
-            let parts =
-                only.as_ref().map_or(record.topics.at(topic), |only| record.topics.find(only));
+        // A topic's subscriptions are added up together, so each topic is visited once.
+        let mut topics = BTreeMap::new();
+        for (place, (number, subscription)) in keys.iter().enumerate() {
+            let Some(((name, record), key)) = numbering.find(&survey, *number) else { continue };
+            let (_, places) =
+                topics.entry((name, key.whole())).or_insert((&record.topics, BTreeMap::new()));
+            places.insert(subscription.as_str(), place);
+        }
+        for ((name, key), (table, places)) in topics {
+            let parts = only.as_ref().map_or(table.at(&key), |only| table.find(only));
             survey.each_subscription_on(name, parts, |own| {
                 rows.extend(places.get(own.name).map(|place| (*place, row(&survey, &own))));
             });
@@ -55,58 +72,67 @@ pub fn ranked<'a, R: 'a>(
     })
 }
 
-/// A value that the figure of this key passes in none of a record's subscriptions.
-fn most(sort: &str) -> fn(&SortFigures) -> f64 {
-    match sort {
-        "backlog" => |brief| brief.backlog() as f64,
-        "consumers" => |brief| brief.clients().into(),
-        _ => |_| f64::INFINITY,
-    }
-}
-
+/// Each subscription is given by the number of a record that has it, and its name.
 fn ordered<'a>(
     survey: &Survey,
     area: &SurveyFilter,
     query: &ListQuery,
-) -> (Vec<NamespaceName>, Rows<'a, Key>) {
-    let figure = FIGURES.iter().find(|(key, _)| *key == query.sort).map(|(_, figure)| *figure);
-    let (mut ranking, most) = (Ranking::new(query, figure.is_some()), most(&query.sort));
-    let covered = || survey.namespaces.iter().filter(|(name, _)| area.covers(name));
-    for (index, (name, record)) in (0..).zip(covered()) {
-        let [search, mut of_topics] = [(); 2].map(|()| Search::new(&query.words, name.as_str()));
-        let offer = |ranking: &mut Ranking<_>, parts, is_found: bool| {
-            survey.each_subscription_on(name, parts, |own| {
-                if (is_found || search.finds(own.record, own.name))
-                    && query.conditions.admit_subscription(&own)
-                {
-                    ranking.offer(|_| figure?(&own), (index, own.record, own.name));
-                }
-            });
-        };
-        if let SurveyFilter::Topic(topic) = area {
-            offer(&mut ranking, record.topics.find(topic), false);
-            continue;
+) -> (Numbering, Rows<'a, (u32, ArcStr)>) {
+    let covered = Vec::from_iter(survey.namespaces.iter().filter(|(name, _)| area.covers(name)));
+    let numbering = Numbering::of(&covered);
+    let ranking = Ranking::of_long(query, Figure::sorted_by(query).is_some(), |ranking| {
+        for (namespace, first) in covered.iter().zip(numbering.firsts()) {
+            rank(survey, *namespace, area, query, first, ranking);
         }
-        // Most topics are settled by their digests, and their records are never read.
-        for (head, parts, briefs) in record.topics.briefed() {
-            let is_found = of_topics.finds_next(head, parts);
-            let is_settled = match briefs {
-                _ if head.internal => true,
-                [only] if is_found && query.conditions.is_empty() => {
-                    only.subscriptions().is_some_and(|count| ranking.pass_over(count, most(only)))
-                }
-                _ => !is_found && !briefs.iter().any(|own| search.may_find_any(own.pairs)),
-            };
-            if !is_settled {
-                offer(&mut ranking, parts, is_found);
+    });
+    let keys = ranking.finish().detached(|(number, index)| {
+        let (namespace, at) = numbering.indexes(number)?;
+        let record = covered.get(namespace)?.1.topics.records().get(at)?;
+        Some((number, record.subscriptions().get(index as usize)?.name.clone()))
+    });
+    (numbering, keys)
+}
+
+/// Offers each of a namespace's subscriptions as its record's number, and its index there.
+fn rank(
+    survey: &Survey,
+    (name, record): Namespace<'_>,
+    area: &SurveyFilter,
+    query: &ListQuery,
+    first: u32,
+    ranking: &mut Ranking<(u32, u32)>,
+) {
+    let (table, figure) = (&record.topics, Figure::sorted_by(query));
+    let [search, mut of_topics] = [(); 2].map(|()| Search::new(&query.words, name.as_str()));
+    let offer_matches = |ranking: &mut Ranking<_>, start: u32, parts: &[TopicRecord], is_found| {
+        survey.each_subscription_on(name, parts, |own| {
+            if (is_found || search.finds(own.record, own.name))
+                && query.conditions.admit_subscription(&own)
+            {
+                let before = parts.iter().take_while(|part| !std::ptr::eq(*part, own.record));
+                let number = first + start + before.count() as u32;
+                ranking.offer(|_| figure?.of(&own), (number, own.index));
             }
+        });
+    };
+    if let SurveyFilter::Topic(topic) = area {
+        return offer_matches(ranking, table.start_of(topic), table.find(topic), false);
+    }
+    let mut beyond = search.beyond_subscriptions(table);
+    let has_conditions = !query.conditions.is_empty();
+    for topic in table.indexed_to_read(ranking.reads_all() && search.finds_all()) {
+        let is_found = of_topics.finds_next(&topic);
+        let may_be_found = beyond.as_mut().map_or(is_found, |beyond| beyond.finds_next(&topic));
+        match (topic.parts, topic.subscriptions) {
+            _ if topic.internal || !may_be_found => {}
+            // Its record is read only if the ranking asks for a figure.
+            ([only], Some(count)) if is_found && !has_conditions => {
+                for index in 0..u32::from(count) {
+                    let own = |_: &_| figure?.of(&survey.subscription_at(name, only, index)?);
+                    ranking.offer(own, (first + topic.start, index));
+                }
+            }
+            _ => offer_matches(ranking, topic.start, topic.parts, is_found),
         }
     }
-    if let Some(offset) = ranking.last_page() {
-        return ordered(survey, area, &ListQuery { offset, ..query.clone() });
-    }
-    let keys = ranking
-        .finish()
-        .detached(|(index, record, name)| Some((index, record.topic_key(), name.into())));
-    (covered().map(|(name, _)| name.clone()).collect(), keys)
 }

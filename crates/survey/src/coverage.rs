@@ -1,20 +1,19 @@
 //! What the brokers' current reports leave out, and what earlier ones said of it.
 
-use crate::{BrokerRecord, NamespaceRecord, Placement, Survey, SurveyFilter, TopicRecord};
+use crate::{NamespaceRecord, Placement, Survey, SurveyFilter, TopicRecord};
 use pulsarscope_core::internal::coverage::Coverage;
+use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::ownership::BundleState;
 
 /// Counts one that is in no current report.
 fn add_missing(coverage: &mut Coverage, topic: &TopicRecord) {
     match &topic.figures {
-        None => coverage.unknown += usize::from(!topic.emptied),
-        Some(figures) => coverage.add(Coverage {
-            unknown: 0,
-            earlier: 1,
-            made_after: Some(figures.made_after),
-            backlog: figures.topic.load.backlog,
-            storage_bytes: figures.topic.load.storage_bytes,
-        }),
+        None => coverage.unknown += usize::from(!topic.is_emptied()),
+        Some(figures) => {
+            let Load { backlog, storage_bytes, .. } = figures.topic.load();
+            let made_after = Some(figures.made_after);
+            coverage.add(Coverage { unknown: 0, earlier: 1, made_after, backlog, storage_bytes });
+        }
     }
 }
 
@@ -33,29 +32,25 @@ impl Survey {
 
     /// Of the topics that are not Pulsar's own.
     pub fn coverage_of(&self, record: &NamespaceRecord, placements: &[Placement]) -> Coverage {
-        let own = record.topics.briefed().filter(|(head, ..)| !head.internal);
+        let table = &record.topics;
+        let own = table.records().iter().filter(|part| !part.internal);
         let is_released = |placement: &Placement| {
             placement.state == BundleState::Unowned
                 && self.sums(record).any(|sum| sum.range.overlaps(placement.range))
         };
         if placements.iter().any(is_released) {
             let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
-            return self.coverage_of_parts(own.flat_map(|(_, parts, _)| parts).map(placed));
+            return self.coverage_of_parts(own.map(placed));
         }
-        // Otherwise the briefs tell, and most records need not be read.
-        let reports: Vec<u32> = self.brokers.iter().map(BrokerRecord::report).collect();
+        let is_current = |(slot, report): &(usize, u32)| {
+            self.brokers.get(*slot).is_some_and(|broker| broker.report() == *report)
+        };
+        if table.index.reported.keys().all(is_current) {
+            return Coverage { unknown: table.index.unreported, ..Coverage::default() };
+        }
         let mut coverage = Coverage::default();
-        for (head, parts, briefs) in own {
-            for (part, brief) in parts.iter().zip(briefs) {
-                match brief.is_current(&reports) {
-                    true => {}
-                    false if brief.has_figures() || head.partitioned => {
-                        add_missing(&mut coverage, part)
-                    }
-                    false => coverage.unknown += 1,
-                }
-            }
-        }
+        let missing = own.filter(|part| self.figures_of(part).is_none());
+        missing.for_each(|part| add_missing(&mut coverage, part));
         coverage
     }
 

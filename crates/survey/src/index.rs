@@ -1,8 +1,12 @@
-//! Small digests of the topic records. A pass over a million records waits for memory; one over these does not.
+//! What a pass over a namespace's topics can know without reading their records, which is several
+//! times quicker.
 
 use crate::{Suspicion, TopicRecord};
-use pulsarscope_core::internal::coverage::Coverage;
-use pulsarscope_core::internal::load::Metric;
+use compact_str::CompactString;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A namespace with more names of subscriptions than this is searched record by record.
+const MOST_NAMES: usize = 256;
 
 /// A sieve for searches: which pairs of neighbouring bytes a name has in lower case, folded into 64 bits.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,129 +29,129 @@ impl BigramFilter {
     pub fn may_contain(self, word: Self) -> bool {
         self.0 & word.0 == word.0
     }
+}
 
-    pub fn and(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
+/// Of one record.
+#[derive(Clone, Copy, Debug, Default)]
+struct Entry {
+    pairs: BigramFilter,
+    /// How many records its topic has; 0 unless it is the first of them.
+    parts: u32,
+    shared: u8,
+    internal: bool,
+    /// `u8::MAX` for that many or more.
+    subscriptions: u8,
+    has_suspect: bool,
 }
 
 /// A topic with all its partitions.
-#[derive(Clone, Copy, Debug)]
-pub struct TopicIndexEntry {
-    pub pairs: BigramFilter,
+#[derive(Clone, Copy)]
+pub struct IndexedTopic<'a> {
     /// The index of its first record.
     pub start: u32,
+    pub parts: &'a [TopicRecord],
+    pub pairs: BigramFilter,
     /// How many ASCII characters at the start of its name are the same in the topic before.
     pub shared: u8,
     pub internal: bool,
-    pub partitioned: bool,
+    /// How many it has, if it is of one record and they are not too many.
+    pub subscriptions: Option<u8>,
+    entries: &'a [Entry],
 }
 
-impl TopicIndexEntry {
-    pub(super) fn all_of(records: &[TopicRecord]) -> Vec<Self> {
-        let (mut heads, mut start, mut before) = (Vec::new(), 0, "");
+impl IndexedTopic<'_> {
+    #[inline]
+    pub(super) fn has_suspect(&self) -> bool {
+        self.entries.iter().any(|entry| entry.has_suspect)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct TopicIndex {
+    /// One for each record.
+    entries: Vec<Entry>,
+    /// Of the records that are not Pulsar's own: how many no report has had, and how many have
+    /// their figures from each report, by its broker's slot and its number.
+    pub unreported: usize,
+    pub reported: BTreeMap<(usize, u32), usize>,
+    /// It can have names that have gone since.
+    names: BTreeSet<CompactString>,
+}
+
+impl TopicIndex {
+    pub fn of(records: &[TopicRecord]) -> Self {
+        let (mut entries, mut before) = (Vec::with_capacity(records.len()), "");
         for parts in records.chunk_by(|a, b| b.continues(a)) {
             let Some(first) = parts.first() else { continue };
             let same =
                 first.base.bytes().zip(before.bytes()).take_while(|(a, b)| a == b && a.is_ascii());
-            heads.push(Self {
+            entries.push(Entry {
                 pairs: BigramFilter::of(&first.base),
-                start,
+                parts: parts.len() as u32,
                 shared: u8::try_from(same.count()).unwrap_or(u8::MAX),
                 internal: first.internal,
-                partitioned: first.is_partitioned(),
+                ..Entry::default()
             });
-            (start, before) = (start + parts.len() as u32, &first.base);
+            entries.extend(parts.iter().skip(1).map(|_| Entry::default()));
+            before = &first.base;
         }
-        heads.shrink_to_fit();
-        heads
+        let mut index = Self { entries, ..Self::default() };
+        records.iter().enumerate().for_each(|(at, record)| index.add(at, record));
+        index
     }
-}
 
-/// What one record is sorted by.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SortFigures {
-    /// The broker's slot and the number of its report; 0 for a record with no figures.
-    slot: u16,
-    report: u32,
-    /// `u8::MAX` for that many or more.
-    subscriptions: u8,
-    pub(super) has_suspect: bool,
-    /// Of its subscriptions' names.
-    pub pairs: BigramFilter,
-    backlog: u64,
-    storage_bytes: u64,
-    throughput: f32,
-    published: f32,
-    delivered: f32,
-    clients: u32,
-}
-
-impl SortFigures {
-    pub(super) fn of(record: &TopicRecord) -> Self {
-        let Some(figures) = &record.figures else { return Self::default() };
-        let (load, subscriptions) = (&figures.topic.load, &figures.topic.subscriptions);
-        Self {
-            slot: figures.slot,
-            report: figures.report.get(),
-            pairs: subscriptions
-                .iter()
-                .map(|own| BigramFilter::of(&own.name))
-                .fold(BigramFilter::default(), BigramFilter::and),
-            subscriptions: u8::try_from(subscriptions.len()).unwrap_or(u8::MAX),
-            has_suspect: subscriptions.iter().any(|own| Suspicion::of(own).is_some()),
-            backlog: load.backlog,
-            storage_bytes: load.storage_bytes,
-            throughput: load.throughput() as f32,
-            published: load.messages_in,
-            delivered: load.messages_out,
-            clients: load.clients(),
+    /// Before a record changes. `add` must follow.
+    pub fn remove(&mut self, record: &TopicRecord) {
+        match &record.figures {
+            _ if record.internal || record.is_emptied() => {}
+            None => self.unreported = self.unreported.saturating_sub(1),
+            Some(figures) => match self.reported.get_mut(&figures.source()) {
+                Some(count) if *count > 1 => *count -= 1,
+                _ => drop(self.reported.remove(&figures.source())),
+            },
         }
     }
 
-    #[inline]
-    pub fn has_figures(&self) -> bool {
-        self.report != 0
+    pub fn add(&mut self, at: usize, record: &TopicRecord) {
+        match &record.figures {
+            _ if record.internal || record.is_emptied() => {}
+            None => self.unreported += 1,
+            Some(figures) => *self.reported.entry(figures.source()).or_default() += 1,
+        }
+        let subscriptions = record.subscriptions();
+        if let Some(entry) = self.entries.get_mut(at) {
+            entry.subscriptions = u8::try_from(subscriptions.len()).unwrap_or(u8::MAX);
+            entry.has_suspect = subscriptions.iter().any(|own| Suspicion::of(own).is_some());
+        }
+        for own in subscriptions {
+            if self.names.len() <= MOST_NAMES && !self.names.contains(own.name.as_str()) {
+                self.names.insert(own.name.as_str().into());
+            }
+        }
     }
 
-    /// How many it has. `None` if they are too many.
-    #[inline]
-    pub fn subscriptions(&self) -> Option<usize> {
-        (self.subscriptions < u8::MAX).then_some(self.subscriptions.into())
+    pub fn subscription_names(&self) -> Option<&BTreeSet<CompactString>> {
+        Some(&self.names).filter(|names| names.len() <= MOST_NAMES)
     }
 
-    /// Of all its subscriptions together.
     #[inline]
-    pub fn backlog(&self) -> u64 {
-        self.backlog
-    }
-
-    /// Its producers and consumers.
-    #[inline]
-    pub fn clients(&self) -> u32 {
-        self.clients
-    }
-
-    /// Whether it is from its broker's latest report. `reports` has their numbers, by slot.
-    #[inline]
-    pub fn is_current(&self, reports: &[u32]) -> bool {
-        self.has_figures() && reports.get(usize::from(self.slot)) == Some(&self.report)
-    }
-
-    /// `None` unless it is current, or the last known of a metric that is kept.
-    #[inline]
-    pub fn figure(&self, reports: &[u32], metric: Metric) -> Option<f64> {
-        let counts =
-            if Coverage::is_kept(metric) { self.has_figures() } else { self.is_current(reports) };
-        counts.then(|| match metric {
-            Metric::Throughput => self.throughput.into(),
-            Metric::Messages => f64::from(self.published) + f64::from(self.delivered),
-            Metric::Published => self.published.into(),
-            Metric::Delivered => self.delivered.into(),
-            Metric::Backlog => self.backlog as f64,
-            Metric::Storage => self.storage_bytes as f64,
-            Metric::Clients => self.clients.into(),
-            Metric::Topics => 1.0,
+    pub fn topics<'a>(
+        &'a self,
+        records: &'a [TopicRecord],
+    ) -> impl Iterator<Item = IndexedTopic<'a>> {
+        let firsts = self.entries.iter().enumerate().filter(|(_, entry)| entry.parts > 0);
+        firsts.map(|(start, entry)| {
+            let all = start..start + entry.parts as usize;
+            IndexedTopic {
+                start: start as u32,
+                parts: records.get(all.clone()).unwrap_or_default(),
+                pairs: entry.pairs,
+                shared: entry.shared,
+                internal: entry.internal,
+                subscriptions: Some(entry.subscriptions)
+                    .filter(|count| entry.parts == 1 && *count < u8::MAX),
+                entries: self.entries.get(all).unwrap_or_default(),
+            }
         })
     }
 }

@@ -1,6 +1,8 @@
 //! The survey's topics a page at a time, for work that goes topic by topic.
 
-use crate::{NamespaceRecord, Placement, Presence, Scope, Survey, Surveyor, TopicRecord};
+use crate::{
+    Namespace, NamespaceRecord, Placement, Presence, Scope, Survey, Surveyor, TopicRecord,
+};
 use pulsarscope_client::api::Api;
 use pulsarscope_client::figures::TopicFigures;
 use pulsarscope_client::{Client, Error, ErrorKind, Target};
@@ -114,7 +116,7 @@ impl<T> Default for Batch<T> {
 }
 
 fn is_users(parts: &&[TopicRecord]) -> bool {
-    parts.first().is_some_and(|first| !first.internal && !first.emptied)
+    parts.first().is_some_and(|first| !first.internal && !first.is_emptied())
 }
 
 impl Survey {
@@ -148,14 +150,14 @@ impl Survey {
     pub fn parts(&self, topic: &TopicName) -> Vec<Partition> {
         let Some(record) = self.namespaces.get(topic.namespace()) else { return Vec::new() };
         let placements = self.placements(record);
-        let parts = record.topics.find(topic).iter().filter(|part| !part.emptied);
+        let parts = record.topics.find(topic).iter().filter(|part| !part.is_emptied());
         parts.map(|part| self.part(topic.namespace(), record, &placements, part)).collect()
     }
 
     /// Whose dead letters or retries a topic holds, by its name and the topics that exist.
     pub fn origin_of(&self, letters: &TopicName) -> Option<Origin> {
         let table = &self.namespaces.get(letters.namespace())?.topics;
-        let exists = |own: &Origin| table.find(&own.topic).iter().any(|part| !part.emptied);
+        let exists = |own: &Origin| table.find(&own.topic).iter().any(|part| !part.is_emptied());
         possible_origins(letters).into_iter().find(exists)
     }
 
@@ -221,18 +223,26 @@ impl Survey {
             .map_or(0, |record| topics_from(record, from.as_ref()).count())
     }
 
+    /// The namespace of the page that begins there, and those after it.
+    fn within_from<'a>(
+        &'a self,
+        area: &'a SurveyFilter,
+        from: Option<&str>,
+    ) -> impl Iterator<Item = Namespace<'a>> + use<'a> {
+        let of_topic = from.and_then(topic_at).map(|topic| topic.namespace().to_string());
+        let start = of_topic.unwrap_or_else(|| from.unwrap_or_default().to_owned());
+        self.within(area).filter(move |(name, _)| *name.as_str() >= *start)
+    }
+
     /// `from` is a namespace's or a topic's name, as an earlier page gave it.
     pub fn page(&self, area: &SurveyFilter, from: Option<&str>) -> Option<TopicPage> {
-        let topic = from.and_then(topic_at);
-        let start =
-            topic.as_ref().map(|topic| topic.namespace().as_str()).or(from).unwrap_or_default();
-        let mut namespaces = self.within(area).filter(|(name, _)| name.as_str() >= start);
+        let (topic, mut namespaces) = (from.and_then(topic_at), self.within_from(area, from));
         let (name, record) = namespaces.next()?;
         let beyond = namespaces.next().map(|(name, _)| name.to_string());
         let topic = topic.filter(|topic| topic.namespace() == name);
         let placements = self.placements(record);
         let listed = |records: &[TopicRecord]| {
-            let existing = records.iter().filter(|part| !part.emptied);
+            let existing = records.iter().filter(|part| !part.is_emptied());
             let parts: Vec<Partition> =
                 existing.map(|part| self.part(name, record, &placements, part)).collect();
             Some(Listed { topic: parts.first()?.name.base(), parts })
@@ -325,31 +335,31 @@ impl Surveyor {
         area: &SurveyFilter,
         from: Option<&str>,
     ) -> Result<(Option<TopicPage>, Batch<T>), Error> {
+        let mut batch = Batch::default();
         if from.is_none() {
             self.renew(area).await?;
-            self.read_new_namespaces(area).await;
+            let unlisted = self.read_new_namespaces(area).await.into_iter();
+            batch.notes.extend(unlisted.map(|why| format!("Some namespaces are missing: {why}.")));
         }
-        let entered = self.survey().page(area, from).filter(|page| page.first);
-        let is_old = |name: &NamespaceName| {
-            let listed_at = self.survey().namespaces.get(name).and_then(|record| record.topics_at);
-            listed_at.is_some_and(|at| self.now() > at + JUST_LISTED_MS)
+        let is_old = |(name, record): &Namespace<'_>| {
+            let is_begun = from.and_then(topic_at).is_some_and(|topic| topic.namespace() == *name);
+            !is_begun && record.topics_at.is_some_and(|at| self.now() > at + JUST_LISTED_MS)
         };
-        if let Some(name) = entered.map(|page| page.namespace).filter(is_old) {
+        let entered = self
+            .survey()
+            .within_from(area, from)
+            .next()
+            .filter(is_old)
+            .map(|(name, _)| name.clone());
+        if let Some(name) = entered {
             self.read_topic_lists(&[name]).await;
         }
+        // Confirming can change what the page says of its topics.
         let topics = self.survey().page(area, from).map(|page| page.topics).unwrap_or_default();
         self.confirm(&Vec::from_iter(topics.into_iter().map(|listed| listed.topic))).await;
         let survey = self.survey();
         let page = survey.page(area, from);
-        let mut batch = Batch::default();
-        if from.is_none() {
-            batch.total = Some(survey.count(area));
-            let unlisted =
-                survey.listing_problems.iter().filter(|_| *area == SurveyFilter::Cluster);
-            batch
-                .notes
-                .extend(unlisted.map(|error| format!("Some namespaces are missing: {error}.")));
-        }
+        batch.total = from.is_none().then(|| survey.count(area));
         if let Some(page) = &page {
             (batch.checked, batch.next) = (page.topics.len(), page.next.clone());
             batch.notes.extend(

@@ -6,6 +6,7 @@ mod coverage;
 mod index;
 mod inventory;
 pub mod ledgers;
+mod numbering;
 pub mod one_policy;
 pub mod owner;
 mod owners;
@@ -22,8 +23,9 @@ mod sightings;
 mod subscriptions;
 mod topics;
 
-pub use index::{BigramFilter, SortFigures, TopicIndexEntry};
+pub use index::{BigramFilter, IndexedTopic};
 pub use inventory::{Batch, Listed, Partition, SurveyFilter};
+pub use numbering::{Namespace, Numbering};
 pub use owners::Asking;
 pub use partitions::{PartitionCount, Partitions};
 pub use presence::Presence;
@@ -41,7 +43,8 @@ use pulsarscope_client::wire::{LoadReport, Process};
 use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::bookies::Bookies;
 use pulsarscope_core::internal::brokers::natural_key;
-use pulsarscope_core::internal::load::{self, Load};
+use pulsarscope_core::internal::coverage::Coverage;
+use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_core::internal::ownership::{BundleOwnership, BundleState};
 use pulsarscope_core::internal::policy::replication::Enforcer;
 use pulsarscope_core::internal::version::Version;
@@ -333,10 +336,24 @@ impl Survey {
     /// A topic's figures, if they are from its broker's latest report and its bundle is served.
     pub fn load_of(&self, topic: &TopicRecord, placement: Option<&Placement>) -> Option<Load> {
         let served = placement.is_none_or(|placement| placement.state != BundleState::Unowned);
-        self.figures_of(topic).filter(|_| served).map(|figures| figures.topic.load)
+        self.figures_of(topic).filter(|_| served).map(|figures| figures.topic.load())
+    }
+
+    /// One figure of a record, if it is current or the last known of a metric that is kept.
+    #[inline]
+    pub fn figure_of(&self, topic: &TopicRecord, metric: Metric) -> Option<f64> {
+        let figures = topic.figures.as_ref()?;
+        let counts = Coverage::is_kept(metric) || figures.is_current(&self.brokers);
+        counts.then(|| figures.topic.figure(metric))
+    }
+
+    /// The sum of those of a topic's partitions that have one.
+    pub fn figure_of_parts(&self, parts: &[TopicRecord], metric: Metric) -> Option<f64> {
+        parts.iter().filter_map(|part| self.figure_of(part, metric)).reduce(|a, b| a + b)
     }
 
     /// A topic's figures, if they are from its broker's latest report.
+    #[inline]
     pub fn figures_of<'a>(&self, topic: &'a TopicRecord) -> Option<&'a Figures> {
         topic.figures.as_ref().filter(|figures| figures.is_current(&self.brokers))
     }

@@ -142,23 +142,32 @@ impl Surveyor {
         self.read_namespaces(&names).await;
     }
 
-    /// Adds an area's namespaces that were made since the last listing, with their topics.
-    pub(super) async fn read_new_namespaces(&self, area: &SurveyFilter) {
+    /// Adds an area's namespaces that were made since the last listing, with their topics. Gives
+    /// why some may be missing.
+    pub(super) async fn read_new_namespaces(&self, area: &SurveyFilter) -> Vec<Error> {
         let scope = lock(&self.scope).clone();
-        let mut names = match (area, scope) {
-            (SurveyFilter::Cluster, Scope::Cluster(named)) => self.list_namespaces(named).await,
+        let (mut names, problems) = match (area, scope) {
+            (SurveyFilter::Cluster, Scope::Cluster(named)) => {
+                let names = self.list_namespaces(named).await;
+                (names, self.survey().listing_problems.clone())
+            }
             (SurveyFilter::Tenants(tenants), Scope::Cluster(_)) => {
                 let api = self.api();
                 let lists = tenants.iter().map(|tenant| boxed(api.namespaces(tenant))).collect();
-                bounded(NAMESPACES_AT_ONCE, lists).await.into_iter().flatten().flatten().collect()
+                let lists = bounded(NAMESPACES_AT_ONCE, lists).await;
+                // A role can name a tenant that does not exist.
+                let failures = lists.iter().filter_map(|list| list.clone().err());
+                let failures = failures.filter(|error| error.kind() != ErrorKind::NotFound);
+                (lists.iter().flatten().flatten().cloned().collect(), failures.collect())
             }
-            _ => return,
+            _ => return Vec::new(),
         };
         names.retain(|name| {
             self.survey().namespaces.get(name).is_none_or(|record| record.topics_at.is_none())
         });
         self.read_namespaces(&names).await;
         self.read_topic_lists(&names).await;
+        problems
     }
 
     async fn list_namespaces(&self, named_tenants: Vec<String>) -> Vec<NamespaceName> {

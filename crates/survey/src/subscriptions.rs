@@ -1,6 +1,6 @@
 //! The survey's subscriptions, each with its partitions added up.
 
-use crate::{SortFigures, Survey, SurveyFilter, TopicRecord};
+use crate::{IndexedTopic, Survey, SurveyFilter, TopicRecord};
 use pulsarscope_client::figures::{Kind, SubscriptionFigures};
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::dead_letters::REPLAY_SUBSCRIPTION;
@@ -13,7 +13,9 @@ const IN_FLIGHT: u64 = 100;
 
 pub struct SubscriptionSummary<'a> {
     pub namespace: &'a NamespaceName,
+    /// The first of its topic's that has it, and its index among the subscriptions there.
     pub record: &'a TopicRecord,
+    pub index: u32,
     pub name: &'a str,
     pub kind: Kind,
     pub backlog: u64,
@@ -70,10 +72,11 @@ impl Suspicion {
 }
 
 impl<'a> SubscriptionSummary<'a> {
-    #[inline]
+    #[inline(always)]
     fn of(
         namespace: &'a NamespaceName,
         record: &'a TopicRecord,
+        index: u32,
         own: &'a SubscriptionFigures,
     ) -> Self {
         let SubscriptionFigures { kind, backlog, growth, rate_out, consumers, .. } = *own;
@@ -82,6 +85,7 @@ impl<'a> SubscriptionSummary<'a> {
         Self {
             namespace,
             record,
+            index,
             name,
             kind,
             backlog,
@@ -97,6 +101,7 @@ impl<'a> SubscriptionSummary<'a> {
     }
 
     /// What still holds of it, if it is from an earlier report.
+    #[inline]
     fn aged(self, made_after: u64) -> Self {
         Self {
             growth: None,
@@ -179,7 +184,7 @@ impl Survey {
     ) {
         self.each_subscription_where(
             area,
-            |brief| brief.has_suspect,
+            |topic| topic.has_suspect(),
             |own| {
                 if let Some(suspicion) = own.suspicion {
                     visit(own, suspicion);
@@ -188,21 +193,19 @@ impl Survey {
         );
     }
 
-    /// A topic is not read if none of its digests `may_matter`.
+    /// A topic is not read unless its index says that it `may_matter`.
     fn each_subscription_where<'a>(
         &'a self,
         area: &SurveyFilter,
-        may_matter: impl Fn(&SortFigures) -> bool,
+        may_matter: impl Fn(&IndexedTopic<'_>) -> bool,
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         if let SurveyFilter::Topic(topic) = area {
             return self.each_subscription_of(topic, visit);
         }
         for (name, record) in self.namespaces.iter().filter(|(name, _)| area.covers(name)) {
-            for (head, parts, briefs) in record.topics.briefed() {
-                if !head.internal && briefs.iter().any(&may_matter) {
-                    self.each_subscription_on(name, parts, &mut visit);
-                }
+            for topic in record.topics.indexed().filter(|own| !own.internal && may_matter(own)) {
+                self.each_subscription_on(name, topic.parts, &mut visit);
             }
         }
     }
@@ -218,7 +221,22 @@ impl Survey {
         }
     }
 
-    /// The same by its records.
+    /// What one record has of a subscription. Inlined, it costs only the fields that are used.
+    #[inline(always)]
+    pub fn subscription_at<'a>(
+        &self,
+        namespace: &'a NamespaceName,
+        part: &'a TopicRecord,
+        index: u32,
+    ) -> Option<SubscriptionSummary<'a>> {
+        let figures = part.figures.as_ref()?;
+        let own = figures.topic.subscriptions.get(index as usize)?;
+        let summary = SubscriptionSummary::of(namespace, part, index, own);
+        let is_current = figures.is_current(&self.brokers);
+        Some(if is_current { summary } else { summary.aged(figures.made_after) })
+    }
+
+    /// Those of one topic, by its records.
     #[inline]
     pub fn each_subscription_on<'a>(
         &'a self,
@@ -227,23 +245,13 @@ impl Survey {
         mut visit: impl FnMut(SubscriptionSummary<'a>),
     ) {
         let mut sums: BTreeMap<&str, SubscriptionSummary<'a>> = BTreeMap::new();
-        let reported = parts.iter().filter_map(|part| Some((part, part.figures.as_ref()?)));
-        let unknown = (parts.len() - reported.clone().count()) as u32;
-        for (part, figures) in reported {
-            let is_current = self.figures_of(part).is_some();
-            for own in &figures.topic.subscriptions {
-                let summary = SubscriptionSummary {
-                    unknown,
-                    ..SubscriptionSummary::of(namespace, part, own)
-                };
-                let summary = if is_current { summary } else { summary.aged(figures.made_after) };
+        let unknown = parts.iter().filter(|part| part.figures.is_none()).count() as u32;
+        for part in parts {
+            for own in (0..).map_while(|index| self.subscription_at(namespace, part, index)) {
+                let own = SubscriptionSummary { unknown, ..own };
                 match parts.len() {
-                    1 => visit(summary),
-                    _ => drop(
-                        sums.entry(own.name.as_str())
-                            .and_modify(|sum| sum.add(&summary))
-                            .or_insert(summary),
-                    ),
+                    1 => visit(own),
+                    _ => drop(sums.entry(own.name).and_modify(|sum| sum.add(&own)).or_insert(own)),
                 }
             }
         }

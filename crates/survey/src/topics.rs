@@ -1,16 +1,21 @@
 //! One namespace's topics: the listed names joined with the brokers' figures.
 
+use crate::BrokerRecord;
+use crate::index::{IndexedTopic, TopicIndex};
+use crate::numbering::Order;
 use crate::partitions::{Declared, PartitionCount};
 use crate::segments::KnownLayout;
-use crate::{BrokerRecord, SortFigures, TopicIndexEntry};
 use compact_str::CompactString;
-use pulsarscope_client::figures::{BundleReport, TopicFigures};
+use pulsarscope_client::figures::{BundleReport, SubscriptionFigures, TopicFigures};
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::scalable::{KeyRange, split_segment};
 use pulsarscope_core::internal::{Domain, is_internal_topic, split_partition, topic_hash};
 use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
+use std::ops::Range;
+
+const RECORDS_FETCHED: u32 = 512;
 
 #[derive(Debug)]
 pub struct Figures {
@@ -28,10 +33,28 @@ impl Figures {
         self.slot.into()
     }
 
+    /// Their broker's slot, and the number of its report.
+    pub(super) fn source(&self) -> (usize, u32) {
+        (self.slot(), self.report.get())
+    }
+
     /// Whether they are from their broker's latest report.
+    #[inline]
     pub(super) fn is_current(&self, brokers: &[BrokerRecord]) -> bool {
         brokers.get(self.slot()).is_some_and(|broker| broker.report() == self.report.get())
     }
+}
+
+/// Why a table has a record.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Source {
+    /// The namespace's list of topics names it.
+    List,
+    /// Only a broker's report does.
+    Report,
+    /// It holds the place of a partitioned topic that has no partition left, or of a scalable one
+    /// whose segments are not known yet.
+    Emptied,
 }
 
 /// A topic that is not partitioned, one partition, or one segment.
@@ -47,10 +70,7 @@ pub struct TopicRecord {
     keys: KeyRange,
     /// A point within its bundle: its hash, or under another assigner what a broker reported.
     pub position: Option<u32>,
-    listed: bool,
-    /// Whether it only holds the place of a partitioned topic that has no partition left, or of a
-    /// scalable one whose segments are not known yet.
-    pub emptied: bool,
+    source: Source,
     /// Whether it is Pulsar's own.
     pub internal: bool,
     /// Whether `base` is in lower case already.
@@ -61,8 +81,15 @@ pub struct TopicRecord {
 type Key<'a> = (&'a str, Domain, Option<u32>);
 
 /// Finds a topic or a partition in its namespace again. It is far cheaper to make than a name.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TopicKey(CompactString, Domain, Option<u32>);
+
+impl TopicKey {
+    /// That of its topic, with all partitions.
+    pub fn whole(self) -> Self {
+        Self(self.0, self.1, None)
+    }
+}
 
 impl TopicRecord {
     pub fn topic_key(&self) -> TopicKey {
@@ -80,8 +107,7 @@ impl TopicRecord {
             partition,
             keys: KeyRange::default(),
             position: None,
-            listed: false,
-            emptied: false,
+            source: Source::Report,
             internal: is_internal_topic(base),
             folded: base.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()),
             figures: None,
@@ -93,14 +119,28 @@ impl TopicRecord {
         self.partition.is_some() && self.base == before.base && self.kind == before.kind
     }
 
+    /// Whether it only holds the place of a topic that has no partition or segment.
+    pub fn is_emptied(&self) -> bool {
+        self.source == Source::Emptied
+    }
+
+    /// Those of the last report that had it.
+    #[inline]
+    pub fn subscriptions(&self) -> &[SubscriptionFigures] {
+        self.figures.as_ref().map_or(&[], |figures| &figures.topic.subscriptions)
+    }
+
     /// Whether its topic has partitions or segments.
     pub fn is_partitioned(&self) -> bool {
-        self.partition.is_some() || self.emptied
+        self.partition.is_some() || self.is_emptied()
     }
 
     /// Whether only a report names it, although the namespace's list would if it existed.
     pub(super) fn is_unlisted(&self) -> bool {
-        !self.listed && self.kind == Domain::Persistent && !self.is_partitioned() && !self.internal
+        self.source != Source::List
+            && self.kind == Domain::Persistent
+            && !self.is_partitioned()
+            && !self.internal
     }
 
     pub fn is_persistent(&self) -> bool {
@@ -149,9 +189,8 @@ fn key_of<'a>(namespace: &NamespaceName, full_name: &'a str) -> Option<(Key<'a>,
 #[derive(Debug, Default)]
 pub struct TopicTable {
     records: Vec<TopicRecord>,
-    heads: Vec<TopicIndexEntry>,
-    /// One for each record.
-    briefs: Vec<SortFigures>,
+    pub(super) index: TopicIndex,
+    pub(super) order: Order,
     /// Positions, each with its record's index, in order. A bundle's topics stand together here,
     /// which makes a report far quicker to file than a search by name.
     by_position: Vec<(u32, u32)>,
@@ -189,31 +228,38 @@ impl TopicTable {
 
     /// Each topic with its partitions.
     pub fn topics(&self) -> impl Iterator<Item = &[TopicRecord]> {
-        self.headed().map(|(_, parts)| parts)
-    }
-
-    pub fn briefs(&self) -> &[SortFigures] {
-        &self.briefs
+        self.indexed().map(|topic| topic.parts)
     }
 
     #[inline]
-    pub fn headed(&self) -> impl Iterator<Item = (TopicIndexEntry, &[TopicRecord])> {
-        self.heads.iter().enumerate().filter_map(|(index, head)| {
-            let end =
-                self.heads.get(index + 1).map_or(self.records.len(), |next| next.start as usize);
-            Some((*head, self.records.get(head.start as usize..end)?))
+    pub fn indexed(&self) -> impl Iterator<Item = IndexedTopic<'_>> {
+        self.index.topics(&self.records)
+    }
+
+    /// The same, for a pass that reads every record. One with branches waits for memory at each
+    /// record, so a loop with none brings them into the cache first, some hundreds at a time.
+    #[inline]
+    pub fn indexed_to_read(&self, reads_all: bool) -> impl Iterator<Item = IndexedTopic<'_>> {
+        let mut fetched = if reads_all { 0 } else { u32::MAX };
+        self.indexed().inspect(move |topic| {
+            if topic.start >= fetched {
+                fetched = topic.start + RECORDS_FETCHED;
+                let ahead = self.records.iter().skip(topic.start as usize);
+                let ahead = ahead.take(RECORDS_FETCHED as usize);
+                std::hint::black_box(ahead.filter(|record| record.figures.is_some()).count());
+            }
         })
     }
 
-    /// The same with the digest of each record.
-    #[inline]
-    pub fn briefed(
-        &self,
-    ) -> impl Iterator<Item = (TopicIndexEntry, &[TopicRecord], &[SortFigures])> {
-        self.headed().map(|(head, parts)| {
-            let start = head.start as usize;
-            (head, parts, self.briefs.get(start..start + parts.len()).unwrap_or_default())
-        })
+    /// With some that have gone since. `None` if they are too many to keep.
+    pub fn subscription_names(&self) -> Option<&BTreeSet<CompactString>> {
+        self.index.subscription_names()
+    }
+
+    /// The index of the first record that `find` gives.
+    pub fn start_of(&self, topic: &TopicName) -> u32 {
+        let (base, partition) = topic.split();
+        self.range_of((base, topic.kind(), partition)).start as u32
     }
 
     /// The records of a topic's partitions, or the one record of a partition or plain topic.
@@ -226,7 +272,11 @@ impl TopicTable {
         self.find_by((base, *kind, *partition))
     }
 
-    fn find_by(&self, (base, kind, partition): Key<'_>) -> &[TopicRecord] {
+    fn find_by(&self, key: Key<'_>) -> &[TopicRecord] {
+        self.records.get(self.range_of(key)).unwrap_or_default()
+    }
+
+    fn range_of(&self, (base, kind, partition): Key<'_>) -> Range<usize> {
         let order = |record: &TopicRecord| {
             let by_topic = (&*record.base, record.kind).cmp(&(base, kind));
             by_topic.then(if partition.is_some() {
@@ -235,9 +285,8 @@ impl TopicTable {
                 by_topic
             })
         };
-        let found = self.records.partition_point(|r| order(r).is_lt())
-            ..self.records.partition_point(|r| order(r).is_le());
-        self.records.get(found).unwrap_or_default()
+        self.records.partition_point(|r| order(r).is_lt())
+            ..self.records.partition_point(|r| order(r).is_le())
     }
 
     /// `parts` are all of one topic's records. `None` if it is not partitioned.
@@ -293,7 +342,7 @@ impl TopicTable {
         let emptied: Vec<TopicRecord> = partitioned
             .chain(scalable)
             .filter(|key| self.find_by(*key).is_empty())
-            .map(|key| TopicRecord { emptied: true, ..TopicRecord::new(key) })
+            .map(|key| TopicRecord { source: Source::Emptied, ..TopicRecord::new(key) })
             .collect();
         if !emptied.is_empty() {
             self.records.extend(emptied);
@@ -322,9 +371,10 @@ impl TopicTable {
 
     /// To be called when records have come or gone.
     fn reorder(&mut self) {
+        self.order.end(&self.records);
         self.records.sort_by(|a, b| a.key().cmp(&b.key()));
         self.records.dedup_by(|later, earlier| {
-            if earlier.emptied && later.continues(earlier) {
+            if earlier.is_emptied() && later.continues(earlier) {
                 std::mem::swap(later, earlier);
                 return true;
             }
@@ -335,9 +385,8 @@ impl TopicTable {
             .filter_map(|(index, record)| Some((record.position?, index)))
             .collect();
         self.by_position.sort_unstable();
-        self.heads = TopicIndexEntry::all_of(&self.records);
-        self.own = self.heads.iter().filter(|head| !head.internal).count();
-        self.briefs = self.records.iter().map(SortFigures::of).collect();
+        self.index = TopicIndex::of(&self.records);
+        self.own = self.indexed().filter(|topic| !topic.internal).count();
     }
 
     /// Takes the list of persistent topics, and the segments of `layouts`. Others stay for as long
@@ -349,8 +398,9 @@ impl TopicTable {
         hashed: bool,
         is_current: impl Fn(&Figures) -> bool,
     ) {
-        self.records.iter_mut().for_each(|record| record.listed = false);
-        let known = self.records.len();
+        let listed = self.records.iter_mut().filter(|record| record.source == Source::List);
+        listed.for_each(|record| record.source = Source::Report);
+        let (known, mut is_refilled) = (self.records.len(), false);
         self.records.reserve_exact(names.len().saturating_sub(known));
         self.unknown.retain(|_, report| report.is_some());
         let segments = self.segment_names(namespace);
@@ -362,24 +412,28 @@ impl TopicTable {
             let hash = topic_hash(name);
             let index = self.place(key, hash, known);
             if let Some(record) = self.records.get_mut(index) {
-                (record.listed, record.emptied) = (true, false);
+                is_refilled |= record.is_emptied();
+                record.source = Source::List;
                 record.position = Some(hash).filter(|_| hashed).or(record.position);
             }
         }
-        let grown = self.records.len();
-        self.records.retain(|record| {
+        let is_kept = |record: &TopicRecord| {
+            if record.source == Source::List {
+                return true;
+            }
             let has_figures = record.figures.as_ref().is_some_and(&is_current);
-            let stays = match (record.is_scalable(), self.layouts.get(&record.base)) {
+            match (record.is_scalable(), self.layouts.get(&record.base)) {
                 (false, _) => {
-                    has_figures || (record.emptied && self.declared.contains_key(&record.base))
+                    has_figures || (record.is_emptied() && self.declared.contains_key(&record.base))
                 }
                 (true, Some(known)) => known.may_have(record.partition),
                 // The token may not list scalable topics, or the topic is gone.
                 (true, None) => has_figures && !self.has_layouts,
-            };
-            record.listed || stays
-        });
-        if grown > known || self.records.len() < grown {
+            }
+        };
+        if is_refilled || self.records.len() > known || !self.records.iter().all(is_kept) {
+            self.order.end(&self.records);
+            self.records.retain(is_kept);
             self.reorder();
         }
         self.hold_places();
@@ -401,7 +455,7 @@ impl TopicTable {
         self.unknown.retain(|_, source| source.is_none_or(|(own, _)| own != slot));
         for (range, topics) in bundles {
             let load =
-                load::total(topics.iter().map(|(_, topic)| Some(topic.load))).unwrap_or_default();
+                load::total(topics.iter().map(|(_, topic)| Some(topic.load()))).unwrap_or_default();
             self.sums.retain(|sum| !sum.range.overlaps(range));
             self.sums.push(Sum { range, slot, report, made_after, load });
             for (name, mut topic) in topics {
@@ -411,7 +465,10 @@ impl TopicTable {
                 };
                 let index = self.place(key, hash, known);
                 let Some(record) = self.records.get_mut(index) else { continue };
-                record.emptied = false;
+                self.index.remove(record);
+                if record.is_emptied() {
+                    record.source = Source::Report;
+                }
                 self.has_replicators |= topic.replicators.is_some();
                 let before = record
                     .figures
@@ -427,9 +484,8 @@ impl TopicTable {
                     made_after,
                     topic,
                 });
-                if let Some(brief) = self.briefs.get_mut(index) {
-                    *brief = SortFigures::of(record);
-                }
+                // A new record is not counted yet, and `reorder` counts all again.
+                self.index.add(index, record);
                 if !record.position.is_some_and(|position| range.contains(position)) {
                     record.position = Some(if range.contains(hash) { hash } else { range.lower() });
                 }

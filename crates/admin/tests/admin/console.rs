@@ -244,7 +244,7 @@ fn figures_that_are_not_numbers_are_unknown() {
     assert_eq!((report.cpu.share(), report.memory.share()), (None, None));
     let topics = br#"{"a/b":{"0x00000000_0xffffffff":{"persistent":{"persistent://a/b/c":{"msgRateIn":"NaN","msgRateOut":2,
         "subscriptions":{"__compaction":{"msgBacklog":9},"s":{"msgBacklog":3,"consumers":[{},{}]}}}}}}}"#;
-    let load = figures::parse(topics).unwrap()[0].1[0].1[0].1.load;
+    let load = figures::parse(topics).unwrap()[0].1[0].1[0].1.load();
     assert_eq!(
         (load.messages_in, load.messages_out, load.backlog, load.subscriptions, load.consumers),
         (0.0, 2.0, 3, 1, 2)

@@ -7,6 +7,7 @@ use pulsarscope_core::internal::http::encode;
 use pulsarscope_core::internal::load::Metric;
 use pulsarscope_protocol::views::{Answer, ListPage, TopicRow};
 use pulsarscope_service::guard::Guard;
+use pulsarscope_service::lists::{self, TopicFilter};
 use pulsarscope_service::ranking::ListQuery;
 use pulsarscope_service::subscriptions::ranked;
 use pulsarscope_sim::{Config, Health};
@@ -82,8 +83,68 @@ async fn each_figure_sorts_as_it_is_shown_and_what_has_none_comes_last() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_list_keeps_its_topics_when_others_come_and_go_before_its_rows_are_made() {
+    let (lab, area) = (Lab::new(Config::demo(3, 300)), SurveyFilter::Cluster);
+    let client = lab.client();
+    let send = async |route, local: &str| {
+        let topic = format!("shop/orders/{local}").parse().unwrap();
+        client.send(&Target::Service, &Call::on_topic(route, &topic)).await.unwrap();
+    };
+    let surveyor = Surveyor::of_area(&client, &area, &[]).await.unwrap();
+    // After the reports, since a topic stays for as long as one has it.
+    send(routes::CREATE_TOPIC, "b-goes").await;
+    surveyor.refresh_topic_lists().await;
+    let filter = TopicFilter { area: area.clone(), bundle: None, members: None };
+    let query = ListQuery { sort: "backlog".into(), limit: usize::MAX, ..Default::default() };
+    let topics = || lists::topics(&surveyor, &query, &filter).rows.map(|row| row.name);
+    let subscriptions =
+        || ranked(&surveyor, &area, &query, |_, own| (own.topic(), own.name.to_owned())).rows;
+    let (mut before, subscriptions_before) =
+        (Vec::from_iter(topics()), Vec::from_iter(subscriptions()));
+
+    let (begun, subscriptions_begun) = (topics(), subscriptions());
+    for local in ["a-comes", "a-comes-too", "a-comes-also"] {
+        send(routes::CREATE_TOPIC, local).await;
+        surveyor.refresh_topic_lists().await;
+    }
+    send(routes::DELETE_TOPIC, "b-goes").await;
+    surveyor.refresh_topic_lists().await;
+
+    assert_eq!(topics().count(), before.len() + 2);
+    before.retain(|name| name.local_name() != "b-goes");
+    assert_eq!(Vec::from_iter(begun), before);
+    assert_eq!(Vec::from_iter(subscriptions_begun), subscriptions_before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_the_reports_leave_out_is_what_a_pass_over_all_topics_finds() {
+    let (lab, area) = (Lab::new(Config::demo(3, 300)), SurveyFilter::Cluster);
+    let surveyor = Surveyor::of_area(&lab.client(), &area, &[]).await.unwrap();
+    let mut earlier = Vec::new();
+    let topic = "shop/orders/idle".parse().unwrap();
+    for route in [routes::CREATE_TOPIC, routes::UNLOAD_TOPIC, routes::DELETE_TOPIC] {
+        lab.client().send(&Target::Service, &Call::on_topic(route, &topic)).await.unwrap();
+        tokio::time::advance(std::time::Duration::from_secs(70)).await;
+        surveyor.refresh_topic_lists().await;
+        surveyor.follow_ownership().await;
+        surveyor.refresh_figures(0).await;
+        let survey = surveyor.survey();
+        for (name, record) in &survey.namespaces {
+            let placements = survey.placements(record);
+            let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
+            let own = record.topics.records().iter().filter(|part| !part.internal);
+            let plain = survey.coverage_of_parts(own.map(placed));
+            assert_eq!(survey.coverage_of(record, &placements), plain, "{name}");
+        }
+        assert!(survey.coverage(&area).unknown > 0);
+        earlier.push(survey.coverage(&area).earlier);
+    }
+    assert_eq!(earlier, [0, 1, 0]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_largest_backlogs_and_the_suspects_are_those_of_a_pass_over_all() {
-    let (lab, area) = (Lab::new(Config::demo(3, 3000)), SurveyFilter::Cluster);
+    let (lab, area) = (Lab::new(Config::demo(3, 4000)), SurveyFilter::Cluster);
     let surveyor = Surveyor::of_area(&lab.client(), &area, &[]).await.unwrap();
     let (mut all, mut suspects, mut found) = (Vec::new(), Vec::new(), Vec::new());
     surveyor.survey().each_subscription(&area, |own| {
@@ -91,11 +152,11 @@ async fn the_largest_backlogs_and_the_suspects_are_those_of_a_pass_over_all() {
         suspects.extend(own.suspicion.map(|suspicion| (own.topic(), suspicion)));
     });
     surveyor.survey().each_suspect(&area, |own, suspicion| found.push((own.topic(), suspicion)));
-    assert!(all.len() > 4000 && suspects.len() > 10);
+    assert!(all.len() > 5200 && suspects.len() > 10);
     assert_eq!(found, suspects);
 
     all.sort_by_key(|(backlog, ..)| std::cmp::Reverse(*backlog));
-    for offset in [0, 60, 900] {
+    for offset in [0, 60, 900, 5100] {
         let query = ListQuery { sort: "backlog".into(), offset, limit: 50, ..Default::default() };
         let page = ranked(&surveyor, &area, &query, |_, own| {
             (own.backlog, own.topic(), own.name.to_owned())

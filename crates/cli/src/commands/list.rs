@@ -281,7 +281,7 @@ pub async fn subscriptions(
             field("type", json!(own.kind.name())),
         ];
         let figures =
-            sortable().map(|(key, figure)| field(key, figure(own).map_or(Value::Null, exact)));
+            sortable().map(|(key, figure)| field(key, figure.of(own).map_or(Value::Null, exact)));
         first.into_iter().chain(figures).collect()
     });
     print(global, "subscriptions", gathered(rows, |row| row), lacking(&surveyor, &area, true))

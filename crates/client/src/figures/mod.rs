@@ -7,7 +7,7 @@ use arcstr::ArcStr;
 use compact_str::CompactString;
 use memchr::memmem::Finder;
 use pulsarscope_core::BundleRange;
-use pulsarscope_core::internal::load::Load;
+use pulsarscope_core::internal::load::{Load, Metric};
 use pulsarscope_core::internal::stats::is_internal_cursor;
 use scanner::Scanner;
 use serde::de::{Error as _, IgnoredAny};
@@ -24,7 +24,12 @@ pub type BundleReport<'a> = (BundleRange, Vec<(Cow<'a, str>, TopicFigures)>);
 /// What is kept of one loaded topic or partition.
 #[derive(Clone, Debug, Default)]
 pub struct TopicFigures {
-    pub load: Load,
+    messages_in: f32,
+    messages_out: f32,
+    bytes_in: f32,
+    bytes_out: f32,
+    storage_bytes: u64,
+    producers: u32,
     pub backlog_bytes: u64,
     /// The size of an entry in the backlog, and of a message since the topic was loaded. 0 if not known.
     pub entry_bytes: f32,
@@ -50,6 +55,41 @@ pub struct ReplicatorFigures {
 }
 
 impl TopicFigures {
+    /// What its subscriptions add is not kept twice, since a survey has a million of these.
+    #[inline]
+    pub fn load(&self) -> Load {
+        let mut load = self.load_without_subscriptions();
+        for &SubscriptionFigures { backlog, consumers, .. } in &self.subscriptions {
+            load.backlog = load.backlog.saturating_add(backlog);
+            load.consumers = load.consumers.saturating_add(consumers);
+            load.subscriptions += 1;
+        }
+        load
+    }
+
+    #[inline]
+    fn load_without_subscriptions(&self) -> Load {
+        Load {
+            messages_in: self.messages_in,
+            messages_out: self.messages_out,
+            bytes_in: self.bytes_in,
+            bytes_out: self.bytes_out,
+            storage_bytes: self.storage_bytes,
+            producers: self.producers,
+            topics: 1,
+            ..Load::default()
+        }
+    }
+
+    /// One figure of its load. Most need no look at the subscriptions.
+    #[inline]
+    pub fn figure(&self, metric: Metric) -> f64 {
+        match metric {
+            Metric::Backlog | Metric::Clients => metric.of(&self.load()),
+            _ => metric.of(&self.load_without_subscriptions()),
+        }
+    }
+
     pub fn replicators(&self) -> &[ReplicatorFigures] {
         self.replicators.as_ref().map_or(&[], |all| &all.0)
     }
@@ -145,19 +185,18 @@ fn shared(name: &str, names: &mut HashSet<ArcStr>) -> ArcStr {
 
 fn topic(json: &mut Scanner<'_>, names: &mut HashSet<ArcStr>) -> Option<TopicFigures> {
     let mut topic = TopicFigures::default();
-    let TopicFigures { load, backlog_bytes, subscriptions, .. } = &mut topic;
     let (mut replicators, mut published, mut published_bytes) = (Vec::new(), 0.0, 0.0);
     // The entries from the slowest cursor on, which is what Pulsar gives the size of.
     let mut span: u64 = 0;
     json.object(|json, key| {
         match &*key {
-            "msgRateIn" => load.messages_in = json.figure()? as f32,
-            "msgRateOut" => load.messages_out = json.figure()? as f32,
-            "msgThroughputIn" => load.bytes_in = json.figure()? as f32,
-            "msgThroughputOut" => load.bytes_out = json.figure()? as f32,
-            "storageSize" => load.storage_bytes = json.figure()? as u64,
-            "producerCount" => load.producers = json.figure()? as u32,
-            "backlogSize" => *backlog_bytes = json.figure()? as u64,
+            "msgRateIn" => topic.messages_in = json.figure()? as f32,
+            "msgRateOut" => topic.messages_out = json.figure()? as f32,
+            "msgThroughputIn" => topic.bytes_in = json.figure()? as f32,
+            "msgThroughputOut" => topic.bytes_out = json.figure()? as f32,
+            "storageSize" => topic.storage_bytes = json.figure()? as u64,
+            "producerCount" => topic.producers = json.figure()? as u32,
+            "backlogSize" => topic.backlog_bytes = json.figure()? as u64,
             "msgInCount" => published = json.figure()?,
             "bytesInCount" => published_bytes = json.figure()?,
             "replication" => {
@@ -168,18 +207,14 @@ fn topic(json: &mut Scanner<'_>, names: &mut HashSet<ArcStr>) -> Option<TopicFig
                 match is_internal_cursor(&name) {
                     true => json.value().map(drop),
                     false => subscription(json, shared(&name, names), &mut span)
-                        .map(|own| subscriptions.push(own)),
+                        .map(|own| topic.subscriptions.push(own)),
                 }
             })?,
             _ => drop(json.value()?),
         }
         Some(())
     })?;
-    subscriptions.shrink_to_fit();
-    load.topics = 1;
-    for &SubscriptionFigures { backlog, consumers, .. } in subscriptions.iter() {
-        *load += Load { backlog, consumers, subscriptions: 1, ..Load::default() };
-    }
+    topic.subscriptions.shrink_to_fit();
     let span = replicators.iter().map(|own| own.backlog).fold(span, u64::max);
     if span > 0 {
         topic.entry_bytes = topic.backlog_bytes as f32 / span as f32;

@@ -105,6 +105,7 @@ impl Metric {
         Self::ALL.into_iter().find(|metric| metric.key() == key)
     }
 
+    #[inline]
     pub fn of(self, load: &Load) -> f64 {
         match self {
             Self::Throughput => load.throughput(),

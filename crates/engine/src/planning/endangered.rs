@@ -87,7 +87,7 @@ fn idle_topics(
         let placement = record.index_of(topic).and_then(|index| placements.get(index));
         // Pulsar never deletes a segment as inactive.
         topic.kind == Domain::Persistent
-            && !topic.emptied
+            && !topic.is_emptied()
             && placement.is_none_or(|placement| planned.contains(&placement.range))
             && survey.load_of(topic, placement).is_none()
     });

@@ -53,7 +53,7 @@ pub(crate) fn awake(cx: &Context<'_>, parts: &[Partition]) -> Result<(), PlanErr
 
 /// The figures of the parts that are loaded.
 fn carried(parts: &[Partition]) -> Option<Load> {
-    load::total(parts.iter().map(|part| Some(part.figures.as_ref()?.load)))
+    load::total(parts.iter().map(|part| Some(part.figures.as_ref()?.load())))
 }
 
 /// The lists of the namespace's topics and partitions, and of its partitioned topics.

@@ -7,7 +7,9 @@ use pulsarscope_core::internal::functions::{Observed, Rates, State};
 use pulsarscope_core::internal::load::{self, Load, Metric};
 use pulsarscope_history::{Figure, Figures, Subject};
 use pulsarscope_protocol::views::Map;
-use pulsarscope_survey::{BrokerRecord, Replication, SubscriptionSummary, Survey, SurveyFilter};
+use pulsarscope_survey::{
+    BrokerRecord, IndexedTopic, Replication, SubscriptionSummary, Survey, SurveyFilter,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 const TOPICS: usize = 1000;
@@ -125,12 +127,13 @@ fn of_map(map: &Map, fresh: &[bool]) -> All {
 
 /// The reported topics with most of a figure, the first with most.
 fn largest(survey: &Survey, metric: Metric, limit: usize) -> Vec<TopicName> {
-    let reports = Vec::from_iter(survey.brokers.iter().map(BrokerRecord::report));
     let mut ranking = Ranking::new(&ListQuery { limit, ..ListQuery::default() }, true);
     for (name, record) in survey.namespaces.iter().filter(|(name, _)| !name.is_system()) {
-        for (_, parts, briefs) in record.topics.briefed().filter(|(head, ..)| !head.internal) {
-            let current = briefs.iter().filter(|own| own.is_current(&reports));
-            let sum = current.filter_map(|own| own.figure(&reports, metric)).reduce(|a, b| a + b);
+        for IndexedTopic { parts, .. } in
+            record.topics.indexed_to_read(true).filter(|own| !own.internal)
+        {
+            let current = parts.iter().filter_map(|part| survey.figures_of(part));
+            let sum = current.map(|own| own.topic.figure(metric)).reduce(|a, b| a + b);
             if let Some((sum, first)) = sum.zip(parts.first()) {
                 ranking.offer(|_| Some(sum), (name, first));
             }
@@ -162,7 +165,7 @@ fn of_topic(survey: &Survey, topic: &TopicName, fresh: &[bool]) -> Option<(Figur
     let current = || parts.iter().filter_map(|part| survey.figures_of(part));
     // A sum could hold figures that have long ceased to be true.
     current().all(|own| fresh.get(own.slot()) == Some(&true)).then_some(())?;
-    let load = load::total(current().map(|own| Some(own.topic.load)))?;
+    let load = load::total(current().map(|own| Some(own.topic.load())))?;
     let is_partial = current().count() < parts.iter().filter(|part| part.figures.is_some()).count();
     let mut subscriptions = Vec::new();
     survey.each_subscription(&SurveyFilter::Topic(topic.clone()), |own| subscriptions.push(own));

@@ -35,7 +35,7 @@ fn object<T>(
 }
 
 fn topic(figures: &TopicFigures) -> Value {
-    let load = figures.load;
+    let load = figures.load();
     let span = (figures.entry_bytes > 0.0)
         .then(|| (figures.backlog_bytes as f64 / f64::from(figures.entry_bytes)).round() as u64);
     let subscriptions = figures.subscriptions.iter();
