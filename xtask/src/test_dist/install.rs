@@ -10,7 +10,9 @@ pub fn build() -> Result<PathBuf> {
     let folder = dist::staging("installed")?;
     let mut cargo = shell::command("cargo install --locked pulsarscope --git");
     cargo.arg(format!("file://{}", shell::root().display())).arg("--root").arg(&folder);
-    // A user's build has nothing of ours, but the dependencies need not be compiled again.
-    shell::run(cargo.env("CARGO_TARGET_DIR", shell::target_dir()).current_dir(&folder))?;
+    // Cargo would take what it has built from another copy of the sources for current, and build nothing.
+    let target = dist::staging("install-target")?;
+    shell::run(cargo.env("CARGO_TARGET_DIR", &target).current_dir(&folder))?;
+    std::fs::remove_dir_all(target)?;
     Ok(folder.join("bin"))
 }
