@@ -67,7 +67,9 @@ test("history at 1,000,000 topics", async ({ page, launch, file }, info) => {
     Response.prototype.arrayBuffer = async function () {
       const [bytes, url] = [await read.call(this), new URL(this.url)];
       const isNews = url.pathname.endsWith(window.question) && view(url.search) === view(location.search) && view(url.search) !== view(window.left);
-      if (isNews) requestAnimationFrame(() => setTimeout(() => (window.took ??= performance.now() - window.began)));
+      // A refresh's frame can end after the next input has been prepared.
+      const { left } = window;
+      if (isNews) requestAnimationFrame(() => setTimeout(() => left === window.left && (window.took ??= performance.now() - window.began)));
       return bytes;
     };
   });
