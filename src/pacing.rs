@@ -45,3 +45,15 @@ pub fn behind<T: Clone + Send + Sync + 'static>(
     });
     follower
 }
+
+/// Starts at `step`, and grows by as much in every other frame until it has reached `total`.
+pub fn count_up(step: usize, total: impl Fn() -> usize + 'static) -> RwSignal<usize> {
+    let count = RwSignal::new(step);
+    Effect::new(move |_| {
+        let reached = count.get();
+        if reached < total() {
+            set_timeout(move || _ = count.try_set(reached + step), 2 * FRAME);
+        }
+    });
+    count
+}

@@ -12,12 +12,19 @@ use pulsarscope_core::internal::units::{age, plural};
 use pulsarscope_protocol::page::{Param, View};
 use pulsarscope_protocol::views::Broker;
 
+/// The rest must be scrolled to, so the map need not wait for them.
+const ROWS_IN_SIGHT: usize = 13;
+
 pub fn panel(scene: Scene) -> AnyView {
     let app = app();
     // A hundred rows and the map together would not fit into one frame.
     let picture = Live { data: pacing::behind(scene.picture.data), ..scene.picture };
     let scene = Scene { picture, ..scene };
-    let ids = move || scene.now().map.brokers.iter().map(|broker| broker.name.id.clone()).collect();
+    let drawn = pacing::count_up(ROWS_IN_SIGHT, move || scene.now().map.brokers.len());
+    let ids = move || {
+        let picture = scene.now();
+        picture.map.brokers.iter().take(drawn.get()).map(|broker| broker.name.id.clone()).collect()
+    };
     let largest = Memo::new(move |_| {
         let metric = scene.metric.get();
         scene
@@ -30,6 +37,9 @@ pub fn panel(scene: Scene) -> AnyView {
             .fold(f64::EPSILON, f64::max)
     });
     let unselected = Memo::new(move |_| app.link_with(&[(Param::Broker, ""), (Param::Offset, "")]));
+    // A map has no balance where it shows only some tenants' bundles.
+    let is_whole = Memo::new(move |_| scene.now().map.balance.is_some());
+    let common = Common { largest, unselected, is_whole };
     // Imbalance is in the warnings above the map; this says when there is none.
     let calm = text(move || {
         let Some(picture) = scene.picture.data.get().filter(|_| !scene.is_past.get()) else {
@@ -56,14 +66,23 @@ pub fn panel(scene: Scene) -> AnyView {
     view! {
         <section class="card" aria-label="Brokers">
             <header><h2>"Brokers"</h2><span class="quiet">{text(move || format!("{} · bundles", scene.metric.get().label()))}</span></header>
-            <ul class="brokers">{keyed(Box::new(ids), Box::new(move |id| row(scene, id, largest, unselected)))}</ul>
+            <ul class="brokers">{keyed(Box::new(ids), Box::new(move |id| row(scene, id, common)))}</ul>
             <p class="quiet remark">{calm}</p>
         </section>
     }
     .into_any()
 }
 
-fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -> AnyView {
+/// What is worked out once for all rows.
+#[derive(Clone, Copy)]
+struct Common {
+    largest: Memo<f64>,
+    /// The link to this view with no broker selected.
+    unselected: Memo<String>,
+    is_whole: Memo<bool>,
+}
+
+fn row(scene: Scene, id: String, Common { largest, unselected, is_whole }: Common) -> AnyView {
     let id = StoredValue::new(id);
     let broker = Memo::new(move |_| {
         let picture = scene.now();
@@ -87,9 +106,7 @@ fn row(scene: Scene, id: String, largest: Memo<f64>, unselected: Memo<String>) -
     };
     let flag = Memo::new(move |_| {
         let broker = broker.get()?;
-        // A map has no balance where it shows only some tenants' bundles.
-        let is_whole = scene.now().map.balance.is_some();
-        let idle = (broker.bundles == 0 && is_whole).then(|| Tag::new("empty", "warning"));
+        let idle = (broker.bundles == 0 && is_whole.get()).then(|| Tag::new("empty", "warning"));
         broker.silence.map(|_| Tag::new("no answer", "danger")).or(idle)
     });
     let facts = dynamic(move || {

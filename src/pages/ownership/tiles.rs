@@ -200,8 +200,13 @@ pub fn view(scene: Scene, tiles: Memo<Tiles>) -> AnyView {
                 pacing::resume(again);
                 return Some(());
             }
-            all.extract_if(.., |drawn| !tiles.contains_key(&drawn.key))
+            let is_gone = |drawn: &Drawn| !tiles.contains_key(&drawn.key);
+            all.extract_if(.., |drawn| is_gone(drawn) && !must_wait(1))
                 .for_each(|gone| gone.element.remove());
+            if all.iter().any(is_gone) {
+                pacing::resume(again);
+                return Some(());
+            }
             for (index, (key, tile)) in tiles.iter().enumerate() {
                 let emphasis =
                     match tile.selects.as_ref().is_some_and(|(_, value)| *value == selected) {
