@@ -1,6 +1,6 @@
 //! What the brokers' current reports leave out, and what earlier ones said of it.
 
-use crate::{NamespaceRecord, Placement, Survey, SurveyFilter, TopicRecord};
+use crate::{NamespaceRecord, Placement, Survey, SurveyFilter, TopicRecord, is_latest};
 use pulsarscope_core::internal::coverage::Coverage;
 use pulsarscope_core::internal::load::Load;
 use pulsarscope_core::internal::ownership::BundleState;
@@ -42,10 +42,7 @@ impl Survey {
             let placed = |part| (part, record.index_of(part).and_then(|at| placements.get(at)));
             return self.coverage_of_parts(own.map(placed));
         }
-        let is_current = |(slot, report): &(usize, u32)| {
-            self.brokers.get(*slot).is_some_and(|broker| broker.report() == *report)
-        };
-        if table.index.reported.keys().all(is_current) {
+        if table.index.reported.keys().all(|source| is_latest(&self.brokers, *source)) {
             return Coverage { unknown: table.index.unreported, ..Coverage::default() };
         }
         let mut coverage = Coverage::default();

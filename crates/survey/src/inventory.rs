@@ -206,11 +206,8 @@ impl Survey {
 
     /// The full names of those that are of a kind that this release does not know.
     pub fn unknown_topics<'a>(&'a self, area: &'a SurveyFilter) -> Vec<String> {
-        let is_current = |(slot, report): (usize, u32)| {
-            self.brokers.get(slot).is_some_and(|broker| broker.report == report)
-        };
         let all = self.within(area).flat_map(|(_, record)| &record.topics.unknown);
-        all.filter(|(_, source)| source.is_none_or(is_current))
+        all.filter(|(_, source)| source.is_none_or(|own| crate::is_latest(&self.brokers, own)))
             .map(|(name, _)| name.clone())
             .collect()
     }

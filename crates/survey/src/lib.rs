@@ -106,11 +106,13 @@ pub struct BrokerRecord {
     pub running: Running,
 }
 
-impl BrokerRecord {
-    pub fn report(&self) -> u32 {
-        self.report
-    }
+/// Whether that is the number of the latest report of the broker in that slot.
+#[inline]
+fn is_latest(brokers: &[BrokerRecord], (slot, report): (usize, u32)) -> bool {
+    brokers.get(slot).is_some_and(|broker| broker.report == report)
+}
 
+impl BrokerRecord {
     /// The earliest time at which it can have made its current report.
     pub fn figures_made_after(&self) -> Option<u64> {
         self.figures_at.map(|_| self.timing.made_after)
@@ -411,7 +413,7 @@ impl Survey {
         placements: &[Placement],
     ) -> Vec<BundleRange> {
         let is_awaited = |sum: &&topics::Sum| {
-            let is_current = self.brokers.get(sum.slot).is_some_and(|own| own.report == sum.report);
+            let is_current = is_latest(&self.brokers, (sum.slot, sum.report));
             let owner = placements
                 .binary_search_by_key(&sum.range, |placement| placement.range)
                 .ok()
@@ -424,10 +426,7 @@ impl Survey {
     }
 
     fn sums<'a>(&'a self, record: &'a NamespaceRecord) -> impl Iterator<Item = &'a topics::Sum> {
-        let is_current = |sum: &&topics::Sum| {
-            self.brokers.get(sum.slot).is_some_and(|broker| broker.report == sum.report)
-        };
-        record.topics.sums.iter().filter(is_current)
+        record.topics.sums.iter().filter(|sum| is_latest(&self.brokers, (sum.slot, sum.report)))
     }
 
     /// What the loaded topics of these namespaces carry.

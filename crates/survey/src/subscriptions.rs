@@ -149,7 +149,8 @@ impl Survey {
     /// An estimate of a subscription's backlog, in bytes and in messages.
     pub fn size_of(&self, own: &SubscriptionSummary<'_>) -> [Option<f64>; 2] {
         let table = self.namespaces.get(own.namespace).map(|record| &record.topics);
-        let parts = table.into_iter().flat_map(|table| table.at(&own.record.topic_key()));
+        let parts =
+            table.into_iter().flat_map(|table| table.at(&own.record.partition_key().whole()));
         let each = parts.filter_map(|part| {
             let figures = &part.figures.as_ref()?.topic;
             let there = figures.subscriptions.iter().find(|other| other.name == own.name)?;

@@ -41,7 +41,7 @@ impl Figures {
     /// Whether they are from their broker's latest report.
     #[inline]
     pub(super) fn is_current(&self, brokers: &[BrokerRecord]) -> bool {
-        brokers.get(self.slot()).is_some_and(|broker| broker.report() == self.report.get())
+        crate::is_latest(brokers, self.source())
     }
 }
 
@@ -92,10 +92,6 @@ impl TopicKey {
 }
 
 impl TopicRecord {
-    pub fn topic_key(&self) -> TopicKey {
-        TopicKey(self.base.clone(), self.kind, None)
-    }
-
     pub fn partition_key(&self) -> TopicKey {
         TopicKey(self.base.clone(), self.kind, self.partition)
     }
