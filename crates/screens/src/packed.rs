@@ -17,7 +17,7 @@ pub struct Packed(Mutex<DeflateDecoder<Cursor<Vec<u8>>>>);
 
 impl Packed {
     pub fn of(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
-        let packer = DeflateEncoder::new(Vec::new(), Compression::fast());
+        let packer = DeflateEncoder::new(Vec::new(), Compression::default());
         let mut file = BufWriter::with_capacity(CHUNK_BYTES, packer);
         write(&mut file)?;
         let bytes = file.into_inner()?.finish()?;
