@@ -32,6 +32,7 @@ mod replication;
 mod scans;
 mod selection;
 mod settings;
+mod shared_screens;
 mod snapshot;
 mod storage;
 mod subscription;
@@ -60,6 +61,7 @@ use pulsarscope_service::snapshot::Progress;
 use pulsarscope_service::{ClusterService, json};
 use scans::Scans;
 use serde::de::DeserializeOwned;
+use shared_screens::SharedScreens;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, Weak};
@@ -84,6 +86,7 @@ pub struct Screens {
     sessions: topic::messages::Sessions,
     originals: topic::messages::Originals,
     histories: topic::versions::Histories,
+    shared: SharedScreens,
     /// How many jobs had ended when the readings above were last dropped.
     jobs_ended: AtomicU64,
     /// Held while a snapshot or an export is made, since each can be large.
@@ -109,6 +112,7 @@ impl Screens {
             sessions: Default::default(),
             originals: Default::default(),
             histories: Default::default(),
+            shared: SharedScreens::default(),
             jobs_ended: AtomicU64::default(),
             bulky,
             snapshot_progress: Mutex::default(),
@@ -157,6 +161,9 @@ impl Screens {
             Some(own) => boxed(self.answer(clusters, guard, method, own, &body)).await,
             None => boxed(guard.relay(method, target, body)).await,
         };
+        if method != Method::Get && !target.starts_with("/api/v1/screen/") {
+            self.shared.forget();
+        }
         reply.unwrap_or_else(|error| error.to_response())
     }
 
@@ -219,9 +226,11 @@ impl Screens {
         let ended = self.console.jobs.ended();
         if self.jobs_ended.swap(ended, Ordering::Relaxed) != ended {
             lock(&self.topic_positions).clear();
+            self.shared.forget();
             self.console.examine_again();
         }
-        let mut screen = match topic::partitions::with_gaps(cx, boxed(draw(cx))).await {
+        let drawing = boxed(self.shared.get_or_draw(cx, boxed(draw(cx))));
+        let mut screen = match topic::partitions::with_gaps(cx, drawing).await {
             Err(error)
                 if matches!(
                     error.kind(),

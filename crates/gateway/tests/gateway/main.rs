@@ -34,6 +34,7 @@ mod scalable;
 mod searching;
 mod sending;
 mod settings;
+mod shared_screens;
 mod sharing;
 mod sign_in;
 mod sign_out;
