@@ -3,6 +3,7 @@
 use crate::lab::{Lab, View, all, button, says};
 use pulsarscope_client::call::Call;
 use pulsarscope_client::routes;
+use pulsarscope_core::internal::access::Role;
 use pulsarscope_core::internal::http::{Method, Response};
 use serde_json::Value;
 
@@ -177,4 +178,21 @@ async fn an_address_finds_only_itself_and_a_role_its_grants() {
     let page = lab.scanned("clients", &[("q", "returns-app")]).await;
     says(&page, "topic grant");
     says(&lab.scanned("clients", &[("show", "versions")]).await, "Pulsar-Python-v3.6.1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scan_of_one_tenant_says_that_its_namespaces_could_not_be_listed() {
+    let lab = crate::jobs::by(&Lab::of(None), Role::Viewer, Some("shop"));
+    let ask = async |policy| {
+        let page = lab
+            .scanned("settings", &[("tab", "ask"), ("f.policy", policy), ("f.is", "overridden")])
+            .await;
+        page["data"].to_string()
+    };
+    assert!(!ask("message-ttl").await.contains("Some namespaces are missing"));
+    lab.tamper(|call, simulated| {
+        Ok(if call.route == routes::NAMESPACES { Response::empty(500) } else { simulated() })
+    });
+    let page = ask("retention").await;
+    assert!(page.contains("Some namespaces are missing"), "{page}");
 }
