@@ -47,14 +47,16 @@ impl Suspicion {
     #[inline]
     pub fn of(own: &SubscriptionFigures) -> Option<Self> {
         let lasting = own.backlog as f32 > 5.0 * own.rate_out
-            || own.growth.is_some_and(|growth| growth > 0.1 * own.rate_out);
+            || own.growth.rate().is_some_and(|growth| growth > 0.1 * own.rate_out);
         Some(match own.backlog {
             0 => return None,
-            _ if own.consumers == 0 && own.name.starts_with(REPLAY_SUBSCRIPTION) => return None,
-            _ if own.consumers == 0 => Self::NoConsumers,
-            _ if own.blocked => Self::Blocked,
+            _ if own.consumers.count() == 0 && own.name.starts_with(REPLAY_SUBSCRIPTION) => {
+                return None;
+            }
+            _ if own.consumers.count() == 0 => Self::NoConsumers,
+            _ if own.consumers.blocked() => Self::Blocked,
             _ if own.rate_out == 0.0 => Self::NoOutput,
-            _ if own.redelivers => Self::Redelivering,
+            _ if own.consumers.redelivers() => Self::Redelivering,
             IN_FLIGHT.. if lasting => Self::Behind,
             _ => return None,
         })
@@ -79,7 +81,8 @@ impl<'a> SubscriptionSummary<'a> {
         index: u32,
         own: &'a SubscriptionFigures,
     ) -> Self {
-        let SubscriptionFigures { kind, backlog, growth, rate_out, consumers, .. } = *own;
+        let SubscriptionFigures { backlog, growth, rate_out, consumers, .. } = *own;
+        let (kind, growth, consumers) = (consumers.kind(), growth.rate(), consumers.count());
         let (name, unacked, suspicion) =
             (own.name.as_str(), own.unacked.into(), Suspicion::of(own));
         Self {

@@ -6,7 +6,7 @@ use crate::numbering::Order;
 use crate::partitions::{Declared, PartitionCount};
 use crate::segments::KnownLayout;
 use compact_str::CompactString;
-use pulsarscope_client::figures::{BundleReport, SubscriptionFigures, TopicFigures};
+use pulsarscope_client::figures::{BundleReport, Growth, SubscriptionFigures, TopicFigures};
 use pulsarscope_core::internal::load::{self, Load};
 use pulsarscope_core::internal::scalable::{KeyRange, split_segment};
 use pulsarscope_core::internal::{Domain, is_internal_topic, split_partition, topic_hash};
@@ -510,7 +510,7 @@ fn measure_growth(topic: &mut TopicFigures, before: &TopicFigures, seconds: f32)
         else {
             continue;
         };
-        now.growth = growth(now.backlog, then.backlog, then.growth);
+        now.growth = Growth::of(growth(now.backlog, then.backlog, then.growth.rate()));
     }
     for now in topic.replicators.iter_mut().flat_map(|all| &mut all.0) {
         let then = before.replicators().iter().find(|then| then.cluster == now.cluster);

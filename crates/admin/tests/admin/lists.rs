@@ -221,7 +221,7 @@ fn only_the_flag_itself_makes_a_subscription_blocked() {
     ] {
         let text = report(consumer);
         let own = figures::parse(text.as_bytes()).unwrap()[0].1[0].1[0].1.subscriptions[0].clone();
-        assert_eq!((own.consumers, own.blocked), (2, blocked), "{consumer}");
+        assert_eq!((own.consumers.count(), own.consumers.blocked()), (2, blocked), "{consumer}");
         assert!(figures::parse(&text.as_bytes()[..text.len() - 1]).unwrap_err().is_eof());
     }
 }

@@ -2,6 +2,9 @@
 //! Nothing is kept of single producers or consumers.
 
 mod scanner;
+mod subscription;
+
+pub use subscription::{Consumers, Growth, Kind, SubscriptionFigures};
 
 use arcstr::ArcStr;
 use compact_str::CompactString;
@@ -48,7 +51,7 @@ pub struct ReplicatorFigures {
     pub cluster: CompactString,
     pub connected: bool,
     pub backlog: u64,
-    /// As a subscription's.
+    /// As a subscription's `Growth`.
     pub growth: Option<f32>,
     pub rate_out: f32,
     pub rate_in: f32,
@@ -61,7 +64,7 @@ impl TopicFigures {
         let mut load = self.load_without_subscriptions();
         for &SubscriptionFigures { backlog, consumers, .. } in &self.subscriptions {
             load.backlog = load.backlog.saturating_add(backlog);
-            load.consumers = load.consumers.saturating_add(consumers);
+            load.consumers = load.consumers.saturating_add(consumers.count());
             load.subscriptions += 1;
         }
         load
@@ -100,51 +103,6 @@ impl TopicFigures {
         let bytes = known(self.entry_bytes).map(|each| each * entries as f64);
         let messages = bytes.zip(known(self.message_bytes)).map(|(bytes, each)| bytes / each);
         [bytes, messages.map(|messages| messages.max(entries as f64))]
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct SubscriptionFigures {
-    /// Many topics have subscriptions of one name, and those of a report share it.
-    pub name: ArcStr,
-    pub backlog: u64,
-    pub rate_out: f32,
-    /// Entries a second by which the backlog grows; `None` until it has been seen twice.
-    pub growth: Option<f32>,
-    pub consumers: u32,
-    pub unacked: u32,
-    pub kind: Kind,
-    /// Whether it, or one of its consumers, is at its limit of unacknowledged messages.
-    pub blocked: bool,
-    /// Whether messages went out again, or went out and none was acknowledged.
-    pub redelivers: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
-    Exclusive,
-    Failover,
-    Shared,
-    KeyShared,
-    /// No consumer has connected since the topic was loaded.
-    #[default]
-    Unknown,
-}
-
-impl Kind {
-    fn named(name: &str) -> Self {
-        let known = [Self::Exclusive, Self::Failover, Self::Shared, Self::KeyShared];
-        known.into_iter().find(|kind| kind.name() == Some(name)).unwrap_or_default()
-    }
-
-    pub fn name(self) -> Option<&'static str> {
-        Some(match self {
-            Self::Exclusive => "Exclusive",
-            Self::Failover => "Failover",
-            Self::Shared => "Shared",
-            Self::KeyShared => "Key_Shared",
-            Self::Unknown => return None,
-        })
     }
 }
 
@@ -247,27 +205,33 @@ fn subscription(
     span: &mut u64,
 ) -> Option<SubscriptionFigures> {
     let mut own = SubscriptionFigures { name, ..SubscriptionFigures::default() };
-    let (mut acknowledges, mut delivered) = (true, 0);
+    let (mut acknowledges, mut delivered, mut count) = (true, 0, 0);
+    let (mut kind, mut blocked, mut redelivers) = (Kind::Unknown, false, false);
     json.object(|json, key| {
         match &*key {
             "msgBacklog" => own.backlog = json.figure()? as u64,
             "msgRateOut" => own.rate_out = json.figure()? as f32,
-            "msgRateRedeliver" => own.redelivers = json.figure()? > 0.0,
+            "msgRateRedeliver" => redelivers = json.figure()? > 0.0,
             "messageAckRate" => acknowledges = json.figure()? > 0.0,
             "numberOfEntriesSinceFirstNotAckedMessage" => delivered = json.figure()? as u64,
             "unackedMessages" => own.unacked = json.figure()? as u32,
-            "type" => own.kind = Kind::named(json.value()?.trim_matches('"')),
-            "blockedSubscriptionOnUnackedMsgs" => own.blocked |= json.value()? == "true",
+            "type" => kind = Kind::named(json.value()?.trim_matches('"')),
+            "blockedSubscriptionOnUnackedMsgs" => blocked |= json.value()? == "true",
             "consumers" => json.list(|json| {
-                own.consumers = own.consumers.saturating_add(1);
-                own.blocked |= is_blocked(json.value()?)?;
+                count = Consumers::MOST.min(count + 1);
+                blocked |= is_blocked(json.value()?)?;
                 Some(())
             })?,
             _ => drop(json.value()?),
         }
         Some(())
     })?;
-    own.redelivers |= !acknowledges && own.rate_out > 0.0;
+    redelivers |= !acknowledges && own.rate_out > 0.0;
+    own.consumers = Consumers::new()
+        .with_count(count)
+        .with_kind(kind)
+        .with_blocked(blocked)
+        .with_redelivers(redelivers);
     // That count includes the place of the next entry.
     *span = own.backlog.max(delivered.saturating_sub(1)).max(*span);
     Some(own)

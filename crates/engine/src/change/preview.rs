@@ -302,7 +302,7 @@ fn usage(state: &PolicyState<'_>, parts: &[Partition]) -> Option<String> {
         .max_by_key(|subscription| subscription.backlog)
         .filter(|laggard| laggard.backlog > 0);
     let laggard = laggard.map(|laggard| {
-        let alone = if laggard.consumers == 0 { " and no consumer" } else { "" };
+        let alone = if laggard.consumers.count() == 0 { " and no consumer" } else { "" };
         format!(
             " Furthest behind is {}, with {} entries{alone}.",
             laggard.name,

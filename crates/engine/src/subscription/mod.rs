@@ -174,7 +174,7 @@ pub(crate) async fn delete(cx: &Context<'_>, own: &Subscription, force: bool) ->
     let mut reported =
         parts.iter().flat_map(|part| &part.figures).flat_map(|topic| &topic.subscriptions);
     let connected = reported
-        .any(|other| *other.name == *own.name && other.consumers > 0)
+        .any(|other| *other.name == *own.name && other.consumers.count() > 0)
         .then_some(match force {
             true => "Consumers are connected. When they reconnect, they may create it again.",
             false => "Consumers are connected, so Pulsar will refuse.",

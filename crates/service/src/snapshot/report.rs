@@ -75,12 +75,12 @@ fn replicator(own: &ReplicatorFigures) -> Value {
 fn subscription(own: &SubscriptionFigures, span: Option<u64>) -> Value {
     json!({
         "numberOfEntriesSinceFirstNotAckedMessage": span.map_or(0, |span| span + 1),
-        "msgRateRedeliver": u8::from(own.redelivers),
+        "msgRateRedeliver": u8::from(own.consumers.redelivers()),
         "msgBacklog": own.backlog,
         "msgRateOut": own.rate_out,
         "unackedMessages": own.unacked,
-        "type": own.kind.name(),
-        "blockedSubscriptionOnUnackedMsgs": own.blocked,
-        "consumers": vec![json!({}); own.consumers as usize],
+        "type": own.consumers.kind().name(),
+        "blockedSubscriptionOnUnackedMsgs": own.consumers.blocked(),
+        "consumers": vec![json!({}); own.consumers.count() as usize],
     })
 }
