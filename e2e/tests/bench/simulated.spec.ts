@@ -179,6 +179,8 @@ async function memory(page, gateway) {
   await open(page, gateway, { page: "ownership" });
   const devtools = await page.context().newCDPSession(page);
   const used = async () => {
+    // The panel of brokers fills over some frames, and every sample is of the whole page.
+    await expect(page.locator(".brokers li")).toHaveCount(100);
     for (let pass = 0; pass < 3; pass++) await devtools.send("HeapProfiler.collectGarbage");
     const { usedSize, embedderHeapUsedSize } = await devtools.send("Runtime.getHeapUsage");
     return usedSize + embedderHeapUsedSize + (await page.evaluate(() => window.app.instance.exports.memory.buffer.byteLength));
