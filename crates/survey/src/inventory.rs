@@ -150,7 +150,7 @@ impl Survey {
     pub fn parts(&self, topic: &TopicName) -> Vec<Partition> {
         let Some(record) = self.namespaces.get(topic.namespace()) else { return Vec::new() };
         let placements = self.placements(record);
-        let parts = record.topics.find(topic).iter().filter(|part| !part.is_emptied());
+        let parts = record.topics.find(topic).iter().filter(|part| part.exists());
         parts.map(|part| self.part(topic.namespace(), record, &placements, part)).collect()
     }
 
@@ -239,7 +239,7 @@ impl Survey {
         let topic = topic.filter(|topic| topic.namespace() == name);
         let placements = self.placements(record);
         let listed = |records: &[TopicRecord]| {
-            let existing = records.iter().filter(|part| !part.is_emptied());
+            let existing = records.iter().filter(|part| part.exists());
             let parts: Vec<Partition> =
                 existing.map(|part| self.part(name, record, &placements, part)).collect();
             Some(Listed { topic: parts.first()?.name.base(), parts })

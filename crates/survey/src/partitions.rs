@@ -78,7 +78,11 @@ impl Survey {
         let records = table.find(topic);
         Some(Partitions {
             count: table.partition_count(records).filter(|_| topic.partition_index().is_none())?,
-            existing: records.iter().filter_map(|record| record.partition).collect(),
+            existing: records
+                .iter()
+                .filter(|own| own.exists())
+                .filter_map(|own| own.partition)
+                .collect(),
         })
     }
 

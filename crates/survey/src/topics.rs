@@ -52,6 +52,8 @@ enum Source {
     List,
     /// Only a broker's report does.
     Report,
+    /// A partition that the list has lost, while its broker's last report still has it.
+    Deleted,
     /// It holds the place of a partitioned topic that has no partition left, or of a scalable one
     /// whose segments are not known yet.
     Emptied,
@@ -118,6 +120,11 @@ impl TopicRecord {
     /// Whether it only holds the place of a topic that has no partition or segment.
     pub fn is_emptied(&self) -> bool {
         self.source == Source::Emptied
+    }
+
+    /// Whether there is such a topic, partition or segment, by the latest list.
+    pub fn exists(&self) -> bool {
+        matches!(self.source, Source::List | Source::Report)
     }
 
     /// Those of the last report that had it.
@@ -394,7 +401,7 @@ impl TopicTable {
         hashed: bool,
         is_current: impl Fn(&Figures) -> bool,
     ) {
-        let listed = self.records.iter_mut().filter(|record| record.source == Source::List);
+        let listed = self.records.iter_mut().filter(|record| !record.is_emptied());
         listed.for_each(|record| record.source = Source::Report);
         let (known, mut is_refilled) = (self.records.len(), false);
         self.records.reserve_exact(names.len().saturating_sub(known));
@@ -431,6 +438,12 @@ impl TopicTable {
             self.order.end(&self.records);
             self.records.retain(is_kept);
             self.reorder();
+        }
+        for record in self.records.iter_mut().filter(|record| record.source == Source::Report) {
+            let is_partition = record.kind == Domain::Persistent && record.partition.is_some();
+            if is_partition && self.declared.contains_key(&record.base) {
+                record.source = Source::Deleted;
+            }
         }
         self.hold_places();
         self.records.shrink_to_fit();
@@ -494,7 +507,7 @@ impl TopicTable {
 }
 
 fn existing(parts: &[TopicRecord]) -> usize {
-    parts.iter().filter(|part| part.partition.is_some()).count()
+    parts.iter().filter(|part| part.partition.is_some() && part.exists()).count()
 }
 
 /// Our readings drift against the broker's, so one can repeat or skip a report. Averaging hides that.

@@ -123,6 +123,37 @@ async fn times_are_shown_in_the_zone_that_the_app_names_and_otherwise_in_utc() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn messages_are_read_from_the_other_partitions_when_one_has_just_been_deleted() {
+    for (from, is_reported, expected) in
+        [("live", false, "Following."), ("live", true, "Following."), ("", true, "0 messages")]
+    {
+        let lab = Lab::of(None);
+        let topic = lab.thinned("fading", &[0, 1, 2, 3]).await;
+        let name = topic.to_string();
+        let view = [("topic", &*name), ("from", from), ("wake", "true"), ("memory", "opened=1")];
+        if is_reported {
+            for index in 0..4 {
+                lab.send(Call::on_topic(routes::INTERNAL_STATS, &topic.partition(index))).await;
+            }
+        }
+        for _ in 0..if is_reported { 40 } else { 1 } {
+            sleep(Duration::from_secs(2)).await;
+            lab.screen("topic-partitions", &view[..1]).await;
+        }
+        let parts = lab.screens.console.surveyor().survey().parts(&topic);
+        assert_eq!(parts.iter().all(|part| part.figures.is_some()), is_reported);
+
+        // Sent past the gateway, as when Pulsar finds it inactive.
+        lab.send(Call::on_topic(routes::DELETE_TOPIC, &topic.partition(1))).await;
+        let first = lab.screen("topic-messages", &view).await;
+        assert_eq!(first["data"]["refresh"], "now", "{first}");
+        let tab = lab.screen("topic-messages", &view).await;
+        says(&tab, "This topic lacks partition 1.");
+        says(&tab, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn deleted_partitions_are_counted_named_and_repaired() {
     let lab = Lab::of(None);
     let (thin, emptied) = (lab.thinned("thin", &[0]).await, lab.thinned("emptied", &[]).await);

@@ -27,7 +27,9 @@ use pulsarscope_engine::Line;
 use pulsarscope_messages::connection::is_port_failure;
 use pulsarscope_protocol::page::Param;
 use pulsarscope_protocol::screen::{Block, LinkStyle, Refresh, Screen, Tone, links};
+use pulsarscope_survey::SurveyFilter;
 use sessions::Awake;
+use std::collections::BTreeSet;
 
 pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
     let topic = cx.topic()?;
@@ -62,12 +64,17 @@ pub async fn screen(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         memory: format!("opened={opened}"),
     };
     if let Some(asked) = asked.filter(|_| !awake.parts.is_empty()) {
+        let names = awake.names();
         match boxed(results(cx, &opened, &asked, awake)).await {
             Ok((blocks, refresh)) => {
                 screen.blocks.extend(blocks);
                 screen.refresh = refresh;
             }
             Err(error) if lock(&cx.export).is_some() => return Err(error),
+            // The next drawing names what is missing, and reads the rest.
+            Err(error) if error.kind() == ErrorKind::NotFound && is_any_gone(cx, &names).await => {
+                screen.refresh = Refresh::Now;
+            }
             Err(error) => screen.blocks.push(failure(cx, &error)),
         }
     }
@@ -115,6 +122,17 @@ async fn results(
             Ok((blocks, if session.is_running(cx, asked) { Refresh::Now } else { Refresh::Never }))
         }
     }
+}
+
+/// Pulsar deletes idle partitions at any time, so one can go between being listed and being read.
+async fn is_any_gone(cx: &ScreenContext<'_>, names: &[TopicName]) -> bool {
+    let mut left = BTreeSet::new();
+    for topic in names.iter().map(TopicName::base).collect::<BTreeSet<_>>() {
+        // If this fails, the old list stands, and the reading's own error is shown.
+        boxed(cx.surveyor().renew(&SurveyFilter::Topic(topic.clone()))).await.ok();
+        left.extend(cx.surveyor().survey().parts(&topic).into_iter().map(|part| part.name));
+    }
+    names.iter().any(|name| !left.contains(name))
 }
 
 fn failure(cx: &ScreenContext<'_>, error: &Error) -> Block {
