@@ -27,7 +27,7 @@ test("messages", async ({ pulsar, launch, page, browser }) => {
   const [namespace, java] = [await pulsar.namespace(4), new MessageClients(pulsar, "at full speed")];
   const [json, avro, live] = ["json", "avro", "live"].map((name) => `${namespace}/${name}`);
   await pulsar.send("POST", `namespaces/${namespace}/retention`, { retentionTimeInMinutes: 60, retentionSizeInMB: -1 });
-  for (const topic of [json, avro, live]) await pulsar.send("PUT", `persistent/${topic}/partitions`, 4);
+  for (const topic of [json, avro]) await pulsar.send("PUT", `persistent/${topic}/partitions`, 4);
   const search = (topic, ...filter) => {
     const start = performance.now();
     // Under this load, Pulsar splits and moves bundles, and so unloads partitions.
@@ -68,6 +68,8 @@ test("messages", async ({ pulsar, launch, page, browser }) => {
     const extra = megabytes(gateway.pid, "VmHWM") - before;
     report("The gateway's extra memory, finding 4,000 among 1,000,000", `${extra.toFixed(0)} MB`, "64 MB", extra <= 64);
 
+    // Made only now, since Pulsar deletes empty partitions that are idle, whatever the retention.
+    await pulsar.send("PUT", `persistent/${live}/partitions`, 4);
     await open(page, gateway, view(live, { from: "live" }));
     await expect(page.getByText("Following.")).toBeVisible();
     await page.evaluate(watchDelays);
