@@ -70,6 +70,8 @@ pub struct Partition {
     pub loaded: bool,
     /// Whether it is known not to be loaded.
     pub idle: bool,
+    /// Why neither is known, if that is its broker's failure to answer.
+    pub failure: Option<Error>,
 }
 
 impl Partition {
@@ -132,7 +134,8 @@ impl Survey {
             .filter(|placement| placement.state == BundleState::Owned)
             .and_then(|placement| placement.slot);
         let presence = self.presence(name, topic, placement);
-        let loaded = presence == Presence::Loaded;
+        let (loaded, idle) = (presence == Presence::Loaded, presence == Presence::NotLoaded);
+        let unknown = placement.filter(|_| !loaded && !idle);
         let figures =
             self.figures_of(topic).filter(|figures| loaded && Some(figures.slot()) == slot);
         Partition {
@@ -141,7 +144,8 @@ impl Survey {
             state: placement.map_or(BundleState::Unknown, |placement| placement.state),
             owner: slot.and_then(|slot| self.brokers.get(slot)).map(|broker| broker.id.clone()),
             loaded,
-            idle: presence == Presence::NotLoaded,
+            idle,
+            failure: unknown.and_then(|placement| self.failure_at(record, placement)),
             figures: figures.map(|figures| figures.topic.clone()),
         }
     }

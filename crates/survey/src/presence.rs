@@ -5,10 +5,11 @@
 
 use crate::owners::{Asking, CALLS_AT_ONCE};
 use crate::sightings::Key;
-use crate::{Placement, Survey, SurveyFilter, Surveyor, TopicRecord};
+use crate::{NamespaceRecord, Placement, Survey, SurveyFilter, Surveyor, TopicRecord};
 use futures_util::lock::Mutex;
 use pulsarscope_client::api::Api;
 use pulsarscope_client::transport::{Shared, bounded, boxed};
+use pulsarscope_client::{Error, ErrorKind};
 use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::{NamespaceName, TopicName};
 use std::collections::BTreeSet;
@@ -42,6 +43,8 @@ pub enum Presence {
 pub(super) struct LoadedList {
     /// With when it was asked for.
     names: Option<(u64, Names)>,
+    /// Why the last list, asked for at that time, could not be renewed.
+    failure: Option<(u64, Error)>,
     tried_at: Option<u64>,
     /// When a look at a topic last asked for it.
     confirmed_at: Option<u64>,
@@ -128,14 +131,18 @@ impl Surveyor {
 
     async fn read_loaded(&self, id: &str) -> Option<BTreeSet<String>> {
         let asked_at = self.now();
-        let names = Api(&self.client).loaded_topics(id).await.ok();
-        let kept = names.as_ref().map(|names| (asked_at, Names::of(names)));
+        let names = Api(&self.client).loaded_topics(id).await;
+        let kept = names.as_ref().ok().map(|names| (asked_at, Names::of(names)));
         if let Some((_, broker)) = self.survey().live_broker(id)
             && broker.loaded.tried_at <= Some(asked_at)
         {
-            (broker.loaded.names, broker.loaded.tried_at) = (kept, Some(asked_at));
+            let list = &mut broker.loaded;
+            let last_at = list.names.as_ref().map(|(at, _)| *at);
+            let last_at = last_at.or(list.failure.as_ref().map(|(at, _)| *at));
+            list.failure = last_at.zip(names.as_ref().err().cloned());
+            (list.names, list.tried_at) = (kept, Some(asked_at));
         }
-        names
+        names.ok()
     }
 
     /// Lists the namespaces again in which some of these topics are not known yet.
@@ -203,6 +210,24 @@ impl Survey {
         }
     }
 
+    /// Why a bundle's last owner does not say which of its topics are loaded.
+    pub(super) fn failure_at(
+        &self,
+        record: &NamespaceRecord,
+        placement: &Placement,
+    ) -> Option<Error> {
+        let owner = self.brokers.get(placement.slot?)?;
+        if placement.state != BundleState::Unknown {
+            return owner.loaded.failure.as_ref().map(|(_, error)| error.clone());
+        }
+        // A broker that answers again gets its bundles back only once the brokers can be listed.
+        let was_silent = record.claims.iter().any(|claim| {
+            claim.state == BundleState::Unknown && claim.range.overlaps(placement.range)
+        });
+        let lately = || Error::new(ErrorKind::Unreachable, format!("{} did not answer", owner.id));
+        was_silent.then(|| owner.silence.as_ref().or(self.outage()).cloned().unwrap_or_else(lately))
+    }
+
     /// The loaded topics that no report has yet, as far as the short lists tell.
     pub fn awaiting_figures(&self, area: &SurveyFilter) -> BTreeSet<TopicName> {
         let lists = self.live_brokers().filter_map(|(slot, broker)| match &broker.loaded.names {
@@ -253,6 +278,8 @@ impl Survey {
         for broker in self.brokers.iter_mut().filter(|broker| broker.left_at.is_none()) {
             let list = &mut broker.loaded;
             list.names.take_if(|(at, _)| now > *at + KEPT_MS);
+            // A broker that gives no more lists must not keep its idle topics from being loaded.
+            list.failure.take_if(|(at, _)| now > *at + KEPT_MS);
             let is_short = broker.figures_at.is_some() && broker.topics <= SHORT_LIST;
             let is_due = broker.loaded.tried_at.is_none_or(|at| now >= at + PERIOD_MS);
             due.extend((is_short && is_due && broker.silence.is_none()).then(|| broker.id.clone()));

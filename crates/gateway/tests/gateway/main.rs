@@ -12,6 +12,7 @@ mod demo;
 mod exports;
 mod figures;
 mod finding;
+mod flapping;
 mod functions;
 mod guards;
 mod health;

@@ -42,8 +42,10 @@ pub fn asleep(cx: &ScreenContext<'_>, parts: &[Partition], what: &str) -> Option
         return None;
     }
     let state = if idle.idle { "is not loaded" } else { "is not known to be loaded" };
+    let cause = idle.failure.as_ref().map(|why| sentence(&why.to_string()) + " ");
     let risk = format!(
-        "{what} cannot be read without loading it, and then Pulsar may delete it as inactive."
+        "{}{what} cannot be read without loading it, and then Pulsar may delete it as inactive.",
+        cause.unwrap_or_default()
     );
     let headline = format!("{} {state}.", idle.name.local_name());
     Some(match denial {
@@ -81,17 +83,25 @@ fn all_awake(
     mut parts: Vec<Partition>,
     what: &str,
 ) -> Result<(Vec<Partition>, Vec<Block>), Error> {
+    let failures = Vec::from_iter(parts.iter().filter_map(|part| part.failure.clone()));
     // As an error, this leaves the page with what it showed last.
-    if parts.iter().all(|part| part.state == BundleState::Unknown) {
+    if parts.iter().all(|part| part.failure.is_some() || part.state == BundleState::Unknown) {
         let survey = cx.surveyor().survey();
-        survey
-            .live_brokers()
-            .find_map(|(_, broker)| broker.silence.as_ref())
-            .map_or(Ok(()), |why| Err(Error::new(ErrorKind::Unreachable, why.to_string())))?;
+        let silence = || survey.live_brokers().find_map(|(_, broker)| broker.silence.as_ref());
+        if let Some(why) = failures.first().or_else(silence) {
+            return Err(Error::new(ErrorKind::Unreachable, why.to_string()));
+        }
     }
-    let notices = Vec::from_iter(asleep(cx, &parts, what));
-    parts.retain(|part| notices.is_empty() || part.loaded);
-    Ok((parts, notices))
+    parts.retain(|part| part.failure.is_none());
+    let asleep = asleep(cx, &parts, what);
+    parts.retain(|part| asleep.is_none() || part.loaded);
+    Ok((parts, unread(&failures).into_iter().chain(asleep).collect()))
+}
+
+/// From the failure of each part that could not be read.
+fn unread(failures: &[Error]) -> Option<Block> {
+    let headline = format!("{} could not be read.", plural(failures.len(), "partition"));
+    Some(notice(Tone::Warning, headline, sentence(&failures.first()?.to_string())))
 }
 
 /// One reply for each part. It loads those that are idle.
@@ -126,15 +136,10 @@ fn answered<'a, T>(
 ) -> Result<Vec<(&'a TopicName, T)>, Error> {
     let failures: Vec<Error> =
         replies.iter().filter_map(|(_, reply)| reply.as_ref().err().cloned()).collect();
-    match failures.first() {
-        Some(first) if failures.len() == replies.len() => return Err(first.clone()),
-        Some(first) => notices.push(notice(
-            Tone::Warning,
-            format!("{} could not be read.", plural(failures.len(), "partition")),
-            sentence(&first.to_string()),
-        )),
-        None => {}
+    if let Some(first) = failures.first().filter(|_| failures.len() == replies.len()) {
+        return Err(first.clone());
     }
+    notices.extend(unread(&failures));
     Ok(replies.into_iter().filter_map(|(name, reply)| Some((name, reply.ok()?))).collect())
 }
 

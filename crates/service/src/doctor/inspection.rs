@@ -8,7 +8,6 @@ use pulsarscope_client::{Client, Error};
 use pulsarscope_core::internal::diagnosis::{
     self, Case, Contact, ContactKeys, Finding, Look, MIN_GAP_MS, is_behind,
 };
-use pulsarscope_core::internal::ownership::BundleState;
 use pulsarscope_core::policy::Settings;
 use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_survey::{Listed, Partition, Survey, Surveyor, Suspicion};
@@ -142,7 +141,8 @@ impl Inspector {
         let reads = due.iter().map(|part| boxed(aged(part, ages_of(part).unwrap_or_default())));
         let results: Vec<Result<_, Error>> = bounded(AT_ONCE, reads.collect()).await;
         let failure = results.iter().find_map(|result| result.as_ref().err().cloned());
-        let failure = failure.or(outage).or_else(|| silence(surveyor, &listed.parts));
+        let silence = || listed.parts.iter().find_map(|part| part.failure.clone());
+        let failure = failure.or(outage).or_else(silence);
         let mut looks: Vec<Look> =
             later.iter().filter_map(|part| known.get(&part.name).copied().cloned()).collect();
         let (unseen, mut calls) = (later.len() - looks.len(), 1 + 2 * due.len());
@@ -228,17 +228,6 @@ impl Inspector {
             own.older = Some(std::mem::replace(&mut own.newer, look.clone()));
         }
     }
-}
-
-/// Why some partition's owner cannot be asked.
-fn silence(surveyor: &Surveyor, parts: &[Partition]) -> Option<Error> {
-    let survey = surveyor.survey();
-    let mut unknown = parts.iter().filter(|part| part.state == BundleState::Unknown);
-    unknown.find_map(|part| {
-        let placements = survey.placements(survey.namespaces.get(part.name.namespace())?);
-        let slot = placements.iter().find(|placement| Some(placement.range) == part.range)?.slot?;
-        survey.brokers.get(slot)?.silence.clone()
-    })
 }
 
 /// Nothing speaks for one that no report has yet.
