@@ -20,6 +20,8 @@ pub struct App {
     pub status: RwSignal<Option<(Status, u64)>>,
     /// Why the page's data could not be renewed.
     pub trouble: RwSignal<Option<String>>,
+    /// The failure that the open screen shows for itself.
+    pub screen_failure: RwSignal<String>,
     pub paused: RwSignal<bool>,
     /// Fires when live data is due.
     pub refresh: Trigger,
@@ -57,6 +59,7 @@ impl App {
             location: RwSignal::new(address_bar()),
             status: RwSignal::new(None),
             trouble: RwSignal::new(None),
+            screen_failure: RwSignal::default(),
             paused: RwSignal::new(false),
             refresh: Trigger::new(),
             replaced: Trigger::new(),

@@ -31,7 +31,8 @@ pub fn notice(
 pub fn ClusterNotices() -> impl IntoView {
     let app = app();
     let failure = Memo::new(move |_| {
-        app.trouble.get().or_else(|| app.status.with(|status| status.as_ref()?.0.failure.clone()))
+        let of_cluster = || app.status.with(|status| status.as_ref()?.0.failure.clone());
+        app.trouble.get().or_else(of_cluster).filter(|own| *own != app.screen_failure.get())
     });
     let gaps = Memo::new(move |_| {
         app.status.with(|status| {

@@ -240,6 +240,8 @@ pub fn view(name: ScreenName) -> AnyView {
             });
         }
     });
+    Effect::new(move |_| app.screen_failure.set(screen.failure.get()));
+    on_cleanup(move || app.screen_failure.set(String::new()));
     let trouble = dynamic(move || match screen.failure.get() {
         failure if failure.is_empty() => {
             screen.blocks.with(Vec::is_empty).then(|| paragraph("Loading…", "skeleton tall"))

@@ -35,6 +35,8 @@ for (const [name, fault] of Object.entries(faults)) {
     for (const [tab, , data] of views) {
       await expect(tab.locator("#freshness.stale")).toContainText(/ s ago/, { timeout: 30_000 });
       await expect(tab.locator(data).first()).toBeVisible();
+      const alerts = await tab.locator("[role=alert] p").allTextContents();
+      expect(alerts).toEqual([...new Set(alerts)]);
     }
     broken = false;
     for (const [tab, , data] of views) {
