@@ -1,7 +1,7 @@
 //! The calls that fill the survey. Their number grows with brokers and namespaces, never with topics.
 
 use crate::topics::Figures;
-use crate::{Facts, Survey, SurveyFilter};
+use crate::{Facts, NamespaceRecord, Survey, SurveyFilter};
 use futures_util::future::join3;
 use pulsarscope_client::api::{Api, bundles_in};
 use pulsarscope_client::capabilities::Capabilities;
@@ -162,9 +162,9 @@ impl Surveyor {
             }
             _ => return Vec::new(),
         };
-        names.retain(|name| {
-            self.survey().namespaces.get(name).is_none_or(|record| record.topics_at.is_none())
-        });
+        // A list that was made before a namespace, and arrived after it, has taken it for gone.
+        let is_new = |record: &NamespaceRecord| !record.listed || record.topics_at.is_none();
+        names.retain(|name| self.survey().namespaces.get(name).is_none_or(is_new));
         self.read_namespaces(&names).await;
         self.read_topic_lists(&names).await;
         problems

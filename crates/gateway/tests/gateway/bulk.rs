@@ -196,3 +196,29 @@ async fn a_scan_of_one_tenant_says_that_its_namespaces_could_not_be_listed() {
     let page = ask("retention").await;
     assert!(page.contains("Some namespaces are missing"), "{page}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_scan_has_a_namespace_that_a_late_list_lacked() {
+    let lab = Lab::of(None);
+    let count = async |run| {
+        let view = [("tenant", "shop"), ("check", "true"), ("run", run)];
+        let page = lab.scanned("clients", &view).await.to_string();
+        let (_, rest) = page.split_once("Went through ").unwrap();
+        rest.split_once(" topics").unwrap().0.to_owned()
+    };
+    let whole = count("1").await;
+
+    // As a list that was made just before the namespace, and arrived after it.
+    lab.tamper(|call, simulated| {
+        let mut reply = simulated();
+        if call.route == routes::NAMESPACES {
+            let mut names: Vec<String> = serde_json::from_slice(&reply.body).unwrap();
+            names.retain(|name| name != "shop/orders");
+            reply = Response::json(200, serde_json::to_string(&names).unwrap());
+        }
+        Ok(reply)
+    });
+    lab.screens.console.surveyor().refresh_namespaces().await;
+    lab.tamper(|_, simulated| Ok(simulated()));
+    assert_eq!(count("2").await, whole);
+}
