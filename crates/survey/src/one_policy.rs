@@ -20,6 +20,7 @@ pub fn inheriting(shared: &Settings, listed: &Listed) -> Settings {
 }
 
 /// Adds the topic's own values of one policy, unless asking would give its bundle an owner.
+/// `listed` must be from just after `Surveyor::confirm`.
 pub async fn read_own(
     client: &Client,
     mut settings: Settings,
@@ -34,10 +35,12 @@ pub async fn read_own(
         [Level::TopicLocal, Level::TopicGlobal].into_iter().filter(is_due).collect();
     let Some(anchor) = listed.parts.first().filter(|_| !levels.is_empty()) else { return settings };
     let owned = match (anchor.state, anchor.range) {
-        (BundleState::Unknown, Some(range)) => {
+        _ if anchor.loaded => true,
+        // No list of loaded topics vouches for this owner, which may have let go since it was seen.
+        (BundleState::Owned | BundleState::Unknown, Some(range)) => {
             Api(client).is_owned(listed.topic.namespace(), range).await == Ok(true)
         }
-        (state, _) => state == BundleState::Owned,
+        _ => false,
     };
     for level in levels {
         let scope = TopicScope { topic: &listed.topic, level, subscription: None };
