@@ -13,8 +13,6 @@ use pulsarscope_core::{BundleRange, NamespaceName, TopicName};
 use serde::{Deserialize, Serialize};
 
 const PAGE_SIZE: usize = 50;
-/// Work that comes to a namespace lists its topics again, unless that was done this lately.
-const JUST_LISTED_MS: u64 = 2_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -336,15 +334,16 @@ impl Surveyor {
         area: &SurveyFilter,
         from: Option<&str>,
     ) -> Result<(Option<TopicPage>, Batch<T>), Error> {
-        let mut batch = Batch::default();
+        let (mut batch, began) = (Batch::default(), self.now());
         if from.is_none() {
             self.renew(area).await?;
             let unlisted = self.read_new_namespaces(area).await.into_iter();
             batch.notes.extend(unlisted.map(|why| format!("Some namespaces are missing: {why}.")));
         }
+        // Work that comes to a namespace covers every topic that it has by then.
         let is_old = |(name, record): &Namespace<'_>| {
             let is_begun = from.and_then(topic_at).is_some_and(|topic| topic.namespace() == *name);
-            !is_begun && record.topics_at.is_some_and(|at| self.now() > at + JUST_LISTED_MS)
+            !is_begun && record.topics_at.is_some_and(|at| at < began)
         };
         let entered = self
             .survey()

@@ -142,6 +142,8 @@ pub struct NamespaceRecord {
     is_elsewhere: bool,
     /// Whether its tenant lists it. A heartbeat namespace is known only from claims.
     pub listed: bool,
+    /// Since when it counts as listed.
+    found_at: u64,
     pub problem: Option<Error>,
     pub topics_problem: Option<Error>,
     /// The titles of the policies that it sets.

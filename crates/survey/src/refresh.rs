@@ -162,7 +162,7 @@ impl Surveyor {
             }
             _ => return Vec::new(),
         };
-        // A list that was made before a namespace, and arrived after it, has taken it for gone.
+        // A broker that has not yet heard of a namespace may have left it out of an earlier list.
         let is_new = |record: &NamespaceRecord| !record.listed || record.topics_at.is_none();
         names.retain(|name| self.survey().namespaces.get(name).is_none_or(is_new));
         self.read_namespaces(&names).await;
@@ -171,7 +171,7 @@ impl Surveyor {
     }
 
     async fn list_namespaces(&self, named_tenants: Vec<String>) -> Vec<NamespaceName> {
-        let api = self.api();
+        let (api, asked_at) = (self.api(), self.now());
         let listed = api.tenants().await;
         let tenants = listed.clone().unwrap_or(named_tenants);
         let lists = bounded(
@@ -185,7 +185,9 @@ impl Surveyor {
         survey.listing_problems.extend(lists.iter().filter_map(|list| list.clone().err()));
         // A namespace is gone only if its tenant's list, or the list of tenants, says so.
         let lists: BTreeMap<&str, _> = tenants.iter().map(String::as_str).zip(&lists).collect();
-        for (name, record) in &mut survey.namespaces {
+        // A list says nothing of one that was found after it was asked for.
+        let known = survey.namespaces.iter_mut().filter(|(_, own)| own.found_at <= asked_at);
+        for (name, record) in known {
             record.listed &= match lists.get(name.tenant()) {
                 Some(list) => list.as_ref().map_or(true, |names| names.contains(name)),
                 None => listed.is_err(),
@@ -229,7 +231,9 @@ impl Surveyor {
         }
         let broker = survey.facts.broker.clone();
         let record = survey.namespaces.entry(name.clone()).or_default();
-        record.listed = true;
+        if !record.listed {
+            (record.listed, record.found_at) = (true, self.now());
+        }
         record.problem = bundles.map(|bundles| record.bundles = Some(bundles)).err();
         // A deletion that fails midway leaves this mark, and Pulsar then refuses every lookup.
         if policies.as_ref().is_ok_and(|policies| is_true(policies, "deleted")) {

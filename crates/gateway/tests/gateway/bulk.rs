@@ -198,6 +198,23 @@ async fn a_scan_of_one_tenant_says_that_its_namespaces_could_not_be_listed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_scan_has_a_topic_that_was_made_just_after_a_listing() {
+    let lab = Lab::of(None);
+    let count = async |run| {
+        let view = [("tenant", "shop"), ("check", "true"), ("run", run)];
+        let page = lab.scanned("clients", &view).await.to_string();
+        let (_, rest) = page.split_once("Went through ").unwrap();
+        rest.split_once(" of ").unwrap().0.parse::<usize>().unwrap()
+    };
+    count("1").await;
+    lab.screens.console.surveyor().refresh_topic_lists().await;
+    let before = count("2").await;
+    lab.send(Call::on_topic(routes::CREATE_TOPIC, &"shop/orders/newer".parse().unwrap())).await;
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    assert_eq!(count("3").await, before + 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_scan_has_a_namespace_that_a_late_list_lacked() {
     let lab = Lab::of(None);
     let count = async |run| {

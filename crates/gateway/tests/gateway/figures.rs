@@ -5,8 +5,8 @@ use pulsarscope_client::call::Call;
 use pulsarscope_client::connection::Connection;
 use pulsarscope_client::transport::{BoxFuture, Transport};
 use pulsarscope_client::{Client, Error, ErrorKind, Target, routes};
-use pulsarscope_core::TopicName;
 use pulsarscope_core::internal::http::{Body, Method, Request, Response};
+use pulsarscope_core::{NamespaceName, TopicName};
 use pulsarscope_protocol::views::{Session, Status};
 use pulsarscope_screens::Screens;
 use pulsarscope_service::guard::Caller;
@@ -21,6 +21,7 @@ use tokio::time::{Instant, sleep};
 /// Some way into the brokers' first minute.
 const START_MS: u64 = 1_000_000;
 const BROKERS: usize = 3;
+const SLOW_REPLY: Duration = Duration::from_secs(1);
 
 type Tampering = Box<dyn Fn(&Request, u64, Response) -> Response + Send>;
 
@@ -30,6 +31,8 @@ struct Brokers {
     /// Each URL, with when it was asked for.
     asked: Mutex<Vec<(u64, String)>>,
     tampering: Mutex<Tampering>,
+    /// How the paths end whose replies arrive late.
+    slow: Mutex<Option<&'static str>>,
 }
 
 impl Transport for Brokers {
@@ -37,7 +40,14 @@ impl Transport for Brokers {
         self.asked.lock().unwrap().push((self.now(), request.url.clone()));
         let reply = self.simulator.handle(&request, self.now());
         let reply = reply.map(|reply| self.tampering.lock().unwrap()(&request, self.now(), reply));
-        Box::pin(async { reply.ok_or_else(|| Error::new(ErrorKind::Unreachable, "refused")) })
+        let path = request.url.split('?').next().unwrap();
+        let is_slow = self.slow.lock().unwrap().is_some_and(|end| path.ends_with(end));
+        Box::pin(async move {
+            if is_slow {
+                sleep(SLOW_REPLY).await;
+            }
+            reply.ok_or_else(|| Error::new(ErrorKind::Unreachable, "refused"))
+        })
     }
 
     fn now(&self) -> u64 {
@@ -64,6 +74,7 @@ impl Watched {
             began: Instant::now(),
             asked: Mutex::default(),
             tampering: Mutex::new(Box::new(|_, _, reply| reply)),
+            slow: Mutex::default(),
         });
         let url = brokers.simulator.service_url();
         let client = || Client::over(Connection::new(&url, brokers.clone()).unwrap());
@@ -183,6 +194,79 @@ async fn no_look_loads_a_topic_that_another_tool_has_just_unloaded() {
         cluster.look_at(&topic).await;
         assert!(!cluster.is_loaded(&topic).await, "whole namespace: {whole_namespace}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_look_assigns_a_bundle_that_another_tool_has_just_unloaded() {
+    let looks = [
+        "screen/topic-subscriptions?topic=public/brief/left",
+        "screen/settings?page=settings&memory=opened%3D1&tab=ask&f.policy=retention&f.is=overridden",
+        "screen/storage?page=storage&memory=opened%3D1&check=true",
+    ];
+    for load_manager in [LoadManager::Modular, LoadManager::Extensible] {
+        // Owners are read every 2 s, so one of these falls just after a reading.
+        for (look, phase) in
+            looks.into_iter().flat_map(|look| [100, 800, 1500].map(|ms| (look, ms)))
+        {
+            let cluster = Watched::new(Config { load_manager, ..Config::empty(BROKERS) });
+            let topic: TopicName = "public/brief/left".parse().unwrap();
+            cluster.change(Call::on_namespace(routes::CREATE_NAMESPACE, topic.namespace())).await;
+            cluster.change(Call::on_topic(routes::CREATE_TOPIC, &topic)).await;
+            let api = Api(&cluster.other);
+            let range = api.bundle_of(&topic).await.unwrap();
+            // Reading ledgers may assign that one.
+            assert_ne!(range, api.bundle_of(&topic.namespace().policy_events()).await.unwrap());
+            cluster.watch("picture?q=public/brief", 8).await;
+            sleep(Duration::from_millis(phase)).await;
+            let unload = Call::on_namespace(routes::UNLOAD_BUNDLE, topic.namespace());
+            cluster.change(unload.argument(range)).await;
+            while cluster.ask(look).await["data"]["refresh"] == "now" {}
+            let is_owned = api.is_owned(topic.namespace(), range).await.unwrap();
+            assert!(!is_owned, "{load_manager:?}, {phase} ms, {look}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bundle_that_is_unloaded_while_its_topic_is_examined_gets_no_owner() {
+    let cluster = Watched::new(Config::empty(BROKERS));
+    let topic: TopicName = "public/brief/one".parse().unwrap();
+    cluster.change(Call::on_namespace(routes::CREATE_NAMESPACE, topic.namespace())).await;
+    cluster.change(Call::on_topic(routes::CREATE_TOPIC, &topic)).await;
+    cluster.watch("map", 8).await;
+    let api = Api(&cluster.other);
+    let range = api.bundle_of(&topic).await.unwrap();
+    *cluster.brokers.slow.lock().unwrap() = Some("/internalStats");
+    let unload = async {
+        sleep(SLOW_REPLY / 2).await;
+        let unload = Call::on_namespace(routes::UNLOAD_BUNDLE, topic.namespace());
+        cluster.change(unload.argument(range)).await;
+    };
+    let (began, look) = (Instant::now(), format!("screen/topic-subscriptions?topic={topic}"));
+    tokio::join!(cluster.ask(&look), unload);
+    assert!(began.elapsed() >= SLOW_REPLY);
+    assert!(!api.is_owned(topic.namespace(), range).await.unwrap());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_list_takes_no_newer_namespace_for_gone() {
+    let cluster = Watched::demo();
+    cluster.watch("map", 4).await;
+    let surveyor = cluster.screens.console.surveyor();
+    let name: NamespaceName = "shop/newer".parse().unwrap();
+    *cluster.brokers.slow.lock().unwrap() = Some("/namespaces/shop");
+    let create = async {
+        sleep(SLOW_REPLY / 2).await;
+        cluster.change(Call::on_namespace(routes::CREATE_NAMESPACE, &name)).await;
+        surveyor.read_namespaces(std::slice::from_ref(&name)).await;
+    };
+    tokio::join!(surveyor.refresh_namespaces(), create);
+    let is_listed = || surveyor.survey().namespaces.get(&name).is_some_and(|own| own.listed);
+    assert!(is_listed());
+
+    cluster.change(Call::on_namespace(routes::DELETE_NAMESPACE, &name)).await;
+    surveyor.refresh_namespaces().await;
+    assert!(!is_listed());
 }
 
 #[tokio::test(start_paused = true)]
