@@ -22,6 +22,8 @@ pub struct App {
     pub trouble: RwSignal<Option<String>>,
     /// The failure that the open screen shows for itself.
     pub screen_failure: RwSignal<String>,
+    /// When the open screen got what it still shows in spite of that failure.
+    pub screen_kept_since: RwSignal<Option<u64>>,
     pub paused: RwSignal<bool>,
     /// Fires when live data is due.
     pub refresh: Trigger,
@@ -60,6 +62,7 @@ impl App {
             status: RwSignal::new(None),
             trouble: RwSignal::new(None),
             screen_failure: RwSignal::default(),
+            screen_kept_since: RwSignal::default(),
             paused: RwSignal::new(false),
             refresh: Trigger::new(),
             replaced: Trigger::new(),

@@ -60,7 +60,9 @@ pub fn TopBar() -> impl IntoView {
         let (status, received) =
             app.status.get().filter(|(status, _)| status.viewer.snapshot.is_none())?;
         let waited = app.clock.get().saturating_sub(received);
-        let old = status.age_ms? + waited;
+        // A page's heading goes on being renewed while its tab fails.
+        let kept = app.screen_kept_since.get().map(|since| app.clock.get().saturating_sub(since));
+        let old = (status.age_ms? + waited).max(kept.unwrap_or_default());
         let answered = match status.brokers {
             0 => "Read".to_owned(),
             all => format!("{} of {} answered ·", status.brokers_answered, plural(all, "broker")),
@@ -71,6 +73,7 @@ pub fn TopBar() -> impl IntoView {
         // Without the brokers, only the slow reading of namespaces renews anything.
         let stale = (old > STALE_MS && status.brokers > 0)
             || status.brokers_answered < status.brokers
+            || kept.is_some()
             || status.figures_are_late
             || status.failure.is_some();
         Some((format!("{answered} {} ago{}", age(old), figures.unwrap_or_default()), stale))

@@ -74,6 +74,7 @@ struct PollState {
     memory: String,
     refresh: Option<Refresh>,
     typed_at: u64,
+    answered_at: u64,
     /// The number of the latest question, and whether its answer is still awaited.
     asked: (u32, bool),
 }
@@ -145,8 +146,10 @@ impl ScreenState {
             return;
         };
         self.app.status.set(Some((status, now())));
-        self.poll
-            .update_value(|poll| (poll.memory, poll.refresh) = (data.memory, Some(data.refresh)));
+        self.poll.update_value(|poll| {
+            (poll.memory, poll.refresh, poll.answered_at) =
+                (data.memory, Some(data.refresh), now());
+        });
         self.blocks.set(data.blocks);
         self.answered.set(here);
         if data.refresh == Refresh::Now {
@@ -240,8 +243,16 @@ pub fn view(name: ScreenName) -> AnyView {
             });
         }
     });
-    Effect::new(move |_| app.screen_failure.set(screen.failure.get()));
-    on_cleanup(move || app.screen_failure.set(String::new()));
+    Effect::new(move |_| {
+        let failure = screen.failure.get();
+        let is_kept = !failure.is_empty() && !screen.blocks.with(Vec::is_empty);
+        app.screen_kept_since.set(is_kept.then(|| screen.poll.with_value(|own| own.answered_at)));
+        app.screen_failure.set(failure);
+    });
+    on_cleanup(move || {
+        app.screen_failure.set(String::new());
+        app.screen_kept_since.set(None);
+    });
     let trouble = dynamic(move || match screen.failure.get() {
         failure if failure.is_empty() => {
             screen.blocks.with(Vec::is_empty).then(|| paragraph("Loading…", "skeleton tall"))

@@ -45,3 +45,13 @@ for (const [name, fault] of Object.entries(faults)) {
     }
   });
 }
+
+test("while only a tab fails, the top bar gives the age of what the tab still shows", async ({ page, launch }) => {
+  await open(page, await launch("demo", "--no-open"), { page: "topic", topic: "shop/orders/paid", tab: "traffic" });
+  await expect(page.locator("tbody tr").first()).toBeVisible();
+  await page.route("**/screen/topic-traffic?*", (route) => route.abort());
+  await expect(page.locator("#freshness.stale")).toContainText(/ (9|1\d) s ago/, { timeout: 30_000 });
+  await expect(page.locator("tbody tr").first()).toBeVisible();
+  await page.unrouteAll();
+  await expect(page.locator("#freshness.stale, [role=alert]")).toHaveCount(0, { timeout: 30_000 });
+});
