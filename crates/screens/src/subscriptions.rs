@@ -222,7 +222,7 @@ pub async fn of_topic(cx: &ScreenContext<'_>) -> Result<Screen, Error> {
         link("Unload subscriptions…", links::unload(&topic, ""), LinkStyle::Button),
     ];
     let tools = [create].into_iter().chain(parts::menu(others).filter(|_| !topic.is_scalable()));
-    let load = (!is_loaded)
+    let load = (!is_loaded && inspection.failure.is_none())
         .then(|| link("Load the topic…", links::task("load-topic", &of), LinkStyle::Button));
     let list_view = ListView::new(
         "Subscriptions",

@@ -248,7 +248,7 @@ fn failure(request: &Request, error: &reqwest::Error) -> Error {
         _ => (
             ErrorKind::Unreachable,
             format!(
-                "{origin} sent no HTTP reply ({cause}); check that this is the admin port (usually 8080, or 8443 with https://), not the binary one (6650)"
+                "{origin} sent no HTTP reply ({cause}); if it never has, check that this is the admin port (usually 8080, or 8443 with https://), not the binary one (6650)"
             ),
         ),
     };

@@ -84,7 +84,12 @@ async fn a_list_of_loaded_topics_that_stops_coming_is_an_error_only_for_a_while(
     cut(&[routes::TOPIC_FIGURES, routes::LOADED_TOPICS]);
     let answer = watch(&lab, "topic-storage", &view, 2).await;
     assert_eq!(answer["reason"], "the connection was dropped", "{answer}");
+    let tab = lab.screen("topic-subscriptions", &view).await;
+    says(&tab, "The connection was dropped");
+    assert!(!tab.to_string().contains("Load the topic"), "{tab}");
+    says(&lab.screen("topic-manage", &view).await, "The connection was dropped.");
     says(&watch(&lab, "topic-storage", &view, 20).await, "Load it and read");
+    says(&lab.screen("topic-subscriptions", &view).await, "Load the topic");
 }
 
 #[tokio::test(start_paused = true)]
