@@ -59,10 +59,10 @@ pub fn TopBar() -> impl IntoView {
     let freshness = Memo::new(move |_| {
         let (status, received) =
             app.status.get().filter(|(status, _)| status.viewer.snapshot.is_none())?;
-        let waited = app.clock.get().saturating_sub(received);
         // A page's heading goes on being renewed while its tab fails.
-        let kept = app.screen_kept_since.get().map(|since| app.clock.get().saturating_sub(since));
-        let old = (status.age_ms? + waited).max(kept.unwrap_or_default());
+        let kept = app.screen_kept_since.get();
+        let waited = app.clock.get().saturating_sub(kept.unwrap_or(received));
+        let old = status.age_ms? + waited;
         let answered = match status.brokers {
             0 => "Read".to_owned(),
             all => format!("{} of {} answered ·", status.brokers_answered, plural(all, "broker")),
