@@ -60,6 +60,8 @@ struct Deployed {
     function: FunctionName,
     sent: Value,
     is_new: bool,
+    /// Those beyond so many are new, and look stopped while they start.
+    instances_before: usize,
     has_code: bool,
     /// Only where a restart is all that can be seen.
     witness: Option<Witness>,
@@ -95,6 +97,7 @@ impl Check for Deployed {
             if let (Err(paths), false) = (config.holds(&self.sent), self.is_new) {
                 return Ok(Seen::NotYet(format!("Pulsar has kept the old {}", short_list(&paths))));
             }
+            let wanted = config.parallelism().unwrap_or(1) as usize;
             let status = Workers(readings.client).observe(&self.function, config).await?.status;
             if let Some(witness) = &self.witness
                 && !witness.shows_restart(readings, &status, before, None).await
@@ -103,8 +106,15 @@ impl Check for Deployed {
                     "Pulsar does not tell which code it has, and no instance was seen to restart";
                 return Ok(Seen::NotYet(why.to_owned()));
             }
-            let is_starting = self.is_new && status.count(State::Stopped) > 0;
-            Ok(match is_starting || status.instances.is_empty() {
+            // The workers add and remove instances a moment after the configuration is stored.
+            if status.instances.len() != wanted {
+                let (now, wanted) = (standing(&status), plural(wanted, "instance"));
+                return Ok(Seen::Settling(format!("{now}; it is to have {wanted}")));
+            }
+            let mut added = status.instances.iter().skip(self.instances_before);
+            let is_starting = (self.is_new || status.count(State::Running) > 0)
+                && added.any(|own| own.state == State::Stopped);
+            Ok(match is_starting {
                 true => Seen::Settling(standing(&status)),
                 false => Seen::Done(standing(&status)),
             })
@@ -205,6 +215,7 @@ pub async fn create(cx: &Context<'_>, function: &FunctionName, document: &Value)
         function: function.clone(),
         sent: config.document.clone(),
         is_new: true,
+        instances_before: 0,
         has_code: true,
         witness: None,
     };
@@ -257,6 +268,7 @@ pub async fn update(cx: &Context<'_>, function: &FunctionName, document: &Value)
         function: function.clone(),
         sent: config.document.clone(),
         is_new: false,
+        instances_before: present.status.instances.len(),
         has_code: package.is_some(),
         witness: if is_unseen { Some(Witness::of(cx, &present).await) } else { None },
     };

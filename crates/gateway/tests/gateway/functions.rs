@@ -14,6 +14,7 @@ use pulsarscope_core::internal::functions::{FunctionName, Kind};
 use pulsarscope_core::internal::http::{Body, Method, Request, Response};
 use pulsarscope_core::internal::secrets::MASK;
 use pulsarscope_engine::settings::{Selected, compare, export};
+use pulsarscope_engine::{Context, Unwatched, plan, run};
 use pulsarscope_files::settings::Declared;
 use pulsarscope_service::guard::Caller;
 use pulsarscope_sim::Config;
@@ -366,4 +367,32 @@ async fn a_worker_gets_one_read_and_one_change_at_a_time_and_a_rest_after_a_time
     workers.hangs.store(false, SeqCst);
     sleep(Duration::from_secs(60)).await;
     assert!(send(Action::Status).await.is_ok());
+}
+
+#[tokio::test(start_paused = true)]
+async fn scaling_is_not_over_until_the_workers_have_followed_it() {
+    // A status lists the instances that are assigned, and a new one is not running at first.
+    for (assigned_after, said) in
+        [(3, "2 of 2 running"), (900, "1 of 1 running; it is to have 2 instances")]
+    {
+        let (lab, began) = (Lab::of(None), Instant::now());
+        lab.tamper(move |call, simulated| {
+            let (reply, waited) = (simulated(), began.elapsed().as_secs());
+            if !matches!(subject_of(call), Some((Action::Status, _))) {
+                return Ok(reply);
+            }
+            let mut status: Value = serde_json::from_slice(&reply.body).unwrap();
+            let instances = status["instances"].as_array_mut().unwrap();
+            if waited < assigned_after {
+                instances.truncate(1);
+            } else if waited < 2 * assigned_after {
+                instances[1]["status"]["running"] = false.into();
+            }
+            Ok(Response::json(200, status.to_string()))
+        });
+        let (cx, config) = (Context::new(&lab.client), json!({"parallelism": 2}));
+        let request = pulsarscope_engine::Request::UpdateFunction { function: sink(), config };
+        let report = run(&cx, &plan(&cx, &request).await.unwrap(), &Unwatched).await;
+        assert!(report.words().contains(said), "{}", report.words());
+    }
 }
