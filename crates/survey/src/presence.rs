@@ -5,7 +5,7 @@
 
 use crate::owners::{Asking, CALLS_AT_ONCE};
 use crate::sightings::Key;
-use crate::{NamespaceRecord, Placement, Survey, SurveyFilter, Surveyor, TopicRecord};
+use crate::{Listed, NamespaceRecord, Placement, Survey, SurveyFilter, Surveyor, TopicRecord};
 use futures_util::lock::Mutex;
 use pulsarscope_client::api::Api;
 use pulsarscope_client::transport::{Shared, bounded, boxed};
@@ -99,6 +99,12 @@ impl Surveyor {
             self.sight_each(open, true).await;
             self.confirm_at_owners(topics).await;
         }
+    }
+
+    /// One topic with its parts, just after they were confirmed.
+    pub async fn confirmed(&self, topic: &TopicName) -> Listed {
+        self.confirm(std::slice::from_ref(topic)).await;
+        Listed { topic: topic.clone(), parts: self.survey().parts(topic) }
     }
 
     async fn confirm_at_owners(&self, topics: &[TopicName]) {

@@ -197,33 +197,30 @@ async fn a_scan_of_one_tenant_says_that_its_namespaces_could_not_be_listed() {
     assert!(page.contains("Some namespaces are missing"), "{page}");
 }
 
+/// How many topics a scan of one tenant went through, and of how many.
+async fn coverage(lab: &Lab, run: &str) -> (usize, usize) {
+    let view = [("tenant", "shop"), ("check", "true"), ("run", run)];
+    let page = lab.scanned("clients", &view).await.to_string();
+    let (_, rest) = page.split_once("Went through ").unwrap();
+    let (checked, total) = rest.split_once(" topics").unwrap().0.split_once(" of ").unwrap();
+    (checked.parse().unwrap(), total.parse().unwrap())
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_scan_has_a_topic_that_was_made_just_after_a_listing() {
     let lab = Lab::of(None);
-    let count = async |run| {
-        let view = [("tenant", "shop"), ("check", "true"), ("run", run)];
-        let page = lab.scanned("clients", &view).await.to_string();
-        let (_, rest) = page.split_once("Went through ").unwrap();
-        rest.split_once(" of ").unwrap().0.parse::<usize>().unwrap()
-    };
-    count("1").await;
+    coverage(&lab, "1").await;
     lab.screens.console.surveyor().refresh_topic_lists().await;
-    let before = count("2").await;
+    let (before, _) = coverage(&lab, "2").await;
     lab.send(Call::on_topic(routes::CREATE_TOPIC, &"shop/orders/newer".parse().unwrap())).await;
     tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    assert_eq!(count("3").await, before + 1);
+    assert_eq!(coverage(&lab, "3").await.0, before + 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_scan_has_a_namespace_that_a_late_list_lacked() {
     let lab = Lab::of(None);
-    let count = async |run| {
-        let view = [("tenant", "shop"), ("check", "true"), ("run", run)];
-        let page = lab.scanned("clients", &view).await.to_string();
-        let (_, rest) = page.split_once("Went through ").unwrap();
-        rest.split_once(" topics").unwrap().0.to_owned()
-    };
-    let whole = count("1").await;
+    let whole = coverage(&lab, "1").await;
 
     // As a list that was made just before the namespace, and arrived after it.
     lab.tamper(|call, simulated| {
@@ -237,5 +234,5 @@ async fn a_scan_has_a_namespace_that_a_late_list_lacked() {
     });
     lab.screens.console.surveyor().refresh_namespaces().await;
     lab.tamper(|_, simulated| Ok(simulated()));
-    assert_eq!(count("2").await, whole);
+    assert_eq!(coverage(&lab, "2").await, whole);
 }

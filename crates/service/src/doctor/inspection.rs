@@ -10,7 +10,7 @@ use pulsarscope_core::internal::diagnosis::{
 };
 use pulsarscope_core::policy::Settings;
 use pulsarscope_core::{NamespaceName, TopicName};
-use pulsarscope_survey::{Listed, Partition, Survey, Surveyor, Suspicion};
+use pulsarscope_survey::{Partition, Survey, Surveyor, Suspicion};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
@@ -117,8 +117,7 @@ impl Inspector {
         last: Option<&Inspection>,
     ) -> Inspection {
         let at = client.transport().now();
-        surveyor.confirm(std::slice::from_ref(topic)).await;
-        let listed = Listed { topic: topic.clone(), parts: surveyor.survey().parts(topic) };
+        let listed = surveyor.confirmed(topic).await;
         let known = last.iter().flat_map(|last| &last.looks);
         let known: BTreeMap<&TopicName, &Look> =
             known.filter(|own| at < own.at + FORGOTTEN_MS).map(|own| (&own.name, own)).collect();

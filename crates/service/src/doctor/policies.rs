@@ -65,9 +65,7 @@ pub async fn read(client: &Client, surveyor: &Surveyor, listed: &Listed, keys: &
         let Ok(policy) = catalogue::find(key) else { continue };
         settings.topic.values.retain(|(own, _), _| own != key);
         // The calls since the examination began can have taken long.
-        surveyor.confirm(std::slice::from_ref(&listed.topic)).await;
-        let parts = surveyor.survey().parts(&listed.topic);
-        let current = Listed { topic: listed.topic.clone(), parts };
+        let current = surveyor.confirmed(&listed.topic).await;
         settings = read_own(client, settings, &current, policy).await;
     }
     if let Some(name) = settings.resource_group_name().filter(|_| keys.contains("publish-rate")) {
